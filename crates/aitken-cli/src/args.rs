@@ -1,0 +1,176 @@
+//! The commands and their flags.
+
+use std::path::{Path, PathBuf};
+
+use aitken::{Input, Options};
+use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, Parser, Subcommand, value_parser};
+
+const EXAMPLES: &str = "\
+Examples:
+  aitken train crf train.txt -o tagger.model --test test.txt
+  aitken predict tagger.model new.txt
+  aitken eval tagger.model test.txt
+  aitken inspect tagger.model";
+
+/// Learn in one pass over a stream
+#[derive(Parser)]
+#[command(name = "aitken", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Learn a model from data
+    Train {
+        #[command(subcommand)]
+        model: Model,
+    },
+    /// Label data with a model
+    Predict(Predict),
+    /// Score a model on labelled data
+    Eval(Apply),
+    /// Show a model's settings, labels, transitions and strongest features
+    Inspect(Inspect),
+}
+
+#[derive(Subcommand)]
+pub enum Model {
+    /// A linear-chain CRF, which labels each token of a sentence
+    Crf(TrainCrf),
+}
+
+#[derive(Args)]
+pub struct TrainCrf {
+    /// CoNLL columns, CoNLL-U or CRFsuite attributes, plain or compressed; - is standard input
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    pub output: PathBuf,
+    /// CRF++ feature template [default: the built-in features]
+    #[arg(long, value_name = "FILE")]
+    pub template: Option<PathBuf>,
+    /// Score the saved model on this data
+    #[arg(long, value_name = "FILE")]
+    pub test: Option<PathBuf>,
+    /// Go on from this model, with its settings
+    #[arg(long, value_name = "MODEL")]
+    pub resume: Option<PathBuf>,
+    /// Print the summary as one JSON object
+    #[arg(long)]
+    pub json: bool,
+    /// Print no progress, summary or hints
+    #[arg(short, long)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub options: TrainingOptions,
+}
+
+#[derive(Args)]
+pub struct Apply {
+    /// A file that `aitken train` wrote
+    pub model: PathBuf,
+    /// Data in the form of the training data; - is standard input
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Threads to use; 0 is one for each core
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u16).range(..=1024))]
+    pub threads: u16,
+}
+
+#[derive(Args)]
+pub struct Predict {
+    #[command(flatten)]
+    pub apply: Apply,
+    /// Add each label's probability; with --json, those of all labels
+    #[arg(long)]
+    pub probabilities: bool,
+    /// List the N likeliest label sequences of each sentence
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
+    pub nbest: Option<u32>,
+    /// Keep the labels in the label column, and decode where it holds ?
+    #[arg(long)]
+    pub given: bool,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    /// A file that `aitken train` wrote
+    pub model: PathBuf,
+    /// How many features to list for each label
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    pub top: usize,
+    /// Print only the feature template, to start one of your own from
+    #[arg(long, conflicts_with = "json")]
+    pub template: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// The flags that the library declares, with the values that the user gave.
+#[derive(Default)]
+pub struct TrainingOptions(Vec<(&'static str, String)>);
+
+impl TrainingOptions {
+    pub fn checked(&self) -> aitken::Result<Options> {
+        let mut options = Options::default();
+        self.0.iter().try_for_each(|(name, value)| options.set(name, value).map(drop))?;
+        Ok(options)
+    }
+
+    /// `--threads`, once [`Self::checked`] has passed it.
+    pub fn threads(&self) -> usize {
+        let given = self.0.iter().find(|(name, _)| *name == "threads");
+        given.and_then(|(_, value)| value.parse().ok()).unwrap_or(0)
+    }
+}
+
+impl Args for TrainingOptions {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(Options::specs().iter().map(|spec| {
+            let heading = spec.expert.then_some("For those who study the method");
+            let arg =
+                Arg::new(spec.name).long(spec.name).help_heading(heading).action(ArgAction::Set);
+            match spec.value {
+                "" => arg.num_args(0).default_missing_value("on").help(spec.help),
+                value => arg
+                    .value_name(value)
+                    .allow_negative_numbers(true)
+                    .help(format!("{} [default: {}]", spec.help, spec.default)),
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for TrainingOptions {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let names = Options::specs().iter().map(|spec| spec.name);
+        Ok(Self(
+            names
+                .filter_map(|name| Some((name, matches.get_one::<String>(name)?.clone())))
+                .collect(),
+        ))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|new| *self = new)
+    }
+}
+
+pub fn input(path: &Path) -> Input {
+    if path == Path::new("-") { Input::stdin() } else { Input::file(path) }
+}
+
+pub fn inputs(paths: &[PathBuf]) -> Vec<Input> {
+    paths.iter().map(|path| input(path)).collect()
+}

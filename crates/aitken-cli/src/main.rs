@@ -1,0 +1,84 @@
+//! The `aitken` command. It parses flags and prints results; all learning is in the library.
+
+mod args;
+mod progress;
+mod show;
+mod train;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use aitken::ErrorKind;
+use aitken::crf::{Crf, PredictOptions};
+use args::{Cli, Command, Model, inputs};
+use clap::Parser;
+
+/// Why a command stopped early.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Library(#[from] aitken::Error),
+    #[error("cannot write the result: {0}")]
+    Output(#[from] io::Error),
+    #[error("{0}")]
+    Usage(String),
+}
+
+impl Failure {
+    fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Library(error) => error.kind(),
+            Self::Output(error) => ErrorKind::Io(error.kind()),
+            Self::Usage(_) => ErrorKind::Usage,
+        }
+    }
+}
+
+fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
+    match command {
+        Command::Train { model: Model::Crf(args) } => train::crf(&args, out)?,
+        Command::Predict(args) => {
+            let mut options = PredictOptions::default();
+            options.probabilities = args.probabilities;
+            options.nbest = args.nbest.unwrap_or(0) as usize;
+            options.given = args.given;
+            options.json = args.apply.json;
+            options.threads = args.apply.threads.into();
+            Crf::open(&args.apply.model)?.predict(&inputs(&args.apply.data), options, out)?;
+        }
+        Command::Eval(args) => {
+            let evaluation =
+                Crf::open(&args.model)?.evaluate(&inputs(&args.data), args.threads.into())?;
+            match args.json {
+                true => show::json(&evaluation, out)?,
+                false => show::evaluation(&evaluation, out)?,
+            }
+        }
+        Command::Inspect(args) => {
+            let inspection = Crf::open(&args.model)?.inspect(args.top);
+            match (args.json, &inspection.template) {
+                (true, _) => show::json(&inspection, out)?,
+                (false, Some(template)) if args.template => write!(out, "{template}")?,
+                (false, None) if args.template => {
+                    return Err(Failure::Usage(
+                        "this model reads attributes, and has no template".into(),
+                    ));
+                }
+                (false, _) => show::inspection(&inspection, args.top, out)?,
+            }
+        }
+    }
+    Ok(out.flush()?)
+}
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let Err(failure) = run(command, &mut io::BufWriter::new(io::stdout().lock())) else {
+        return ExitCode::SUCCESS;
+    };
+    if failure.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    show::note(format_args!("error: {failure}"));
+    ExitCode::from(if failure.kind() == ErrorKind::Usage { 2 } else { 1 })
+}

@@ -1,0 +1,105 @@
+//! `aitken train`.
+
+use std::io::Write;
+use std::time::Instant;
+
+use aitken::crf::{Crf, Template, Trainer};
+use aitken::{Evaluation, Report};
+use indicatif::{DecimalBytes, HumanCount};
+use serde::Serialize;
+
+use crate::args::{TrainCrf, input, inputs};
+use crate::progress::Display;
+use crate::{Failure, show};
+
+/// Below this many sentences, further passes gained from 0.2 to 2 points of F1 on held-out data.
+const FEW_EXAMPLES: u64 = 3000;
+
+#[derive(Serialize)]
+struct Summary {
+    #[serde(flatten)]
+    report: Report,
+    weights: u64,
+    seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    test: Option<Evaluation>,
+}
+
+pub fn crf(args: &TrainCrf, out: &mut impl Write) -> Result<(), Failure> {
+    let start = Instant::now();
+    let mut trainer = Trainer::new(args.options.checked()?);
+    check_output(args)?;
+    if let Some(path) = &args.template {
+        trainer = trainer.template(Template::open(path)?);
+    }
+    if let Some(path) = &args.resume {
+        trainer = trainer.resume(Crf::open(path)?);
+    }
+    let test = args.test.as_deref().map(input);
+    if let Some(test) = &test {
+        trainer = trainer.expect_test(test.clone());
+    }
+    let mut display = Display::new(args.quiet);
+    let (file, report) = trainer.train(&inputs(&args.data), move |event| display.show(event))?;
+    file.save(&args.output)?;
+    let mut summary = Summary {
+        report,
+        weights: file.weights(),
+        seconds: start.elapsed().as_secs_f64(),
+        test: None,
+    };
+    if !args.quiet {
+        summarise(args, &summary, file.bytes().len() as u64);
+    }
+    if let Some(test) = test {
+        summary.test =
+            Some(Crf::from_bytes(file.bytes())?.evaluate(&[test], args.options.threads())?);
+    }
+    match &summary.test {
+        _ if args.json => show::json(&summary, out)?,
+        Some(evaluation) => show::evaluation(evaluation, out)?,
+        None => {}
+    }
+    Ok(())
+}
+
+/// Refuses an output that cannot be written, or that would destroy one of the inputs.
+fn check_output(args: &TrainCrf) -> Result<(), Failure> {
+    if args.output.as_os_str() == "-" {
+        return Err(Failure::Usage(
+            "a model cannot go to standard output\nhelp: give -o a file name".into(),
+        ));
+    }
+    let mut sources = args.data.iter().chain(&args.template).chain(&args.test);
+    if let Ok(output) = args.output.canonicalize()
+        && sources.any(|path| path.canonicalize().is_ok_and(|path| path == output))
+    {
+        let path = args.output.display();
+        return Err(Failure::Usage(format!(
+            "{path}: the model would overwrite this input\nhelp: give -o another name"
+        )));
+    }
+    Ok(aitken::check_output(&args.output)?)
+}
+
+fn summarise(args: &TrainCrf, summary: &Summary, bytes: u64) {
+    let Summary { report, weights, seconds, .. } = summary;
+    let passes =
+        if report.passes == 1 { "1 pass".into() } else { format!("{} passes", report.passes) };
+    show::note(format_args!(
+        "Learned from {} sentences ({} tokens) in {passes} and {seconds:.2} s; progressive loss {:.4}.",
+        HumanCount(report.examples),
+        HumanCount(report.tokens),
+        report.progressive_loss,
+    ));
+    if report.skipped > 0 {
+        show::note(format_args!("Bad sentences skipped: {}.", HumanCount(report.skipped)));
+    }
+    let (path, weights, bytes) = (args.output.display(), HumanCount(*weights), DecimalBytes(bytes));
+    show::note(format_args!("Saved {path}: {weights} weights, {bytes}."));
+    if report.passes == 1 && report.examples < FEW_EXAMPLES && args.resume.is_none() {
+        show::note(format_args!(
+            "hint: on so little data, more passes usually help: try --passes 3"
+        ));
+    }
+}

@@ -1,0 +1,95 @@
+use crate::support::Folder;
+
+#[test]
+fn bad_data_exits_with_1_and_leaves_the_old_model() {
+    let folder = Folder::trained();
+    let (model, train) = (folder.bytes("m"), folder.text("train"));
+    folder.write("ragged", format!("{train}one\ttwo\tthree\n"));
+    folder.write("empty", "");
+    folder.write("wide", "a b c O\n");
+    folder.write("template", "U0:%x[0,0]\nU1:%x[0,1]\n");
+    folder.write("ids", (0..5000).map(|id| format!("a {id}\n\n")).collect::<String>());
+    let ragged =
+        format!("ragged:{}: \"one\\ttwo\\tthree\" has 3 columns", train.lines().count() + 1);
+    let cases = [
+        ("ragged", ragged.as_str()),
+        ("ragged --shuffle off --threads 2", &ragged),
+        ("empty", "empty: there are no tokens"),
+        ("train empty", "empty: there are no tokens"),
+        ("train absent", "absent: cannot open it"),
+        (".", "this is a folder"),
+        ("train wide", "wide:1: the data has 4 columns"),
+        ("train --test wide", "wide:1: the data has 4 columns"),
+        ("train --test absent", "absent: cannot open it"),
+        ("train --template template", "template:2: column 1 is the label"),
+        ("train --template empty", "empty: the template has no U or B line"),
+        ("train --resume train", "train: this is not an aitken model"),
+        ("ids", "ids:8193: \"4096\" is one label too many"),
+        ("train --preset paper --alpha 2 --beta 2 --period 1 --eta0 1000", "training diverged"),
+    ];
+    let files = || std::fs::read_dir(folder.path("")).unwrap().count();
+    let before = files();
+    for (arguments, cause) in cases {
+        folder.fails(&format!("train crf {arguments} -o m"), 1, cause);
+        assert!(folder.bytes("m") == model && files() == before, "{arguments}");
+    }
+}
+
+#[test]
+fn a_bad_output_is_refused_before_any_data_is_read() {
+    let folder = Folder::new();
+    folder.fails("train crf - -o absent/m", 1, "absent/m: the folder absent does not exist");
+    folder.fails("train crf - -o .", 1, "this is a folder");
+    folder.fails("train crf train -o ./train", 2, "would overwrite this input");
+}
+
+#[test]
+fn bad_usage_exits_with_2() {
+    let folder = Folder::trained();
+    folder.write("attributes", "A\tw=x\n");
+    folder.write("template", "U:%x[0,0]\n");
+    let cases = [
+        ("train --passes 0", "give a whole number from 1"),
+        ("train --l2 -1", "\"-1\" is not a value for --l2"),
+        ("train --eta0 nan", "is not a value for --eta0"),
+        ("train --optimizer adam", "give psa or sgd"),
+        ("train --l2 1 --lambda 1", "two ways to give one penalty"),
+        ("train --label 3", "give a number from 1 to 2"),
+        ("train --pases 2", "--passes"),
+        ("- --test -", "can be read only once"),
+        ("attributes --template template", "a template needs columns"),
+        ("train --resume m --template template", "--template differs"),
+        ("train --resume m --preset paper", "--preset differs"),
+    ];
+    for (arguments, cause) in cases {
+        folder.fails(&format!("train crf {arguments} -o out"), 2, cause);
+    }
+}
+
+#[test]
+fn damaged_models_and_misfit_data_are_named() {
+    let folder = Folder::trained();
+    let mut bytes = folder.bytes("m");
+    folder.write("short", &bytes[..100]);
+    bytes[20_000] ^= 1;
+    folder.write("flipped", bytes);
+    folder.write("bare", "only\nwords\n");
+    folder.fails("predict short test", 1, "short: the model is damaged");
+    folder.fails("eval flipped test", 1, "flipped: the model is damaged");
+    folder.fails("predict test m", 1, "the model comes before the data");
+    folder.fails("eval m bare", 1, "bare:1: the data has 1 column, but the model reads 2 columns");
+    folder.fails("predict m bare --given", 1, "bare:1:");
+}
+
+#[cfg(unix)]
+#[test]
+fn saving_writes_through_a_link_and_keeps_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = Folder::new();
+    folder.write("old", "");
+    std::fs::set_permissions(folder.path("old"), PermissionsExt::from_mode(0o640)).unwrap();
+    symlink("old", folder.path("link")).unwrap();
+    folder.ok("train crf train -o link");
+    assert!(folder.path("link").is_symlink() && folder.bytes("old") == folder.model("train"));
+    assert_eq!(folder.path("old").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}

@@ -1,0 +1,34 @@
+//! Models that earlier builds wrote must keep opening, predicting alike and resuming.
+//! Never write these fixtures again; add new ones with each format version.
+
+use serde_json::Value;
+
+use crate::support::{Folder, number};
+
+#[test]
+fn stored_models_predict_as_they_did_and_resume() {
+    for name in ["v1-columns", "v1-attributes"] {
+        let folder = Folder::new();
+        for part in ["model", "txt", "json"] {
+            folder.copy(&format!("tests/fixtures/{name}.{part}"), part);
+        }
+        let (now, then) =
+            (folder.ok("predict model txt --json --probabilities"), folder.text("json"));
+        assert_eq!(now.lines().count(), then.lines().count());
+        for lines in now.lines().zip(then.lines()) {
+            let [now, then] =
+                [lines.0, lines.1].map(|line| serde_json::from_str::<Value>(line).unwrap());
+            assert_eq!(now["labels"], then["labels"]);
+            for (token, marginals) in then["probabilities"].as_array().unwrap().iter().enumerate() {
+                for (label, p) in marginals.as_object().unwrap() {
+                    assert!(
+                        (number(&now["probabilities"][token][label]) - number(p)).abs() < 1e-5,
+                        "{name}"
+                    );
+                }
+            }
+        }
+        let resumed = folder.json("train crf txt -o next --resume model --passes 5 --test txt");
+        assert_eq!(resumed["test"]["accuracy"], 1.0);
+    }
+}

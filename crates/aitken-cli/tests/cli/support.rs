@@ -1,0 +1,111 @@
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+/// A scratch folder in which commands run. It starts with the sample as `train` and `test`.
+pub struct Folder(tempfile::TempDir);
+
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Folder {
+    pub fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        for part in ["train", "test"] {
+            folder.copy(&format!("../../examples/references.{part}.txt"), part);
+        }
+        folder
+    }
+
+    /// With a model of the sample, as `m`.
+    pub fn trained() -> Self {
+        let folder = Self::new();
+        folder.ok("train crf train -o m");
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Copies a file of this crate.
+    pub fn copy(&self, from: &str, name: &str) {
+        std::fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join(from), self.path(name)).unwrap();
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.bytes(name)).unwrap()
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_aitken"));
+        command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn pipe(&self, arguments: &str, input: impl AsRef<[u8]>) -> Outcome {
+        let mut child = self.command(arguments).spawn().unwrap();
+        let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
+        // The command may stop before it has read everything.
+        let writer = std::thread::spawn(move || drop(stdin.write_all(&input)));
+        let output = child.wait_with_output().unwrap();
+        writer.join().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Outcome { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    pub fn run(&self, arguments: &str) -> Outcome {
+        self.pipe(arguments, "")
+    }
+
+    /// The standard output of a command that must succeed.
+    #[track_caller]
+    pub fn ok(&self, arguments: &str) -> String {
+        let outcome = self.run(arguments);
+        assert_eq!(outcome.code, Some(0), "{arguments}: {}", outcome.err);
+        outcome.out
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Value {
+        serde_json::from_str(&self.ok(&format!("{arguments} --json"))).unwrap()
+    }
+
+    /// The bytes of the model that `aitken train crf` makes with these arguments.
+    #[track_caller]
+    pub fn model(&self, arguments: &str) -> Vec<u8> {
+        self.ok(&format!("train crf {arguments} -o scratch"));
+        self.bytes("scratch")
+    }
+
+    /// Checks the exit code, that the message has `cause` in it, and that nothing else was printed.
+    #[track_caller]
+    pub fn fails(&self, arguments: &str, code: i32, cause: &str) {
+        let outcome = self.run(arguments);
+        assert_eq!(outcome.code, Some(code), "{arguments}: {}", outcome.err);
+        assert!(
+            outcome.err.contains(cause) && !outcome.err.contains("Learned"),
+            "{arguments}: {}",
+            outcome.err
+        );
+        assert_eq!(outcome.out, "");
+    }
+}
+
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}

@@ -1,0 +1,122 @@
+//! Labels one sentence at a time, in the user's own labels.
+
+use super::encoder::{Encoder, Names};
+use super::lattice::Lattice;
+use super::model::Crf;
+use super::potentials::{Potentials, Tables};
+use super::sequence::Sequence;
+use super::states::{FORBIDDEN, StateId};
+use super::viterbi::Viterbi;
+use crate::data::Sentence;
+use crate::kernels::{Simd, vectorised};
+
+pub(super) type LabelId = u16;
+
+/// What to work out besides the best labels.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Wanted {
+    pub marginals: bool,
+    pub nbest: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Decoded {
+    pub labels: Vec<LabelId>,
+    /// For each token, the probability of each label.
+    pub marginals: Vec<f32>,
+    pub nbest: Vec<(Vec<LabelId>, f64)>,
+}
+
+pub(super) struct Decoder<'a> {
+    crf: &'a Crf,
+    encoder: Encoder,
+    sequence: Sequence,
+    tables: Tables,
+    viterbi: Viterbi,
+    lattice: Lattice,
+    path: Vec<StateId>,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(crf: &'a Crf) -> Self {
+        Self {
+            crf,
+            encoder: crf.encoder(),
+            sequence: Sequence::default(),
+            tables: Tables::default(),
+            viterbi: Viterbi::default(),
+            lattice: Lattice::default(),
+            path: Vec::new(),
+        }
+    }
+
+    /// `given` holds the known labels, and may be empty. All results are conditional on them.
+    pub fn decode(
+        &mut self,
+        sentence: &Sentence,
+        given: &[Option<LabelId>],
+        wanted: Wanted,
+        out: &mut Decoded,
+    ) {
+        out.labels.clear();
+        out.marginals.clear();
+        out.nbest.clear();
+        if sentence.len() > 0 {
+            let mut names = Names::Frozen(&self.crf.vocabulary);
+            self.encoder.encode(sentence, &self.crf.chain, &mut names, &mut self.sequence);
+            vectorised!(simd => self.decode_sequence(simd, given, wanted, out));
+        }
+    }
+
+    #[inline(always)]
+    fn decode_sequence<S: Simd>(
+        &mut self,
+        simd: S,
+        given: &[Option<LabelId>],
+        wanted: Wanted,
+        out: &mut Decoded,
+    ) {
+        let Self { crf, sequence, tables, viterbi, lattice, path, .. } = self;
+        let label_of = |state: &StateId| crf.chain.labels[usize::from(*state)];
+        let mut potentials = Potentials::new(simd, &crf.params, sequence, crf.sharpness, tables);
+        for (token, label) in
+            given.iter().enumerate().filter_map(|(token, label)| Some((token, (*label)?)))
+        {
+            let others = potentials.nodes[token]
+                .iter_mut()
+                .zip(&crf.chain.labels)
+                .filter(|pair| *pair.1 != label);
+            others.for_each(|(score, _)| *score = f32::NEG_INFINITY);
+        }
+        viterbi.best(simd, &mut potentials, path);
+        out.labels.extend(path.iter().map(label_of));
+        if !wanted.marginals && wanted.nbest == 0 {
+            return;
+        }
+        let log_z = lattice.solve(simd, &mut potentials);
+        if wanted.marginals {
+            lattice
+                .marginals
+                .iter()
+                .for_each(|states| crf.chain.add_by_label(states, &mut out.marginals));
+        }
+        if wanted.nbest > 0 {
+            let constrained = crf.settings.span_states == Some(true);
+            let max_loss = if constrained { -f64::from(FORBIDDEN) / 2.0 } else { f64::MAX };
+            for path in viterbi.ranked(&mut potentials, path, wanted.nbest, max_loss) {
+                let probability = (potentials.path_score(simd, &path) - log_z).exp().min(1.0);
+                let labels: Vec<LabelId> = path.iter().map(label_of).collect();
+                // Given labels that break the scheme can leave several paths for the same labels.
+                match out
+                    .nbest
+                    .iter_mut()
+                    .filter(|_| !given.is_empty())
+                    .find(|entry| entry.0 == labels)
+                {
+                    Some(entry) => entry.1 += probability,
+                    None => out.nbest.push((labels, probability)),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The training stream: read, number the labels, shuffle, encode.
+
+use std::sync::Arc;
+
+use super::encoder::{Encoder, Names};
+use super::sequence::Sequence;
+use super::states::{Chain, StateId, States};
+use crate::data::{Next, Sentence, SentenceReader, ShuffleBuffer};
+use crate::error::Result;
+use crate::features::Vocabulary;
+use crate::train::Feed;
+
+/// Skipped records beyond this many are only counted.
+const MAX_SKIP_WARNINGS: u64 = 10;
+
+/// The sentences that have tokens, each with its gold states.
+pub(super) struct LabelledReader<'a> {
+    pub reader: SentenceReader,
+    pub states: &'a mut States,
+    /// Present if bad records are to be skipped: how many have been.
+    pub skipped: Option<u64>,
+    pub first_pass: bool,
+}
+
+impl LabelledReader<'_> {
+    fn read(
+        &mut self,
+        sentence: &mut Sentence,
+        gold: &mut Vec<StateId>,
+        warnings: &mut Vec<String>,
+    ) -> Result<bool> {
+        loop {
+            match (self.reader.read(sentence)?, &mut self.skipped) {
+                (Next::End, _) => return Ok(false),
+                (Next::Sentence, _) if sentence.len() > 0 => break,
+                (Next::Bad(error), None) => return Err(error),
+                (Next::Bad(error), Some(skipped)) if self.first_pass => {
+                    *skipped += 1;
+                    if *skipped <= MAX_SKIP_WARNINGS {
+                        warnings.push(format!("skipped a sentence: {error}"));
+                    }
+                }
+                _ => {}
+            }
+        }
+        let column = self.reader.layout().label;
+        let labels = (0..sentence.len()).map(|token| sentence.cell(token, column));
+        let encoded = self.states.encode(labels, gold);
+        encoded.map(|()| true).map_err(|(token, error)| self.reader.locate(error, sentence, token))
+    }
+}
+
+pub(super) struct SequenceFeed<'a> {
+    pub source: LabelledReader<'a>,
+    vocabulary: &'a mut Vocabulary,
+    encoder: Encoder,
+    /// Sentences are shuffled as text, which is a tenth the size of their features.
+    buffer: Option<ShuffleBuffer<(Sentence, Vec<StateId>)>>,
+    sentence: Sentence,
+    chain: Arc<Chain>,
+    given_out: usize,
+}
+
+impl<'a> SequenceFeed<'a> {
+    /// With a `seed`, sentences are shuffled.
+    pub fn new(
+        source: LabelledReader<'a>,
+        vocabulary: &'a mut Vocabulary,
+        encoder: Encoder,
+        seed: Option<u64>,
+    ) -> Self {
+        let (buffer, sentence, chain) =
+            (seed.map(ShuffleBuffer::new), Sentence::default(), Arc::default());
+        Self { source, vocabulary, encoder, buffer, sentence, chain, given_out: 0 }
+    }
+}
+
+impl Feed for SequenceFeed<'_> {
+    type Example = Sequence;
+
+    fn next(&mut self, out: &mut Sequence, warnings: &mut Vec<String>) -> Result<bool> {
+        let popped;
+        let sentence = match &mut self.buffer {
+            Some(buffer) => {
+                while !buffer.is_full()
+                    && self.source.read(&mut self.sentence, &mut out.gold, warnings)?
+                {
+                    let bytes = self.sentence.bytes() + size_of_val(&out.gold[..]) + 64;
+                    buffer.push((self.sentence.clone(), out.gold.clone()), bytes);
+                }
+                let Some(record) = buffer.pop() else { return Ok(false) };
+                popped = record;
+                out.gold.clone_from(&popped.1);
+                &popped.0
+            }
+            None if self.source.read(&mut self.sentence, &mut out.gold, warnings)? => {
+                &self.sentence
+            }
+            None => return Ok(false),
+        };
+        if self.chain.states != self.source.states.list().len() {
+            self.chain = Arc::new(self.source.states.chain());
+        }
+        self.encoder.encode(sentence, &self.chain, &mut Names::Growing(self.vocabulary), out);
+        self.given_out += 1;
+        Ok(true)
+    }
+
+    fn rewind(&mut self) {
+        self.source.reader.rewind();
+        (self.source.first_pass, self.given_out) = (false, 0);
+    }
+
+    fn fraction(&self) -> Option<f64> {
+        let read = self.given_out + self.buffer.as_ref().map_or(0, ShuffleBuffer::len);
+        self.source
+            .reader
+            .fraction()
+            .map(|fraction| fraction * self.given_out as f64 / read.max(1) as f64)
+    }
+}

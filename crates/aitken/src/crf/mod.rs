@@ -1,0 +1,43 @@
+//! Linear-chain conditional random fields.
+//!
+//! ```
+//! use aitken::crf::{Crf, Trainer};
+//! use aitken::{Input, Options};
+//!
+//! let text = "Ada B-PER\nLovelace I-PER\nwrote O\n\nin O\nLondon B-LOC\n\n".repeat(20);
+//! let data = [Input::memory("names", text)];
+//! let (file, report) = Trainer::new(Options::default()).train(&data, |_| {})?;
+//! assert_eq!(report.examples, 40);
+//!
+//! let crf = Crf::from_bytes(file.bytes())?;
+//! let mut tagged = Vec::new();
+//! crf.predict(&[Input::memory("new", "in\nLondon\n")], Default::default(), &mut tagged)?;
+//! assert_eq!(tagged, b"in\tO\nLondon\tB-LOC\n");
+//! # Ok::<(), aitken::Error>(())
+//! ```
+
+mod calibration;
+mod decoder;
+mod encoder;
+mod feed;
+mod inspect;
+mod lattice;
+mod log_lattice;
+mod model;
+mod objective;
+mod output;
+mod potentials;
+mod predict;
+mod sequence;
+mod states;
+#[cfg(test)]
+mod tests;
+mod trainer;
+mod viterbi;
+
+pub use inspect::{FeatureWeight, Inspection, Transition};
+pub use model::{Crf, ModelFile};
+pub use predict::PredictOptions;
+pub use trainer::Trainer;
+
+pub use crate::features::Template;

@@ -1,0 +1,160 @@
+//! A CRF in memory, and its file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::encoder::{Encoder, split_name};
+use super::states::{Chain, State, States};
+use crate::data::Layout;
+use crate::error::{Error, Result};
+use crate::features::{Template, Vocabulary};
+use crate::kernels::padded;
+use crate::options::{Format, Settings};
+use crate::params::{Params, RowId};
+use crate::store::{self, PackedRows};
+use crate::train::Totals;
+
+pub(super) const KIND: &str = "crf";
+
+/// Weights below this share of a typical one are left out of the file. The bound is relative
+/// because a penalty or a small step can make all weights tiny.
+const PRUNE_SHARE: f32 = 0.03;
+
+const SECTIONS: [&str; 3] = ["names", "rows", "scales"];
+
+/// A linear-chain CRF, with all that it needs to read and label data.
+pub struct Crf {
+    pub(super) settings: Settings,
+    pub(super) layout: Layout,
+    pub(super) template: Option<Template>,
+    pub(super) states: States,
+    pub(super) chain: Arc<Chain>,
+    pub(super) vocabulary: Vocabulary,
+    pub(super) params: Params,
+    pub(super) totals: Totals,
+    /// Scores are multiplied by this before they become probabilities.
+    pub(super) sharpness: f32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    settings: Settings,
+    layout: Layout,
+    template: Option<String>,
+    labels: Vec<String>,
+    states: Vec<State>,
+    rows: usize,
+    totals: Totals,
+    sharpness: f32,
+}
+
+/// The contents of a model file.
+pub struct ModelFile {
+    bytes: Vec<u8>,
+    weights: u64,
+}
+
+impl ModelFile {
+    /// Writes the file atomically: after any failure, what was at `path` is still there.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        store::write_atomically(path.as_ref(), &self.bytes)
+    }
+
+    /// The bytes of the file, for [`Crf::from_bytes`].
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The number of weights, zeros included: rows times states.
+    pub fn weights(&self) -> u64 {
+        self.weights
+    }
+}
+
+impl Crf {
+    /// Opens a model file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let crf = store::read(path).and_then(|bytes| Self::from_bytes(&bytes));
+        crf.map_err(|error| error.in_file(path.display()))
+    }
+
+    /// Opens a model from the bytes of its file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (header, [names, rows, scales]) = store::unpack::<Header, 3>(bytes, KIND, SECTIONS)?;
+        let Header { settings, layout, totals, sharpness, .. } = header;
+        let valid = settings.in_range()
+            && layout.is_valid()
+            && header.template.is_none() == (layout.format == Format::Crfsuite)
+            && (1e-3..=1e3).contains(&sharpness)
+            && totals.is_valid();
+        let states =
+            States::restore(settings.span_states == Some(true), &header.labels, &header.states);
+        let states = states
+            .filter(|_| valid)
+            .ok_or_else(|| store::damaged("its settings contradict each other"))?;
+        let template = header.template.map(|text| {
+            let template = Template::parse("the model's template", &text)?;
+            template.check(layout.columns, layout.label).map(|()| template)
+        });
+        let template =
+            template.transpose().map_err(|_| store::damaged("its template is malformed"))?;
+        let count = states.list().len();
+        let (vocabulary, params) =
+            PackedRows { names, rows, scales }.unpack(header.rows, count, padded(count))?;
+        if (0..vocabulary.len() as RowId)
+            .any(|row| split_name(vocabulary.name(row)).1 >= Some(count))
+        {
+            return Err(store::damaged("a transition starts from a state that it lacks"));
+        }
+        let chain = Arc::new(states.chain());
+        Ok(Self {
+            settings,
+            layout,
+            template,
+            states,
+            chain,
+            vocabulary,
+            params,
+            totals,
+            sharpness,
+        })
+    }
+
+    /// The labels, in the order that training met them.
+    pub fn labels(&self) -> &[String] {
+        self.states.labels()
+    }
+
+    pub(super) fn encoder(&self) -> Encoder {
+        Encoder::new(self.template.as_ref(), !self.settings.is_paper())
+    }
+
+    pub(super) fn to_file(&self) -> Result<ModelFile> {
+        let prune = (!self.settings.is_paper()).then(|| PRUNE_SHARE * self.params.typical_weight());
+        let (packed, rows) =
+            PackedRows::pack(&self.vocabulary, &self.params, prune).ok_or_else(|| {
+                Error::data("training diverged, and no model was saved")
+                    .remedy("give a smaller --eta0")
+            })?;
+        let header = Header {
+            settings: self.settings.clone(),
+            layout: self.layout.clone(),
+            template: self.template.as_ref().map(|template| template.text().to_owned()),
+            labels: self.labels().to_vec(),
+            states: self.states.list().to_vec(),
+            rows,
+            totals: self.totals,
+            sharpness: self.sharpness,
+        };
+        let sections = [packed.names, packed.rows, packed.scales];
+        let sections: Vec<_> =
+            SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
+        Ok(ModelFile {
+            bytes: store::pack(KIND, &header, &sections),
+            weights: (rows * header.states.len()) as u64,
+        })
+    }
+}

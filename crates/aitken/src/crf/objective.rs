@@ -1,0 +1,98 @@
+//! The CRF's loss, log Z − score(gold), and its gradient.
+//!
+//! With a margin, the gold state's score at each token is lowered first (softmax-margin; Gimpel
+//! and Smith 2010), so that training goes on until the right path wins by that much.
+
+use super::calibration::Calibration;
+use super::lattice::Lattice;
+use super::potentials::{Potentials, Tables};
+use super::sequence::Sequence;
+use crate::kernels::{Matrix, Simd, vectorised};
+use crate::params::{Feature, Gradient, Params};
+use crate::train::{Example, Model, Outcome};
+
+impl Example for Sequence {
+    fn width(&self) -> usize {
+        self.chain.width()
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &[Feature]> {
+        [&self.features[..], &self.edges[..]].into_iter()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Objective {
+    margin: f32,
+    /// See [`Chain::share`](super::states::Chain::share). At 0 the gradient is exact.
+    share: f32,
+    pub calibration: Option<Calibration>,
+    tables: Tables,
+    lattice: Lattice,
+    pairs: Matrix,
+    sums: Vec<f32>,
+}
+
+impl Objective {
+    pub fn new(margin: f32, share: f32, calibration: Option<Calibration>) -> Self {
+        Self { margin, share, calibration, ..Self::default() }
+    }
+
+    #[inline(always)]
+    fn add_gradient<S: Simd>(
+        &mut self,
+        simd: S,
+        sequence: &Sequence,
+        params: &Params,
+        sink: &mut Gradient,
+    ) -> f64 {
+        let Self { margin, share, tables, lattice, pairs, sums, .. } = self;
+        let gold = |token: usize| usize::from(sequence.gold[token]);
+        tables.invalidate();
+        let mut potentials = Potentials::new(simd, params, sequence, 1.0, tables);
+        (0..sequence.len()).for_each(|token| potentials.nodes[token][gold(token)] -= *margin);
+        let loss =
+            lattice.solve(simd, &mut potentials) - potentials.path_score(simd, &sequence.gold);
+        for token in 0..sequence.len() {
+            let error = &mut lattice.marginals[token];
+            error[gold(token)] -= 1.0;
+            if *share > 0.0 && sink.takes(simd, error) {
+                sequence.chain.share(error, *share, sums);
+            }
+            sink.add(simd, sequence.features(token), error, sequence.weight);
+        }
+        for run in sequence.edge_runs().filter(|_| sequence.edge_attributes > 0) {
+            lattice.pairs(simd, &mut potentials, run.clone(), pairs);
+            run.clone().for_each(|token| pairs[gold(token - 1)][gold(token)] -= 1.0);
+            for from in 0..pairs.rows() {
+                sink.add(simd, sequence.edges(run.start, from), &pairs[from], sequence.weight);
+            }
+        }
+        loss
+    }
+}
+
+impl Model for Objective {
+    type Example = Sequence;
+
+    fn preview(&mut self, sequence: &Sequence, params: &Params) {
+        let Self { calibration: Some(calibration), tables, lattice, .. } = self else { return };
+        if sequence.weight > 0.0 && calibration.wants_probe() {
+            tables.invalidate();
+            vectorised!(simd => {
+                let mut potentials = Potentials::new(simd, params, sequence, calibration.sharpness(), tables);
+                lattice.solve(simd, &mut potentials);
+            });
+            calibration.update(sequence, &lattice.marginals);
+        }
+    }
+
+    fn gradient(&mut self, sequence: &Sequence, params: &Params, sink: &mut Gradient) -> Outcome {
+        let loss = vectorised!(simd => self.add_gradient(simd, sequence, params, sink));
+        Outcome {
+            loss: loss * f64::from(sequence.weight),
+            labels: sequence.len() as u64,
+            input_norm: sequence.input_norm,
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The CRF against brute force: every label sequence is listed and scored in 64 bits.
+
+mod decoding;
+mod extremes;
+mod gradients;
+mod reference;
+
+use super::{Crf, Template, Trainer};
+use crate::data::{Gold, Input, Sentence};
+use crate::testing::options;
+
+fn train(text: &str, template: Option<&str>, settings: &str) -> Crf {
+    let mut trainer = Trainer::new(options(settings));
+    if let Some(template) = template {
+        trainer = trainer.template(Template::parse("template", template).unwrap());
+    }
+    let (file, _) = trainer.train(&[Input::memory("data", text)], |_| {}).unwrap();
+    Crf::from_bytes(file.bytes()).unwrap()
+}
+
+fn sentences(crf: &Crf, text: &str) -> Vec<Sentence> {
+    let (mut reader, mut sentence) =
+        (crf.reader(&[Input::memory("data", text)], Gold::Required), Sentence::default());
+    std::iter::from_fn(|| reader.read_strictly(&mut sentence).unwrap().then(|| sentence.clone()))
+        .collect()
+}

@@ -1,0 +1,193 @@
+//! Sets up a training run: settings, layout, template and any model to go on from.
+
+use std::sync::Arc;
+
+use super::calibration::Calibration;
+use super::feed::{LabelledReader, SequenceFeed};
+use super::model::{Crf, ModelFile};
+use super::objective::Objective;
+use super::states::States;
+use crate::data::{Gold, Input, SentenceReader, check_inputs};
+use crate::error::{Error, Result};
+use crate::features::{Template, Vocabulary};
+use crate::kernels::LANES;
+use crate::options::{Format, Options, Settings, Shuffle};
+use crate::params::Params;
+use crate::train::{self, Event, Report, Totals};
+
+/// How much of its error a span state passes on to the other states of its label.
+const STATE_SHARE: f32 = 0.5;
+
+/// Trains a [`Crf`].
+#[derive(Default)]
+pub struct Trainer {
+    options: Options,
+    template: Option<Template>,
+    resumed: Option<Crf>,
+    tests: Vec<Input>,
+}
+
+impl Trainer {
+    /// A trainer with these options, and the built-in features.
+    pub fn new(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    /// Uses a template and not the built-in features.
+    pub fn template(mut self, template: Template) -> Self {
+        self.template = Some(template);
+        self
+    }
+
+    /// Goes on from a model, with its settings wherever the options are silent.
+    pub fn resume(mut self, model: Crf) -> Self {
+        self.resumed = Some(model);
+        self
+    }
+
+    /// Names data that the model will be scored on, so that a misfit is found before training.
+    pub fn expect_test(mut self, input: Input) -> Self {
+        self.tests.push(input);
+        self
+    }
+
+    /// Learns from the inputs, and tells `observe` how it goes.
+    pub fn train(
+        mut self,
+        inputs: &[Input],
+        mut observe: impl FnMut(Event),
+    ) -> Result<(ModelFile, Report)> {
+        let settings = self.options.resolve(self.resumed.as_ref().map(|model| &model.settings))?;
+        check_inputs(inputs)?;
+        check_inputs(inputs.iter().chain(&self.tests))?;
+        let inputs = match settings.passes {
+            1 => inputs.to_vec(),
+            _ => inputs.iter().map(Input::repeatable).collect::<Result<_>>()?,
+        };
+        let (mut crf, reader) = match self.resumed.take() {
+            Some(model) => self.reopen(model, settings, &inputs)?,
+            None => self.start(settings, &inputs)?,
+        };
+        for test in self.tests.iter().filter(|test| test.size().is_some()) {
+            crf.reader(std::slice::from_ref(test), Gold::Required)
+                .read_strictly(&mut Default::default())?;
+        }
+        let (encoder, settings) = (crf.encoder(), &crf.settings);
+        let skipped = settings.skip_bad_lines.then_some(0);
+        let source = LabelledReader { reader, states: &mut crf.states, skipped, first_pass: true };
+        let seed = (settings.shuffle == Shuffle::Auto).then_some(settings.seed);
+        let mut feed = SequenceFeed::new(source, &mut crf.vocabulary, encoder, seed);
+        let calibration = (!settings.is_paper()).then(|| Calibration::new(crf.sharpness));
+        let share = if settings.span_states == Some(true) { STATE_SHARE } else { 0.0 };
+        let mut objective = Objective::new(settings.margin as f32, share, calibration);
+        let mut report = train::run(
+            &mut feed,
+            &mut objective,
+            &mut crf.params,
+            settings,
+            &mut crf.totals,
+            &mut observe,
+        )?;
+        report.skipped = feed.source.skipped.unwrap_or(0);
+        if report.examples == 0 {
+            return Err(Error::data(
+                "every sentence was skipped, so there is nothing to learn from",
+            )
+            .in_file(&inputs[0])
+            .remedy("mend the errors above, or give --format"));
+        }
+        crf.sharpness = objective.calibration.map_or(1.0, |calibration| calibration.sharpness());
+        doubts(&crf, &report).into_iter().for_each(|doubt| observe(Event::Warning(doubt)));
+        Ok((crf.to_file()?, report))
+    }
+
+    fn start(&mut self, mut settings: Settings, inputs: &[Input]) -> Result<(Crf, SentenceReader)> {
+        let reader = SentenceReader::detect(
+            inputs,
+            settings.format,
+            settings.label.as_deref(),
+            settings.normalize,
+        )?;
+        let layout = reader.layout().clone();
+        let has_attributes = layout.format == Format::Crfsuite;
+        let template = match self.template.take() {
+            Some(_) if has_attributes => {
+                return Err(Error::usage(
+                    "a template needs columns, and this is CRFsuite's attribute format",
+                )
+                .in_file(&inputs[0])
+                .remedy("leave --template out, or give --format columns"));
+            }
+            Some(template) => {
+                template.check(layout.columns, layout.label).map(|()| Some(template))?
+            }
+            None if has_attributes => None,
+            None => Some(Template::builtin(&layout.inputs(), reader.has_character_tokens())?),
+        };
+        // Without span states, a model of attributes is one that CRFsuite could hold too.
+        let spans = *settings.span_states.get_or_insert(!has_attributes);
+        let crf = Crf {
+            settings,
+            layout,
+            template,
+            states: States::new(spans),
+            chain: Arc::default(),
+            vocabulary: Vocabulary::with_capacity(0),
+            params: Params::new(LANES),
+            totals: Totals::default(),
+            sharpness: 1.0,
+        };
+        Ok((crf, reader))
+    }
+
+    fn reopen(
+        &self,
+        mut crf: Crf,
+        mut settings: Settings,
+        inputs: &[Input],
+    ) -> Result<(Crf, SentenceReader)> {
+        let old = &crf.settings;
+        settings.span_states = settings.span_states.or(old.span_states);
+        let label = settings.label.as_deref().map(|name| crf.layout.column(name)).transpose()?;
+        let other_template =
+            |new: &Template| crf.template.as_ref().is_none_or(|old| old.text() != new.text());
+        let changes = [
+            ("--preset", settings.preset != old.preset),
+            ("--span-states", settings.span_states != old.span_states),
+            ("--normalize", settings.normalize != old.normalize),
+            ("--format", settings.format.is_some_and(|format| format != crf.layout.format)),
+            ("--label", label.is_some_and(|label| label != crf.layout.label)),
+            ("--template", self.template.as_ref().is_some_and(other_template)),
+        ];
+        if let Some((flag, _)) = changes.iter().find(|change| change.1) {
+            return Err(Error::usage(format!(
+                "{flag} differs from that of the resumed model, and cannot change"
+            ))
+            .remedy(format!("leave {flag} out, or train a new model")));
+        }
+        crf.settings = settings;
+        let reader = crf.reader(inputs, Gold::Required);
+        Ok((crf, reader))
+    }
+}
+
+/// Signs that the data was not what the user meant it to be.
+fn doubts(crf: &Crf, report: &Report) -> Vec<String> {
+    let mut doubts = Vec::new();
+    let (labels, layout) = (crf.labels().len() as u64, &crf.layout);
+    if labels == 1 {
+        doubts.push(format!("every token has the same label; the data was read as {layout}"));
+    } else if labels > 50 && 5 * labels > crf.totals.labels {
+        doubts.push(format!(
+            "there are {labels} labels for {} tokens; the data was read as {layout}. \
+             If that is wrong, give --label or --format",
+            report.tokens
+        ));
+    }
+    if report.tokens > 5000 * report.examples {
+        doubts.push(
+            "the sentences are very long, and each is one step: put a blank line after each".into(),
+        );
+    }
+    doubts
+}

@@ -1,0 +1,123 @@
+//! CoNLL columns: one token a line, with the same number of cells on every line.
+
+use super::sentence::{Sentence, Span, split_lines};
+use crate::error::{Error, Result, counted, quoted};
+
+/// What parts the cells of a file. Only ASCII blanks do: a no-break space is a token.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Separator {
+    /// Runs of spaces and tabs.
+    Blanks,
+    /// Tabs on a line that has one, and spaces on any other.
+    #[default]
+    Either,
+    /// Tabs alone, since cells hold spaces.
+    Tabs,
+}
+
+/// Whether a line only marks the start of a document.
+#[inline]
+pub(super) fn is_document_mark(line: &[u8]) -> bool {
+    line.starts_with(b"-DOCSTART-") || line.starts_with(b"###MEDLINE:")
+}
+
+impl Separator {
+    pub(super) fn detect(lines: &[&str]) -> Self {
+        let count = |separator: Self, line: &str| separator.cells(line).len();
+        let tabbed = || lines.iter().filter(|line| line.trim_matches([' ', '\t']).contains('\t'));
+        if tabbed().all(|line| count(Self::Tabs, line) == count(Self::Blanks, line)) {
+            return Self::Either;
+        }
+        let (by_blanks, by_tabs) = (Self::Blanks.usual_count(lines), Self::Tabs.usual_count(lines));
+        if by_blanks != by_tabs && by_blanks.1 >= by_tabs.1 { Self::Blanks } else { Self::Tabs }
+    }
+
+    /// The commonest number of cells, and how many lines have it. The earliest wins a tie.
+    pub(super) fn usual_count(self, lines: &[&str]) -> (usize, usize) {
+        let mut tally: Vec<(usize, usize)> = Vec::new();
+        for count in lines.iter().map(|line| self.cells(line).len()) {
+            match tally.iter_mut().find(|entry| entry.0 == count) {
+                Some(entry) => entry.1 += 1,
+                None => tally.push((count, 1)),
+            }
+        }
+        tally.into_iter().rev().max_by_key(|entry| entry.1).unwrap_or_default()
+    }
+
+    fn cells(self, line: &str) -> Vec<Span> {
+        let mut cells = Vec::new();
+        self.split(line.as_bytes(), 0, &mut cells);
+        cells
+    }
+
+    #[inline]
+    fn split(self, line: &[u8], offset: usize, cells: &mut Vec<Span>) {
+        let before = cells.len();
+        let (mut start, mut spaces, mut tabs) = (0, false, false);
+        let mut push = |start: usize, end: usize| {
+            if start < end {
+                cells.push([(offset + start) as u32, (offset + end) as u32]);
+            }
+        };
+        for (at, &byte) in line.iter().enumerate() {
+            if byte == b' ' || byte == b'\t' {
+                (spaces, tabs) = (spaces | (byte == b' '), tabs | (byte == b'\t'));
+                push(start, at);
+                start = at + 1;
+            }
+        }
+        push(start, line.len());
+        let inner_tab = || tabs && line.trim_ascii_end().contains(&b'\t');
+        if spaces && (self == Self::Tabs || (self == Self::Either && inner_tab())) {
+            cells.truncate(before);
+            split_at_tabs(line.trim_ascii_end(), offset, cells);
+        }
+    }
+}
+
+/// Spaces around a cell are dropped, unless they are the whole cell.
+fn split_at_tabs(line: &[u8], mut offset: usize, cells: &mut Vec<Span>) {
+    for cell in line.split(|&byte| byte == b'\t') {
+        let lead = cell.iter().position(|&byte| byte != b' ').unwrap_or(0);
+        let end = cell.iter().rposition(|&byte| byte != b' ').map_or(cell.len(), |last| last + 1);
+        if lead < end {
+            cells.push([(offset + lead) as u32, (offset + end) as u32]);
+        }
+        offset += cell.len() + 1;
+    }
+}
+
+/// Finds `columns` cells on every line. With `missing`, an empty cell is then put in at that
+/// column, for the label that the file leaves out.
+pub(super) fn parse(
+    sentence: &mut Sentence,
+    separator: Separator,
+    columns: usize,
+    missing: Option<usize>,
+) -> Result<()> {
+    let Sentence { text, cells, tokens, line: first_line, .. } = sentence;
+    if is_document_mark(text.as_bytes()) {
+        return Ok(());
+    }
+    for (number, (offset, line)) in (0..).zip(split_lines(text)) {
+        let first = cells.len();
+        separator.split(line.as_bytes(), offset, cells);
+        let found = cells.len() - first;
+        if found != columns {
+            let cause = format!(
+                "{} has {}, but the other lines have {columns}",
+                quoted(line),
+                counted(found, "column")
+            );
+            return Err(Error::data(cause).at_line(*first_line + u64::from(number)).remedy(
+                "give every token the same columns, and part them with tabs if a token holds a space",
+            ));
+        }
+        if let Some(column) = missing {
+            cells.insert(first + column, [0, 0]);
+        }
+        tokens.push([first as u32, number]);
+    }
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! CRFsuite's data format: a label, then `attribute` or `attribute:value`, parted by tabs.
+
+use super::sentence::{Sentence, Span};
+use crate::error::{Error, Result, quoted};
+
+const ESCAPE_IT: &str = "write a colon that belongs to a name as \\:";
+
+/// Values beyond this would overflow the scores, which are 32-bit.
+const MAX_VALUE: f32 = 1e12;
+
+/// Whether a field looks like `name=text` or `name:value`.
+pub(super) fn looks_like_attribute(field: &str) -> bool {
+    field.bytes().skip(1).any(|byte| byte == b'=' || byte == b':')
+}
+
+/// Reads the field at `start`: its name, the text of its value, and where the field ends.
+#[inline]
+fn field(sentence: &mut Sentence, start: usize) -> (Span, Option<Span>, usize) {
+    let bytes = sentence.text.as_bytes();
+    let (mut at, mut escaped) = (start, false);
+    // Every line ends in LF, so these searches stop.
+    loop {
+        match bytes[at] {
+            b'\\' if matches!(bytes[at + 1], b':' | b'\\') => (at, escaped) = (at + 2, true),
+            b':' | b'\t' | b'\n' => break,
+            _ => at += 1,
+        }
+    }
+    let end = (at..).find(|&end| matches!(bytes[end], b'\t' | b'\n')).unwrap_or(at);
+    let value = (end > at).then_some([at as u32 + 1, end as u32]);
+    if !escaped {
+        return ([start as u32, at as u32], value, end);
+    }
+    let parts = sentence.text[start..at].split("\\\\").map(|part| part.replace("\\:", ":"));
+    let name = parts.collect::<Vec<_>>().join("\\");
+    (sentence.append(&name), value, end)
+}
+
+fn number(text: &str) -> Option<f32> {
+    match text.trim_ascii() {
+        "" => Some(1.0),
+        text => fast_float2::parse(text).ok(),
+    }
+}
+
+/// Without `labelled`, the first field of a line is not looked at.
+pub(super) fn parse(sentence: &mut Sentence, labelled: bool) -> Result<()> {
+    let (mut at, mut number_in_sentence) = (0, 0);
+    while at < sentence.raw_len {
+        let line = sentence.line + u64::from(number_in_sentence);
+        let first = sentence.cells.len() as u32;
+        let (is_token, end) =
+            parse_line(sentence, at, labelled).map_err(|error| error.at_line(line))?;
+        if is_token {
+            sentence.tokens.push([first, number_in_sentence]);
+        }
+        (at, number_in_sentence) = (end + 1, number_in_sentence + 1);
+    }
+    Ok(())
+}
+
+/// Returns whether the line is a token, and where it ends.
+fn parse_line(sentence: &mut Sentence, start: usize, labelled: bool) -> Result<(bool, usize)> {
+    let (label, value, mut end) = field(sentence, start);
+    let written = &sentence.text[start..end];
+    if let Some(weight) = written.strip_prefix("@weight:") {
+        let weight = number(weight).filter(|weight| (0.0..=MAX_VALUE).contains(weight));
+        let alone = sentence.text[end..].split('\n').next().filter(|rest| rest.trim().is_empty());
+        let (Some(weight), Some(rest)) = (weight, alone) else {
+            return Err(Error::data(format!("{} is not a weight", quoted(written)))
+                .remedy("give a number of 0 or more on a line of its own, as in @weight:2.5"));
+        };
+        end += rest.len();
+        sentence.weight = weight;
+        return Ok((false, end));
+    }
+    if labelled && value.is_some() {
+        return Err(
+            Error::data(format!("the label {} holds a colon", quoted(written))).remedy(ESCAPE_IT)
+        );
+    }
+    if labelled && written.len() > 1 && written.starts_with('@') {
+        return Err(Error::data(format!("{} is not a known declaration", quoted(written)))
+            .remedy("only @weight:X may start a line with @"));
+    }
+    sentence.cells.push(label);
+    sentence.values.push(1.0);
+    while sentence.text.as_bytes()[end] == b'\t' {
+        let start = end + 1;
+        let (name, value, stop) = field(sentence, start);
+        end = stop;
+        let value = value
+            .map_or(Some(1.0), |[from, to]| number(&sentence.text[from as usize..to as usize]));
+        match value {
+            Some(_) if start == end => {}
+            Some(value) if value.abs() <= MAX_VALUE => {
+                sentence.cells.push(name);
+                sentence.values.push(value);
+            }
+            _ => {
+                let field = quoted(&sentence.text[start..end]);
+                let cause = format!("the value of {field} is not a number between -1e12 and 1e12");
+                return Err(Error::data(cause).remedy(ESCAPE_IT));
+            }
+        }
+    }
+    Ok((true, end))
+}

@@ -1,0 +1,102 @@
+//! The library's one error type: where, why, and what to do about it.
+
+use std::fmt::{self, Display};
+use std::io;
+
+/// The result of anything in this library that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Whose fault an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An option is unknown, out of range or at odds with another.
+    Usage,
+    /// Data, a template or a model file is malformed.
+    Data,
+    /// The system refused to read or write.
+    Io(io::ErrorKind),
+}
+
+/// A failure, displayed as `file:line: cause`, with a remedy on a second line.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    kind: ErrorKind,
+    file: Option<String>,
+    line: Option<u64>,
+    cause: String,
+    remedy: Option<String>,
+}
+
+impl Error {
+    /// Whose fault this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    fn new(kind: ErrorKind, cause: String) -> Self {
+        Self(Box::new(Details { kind, file: None, line: None, cause, remedy: None }))
+    }
+
+    pub(crate) fn usage(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Usage, cause.into())
+    }
+
+    pub(crate) fn data(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Data, cause.into())
+    }
+
+    /// `action` completes "cannot ...".
+    pub(crate) fn io(action: &str, error: &io::Error) -> Self {
+        Self::new(ErrorKind::Io(error.kind()), format!("cannot {action}: {error}"))
+    }
+
+    /// Names the file, unless one is named already.
+    pub(crate) fn in_file(mut self, file: impl Display) -> Self {
+        self.0.file.get_or_insert_with(|| file.to_string());
+        self
+    }
+
+    pub(crate) fn at_line(mut self, line: u64) -> Self {
+        self.0.line = Some(line);
+        self
+    }
+
+    pub(crate) fn remedy(mut self, remedy: impl Into<String>) -> Self {
+        self.0.remedy = Some(remedy.into());
+        self
+    }
+}
+
+impl Display for Details {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{file}:{line}: ")?,
+            (Some(file), None) => write!(f, "{file}: ")?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.cause)?;
+        match &self.remedy {
+            Some(remedy) => write!(f, "\nhelp: {remedy}"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The user's text for a message: in quotes, with control characters escaped, and cut if long.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// "1 column", "3 columns".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

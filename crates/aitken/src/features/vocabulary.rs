@@ -1,0 +1,155 @@
+//! Attribute names, numbered as they come.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Key;
+use crate::kernels::prefetch;
+use crate::params::{NO_ROW, Pages, RowId};
+
+/// How many lookups ahead to prefetch.
+const AHEAD: usize = 32;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed(4))]
+struct Entry {
+    hash: u64,
+    /// The complement of the row, so that a zeroed entry holds [`NO_ROW`].
+    not_row: u32,
+}
+
+/// A map from names to rows and back. The table is our own, with linear probing, because lookups
+/// must be prefetched: they would otherwise wait on memory for most of a run.
+pub(crate) struct Vocabulary {
+    table: Pages<Entry>,
+    names: Vec<u8>,
+    ends: Vec<usize>,
+    /// The largest magnitude that each row's value has had, where that is above 1.
+    scales: Vec<f32>,
+}
+
+/// Where the search for `hash` starts in a table of `len` entries, a power of two.
+#[inline(always)]
+fn home(hash: u64, len: usize) -> usize {
+    ((hash ^ (hash >> 29)).wrapping_mul(0xD6E8_FEB8_6659_FD93) >> (64 - len.trailing_zeros()))
+        as usize
+}
+
+/// The entry that holds `hash`, or the empty one where it belongs.
+#[inline(always)]
+fn probe(table: &[Entry], hash: u64) -> usize {
+    let mut index = home(hash, table.len());
+    while table[index].hash != hash && table[index].not_row != 0 {
+        index = (index + 1) & (table.len() - 1);
+    }
+    index
+}
+
+impl Vocabulary {
+    pub fn with_capacity(names: usize) -> Self {
+        let table = Pages::zeroed((2 * names).next_power_of_two().max(1024));
+        Self { table, names: Vec::new(), ends: Vec::with_capacity(names), scales: Vec::new() }
+    }
+
+    /// A table of these names in this order, unless two are the same.
+    pub fn from_names(names: &[&[u8]]) -> Option<Self> {
+        let mut vocabulary = Self::with_capacity(names.len());
+        let hashes: Vec<u64> = names.iter().map(|name| Key::of(name).hash).collect();
+        for (index, (name, &hash)) in names.iter().zip(&hashes).enumerate() {
+            if let Some(&ahead) = hashes.get(index + AHEAD) {
+                prefetch(&vocabulary.table[home(ahead, vocabulary.table.len())]);
+            }
+            vocabulary.intern(hash, |out| out.extend_from_slice(name));
+        }
+        (vocabulary.len() == names.len()).then_some(vocabulary)
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn name(&self, row: RowId) -> &[u8] {
+        let row = row as usize;
+        &self.names[if row == 0 { 0 } else { self.ends[row - 1] }..self.ends[row]]
+    }
+
+    /// The row of a name with this hash, or [`NO_ROW`].
+    #[inline(always)]
+    pub fn find(&self, hash: u64) -> RowId {
+        let table = &*self.table;
+        !table[probe(table, hash)].not_row
+    }
+
+    /// Appends the row of each hash to `rows`.
+    pub fn find_all(&self, hashes: &[u64], rows: &mut Vec<RowId>) {
+        let table = &*self.table;
+        let fetch = |hash: &u64| prefetch(&table[home(*hash, table.len())]);
+        hashes.iter().take(AHEAD).for_each(fetch);
+        rows.extend(hashes.iter().enumerate().map(|(index, &hash)| {
+            hashes.get(index + AHEAD).map(fetch);
+            !table[probe(table, hash)].not_row
+        }));
+    }
+
+    /// The row of a name with this hash. If it is new, `write` appends the name.
+    #[inline]
+    pub fn intern(&mut self, hash: u64, write: impl FnOnce(&mut Vec<u8>)) -> RowId {
+        if 2 * self.len() >= self.table.len() {
+            self.grow();
+        }
+        let index = probe(&self.table, hash);
+        let entry = &mut self.table[index];
+        if !entry.not_row == NO_ROW {
+            *entry = Entry { hash, not_row: !(self.ends.len() as RowId) };
+            write(&mut self.names);
+            self.ends.push(self.names.len());
+        }
+        !entry.not_row
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let mut bigger = Pages::zeroed(2 * self.table.len());
+        let table = &mut *bigger;
+        for entry in self.table.iter().filter(|entry| entry.not_row != 0) {
+            table[probe(table, entry.hash)] = *entry;
+        }
+        self.table = bigger;
+    }
+
+    /// What the row's values are divided by.
+    #[inline]
+    pub fn scale(&self, row: RowId) -> f32 {
+        self.scales.get(row as usize).copied().unwrap_or(1.0)
+    }
+
+    /// Raises the row's scale to cover `value`.
+    #[inline]
+    pub fn cover(&mut self, row: RowId, value: f32) {
+        if value.abs() > self.scale(row) {
+            let row = row as usize;
+            self.scales.resize(self.scales.len().max(row + 1), 1.0);
+            self.scales[row] = value.abs();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_keep_their_rows_as_the_table_grows() {
+        let mut vocabulary = Vocabulary::with_capacity(0);
+        let names: Vec<String> =
+            (0..5000).map(|n| "x".repeat(n % 2) + &"7".repeat(n / 2)).collect();
+        for (row, name) in names.iter().enumerate() {
+            let hash = Key::of(name.as_bytes()).hash;
+            assert_eq!(vocabulary.intern(hash, |out| out.extend(name.bytes())), row as RowId);
+        }
+        for (row, name) in names.iter().enumerate() {
+            assert_eq!(vocabulary.find(Key::of(name.as_bytes()).hash), row as RowId);
+            assert_eq!(vocabulary.name(row as RowId), name.as_bytes());
+        }
+        assert_eq!(vocabulary.find(Key::of(b"absent").hash), NO_ROW);
+    }
+}

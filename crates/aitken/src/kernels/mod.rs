@@ -1,0 +1,53 @@
+//! Vector arithmetic on padded rows, and the only `unsafe` in the project.
+//!
+//! A kernel is generic over the instruction set and always inlined. A caller enters
+//! [`vectorised!`] once per example or step, which picks AVX-512, AVX2, SSE or NEON at run time;
+//! every function between that macro and a kernel must be `#[inline(always)]`, or it is compiled
+//! for the baseline CPU. Each kernel has a scalar twin in `plain`, and tests compare the two.
+
+mod matrix;
+#[cfg(test)]
+mod plain;
+#[cfg(test)]
+mod tests;
+mod vector;
+
+pub(crate) use fearless_simd::Simd;
+pub(crate) use matrix::Matrix;
+pub(crate) use vector::*;
+
+/// Floats per vector, and per cache line. Every row that a kernel sees is a multiple of this.
+pub(crate) const LANES: usize = 16;
+
+/// The row width that holds `count` values.
+pub(crate) fn padded(count: usize) -> usize {
+    count.max(1).next_multiple_of(LANES)
+}
+
+/// Evaluates an expression with `simd` bound to the best instruction set of this CPU.
+macro_rules! vectorised {
+    ($simd:ident => $body:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
+    };
+}
+pub(crate) use vectorised;
+
+/// Asks the CPU to start loading the cache line of `value`. It has no other effect.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(crate) fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of every x86-64 CPU, and the pointer comes from a live reference.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = value;
+}
+
+/// Prefetches the start of a row; the hardware follows a longer one by itself.
+#[inline(always)]
+pub(crate) fn prefetch_row(row: &[f32]) {
+    row.iter().step_by(LANES).take(4).for_each(prefetch);
+}

@@ -1,0 +1,72 @@
+//! Scalar twins of the kernels, in 64 bits and with no tricks.
+
+use super::EXP_FLOOR;
+
+fn each(len: usize, value: impl Fn(usize) -> f64) -> Vec<f64> {
+    (0..len).map(value).collect()
+}
+
+pub fn weighted_sum(rows: &[Vec<f64>], xs: &[f64], width: usize) -> Vec<f64> {
+    each(width, |j| rows.iter().zip(xs).map(|(row, x)| row[j] * x).sum())
+}
+
+pub fn max_plus(rows: &[Vec<f64>], xs: &[f64], width: usize) -> Vec<f64> {
+    each(width, |j| max(&each(rows.len(), |i| rows[i][j] + xs[i])))
+}
+
+pub fn max(row: &[f64]) -> f64 {
+    row.iter().copied().fold(f64::NEG_INFINITY, f64::max)
+}
+
+pub fn max_abs(row: &[f64]) -> f64 {
+    max(&each(row.len(), |j| row[j].abs()))
+}
+
+pub fn argmax_of_sum(a: &[f64], b: &[f64]) -> usize {
+    let sums = each(a.len(), |j| a[j] + b[j]);
+    sums.iter().position(|&sum| sum == max(&sums)).unwrap()
+}
+
+pub fn above(row: &[f64], floor: f64) -> Vec<(usize, f64)> {
+    row.iter().copied().enumerate().filter(|(_, value)| value.abs() > floor).collect()
+}
+
+fn exp(x: f64) -> f64 {
+    if x < f64::from(EXP_FLOOR) { 0.0 } else { x.exp() }
+}
+
+pub fn exp_shifted(row: &[f64]) -> Vec<f64> {
+    each(row.len(), |j| exp(row[j] - max(row)))
+}
+
+pub fn multiply(row: &[f64], other: &[f64], factor: f64) -> Vec<f64> {
+    each(row.len(), |j| factor * row[j] * other[j])
+}
+
+pub fn blend(row: &[f64], keep: f64, other: &[f64], add: f64) -> Vec<f64> {
+    each(row.len(), |j| keep * row[j] + add * other[j])
+}
+
+pub fn add_product(row: &[f64], a: &[f64], b: &[f64], factor: f64) -> Vec<f64> {
+    each(row.len(), |j| row[j] + factor * a[j] * b[j])
+}
+
+pub fn decay(row: &[f64], rates: &[f64], amount: f64) -> Vec<f64> {
+    each(row.len(), |j| row[j] * exp(-amount * rates[j]))
+}
+
+pub fn scale_by_ratio(
+    row: &[f64],
+    ratio: (&[f64], &[f64]),
+    bound: f64,
+    line: (f64, f64),
+) -> Vec<f64> {
+    let u = |j: usize| {
+        if ratio.1[j] == 0.0 { bound } else { (ratio.0[j] / ratio.1[j]).clamp(-bound, bound) }
+    };
+    each(row.len(), |j| row[j] * (line.0 + line.1 * u(j)))
+}
+
+pub fn transpose(rows: &[Vec<f64>]) -> Vec<f64> {
+    each(rows.len() * rows.len(), |at| rows[at % rows.len()][at / rows.len()])
+}

@@ -1,0 +1,26 @@
+//! Learning in one pass over a stream, with Periodic Step-Size Adaptation (PSA).
+//!
+//! Each example is read once, learned from and dropped. Labels and attributes are discovered as
+//! they come. See [`crf`] for an example.
+
+pub mod crf;
+mod data;
+mod error;
+mod features;
+mod kernels;
+mod metrics;
+mod optim;
+mod options;
+mod parallel;
+mod params;
+mod store;
+#[cfg(test)]
+mod testing;
+mod train;
+
+pub use data::Input;
+pub use error::{Error, ErrorKind, Result};
+pub use metrics::{Evaluation, Scores};
+pub use options::{OptionSpec, Options};
+pub use store::check_output;
+pub use train::{Event, Progress, Report};

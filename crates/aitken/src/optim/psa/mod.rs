@@ -1,0 +1,68 @@
+//! Periodic Step-Size Adaptation: SGD with a step size ηᵢ for each weight.
+//!
+//! A period is 2b steps with η fixed. From the weights θ⁰, θᵇ and θ²ᵇ at its start, middle and end:
+//!
+//! ```text
+//! γᵢ = (θᵢ²ᵇ − θᵢᵇ) / (θᵢᵇ − θᵢ⁰)       Aitken's estimate of an eigenvalue of (I − ηH)ᵇ
+//! uᵢ = clamp(γᵢ, −κ, κ)                κ where the denominator is zero
+//! ηᵢ ← ηᵢ · (β + (α − β)(uᵢ + κ) / 2κ)
+//! ```
+//!
+//! A weight that keeps its direction keeps its step (× α), and one that swings back loses some
+//! (× β). The rule is here; `published` and `row_clocks` are two ways to count the steps.
+//!
+//! C.-N. Hsu, Y.-M. Chang, H.-S. Huang and Y.-J. Lee, "Periodic Step-Size Adaptation for
+//! Single-Pass On-Line Learning", NIPS 2009.
+
+mod published;
+mod row_clocks;
+
+use super::Optimizer;
+use crate::kernels::{self, Simd};
+use crate::options::Settings;
+use crate::params::Params;
+
+pub(super) fn build(settings: &Settings, params: &mut Params) -> Box<dyn Optimizer> {
+    match settings.is_paper() {
+        true => Box::new(published::Published::new(settings, params)),
+        false => Box::new(row_clocks::RowClocks::new(settings, params)),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Rule {
+    kappa: f32,
+    /// The factor at u = 0, and its slope in u.
+    middle: f32,
+    slope: f32,
+}
+
+impl Rule {
+    fn new(alpha: f64, beta: f64, kappa: f64) -> Self {
+        let (middle, slope) = ((alpha + beta) / 2.0, (alpha - beta) / (2.0 * kappa));
+        Self { kappa: kappa as f32, middle: middle as f32, slope: slope as f32 }
+    }
+
+    /// At the middle of a period. `mark` goes from θ⁰ to θᵇ, and `first` becomes their difference.
+    #[inline(always)]
+    fn halve<S: Simd>(simd: S, weights: &[f32], mark: &mut [f32], first: &mut [f32]) {
+        first.copy_from_slice(mark);
+        kernels::blend(simd, first, -1.0, weights, 1.0);
+        mark.copy_from_slice(weights);
+    }
+
+    /// At the end of a period: adapts the steps, and leaves θ²ᵇ in `mark` as the next θ⁰.
+    #[inline(always)]
+    fn adapt<S: Simd>(
+        self,
+        simd: S,
+        weights: &[f32],
+        steps: &mut [f32],
+        mark: &mut [f32],
+        first: &[f32],
+    ) {
+        kernels::blend(simd, mark, -1.0, weights, 1.0);
+        kernels::scale_by_ratio(simd, steps, (mark, first), self.kappa, (self.middle, self.slope));
+        mark.copy_from_slice(weights);
+    }
+}

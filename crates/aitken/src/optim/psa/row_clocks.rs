@@ -1,0 +1,91 @@
+//! The default PSA: each row counts its own updates, and its period doubles each time.
+//!
+//! Steps then fall as a power of the row's age and not geometrically, so no length of stream is
+//! needed and learning never stops. Rare attributes keep large steps. A row needs no state until
+//! the middle of its first period, since θ⁰ is zero, and most rows never get that far.
+
+use super::Rule;
+use crate::kernels::{Simd, vectorised};
+use crate::optim::descent::Descent;
+use crate::optim::{Optimizer, Step};
+use crate::options::Settings;
+use crate::params::{Feature, Gradient, Params, RowMut, planes};
+
+pub(super) struct RowClocks {
+    descent: Descent,
+    rule: Rule,
+    eta0: f64,
+    /// b of a row's first period.
+    half: u64,
+}
+
+impl RowClocks {
+    pub fn new(settings: &Settings, params: &mut Params) -> Self {
+        let clocks = Self {
+            // The steps, as shares of η₀; the last snapshot; the first half's difference.
+            descent: Descent::new(settings, params, vec![1.0, 0.0, 0.0]),
+            rule: Rule::new(settings.alpha, settings.beta, settings.kappa),
+            eta0: settings.eta0,
+            half: u64::from(settings.period),
+        };
+        // A resumed model has only counts. Take it that each period so far ended with γ = 0.
+        for slot in params.claimed() {
+            let updates = *params.row_mut(slot).updates;
+            if updates >= clocks.half {
+                let row = clocks.descent.add_state(params, slot);
+                let [steps, mark] = planes(row.state, row.weights.len());
+                steps.fill(clocks.rule.middle.powi(clocks.period(updates) as i32).min(1.0));
+                mark.copy_from_slice(row.weights);
+            }
+        }
+        clocks
+    }
+
+    /// Period k runs from update 2b(2ᵏ − 1) to update 2b(2ᵏ⁺¹ − 1).
+    fn period(&self, updates: u64) -> u32 {
+        (updates / (2 * self.half) + 1).ilog2()
+    }
+
+    #[inline(always)]
+    fn tick<S: Simd>(&self, simd: S, row: RowMut) {
+        // Periods end where n + 2b is 2b · 2ᵏ, and are half over where it is 3b · 2ᵏ.
+        let odd = |n: u64| n >> n.trailing_zeros();
+        let now = odd(*row.updates + 2 * self.half);
+        let (end, middle) = (now == odd(self.half), now == odd(3 * self.half));
+        if end || middle {
+            let [steps, mark, first] = planes(row.state, row.weights.len());
+            match end {
+                true => self.rule.adapt(simd, row.weights, steps, mark, first),
+                false => Rule::halve(simd, row.weights, mark, first),
+            }
+        }
+    }
+}
+
+impl Optimizer for RowClocks {
+    fn catch_up(&mut self, params: &mut Params, features: &[Feature]) {
+        self.descent.catch_up(params, features);
+    }
+
+    fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step) {
+        let rate = self.eta0 * step.scale;
+        self.descent.gather(params, gradient);
+        vectorised!(simd => {
+            self.descent.descend(simd, params, gradient, rate);
+            for &slot in &self.descent.touched {
+                let mut row = params.row_mut(slot);
+                self.descent.count(simd, &mut row);
+                if *row.updates > self.half {
+                    self.tick(simd, row);
+                } else if *row.updates == self.half {
+                    self.tick(simd, self.descent.add_state(params, slot));
+                }
+            }
+        });
+        self.descent.due += rate * step.penalty;
+    }
+
+    fn finish(mut self: Box<Self>, params: &mut Params) {
+        self.descent.finish(params);
+    }
+}

@@ -1,0 +1,71 @@
+//! The sink that a model writes its gradient to, and an optimiser reads it from.
+
+use super::Feature;
+use crate::kernels::{self, Matrix, Simd};
+
+/// A gradient in factored form: a sum of outer products, input × error. The row of each feature
+/// has the gradient `value · error`, and the product is never written out.
+#[derive(Default)]
+pub(crate) struct Gradient {
+    /// A product whose error is nowhere larger than this is dropped.
+    tolerance: f32,
+    inputs: Vec<Feature>,
+    /// Where each product's inputs end.
+    ends: Vec<usize>,
+    errors: Matrix,
+}
+
+impl Gradient {
+    pub fn new(tolerance: f32) -> Self {
+        Self { tolerance, ..Self::default() }
+    }
+
+    pub fn clear(&mut self) {
+        self.inputs.clear();
+        self.ends.clear();
+    }
+
+    /// Whether an error is large enough to be kept.
+    #[inline(always)]
+    pub fn takes<S: Simd>(&self, simd: S, error: &[f32]) -> bool {
+        kernels::max_abs(simd, error) > self.tolerance
+    }
+
+    /// Adds `weight · inputs × error`. Errors may grow wider within one gradient.
+    #[inline(always)]
+    pub fn add<S: Simd>(&mut self, simd: S, inputs: &[Feature], error: &[f32], weight: f32) {
+        if !self.takes(simd, error) {
+            return;
+        }
+        self.widen(error.len());
+        let index = self.ends.len();
+        self.errors.reshape(index + 1, error.len());
+        self.errors[index].copy_from_slice(error);
+        if weight != 1.0 {
+            kernels::blend(simd, &mut self.errors[index], 0.0, error, weight);
+        }
+        self.inputs.extend_from_slice(inputs);
+        self.ends.push(self.inputs.len());
+    }
+
+    /// Pads the errors so far with zeros.
+    #[inline(always)]
+    pub fn widen(&mut self, width: usize) {
+        self.errors.widen(width);
+    }
+
+    /// The inputs of all products.
+    #[inline(always)]
+    pub fn inputs(&self) -> &[Feature] {
+        &self.inputs
+    }
+
+    /// Each product's inputs and error.
+    #[inline(always)]
+    pub fn products(&self) -> impl Iterator<Item = (&[Feature], &[f32])> {
+        let mut start = 0;
+        self.ends.iter().enumerate().map(move |(index, &end)| {
+            (&self.inputs[std::mem::replace(&mut start, end)..end], &self.errors[index])
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! The envelope of every model: a safetensors file with a JSON description and a checksum.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::data::{Input, check_inputs};
+use crate::error::{Error, Result, quoted};
+
+/// Raise this whenever an older release would misread a new file, and keep reading all before it.
+const VERSION: u32 = 1;
+
+/// The one metadata key. Two would be written in no fixed order.
+const KEY: &str = "aitken";
+
+/// Tensors of one type are laid out by name, so this one is the last 8 bytes of the file.
+const CHECKSUM: &str = "~checksum";
+
+#[derive(Serialize, Deserialize)]
+struct Description<T> {
+    version: u32,
+    kind: String,
+    model: T,
+}
+
+pub(crate) fn damaged(detail: &str) -> Error {
+    Error::data(format!("the model is damaged: {detail}"))
+        .remedy("restore it from a copy, or train it again")
+}
+
+pub(crate) fn pack(kind: &str, model: &impl Serialize, sections: &[(&str, &[u8])]) -> Vec<u8> {
+    let description = Description { version: VERSION, kind: kind.to_owned(), model };
+    let json = serde_json::to_string(&description).expect("a description is plain data");
+    let tensors = sections.iter().copied().chain([(CHECKSUM, &[0; 8][..])]).map(|(name, bytes)| {
+        (
+            name,
+            TensorView::new(Dtype::U8, vec![bytes.len()], bytes).expect("the shape is the length"),
+        )
+    });
+    let metadata = HashMap::from([(KEY.to_owned(), json)]);
+    let mut bytes = safetensors::serialize(tensors, Some(metadata)).expect("the tensors are valid");
+    let end = bytes.len() - 8;
+    let checksum = xxh3_64(&bytes[..end]);
+    bytes[end..].copy_from_slice(&checksum.to_le_bytes());
+    bytes
+}
+
+/// How a model starts, after the 8 bytes that give the length of its header.
+const MAGIC: &[u8] = br#"{"__metadata__":{"aitken":"#;
+
+fn check_magic(bytes: &[u8]) -> Result<()> {
+    if bytes.get(8..).is_some_and(|rest| rest.starts_with(MAGIC)) {
+        return Ok(());
+    }
+    let cause = match bytes {
+        [] => "the file is empty, so it is not a model",
+        [b'l', b'C', b'R', b'F', ..] => "this is a CRFsuite model, which this version cannot read",
+        _ => "this is not an aitken model, or its start is damaged",
+    };
+    Err(Error::data(cause)
+        .remedy("give a file that `aitken train` wrote; the model comes before the data"))
+}
+
+/// The bytes of a model file. Any other file is refused on its first bytes.
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    check_inputs([&Input::file(path)])?;
+    let failed = |error| Error::io("read it", &error);
+    let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
+    file.by_ref().take(64).read_to_end(&mut bytes).map_err(failed)?;
+    check_magic(&bytes)?;
+    file.read_to_end(&mut bytes).map_err(failed)?;
+    Ok(bytes)
+}
+
+/// The description and the named sections of a model of this kind.
+pub(crate) fn unpack<'a, T: DeserializeOwned, const N: usize>(
+    bytes: &'a [u8],
+    kind: &str,
+    names: [&str; N],
+) -> Result<(T, [&'a [u8]; N])> {
+    check_magic(bytes)?;
+    let (body, checksum) = bytes.split_at(bytes.len() - 8);
+    if xxh3_64(body).to_le_bytes() != checksum {
+        return Err(damaged("its checksum is wrong, so it was changed or cut short"));
+    }
+    let malformed = |error: &dyn std::fmt::Display| damaged(&error.to_string());
+    let (_, header) = SafeTensors::read_metadata(bytes).map_err(|error| malformed(&error))?;
+    let json = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
+    let description: Description<serde_json::Value> =
+        serde_json::from_str(json.map_or("", String::as_str)).map_err(|error| malformed(&error))?;
+    if description.version > VERSION || description.kind != kind {
+        let (kind, version) = (quoted(&description.kind), description.version);
+        return Err(Error::data(format!(
+            "this is a {kind} model of format {version}, which this version cannot read"
+        ))
+        .remedy("upgrade aitken"));
+    }
+    let model = serde_json::from_value(description.model).map_err(|error| malformed(&error))?;
+    let tensors = SafeTensors::deserialize(bytes).map_err(|error| malformed(&error))?;
+    let mut sections = [&[][..]; N];
+    for (section, name) in sections.iter_mut().zip(names) {
+        *section = tensors.tensor(name).map_err(|error| malformed(&error))?.data();
+    }
+    Ok((model, sections))
+}

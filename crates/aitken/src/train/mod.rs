@@ -1,0 +1,157 @@
+//! The loop that joins a stream of examples, a model and an optimiser. It knows none of their kinds.
+
+mod learner;
+mod report;
+
+use std::sync::mpsc;
+
+use learner::Learner;
+pub(crate) use report::Totals;
+pub use report::{Event, Progress, Report};
+
+use crate::error::Result;
+use crate::options::{Settings, thread_count};
+use crate::params::{Feature, Gradient, Params};
+
+/// Examples go to the learner in batches of about this many features, which fit a core's cache.
+const BATCH_FEATURES: usize = 1 << 14;
+const MAX_BATCH_EXAMPLES: usize = 256;
+const BATCHES_IN_FLIGHT: usize = 8;
+
+/// One example, in terms of rows.
+pub(crate) trait Example: Default + Send {
+    /// How wide the rows must be.
+    fn width(&self) -> usize;
+
+    /// Every row that the model will read.
+    fn rows(&self) -> impl Iterator<Item = &[Feature]>;
+}
+
+/// What a model made of one example.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Outcome {
+    pub loss: f64,
+    /// The number of labels predicted, which the loss is a sum over.
+    pub labels: u64,
+    /// The squared lengths of their inputs, summed.
+    pub input_norm: f64,
+}
+
+/// A loss function of the weights.
+pub(crate) trait Model {
+    type Example: Example;
+
+    /// Sees an example that the weights have never learned from, just before they do.
+    fn preview(&mut self, example: &Self::Example, params: &Params);
+
+    /// Adds the gradient of one example's loss to the sink.
+    fn gradient(
+        &mut self,
+        example: &Self::Example,
+        params: &Params,
+        sink: &mut Gradient,
+    ) -> Outcome;
+}
+
+/// A stream of examples. It runs on a thread of its own where there is one.
+pub(crate) trait Feed: Send {
+    type Example;
+
+    /// Overwrites `out` with the next example of this pass, if there is one.
+    fn next(&mut self, out: &mut Self::Example, warnings: &mut Vec<String>) -> Result<bool>;
+
+    /// Starts the next pass.
+    fn rewind(&mut self);
+
+    /// The share of this pass that has been given out, where that can be known.
+    fn fraction(&self) -> Option<f64>;
+}
+
+#[derive(Default)]
+struct Batch<E> {
+    /// Those from `len` on are spare, and kept for their memory.
+    examples: Vec<E>,
+    len: usize,
+    warnings: Vec<String>,
+    fraction: Option<f64>,
+    ends_pass: bool,
+}
+
+impl<E: Example> Batch<E> {
+    /// Returns whether more batches follow.
+    fn fill(&mut self, feed: &mut impl Feed<Example = E>, passes_left: &mut u32) -> Result<bool> {
+        let mut features = 0;
+        (self.len, self.ends_pass) = (0, false);
+        while !self.ends_pass && features < BATCH_FEATURES && self.len < MAX_BATCH_EXAMPLES {
+            if self.len == self.examples.len() {
+                self.examples.push(E::default());
+            }
+            self.ends_pass = !feed.next(&mut self.examples[self.len], &mut self.warnings)?;
+            if !self.ends_pass {
+                features += self.examples[self.len].rows().map(<[Feature]>::len).sum::<usize>();
+                self.len += 1;
+            }
+        }
+        self.fraction = feed.fraction();
+        if self.ends_pass {
+            *passes_left -= 1;
+            feed.rewind();
+        }
+        Ok(*passes_left > 0)
+    }
+}
+
+/// Trains `params` on every pass of the feed, and adds to `totals`.
+///
+/// The feed numbers rows and the learner takes steps, each in the order of the examples, so the
+/// result is the same on one thread as on two.
+pub(crate) fn run<M: Model>(
+    feed: &mut impl Feed<Example = M::Example>,
+    model: &mut M,
+    params: &mut Params,
+    settings: &Settings,
+    totals: &mut Totals,
+    observe: &mut dyn FnMut(Event),
+) -> Result<Report> {
+    let mut learner = Learner::new(model, params, settings, totals);
+    let mut passes_left = settings.passes;
+    let mut learn = |batch: &mut Batch<M::Example>| {
+        batch.warnings.drain(..).for_each(|warning| observe(Event::Warning(warning)));
+        batch.examples[..batch.len].iter().try_for_each(|example| learner.learn(example))?;
+        observe(Event::Progress(learner.progress(batch.fraction)));
+        if batch.ends_pass {
+            learner.end_pass();
+        }
+        Ok(())
+    };
+    if thread_count(settings.threads) == 1 {
+        let mut batch = Batch::default();
+        while passes_left > 0 {
+            batch.fill(feed, &mut passes_left)?;
+            learn(&mut batch)?;
+        }
+    } else {
+        std::thread::scope(|scope| {
+            let (send_full, full) = mpsc::channel();
+            let (send_empty, empty) = mpsc::channel();
+            (0..BATCHES_IN_FLIGHT).for_each(|_| drop(send_empty.send(Batch::default())));
+            scope.spawn(move || {
+                for mut batch in empty {
+                    let more = batch.fill(feed, &mut passes_left);
+                    let stop = !matches!(more, Ok(true));
+                    if send_full.send(more.map(|_| batch)).is_err() || stop {
+                        break;
+                    }
+                }
+            });
+            full.into_iter().try_for_each(move |batch: Result<Batch<_>>| {
+                let mut batch = batch?;
+                learn(&mut batch)?;
+                // The feed has hung up once it is done.
+                drop(send_empty.send(batch));
+                Ok(())
+            })
+        })?;
+    }
+    Ok(learner.finish())
+}

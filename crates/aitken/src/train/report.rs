@@ -1,0 +1,63 @@
+//! What a run tells its caller, during it and after it.
+
+use serde::{Deserialize, Serialize};
+
+/// News from a run in progress.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// A batch of examples has been learned.
+    Progress(Progress),
+    /// Something that the user should know, and that does not stop the run.
+    Warning(String),
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The pass under way, from 1.
+    pub pass: u32,
+    /// Examples learned from, over all passes.
+    pub examples: u64,
+    /// The share of the whole run that is done. A pipe has none.
+    pub fraction: Option<f64>,
+    /// The progressive loss so far.
+    pub loss: f64,
+}
+
+/// The summary of a finished run.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// Examples in one pass.
+    pub examples: u64,
+    /// Tokens in one pass.
+    pub tokens: u64,
+    /// Bad records that one pass left out.
+    pub skipped: u64,
+    /// Passes made.
+    pub passes: u32,
+    /// The mean training loss per token in the first pass, each taken before learning from it.
+    pub progressive_loss: f64,
+    /// The optimiser's name.
+    pub optimizer: String,
+}
+
+/// Sums over all that a model has learned from. It stores them, for `--resume` to go on from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Totals {
+    /// Examples, counted again in each pass, and counted once.
+    pub steps: u64,
+    pub examples: u64,
+    /// Labels predicted, and the squared lengths of their inputs.
+    pub labels: u64,
+    pub input_norm: f64,
+}
+
+impl Totals {
+    /// Whether training could go on from these, as it must from a stored model's.
+    pub fn is_valid(&self) -> bool {
+        self.steps.max(self.examples).max(self.labels) < 1 << 62 && self.input_norm >= 0.0
+    }
+}
