@@ -1,0 +1,1 @@
+"""Benchmarks of aitken against its peers. `benchmarks/run` is the entry point."""

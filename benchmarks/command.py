@@ -1,0 +1,66 @@
+"""Runs the aitken command, and measures it from outside."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.corpora import Task
+
+ROOT = Path(__file__).resolve().parent.parent
+TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+
+# A child's peak memory counts that of the process it was forked from, so a small one starts it.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+actions = [(os.POSIX_SPAWN_OPEN, 1, sys.argv[1], os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)]
+child = os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ, file_actions=actions)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - start, usage.ru_maxrss)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+class Aitken:
+    def __init__(self, binary: Path, work: Path) -> None:
+        self.binary, self.work = binary, work
+        self.model = work / "aitken.model"
+
+    def run(self, *args: object) -> str:
+        command = [str(self.binary), *map(str, args)]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
+
+    def train(self, task: Task, *flags: object) -> dict[str, Any]:
+        """Trains into `self.model`, and returns the summary with its test scores."""
+        output = ["-o", self.model, "--test", task.test, "--json", "--quiet"]
+        summary: dict[str, Any] = json.loads(
+            self.run("train", "crf", task.train, *task.flags, *output, *flags)
+        )
+        return summary
+
+    def f1(self, task: Task, *flags: object) -> float:
+        return 100 * float(self.train(task, *flags)["test"]["f1"])
+
+    def cost(self, *args: object, repeats: int = 7) -> Cost:
+        """The median time and the highest peak memory of the whole process, output to a file."""
+        command = [self.work / "output", self.binary, *args]
+        runs = []
+        for _ in range(repeats):
+            launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+            seconds, peak = subprocess.check_output(launch).split()
+            runs.append((float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024)))
+        return Cost(sorted(runs)[repeats // 2][0], max(peak for _, peak in runs) / 1e6)
+
+    def training_cost(self, task: Task, *flags: object, repeats: int = 7) -> Cost:
+        arguments = [task.train, *task.flags, "-o", self.model, "--quiet", *flags]
+        return self.cost("train", "crf", *arguments, repeats=repeats)

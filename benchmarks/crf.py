@@ -1,0 +1,125 @@
+"""The CRF's tables."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import mean, stdev
+
+from benchmarks.command import Aitken
+from benchmarks.corpora import Sentence, Task, Tasks, parse, read_text, write
+from benchmarks.crfsuite import Crfsuite
+from benchmarks.scoring import biocreative_f1, calibration_error, resumed_f1
+
+SEEDS = range(5)
+Table = Iterator[list[str]]
+
+
+def spread(scores: list[float], digits: int = 2) -> str:
+    return f"{mean(scores):.{digits}f} ± {stdev(scores):.{digits}f}"
+
+
+def accuracy(aitken: Aitken, tasks: Tasks) -> Table:
+    yield [
+        "Task",
+        "F1, 5 seeds",
+        "Calibration error",
+        "Seconds",
+        "Paper's PSA",
+        "Paper's SGD",
+        "Paper's weights",
+    ]
+    for task in [tasks.base_np(), tasks.chunking(), tasks.nlpba(), tasks.biocreative()]:
+
+        def f1(*flags: object, task: Task = task) -> float:
+            strict = aitken.f1(task, *flags)
+            return biocreative_f1(aitken, task, tasks.data) if "Creative" in task.name else strict
+
+        runs = [(f1("--seed", seed), calibration_error(aitken, task)) for seed in SEEDS]
+        yield [
+            task.name,
+            spread([run[0] for run in runs]),
+            f"{mean(run[1] for run in runs):.4f}",
+            f"{aitken.training_cost(task).seconds:.2f}",
+            f"{f1('--preset', 'paper'):.2f}",
+            f"{f1('--preset', 'paper', '--optimizer', 'sgd'):.2f}",
+            f"{aitken.train(task, '--preset', 'paper')['weights']:,}",
+        ]
+
+
+def span_f1(sentences: list[Sentence], labels: list[list[str]]) -> float:
+    """Chunk F1 of IOB2 labels, by conlleval's rules."""
+
+    def spans(tags: list[str]) -> set[tuple[int, int, str]]:
+        found: list[tuple[int, int, str]] = []
+        for at, tag in enumerate(tags):
+            if tag != "O":
+                goes_on = tag[0] == "I" and at > 0 and tags[at - 1][2:] == tag[2:]
+                found.append((found.pop()[0] if goes_on else at, at, tag[2:]))
+        return set(found)
+
+    pairs = [
+        (spans([row[-1] for row in s]), spans(tags))
+        for s, tags in zip(sentences, labels, strict=True)
+    ]
+    return 200 * sum(len(a & b) for a, b in pairs) / sum(len(a) + len(b) for a, b in pairs)
+
+
+def speed(aitken: Aitken, tasks: Tasks) -> Table:
+    task = tasks.chunking()
+    train, test = parse(read_text(task.train)), parse(read_text(task.test))
+    peer = Crfsuite(tasks.template, aitken.work / "peer.crfsuite")
+    yield ["Chunking", "Seconds", "Speed against L-BFGS", "F1", "Model, MB"]
+    baseline = peer.train(train, "lbfgs")
+    times = -(-1_000_000 // sum(map(len, test)))
+    peer_tagging = sorted(peer.tag(test, times)[1] for _ in range(3))[1]
+
+    def row(name: str, seconds: float, f1: float, size: int) -> list[str]:
+        return [
+            name,
+            f"{seconds:.3g}",
+            f"{baseline / seconds:.0f}×",
+            f"{f1:.2f}",
+            f"{size / 1e6:.1f}",
+        ]
+
+    def peer_row(name: str, seconds: float) -> list[str]:
+        return row(
+            f"CRFsuite, {name}",
+            seconds,
+            span_f1(test, peer.tag(test)[0]),
+            peer.model.stat().st_size,
+        )
+
+    yield peer_row("L-BFGS (its default)", baseline)
+    yield peer_row("averaged perceptron, 10 passes", peer.train(train, "ap", max_iterations=10))
+    yield peer_row("passive-aggressive, 5 passes", peer.train(train, "pa", max_iterations=5))
+    yield peer_row("passive-aggressive, 1 pass", peer.train(train, "pa", max_iterations=1))
+    for threads in [1, 2]:
+        seconds = aitken.training_cost(task, "--threads", threads).seconds
+        yield row(
+            f"aitken, --threads {threads}", seconds, aitken.f1(task), aitken.model.stat().st_size
+        )
+
+    yield []
+    million = write(aitken.work / "million.txt", [[row[:-1] for row in s] for s in test] * times)
+    yield [f"Tagging {times * sum(map(len, test)):,} tokens", "Seconds", "Speed"]
+    yield ["CRFsuite, on ready attributes", f"{peer_tagging:.3g}", "1×"]
+    for threads in [1, 2]:
+        seconds = aitken.cost("predict", aitken.model, million, "--threads", threads).seconds
+        yield [f"aitken, --threads {threads}", f"{seconds:.3g}", f"{peer_tagging / seconds:.1f}×"]
+
+
+def scale(aitken: Aitken, tasks: Tasks) -> Table:
+    once = tasks.chunking()
+    tenfold = write(aitken.work / "tenfold.train", parse(read_text(once.train)) * 10)
+    yield ["Training", "Seconds", "Peak memory, MB", "Model, MB"]
+    for task in [once, replace(once, name="Chunking, 10 times over", train=tenfold), tasks.joint()]:
+        cost = aitken.training_cost(task, repeats=3)
+        size = aitken.model.stat().st_size / 1e6
+        yield [task.name, f"{cost.seconds:.2f}", f"{cost.megabytes:.0f}", f"{size:.1f}"]
+    yield []
+    yield ["Chunking", "F1, 5 seeds"]
+    yield ["One run", spread([aitken.f1(once, "--seed", seed) for seed in SEEDS])]
+    yield [
+        "Resumed on the second half",
+        spread([resumed_f1(aitken, once, "--seed", seed) for seed in SEEDS]),
+    ]

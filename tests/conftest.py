@@ -1,0 +1,30 @@
+"""Tests of the command against peers and on real data. All other tests are in Rust."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from benchmarks.command import ROOT, TARGET, Aitken
+from benchmarks.corpora import Tasks
+
+
+@pytest.fixture(scope="session")
+def binary():
+    subprocess.run(["cargo", "build", "--locked", "--quiet"], cwd=ROOT, check=True)
+    return TARGET / "debug" / "aitken"
+
+
+@pytest.fixture
+def aitken(binary, tmp_path):
+    return Aitken(binary, tmp_path)
+
+
+@pytest.fixture
+def tasks(tmp_path):
+    data = Path(os.environ.get("AITKEN_DATA", ROOT.parent / "shared" / "data"))
+    if not data.is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("no real data: set AITKEN_DATA to the folder that docs/benchmarks.md describes")
+    return Tasks(data, tmp_path)
