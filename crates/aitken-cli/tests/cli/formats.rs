@@ -22,7 +22,7 @@ fn tokens_may_hold_spaces_where_tabs_part_the_columns() {
     assert_eq!(predict(training, "", "New York\n"), "New York\tLOC\n");
     assert_eq!(predict(training, "", "New York\tO\n"), "New York\tO\tLOC\n");
     assert_eq!(predict(training, "", "in\nNew York\n"), "in\tO\nNew York\tLOC\n");
-    assert_eq!(predict(training, "", "in O\n"), "in O O\n");
+    assert_eq!(predict(training, "", "in O\nYork O\n"), "in O O\nYork O LOC\n");
 }
 
 #[test]

@@ -99,7 +99,6 @@ impl Encoder {
             Some(expander) => expander.expand(sentence, &mut self.attributes),
             None => hash_attributes(sentence, &mut self.attributes),
         }
-        self.rows.clear();
         names.vocabulary().find_all(&self.attributes.hashes, &mut self.rows);
         out.starts.clone_from(&self.attributes.starts);
         out.features.clear();

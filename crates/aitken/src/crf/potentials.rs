@@ -5,7 +5,9 @@
 use super::sequence::Sequence;
 use super::states::StateId;
 use crate::kernels::{self, Matrix, Simd};
-use crate::params::{Feature, Params};
+use crate::params::Params;
+
+const WINDOW: usize = 16;
 
 /// Memory that [`Potentials`] reuses from sentence to sentence.
 #[derive(Default)]
@@ -28,6 +30,7 @@ pub(super) struct Potentials<'a> {
     pub sequence: &'a Sequence,
     /// What all weights are multiplied by.
     scale: f32,
+    rows: Vec<(&'a [f32], f32)>,
     pub nodes: &'a mut Matrix,
     steps: &'a mut Matrix,
     steps_token: &'a mut usize,
@@ -35,15 +38,8 @@ pub(super) struct Potentials<'a> {
 
 /// out = scale · Σ value · row + base.
 #[inline(always)]
-fn score<S: Simd>(
-    simd: S,
-    params: &Params,
-    features: &[Feature],
-    scale: f32,
-    base: &[f32],
-    out: &mut [f32],
-) {
-    kernels::weighted_sum(simd, features.iter().map(|f| (params.row(f.row), f.value)), out);
+fn score<S: Simd>(simd: S, rows: &[(&[f32], f32)], scale: f32, base: &[f32], out: &mut [f32]) {
+    kernels::weighted_sum(simd, rows.iter().copied(), out);
     kernels::blend(simd, out, scale, base, 1.0);
 }
 
@@ -56,32 +52,23 @@ impl<'a> Potentials<'a> {
         scale: f32,
         tables: &'a mut Tables,
     ) -> Self {
-        const AHEAD: usize = 3;
         let Tables { nodes, steps, steps_token } = tables;
-        let (tokens, chain) = (sequence.len(), &sequence.chain);
+        let (tokens, chain, starts) = (sequence.len(), &sequence.chain, &sequence.starts);
         nodes.reshape(tokens, chain.width());
-        for ahead in 0..tokens + AHEAD {
-            if ahead < tokens {
-                sequence
-                    .features(ahead)
-                    .iter()
-                    .for_each(|f| kernels::prefetch_row(params.row(f.row)));
-            }
-            if let Some(token) = ahead.checked_sub(AHEAD) {
-                score(
-                    simd,
-                    params,
-                    sequence.features(token),
-                    scale,
-                    chain.at(token, tokens),
-                    &mut nodes[token],
-                );
+        // Rows are fetched for a window of tokens before any is summed, so their misses overlap.
+        let mut rows = Vec::with_capacity(starts[tokens.min(WINDOW)]);
+        for first in (0..tokens).step_by(WINDOW) {
+            let end = tokens.min(first + WINDOW);
+            params.fetch(&sequence.features[starts[first]..starts[end]], &mut rows);
+            for token in first..end {
+                let own = &rows[starts[token] - starts[first]..starts[token + 1] - starts[first]];
+                score(simd, own, scale, chain.at(token, tokens), &mut nodes[token]);
             }
         }
         if sequence.edges_vary {
             *steps_token = 0;
         }
-        Self { params, sequence, scale, nodes, steps, steps_token }
+        Self { params, sequence, scale, rows, nodes, steps, steps_token }
     }
 
     /// Makes [`Self::steps`] the scores of the step that reaches `token`.
@@ -92,15 +79,8 @@ impl<'a> Potentials<'a> {
             let chain = &self.sequence.chain;
             self.steps.reshape(chain.states, chain.width());
             for from in 0..chain.states {
-                let edges = self.sequence.edges(token, from);
-                score(
-                    simd,
-                    self.params,
-                    edges,
-                    self.scale,
-                    &chain.steps[from],
-                    &mut self.steps[from],
-                );
+                self.params.fetch(self.sequence.edges(token, from), &mut self.rows);
+                score(simd, &self.rows, self.scale, &chain.steps[from], &mut self.steps[from]);
             }
         }
     }

@@ -4,7 +4,7 @@ use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
 /// With the allocator's slack this stays under the 64 MB that the docs promise.
-const BUDGET_BYTES: usize = 48 << 20;
+const BUDGET_BYTES: usize = 32 << 20;
 
 /// Holds records up to a budget, and gives them back in random order. Data that fits is shuffled
 /// perfectly; in longer data a record moves by about the length of the buffer.

@@ -8,6 +8,7 @@ use super::functions::{Function, Word};
 use super::template::{Line, MAX_REACH};
 use super::{Key, Template};
 use crate::data::Sentence;
+use crate::kernels::vectorised;
 
 /// Function values are cached by word; the cache starts over at this size.
 const MAX_CACHED_VALUES: usize = 1 << 20;
@@ -147,7 +148,10 @@ impl Expander {
         let tokens = sentence.len();
         let mut hashes = std::mem::take(&mut self.line_hashes);
         hashes.clear();
-        self.singles.iter().for_each(|line| self.hash_line(line, tokens, &mut hashes));
+        // Where the CPU can multiply vectors of 64-bit numbers, the compiler then does.
+        vectorised!(_simd => for line in &self.singles {
+            self.hash_line(line, tokens, &mut hashes);
+        });
         out.hashes.clear();
         out.starts.clear();
         for token in 0..tokens {
@@ -198,13 +202,16 @@ impl Expander {
     }
 
     /// Appends the hash of a line without a plural part, at every token.
+    #[inline(always)]
     fn hash_line(&self, line: &Line, tokens: usize, out: &mut Vec<u64>) {
         let start = out.len();
         out.resize(start + tokens, line.head.key.hash);
         for part in &line.parts {
             let keys = &self.keys[part.view][self.reach.wrapping_add_signed(part.offset)..];
-            for (hash, key) in out[start..].iter_mut().zip(keys) {
-                *hash = part.then.key.after(key.after(*hash));
+            let hashes = out[start..].iter_mut().zip(keys);
+            match part.then.key {
+                Key::EMPTY => hashes.for_each(|(hash, key)| *hash = key.after(*hash)),
+                then => hashes.for_each(|(hash, key)| *hash = then.after(key.after(*hash))),
             }
         }
     }

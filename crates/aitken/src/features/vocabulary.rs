@@ -34,14 +34,27 @@ fn home(hash: u64, len: usize) -> usize {
         as usize
 }
 
-/// The entry that holds `hash`, or the empty one where it belongs.
+impl Entry {
+    /// Whether a search for `hash` ends here, with or without success.
+    #[inline(always)]
+    fn settles(self, hash: u64) -> bool {
+        (self.hash ^ hash).min(self.not_row.into()) == 0
+    }
+}
+
+/// The first entry from `start` on that holds `hash` or is empty.
 #[inline(always)]
-fn probe(table: &[Entry], hash: u64) -> usize {
-    let mut index = home(hash, table.len());
-    while table[index].hash != hash && table[index].not_row != 0 {
+fn probe(table: &[Entry], hash: u64, start: usize) -> usize {
+    let mut index = start & (table.len() - 1);
+    while !table[index].settles(hash) {
         index = (index + 1) & (table.len() - 1);
     }
     index
+}
+
+#[inline(always)]
+fn search(table: &[Entry], hash: u64) -> usize {
+    probe(table, hash, home(hash, table.len()))
 }
 
 impl Vocabulary {
@@ -76,18 +89,33 @@ impl Vocabulary {
     #[inline(always)]
     pub fn find(&self, hash: u64) -> RowId {
         let table = &*self.table;
-        !table[probe(table, hash)].not_row
+        !table[search(table, hash)].not_row
     }
 
-    /// Appends the row of each hash to `rows`.
+    /// Overwrites `rows` with the row of each hash.
     pub fn find_all(&self, hashes: &[u64], rows: &mut Vec<RowId>) {
+        const WINDOW: usize = 256;
         let table = &*self.table;
-        let fetch = |hash: &u64| prefetch(&table[home(*hash, table.len())]);
-        hashes.iter().take(AHEAD).for_each(fetch);
-        rows.extend(hashes.iter().enumerate().map(|(index, &hash)| {
-            hashes.get(index + AHEAD).map(fetch);
-            !table[probe(table, hash)].not_row
-        }));
+        let (mut places, mut unsettled) = ([0; WINDOW], [0; WINDOW]);
+        rows.resize(hashes.len(), NO_ROW);
+        for (hashes, rows) in hashes.chunks(WINDOW).zip(rows.chunks_mut(WINDOW)) {
+            for (place, &hash) in places.iter_mut().zip(hashes) {
+                *place = home(hash, table.len());
+                prefetch(&table[*place]);
+            }
+            // Most searches end at once. Listing the others without a branch avoids mispredictions.
+            let mut count = 0;
+            for (index, ((row, &hash), &place)) in
+                rows.iter_mut().zip(hashes).zip(&places).enumerate()
+            {
+                *row = !table[place].not_row;
+                unsettled[count % WINDOW] = index;
+                count += usize::from(!table[place].settles(hash));
+            }
+            for &index in &unsettled[..count] {
+                rows[index] = !table[probe(table, hashes[index], places[index] + 1)].not_row;
+            }
+        }
     }
 
     /// The row of a name with this hash. If it is new, `write` appends the name.
@@ -96,7 +124,7 @@ impl Vocabulary {
         if 2 * self.len() >= self.table.len() {
             self.grow();
         }
-        let index = probe(&self.table, hash);
+        let index = search(&self.table, hash);
         let entry = &mut self.table[index];
         if !entry.not_row == NO_ROW {
             *entry = Entry { hash, not_row: !(self.ends.len() as RowId) };
@@ -111,7 +139,7 @@ impl Vocabulary {
         let mut bigger = Pages::zeroed(2 * self.table.len());
         let table = &mut *bigger;
         for entry in self.table.iter().filter(|entry| entry.not_row != 0) {
-            table[probe(table, entry.hash)] = *entry;
+            table[search(table, entry.hash)] = *entry;
         }
         self.table = bigger;
     }

@@ -49,5 +49,9 @@ pub(crate) fn prefetch<T>(value: &T) {
 /// Prefetches the start of a row; the hardware follows a longer one by itself.
 #[inline(always)]
 pub(crate) fn prefetch_row(row: &[f32]) {
-    row.iter().step_by(LANES).take(4).for_each(prefetch);
+    for line in 0..4 {
+        if let Some(value) = row.get(line * LANES) {
+            prefetch(value);
+        }
+    }
 }

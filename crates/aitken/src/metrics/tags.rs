@@ -12,7 +12,7 @@ pub(crate) struct SpanTag<'a> {
 
 impl<'a> SpanTag<'a> {
     /// For those who take a run of `O` to be a span. No tag has its type.
-    pub const OUTSIDE: Self = Self { continues: true, stays_open: true, kind: "" };
+    pub const OUTSIDE: Self = Self { continues: true, stays_open: true, kind: "\n" };
 
     /// `None` for `O`, and for any tag of no scheme.
     pub fn parse(tag: &'a str) -> Option<Self> {

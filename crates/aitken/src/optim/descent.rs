@@ -146,5 +146,6 @@ impl Descent {
             }
             self.settle(simd, params, slot);
         });
+        params.set_planes(Vec::new());
     }
 }

@@ -72,7 +72,7 @@ impl Params {
     pub fn new(width: usize) -> Self {
         let mut weights = Arena::new(width);
         weights.push();
-        let (slots, meta) = (Vec::new(), vec![Meta::default()]);
+        let (slots, meta) = (vec![Slot(0)], vec![Meta::default()]);
         Self { width, slots, meta, weights, state: Arena::new(0), planes: Vec::new() }
     }
 
@@ -108,9 +108,15 @@ impl Params {
         });
     }
 
+    /// Rows beyond the list get its last entry, which is always slot 0. That takes no branch.
+    #[inline(always)]
+    fn slot_entry(&self, row: RowId) -> &Slot {
+        &self.slots[(row as usize).min(self.slots.len() - 1)]
+    }
+
     #[inline(always)]
     pub fn slot(&self, row: RowId) -> Slot {
-        self.slots.get(row as usize).copied().unwrap_or_default()
+        *self.slot_entry(row)
     }
 
     /// The row's own slot, which is made if need be.
@@ -124,8 +130,8 @@ impl Params {
 
     fn add_slot(&mut self, row: RowId) -> Slot {
         let row = row as usize;
-        if row >= self.slots.len() {
-            self.slots.resize((row + 1).next_multiple_of(1024), Slot(0));
+        if row + 1 >= self.slots.len() {
+            self.slots.resize((row + 2).next_multiple_of(1024), Slot(0));
         }
         self.meta.push(Meta::default());
         self.slots[row] = Slot(self.weights.push());
@@ -150,6 +156,18 @@ impl Params {
     #[inline(always)]
     pub fn row(&self, row: RowId) -> &[f32] {
         self.weights(self.slot(row))
+    }
+
+    /// Overwrites `out` with the weights and value of each feature, and starts to load the weights.
+    #[inline(always)]
+    pub fn fetch<'a>(&'a self, features: &[Feature], out: &mut Vec<(&'a [f32], f32)>) {
+        features.iter().for_each(|feature| prefetch(self.slot_entry(feature.row)));
+        out.clear();
+        out.extend(features.iter().map(|feature| {
+            let weights = self.row(feature.row);
+            prefetch_row(weights);
+            (weights, feature.value)
+        }));
     }
 
     pub fn updates(&self, row: RowId) -> u64 {
