@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use aitken::{Input, Options};
-use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, Parser, Subcommand, value_parser};
+use aitken::{Input, Kind, Options};
+use clap::{
+    Arg, ArgAction, ArgGroup, ArgMatches, Args, FromArgMatches, Parser, Subcommand, value_parser,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,7 +27,7 @@ pub enum Command {
     /// Learn a model from data
     Train {
         #[command(subcommand)]
-        model: Model,
+        model: Train,
     },
     /// Label data with a model
     Predict(Predict),
@@ -36,8 +38,9 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
-pub enum Model {
+pub enum Train {
     /// A linear-chain CRF, which labels each token of a sentence
+    #[command(args = flags(Kind::Crf))]
     Crf(TrainCrf),
 }
 
@@ -46,12 +49,19 @@ pub struct TrainCrf {
     /// CoNLL columns, CoNLL-U or CRFsuite attributes, plain or compressed; - is standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
-    /// Where to save the model
-    #[arg(short, long, value_name = "MODEL")]
-    pub output: PathBuf,
     /// CRF++ feature template [default: the built-in features]
     #[arg(long, value_name = "FILE")]
     pub template: Option<PathBuf>,
+    #[command(flatten)]
+    pub run: Run,
+}
+
+/// What training any kind of model takes.
+#[derive(Args)]
+pub struct Run {
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    pub output: PathBuf,
     /// Score the saved model on this data
     #[arg(long, value_name = "FILE")]
     pub test: Option<PathBuf>,
@@ -113,9 +123,28 @@ pub struct Inspect {
     pub json: bool,
 }
 
-/// The flags that the library declares, with the values that the user gave.
+/// The flags that the library declares for a kind of model.
+fn flags(kind: Kind) -> impl Iterator<Item = Arg> {
+    Options::specs(kind).map(|spec| {
+        let heading = spec.expert.then_some("For those who study the method");
+        let arg = Arg::new(spec.name).long(spec.name).help_heading(heading);
+        let arg = arg.group(DECLARED).action(ArgAction::Set);
+        match (spec.value, spec.default) {
+            ("", _) => arg.num_args(0).default_missing_value("on").help(spec.help),
+            (value, "") => arg.value_name(value).help(spec.help),
+            (value, default) => arg
+                .value_name(value)
+                .allow_negative_numbers(true)
+                .help(format!("{} [default: {default}]", spec.help)),
+        }
+    })
+}
+
+const DECLARED: &str = "declared";
+
+/// The values that the user gave to [`flags`].
 #[derive(Default)]
-pub struct TrainingOptions(Vec<(&'static str, String)>);
+pub struct TrainingOptions(Vec<(String, String)>);
 
 impl TrainingOptions {
     pub fn checked(&self) -> aitken::Result<Options> {
@@ -126,25 +155,14 @@ impl TrainingOptions {
 
     /// `--threads`, once [`Self::checked`] has passed it.
     pub fn threads(&self) -> usize {
-        let given = self.0.iter().find(|(name, _)| *name == "threads");
+        let given = self.0.iter().find(|(name, _)| name == "threads");
         given.and_then(|(_, value)| value.parse().ok()).unwrap_or(0)
     }
 }
 
 impl Args for TrainingOptions {
     fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(Options::specs().iter().map(|spec| {
-            let heading = spec.expert.then_some("For those who study the method");
-            let arg =
-                Arg::new(spec.name).long(spec.name).help_heading(heading).action(ArgAction::Set);
-            match spec.value {
-                "" => arg.num_args(0).default_missing_value("on").help(spec.help),
-                value => arg
-                    .value_name(value)
-                    .allow_negative_numbers(true)
-                    .help(format!("{} [default: {}]", spec.help, spec.default)),
-            }
-        }))
+        command.group(ArgGroup::new(DECLARED).multiple(true))
     }
 
     fn augment_args_for_update(command: clap::Command) -> clap::Command {
@@ -154,12 +172,11 @@ impl Args for TrainingOptions {
 
 impl FromArgMatches for TrainingOptions {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let names = Options::specs().iter().map(|spec| spec.name);
-        Ok(Self(
-            names
-                .filter_map(|name| Some((name, matches.get_one::<String>(name)?.clone())))
-                .collect(),
-        ))
+        let names = matches.get_many::<clap::Id>(DECLARED).into_iter().flatten();
+        let given = |name: &clap::Id| {
+            Some((name.to_string(), matches.get_one::<String>(name.as_str())?.clone()))
+        };
+        Ok(Self(names.filter_map(given).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

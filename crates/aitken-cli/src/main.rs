@@ -8,9 +8,8 @@ mod train;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use aitken::ErrorKind;
-use aitken::crf::{Crf, PredictOptions};
-use args::{Cli, Command, Model, inputs};
+use aitken::{ErrorKind, Model, PredictOptions};
+use args::{Cli, Command, Train, inputs};
 use clap::Parser;
 
 /// Why a command stopped early.
@@ -36,7 +35,7 @@ impl Failure {
 
 fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
     match command {
-        Command::Train { model: Model::Crf(args) } => train::crf(&args, out)?,
+        Command::Train { model: Train::Crf(args) } => train::crf(&args, out)?,
         Command::Predict(args) => {
             let mut options = PredictOptions::default();
             options.probabilities = args.probabilities;
@@ -44,24 +43,24 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
             options.given = args.given;
             options.json = args.apply.json;
             options.threads = args.apply.threads.into();
-            Crf::open(&args.apply.model)?.predict(&inputs(&args.apply.data), options, out)?;
+            Model::open(&args.apply.model)?.predict(&inputs(&args.apply.data), options, out)?;
         }
         Command::Eval(args) => {
             let evaluation =
-                Crf::open(&args.model)?.evaluate(&inputs(&args.data), args.threads.into())?;
+                Model::open(&args.model)?.evaluate(&inputs(&args.data), args.threads.into())?;
             match args.json {
                 true => show::json(&evaluation, out)?,
                 false => show::evaluation(&evaluation, out)?,
             }
         }
         Command::Inspect(args) => {
-            let inspection = Crf::open(&args.model)?.inspect(args.top);
+            let inspection = Model::open(&args.model)?.inspect(args.top);
             match (args.json, &inspection.template) {
                 (true, _) => show::json(&inspection, out)?,
                 (false, Some(template)) if args.template => write!(out, "{template}")?,
                 (false, None) if args.template => {
                     return Err(Failure::Usage(
-                        "this model reads attributes, and has no template".into(),
+                        "only a CRF that reads columns has a template".into(),
                     ));
                 }
                 (false, _) => show::inspection(&inspection, args.top, out)?,

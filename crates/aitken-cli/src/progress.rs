@@ -12,6 +12,8 @@ const REDRAW: Duration = Duration::from_millis(50);
 
 pub struct Display {
     bar: ProgressBar,
+    /// What the examples are called.
+    noun: &'static str,
     start: Instant,
     next_draw: Duration,
 }
@@ -21,10 +23,11 @@ fn style(template: &str) -> ProgressStyle {
 }
 
 impl Display {
-    pub fn new(quiet: bool) -> Self {
+    pub fn new(quiet: bool, noun: &'static str) -> Self {
         let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
         Self {
             bar: bar.with_finish(ProgressFinish::AndClear),
+            noun,
             start: Instant::now(),
             next_draw: Duration::ZERO,
         }
@@ -54,8 +57,8 @@ impl Display {
         let pass =
             if progress.pass > 1 { format!("pass {}, ", progress.pass) } else { String::new() };
         let rate = HumanCount((progress.examples as f64 / elapsed.as_secs_f64()) as u64);
-        let (examples, loss) = (HumanCount(progress.examples), progress.loss);
-        self.bar.set_message(format!("{pass}{examples} sentences, {rate}/s, loss {loss:.4}"));
+        let (examples, noun, loss) = (HumanCount(progress.examples), self.noun, progress.loss);
+        self.bar.set_message(format!("{pass}{examples} {noun}, {rate}/s, loss {loss:.4}"));
         match progress.fraction {
             Some(fraction) => self.bar.set_position((fraction * STEPS as f64) as u64),
             None => self.bar.tick(),

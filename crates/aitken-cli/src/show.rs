@@ -3,14 +3,22 @@
 use std::fmt::Arguments;
 use std::io::{self, Write};
 
-use aitken::crf::Inspection;
-use aitken::{Evaluation, Scores};
+use aitken::{Evaluation, Inspection, Kind, Scores};
 use indicatif::HumanCount;
 use serde::Serialize;
 
 /// A line on standard error. Unlike `eprintln!`, it does not panic if nobody is listening.
 pub fn note(text: Arguments) {
     let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// What a kind of model's examples are called.
+pub fn examples(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Crf => "sentences",
+        Kind::Cnn => "images",
+        _ => "rows",
+    }
 }
 
 pub fn json(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {

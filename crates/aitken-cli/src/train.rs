@@ -1,18 +1,19 @@
 //! `aitken train`.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::time::Instant;
 
-use aitken::crf::{Crf, Template, Trainer};
-use aitken::{Evaluation, Report};
+use aitken::crf::{self, Crf, Template};
+use aitken::{Evaluation, Event, Input, Kind, Model, ModelFile, Options, Report};
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 
-use crate::args::{TrainCrf, input, inputs};
+use crate::args::{Run, TrainCrf, input, inputs};
 use crate::progress::Display;
 use crate::{Failure, show};
 
-/// Below this many sentences, further passes gained from 0.2 to 2 points of F1 on held-out data.
+/// Below this many examples, further passes gained from 0.2 to 2 points on held-out data.
 const FEW_EXAMPLES: u64 = 3000;
 
 #[derive(Serialize)]
@@ -26,21 +27,37 @@ struct Summary {
 }
 
 pub fn crf(args: &TrainCrf, out: &mut impl Write) -> Result<(), Failure> {
+    let sources = args.data.iter().chain(&args.template);
+    let test = args.run.test.as_deref().map(input);
+    train(Kind::Crf, &args.run, sources, test.as_ref(), out, |options, observe| {
+        let mut trainer = crf::Trainer::new(options);
+        if let Some(path) = &args.template {
+            trainer = trainer.template(Template::open(path)?);
+        }
+        if let Some(path) = &args.run.resume {
+            trainer = trainer.resume(Crf::open(path)?);
+        }
+        if let Some(test) = &test {
+            trainer = trainer.expect_test(test.clone());
+        }
+        trainer.train(&inputs(&args.data), observe)
+    })
+}
+
+/// Learns, saves, sums up and scores. `sources` are the files that the model must not overwrite.
+fn train<'a>(
+    kind: Kind,
+    args: &'a Run,
+    sources: impl Iterator<Item = &'a PathBuf>,
+    test: Option<&Input>,
+    out: &mut impl Write,
+    learn: impl FnOnce(Options, &mut dyn FnMut(Event)) -> aitken::Result<(ModelFile, Report)>,
+) -> Result<(), Failure> {
     let start = Instant::now();
-    let mut trainer = Trainer::new(args.options.checked()?);
-    check_output(args)?;
-    if let Some(path) = &args.template {
-        trainer = trainer.template(Template::open(path)?);
-    }
-    if let Some(path) = &args.resume {
-        trainer = trainer.resume(Crf::open(path)?);
-    }
-    let test = args.test.as_deref().map(input);
-    if let Some(test) = &test {
-        trainer = trainer.expect_test(test.clone());
-    }
-    let mut display = Display::new(args.quiet);
-    let (file, report) = trainer.train(&inputs(&args.data), move |event| display.show(event))?;
+    let options = args.options.checked()?;
+    check_output(args, sources)?;
+    let mut display = Display::new(args.quiet, show::examples(kind));
+    let (file, report) = learn(options, &mut move |event| display.show(event))?;
     file.save(&args.output)?;
     let mut summary = Summary {
         report,
@@ -49,11 +66,11 @@ pub fn crf(args: &TrainCrf, out: &mut impl Write) -> Result<(), Failure> {
         test: None,
     };
     if !args.quiet {
-        summarise(args, &summary, file.bytes().len() as u64);
+        summarise(kind, args, &summary, file.bytes().len() as u64);
     }
     if let Some(test) = test {
-        summary.test =
-            Some(Crf::from_bytes(file.bytes())?.evaluate(&[test], args.options.threads())?);
+        let model = Model::from_bytes(file.bytes())?;
+        summary.test = Some(model.evaluate(std::slice::from_ref(test), args.options.threads())?);
     }
     match &summary.test {
         _ if args.json => show::json(&summary, out)?,
@@ -64,13 +81,16 @@ pub fn crf(args: &TrainCrf, out: &mut impl Write) -> Result<(), Failure> {
 }
 
 /// Refuses an output that cannot be written, or that would destroy one of the inputs.
-fn check_output(args: &TrainCrf) -> Result<(), Failure> {
+fn check_output<'a>(
+    args: &'a Run,
+    sources: impl Iterator<Item = &'a PathBuf>,
+) -> Result<(), Failure> {
     if args.output.as_os_str() == "-" {
         return Err(Failure::Usage(
             "a model cannot go to standard output\nhelp: give -o a file name".into(),
         ));
     }
-    let mut sources = args.data.iter().chain(&args.template).chain(&args.test);
+    let mut sources = sources.chain(&args.test);
     if let Ok(output) = args.output.canonicalize()
         && sources.any(|path| path.canonicalize().is_ok_and(|path| path == output))
     {
@@ -82,18 +102,22 @@ fn check_output(args: &TrainCrf) -> Result<(), Failure> {
     Ok(aitken::check_output(&args.output)?)
 }
 
-fn summarise(args: &TrainCrf, summary: &Summary, bytes: u64) {
+fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
     let Summary { report, weights, seconds, .. } = summary;
     let passes =
         if report.passes == 1 { "1 pass".into() } else { format!("{} passes", report.passes) };
+    let noun = show::examples(kind);
+    let tokens = match kind {
+        Kind::Crf => format!(" ({} tokens)", HumanCount(report.tokens)),
+        _ => String::new(),
+    };
     show::note(format_args!(
-        "Learned from {} sentences ({} tokens) in {passes} and {seconds:.2} s; progressive loss {:.4}.",
+        "Learned from {} {noun}{tokens} in {passes} and {seconds:.2} s; progressive loss {:.4}.",
         HumanCount(report.examples),
-        HumanCount(report.tokens),
         report.progressive_loss,
     ));
     if report.skipped > 0 {
-        show::note(format_args!("Bad sentences skipped: {}.", HumanCount(report.skipped)));
+        show::note(format_args!("Bad {noun} skipped: {}.", HumanCount(report.skipped)));
     }
     let (path, weights, bytes) = (args.output.display(), HumanCount(*weights), DecimalBytes(bytes));
     show::note(format_args!("Saved {path}: {weights} weights, {bytes}."));

@@ -36,7 +36,7 @@ pub fn options(text: &str) -> Options {
 }
 
 pub fn settings(text: &str) -> Settings {
-    options(text).resolve(None).unwrap()
+    options(text).resolve(crate::Kind::Crf, None).unwrap()
 }
 
 #[track_caller]

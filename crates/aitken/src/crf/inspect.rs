@@ -1,77 +1,20 @@
-//! What a model has learned, by name.
-
-use serde::Serialize;
+//! A CRF's transitions and strongest features.
 
 use super::encoder::split_name;
-use super::model::{Crf, KIND};
+use super::model::Crf;
 use crate::params::RowId;
-
-/// A readable account of a model.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Inspection {
-    /// The kind of model: `crf`.
-    pub kind: &'static str,
-    /// The labels, in the order that training met them.
-    pub labels: Vec<String>,
-    /// The number of weights, zeros included.
-    pub weights: u64,
-    /// Examples that it has learned from.
-    pub examples: u64,
-    /// The training options, by name.
-    pub settings: serde_json::Map<String, serde_json::Value>,
-    /// How it reads data, in words.
-    pub input: String,
-    /// Its feature template, unless its data comes as attributes.
-    pub template: Option<String>,
-    /// The weights of steps between labels that hold at every token, strongest first.
-    pub transitions: Vec<Transition>,
-    /// Each label's strongest features, in the order of the labels.
-    pub features: Vec<FeatureWeight>,
-}
-
-/// The weight of one label following another. Where a label has several states, it is the largest
-/// among the steps that can be taken.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Transition {
-    /// The label of a token.
-    pub from: String,
-    /// The label of the next token.
-    pub to: String,
-    /// What the step adds to a path's score.
-    pub weight: f32,
-}
-
-/// The weight of a feature for a label: the largest among the label's states.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct FeatureWeight {
-    /// The label that it speaks for.
-    pub label: String,
-    /// The attribute, as the template or the data spells it.
-    pub name: String,
-    /// For an attribute of a `B` line with macros, the label before.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub after: Option<String>,
-    /// What a value of 1 adds to the score.
-    pub weight: f32,
-}
+use crate::{FeatureWeight, Inspection, Kind, Transition};
 
 impl Crf {
     /// Describes the model, with the `top` strongest features of each label.
     pub fn inspect(&self, top: usize) -> Inspection {
-        let settings = match serde_json::to_value(&self.settings) {
-            Ok(serde_json::Value::Object(settings)) => settings,
-            _ => serde_json::Map::new(),
-        };
         let (transitions, features) = self.strongest(top);
         Inspection {
-            kind: KIND,
+            kind: Kind::Crf,
             labels: self.labels().to_vec(),
             weights: (self.vocabulary.len() * self.chain.states) as u64,
             examples: self.totals.examples,
-            settings,
+            settings: self.settings.stored(Kind::Crf),
             input: self.layout.to_string(),
             template: self.template.as_ref().map(|template| template.text().to_owned()),
             transitions,

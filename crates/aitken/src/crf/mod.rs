@@ -35,9 +35,7 @@ mod tests;
 mod trainer;
 mod viterbi;
 
-pub use inspect::{FeatureWeight, Inspection, Transition};
-pub use model::{Crf, ModelFile};
-pub use predict::PredictOptions;
+pub use model::Crf;
 pub use trainer::Trainer;
 
 pub use crate::features::Template;

@@ -7,16 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::encoder::{Encoder, split_name};
 use super::states::{Chain, State, States};
+use crate::Kind;
 use crate::data::Layout;
 use crate::error::{Error, Result};
 use crate::features::{Template, Vocabulary};
 use crate::kernels::padded;
 use crate::options::{Format, Settings};
 use crate::params::{Params, RowId};
-use crate::store::{self, PackedRows};
+use crate::store::{self, ModelFile, PackedRows};
 use crate::train::Totals;
-
-pub(super) const KIND: &str = "crf";
 
 /// Weights below this share of a typical one are left out of the file. The bound is relative
 /// because a penalty or a small step can make all weights tiny.
@@ -40,7 +39,7 @@ pub struct Crf {
 
 #[derive(Serialize, Deserialize)]
 struct Header {
-    settings: Settings,
+    settings: serde_json::Map<String, serde_json::Value>,
     layout: Layout,
     template: Option<String>,
     labels: Vec<String>,
@@ -50,43 +49,19 @@ struct Header {
     sharpness: f32,
 }
 
-/// The contents of a model file.
-pub struct ModelFile {
-    bytes: Vec<u8>,
-    weights: u64,
-}
-
-impl ModelFile {
-    /// Writes the file atomically: after any failure, what was at `path` is still there.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        store::write_atomically(path.as_ref(), &self.bytes)
-    }
-
-    /// The bytes of the file, for [`Crf::from_bytes`].
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
-    /// The number of weights, zeros included: rows times states.
-    pub fn weights(&self) -> u64 {
-        self.weights
-    }
-}
-
 impl Crf {
     /// Opens a model file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let crf = store::read(path).and_then(|bytes| Self::from_bytes(&bytes));
-        crf.map_err(|error| error.in_file(path.display()))
+        store::open(path.as_ref(), Self::from_bytes)
     }
 
     /// Opens a model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (header, [names, rows, scales]) = store::unpack::<Header, 3>(bytes, KIND, SECTIONS)?;
+        let (header, [names, rows, scales]) =
+            store::unpack::<Header, 3>(bytes, Kind::Crf, SECTIONS)?;
         let Header { settings, layout, totals, sharpness, .. } = header;
-        let valid = settings.in_range()
-            && layout.is_valid()
+        let settings = store::settings(settings)?;
+        let valid = layout.is_valid()
             && header.template.is_none() == (layout.format == Format::Crfsuite)
             && (1e-3..=1e3).contains(&sharpness)
             && totals.is_valid();
@@ -140,7 +115,7 @@ impl Crf {
                     .remedy("give a smaller --eta0")
             })?;
         let header = Header {
-            settings: self.settings.clone(),
+            settings: self.settings.stored(Kind::Crf),
             layout: self.layout.clone(),
             template: self.template.as_ref().map(|template| template.text().to_owned()),
             labels: self.labels().to_vec(),
@@ -153,7 +128,7 @@ impl Crf {
         let sections: Vec<_> =
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
         Ok(ModelFile {
-            bytes: store::pack(KIND, &header, &sections),
+            bytes: store::pack(Kind::Crf, &header, &sections),
             weights: (rows * header.states.len()) as u64,
         })
     }

@@ -9,15 +9,18 @@ use super::potentials::{Potentials, Tables};
 use super::sequence::Sequence;
 use crate::kernels::{Matrix, Simd, vectorised};
 use crate::params::{Feature, Gradient, Params};
-use crate::train::{Example, Model, Outcome};
+use crate::train::{Example, Model, Outcome, Totals};
+
+/// Outside the paper preset, an error this small is not worth an update. Most tokens are soon
+/// predicted that well, so their rare attributes never need a row. Held-out scores do not move.
+const TOLERANCE: f32 = 0.03;
+
+/// The squared length of an input for which the first step is `--eta0` itself.
+const USUAL_NORM: f64 = 20.0;
 
 impl Example for Sequence {
-    fn width(&self) -> usize {
-        self.chain.width()
-    }
-
-    fn rows(&self) -> impl Iterator<Item = &[Feature]> {
-        [&self.features[..], &self.edges[..]].into_iter()
+    fn size(&self) -> usize {
+        self.features.len() + self.edges.len()
     }
 }
 
@@ -26,6 +29,7 @@ pub(super) struct Objective {
     margin: f32,
     /// See [`Chain::share`](super::states::Chain::share). At 0 the gradient is exact.
     share: f32,
+    /// Absent in the paper preset, which also takes every error and leaves the steps unscaled.
     pub calibration: Option<Calibration>,
     tables: Tables,
     lattice: Lattice,
@@ -75,7 +79,20 @@ impl Objective {
 impl Model for Objective {
     type Example = Sequence;
 
-    fn preview(&mut self, sequence: &Sequence, params: &Params) {
+    fn tolerance(&self) -> f32 {
+        if self.calibration.is_some() { TOLERANCE } else { 0.0 }
+    }
+
+    fn prepare(&mut self, sequence: &Sequence, tables: &mut [Params]) {
+        tables[0].widen(sequence.chain.width());
+    }
+
+    fn rows<'a>(&'a self, sequence: &'a Sequence, _: usize) -> impl Iterator<Item = &'a [Feature]> {
+        [&sequence.features[..], &sequence.edges[..]].into_iter()
+    }
+
+    fn preview(&mut self, sequence: &Sequence, tables: &[Params]) {
+        let params = &tables[0];
         let Self { calibration: Some(calibration), tables, lattice, .. } = self else { return };
         if sequence.weight > 0.0 && calibration.wants_probe() {
             tables.invalidate();
@@ -87,12 +104,25 @@ impl Model for Objective {
         }
     }
 
-    fn gradient(&mut self, sequence: &Sequence, params: &Params, sink: &mut Gradient) -> Outcome {
-        let loss = vectorised!(simd => self.add_gradient(simd, sequence, params, sink));
+    fn gradient(
+        &mut self,
+        sequence: &Sequence,
+        tables: &[Params],
+        sinks: &mut [Gradient],
+    ) -> Outcome {
+        let loss =
+            vectorised!(simd => self.add_gradient(simd, sequence, &tables[0], &mut sinks[0]));
         Outcome {
             loss: loss * f64::from(sequence.weight),
+            examples: 1,
             labels: sequence.len() as u64,
             input_norm: sequence.input_norm,
         }
+    }
+
+    /// A step moves a score in proportion to the number of inputs, so more inputs need smaller steps.
+    fn step_scale(&self, _: usize, totals: &Totals) -> f64 {
+        let scale = (USUAL_NORM / totals.mean_input_norm().max(1.0)).sqrt();
+        if self.calibration.is_some() { scale } else { 1.0 }
     }
 }

@@ -7,7 +7,7 @@ use serde::ser::SerializeMap;
 
 use super::decoder::{Decoded, LabelId};
 use super::model::Crf;
-use super::predict::PredictOptions;
+use crate::PredictOptions;
 use crate::data::Sentence;
 use crate::options::Format;
 

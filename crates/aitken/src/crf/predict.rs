@@ -9,26 +9,10 @@ use crate::data::{Gold, Input, Sentence, SentenceReader, check_inputs};
 use crate::error::{Error, Result, quoted};
 use crate::metrics::{Evaluation, SequenceScorer};
 use crate::options::Format;
-use crate::parallel;
+use crate::{PredictOptions, parallel};
 
 const BATCH_TOKENS: usize = 2048;
 const BATCH_SENTENCES: usize = 256;
-
-/// What [`Crf::predict`] works out, and how it prints it.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct PredictOptions {
-    /// Give each label's probability at each token.
-    pub probabilities: bool,
-    /// List this many of the likeliest label sequences; 0 for no list.
-    pub nbest: usize,
-    /// The label column holds known labels, and `?` elsewhere.
-    pub given: bool,
-    /// Print one JSON object for each sentence.
-    pub json: bool,
-    /// Threads to use; 0 is one for each core.
-    pub threads: usize,
-}
 
 #[derive(Default)]
 struct Item {

@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use super::calibration::Calibration;
 use super::feed::{LabelledReader, SequenceFeed};
-use super::model::{Crf, ModelFile};
+use super::model::Crf;
 use super::objective::Objective;
 use super::states::States;
+use crate::Kind;
 use crate::data::{Gold, Input, SentenceReader, check_inputs};
 use crate::error::{Error, Result};
 use crate::features::{Template, Vocabulary};
 use crate::kernels::LANES;
-use crate::options::{Format, Options, Settings, Shuffle};
+use crate::options::{Format, Options, Settings, Shuffle, refuse_changes};
 use crate::params::Params;
+use crate::store::ModelFile;
 use crate::train::{self, Event, Report, Totals};
 
 /// How much of its error a span state passes on to the other states of its label.
@@ -57,7 +59,8 @@ impl Trainer {
         inputs: &[Input],
         mut observe: impl FnMut(Event),
     ) -> Result<(ModelFile, Report)> {
-        let settings = self.options.resolve(self.resumed.as_ref().map(|model| &model.settings))?;
+        let settings =
+            self.options.resolve(Kind::Crf, self.resumed.as_ref().map(|model| &model.settings))?;
         check_inputs(inputs)?;
         check_inputs(inputs.iter().chain(&self.tests))?;
         let inputs = match settings.passes {
@@ -83,7 +86,7 @@ impl Trainer {
         let mut report = train::run(
             &mut feed,
             &mut objective,
-            &mut crf.params,
+            std::slice::from_mut(&mut crf.params),
             settings,
             &mut crf.totals,
             &mut observe,
@@ -159,12 +162,7 @@ impl Trainer {
             ("--label", label.is_some_and(|label| label != crf.layout.label)),
             ("--template", self.template.as_ref().is_some_and(other_template)),
         ];
-        if let Some((flag, _)) = changes.iter().find(|change| change.1) {
-            return Err(Error::usage(format!(
-                "{flag} differs from that of the resumed model, and cannot change"
-            ))
-            .remedy(format!("leave {flag} out, or train a new model")));
-        }
+        refuse_changes(&changes)?;
         crf.settings = settings;
         let reader = crf.reader(inputs, Gold::Required);
         Ok((crf, reader))

@@ -38,7 +38,7 @@ impl Descent {
         let own_steps = !planes.is_empty();
         planes.extend(settings.average.then_some(0.0));
         params.set_planes(planes);
-        let penalised = settings.l2 > 0.0 || settings.lambda > 0.0;
+        let penalised = settings.is_penalised();
         Self {
             own_steps,
             average: settings.average,

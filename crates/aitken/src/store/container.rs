@@ -11,8 +11,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::Kind;
 use crate::data::{Input, check_inputs};
 use crate::error::{Error, Result, quoted};
+use crate::options::Settings;
+use serde_json::{Map, Value};
 
 /// Raise this whenever an older release would misread a new file, and keep reading all before it.
 const VERSION: u32 = 1;
@@ -35,8 +38,13 @@ pub(crate) fn damaged(detail: &str) -> Error {
         .remedy("restore it from a copy, or train it again")
 }
 
-pub(crate) fn pack(kind: &str, model: &impl Serialize, sections: &[(&str, &[u8])]) -> Vec<u8> {
-    let description = Description { version: VERSION, kind: kind.to_owned(), model };
+/// A stored model's settings, checked.
+pub(crate) fn settings(stored: Map<String, Value>) -> Result<Settings> {
+    Settings::restore(stored).ok_or_else(|| damaged("one of its settings is out of range"))
+}
+
+pub(crate) fn pack(kind: Kind, model: &impl Serialize, sections: &[(&str, &[u8])]) -> Vec<u8> {
+    let description = Description { version: VERSION, kind: kind.to_string(), model };
     let json = serde_json::to_string(&description).expect("a description is plain data");
     let tensors = sections.iter().copied().chain([(CHECKSUM, &[0; 8][..])]).map(|(name, bytes)| {
         (
@@ -68,8 +76,13 @@ fn check_magic(bytes: &[u8]) -> Result<()> {
         .remedy("give a file that `aitken train` wrote; the model comes before the data"))
 }
 
+/// Reads a model file and hands its bytes to `parse`. Any error names the file.
+pub(crate) fn open<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    read(path).and_then(|bytes| parse(&bytes)).map_err(|error| error.in_file(path.display()))
+}
+
 /// The bytes of a model file. Any other file is refused on its first bytes.
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+fn read(path: &Path) -> Result<Vec<u8>> {
     check_inputs([&Input::file(path)])?;
     let failed = |error| Error::io("read it", &error);
     let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
@@ -79,30 +92,47 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The description and the named sections of a model of this kind.
-pub(crate) fn unpack<'a, T: DeserializeOwned, const N: usize>(
-    bytes: &'a [u8],
-    kind: &str,
-    names: [&str; N],
-) -> Result<(T, [&'a [u8]; N])> {
+fn malformed(error: &dyn std::fmt::Display) -> Error {
+    damaged(&error.to_string())
+}
+
+fn describe(bytes: &[u8]) -> Result<(Kind, Value)> {
     check_magic(bytes)?;
     let (body, checksum) = bytes.split_at(bytes.len() - 8);
     if xxh3_64(body).to_le_bytes() != checksum {
         return Err(damaged("its checksum is wrong, so it was changed or cut short"));
     }
-    let malformed = |error: &dyn std::fmt::Display| damaged(&error.to_string());
     let (_, header) = SafeTensors::read_metadata(bytes).map_err(|error| malformed(&error))?;
     let json = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
-    let description: Description<serde_json::Value> =
+    let Description { version, kind, model } =
         serde_json::from_str(json.map_or("", String::as_str)).map_err(|error| malformed(&error))?;
-    if description.version > VERSION || description.kind != kind {
-        let (kind, version) = (quoted(&description.kind), description.version);
-        return Err(Error::data(format!(
+    let known = Kind::ALL.into_iter().find(|known| known.to_string() == kind);
+    known.filter(|_| version <= VERSION).map(|kind| (kind, model)).ok_or_else(|| {
+        let kind = quoted(&kind);
+        Error::data(format!(
             "this is a {kind} model of format {version}, which this version cannot read"
         ))
-        .remedy("upgrade aitken"));
+        .remedy("upgrade aitken")
+    })
+}
+
+/// The kind of model that these bytes hold.
+pub(crate) fn kind(bytes: &[u8]) -> Result<Kind> {
+    describe(bytes).map(|description| description.0)
+}
+
+/// The description and the named sections of a model of this kind.
+pub(crate) fn unpack<'a, T: DeserializeOwned, const N: usize>(
+    bytes: &'a [u8],
+    kind: Kind,
+    names: [&str; N],
+) -> Result<(T, [&'a [u8]; N])> {
+    let (found, model) = describe(bytes)?;
+    if found != kind {
+        return Err(Error::usage(format!("this is a {found} model, and not a {kind} model"))
+            .remedy(format!("give a model that `aitken train {kind}` wrote")));
     }
-    let model = serde_json::from_value(description.model).map_err(|error| malformed(&error))?;
+    let model = serde_json::from_value(model).map_err(|error| malformed(&error))?;
     let tensors = SafeTensors::deserialize(bytes).map_err(|error| malformed(&error))?;
     let mut sections = [&[][..]; N];
     for (section, name) in sections.iter_mut().zip(names) {

@@ -1,10 +1,12 @@
 //! Model files. `docs/model-format.md` gives the layout.
 
 mod container;
+mod file;
 mod output;
 mod rows;
 
-pub(crate) use container::{damaged, pack, read, unpack};
+pub(crate) use container::{damaged, kind, open, pack, settings, unpack};
+pub use file::ModelFile;
 pub use output::check_output;
-pub(crate) use output::write_atomically;
+use output::write_atomically;
 pub(crate) use rows::PackedRows;

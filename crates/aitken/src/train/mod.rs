@@ -18,39 +18,57 @@ const BATCH_FEATURES: usize = 1 << 14;
 const MAX_BATCH_EXAMPLES: usize = 256;
 const BATCHES_IN_FLIGHT: usize = 8;
 
-/// One example, in terms of rows.
+/// What a model takes one gradient of: an example, or for a net a mini-batch of them.
 pub(crate) trait Example: Default + Send {
-    /// How wide the rows must be.
-    fn width(&self) -> usize;
-
-    /// Every row that the model will read.
-    fn rows(&self) -> impl Iterator<Item = &[Feature]>;
+    /// About how many features it holds.
+    fn size(&self) -> usize;
 }
 
-/// What a model made of one example.
+/// What a model made of one [`Example`].
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Outcome {
     pub loss: f64,
+    /// The user's examples in it.
+    pub examples: u32,
     /// The number of labels predicted, which the loss is a sum over.
     pub labels: u64,
     /// The squared lengths of their inputs, summed.
     pub input_norm: f64,
 }
 
-/// A loss function of the weights.
+/// A loss function of the weights, which lie in one or more tables. Each table has a sink for its
+/// gradient, and an optimiser of its own.
 pub(crate) trait Model {
     type Example: Example;
 
-    /// Sees an example that the weights have never learned from, just before they do.
-    fn preview(&mut self, example: &Self::Example, params: &Params);
+    /// An error that is nowhere larger than this is not worth an update.
+    fn tolerance(&self) -> f32 {
+        0.0
+    }
 
-    /// Adds the gradient of one example's loss to the sink.
+    /// Makes the tables wide enough for the example.
+    fn prepare(&mut self, example: &Self::Example, tables: &mut [Params]);
+
+    /// Every row of a table that the model will read, so that it can be brought up to date.
+    fn rows<'a>(
+        &'a self,
+        example: &'a Self::Example,
+        table: usize,
+    ) -> impl Iterator<Item = &'a [Feature]>;
+
+    /// Sees an example that the weights have never learned from, just before they do.
+    fn preview(&mut self, _example: &Self::Example, _tables: &[Params]) {}
+
+    /// Adds the gradient of one example's loss to the sinks.
     fn gradient(
         &mut self,
         example: &Self::Example,
-        params: &Params,
-        sink: &mut Gradient,
+        tables: &[Params],
+        sinks: &mut [Gradient],
     ) -> Outcome;
+
+    /// A factor on all step sizes of a table, for the size of its inputs.
+    fn step_scale(&self, table: usize, totals: &Totals) -> f64;
 }
 
 /// A stream of examples. It runs on a thread of its own where there is one.
@@ -88,7 +106,7 @@ impl<E: Example> Batch<E> {
             }
             self.ends_pass = !feed.next(&mut self.examples[self.len], &mut self.warnings)?;
             if !self.ends_pass {
-                features += self.examples[self.len].rows().map(<[Feature]>::len).sum::<usize>();
+                features += self.examples[self.len].size();
                 self.len += 1;
             }
         }
@@ -101,19 +119,19 @@ impl<E: Example> Batch<E> {
     }
 }
 
-/// Trains `params` on every pass of the feed, and adds to `totals`.
+/// Trains the tables on every pass of the feed, and adds to `totals`.
 ///
 /// The feed numbers rows and the learner takes steps, each in the order of the examples, so the
 /// result is the same on one thread as on two.
 pub(crate) fn run<M: Model>(
     feed: &mut impl Feed<Example = M::Example>,
     model: &mut M,
-    params: &mut Params,
+    tables: &mut [Params],
     settings: &Settings,
     totals: &mut Totals,
     observe: &mut dyn FnMut(Event),
 ) -> Result<Report> {
-    let mut learner = Learner::new(model, params, settings, totals);
+    let mut learner = Learner::new(model, tables, settings, totals);
     let mut passes_left = settings.passes;
     let mut learn = |batch: &mut Batch<M::Example>| {
         batch.warnings.drain(..).for_each(|warning| observe(Event::Warning(warning)));

@@ -56,6 +56,10 @@ pub(crate) struct Totals {
 }
 
 impl Totals {
+    pub fn mean_input_norm(&self) -> f64 {
+        self.input_norm / self.labels.max(1) as f64
+    }
+
     /// Whether training could go on from these, as it must from a stored model's.
     pub fn is_valid(&self) -> bool {
         self.steps.max(self.examples).max(self.labels) < 1 << 62 && self.input_norm >= 0.0

@@ -25,7 +25,11 @@ fn check(size: f32, margin: f32, tolerance: f64) {
                 1.5 * (log_sum_exp(&scores) - with_cost(&sequence.gold))
             };
             let mut sink = Gradient::new(0.0);
-            let outcome = objective.gradient(&sequence, &crf.params, &mut sink);
+            let outcome = objective.gradient(
+                &sequence,
+                std::slice::from_ref(&crf.params),
+                std::slice::from_mut(&mut sink),
+            );
             assert_close(outcome.loss, loss((0, 0), 0.0), tolerance);
 
             let states = crf.chain.states;

@@ -1,0 +1,99 @@
+//! A model of any kind, for those who open a file without knowing what it holds.
+
+use std::fmt;
+use std::io::Write;
+use std::path::Path;
+
+use crate::crf::Crf;
+use crate::{Error, Evaluation, Input, Inspection, Result, store};
+
+/// The kinds of model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// A linear-chain conditional random field.
+    Crf,
+    /// A linear classifier or regressor.
+    Linear,
+    /// A convolutional net.
+    Cnn,
+}
+
+impl Kind {
+    pub(crate) const ALL: [Self; 3] = [Self::Crf, Self::Linear, Self::Cnn];
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        serde::Serialize::serialize(self, f)
+    }
+}
+
+/// What [`Model::predict`] works out, and how it prints it.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct PredictOptions {
+    /// Give each label's probability.
+    pub probabilities: bool,
+    /// For a CRF, list this many of the likeliest label sequences; 0 for no list.
+    pub nbest: usize,
+    /// For a CRF: the label column holds known labels, and `?` elsewhere.
+    pub given: bool,
+    /// Print one JSON object for each example.
+    pub json: bool,
+    /// Threads to use; 0 is one for each core.
+    pub threads: usize,
+}
+
+/// A trained model.
+#[non_exhaustive]
+pub enum Model {
+    /// See [`crate::crf`].
+    Crf(Box<Crf>),
+}
+
+/// Evaluates one expression for whichever kind of model it is.
+macro_rules! any {
+    ($self:ident, $model:ident => $body:expr) => {
+        match $self {
+            Self::Crf($model) => $body,
+        }
+    };
+}
+
+impl Model {
+    /// Opens a model file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        store::open(path.as_ref(), Self::from_bytes)
+    }
+
+    /// Opens a model from the bytes of its file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        match store::kind(bytes)? {
+            Kind::Crf => Ok(Self::Crf(Box::new(Crf::from_bytes(bytes)?))),
+            kind => Err(Error::data(format!("this version cannot read a {kind} model"))
+                .remedy("upgrade aitken")),
+        }
+    }
+
+    /// Labels the inputs, and prints the result as `aitken predict` does.
+    pub fn predict(
+        &self,
+        inputs: &[Input],
+        options: PredictOptions,
+        out: &mut impl Write,
+    ) -> Result<()> {
+        any!(self, model => model.predict(inputs, options, out))
+    }
+
+    /// Scores the model on labelled data. `threads` may be 0, for one on each core.
+    pub fn evaluate(&self, inputs: &[Input], threads: usize) -> Result<Evaluation> {
+        any!(self, model => model.evaluate(inputs, threads))
+    }
+
+    /// Describes the model, with the `top` strongest features of each label.
+    pub fn inspect(&self, top: usize) -> Inspection {
+        any!(self, model => model.inspect(top))
+    }
+}

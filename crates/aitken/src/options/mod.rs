@@ -1,0 +1,137 @@
+//! Training options. [`Options`] holds what a user asked for, as text, and `resolve` turns that
+//! into checked `Settings`. The options themselves are in `list`.
+
+mod declare;
+mod list;
+mod value;
+
+use list::SPECS;
+pub(crate) use list::*;
+use serde_json::{Map, Value};
+
+use crate::Kind;
+use crate::error::{Error, Result, quoted};
+
+/// One training option, described for a front end.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct OptionSpec {
+    /// The name, as a flag spells it without the dashes.
+    pub name: &'static str,
+    /// What the value looks like; empty for a switch, which is set to `on`.
+    pub value: &'static str,
+    /// The value that applies unless a preset or a resumed model gives another.
+    pub default: &'static str,
+    /// What it does.
+    pub help: &'static str,
+    /// Whether it is for those who study the method, and listed apart.
+    pub expert: bool,
+    kinds: &'static [Kind],
+    field: &'static str,
+}
+
+fn invalid(name: &str, text: &str, expected: &[&str]) -> Error {
+    let expected = expected.iter().find(|text| !text.is_empty()).unwrap_or(&"");
+    Error::usage(format!("{} is not a value for --{name}", quoted(text)))
+        .remedy(format!("give {}", expected.replace('|', " or ")))
+}
+
+fn inapplicable(kind: Kind, name: &str) -> Error {
+    Error::usage(format!("--{name} does not apply to a {kind} model")).remedy("leave it out")
+}
+
+/// The training options that a user has set. All others keep their defaults.
+///
+/// ```
+/// let mut options = aitken::Options::default();
+/// options.set("passes", "3")?.set("l2", "0.1")?;
+/// assert!(options.set("passes", "many").is_err());
+/// # Ok::<(), aitken::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    given: Vec<(String, String)>,
+}
+
+impl Options {
+    /// The options of a kind of model, with its defaults.
+    pub fn specs(kind: Kind) -> impl Iterator<Item = OptionSpec> {
+        SPECS.iter().filter(move |spec| spec.kinds.contains(&kind)).map(move |spec| {
+            let own = defaults(kind).iter().find(|(name, _)| *name == spec.name);
+            OptionSpec { default: own.map_or(spec.default, |pair| pair.1), ..*spec }
+        })
+    }
+
+    /// Sets an option from text, as on the command line. It must suit some kind of model.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<&mut Self> {
+        let specs = SPECS.iter().filter(|spec| spec.name == name);
+        let attempts = specs.map(|spec| Settings::default().set(spec.kinds[0], name, value));
+        let unknown = || Err(Error::usage(format!("there is no option {}", quoted(name))));
+        attempts.reduce(Result::or).unwrap_or_else(unknown)?;
+        self.given.push((name.to_owned(), value.to_owned()));
+        Ok(self)
+    }
+
+    fn over(&self, kind: Kind, mut settings: Settings) -> Result<Settings> {
+        self.given.iter().try_for_each(|(name, value)| settings.set(kind, name, value))?;
+        Ok(settings)
+    }
+
+    /// Lays these options over a resumed model's settings, or else over the preset's.
+    pub(crate) fn resolve(&self, kind: Kind, resumed: Option<&Settings>) -> Result<Settings> {
+        let mut base = resumed.cloned().unwrap_or_default();
+        if resumed.is_none() {
+            let preset = if self.over(kind, base.clone())?.is_paper() { paper(kind) } else { &[] };
+            let mut values = defaults(kind).iter().chain(preset);
+            values.try_for_each(|(name, value)| base.set(kind, name, value))?;
+        }
+        let settings = self.over(kind, base)?;
+        if settings.l2 > 0.0 && settings.lambda > 0.0 {
+            return Err(Error::usage("--l2 and --lambda are two ways to give one penalty")
+                .remedy("set one of them to 0"));
+        }
+        if settings.beta > settings.alpha {
+            let Settings { alpha, beta, .. } = settings;
+            return Err(Error::usage(format!("--beta {beta} is above --alpha {alpha}"))
+                .remedy("a weight that swings back must not get the larger step: lower --beta"));
+        }
+        Ok(settings)
+    }
+}
+
+impl Settings {
+    pub fn is_paper(&self) -> bool {
+        self.preset == Preset::Paper
+    }
+
+    pub fn is_penalised(&self) -> bool {
+        self.l2 > 0.0 || self.lambda > 0.0
+    }
+
+    /// The settings that a model of this kind keeps, by name.
+    pub fn stored(&self, kind: Kind) -> Map<String, Value> {
+        let Ok(Value::Object(mut all)) = serde_json::to_value(self) else { return Map::new() };
+        all.retain(|field, _| Options::specs(kind).any(|spec| spec.field == field));
+        all
+    }
+
+    /// The inverse of [`Self::stored`], unless a value is of the wrong type or out of range.
+    pub fn restore(stored: Map<String, Value>) -> Option<Self> {
+        serde_json::from_value(Value::Object(stored)).ok().filter(Self::in_range)
+    }
+}
+
+/// Refuses the first of these flags whose value differs from that of a resumed model.
+pub(crate) fn refuse_changes(changes: &[(&str, bool)]) -> Result<()> {
+    let Some((flag, _)) = changes.iter().find(|change| change.1) else { return Ok(()) };
+    Err(Error::usage(format!("{flag} differs from that of the resumed model, and cannot change"))
+        .remedy(format!("leave {flag} out, or train a new model")))
+}
+
+/// The number of threads that `--threads N` stands for.
+pub(crate) fn thread_count(threads: usize) -> usize {
+    match threads {
+        0 => std::thread::available_parallelism().map_or(1, usize::from),
+        threads => threads,
+    }
+}
