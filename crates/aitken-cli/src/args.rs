@@ -7,6 +7,8 @@ use clap::{
     Arg, ArgAction, ArgGroup, ArgMatches, Args, FromArgMatches, Parser, Subcommand, value_parser,
 };
 
+use crate::Failure;
+
 const EXAMPLES: &str = "\
 Examples:
   aitken train crf train.txt -o tagger.model --test test.txt
@@ -32,7 +34,7 @@ pub enum Command {
     /// Label data with a model
     Predict(Predict),
     /// Score a model on labelled data
-    Eval(Apply),
+    Eval(Eval),
     /// Show a model's settings, labels, transitions and strongest features
     Inspect(Inspect),
 }
@@ -91,6 +93,39 @@ pub struct Apply {
     /// Threads to use; 0 is one for each core
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u16).range(..=1024))]
     pub threads: u16,
+}
+
+#[derive(Args)]
+pub struct Eval {
+    #[command(flatten)]
+    pub apply: Apply,
+    /// The labels of an IDX or .npy array; once for each array
+    #[arg(long, value_name = "FILE")]
+    pub labels: Vec<PathBuf>,
+}
+
+/// The files of labels that go with arrays in training.
+#[derive(Args)]
+#[allow(dead_code)]
+pub struct LabelFiles {
+    /// The labels of an IDX or .npy array, as an array or as lines of text; once for each array
+    #[arg(long, value_name = "FILE")]
+    pub labels: Vec<PathBuf>,
+    /// The labels of the array given to --test
+    #[arg(long, value_name = "FILE", requires = "test")]
+    pub test_labels: Option<PathBuf>,
+}
+
+#[allow(dead_code)]
+impl LabelFiles {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.labels.iter().chain(&self.test_labels)
+    }
+
+    /// The data of `--test`, with its labels.
+    pub fn test(&self, run: &Run) -> Result<Option<Input>, Failure> {
+        Ok(labelled(run.test.as_slice(), self.test_labels.as_slice())?.pop())
+    }
 }
 
 #[derive(Args)]
@@ -190,4 +225,24 @@ pub fn input(path: &Path) -> Input {
 
 pub fn inputs(paths: &[PathBuf]) -> Vec<Input> {
     paths.iter().map(|path| input(path)).collect()
+}
+
+/// The inputs, each with its file of labels if any are given.
+pub fn labelled(paths: &[PathBuf], labels: &[PathBuf]) -> Result<Vec<Input>, Failure> {
+    if labels.is_empty() {
+        return Ok(inputs(paths));
+    }
+    if labels.len() != paths.len() {
+        return Err(Failure::Usage(format!(
+            "the files of data number {}, and those of labels {}\n\
+             help: give --labels once for each array, in the same order",
+            paths.len(),
+            labels.len()
+        )));
+    }
+    Ok(paths
+        .iter()
+        .zip(labels)
+        .map(|(path, labels)| input(path).with_labels(input(labels)))
+        .collect())
 }

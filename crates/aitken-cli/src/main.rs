@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use aitken::{ErrorKind, Model, PredictOptions};
-use args::{Cli, Command, Train, inputs};
+use args::{Cli, Command, Eval, Train, inputs, labelled};
 use clap::Parser;
 
 /// Why a command stopped early.
@@ -45,9 +45,9 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
             options.threads = args.apply.threads.into();
             Model::open(&args.apply.model)?.predict(&inputs(&args.apply.data), options, out)?;
         }
-        Command::Eval(args) => {
-            let evaluation =
-                Model::open(&args.model)?.evaluate(&inputs(&args.data), args.threads.into())?;
+        Command::Eval(Eval { apply: args, labels }) => {
+            let data = labelled(&args.data, &labels)?;
+            let evaluation = Model::open(&args.model)?.evaluate(&data, args.threads.into())?;
             match args.json {
                 true => show::json(&evaluation, out)?,
                 false => show::evaluation(&evaluation, out)?,

@@ -21,26 +21,68 @@ pub fn examples(kind: Kind) -> &'static str {
     }
 }
 
+/// "1 pass", "1,200 rows".
+pub fn counted(count: u64, plural: &str) -> String {
+    match (count, plural) {
+        (1, "passes") => "1 pass".to_owned(),
+        (1, _) => format!("1 {}", plural.trim_end_matches('s')),
+        _ => format!("{} {plural}", HumanCount(count)),
+    }
+}
+
 pub fn json(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
     serde_json::to_writer(&mut *out, value)?;
     writeln!(out)
 }
 
 /// The user's text with control characters spelled out, so that it cannot steer the terminal.
-fn safe(text: &str) -> String {
+pub fn safe(text: &str) -> String {
     let spell =
         |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
     text.chars().map(spell).collect()
 }
 
 pub fn evaluation(evaluation: &Evaluation, out: &mut impl Write) -> io::Result<()> {
-    let (heading, unit, overall) = match evaluation.spans {
-        true => ("type", "spans", "all spans"),
-        false => ("label", "tokens", "mean"),
+    let noun = if evaluation.tokens.is_some() { "sentences" } else { "examples" };
+    let examples = counted(evaluation.examples, noun);
+    if let Some(overall) = &evaluation.overall {
+        scores(evaluation, overall, out)?;
+    }
+    match (evaluation.accuracy.map(|accuracy| 100.0 * accuracy), evaluation.tokens) {
+        (Some(accuracy), Some(tokens)) => {
+            let tokens = counted(tokens, "tokens");
+            write!(out, "Token accuracy {accuracy:.2}% on {tokens} in {examples}")?
+        }
+        (Some(accuracy), None) => {
+            confusion(evaluation, out)?;
+            write!(out, "Accuracy {accuracy:.2}% on {examples}")?
+        }
+        (None, _) => write!(out, "Scored {examples}")?,
+    }
+    let Evaluation { auc, log_loss, rmse, mse, .. } = evaluation;
+    for (name, value) in [("AUC", auc), ("log loss", log_loss), ("RMSE", rmse), ("MSE", mse)] {
+        value.map(|value| write!(out, ", {name} {}", figure(value))).transpose()?;
+    }
+    writeln!(out, ".")
+}
+
+/// A number of any size, to about four digits.
+pub fn figure(value: f64) -> String {
+    match value.abs() {
+        0.0 | 0.01..1e4 => format!("{value:.4}"),
+        _ => format!("{value:.3e}"),
+    }
+}
+
+fn scores(evaluation: &Evaluation, overall: &Scores, out: &mut impl Write) -> io::Result<()> {
+    let (heading, unit, total) = match evaluation.spans {
+        Some(true) => ("type", "spans", "all spans"),
+        Some(false) => ("label", "tokens", "mean"),
+        None => ("class", "examples", "mean"),
     };
     let mut rows: Vec<(String, &Scores)> =
         evaluation.labels.iter().map(|(name, scores)| (safe(name), scores)).collect();
-    rows.push((overall.to_owned(), &evaluation.overall));
+    rows.push((total.to_owned(), overall));
     let width = rows.iter().map(|row| row.0.chars().count()).fold(heading.len(), usize::max);
     writeln!(out, "{heading:width$}  precision  recall      F1  {unit:>9}")?;
     for (name, scores) in rows {
@@ -49,27 +91,55 @@ pub fn evaluation(evaluation: &Evaluation, out: &mut impl Write) -> io::Result<(
         let support = HumanCount(scores.support).to_string();
         writeln!(out, "{name:width$}  {precision:9.2}  {recall:6.2}  {f1:6.2}  {support:>9}")?;
     }
-    let (tokens, sentences) = (HumanCount(evaluation.tokens), HumanCount(evaluation.examples));
-    writeln!(
-        out,
-        "Token accuracy {:.2}% on {tokens} tokens in {sentences} sentences.",
-        100.0 * evaluation.accuracy
-    )
+    Ok(())
+}
+
+/// A matrix of more classes than this is left to the JSON.
+const MAX_CONFUSION: usize = 20;
+
+fn confusion(evaluation: &Evaluation, out: &mut impl Write) -> io::Result<()> {
+    let labels = || evaluation.labels.keys();
+    if labels().len() > MAX_CONFUSION {
+        return Ok(());
+    }
+    let mut rows = vec![vec!["true \\ predicted".to_owned()]];
+    rows[0].extend(labels().map(|label| safe(label)));
+    for (actual, counts) in &evaluation.confusion {
+        let counts = labels().map(|label| counts.get(label).unwrap_or(&0).to_string());
+        rows.push(std::iter::once(safe(actual)).chain(counts).collect());
+    }
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    for row in &rows {
+        write!(out, "\n{:1$}", row[0], width(0))?;
+        (1..row.len()).try_for_each(|at| write!(out, "  {:>1$}", row[at], width(at)))?;
+    }
+    writeln!(out, "\n")
 }
 
 pub fn inspection(model: &Inspection, top: usize, out: &mut impl Write) -> io::Result<()> {
-    let (weights, examples) = (HumanCount(model.weights), HumanCount(model.examples));
-    writeln!(out, "A CRF with {weights} weights, learned from {examples} sentences.")?;
-    writeln!(out, "It reads {}.\n\nSettings", model.input)?;
+    let (weights, examples) =
+        (counted(model.weights, "weights"), counted(model.examples, examples(model.kind)));
+    let name = match model.kind {
+        Kind::Crf => "A CRF",
+        Kind::Cnn => "A convolutional net",
+        _ => "A linear model",
+    };
+    writeln!(out, "{name} with {weights}, learned from {examples}.")?;
+    writeln!(out, "It reads {}.\n\nSettings", safe(&model.input))?;
     for (name, value) in &model.settings {
         let value = match value.as_bool() {
             Some(on) => if on { "on" } else { "off" }.to_owned(),
-            None => value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+            None => value.as_str().map_or_else(|| value.to_string().replace("null", "auto"), safe),
         };
         writeln!(out, "  {:12} {value}", name.replace('_', "-"))?;
     }
-    writeln!(out, "\nLabels ({})\n  {}", model.labels.len(), safe(&model.labels.join(" ")))?;
-    writeln!(out, "\nTransitions, strongest and weakest")?;
+    if !model.labels.is_empty() {
+        writeln!(out, "\nLabels ({})\n  {}", model.labels.len(), safe(&model.labels.join(" ")))?;
+    }
+    if !model.transitions.is_empty() {
+        writeln!(out, "\nTransitions, strongest and weakest")?;
+    }
     let weakest = model.transitions.len().saturating_sub(top);
     for (rank, step) in model.transitions.iter().enumerate() {
         if rank < top || rank >= weakest {
@@ -79,13 +149,16 @@ pub fn inspection(model: &Inspection, top: usize, out: &mut impl Write) -> io::R
         }
     }
     for features in model.features.chunk_by(|a, b| a.label == b.label) {
-        writeln!(out, "\nStrongest features of {}", safe(&features[0].label))?;
+        match features[0].label.as_str() {
+            "" => writeln!(out, "\nStrongest features")?,
+            label => writeln!(out, "\nStrongest features of {}", safe(label))?,
+        }
         for feature in features {
             let after = feature.after.as_ref().map(|label| format!("  (after {})", safe(label)));
             writeln!(
                 out,
-                "  {:8.3}  {}{}",
-                feature.weight,
+                "  {:>10}  {}{}",
+                figure(feature.weight.into()),
                 safe(&feature.name),
                 after.unwrap_or_default()
             )?;

@@ -104,17 +104,17 @@ fn check_output<'a>(
 
 fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
     let Summary { report, weights, seconds, .. } = summary;
-    let passes =
-        if report.passes == 1 { "1 pass".into() } else { format!("{} passes", report.passes) };
     let noun = show::examples(kind);
     let tokens = match kind {
-        Kind::Crf => format!(" ({} tokens)", HumanCount(report.tokens)),
+        Kind::Crf => format!(" ({})", show::counted(report.tokens, "tokens")),
         _ => String::new(),
     };
+    show::note(format_args!("Read {}.", show::safe(&report.input)));
     show::note(format_args!(
-        "Learned from {} {noun}{tokens} in {passes} and {seconds:.2} s; progressive loss {:.4}.",
-        HumanCount(report.examples),
-        report.progressive_loss,
+        "Learned from {}{tokens} in {} and {seconds:.2} s; progressive loss {}.",
+        show::counted(report.examples, noun),
+        show::counted(report.passes.into(), "passes"),
+        show::figure(report.progressive_loss),
     ));
     if report.skipped > 0 {
         show::note(format_args!("Bad {noun} skipped: {}.", HumanCount(report.skipped)));

@@ -28,6 +28,8 @@ struct Details {
     kind: ErrorKind,
     file: Option<String>,
     line: Option<u64>,
+    /// In an array, which has no lines.
+    row: Option<u64>,
     cause: String,
     remedy: Option<String>,
 }
@@ -39,7 +41,7 @@ impl Error {
     }
 
     fn new(kind: ErrorKind, cause: String) -> Self {
-        Self(Box::new(Details { kind, file: None, line: None, cause, remedy: None }))
+        Self(Box::new(Details { kind, file: None, line: None, row: None, cause, remedy: None }))
     }
 
     pub(crate) fn usage(cause: impl Into<String>) -> Self {
@@ -66,6 +68,17 @@ impl Error {
         self
     }
 
+    pub(crate) fn at_row(mut self, row: u64) -> Self {
+        self.0.row = Some(row);
+        self
+    }
+
+    /// Replaces the line's number, if there is one.
+    pub(crate) fn map_line(mut self, change: impl FnOnce(u64) -> Option<u64>) -> Self {
+        self.0.line = self.0.line.and_then(change);
+        self
+    }
+
     pub(crate) fn remedy(mut self, remedy: impl Into<String>) -> Self {
         self.0.remedy = Some(remedy.into());
         self
@@ -79,6 +92,9 @@ impl Display for Details {
             (Some(file), None) => write!(f, "{file}: ")?,
             (None, Some(line)) => write!(f, "line {line}: ")?,
             (None, None) => {}
+        }
+        if let Some(row) = self.row {
+            write!(f, "row {row}: ")?;
         }
         f.write_str(&self.cause)?;
         match &self.remedy {

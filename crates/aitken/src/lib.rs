@@ -3,6 +3,10 @@
 //! Each example is read once, learned from and dropped. Labels and attributes are discovered as
 //! they come. See [`crf`] for an example.
 
+// Readers and scorers for the models of rows and images.
+#![allow(dead_code, unused_imports)]
+
+mod classes;
 pub mod crf;
 mod data;
 mod error;

@@ -20,6 +20,7 @@ fn bad_data_exits_with_1_and_leaves_the_old_model() {
         (".", "this is a folder"),
         ("train wide", "wide:1: the data has 4 columns"),
         ("train --test wide", "wide:1: the data has 4 columns"),
+        ("train --test ragged", &ragged),
         ("train --test absent", "absent: cannot open it"),
         ("train --template template", "template:2: column 1 is the label"),
         ("train --template empty", "empty: the template has no U or B line"),

@@ -57,6 +57,7 @@ fn conllu_labels_go_into_their_own_field() {
 fn crfsuite_values_and_weights_count() {
     let signs = "UP\tv:2.5\n\nDOWN\tv:-0.5\n";
     assert_eq!(predict(signs, "", "\tv:-300\n\n?\tv:0.1\n"), "DOWN\n\nUP\n");
+    assert_eq!(predict(signs, "", "v:-300\tw=x\n\nv:2\n"), "DOWN\n\nUP\n");
     let weighted = |a, b| format!("@weight:{a}\nA\tw=x\n\n@weight:{b}\nB\tw=x\n");
     assert_eq!(predict(&weighted(1.0, 0.1), "", "?\tw=x\n"), "A\n");
     assert_eq!(predict(&weighted(0.1, 1.0), "", "?\tw=x\n"), "B\n");
@@ -116,4 +117,50 @@ fn labels_that_training_lacked_are_scored_as_missed() {
     );
     assert_eq!((&scores["spans"], &scores["confusion"]["Z"]["Y"]), (&false.into(), &1.into()));
     assert!((number(&scores["f1"]) - (1.0 + 2.0 / 3.0) / 3.0).abs() < 1e-12);
+}
+
+#[test]
+fn the_unit_of_sentence_weights_does_not_matter() {
+    let folder = Folder::new();
+    let probability = |weight: f32| {
+        folder.write("data", format!("@weight:{weight}\nA\tw=x\nB\tw=y\n\n").repeat(20));
+        folder.ok("train crf data -o m");
+        let record = folder.pipe("predict m - --json --probabilities", "?\tw=x\n").out;
+        number(
+            &serde_json::from_str::<serde_json::Value>(&record).unwrap()["probabilities"][0]["A"],
+        )
+    };
+    assert!((probability(1.0) - probability(0.001)).abs() < 1e-3);
+}
+
+#[test]
+fn doubtful_training_data_gets_a_warning() {
+    let folder = Folder::new();
+    let cases = [
+        (format!("word tag\n{}", "a B-X\nb I-X\nc O\n\n".repeat(20)), "\"tag\" fits no tag scheme"),
+        ("A\tv:0.01\n\nB\tw:0.01\n\n".repeat(20), "values are so small"),
+        ("a X\nb Y\n".repeat(300), "put a blank line"),
+    ];
+    for (text, warning) in cases {
+        folder.write("data", text);
+        assert!(folder.run("train crf data -o m --quiet").err.contains(warning), "{warning}");
+    }
+}
+
+#[test]
+fn data_in_another_form_than_the_models_is_refused() {
+    let folder = Folder::new();
+    folder.write("three", "the d DET\ncat n NOUN\n\n".repeat(9));
+    folder.write("two", "the\tDET\ncat\tNOUN\n");
+    folder.write("attributes", "DET\tw=the\nNOUN\tw=cat\n\n".repeat(9));
+    folder.write("conllu", "1\tthe\t_\tDET\t_\t_\t_\t_\t_\t_\n");
+    folder.ok("train crf three -o columns");
+    folder.fails(
+        "predict columns two",
+        1,
+        "two:1: the data has 2 columns, and the last holds labels",
+    );
+    folder.ok("train crf attributes -o m");
+    folder.fails("predict m two", 1, "two:1: the data has its labels last");
+    folder.fails("eval m conllu", 1, "conllu:1: the data has the fields of CoNLL-U");
 }

@@ -8,18 +8,13 @@ use super::states::{Chain, StateId, States};
 use crate::data::{Next, Sentence, SentenceReader, ShuffleBuffer};
 use crate::error::Result;
 use crate::features::Vocabulary;
-use crate::train::Feed;
-
-/// Skipped records beyond this many are only counted.
-const MAX_SKIP_WARNINGS: u64 = 10;
+use crate::train::{Feed, Skips};
 
 /// The sentences that have tokens, each with its gold states.
 pub(super) struct LabelledReader<'a> {
     pub reader: SentenceReader,
     pub states: &'a mut States,
-    /// Present if bad records are to be skipped: how many have been.
-    pub skipped: Option<u64>,
-    pub first_pass: bool,
+    pub skips: Skips,
 }
 
 impl LabelledReader<'_> {
@@ -30,23 +25,19 @@ impl LabelledReader<'_> {
         warnings: &mut Vec<String>,
     ) -> Result<bool> {
         loop {
-            match (self.reader.read(sentence)?, &mut self.skipped) {
-                (Next::End, _) => return Ok(false),
-                (Next::Sentence, _) if sentence.len() > 0 => break,
-                (Next::Bad(error), None) => return Err(error),
-                (Next::Bad(error), Some(skipped)) if self.first_pass => {
-                    *skipped += 1;
-                    if *skipped <= MAX_SKIP_WARNINGS {
-                        warnings.push(format!("skipped a sentence: {error}"));
-                    }
-                }
-                _ => {}
+            match self.reader.read(sentence)? {
+                Next::End => return Ok(false),
+                Next::Sentence if sentence.len() > 0 => break,
+                Next::Sentence => {}
+                Next::Bad(error) => self.skips.take(|| self.reader.locate(error), warnings)?,
             }
         }
         let column = self.reader.layout().label;
         let labels = (0..sentence.len()).map(|token| sentence.cell(token, column));
         let encoded = self.states.encode(labels, gold);
-        encoded.map(|()| true).map_err(|(token, error)| self.reader.locate(error, sentence, token))
+        encoded
+            .map(|()| true)
+            .map_err(|(token, error)| self.reader.locate(error.at_line(sentence.line_of(token))))
     }
 }
 
@@ -108,7 +99,8 @@ impl Feed for SequenceFeed<'_> {
 
     fn rewind(&mut self) {
         self.source.reader.rewind();
-        (self.source.first_pass, self.given_out) = (false, 0);
+        self.source.skips.end_pass();
+        self.given_out = 0;
     }
 
     fn fraction(&self) -> Option<f64> {

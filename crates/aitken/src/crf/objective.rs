@@ -117,6 +117,7 @@ impl Model for Objective {
             examples: 1,
             labels: sequence.len() as u64,
             input_norm: sequence.input_norm,
+            weight: sequence.weight,
         }
     }
 

@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use serde::Serialize;
-use serde::ser::SerializeMap;
 
 use super::decoder::{Decoded, LabelId};
 use super::model::Crf;
 use crate::PredictOptions;
+use crate::classes::Distribution;
 use crate::data::Sentence;
 use crate::options::Format;
 
@@ -29,16 +29,6 @@ struct Record<'a> {
 struct Ranked<'a> {
     labels: Vec<&'a str>,
     probability: f64,
-}
-
-struct Distribution<'a>(&'a [String], &'a [f32]);
-
-impl Serialize for Distribution<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(self.0.len()))?;
-        self.0.iter().zip(self.1).try_for_each(|(label, p)| map.serialize_entry(label, p))?;
-        map.end()
-    }
 }
 
 // Writing to a `Vec` cannot fail, so those results are dropped.

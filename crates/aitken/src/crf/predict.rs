@@ -30,8 +30,9 @@ struct Batch {
 }
 
 impl Crf {
-    pub(super) fn reader(&self, inputs: &[Input], gold: Gold) -> SentenceReader {
-        SentenceReader::new(inputs, self.layout.clone(), gold, self.settings.normalize)
+    pub(super) fn reader(&self, inputs: &[Input], gold: Gold, seed: Option<u64>) -> SentenceReader {
+        let (layout, normalize) = (self.layout.clone(), self.settings.normalize);
+        SentenceReader::new(inputs, layout, gold, self.labels(), normalize, seed)
     }
 
     /// Labels the inputs, and prints the result as `aitken predict` does.
@@ -42,10 +43,8 @@ impl Crf {
         out: &mut impl Write,
     ) -> Result<()> {
         check_inputs(inputs)?;
-        let mut reader = self.reader(
-            inputs,
-            if options.given { Gold::Required } else { Gold::Optional(self.labels().to_vec()) },
-        );
+        let mut reader =
+            self.reader(inputs, if options.given { Gold::Partial } else { Gold::Optional }, None);
         let wanted = Wanted { marginals: options.probabilities, nbest: options.nbest };
         let printer = &Printer::new(self, options);
         let new_worker = || {
@@ -73,7 +72,7 @@ impl Crf {
     /// Scores the model on labelled data. `threads` may be 0, for one on each core.
     pub fn evaluate(&self, inputs: &[Input], threads: usize) -> Result<Evaluation> {
         check_inputs(inputs)?;
-        let mut reader = self.reader(inputs, Gold::Required);
+        let mut reader = self.reader(inputs, Gold::Required, None);
         let mut scorer = SequenceScorer::new(self.labels());
         let new_worker = || {
             let mut decoder = Decoder::new(self);
@@ -120,8 +119,11 @@ impl Crf {
             item.given.clear();
             for token in (0..item.sentence.len()).take_while(|_| given) {
                 let label = self.given_label(item.sentence.cell(token, self.layout.label));
-                item.given
-                    .push(label.map_err(|error| reader.locate(error, &item.sentence, token))?);
+                item.given.push(
+                    label.map_err(|error| {
+                        reader.locate(error.at_line(item.sentence.line_of(token)))
+                    })?,
+                );
             }
             (batch.len, tokens) = (batch.len + 1, tokens + item.sentence.len());
             if tokens >= BATCH_TOKENS || batch.len == BATCH_SENTENCES || reader.is_drained() {

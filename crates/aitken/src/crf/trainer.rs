@@ -8,14 +8,15 @@ use super::model::Crf;
 use super::objective::Objective;
 use super::states::States;
 use crate::Kind;
-use crate::data::{Gold, Input, SentenceReader, check_inputs};
-use crate::error::{Error, Result};
+use crate::data::{Gold, Input, Sentence, SentenceReader, check_inputs};
+use crate::error::{Error, Result, quoted};
 use crate::features::{Template, Vocabulary};
 use crate::kernels::LANES;
-use crate::options::{Format, Options, Settings, Shuffle, refuse_changes};
+use crate::metrics::{marks_spans, strays};
+use crate::options::{Format, Options, Settings, refuse_changes};
 use crate::params::Params;
 use crate::store::ModelFile;
-use crate::train::{self, Event, Report, Totals};
+use crate::train::{self, Event, Report, Skips, Totals};
 
 /// How much of its error a span state passes on to the other states of its label.
 const STATE_SHARE: f32 = 0.5;
@@ -47,7 +48,7 @@ impl Trainer {
         self
     }
 
-    /// Names data that the model will be scored on, so that a misfit is found before training.
+    /// Names data that the model will be scored on, so that any fault in it is found before training.
     pub fn expect_test(mut self, input: Input) -> Self {
         self.tests.push(input);
         self
@@ -72,13 +73,17 @@ impl Trainer {
             None => self.start(settings, &inputs)?,
         };
         for test in self.tests.iter().filter(|test| test.size().is_some()) {
-            crf.reader(std::slice::from_ref(test), Gold::Required)
-                .read_strictly(&mut Default::default())?;
+            let mut reader = crf.reader(std::slice::from_ref(test), Gold::Required, None);
+            let mut sentence = Sentence::default();
+            while reader.read_strictly(&mut sentence)? {}
         }
         let (encoder, settings) = (crf.encoder(), &crf.settings);
-        let skipped = settings.skip_bad_lines.then_some(0);
-        let source = LabelledReader { reader, states: &mut crf.states, skipped, first_pass: true };
-        let seed = (settings.shuffle == Shuffle::Auto).then_some(settings.seed);
+        let source = LabelledReader {
+            reader,
+            states: &mut crf.states,
+            skips: Skips::new(settings, "sentence"),
+        };
+        let seed = settings.shuffle_seed();
         let mut feed = SequenceFeed::new(source, &mut crf.vocabulary, encoder, seed);
         let calibration = (!settings.is_paper()).then(|| Calibration::new(crf.sharpness));
         let share = if settings.span_states == Some(true) { STATE_SHARE } else { 0.0 };
@@ -91,7 +96,8 @@ impl Trainer {
             &mut crf.totals,
             &mut observe,
         )?;
-        report.skipped = feed.source.skipped.unwrap_or(0);
+        report.input = crf.layout.to_string();
+        report.skipped = feed.source.skips.count();
         if report.examples == 0 {
             return Err(Error::data(
                 "every sentence was skipped, so there is nothing to learn from",
@@ -105,12 +111,7 @@ impl Trainer {
     }
 
     fn start(&mut self, mut settings: Settings, inputs: &[Input]) -> Result<(Crf, SentenceReader)> {
-        let reader = SentenceReader::detect(
-            inputs,
-            settings.format,
-            settings.label.as_deref(),
-            settings.normalize,
-        )?;
+        let reader = SentenceReader::detect(inputs, &settings)?;
         let layout = reader.layout().clone();
         let has_attributes = layout.format == Format::Crfsuite;
         let template = match self.template.take() {
@@ -164,7 +165,7 @@ impl Trainer {
         ];
         refuse_changes(&changes)?;
         crf.settings = settings;
-        let reader = crf.reader(inputs, Gold::Required);
+        let reader = crf.reader(inputs, Gold::Required, crf.settings.shuffle_seed());
         Ok((crf, reader))
     }
 }
@@ -182,7 +183,21 @@ fn doubts(crf: &Crf, report: &Report) -> Vec<String> {
             report.tokens
         ));
     }
-    if report.tokens > 5000 * report.examples {
+    if let Some(stray) = strays(crf.labels()).next().filter(|_| marks_spans(crf.labels())) {
+        doubts.push(format!(
+            "the label {} fits no tag scheme, though the others do: \
+             look for a header row or a typing error",
+            quoted(stray)
+        ));
+    }
+    if crf.totals.mean_input_norm() < 0.1 {
+        doubts.push(
+            "the attributes' values are so small that they count for little: \
+             multiply them, so that the largest are near 1"
+                .into(),
+        );
+    }
+    if report.tokens > 500 * report.examples {
         doubts.push(
             "the sentences are very long, and each is one step: put a blank line after each".into(),
         );

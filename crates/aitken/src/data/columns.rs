@@ -96,13 +96,16 @@ pub(super) fn parse(
     columns: usize,
     missing: Option<usize>,
 ) -> Result<()> {
+    let tabbed = sentence.separator == b'\t' && separator == Separator::Either;
     let Sentence { text, cells, tokens, line: first_line, .. } = sentence;
     if is_document_mark(text.as_bytes()) {
         return Ok(());
     }
     for (number, (offset, line)) in (0..).zip(split_lines(text)) {
         let first = cells.len();
-        separator.split(line.as_bytes(), offset, cells);
+        // Where tabs part the columns, a last one leaves a cell empty, and spaces must not fill it.
+        let gap = tabbed && line.trim_end_matches(' ').ends_with('\t');
+        (if gap { Separator::Tabs } else { separator }).split(line.as_bytes(), offset, cells);
         let found = cells.len() - first;
         if found != columns {
             let cause = format!(

@@ -43,8 +43,9 @@ fn number(text: &str) -> Option<f32> {
     }
 }
 
-/// Without `labelled`, the first field of a line is not looked at.
-pub(super) fn parse(sentence: &mut Sentence, labelled: bool) -> Result<()> {
+/// `labelled` says whether the first field of a line must be a label, and is absent if the lines
+/// start with their attributes.
+pub(super) fn parse(sentence: &mut Sentence, labelled: Option<bool>) -> Result<()> {
     let (mut at, mut number_in_sentence) = (0, 0);
     while at < sentence.raw_len {
         let line = sentence.line + u64::from(number_in_sentence);
@@ -60,7 +61,11 @@ pub(super) fn parse(sentence: &mut Sentence, labelled: bool) -> Result<()> {
 }
 
 /// Returns whether the line is a token, and where it ends.
-fn parse_line(sentence: &mut Sentence, start: usize, labelled: bool) -> Result<(bool, usize)> {
+fn parse_line(
+    sentence: &mut Sentence,
+    start: usize,
+    labelled: Option<bool>,
+) -> Result<(bool, usize)> {
     let (label, value, mut end) = field(sentence, start);
     let written = &sentence.text[start..end];
     if let Some(weight) = written.strip_prefix("@weight:") {
@@ -74,21 +79,23 @@ fn parse_line(sentence: &mut Sentence, start: usize, labelled: bool) -> Result<(
         sentence.weight = weight;
         return Ok((false, end));
     }
-    if labelled && value.is_some() {
+    if labelled == Some(true) && value.is_some() {
         return Err(
             Error::data(format!("the label {} holds a colon", quoted(written))).remedy(ESCAPE_IT)
         );
     }
-    if labelled && written.len() > 1 && written.starts_with('@') {
+    if labelled == Some(true) && written.len() > 1 && written.starts_with('@') {
         return Err(Error::data(format!("{} is not a known declaration", quoted(written)))
             .remedy("only @weight:X may start a line with @"));
     }
     sentence.cells.push(label);
     sentence.values.push(1.0);
-    while sentence.text.as_bytes()[end] == b'\t' {
-        let start = end + 1;
+    let after =
+        |sentence: &Sentence, end| (sentence.text.as_bytes()[end] == b'\t').then(|| end + 1);
+    let mut next = if labelled.is_some() { after(sentence, end) } else { Some(start) };
+    while let Some(start) = next {
         let (name, value, stop) = field(sentence, start);
-        end = stop;
+        (end, next) = (stop, after(sentence, stop));
         let value = value
             .map_or(Some(1.0), |[from, to]| number(&sentence.text[from as usize..to as usize]));
         match value {

@@ -16,6 +16,7 @@ pub(crate) type Stream = Box<dyn Read + Send>;
 pub struct Input {
     name: String,
     origin: Origin,
+    labels: Option<Box<Input>>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +36,10 @@ impl ByteCount {
     pub fn get(&self) -> u64 {
         self.0.load(Ordering::Relaxed)
     }
+
+    pub fn add(&self, bytes: u64) {
+        self.0.fetch_add(bytes, Ordering::Relaxed);
+    }
 }
 
 struct Counted(Stream, ByteCount);
@@ -42,26 +47,78 @@ struct Counted(Stream, ByteCount);
 impl Read for Counted {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
-        self.1.0.fetch_add(count as u64, Ordering::Relaxed);
+        self.1.add(count as u64);
         Ok(count)
     }
 }
 
+/// An open input, decompressed.
+pub(crate) struct Bytes {
+    pub(super) stream: Stream,
+    pub(super) compressed: bool,
+    /// The first four bytes of the stream, which still holds them.
+    pub magic: Vec<u8>,
+}
+
+/// An input that can be read at any offset.
+pub(super) enum Positional<'a> {
+    File(Arc<File>),
+    Memory(&'a [u8]),
+}
+
+impl Positional<'_> {
+    /// Fills `out`, which must lie within the size that the input had when it was opened.
+    pub fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        let read = match self {
+            Self::Memory(bytes) => (&bytes[offset as usize..]).read_exact(out),
+            #[cfg(unix)]
+            Self::File(file) => std::os::unix::fs::FileExt::read_exact_at(&**file, out, offset),
+            #[cfg(not(unix))]
+            Self::File(file) => io::Seek::seek(&mut &**file, io::SeekFrom::Start(offset))
+                .and_then(|_| (&**file).read_exact(out)),
+        };
+        read.map_err(|error| {
+            Error::io("read it", &error)
+                .remedy("check that the file does not change during the run")
+        })
+    }
+}
+
 impl Input {
+    fn new(name: String, origin: Origin) -> Self {
+        Self { name, origin, labels: None }
+    }
+
     /// A file, or a named pipe.
     pub fn file(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
-        Self { name: path.display().to_string(), origin: Origin::File(path.to_owned()) }
+        Self::new(path.display().to_string(), Origin::File(path.to_owned()))
     }
 
     /// The standard input of the process.
     pub fn stdin() -> Self {
-        Self { name: "standard input".to_owned(), origin: Origin::Stdin }
+        Self::new("standard input".to_owned(), Origin::Stdin)
     }
 
     /// Bytes in memory. `name` stands for them in messages.
     pub fn memory(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.to_owned(), origin: Origin::Memory(bytes.into().into()) }
+        Self::new(name.to_owned(), Origin::Memory(bytes.into().into()))
+    }
+
+    /// Gives an IDX or `.npy` array its labels: an array of one column, or text with one a line.
+    pub fn with_labels(self, labels: Input) -> Self {
+        Self { labels: Some(Box::new(labels)), ..self }
+    }
+
+    pub(crate) fn labels(&self) -> Option<&Input> {
+        self.labels.as_deref()
+    }
+
+    /// Refuses a file of labels beside data that has its own.
+    pub(crate) fn refuse_labels(&self) -> Result<()> {
+        let error = Error::usage("a file of labels goes only with an IDX or .npy array");
+        let error = error.in_file(self).remedy("leave it out: this data holds its own labels");
+        self.labels.as_ref().map_or(Ok(()), |_| Err(error))
     }
 
     /// The size in bytes, unless this is a pipe.
@@ -77,8 +134,9 @@ impl Input {
 
     /// The same bytes in a form that can be read again: a pipe is copied to a temporary file.
     pub(crate) fn repeatable(&self) -> Result<Self> {
+        let labels = self.labels().map(Self::repeatable).transpose()?.map(Box::new);
         if self.size().is_some() {
-            return Ok(self.clone());
+            return Ok(Self { labels, ..self.clone() });
         }
         let copy = || {
             let mut file = tempfile::tempfile()?;
@@ -89,7 +147,18 @@ impl Input {
                 .in_file(self)
                 .remedy("give a file, or point TMPDIR at a folder with room for the data")
         })?;
-        Ok(Self { name: self.name.clone(), origin: Origin::Spool(Arc::new(file)) })
+        Ok(Self { name: self.name.clone(), origin: Origin::Spool(Arc::new(file)), labels })
+    }
+
+    /// For an input that has a size.
+    pub(super) fn positional(&self) -> Result<Positional<'_>> {
+        let file = match &self.origin {
+            Origin::Memory(bytes) => return Ok(Positional::Memory(bytes)),
+            Origin::File(path) => File::open(path).map(Arc::new),
+            Origin::Spool(file) => Ok(file.clone()),
+            Origin::Stdin => Err(io::ErrorKind::NotSeekable.into()),
+        };
+        file.map(Positional::File).map_err(|error| Error::io("open it", &error))
     }
 
     fn open_raw(&self) -> io::Result<Stream> {
@@ -105,33 +174,42 @@ impl Input {
     }
 
     /// The decompressed bytes. A compressed file is read to its last member.
-    pub(crate) fn open(&self, count: &ByteCount) -> Result<Stream> {
-        let open = || -> io::Result<Stream> {
-            let (magic, raw) = peek(Box::new(Counted(self.open_raw()?, count.clone())), 4)?;
-            Ok(match magic[..] {
+    pub(crate) fn open(&self, count: &ByteCount) -> Result<Bytes> {
+        let open = || -> io::Result<Bytes> {
+            let (magic, raw) = peek(Box::new(Counted(self.open_raw()?, count.clone())))?;
+            let stream: Stream = match magic[..] {
                 [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(raw)),
                 [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
                     Box::new(zstd::Decoder::new(raw)?)
                 }
                 [b'B', b'Z', b'h', b'1'..=b'9'] => Box::new(bzip2::read::MultiBzDecoder::new(raw)),
-                _ => raw,
-            })
+                _ => return Ok(Bytes { stream: raw, compressed: false, magic }),
+            };
+            peek(stream).map(|(magic, stream)| Bytes { stream, compressed: true, magic })
         };
-        open().map_err(|error| Error::io("open it", &error).in_file(self))
+        open().map_err(|error| unreadable(&error).in_file(self))
     }
 }
 
-/// The first bytes of a stream, and the stream with them put back.
-pub(super) fn peek(mut stream: Stream, count: u64) -> io::Result<(Vec<u8>, Stream)> {
+pub(super) fn unreadable(error: &io::Error) -> Error {
+    match error.raw_os_error() {
+        Some(_) => Error::io("read it", error),
+        None => Error::data(format!("the compressed data is damaged or cut short ({error})"))
+            .remedy("copy or download the file again"),
+    }
+}
+
+/// The first four bytes of a stream, and the stream with them put back.
+fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     let mut head = Vec::new();
-    stream.by_ref().take(count).read_to_end(&mut head)?;
+    stream.by_ref().take(4).read_to_end(&mut head)?;
     Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
 }
 
 /// Fails now on what would fail later: no input, a missing file, a folder, one pipe used twice.
 pub(crate) fn check_inputs<'a>(inputs: impl IntoIterator<Item = &'a Input>) -> Result<()> {
     let (mut any, mut stdin) = (false, false);
-    for input in inputs {
+    for input in inputs.into_iter().flat_map(|input| [Some(input), input.labels()]).flatten() {
         any = true;
         match &input.origin {
             Origin::Stdin if std::mem::replace(&mut stdin, true) => {

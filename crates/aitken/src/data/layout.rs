@@ -51,15 +51,11 @@ pub(super) fn detect_format(lines: &[&str]) -> Format {
 
 impl Layout {
     /// The layout of training data that starts with these lines.
-    pub(super) fn detect(
-        lines: &[&str],
-        format: Option<Format>,
-        label: Option<&str>,
-    ) -> Result<Self> {
+    pub(super) fn detect(lines: &[&str], format: Option<Format>) -> Result<Self> {
         let format = format.unwrap_or_else(|| detect_format(lines));
         let separator =
             if format == Format::Columns { Separator::detect(lines) } else { Separator::Tabs };
-        let (columns, usual_label) = match format {
+        let (columns, label) = match format {
             Format::Conllu => (conllu::NAMES.len(), conllu::UPOS),
             Format::Crfsuite => (1, 0),
             Format::Columns => match separator.usual_count(lines).0 {
@@ -72,11 +68,7 @@ impl Layout {
                 columns => (columns, columns - 1),
             },
         };
-        let mut layout = Self { format, columns, label: usual_label, separator };
-        if let Some(label) = label {
-            layout.label = layout.column(label)?;
-        }
-        Ok(layout)
+        Ok(Self { format, columns, label, separator })
     }
 
     /// The column that `--label` names.

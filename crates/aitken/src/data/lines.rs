@@ -2,15 +2,22 @@
 
 use std::io::{self, Read};
 
-use super::input::{ByteCount, Input, Stream, peek};
+use super::Opening;
+use super::breaks::Breaks;
+use super::input::{Bytes, Input, Stream, unreadable};
+use super::scatter::{Plan, Scatter};
 use crate::error::{Error, Result};
 
-const BUFFER_BYTES: usize = 1 << 18;
 const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// Lines that end in LF, CRLF or CR. Text with a UTF-16 byte-order mark becomes UTF-8.
 pub(crate) struct Lines {
     stream: Stream,
+    /// The bytes taken from it, and whether they are those of the file.
+    taken: u64,
+    plain: bool,
+    /// Present once it is read out of order.
+    scatter: Option<Scatter>,
     buffer: Vec<u8>,
     /// The unread bytes, and the start of the line last given.
     start: usize,
@@ -21,14 +28,6 @@ pub(crate) struct Lines {
     number: u64,
 }
 
-fn unreadable(error: &io::Error) -> Error {
-    match error.raw_os_error() {
-        Some(_) => Error::io("read it", error),
-        None => Error::data(format!("the compressed data is damaged or cut short ({error})"))
-            .remedy("copy or download the file again"),
-    }
-}
-
 /// The error for bytes that are not UTF-8.
 pub(super) fn not_utf8(line: u64) -> Error {
     Error::data("this line is not UTF-8 text")
@@ -37,21 +36,36 @@ pub(super) fn not_utf8(line: u64) -> Error {
 }
 
 impl Lines {
-    pub fn open(input: &Input, count: &ByteCount) -> Result<Self> {
-        Self::new(input.open(count)?).map_err(|error| error.in_file(input))
+    pub fn new(bytes: Bytes, opening: &Opening) -> Self {
+        let wide = matches!(bytes.magic[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        let stream: Stream = match bytes.magic.len() {
+            2 if wide => Box::new(io::empty()),
+            _ if wide => Box::new(encoding_rs_io::DecodeReaderBytes::new(bytes.stream)),
+            _ => bytes.stream,
+        };
+        Self {
+            stream,
+            taken: 0,
+            plain: !wide && !bytes.compressed,
+            scatter: None,
+            buffer: vec![0; opening.block_bytes],
+            start: 0,
+            end: 0,
+            previous: 0,
+            after_cr: false,
+            number: 0,
+        }
     }
 
-    pub(super) fn new(stream: Stream) -> Result<Self> {
-        let (head, stream) = peek(stream, 3).map_err(|error| unreadable(&error))?;
-        let stream: Stream = match head[..] {
-            [0xff, 0xfe] | [0xfe, 0xff] => Box::new(io::empty()),
-            [0xff, 0xfe, _] | [0xfe, 0xff, _] => {
-                Box::new(encoding_rs_io::DecodeReaderBytes::new(stream))
-            }
-            _ => stream,
-        };
-        let buffer = vec![0; BUFFER_BYTES];
-        Ok(Self { stream, buffer, start: 0, end: 0, previous: 0, after_cr: false, number: 0 })
+    /// From here on, reads blocks of whole records from all over the file, if the opening asks for
+    /// that and the file allows it. The plan turns the numbers of lines back into the true ones.
+    pub fn scatter(&mut self, opening: &Opening, breaks: Breaks, record_bytes: usize) -> Plan {
+        let plan = Plan::new(opening, self.plain.then_some(self.taken), breaks, record_bytes);
+        self.scatter = plan.start();
+        if self.scatter.is_some() {
+            self.stream = Box::new(io::empty());
+        }
+        plan
     }
 
     /// The number of the line last given, from 1.
@@ -70,10 +84,7 @@ impl Lines {
     pub fn next(&mut self) -> Result<Option<&[u8]>> {
         let mut searched = 0;
         let (length, next) = loop {
-            if self.after_cr && self.start < self.end {
-                self.start += usize::from(self.buffer[self.start] == b'\n');
-                self.after_cr = false;
-            }
+            self.skip_lf();
             let rest = &self.buffer[self.start + searched..self.end];
             if let Some(found) = memchr::memchr2(b'\n', b'\r', rest) {
                 self.after_cr = rest[found] == b'\r';
@@ -93,6 +104,31 @@ impl Lines {
         Ok(Some(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)))
     }
 
+    /// Appends as many whole records as are at hand, and at least one. Returns false at the end.
+    pub fn take(&mut self, breaks: Breaks, out: &mut Vec<u8>) -> Result<bool> {
+        let length = loop {
+            self.skip_lf();
+            match breaks.last(&self.buffer[self.start..self.end]) {
+                Some(length) => break length,
+                None if self.refill()? => {}
+                None => break self.end - self.start,
+            }
+        };
+        let records = &self.buffer[self.start..][..length];
+        out.extend_from_slice(records);
+        self.number += count_lines(records);
+        (self.start, self.after_cr) = (self.start + length, records.ends_with(b"\r"));
+        Ok(length > 0)
+    }
+
+    #[inline]
+    fn skip_lf(&mut self) {
+        if self.after_cr && self.start < self.end {
+            self.start += usize::from(self.buffer[self.start] == b'\n');
+            self.after_cr = false;
+        }
+    }
+
     /// Puts back the line last given.
     pub fn unread(&mut self) {
         (self.start, self.after_cr) = (self.previous, false);
@@ -109,27 +145,40 @@ impl Lines {
             if self.end >= MAX_LINE_BYTES {
                 return Err(Error::data("this line is longer than 64 MiB")
                     .at_line(self.number + 1)
-                    .remedy("check that the file is text, with one record a line"));
+                    .remedy(
+                        "check that the file is text, with one record a line and no open quote",
+                    ));
             }
             self.buffer.resize(2 * self.end, 0);
         }
-        loop {
-            match self.stream.read(&mut self.buffer[self.end..]) {
-                Ok(count) => {
-                    self.end += count;
-                    return Ok(count > 0);
-                }
+        let room = &mut self.buffer[self.end..];
+        let count = loop {
+            if let Some(scatter) = &mut self.scatter {
+                break scatter.read(room).map_err(|error| error.at_line(self.number + 1))?;
+            }
+            match self.stream.read(room) {
+                Ok(count) => break count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => return Err(unreadable(&error).at_line(self.number + 1)),
             }
-        }
+        };
+        (self.end, self.taken) = (self.end + count, self.taken + count as u64);
+        Ok(count > 0)
     }
+}
+
+/// The number of line ends.
+pub(super) fn count_lines(bytes: &[u8]) -> u64 {
+    let lone = |&at: &usize| bytes.get(at + 1) != Some(&b'\n');
+    let count = memchr::memchr_iter(b'\n', bytes).count();
+    (count + memchr::memchr_iter(b'\r', bytes).filter(lone).count()) as u64
 }
 
 /// A small text file, whole, with LF line ends.
 pub(crate) fn read_text(input: &Input) -> Result<String> {
     super::check_inputs([input])?;
-    let mut lines = Lines::open(input, &ByteCount::default())?;
+    let opening = Opening::of(input);
+    let mut lines = Lines::new(opening.bytes()?, &opening);
     let mut text = String::new();
     for number in 1.. {
         let Some(line) = lines.next().map_err(|error| error.in_file(input))? else { break };

@@ -1,22 +1,30 @@
-//! From bytes to records: files and pipes, compression, lines, and the formats of sentences.
+//! From bytes to records: files and pipes, compression, lines, the order of reading, and formats.
 
+mod arrays;
+mod blocks;
+mod breaks;
 mod columns;
 mod conllu;
 mod crfsuite;
 mod input;
 mod layout;
 mod lines;
+mod mixer;
 mod reader;
+mod scatter;
 mod sentence;
+mod sentence_file;
 mod shuffle;
 #[cfg(test)]
 mod tests;
 
-use input::ByteCount;
+pub(crate) use arrays::{ArrayChunk, ArrayFile};
 pub use input::Input;
 pub(crate) use input::check_inputs;
 pub(crate) use layout::Layout;
 pub(crate) use lines::read_text;
-pub(crate) use reader::{Gold, Next, SentenceReader};
+pub(crate) use mixer::{Mixer, Opening};
+pub(crate) use reader::SentenceReader;
 pub(crate) use sentence::Sentence;
+pub(crate) use sentence_file::{Gold, Next};
 pub(crate) use shuffle::ShuffleBuffer;

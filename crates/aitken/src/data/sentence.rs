@@ -17,8 +17,7 @@ pub(crate) struct Sentence {
     pub(super) tokens: Vec<[u32; 2]>,
     /// Each cell's value, in the format that has them.
     pub(super) values: Vec<f32>,
-    /// Which input it came from, and the number of its first line there.
-    pub input: usize,
+    /// The number of its first line.
     pub line: u64,
     /// Whether a blank line follows.
     pub closed: bool,

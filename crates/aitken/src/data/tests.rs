@@ -5,10 +5,11 @@ use std::io::{self, Read};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::input::Bytes;
 use super::lines::Lines;
-use super::{Input, Sentence, SentenceReader, ShuffleBuffer};
+use super::{Input, Opening, Sentence, SentenceReader, ShuffleBuffer};
 use crate::error::Result;
-use crate::options::Format;
+use crate::options::{Format, Settings};
 
 /// Gives its bytes a few at a time.
 struct Trickle(io::Cursor<Vec<u8>>, usize);
@@ -35,7 +36,10 @@ proptest! {
             true => format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
             false => text.into_bytes(),
         };
-        let mut reader = Lines::new(Box::new(Trickle(io::Cursor::new(bytes), chunk))).unwrap();
+        let magic = bytes[..bytes.len().min(4)].to_vec();
+        let stream = Box::new(Trickle(io::Cursor::new(bytes), chunk));
+        let opening = Opening::of(&Input::stdin());
+        let mut reader = Lines::new(Bytes { stream, compressed: false, magic }, &opening);
         for line in &lines {
             prop_assert_eq!(reader.next().unwrap(), Some(line.as_bytes()));
             reader.unread();
@@ -56,7 +60,8 @@ proptest! {
 
 /// The format, and the sentences with `|` between cells, `,` between tokens and ` / ` between them.
 fn read_as(text: &[u8], format: Option<Format>) -> Result<(Format, String)> {
-    let mut reader = SentenceReader::detect(&[Input::memory("data", text)], format, None, true)?;
+    let settings = Settings { format, ..Settings::default() };
+    let mut reader = SentenceReader::detect(&[Input::memory("data", text)], &settings)?;
     let (layout, mut sentence, mut sentences) =
         (reader.layout().clone(), Sentence::default(), Vec::new());
     while reader.read_strictly(&mut sentence)? {
@@ -114,10 +119,12 @@ fn formats_are_told_by_their_content_and_read_right() {
 #[test]
 fn bad_data_is_located() {
     let word = "1\ta\t_\tX\t_\t_\t_\t_\t_\t_\n";
-    let cases: [(Vec<u8>, &str); 12] = [
+    let cases: [(Vec<u8>, &str); 14] = [
         ("a n X\nb n X\n\nc X\n".into(), "data:4: \"c X\" has 2 columns"),
         ("a X\nb n X\nc n X\n".into(), "data:1: \"a X\" has 2 columns"),
         ("a\tX\nNew York\tY\nb\tX\nc\tX\nLos Angeles\n".into(), "data:5: "),
+        ("a\tX\nb\tY\nNew York\t\n".into(), "data:3: \"New York\\t\" has 1 column"),
+        (format!("{word}\n{}", word.replace('X', "_")).into(), "data:3: this token has no label"),
         (b"a X\n\nb Y\ncaf\xe9 X\n".into(), "data:4: this line is not UTF-8"),
         ("\n \n".into(), "data: there are no tokens"),
         ("a\nb\n".into(), "data:1: the lines have one column"),

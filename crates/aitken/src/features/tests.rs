@@ -52,7 +52,7 @@ fn hashes_and_names_equal_a_naive_expansion() {
         let text: String = rows.iter().map(|[a, b]| format!("{a} {b} O\n")).collect();
         let mut sentence = Sentence::default();
         let mut reader =
-            SentenceReader::detect(&[Input::memory("d", text)], None, None, true).unwrap();
+            SentenceReader::detect(&[Input::memory("d", text)], &Default::default()).unwrap();
         assert!(reader.read_strictly(&mut sentence).unwrap());
         expander.expand(&sentence, &mut found);
         for token in 0..rows.len() {

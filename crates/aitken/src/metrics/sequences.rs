@@ -1,11 +1,9 @@
 //! Token and span scores of labelled sequences, counted as they stream past.
 
-use std::collections::BTreeMap;
-
 use hashbrown::HashMap;
 
 use super::tags::{marks_spans, spans};
-use super::{Counts, Evaluation, Scores, ratio};
+use super::{Counts, Evaluation};
 
 pub(crate) struct SequenceScorer {
     by_spans: bool,
@@ -40,49 +38,16 @@ impl SequenceScorer {
     }
 
     pub fn finish(self) -> Evaluation {
-        let mut by_label = HashMap::<String, Counts>::new();
-        for (actual, row) in &self.confusion {
-            for (predicted, &count) in row {
-                by_label.entry_ref(predicted).or_default().predicted += count;
-                let counts = by_label.entry_ref(actual).or_default();
-                counts.actual += count;
-                counts.right += if actual == predicted { count } else { 0 };
-            }
-        }
-        let tokens = total(&by_label);
-        let counts = if self.by_spans { self.kinds } else { by_label };
-        let labels: BTreeMap<_, _> =
-            counts.iter().map(|(name, c)| (name.clone(), c.scores())).collect();
-        let mean = |of: fn(&Scores) -> f64| {
-            labels.values().map(of).sum::<f64>() / labels.len().max(1) as f64
-        };
-        let overall = match self.by_spans {
-            true => total(&counts).scores(),
-            false => Scores {
-                precision: mean(|scores| scores.precision),
-                recall: mean(|scores| scores.recall),
-                f1: mean(|scores| scores.f1),
-                support: tokens.actual,
-            },
-        };
         let confusion =
             self.confusion.into_iter().map(|(label, row)| (label, row.into_iter().collect()));
-        Evaluation {
-            examples: self.examples,
-            tokens: tokens.actual,
-            accuracy: ratio(tokens.right, tokens.actual),
-            spans: self.by_spans,
-            overall,
-            labels,
-            confusion: confusion.collect(),
+        let mut evaluation = Evaluation::of_labels(self.examples, confusion.collect());
+        evaluation.tokens = evaluation.overall.as_ref().map(|tokens| tokens.support);
+        evaluation.spans = Some(self.by_spans);
+        if self.by_spans {
+            evaluation.overall = Some(Counts::total(self.kinds.values()).scores());
+            evaluation.labels =
+                self.kinds.into_iter().map(|(name, counts)| (name, counts.scores())).collect();
         }
+        evaluation
     }
-}
-
-fn total(counts: &HashMap<String, Counts>) -> Counts {
-    counts.values().fold(Counts::default(), |sum, counts| Counts {
-        right: sum.right + counts.right,
-        predicted: sum.predicted + counts.predicted,
-        actual: sum.actual + counts.actual,
-    })
 }

@@ -36,12 +36,21 @@ pub(crate) fn joins(left: Option<SpanTag>, right: Option<SpanTag>) -> bool {
     left.zip(right).is_some_and(|(l, r)| l.stays_open && r.continues && l.kind == r.kind)
 }
 
-/// Whether a set of labels is one of the schemes.
+/// The labels that are neither `O` nor tags of a scheme.
+pub(crate) fn strays(labels: &[String]) -> impl Iterator<Item = &String> {
+    labels.iter().filter(|label| *label != "O" && SpanTag::parse(label).is_none())
+}
+
+/// Whether a set of labels is one of the schemes, a typing error or a header row aside.
 pub(crate) fn marks_spans(labels: &[String]) -> bool {
-    let tags = || labels.iter().filter(|label| *label != "O").map(|label| SpanTag::parse(label));
+    let tags = || labels.iter().filter(|label| SpanTag::parse(label).is_some());
+    let typed = tags().filter(|label| label.len() > 2).count();
     // Bare S, M and L are sizes as likely as positions, so one label must leave no doubt.
-    let clear = |label: &String| label.starts_with(['B', 'I']) || label.len() > 2;
-    tags().all(|tag| tag.is_some()) && labels.iter().any(clear)
+    let clear = typed > 0 || tags().any(|label| label.starts_with(['B', 'I']));
+    match strays(labels).count() {
+        0 => clear,
+        strays => typed >= strays || (clear && strays == 1 && labels.iter().any(|l| l == "O")),
+    }
 }
 
 /// Each span as (first token, last token, type). As in conlleval, a tag that continues nothing
@@ -87,7 +96,11 @@ mod tests {
             ("B M E S", true),
             ("O I-PER", true),
             ("S M L", false),
-            ("IN B-X O", false),
+            ("tag B-X I-X O", true),
+            ("tag B I O", true),
+            ("IN DT B-X O", false),
+            ("A B", false),
+            ("A B AB O", false),
             ("O", false),
         ];
         for (labels, expected) in cases {

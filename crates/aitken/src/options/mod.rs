@@ -104,6 +104,11 @@ impl Settings {
         self.preset == Preset::Paper
     }
 
+    /// The seed of the shuffle, if there is to be one.
+    pub fn shuffle_seed(&self) -> Option<u64> {
+        (self.shuffle == Shuffle::Auto).then_some(self.seed)
+    }
+
     pub fn is_penalised(&self) -> bool {
         self.l2 > 0.0 || self.lambda > 0.0
     }

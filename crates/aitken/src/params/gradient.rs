@@ -1,6 +1,6 @@
 //! The sink that a model writes its gradient to, and an optimiser reads it from.
 
-use super::Feature;
+use super::{Feature, RowId};
 use crate::kernels::{self, Matrix, Simd};
 
 /// A gradient in factored form: a sum of outer products, input × error. The row of each feature
@@ -37,15 +37,24 @@ impl Gradient {
         if !self.takes(simd, error) {
             return;
         }
-        self.widen(error.len());
+        let copy = self.push(inputs, error.len());
+        copy.iter_mut().zip(error).for_each(|(copy, error)| *copy = weight * error);
+    }
+
+    /// Adds the gradient of one whole row, and returns it to be overwritten.
+    pub fn add_row(&mut self, row: RowId, width: usize) -> &mut [f32] {
+        self.push(&[Feature { row, value: 1.0 }], width)
+    }
+
+    /// Adds a product, and returns its error to be overwritten.
+    #[inline(always)]
+    pub fn push(&mut self, inputs: &[Feature], width: usize) -> &mut [f32] {
+        self.widen(width);
         let index = self.ends.len();
-        self.errors.reshape(index + 1, error.len());
-        self.errors[index].copy_from_slice(error);
-        if weight != 1.0 {
-            kernels::blend(simd, &mut self.errors[index], 0.0, error, weight);
-        }
+        self.errors.reshape(index + 1, width);
         self.inputs.extend_from_slice(inputs);
         self.ends.push(self.inputs.len());
+        &mut self.errors[index]
     }
 
     /// Pads the errors so far with zeros.

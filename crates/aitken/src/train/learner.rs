@@ -63,6 +63,7 @@ impl<'a, M: Model> Learner<'a, M> {
         self.seen += examples;
         self.totals.labels += outcome.labels;
         self.totals.input_norm += outcome.input_norm;
+        self.totals.extra_weight += (f64::from(outcome.weight) - 1.0) * outcome.labels as f64;
         if self.report.passes == 0 {
             self.totals.examples += examples;
             self.report.examples += examples;
@@ -85,8 +86,14 @@ impl<'a, M: Model> Learner<'a, M> {
 
     fn step(&mut self) {
         let pending = std::mem::take(&mut self.pending);
+        // Steps do not depend on the unit of the examples' weights, and a sum of many gradients
+        // moves the weights about as noisily as one.
+        let size = match self.settings.is_paper() {
+            true => 1.0,
+            false => self.totals.mean_weight() * f64::from(self.settings.batch_size).sqrt(),
+        };
         for index in 0..self.tables.len() {
-            let scale = self.model.step_scale(index, self.totals);
+            let scale = self.model.step_scale(index, self.totals) / size;
             let penalty = f64::from(pending) * (self.settings.lambda + self.spread_penalty(scale));
             let step = Step { examples: self.totals.steps, penalty, scale };
             let (table, sink) = (&mut self.tables[index], &mut self.sinks[index]);

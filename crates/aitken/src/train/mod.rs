@@ -1,13 +1,17 @@
 //! The loop that joins a stream of examples, a model and an optimiser. It knows none of their kinds.
 
 mod learner;
+mod order;
 mod report;
+mod skips;
 
 use std::sync::mpsc;
 
 use learner::Learner;
+pub(crate) use order::OrderCheck;
 pub(crate) use report::Totals;
 pub use report::{Event, Progress, Report};
+pub(crate) use skips::Skips;
 
 use crate::error::Result;
 use crate::options::{Settings, thread_count};
@@ -34,6 +38,8 @@ pub(crate) struct Outcome {
     pub labels: u64,
     /// The squared lengths of their inputs, summed.
     pub input_norm: f64,
+    /// What the loss was multiplied by.
+    pub weight: f32,
 }
 
 /// A loss function of the weights, which lie in one or more tables. Each table has a sink for its

@@ -42,6 +42,8 @@ pub struct Report {
     pub progressive_loss: f64,
     /// The optimiser's name.
     pub optimizer: String,
+    /// How the data was read, in words.
+    pub input: String,
 }
 
 /// Sums over all that a model has learned from. It stores them, for `--resume` to go on from.
@@ -53,9 +55,18 @@ pub(crate) struct Totals {
     /// Labels predicted, and the squared lengths of their inputs.
     pub labels: u64,
     pub input_norm: f64,
+    /// How much more than 1 the labels' examples weighed.
+    #[serde(default)]
+    pub extra_weight: f64,
 }
 
 impl Totals {
+    /// The mean weight of an example, or 1 until one has weighed anything.
+    pub fn mean_weight(&self) -> f64 {
+        let mean = 1.0 + self.extra_weight / self.labels.max(1) as f64;
+        if mean > 1e-12 { mean } else { 1.0 }
+    }
+
     pub fn mean_input_norm(&self) -> f64 {
         self.input_norm / self.labels.max(1) as f64
     }

@@ -20,7 +20,7 @@ fn train(text: &str, template: Option<&str>, settings: &str) -> Crf {
 
 fn sentences(crf: &Crf, text: &str) -> Vec<Sentence> {
     let (mut reader, mut sentence) =
-        (crf.reader(&[Input::memory("data", text)], Gold::Required), Sentence::default());
+        (crf.reader(&[Input::memory("data", text)], Gold::Required, None), Sentence::default());
     std::iter::from_fn(|| reader.read_strictly(&mut sentence).unwrap().then(|| sentence.clone()))
         .collect()
 }
