@@ -12,6 +12,7 @@ use crate::Failure;
 const EXAMPLES: &str = "\
 Examples:
   aitken train crf train.txt -o tagger.model --test test.txt
+  aitken train linear table.csv -o table.model --label churned --ignore id
   aitken predict tagger.model new.txt
   aitken eval tagger.model test.txt
   aitken inspect tagger.model";
@@ -44,6 +45,20 @@ pub enum Train {
     /// A linear-chain CRF, which labels each token of a sentence
     #[command(args = flags(Kind::Crf))]
     Crf(TrainCrf),
+    /// A linear classifier or regressor, which labels rows of features
+    #[command(args = flags(Kind::Linear))]
+    Linear(TrainLinear),
+}
+
+#[derive(Args)]
+pub struct TrainLinear {
+    /// LIBSVM, Vowpal Wabbit text, CSV, TSV, .npy or IDX, plain or compressed; - is standard input
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
+    #[command(flatten)]
+    pub labels: LabelFiles,
+    #[command(flatten)]
+    pub run: Run,
 }
 
 #[derive(Args)]
@@ -106,7 +121,6 @@ pub struct Eval {
 
 /// The files of labels that go with arrays in training.
 #[derive(Args)]
-#[allow(dead_code)]
 pub struct LabelFiles {
     /// The labels of an IDX or .npy array, as an array or as lines of text; once for each array
     #[arg(long, value_name = "FILE")]
@@ -116,7 +130,6 @@ pub struct LabelFiles {
     pub test_labels: Option<PathBuf>,
 }
 
-#[allow(dead_code)]
 impl LabelFiles {
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.labels.iter().chain(&self.test_labels)

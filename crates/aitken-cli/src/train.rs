@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use aitken::crf::{self, Crf, Template};
+use aitken::linear::{self, Linear};
 use aitken::{Evaluation, Event, Input, Kind, Model, ModelFile, Options, Report};
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 
-use crate::args::{Run, TrainCrf, input, inputs};
+use crate::args::{Run, TrainCrf, TrainLinear, input, inputs, labelled};
 use crate::progress::Display;
 use crate::{Failure, show};
 
@@ -41,6 +42,21 @@ pub fn crf(args: &TrainCrf, out: &mut impl Write) -> Result<(), Failure> {
             trainer = trainer.expect_test(test.clone());
         }
         trainer.train(&inputs(&args.data), observe)
+    })
+}
+
+pub fn linear(args: &TrainLinear, out: &mut impl Write) -> Result<(), Failure> {
+    let sources = args.data.iter().chain(args.labels.paths());
+    let (data, test) = (labelled(&args.data, &args.labels.labels)?, args.labels.test(&args.run)?);
+    train(Kind::Linear, &args.run, sources, test.as_ref(), out, |options, observe| {
+        let mut trainer = linear::Trainer::new(options);
+        if let Some(path) = &args.run.resume {
+            trainer = trainer.resume(Linear::open(path)?);
+        }
+        if let Some(test) = &test {
+            trainer = trainer.expect_test(test.clone());
+        }
+        trainer.train(&data, observe)
     })
 }
 

@@ -77,9 +77,22 @@ impl Classes {
     /// Prints one line for a prediction. With `--probabilities`, the text has that of the label,
     /// and JSON those of all classes.
     pub fn print(&self, probabilities: &[f32], options: PredictOptions, out: &mut Vec<u8>) {
+        self.print_tagged(probabilities, "", options, out);
+    }
+
+    /// The same, with any tag of the example in the JSON.
+    pub fn print_tagged(
+        &self,
+        probabilities: &[f32],
+        tag: &str,
+        options: PredictOptions,
+        out: &mut Vec<u8>,
+    ) {
         #[derive(Serialize)]
         struct Record<'a> {
             label: &'a str,
+            #[serde(skip_serializing_if = "str::is_empty")]
+            tag: &'a str,
             #[serde(skip_serializing_if = "Option::is_none")]
             probabilities: Option<Distribution<'a>>,
         }
@@ -88,7 +101,7 @@ impl Classes {
         // Writing to a `Vec` cannot fail.
         if options.json {
             let all = Distribution(&self.names, probabilities);
-            let record = Record { label, probabilities: options.probabilities.then_some(all) };
+            let record = Record { label, tag, probabilities: options.probabilities.then_some(all) };
             let _ = serde_json::to_writer(&mut *out, &record);
         } else {
             out.extend_from_slice(label.as_bytes());

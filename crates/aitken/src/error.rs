@@ -52,6 +52,10 @@ impl Error {
         Self::new(ErrorKind::Data, cause.into())
     }
 
+    pub(crate) fn diverged() -> Self {
+        Self::data("training diverged, and no model was saved").remedy("give a smaller --eta0")
+    }
+
     /// `action` completes "cannot ...".
     pub(crate) fn io(action: &str, error: &io::Error) -> Self {
         Self::new(ErrorKind::Io(error.kind()), format!("cannot {action}: {error}"))

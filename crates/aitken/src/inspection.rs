@@ -55,3 +55,9 @@ pub struct FeatureWeight {
     /// What a value of 1 adds to the score.
     pub weight: f32,
 }
+
+/// Leaves the `top` strongest of a list, strongest first.
+pub(crate) fn keep_top<T>(list: &mut Vec<(f32, T)>, top: usize) {
+    list.sort_by(|a, b| b.0.total_cmp(&a.0));
+    list.truncate(top);
+}

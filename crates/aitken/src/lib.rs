@@ -1,7 +1,7 @@
 //! Learning in one pass over a stream, with Periodic Step-Size Adaptation (PSA).
 //!
 //! Each example is read once, learned from and dropped. Labels and attributes are discovered as
-//! they come. See [`crf`] for an example.
+//! they come. See [`crf`] and [`linear`] for examples.
 
 // Readers and scorers for the models of rows and images.
 #![allow(dead_code, unused_imports)]
@@ -13,6 +13,7 @@ mod error;
 mod features;
 mod inspection;
 mod kernels;
+pub mod linear;
 mod metrics;
 mod model;
 mod optim;

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use crate::crf::Crf;
+use crate::linear::Linear;
 use crate::{Error, Evaluation, Input, Inspection, Result, store};
 
 /// The kinds of model.
@@ -46,11 +47,24 @@ pub struct PredictOptions {
     pub threads: usize,
 }
 
+impl PredictOptions {
+    /// Refuses what only a model of sequences can do.
+    pub(crate) fn refuse_sequences(self) -> Result<()> {
+        match self.nbest > 0 || self.given {
+            true => Err(Error::usage("--nbest and --given apply only to a CRF")
+                .remedy("give --probabilities --json for the probability of every class")),
+            false => Ok(()),
+        }
+    }
+}
+
 /// A trained model.
 #[non_exhaustive]
 pub enum Model {
     /// See [`crate::crf`].
     Crf(Box<Crf>),
+    /// See [`crate::linear`].
+    Linear(Box<Linear>),
 }
 
 /// Evaluates one expression for whichever kind of model it is.
@@ -58,6 +72,7 @@ macro_rules! any {
     ($self:ident, $model:ident => $body:expr) => {
         match $self {
             Self::Crf($model) => $body,
+            Self::Linear($model) => $body,
         }
     };
 }
@@ -72,6 +87,7 @@ impl Model {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         match store::kind(bytes)? {
             Kind::Crf => Ok(Self::Crf(Box::new(Crf::from_bytes(bytes)?))),
+            Kind::Linear => Ok(Self::Linear(Box::new(Linear::from_bytes(bytes)?))),
             kind => Err(Error::data(format!("this version cannot read a {kind} model"))
                 .remedy("upgrade aitken")),
         }

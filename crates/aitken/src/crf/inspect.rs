@@ -2,6 +2,7 @@
 
 use super::encoder::split_name;
 use super::model::Crf;
+use crate::inspection::keep_top;
 use crate::params::RowId;
 use crate::{FeatureWeight, Inspection, Kind, Transition};
 
@@ -96,9 +97,4 @@ impl Crf {
         transitions.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         transitions
     }
-}
-
-fn keep_top(list: &mut Vec<(f32, RowId)>, top: usize) {
-    list.sort_by(|a, b| b.0.total_cmp(&a.0));
-    list.truncate(top);
 }

@@ -60,7 +60,7 @@ impl Crf {
         let (header, [names, rows, scales]) =
             store::unpack::<Header, 3>(bytes, Kind::Crf, SECTIONS)?;
         let Header { settings, layout, totals, sharpness, .. } = header;
-        let settings = store::settings(settings)?;
+        let settings = store::settings(Kind::Crf, &settings)?;
         let valid = layout.is_valid()
             && header.template.is_none() == (layout.format == Format::Crfsuite)
             && (1e-3..=1e3).contains(&sharpness)
@@ -108,12 +108,11 @@ impl Crf {
     }
 
     pub(super) fn to_file(&self) -> Result<ModelFile> {
-        let prune = (!self.settings.is_paper()).then(|| PRUNE_SHARE * self.params.typical_weight());
+        let exact = self.settings.is_paper();
+        let floor = if exact { 0.0 } else { PRUNE_SHARE * self.params.typical_weight() };
+        let packed = PackedRows::pack(&self.vocabulary, &self.params, floor, |_| exact);
         let (packed, rows) =
-            PackedRows::pack(&self.vocabulary, &self.params, prune).ok_or_else(|| {
-                Error::data("training diverged, and no model was saved")
-                    .remedy("give a smaller --eta0")
-            })?;
+            packed.map(|(packed, kept)| (packed, kept.len())).ok_or_else(Error::diverged)?;
         let header = Header {
             settings: self.settings.stored(Kind::Crf),
             layout: self.layout.clone(),

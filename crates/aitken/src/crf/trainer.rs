@@ -62,17 +62,13 @@ impl Trainer {
     ) -> Result<(ModelFile, Report)> {
         let settings =
             self.options.resolve(Kind::Crf, self.resumed.as_ref().map(|model| &model.settings))?;
-        check_inputs(inputs)?;
         check_inputs(inputs.iter().chain(&self.tests))?;
-        let inputs = match settings.passes {
-            1 => inputs.to_vec(),
-            _ => inputs.iter().map(Input::repeatable).collect::<Result<_>>()?,
-        };
+        let inputs = train::for_passes(inputs, &settings)?;
         let (mut crf, reader) = match self.resumed.take() {
             Some(model) => self.reopen(model, settings, &inputs)?,
             None => self.start(settings, &inputs)?,
         };
-        for test in self.tests.iter().filter(|test| test.size().is_some()) {
+        for test in self.tests.iter().filter(|test| test.is_repeatable()) {
             let mut reader = crf.reader(std::slice::from_ref(test), Gold::Required, None);
             let mut sentence = Sentence::default();
             while reader.read_strictly(&mut sentence)? {}

@@ -132,6 +132,11 @@ impl Input {
         metadata.ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
     }
 
+    /// Whether it can be read more than once, with its labels.
+    pub(crate) fn is_repeatable(&self) -> bool {
+        self.size().is_some() && self.labels().is_none_or(Self::is_repeatable)
+    }
+
     /// The same bytes in a form that can be read again: a pipe is copied to a temporary file.
     pub(crate) fn repeatable(&self) -> Result<Self> {
         let labels = self.labels().map(Self::repeatable).transpose()?.map(Box::new);

@@ -104,6 +104,32 @@ impl Lines {
         Ok(Some(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)))
     }
 
+    /// The unread bytes: at least `count` of them, unless the text ends first.
+    pub fn peek(&mut self, count: usize) -> Result<&[u8]> {
+        while self.end - self.start < count && self.refill()? {}
+        Ok(&self.buffer[self.start..self.end])
+    }
+
+    /// The whole lines that are at hand, once one of them is not blank. They stay unread.
+    pub fn first_line(&mut self) -> Result<Vec<u8>> {
+        loop {
+            let text = &self.buffer[self.start..self.end];
+            let whole = &text[..Breaks::Lines.last(text).unwrap_or(0)];
+            if !whole.trim_ascii().is_empty() {
+                return Ok(whole.to_vec());
+            } else if !self.refill()? {
+                return Ok(self.buffer[self.start..self.end].to_vec());
+            }
+        }
+    }
+
+    /// Passes over whole lines that have been peeked at.
+    pub fn skip(&mut self, length: usize) {
+        let lines = &self.buffer[self.start..][..length];
+        self.number += count_lines(lines);
+        (self.start, self.after_cr) = (self.start + length, lines.ends_with(b"\r"));
+    }
+
     /// Appends as many whole records as are at hand, and at least one. Returns false at the end.
     pub fn take(&mut self, breaks: Breaks, out: &mut Vec<u8>) -> Result<bool> {
         let length = loop {
@@ -114,10 +140,8 @@ impl Lines {
                 None => break self.end - self.start,
             }
         };
-        let records = &self.buffer[self.start..][..length];
-        out.extend_from_slice(records);
-        self.number += count_lines(records);
-        (self.start, self.after_cr) = (self.start + length, records.ends_with(b"\r"));
+        out.extend_from_slice(&self.buffer[self.start..][..length]);
+        self.skip(length);
         Ok(length > 0)
     }
 

@@ -21,6 +21,8 @@ struct Entry {
 /// must be prefetched: they would otherwise wait on memory for most of a run.
 pub(crate) struct Vocabulary {
     table: Pages<Entry>,
+    /// The entries in use.
+    hashed: usize,
     names: Vec<u8>,
     ends: Vec<usize>,
     /// The largest magnitude that each row's value has had, where that is above 1.
@@ -60,7 +62,13 @@ fn search(table: &[Entry], hash: u64) -> usize {
 impl Vocabulary {
     pub fn with_capacity(names: usize) -> Self {
         let table = Pages::zeroed((2 * names).next_power_of_two().max(1024));
-        Self { table, names: Vec::new(), ends: Vec::with_capacity(names), scales: Vec::new() }
+        Self {
+            table,
+            hashed: 0,
+            names: Vec::new(),
+            ends: Vec::with_capacity(names),
+            scales: Vec::new(),
+        }
     }
 
     /// A table of these names in this order, unless two are the same.
@@ -121,17 +129,24 @@ impl Vocabulary {
     /// The row of a name with this hash. If it is new, `write` appends the name.
     #[inline]
     pub fn intern(&mut self, hash: u64, write: impl FnOnce(&mut Vec<u8>)) -> RowId {
-        if 2 * self.len() >= self.table.len() {
+        if 2 * self.hashed >= self.table.len() {
             self.grow();
         }
         let index = search(&self.table, hash);
         let entry = &mut self.table[index];
         if !entry.not_row == NO_ROW {
             *entry = Entry { hash, not_row: !(self.ends.len() as RowId) };
-            write(&mut self.names);
-            self.ends.push(self.names.len());
+            self.hashed += 1;
+            return self.append(write);
         }
         !entry.not_row
+    }
+
+    /// Adds a name that the caller will find by other means than its hash.
+    pub fn append(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> RowId {
+        write(&mut self.names);
+        self.ends.push(self.names.len());
+        self.len() as RowId - 1
     }
 
     #[cold]

@@ -70,3 +70,11 @@ pub fn scale_by_ratio(
 pub fn transpose(rows: &[Vec<f64>]) -> Vec<f64> {
     each(rows.len() * rows.len(), |at| rows[at % rows.len()][at / rows.len()])
 }
+
+pub fn dot(a: &[f64], b: &[f64], power: i32) -> f64 {
+    each(a.len(), |j| a[j] * b[j].powi(power)).iter().sum()
+}
+
+pub fn blanks(bytes: &[u8; 64]) -> u64 {
+    (0..64).filter(|&at| bytes[at] <= b' ').map(|at| 1 << at).sum()
+}

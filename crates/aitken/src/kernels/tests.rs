@@ -59,17 +59,28 @@ fn check_folds<S: Simd>(simd: S, random: &mut Random, width: usize) {
 fn check_rows<S: Simd>(simd: S, random: &mut Random, width: usize) {
     let [a, b, c] = [(); 3].map(|()| row(random, width));
     let [wa, wb, wc] = [&a, &b, &c].map(|row| wide(row));
-    assert_eq!(f64::from(vector::max(simd, &a)), plain::max(&wa));
     assert_eq!(f64::from(vector::max_abs(simd, &a)), plain::max_abs(&wa));
-    assert_eq!(vector::argmax_of_sum(simd, &a, &b), plain::argmax_of_sum(&wa, &wb));
     let mut above = Vec::new();
     vector::for_each_above(simd, &a, 1.0, |at, value| above.push((at, f64::from(value))));
     assert_eq!(above, plain::above(&wa, 1.0));
+    assert_close(vector::dot::<_, false>(simd, &a, &b), plain::dot(&wa, &wb, 1), 1e-5);
+    assert_close(vector::dot::<_, true>(simd, &a, &b), plain::dot(&wa, &wb, 2), 1e-5);
+    let bytes = [(); 64].map(|()| random.pick(b"\0\t !:0\x80\xff"));
+    assert_eq!(vector::blanks(simd, &bytes), plain::blanks(&bytes));
 
     let mut out = a.clone();
-    let sum = vector::multiply(simd, &mut out, &b, 0.3);
-    assert_same(&out, &plain::multiply(&wa, &wb, 0.3));
-    assert_close(sum, wide(&out).iter().sum(), 1e-5);
+    if width > 1 {
+        assert_eq!(f64::from(vector::max(simd, &a)), plain::max(&wa));
+        assert_eq!(vector::argmax_of_sum(simd, &a, &b), plain::argmax_of_sum(&wa, &wb));
+        let sum = vector::multiply(simd, &mut out, &b, 0.3);
+        assert_same(&out, &plain::multiply(&wa, &wb, 0.3));
+        assert_close(sum, wide(&out).iter().sum(), 1e-5);
+    }
+    out.clone_from(&a);
+    let mut average = c.clone();
+    vector::add_product_and_average(simd, &mut out, (&b, &c, -0.1), &mut average, 0.25);
+    assert_same(&out, &plain::add_product(&wa, &wb, &wc, -0.1));
+    assert_same(&average, &plain::blend(&wc, 0.75, &wide(&out), 0.25));
     out.clone_from(&a);
     vector::blend(simd, &mut out, 0.7, &b, -0.2);
     assert_same(&out, &plain::blend(&wa, 0.7, &wb, -0.2));
@@ -103,7 +114,9 @@ fn vector_kernels_equal_plain_ones() {
         for width in (1..=9).map(|blocks| blocks * LANES).cycle().take(90) {
             dispatch!(level, simd => {
                 check_folds(simd, &mut random, width);
-                check_rows(simd, &mut random, width);
+                for width in [1, width] {
+                    check_rows(simd, &mut random, width);
+                }
                 check_exp(simd, &mut random, width);
             });
         }

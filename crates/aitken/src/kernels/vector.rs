@@ -1,7 +1,8 @@
-//! The kernels. All slices of one call have the same length, a multiple of [`LANES`].
+//! The kernels. All slices of one call have the same length, a multiple of [`LANES`]. Those
+//! that optimisers and the store use also take rows of one value.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, u32x16};
+use fearless_simd::{f32x16, u8x64, u32x16};
 
 use super::{LANES, Matrix};
 
@@ -132,6 +133,9 @@ pub(crate) fn max<S: Simd>(simd: S, row: &[f32]) -> f32 {
 /// The largest magnitude.
 #[inline(always)]
 pub(crate) fn max_abs<S: Simd>(simd: S, row: &[f32]) -> f32 {
+    if let [value] = row {
+        return value.abs();
+    }
     let mut best = f32x16::splat(simd, 0.0);
     for block in blocks(row) {
         best = best.max(load(simd, block).abs());
@@ -164,6 +168,11 @@ pub(crate) fn for_each_above<S: Simd>(
     floor: f32,
     mut visit: impl FnMut(usize, f32),
 ) {
+    if let &[value] = row
+        && value.abs() > floor
+    {
+        visit(0, value);
+    }
     for (k, block) in blocks(row).iter().enumerate() {
         let mut hits = load(simd, block).abs().simd_gt(floor).to_bitmask();
         while hits != 0 {
@@ -199,6 +208,9 @@ pub(crate) fn multiply<S: Simd>(simd: S, row: &mut [f32], other: &[f32], factor:
 /// row = keep · row + add · other.
 #[inline(always)]
 pub(crate) fn blend<S: Simd>(simd: S, row: &mut [f32], keep: f32, other: &[f32], add: f32) {
+    if let [value] = row {
+        *value = keep * *value + add * other[0];
+    }
     for (row, other) in blocks_mut(row).iter_mut().zip(blocks(other)) {
         load(simd, other).mul_add(add, load(simd, row) * keep).store_array(row);
     }
@@ -207,14 +219,66 @@ pub(crate) fn blend<S: Simd>(simd: S, row: &mut [f32], keep: f32, other: &[f32],
 /// row += factor · a ∘ b.
 #[inline(always)]
 pub(crate) fn add_product<S: Simd>(simd: S, row: &mut [f32], a: &[f32], b: &[f32], factor: f32) {
+    if let [value] = row {
+        *value += factor * a[0] * b[0];
+    }
     for ((row, a), b) in blocks_mut(row).iter_mut().zip(blocks(a)).zip(blocks(b)) {
         (load(simd, a) * factor).mul_add(load(simd, b), load(simd, row)).store_array(row);
     }
 }
 
+/// [`add_product`], and then average += share · (row − average), in one sweep.
+#[inline(always)]
+pub(crate) fn add_product_and_average<S: Simd>(
+    simd: S,
+    row: &mut [f32],
+    (a, b, factor): (&[f32], &[f32], f32),
+    average: &mut [f32],
+    share: f32,
+) {
+    if let ([value], [average]) = (&mut *row, &mut *average) {
+        *value += factor * a[0] * b[0];
+        *average += share * (*value - *average);
+    }
+    let factors = blocks(a).iter().zip(blocks(b));
+    for ((row, average), (a, b)) in blocks_mut(row).iter_mut().zip(blocks_mut(average)).zip(factors)
+    {
+        let (new, old) =
+            ((load(simd, a) * factor).mul_add(load(simd, b), load(simd, row)), load(simd, average));
+        new.store_array(row);
+        (new - old).mul_add(share, old).store_array(average);
+    }
+}
+
+/// Σ a ∘ b, or with `SQUARE`, Σ a ∘ b ∘ b.
+#[inline(always)]
+pub(crate) fn dot<S: Simd, const SQUARE: bool>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    if let (&[a], &[b]) = (a, b) {
+        return if SQUARE { a * b * b } else { a * b };
+    }
+    // The sums take turns, so that one operation need not wait for the last.
+    let mut sums = [f32x16::splat(simd, 0.0); 2];
+    for (a, b) in blocks(a).iter().zip(blocks(b)) {
+        let (a, b) = (load(simd, a), load(simd, b));
+        sums = [sums[1], (if SQUARE { a * b } else { a }).mul_add(b, sums[0])];
+    }
+    (sums[0] + sums[1]).reduce_sum()
+}
+
+/// A bit for each byte that is a space or a control character.
+#[inline(always)]
+pub(crate) fn blanks<S: Simd>(simd: S, bytes: &[u8; 64]) -> u64 {
+    u8x64::load_array_ref(simd, bytes).simd_le(b' ').to_bitmask()
+}
+
 /// row = row ∘ exp(−amount · rates).
 #[inline(always)]
 pub(crate) fn decay<S: Simd>(simd: S, row: &mut [f32], rates: &[f32], amount: f32) {
+    if let [value] = row {
+        // The first terms of the series are exact in 32 bits for the usual, tiny exponent.
+        let x = -amount * rates[0];
+        *value *= if x > -3e-3 { 1.0 + x * (1.0 + 0.5 * x) } else { x.exp() };
+    }
     for (row, rates) in blocks_mut(row).iter_mut().zip(blocks(rates)) {
         (load(simd, row) * exp(simd, load(simd, rates) * -amount)).store_array(row);
     }
@@ -230,6 +294,10 @@ pub(crate) fn scale_by_ratio<S: Simd>(
     bound: f32,
     (offset, slope): (f32, f32),
 ) {
+    if let ([value], &[above], &[below]) = (&mut *row, numerator, denominator) {
+        let u = if below == 0.0 { bound } else { (above / below).clamp(-bound, bound) };
+        *value *= offset + slope * u;
+    }
     let ratios = blocks(numerator).iter().zip(blocks(denominator));
     for (row, (above, below)) in blocks_mut(row).iter_mut().zip(ratios) {
         let below = load(simd, below);

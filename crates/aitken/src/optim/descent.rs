@@ -1,81 +1,133 @@
-//! What the stochastic optimisers share: the sparse update, the lazy penalty and the average.
+//! What the stochastic optimisers share: the sparse update, the penalty and the average.
 //!
 //! ```text
 //! θ ← θ − η ∘ g                    on the rows that the gradient touches
 //! θ̄ ← θ̄ + (θ − θ̄) (p + 1)/(n + p)   on those rows, at their nth update
-//! θ ← θ ∘ exp(−η λ)                on every row, paid when the row is next used
 //! ```
 //!
 //! η is a rate that all weights share, times a step of each weight's own where the row has a plane
 //! of those. θ̄ weighs a row's nth value by about nᵖ (Shamir and Zhang 2013), so it needs no length
 //! of stream.
 
+use super::Step;
+use super::penalty::Penalty;
 use crate::kernels::{self, Simd, vectorised};
 use crate::options::Settings;
-use crate::params::{Feature, Gradient, Params, RowMut, Slot};
+use crate::params::{Feature, Gradient, MAX_STAMP, Params, RowId, RowMut, Slot};
 
 /// p of the average.
 pub(super) const AVERAGE_POWER: f32 = 4.0;
 
 pub(super) struct Descent {
-    /// Whether a row's first plane is its steps, and whether its last is θ̄.
+    /// Whether a row's first plane is its steps, and whether θ̄ follows the optimiser's planes.
     own_steps: bool,
     pub average: bool,
-    penalised: bool,
-    /// Σ rate · λ so far, and its value when each slot last paid.
-    pub due: f64,
-    paid: Vec<f64>,
+    planes: usize,
+    pub penalty: Penalty,
     /// The number of this step, never 0, as stamped on the rows that it touches.
     stamp: u32,
     /// The slot of each input of this step's gradient, and the distinct ones.
     slots: Vec<Slot>,
     pub touched: Vec<Slot>,
+    due: Vec<RowId>,
+}
+
+/// The weight of a row's newest value in its average.
+#[inline(always)]
+fn share(updates: u64) -> f32 {
+    (AVERAGE_POWER + 1.0) / (updates as i64 as f32 + AVERAGE_POWER)
 }
 
 impl Descent {
     /// Lays out the optimiser's `planes` in `params`, with θ̄ after them if it is kept.
-    pub fn new(settings: &Settings, params: &mut Params, mut planes: Vec<f32>) -> Self {
-        let own_steps = !planes.is_empty();
-        planes.extend(settings.average.then_some(0.0));
-        params.set_planes(planes);
-        let penalised = settings.is_penalised();
+    pub fn new(settings: &Settings, params: &mut Params, planes: Vec<f32>) -> Self {
+        let (own_steps, count) = (!planes.is_empty(), planes.len());
+        params.set_planes(planes, settings.average);
         Self {
             own_steps,
             average: settings.average,
-            penalised,
-            due: 0.0,
-            paid: vec![0.0; if penalised { params.slot_count() } else { 0 }],
+            planes: count,
+            penalty: Penalty::new(settings, params, own_steps),
             stamp: 0,
             slots: Vec::new(),
             touched: Vec::new(),
-        }
-    }
-
-    /// Makes a claimed slot pay what it owes to the penalty.
-    #[inline(always)]
-    pub fn settle<S: Simd>(&mut self, simd: S, params: &mut Params, slot: Slot) {
-        if let Some(paid) = self.paid.get_mut(slot.index()).filter(|paid| **paid < self.due) {
-            let row = params.row_mut(slot);
-            let owed = (self.due - std::mem::replace(paid, self.due)) as f32;
-            match row.state.get(..row.weights.len()).filter(|_| self.own_steps) {
-                Some(steps) => kernels::decay(simd, row.weights, steps, owed),
-                None => {
-                    let factor = (-owed).exp();
-                    row.weights.iter_mut().for_each(|weight| *weight *= factor);
-                }
-            }
+            due: Vec::new(),
         }
     }
 
     pub fn catch_up(&mut self, params: &mut Params, features: &[Feature]) {
-        if self.penalised {
-            vectorised!(simd => for feature in features {
-                let slot = params.slot(feature.row);
-                if slot != Slot::default() {
-                    self.settle(simd, params, slot);
+        self.penalty.catch_up(params, features);
+    }
+
+    /// Σ step · g², with each product taken by itself.
+    pub fn reach(&self, params: &Params, gradient: &Gradient) -> f64 {
+        let mut reach = 0.0;
+        vectorised!(simd => for (features, error) in gradient.products() {
+            if let Some(cells) = params.cells() {
+                let mut sums = [0.0_f32; 2];
+                for feature in features {
+                    let cell = cells.get(feature.row as usize).filter(|_| self.own_steps);
+                    let step = cell.filter(|cell| cell.has_state()).map_or(1.0, |c| c.state[0]);
+                    sums = [sums[1], sums[0] + step * feature.value * feature.value];
                 }
-            });
+                reach += f64::from(sums[0] + sums[1]) * f64::from(error[0]).powi(2);
+                continue;
+            }
+            let mut plain = 0.0;
+            for feature in features {
+                let (state, square) = (params.state(params.slot(feature.row)), f64::from(feature.value).powi(2));
+                match state.get(..error.len()).filter(|_| self.own_steps) {
+                    Some(steps) => reach += square * f64::from(kernels::dot::<_, true>(simd, steps, error)),
+                    None => plain += square,
+                }
+            }
+            if plain > 0.0 {
+                reach += plain * f64::from(kernels::dot::<_, false>(simd, error, error));
+            }
+        });
+        reach
+    }
+
+    /// Takes a whole step, and leaves in `touched` the rows whose count of updates is `due`.
+    /// On cells, a gradient of one product must name no row twice.
+    #[inline(always)]
+    pub fn update<S: Simd>(
+        &mut self,
+        simd: S,
+        params: &mut Params,
+        gradient: &Gradient,
+        rate: f64,
+        step: Step,
+        due: impl Fn(u64) -> bool,
+    ) {
+        if let Some((features, &[error])) = gradient.single().filter(|_| !self.penalty.has_l1())
+            && let Some(cells) = params.cells_mut(features)
+        {
+            let factor = (-rate * step.damping) as f32 * error;
+            let (own_steps, average) = (self.own_steps, self.average.then_some(self.planes % 4));
+            self.due.clear();
+            for feature in features {
+                let cell = &mut cells[feature.row as usize];
+                let own = if own_steps & cell.has_state() { cell.state[0] } else { 1.0 };
+                cell.weight += factor * feature.value * own;
+                cell.updates += 1;
+                // A cell without state has room for it, and what is written there is never read.
+                if let Some(plane) = average {
+                    cell.state[plane] += share(cell.updates) * (cell.weight - cell.state[plane]);
+                }
+                if due(cell.updates) {
+                    self.due.push(feature.row);
+                }
+            }
+            self.penalty.cover(params);
+            self.touched.clear();
+            self.touched.extend(self.due.iter().map(|&row| params.slot(row)));
+        } else {
+            self.gather(params, gradient);
+            self.descend(simd, params, gradient, rate, step);
+            self.touched.retain(|&slot| due(*params.row_mut(slot).updates));
         }
+        self.penalty.charge(rate, step);
     }
 
     /// Gives every row of the gradient a slot, and lists the distinct ones in `touched`.
@@ -87,52 +139,71 @@ impl Descent {
             params.prefetch(slot);
             slot
         }));
-        if self.penalised {
-            self.paid.resize(params.slot_count(), self.due);
-        }
-        self.stamp = self.stamp.checked_add(1).unwrap_or(1);
+        self.penalty.cover(params);
+        self.stamp = self.stamp % MAX_STAMP + 1;
         self.touched.clear();
         for &slot in &self.slots {
-            let row = params.row_mut(slot);
-            if std::mem::replace(row.stamp, self.stamp) != self.stamp {
-                kernels::prefetch_row(row.state);
+            if params.stamp(slot, self.stamp) {
+                kernels::prefetch_row(params.state(slot));
                 self.touched.push(slot);
             }
         }
     }
 
-    /// Steps against the gradient last gathered.
+    /// Steps against the gradient last gathered, and counts and averages the rows.
     #[inline(always)]
-    pub fn descend<S: Simd>(&self, simd: S, params: &mut Params, gradient: &Gradient, rate: f64) {
-        let mut slots = self.slots.iter();
+    pub fn descend<S: Simd>(
+        &mut self,
+        simd: S,
+        params: &mut Params,
+        gradient: &Gradient,
+        rate: f64,
+        step: Step,
+    ) {
+        // Where no row comes twice, each is done in one sweep.
+        let once = self.touched.len() == self.slots.len() && !self.penalty.has_l1();
+        let (mut slots, damped) = (self.slots.iter(), (-rate * step.damping) as f32);
         for (features, error) in gradient.products() {
             for (feature, &slot) in features.iter().zip(&mut slots) {
-                let (row, factor) = (params.row_mut(slot), -rate as f32 * feature.value);
-                match row.state.get(..error.len()).filter(|_| self.own_steps) {
-                    Some(steps) => kernels::add_product(simd, row.weights, steps, error, factor),
+                let (mut row, factor) = (params.row_mut(slot), damped * feature.value);
+                match row.state.split_at_mut_checked(error.len()).filter(|_| self.own_steps) {
+                    Some((steps, rest)) if once && self.average => {
+                        *row.updates += 1;
+                        let (at, share) = (rest.len() - error.len(), share(*row.updates));
+                        let (product, average) = ((&*steps, error, factor), &mut rest[at..]);
+                        kernels::add_product_and_average(
+                            simd,
+                            row.weights,
+                            product,
+                            average,
+                            share,
+                        );
+                        continue;
+                    }
+                    Some((steps, _)) => {
+                        kernels::add_product(simd, row.weights, steps, error, factor)
+                    }
                     None => kernels::blend(simd, row.weights, 1.0, error, factor),
+                }
+                if once {
+                    self.count(simd, &mut row);
                 }
             }
         }
-    }
-
-    /// Gives a row its planes. Its average starts from its weights.
-    pub fn add_state<'a>(&self, params: &'a mut Params, slot: Slot) -> RowMut<'a> {
-        let row = params.add_state(slot);
-        if self.average {
-            let at = row.state.len() - row.weights.len();
-            row.state[at..].copy_from_slice(row.weights);
+        for &slot in if once { &[][..] } else { &self.touched } {
+            if self.penalty.has_l1() {
+                self.penalty.absorb(params, slot, rate);
+            }
+            self.count(simd, &mut params.row_mut(slot));
         }
-        row
     }
 
     /// Counts an update of the row, and takes the new weights into its average.
     #[inline(always)]
-    pub fn count<S: Simd>(&self, simd: S, row: &mut RowMut) {
+    fn count<S: Simd>(&self, simd: S, row: &mut RowMut) {
         *row.updates += 1;
         if self.average && !row.state.is_empty() {
-            let share = (AVERAGE_POWER + 1.0) / (*row.updates as f32 + AVERAGE_POWER);
-            let at = row.state.len() - row.weights.len();
+            let (at, share) = (row.state.len() - row.weights.len(), share(*row.updates));
             kernels::blend(simd, &mut row.state[at..], 1.0 - share, row.weights, share);
         }
     }
@@ -140,12 +211,15 @@ impl Descent {
     pub fn finish(&mut self, params: &mut Params) {
         vectorised!(simd => for slot in params.claimed() {
             let row = params.row_mut(slot);
-            if self.average && !row.state.is_empty() {
-                let at = row.state.len() - row.weights.len();
-                row.weights.copy_from_slice(&row.state[at..]);
+            if let Some(average) = row.state.rchunks(row.weights.len()).next().filter(|_| self.average) {
+                // An average is never quite zero, so with L1 the last weights choose the zeros.
+                let l1 = self.penalty.has_l1();
+                for (weight, &average) in row.weights.iter_mut().zip(average) {
+                    *weight = if l1 && *weight * average <= 0.0 { *weight } else { average };
+                }
             }
-            self.settle(simd, params, slot);
+            self.penalty.settle(simd, params, slot);
         });
-        params.set_planes(Vec::new());
+        params.set_planes(Vec::new(), false);
     }
 }

@@ -1,6 +1,7 @@
 //! Optimisers. Each knows rows of weights and gradients, and nothing of any model.
 
 mod descent;
+mod penalty;
 mod psa;
 mod sgd;
 #[cfg(test)]
@@ -14,16 +15,22 @@ use crate::params::{Feature, Gradient, Params};
 pub(crate) struct Step {
     /// The examples learned from before this step, by this run and by any that it resumes.
     pub examples: u64,
-    /// λ of the penalty ½λ‖θ‖², summed over this step's examples.
-    pub penalty: f64,
+    /// λ₂ and λ₁ of the penalty ½λ₂‖θ‖² + λ₁‖θ‖₁, summed over this step's examples.
+    pub l2: f64,
+    pub l1: f64,
     /// A factor on all step sizes, for the size of the inputs.
     pub scale: f64,
+    /// A factor on the gradient.
+    pub damping: f64,
 }
 
 /// An optimiser that takes one step for each gradient.
 pub(crate) trait Optimizer {
     /// Brings rows up to date before a model reads them.
     fn catch_up(&mut self, params: &mut Params, features: &[Feature]);
+
+    /// How far an undamped step would lower the loss, were that linear: Σ η g².
+    fn reach(&self, params: &Params, gradient: &Gradient, step: Step) -> f64;
 
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step);
 

@@ -24,11 +24,18 @@ pub(super) struct Sgd {
 
 impl Sgd {
     pub fn new(settings: &Settings, params: &mut Params) -> Self {
-        Self {
-            descent: Descent::new(settings, params, Vec::new()),
-            eta0: settings.eta0,
-            lambda: settings.lambda,
+        let descent = Descent::new(settings, params, Vec::new());
+        for slot in params.claimed().filter(|_| settings.average) {
+            if *params.row_mut(slot).updates >= AVERAGE_FROM {
+                params.add_state(slot);
+            }
         }
+        Self { descent, eta0: settings.eta0, lambda: settings.lambda }
+    }
+
+    fn rate(&self, step: Step) -> f64 {
+        let eta0 = self.eta0 * step.scale;
+        eta0 / (1.0 + self.lambda * eta0 * step.examples as f64)
     }
 }
 
@@ -37,21 +44,17 @@ impl Optimizer for Sgd {
         self.descent.catch_up(params, features);
     }
 
+    fn reach(&self, params: &Params, gradient: &Gradient, step: Step) -> f64 {
+        self.rate(step) * self.descent.reach(params, gradient)
+    }
+
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step) {
-        let (descent, eta0) = (&mut self.descent, self.eta0 * step.scale);
-        let rate = eta0 / (1.0 + self.lambda * eta0 * step.examples as f64);
-        descent.gather(params, gradient);
-        vectorised!(simd => {
-            descent.descend(simd, params, gradient, rate);
-            for &slot in &descent.touched {
-                let mut row = params.row_mut(slot);
-                descent.count(simd, &mut row);
-                if descent.average && row.state.is_empty() && *row.updates >= AVERAGE_FROM {
-                    descent.add_state(params, slot);
-                }
-            }
-        });
-        descent.due += rate * step.penalty;
+        let (rate, average) = (self.rate(step), self.descent.average);
+        let due = |updates| average && updates == AVERAGE_FROM;
+        vectorised!(simd => self.descent.update(simd, params, gradient, rate, step, due));
+        for &slot in &self.descent.touched {
+            params.add_state(slot);
+        }
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {

@@ -56,7 +56,7 @@ impl Row {
             alpha = s.alpha;
         }
         for w in &mut self.weights {
-            let factor = (-w.eta / alpha * step.penalty).exp();
+            let factor = (-w.eta / alpha * step.l2).exp();
             (w.value, w.shrunk) = (w.value * factor, w.shrunk * factor);
         }
     }
@@ -105,23 +105,37 @@ impl Row {
 }
 
 fn compare(options: &str, penalty: impl Fn(u64) -> f64) {
+    for (narrow_until, products) in [(0, 2), (0, 1), (400, 1), (400, 2), (9, 1)] {
+        compare_shape(options, &penalty, narrow_until, products);
+    }
+}
+
+/// Rows are one weight wide for the first `narrow_until` steps.
+fn compare_shape(options: &str, penalty: impl Fn(u64) -> f64, narrow_until: u64, products: usize) {
     let settings = settings(options);
-    let (mut params, mut gradient) = (Params::new(LANES), Gradient::new(0.0));
+    let (mut params, mut gradient) = (Params::new(1), Gradient::new(0.0));
     let mut optimizer = build(&settings, &mut params);
     let mut dense = vec![Row::new(&settings); ROWS];
     let mut random = Random::new(3);
-    for examples in 0..400 {
+    for examples in 0..400_u64 {
         // New labels arrive in the middle of a period.
-        params.widen(if examples < 7 { LANES } else { WIDTH });
+        match examples {
+            _ if examples < narrow_until => {}
+            0..7 => params.widen(LANES),
+            _ => params.widen(WIDTH),
+        }
         let mut sums: Vec<Option<Vec<f64>>> = vec![None; ROWS];
         gradient.clear();
-        for _ in 0..2 {
+        for _ in 0..products {
             // Low rows are frequent and high ones rare, and a row may come twice.
             let mut feature = || Feature {
                 row: (random.below(ROWS).pow(3) / 111) as u32,
                 value: 1.0 + random.signed() / 2.0,
             };
-            let features = [feature(), feature()];
+            let mut features = [feature(), feature()];
+            // The one product of a row of cells names no row twice.
+            features[1].row += u32::from(products == 1 && features[0].row == features[1].row);
+            features[1].row %= ROWS as u32;
             let error: Vec<f32> = (0..params.width()).map(|_| 0.3 + random.signed()).collect();
             optimizer.catch_up(&mut params, &features);
             vectorised!(simd => gradient.add(simd, &features, &error, 1.0));
@@ -132,7 +146,14 @@ fn compare(options: &str, penalty: impl Fn(u64) -> f64) {
                 sum.iter_mut().zip(&error).for_each(|(sum, e)| *sum += f64::from(value * e));
             }
         }
-        let step = Step { examples, penalty: penalty(examples), scale: 1.0 };
+        let step = Step { examples, l2: penalty(examples), l1: 0.0, scale: 1.0, damping: 1.0 };
+        if products == 1 && settings.optimizer == Method::Psa {
+            let squares = |(row, sum): (&Row, &Vec<f64>)| -> f64 {
+                row.weights.iter().zip(sum).map(|(w, g)| w.eta * g * g).sum()
+            };
+            let rows = dense.iter().zip(&sums).filter_map(|(row, sum)| Some((row, sum.as_ref()?)));
+            assert_close(optimizer.reach(&params, &gradient, step), rows.map(squares).sum(), 1e-2);
+        }
         optimizer.step(&mut params, &gradient, step);
         dense
             .iter_mut()

@@ -9,7 +9,7 @@ macro_rules! options {
         $level:ident [$($kind:ident)*] $field:ident: $type:ty = $default:literal,
         $name:literal $value:literal, $(in $range:expr, $expected:literal,)? $help:literal;
     )*) => {
-        /// Checked settings. A model stores them, so a field may be added but never renamed.
+        /// Checked settings. A model stores them by their flags.
         #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(default)]
         pub(crate) struct Settings {
@@ -27,7 +27,7 @@ macro_rules! options {
                 $(if name == $name && [$(Kind::$kind),*].contains(&kind) {
                     let expected = [$($expected,)? $value, "on|off"];
                     self.$field = <$type as Value>::parse(text)
-                        $(.filter(|value| $range.contains(value)))?
+                        $(.filter(|value| value.is_auto() || $range.contains(value)))?
                         .ok_or_else(|| super::invalid(name, text, &expected))?;
                     return Ok(());
                 })*
@@ -35,7 +35,7 @@ macro_rules! options {
             }
 
             pub(super) fn in_range(&self) -> bool {
-                true $($(&& $range.contains(&self.$field))?)*
+                true $($(&& (self.$field.is_auto() || $range.contains(&self.$field)))?)*
             }
         }
 

@@ -11,15 +11,24 @@ choices! {
     Preset { Default = "default", Paper = "paper" }
     Shuffle { Auto = "auto", Off = "off" }
     Format { Columns = "columns", Conllu = "conllu", Crfsuite = "crfsuite" }
+    RowFormat { Libsvm = "libsvm", Vw = "vw", Csv = "csv", Tsv = "tsv", Array = "array" }
+    Loss {
+        SmoothHinge = "smooth-hinge", Hinge = "hinge", SquaredHinge = "squared-hinge",
+        Logistic = "logistic", Squared = "squared", Huber = "huber"
+    }
 }
 
 options! {
+    common [Linear] loss: Option<Loss> = "auto", "loss" "auto|smooth-hinge|hinge|squared-hinge|logistic|squared|huber",
+        "The last two are for regression. `auto` is smooth-hinge, or squared if the labels are fractions";
     common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|sgd",
         "How to step: PSA, or SGD with one step size";
     common [Crf Linear Cnn] preset: Preset = "default", "preset" "default|paper",
         "`paper` is the published algorithm and settings, in file order, with none of our additions";
     common [Crf Linear Cnn] passes: u32 = "1", "passes" "N", in 1..=1_000_000, "a whole number from 1 to 1000000",
         "How many times to read the data";
+    common [Crf Linear] l1: f64 = "0", "l1" "X", in 0.0..=1e12, "a number from 0 to 1e12",
+        "L1 penalty on the summed loss, as CRFsuite's c1; it leaves weights at zero";
     common [Crf Linear Cnn] l2: f64 = "0", "l2" "X", in 0.0..=1e12, "a number from 0 to 1e12",
         "L2 penalty on the summed loss, as CRFsuite's c2";
     common [Crf Linear Cnn] lambda: f64 = "0", "lambda" "X", in 0.0..=1e6, "a number from 0 to 1e6",
@@ -35,13 +44,43 @@ options! {
     common [Crf] label: Option<String> = "auto", "label" "COL",
         "Column of the labels, by number from 1 or by CoNLL-U name; `auto` is the last, or UPOS";
     #[serde(skip)]
+    common [Linear] row_format: Option<RowFormat> = "auto", "format" "auto|libsvm|vw|csv|tsv|array",
+        "Format of the data; `auto` tells it from the content";
+    #[serde(skip)]
+    common [Linear] header: Option<bool> = "auto", "header" "auto|on|off",
+        "Whether a table's first row names its columns";
+    #[serde(skip)]
+    common [Linear] label_column: Option<String> = "", "label" "COL",
+        "A table's column of labels, by name or by number from 1 [default: `label`, `target` or the last]";
+    #[serde(skip)]
+    common [Linear] ignore: Option<String> = "", "ignore" "COLS",
+        "Columns to leave out, as in id,3,7-9";
+    #[serde(skip)]
+    common [Linear] text: Option<String> = "", "text" "COLS",
+        "Columns of free text, whose words are the features";
+    #[serde(skip)]
+    common [Linear] categories: Option<String> = "", "categories" "COLS",
+        "Columns whose numbers are codes, not amounts";
+    #[serde(skip)]
+    common [Linear] weight: Option<String> = "", "weight" "COL",
+        "The column of each row's weight";
+    #[serde(skip)]
+    common [Linear] cross: Option<String> = "", "cross" "PAIRS",
+        "Vowpal Wabbit namespaces to cross, by first letters, as in ab,ac; : is any";
+    common [Linear] class_weight: Option<String> = "", "class-weight" "balanced|LABEL=X,...",
+        "What each class's rows weigh; `balanced` gives every class the same total";
+    common [Linear] intercept: bool = "on", "intercept" "on|off",
+        "Learn a constant term";
+    common [Linear] scaling: bool = "on", "scaling" "on|off",
+        "Scale the features as they come; with `off`, penalties apply to the weights of raw values";
+    #[serde(skip)]
     common [Crf Linear Cnn] skip_bad_lines: bool = "off", "skip-bad-lines" "",
         "Count and report bad records, and go on";
     #[serde(skip)]
     common [Crf Linear Cnn] threads: usize = "0", "threads" "N", in 0..=1024, "a whole number up to 1024",
         "Threads to use; 0 is one for each core. The model does not depend on it";
     expert [Crf Linear Cnn] eta0: f64 = "0.3", "eta0" "X", in 1e-12..=1e3, "a number from 1e-12 to 1000",
-        "First step size. Outside the paper preset it holds for 20 attributes a token, and is scaled for more or fewer";
+        "First step size. Outside the paper preset it is scaled for the size of the inputs";
     expert [Crf Linear Cnn] alpha: f64 = "1", "alpha" "X", in 1e-3..=2.0, "a number from 0.001 to 2",
         "PSA's factor for the step of a weight that keeps its direction";
     expert [Crf Linear Cnn] beta: f64 = "0.5", "beta" "X", in 1e-3..=2.0, "a number from 0.001 to 2",
@@ -54,11 +93,15 @@ options! {
         "Examples whose gradients are summed into one step";
     expert [Crf] margin: f64 = "2.25", "margin" "X", in 0.0..=20.0, "a number from 0 to 20",
         "Taken off the score of each right label in training";
+    expert [Linear] linear_margin: Option<f64> = "auto", "margin" "X", in Some(0.0)..=Some(20.0), "a number from 0 to 20",
+        "By how much the right class should win; `auto` is 4 for smooth-hinge, 0 for logistic and else 1";
+    expert [Linear] delta: Option<f64> = "auto", "delta" "X", in Some(1e-30)..=Some(1e30), "a positive number",
+        "Where Huber's loss turns straight; `auto` follows the residuals";
     expert [Crf Linear Cnn] average: bool = "on", "average" "on|off",
         "Save an average of the weights' recent values";
     expert [Crf] span_states: Option<bool> = "auto", "span-states" "auto|on|off",
         "Learn the start, middle and end of a span apart; `auto` is on but for CRFsuite data";
-    expert [Crf] normalize: bool = "on", "normalize" "on|off",
+    expert [Crf Linear] normalize: bool = "on", "normalize" "on|off",
         "Bring text to Unicode's composed form, NFC";
 }
 
@@ -67,7 +110,8 @@ type Values = &'static [(&'static str, &'static str)];
 /// Where a kind of model has other defaults than those above.
 pub(super) fn defaults(kind: Kind) -> Values {
     match kind {
-        Kind::Crf | Kind::Linear | Kind::Cnn => &[],
+        Kind::Linear => &[("eta0", "25")],
+        Kind::Crf | Kind::Cnn => &[],
     }
 }
 
@@ -86,6 +130,19 @@ pub(super) fn paper(kind: Kind) -> Values {
             ("span-states", "off"),
             ("normalize", "off"),
         ],
-        Kind::Linear | Kind::Cnn => &[],
+        Kind::Linear => &[
+            ("shuffle", "off"),
+            ("loss", "hinge"),
+            ("lambda", "1e-5"),
+            ("scaling", "off"),
+            ("eta0", "0.1"),
+            ("alpha", "0.9999"),
+            ("beta", "0.99"),
+            ("kappa", "0.95"),
+            ("period", "1250"),
+            ("average", "off"),
+            ("normalize", "off"),
+        ],
+        Kind::Cnn => &[],
     }
 }

@@ -30,6 +30,13 @@ pub struct OptionSpec {
     field: &'static str,
 }
 
+impl OptionSpec {
+    /// Its name in JSON.
+    fn key(&self) -> String {
+        self.name.replace('-', "_")
+    }
+}
+
 fn invalid(name: &str, text: &str, expected: &[&str]) -> Error {
     let expected = expected.iter().find(|text| !text.is_empty()).unwrap_or(&"");
     Error::usage(format!("{} is not a value for --{name}", quoted(text)))
@@ -85,6 +92,10 @@ impl Options {
             let mut values = defaults(kind).iter().chain(preset);
             values.try_for_each(|(name, value)| base.set(kind, name, value))?;
         }
+        // Either way of giving the penalty replaces that of the preset or the resumed model.
+        if self.given.iter().any(|(name, _)| name == "l2" || name == "lambda") {
+            (base.l2, base.lambda) = (0.0, 0.0);
+        }
         let settings = self.over(kind, base)?;
         if settings.l2 > 0.0 && settings.lambda > 0.0 {
             return Err(Error::usage("--l2 and --lambda are two ways to give one penalty")
@@ -110,19 +121,22 @@ impl Settings {
     }
 
     pub fn is_penalised(&self) -> bool {
-        self.l2 > 0.0 || self.lambda > 0.0
+        self.l1 > 0.0 || self.l2 > 0.0 || self.lambda > 0.0
     }
 
-    /// The settings that a model of this kind keeps, by name.
+    /// The settings that a model of this kind keeps, by the names of their options.
     pub fn stored(&self, kind: Kind) -> Map<String, Value> {
-        let Ok(Value::Object(mut all)) = serde_json::to_value(self) else { return Map::new() };
-        all.retain(|field, _| Options::specs(kind).any(|spec| spec.field == field));
-        all
+        let Ok(Value::Object(all)) = serde_json::to_value(self) else { return Map::new() };
+        let entry = |spec: OptionSpec| Some((spec.key(), all.get(spec.field)?.clone()));
+        Options::specs(kind).filter_map(entry).collect()
     }
 
     /// The inverse of [`Self::stored`], unless a value is of the wrong type or out of range.
-    pub fn restore(stored: Map<String, Value>) -> Option<Self> {
-        serde_json::from_value(Value::Object(stored)).ok().filter(Self::in_range)
+    pub fn restore(kind: Kind, stored: &Map<String, Value>) -> Option<Self> {
+        let entry =
+            |spec: OptionSpec| Some((spec.field.to_owned(), stored.get(&spec.key())?.clone()));
+        let fields = Options::specs(kind).filter_map(entry).collect();
+        serde_json::from_value(Value::Object(fields)).ok().filter(Self::in_range)
     }
 }
 

@@ -3,6 +3,11 @@
 /// A type that an option can have.
 pub(super) trait Value: Sized {
     fn parse(text: &str) -> Option<Self>;
+
+    /// Whether it is `auto`, which lies in every range.
+    fn is_auto(&self) -> bool {
+        false
+    }
 }
 
 macro_rules! numbers {
@@ -22,10 +27,14 @@ impl Value for bool {
     }
 }
 
-/// `auto` is `None`.
+/// `auto` and the empty text are `None`.
 impl<T: Value> Value for Option<T> {
     fn parse(text: &str) -> Option<Self> {
-        if text == "auto" { Some(None) } else { T::parse(text).map(Some) }
+        if text == "auto" || text.is_empty() { Some(None) } else { T::parse(text).map(Some) }
+    }
+
+    fn is_auto(&self) -> bool {
+        self.is_none()
     }
 }
 

@@ -63,6 +63,12 @@ impl Gradient {
         self.errors.widen(width);
     }
 
+    /// The one product, if there is just one.
+    #[inline(always)]
+    pub fn single(&self) -> Option<(&[Feature], &[f32])> {
+        (self.ends.len() == 1).then(|| (&self.inputs[..], &self.errors[0]))
+    }
+
     /// The inputs of all products.
     #[inline(always)]
     pub fn inputs(&self) -> &[Feature] {

@@ -1,16 +1,19 @@
 //! The weights: a table of rows, with room beside them for an optimiser's state.
 //!
-//! A row holds one attribute's weights for all outputs. Memory is spent in two steps, because most
-//! attributes are rare: a row gets a *slot* for its weights at its first update, and *state* only
-//! when the optimiser asks for it. Until then it reads as zeros.
+//! A row holds one attribute's weights for all outputs, and reads as zeros until its first update.
+//! Rows of one weight are `cells`, and all others are `wide`.
 
 mod arena;
+mod cells;
 mod gradient;
 mod pages;
+mod wide;
 
-use arena::Arena;
+pub(crate) use cells::Cell;
+use cells::{Cells, HAS_STATE, MAX_PLANES};
 pub(crate) use gradient::Gradient;
 pub(crate) use pages::Pages;
+use wide::Wide;
 
 use crate::kernels::{prefetch, prefetch_row};
 
@@ -20,8 +23,11 @@ pub(crate) type RowId = u32;
 /// A row that the model does not have. It reads as zeros.
 pub(crate) const NO_ROW: RowId = RowId::MAX;
 
+pub(crate) const MAX_STAMP: u32 = HAS_STATE - 1;
+
 /// One entry of a sparse input vector.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub(crate) struct Feature {
     pub row: RowId,
     pub value: f32,
@@ -39,14 +45,6 @@ impl Slot {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Meta {
-    updates: u64,
-    /// The row's record in `Params::state`, or 0.
-    state: u32,
-    stamp: u32,
-}
-
 /// Everything about one row, for an optimiser to change.
 pub(crate) struct RowMut<'a> {
     pub weights: &'a mut [f32],
@@ -54,26 +52,29 @@ pub(crate) struct RowMut<'a> {
     pub state: &'a mut [f32],
     /// How many updates the row has had.
     pub updates: &'a mut u64,
-    /// A number that is the optimiser's to use. It starts at zero.
-    pub stamp: &'a mut u32,
+}
+
+enum Rows {
+    Cells(Cells),
+    Wide(Wide),
 }
 
 pub(crate) struct Params {
     width: usize,
-    slots: Vec<Slot>,
-    meta: Vec<Meta>,
-    weights: Arena,
-    state: Arena,
-    /// The value that each plane of the state starts with.
+    rows: Rows,
+    /// The value that each plane of the state starts with, and whether the last is an average.
     planes: Vec<f32>,
+    averaged: bool,
+    /// The row of an intercept, which no penalty applies to.
+    pub intercept: Option<RowId>,
 }
 
 impl Params {
+    /// `width` is 1 or padded.
     pub fn new(width: usize) -> Self {
-        let mut weights = Arena::new(width);
-        weights.push();
-        let (slots, meta) = (vec![Slot(0)], vec![Meta::default()]);
-        Self { width, slots, meta, weights, state: Arena::new(0), planes: Vec::new() }
+        let rows =
+            if width == 1 { Rows::Cells(Cells::new()) } else { Rows::Wide(Wide::new(width)) };
+        Self { width, rows, planes: Vec::new(), averaged: false, intercept: None }
     }
 
     #[inline(always)]
@@ -81,76 +82,106 @@ impl Params {
         self.width
     }
 
-    /// Drops all state, and lays out the next: one plane for each starting value.
-    pub fn set_planes(&mut self, planes: Vec<f32>) {
-        self.state = Arena::new(self.width * planes.len());
-        self.state.push();
-        self.planes = planes;
-        for meta in &mut self.meta {
-            (meta.state, meta.stamp) = (0, 0);
+    /// Drops all state, and lays out the next: one plane for each starting value. With `averaged`,
+    /// one more follows for the weights that will be saved.
+    pub fn set_planes(&mut self, mut planes: Vec<f32>, averaged: bool) {
+        planes.extend(averaged.then_some(0.0));
+        assert!(planes.len() <= MAX_PLANES);
+        match &mut self.rows {
+            Rows::Cells(cells) => cells.all_mut().iter_mut().for_each(|cell| cell.flags = 0),
+            Rows::Wide(wide) => wide.reset_state(self.width * planes.len()),
         }
+        (self.planes, self.averaged) = (planes, averaged);
     }
 
-    /// Makes every row at least `width` wide. Widths are padded, so this is rare.
+    /// Makes every row at least `width` wide. Widths are padded, so this is rare. Slots stay.
     pub fn widen(&mut self, width: usize) {
-        let old = self.width;
-        if width <= old {
+        if width <= self.width {
             return;
         }
-        self.width = width;
-        self.weights.restride(width, |from, to| to[..old].copy_from_slice(from));
-        self.state.restride(width * self.planes.len(), |from, to| {
-            let planes = from.chunks_exact(old).zip(to.chunks_exact_mut(width));
-            for ((from, to), &start) in planes.zip(&self.planes) {
-                to[..old].copy_from_slice(from);
-                to[old..].fill(start);
-            }
-        });
+        let old = std::mem::replace(&mut self.width, width);
+        let cells = match &mut self.rows {
+            Rows::Wide(wide) => return wide.widen(old, width, &self.planes),
+            Rows::Cells(cells) => std::mem::replace(cells, Cells::new()),
+        };
+        let mut wide = Wide::new(width);
+        wide.reset_state(width * self.planes.len());
+        self.rows = Rows::Wide(wide);
+        for (row, cell) in (0..).zip(&cells.all()[1..]) {
+            let slot = self.claim(row);
+            let row = if cell.has_state() { self.add_state(slot) } else { self.row_mut(slot) };
+            (row.weights[0], *row.updates) = (cell.weight, cell.updates);
+            row.state.iter_mut().step_by(width).zip(cell.state).for_each(|(to, from)| *to = from);
+        }
     }
 
-    /// Rows beyond the list get its last entry, which is always slot 0. That takes no branch.
+    /// The cells by row, if rows are one weight wide. Rows beyond them are zero.
     #[inline(always)]
-    fn slot_entry(&self, row: RowId) -> &Slot {
-        &self.slots[(row as usize).min(self.slots.len() - 1)]
+    pub fn cells(&self) -> Option<&[Cell]> {
+        if let Rows::Cells(cells) = &self.rows { Some(&cells.all()[1..]) } else { None }
+    }
+
+    /// The same to be changed, with the rows of these features claimed.
+    #[inline(always)]
+    pub fn cells_mut(&mut self, features: &[Feature]) -> Option<&mut [Cell]> {
+        let Rows::Cells(cells) = &mut self.rows else { return None };
+        cells.cover(features.iter().fold(0, |last, feature| last.max(feature.row)) as usize + 2);
+        Some(&mut cells.all_mut()[1..])
     }
 
     #[inline(always)]
     pub fn slot(&self, row: RowId) -> Slot {
-        *self.slot_entry(row)
+        match &self.rows {
+            Rows::Cells(cells) if (row as usize) < cells.all().len() - 1 => Slot(row + 1),
+            Rows::Cells(_) => Slot(0),
+            Rows::Wide(wide) => *wide.slot(row),
+        }
     }
 
     /// The row's own slot, which is made if need be.
     #[inline(always)]
     pub fn claim(&mut self, row: RowId) -> Slot {
-        match self.slot(row) {
-            Slot(0) => self.add_slot(row),
-            slot => slot,
+        match (self.slot(row), &mut self.rows) {
+            (Slot(0), Rows::Wide(wide)) => wide.add_slot(row),
+            (Slot(0), Rows::Cells(cells)) => {
+                cells.cover(row as usize + 2);
+                Slot(row + 1)
+            }
+            (slot, _) => slot,
         }
-    }
-
-    fn add_slot(&mut self, row: RowId) -> Slot {
-        let row = row as usize;
-        if row + 1 >= self.slots.len() {
-            self.slots.resize((row + 2).next_multiple_of(1024), Slot(0));
-        }
-        self.meta.push(Meta::default());
-        self.slots[row] = Slot(self.weights.push());
-        self.slots[row]
     }
 
     /// One more than the highest slot's index.
     pub fn slot_count(&self) -> usize {
-        self.meta.len()
+        match &self.rows {
+            Rows::Cells(cells) => cells.all().len(),
+            Rows::Wide(wide) => wide.meta.len(),
+        }
     }
 
-    /// Every slot that a row has claimed.
+    /// Every slot that belongs to a row.
     pub fn claimed(&self) -> impl Iterator<Item = Slot> + use<> {
-        (1..self.meta.len() as u32).map(Slot)
+        (1..self.slot_count() as u32).map(Slot)
     }
 
     #[inline(always)]
     pub fn weights(&self, slot: Slot) -> &[f32] {
-        self.weights.get(slot.0)
+        match &self.rows {
+            Rows::Cells(cells) => std::slice::from_ref(&cells.all()[slot.index()].weight),
+            Rows::Wide(wide) => wide.weights(slot),
+        }
+    }
+
+    /// The optimiser's planes; empty until [`Self::add_state`].
+    #[inline(always)]
+    pub fn state(&self, slot: Slot) -> &[f32] {
+        match &self.rows {
+            Rows::Cells(cells) => {
+                let cell = &cells.all()[slot.index()];
+                &cell.state[..if cell.has_state() { self.planes.len() } else { 0 }]
+            }
+            Rows::Wide(wide) => wide.state(slot),
+        }
     }
 
     #[inline(always)]
@@ -158,25 +189,33 @@ impl Params {
         self.weights(self.slot(row))
     }
 
+    /// The row's average where one is kept, and else its weights.
+    #[inline(always)]
+    pub fn averaged_row(&self, row: RowId) -> &[f32] {
+        let average = self.state(self.slot(row)).rchunks(self.width).next();
+        average.filter(|_| self.averaged).unwrap_or(self.row(row))
+    }
+
     /// Overwrites `out` with the weights and value of each feature, and starts to load the weights.
     #[inline(always)]
     pub fn fetch<'a>(&'a self, features: &[Feature], out: &mut Vec<(&'a [f32], f32)>) {
-        features.iter().for_each(|feature| prefetch(self.slot_entry(feature.row)));
         out.clear();
-        out.extend(features.iter().map(|feature| {
-            let weights = self.row(feature.row);
-            prefetch_row(weights);
-            (weights, feature.value)
-        }));
+        match &self.rows {
+            Rows::Cells(_) => out.extend(features.iter().map(|f| (self.row(f.row), f.value))),
+            Rows::Wide(wide) => wide.fetch(features, out),
+        }
     }
 
     pub fn updates(&self, row: RowId) -> u64 {
-        self.meta[self.slot(row).index()].updates
+        match &self.rows {
+            Rows::Cells(cells) => cells.all()[self.slot(row).index()].updates,
+            Rows::Wide(wide) => wide.meta[wide.slot(row).index()].updates,
+        }
     }
 
     /// The mean of each row's largest weight, over an even sample of the rows.
     pub fn typical_weight(&self) -> f32 {
-        let sample = || self.claimed().step_by(self.meta.len() / 4096 + 1);
+        let sample = || self.claimed().step_by(self.slot_count() / 4096 + 1);
         let largest =
             |slot| self.weights(slot).iter().fold(0.0, |top: f32, weight| top.max(weight.abs()));
         sample().map(largest).sum::<f32>() / sample().count().max(1) as f32
@@ -185,30 +224,51 @@ impl Params {
     /// Starts to load what an update of the slot will need first.
     #[inline(always)]
     pub fn prefetch(&self, slot: Slot) {
-        prefetch(&self.meta[slot.index()]);
+        if let Rows::Wide(wide) = &self.rows {
+            prefetch(&wide.meta[slot.index()]);
+        }
         prefetch_row(self.weights(slot));
+    }
+
+    /// Gives a claimed slot a stamp from 1 to [`MAX_STAMP`], and tells whether it had another.
+    #[inline(always)]
+    pub fn stamp(&mut self, slot: Slot, stamp: u32) -> bool {
+        let flags = match &mut self.rows {
+            Rows::Cells(cells) => &mut cells.all_mut()[slot.index()].flags,
+            Rows::Wide(wide) => &mut wide.meta[slot.index()].stamp,
+        };
+        std::mem::replace(flags, *flags & HAS_STATE | stamp) & MAX_STAMP != stamp
     }
 
     /// `slot` must be one that [`Self::claim`] gave.
     #[inline(always)]
     pub fn row_mut(&mut self, slot: Slot) -> RowMut<'_> {
         debug_assert_ne!(slot.0, 0);
-        let meta = &mut self.meta[slot.index()];
-        RowMut {
-            weights: self.weights.get_mut(slot.0),
-            state: if meta.state == 0 { &mut [] } else { self.state.get_mut(meta.state) },
-            updates: &mut meta.updates,
-            stamp: &mut meta.stamp,
+        match &mut self.rows {
+            Rows::Cells(cells) => cells.all_mut()[slot.index()].row_mut(self.planes.len()),
+            Rows::Wide(wide) => wide.row_mut(slot),
         }
     }
 
-    /// Gives the slot its planes, at their starting values.
+    /// Gives the slot its planes, at their starting values. An average starts from the weights.
     pub fn add_state(&mut self, slot: Slot) -> RowMut<'_> {
-        let index = self.state.push();
-        self.meta[slot.index()].state = index;
-        let planes = self.state.get_mut(index).chunks_exact_mut(self.width);
+        let row = match &mut self.rows {
+            Rows::Cells(cells) => {
+                let cell = &mut cells.all_mut()[slot.index()];
+                cell.flags |= HAS_STATE;
+                cell.row_mut(self.planes.len())
+            }
+            Rows::Wide(wide) => {
+                wide.add_state(slot);
+                wide.row_mut(slot)
+            }
+        };
+        let planes = row.state.chunks_exact_mut(self.width);
         planes.zip(&self.planes).for_each(|(plane, &start)| plane.fill(start));
-        self.row_mut(slot)
+        if let Some(average) = row.state.rchunks_mut(self.width).next().filter(|_| self.averaged) {
+            average.copy_from_slice(row.weights);
+        }
+        row
     }
 }
 

@@ -39,8 +39,8 @@ pub(crate) fn damaged(detail: &str) -> Error {
 }
 
 /// A stored model's settings, checked.
-pub(crate) fn settings(stored: Map<String, Value>) -> Result<Settings> {
-    Settings::restore(stored).ok_or_else(|| damaged("one of its settings is out of range"))
+pub(crate) fn settings(kind: Kind, stored: &Map<String, Value>) -> Result<Settings> {
+    Settings::restore(kind, stored).ok_or_else(|| damaged("one of its settings is out of range"))
 }
 
 pub(crate) fn pack(kind: Kind, model: &impl Serialize, sections: &[(&str, &[u8])]) -> Vec<u8> {

@@ -43,22 +43,23 @@ fn take_array<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
 }
 
 impl PackedRows {
-    /// Packs the table, and returns the number of rows kept. With `prune`, weights no larger than
-    /// that are dropped, and so are rows that are left with none. `None` if a weight is not finite.
+    /// Packs the table, and returns the rows kept. Weights no larger than `floor` are dropped, and
+    /// so are rows that are left with none, unless `keep` wants them. `None` if a weight is not finite.
     pub fn pack(
         vocabulary: &Vocabulary,
         params: &Params,
-        prune: Option<f32>,
-    ) -> Option<(Self, usize)> {
-        let (mut packed, mut kept, mut entries) = (Self::default(), 0, Vec::new());
+        floor: f32,
+        keep: impl Fn(RowId) -> bool,
+    ) -> Option<(Self, Vec<RowId>)> {
+        let (mut packed, mut kept, mut entries) = (Self::default(), Vec::new(), Vec::new());
         vectorised!(simd => {
             for row in 0..vocabulary.len() as RowId {
                 kernels::prefetch_row(params.row(row.saturating_add(8)));
-                if prune.is_some() && params.slot(row) == Slot::default() {
+                if params.slot(row) == Slot::default() && !keep(row) {
                     continue;
                 }
-                let count = quantise(simd, params.row(row), prune.unwrap_or(0.0), &mut entries)?;
-                if count > 0 || prune.is_none() {
+                let count = quantise(simd, params.row(row), floor, &mut entries)?;
+                if count > 0 || keep(row) {
                     let name = vocabulary.name(row);
                     packed.names.extend_from_slice(name);
                     for number in [name.len() as u64, params.updates(row), count] {
@@ -66,10 +67,10 @@ impl PackedRows {
                     }
                     packed.rows.extend_from_slice(&entries);
                     if vocabulary.scale(row) != 1.0 {
-                        put(&mut packed.scales, kept as u64);
+                        put(&mut packed.scales, kept.len() as u64);
                         packed.scales.extend_from_slice(&vocabulary.scale(row).to_le_bytes());
                     }
-                    kept += 1;
+                    kept.push(row);
                 }
             }
             Some((packed, kept))

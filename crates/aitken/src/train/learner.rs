@@ -14,8 +14,10 @@ pub(super) struct Learner<'a, M> {
     /// One of each for each table.
     optimizers: Vec<Box<dyn Optimizer>>,
     sinks: Vec<Gradient>,
-    /// The examples in `sinks`.
+    steps: Vec<Step>,
+    /// The examples in `sinks`, and their loss.
     pending: u32,
+    pending_loss: f64,
     report: Report,
     /// The loss of the first pass, and the examples of all passes.
     loss: f64,
@@ -37,7 +39,9 @@ impl<'a, M: Model> Learner<'a, M> {
             tables,
             settings,
             totals,
+            steps: Vec::new(),
             pending: 0,
+            pending_loss: 0.0,
             loss: 0.0,
             seen: 0,
         }
@@ -71,37 +75,51 @@ impl<'a, M: Model> Learner<'a, M> {
             self.loss += outcome.loss;
         }
         self.pending += outcome.examples;
+        self.pending_loss += outcome.loss;
         if self.pending >= self.settings.batch_size {
             self.step();
         }
         Ok(())
     }
 
-    /// A penalty c‖θ‖² on the sum of N losses is λ = 2c/N on each. N is unknown in the first pass,
-    /// so the count so far stands in for it, raised where need be to keep ηλ below 1.
-    fn spread_penalty(&self, scale: f64) -> f64 {
-        let twice = 2.0 * self.settings.l2;
-        twice / (self.totals.examples as f64).max(twice * self.settings.eta0 * scale)
+    /// What the step on one table needs to know.
+    fn plan(&self, table: usize) -> Step {
+        let (settings, totals) = (self.settings, &*self.totals);
+        let mut scale = self.model.step_scale(table, totals);
+        if !settings.is_paper() {
+            // Steps do not depend on the unit of the examples' weights, and a sum of many
+            // gradients moves the weights about as noisily as one.
+            scale /= totals.mean_weight() * f64::from(settings.batch_size).sqrt();
+        }
+        // A penalty c‖θ‖² on the sum of N losses is λ = 2c/N on each. N is unknown in the first
+        // pass, so the count so far stands in for it, raised where need be to keep ηλ below 1.
+        let (pending, count) = (f64::from(self.pending), totals.examples as f64);
+        let spread = |c: f64| c / count.max(c * settings.eta0 * scale);
+        let (l2, l1) = (settings.lambda + spread(2.0 * settings.l2), settings.l1 / count);
+        Step { examples: totals.steps, l2: pending * l2, l1: pending * l1, scale, damping: 1.0 }
     }
 
     fn step(&mut self) {
-        let pending = std::mem::take(&mut self.pending);
-        // Steps do not depend on the unit of the examples' weights, and a sum of many gradients
-        // moves the weights about as noisily as one.
-        let size = match self.settings.is_paper() {
-            true => 1.0,
-            false => self.totals.mean_weight() * f64::from(self.settings.batch_size).sqrt(),
-        };
+        let mut reach = 0.0;
+        self.steps.clear();
         for index in 0..self.tables.len() {
-            let scale = self.model.step_scale(index, self.totals) / size;
-            let penalty = f64::from(pending) * (self.settings.lambda + self.spread_penalty(scale));
-            let step = Step { examples: self.totals.steps, penalty, scale };
-            let (table, sink) = (&mut self.tables[index], &mut self.sinks[index]);
+            let step = self.plan(index);
+            let (table, sink) = (&self.tables[index], &mut self.sinks[index]);
             sink.widen(table.width());
-            self.optimizers[index].step(table, sink, step);
+            if self.model.damps() && !sink.inputs().is_empty() {
+                reach += self.optimizers[index].reach(table, sink, step);
+            }
+            self.steps.push(step);
+        }
+        // The Gauss-Newton step on √loss (Orvieto and Xiao 2024), which cannot overshoot by much.
+        let twice = 2.0 * std::mem::take(&mut self.pending_loss);
+        let damping = if reach > 0.0 { twice / (twice + reach) } else { 1.0 };
+        for (index, &step) in self.steps.iter().enumerate() {
+            let (table, sink) = (&mut self.tables[index], &mut self.sinks[index]);
+            self.optimizers[index].step(table, sink, Step { damping, ..step });
             sink.clear();
         }
-        self.totals.steps += u64::from(pending);
+        self.totals.steps += u64::from(std::mem::take(&mut self.pending));
     }
 
     pub fn end_pass(&mut self) {

@@ -13,6 +13,7 @@ pub(crate) use report::Totals;
 pub use report::{Event, Progress, Report};
 pub(crate) use skips::Skips;
 
+use crate::data::{Input, check_inputs};
 use crate::error::Result;
 use crate::options::{Settings, thread_count};
 use crate::params::{Feature, Gradient, Params};
@@ -50,6 +51,11 @@ pub(crate) trait Model {
     /// An error that is nowhere larger than this is not worth an update.
     fn tolerance(&self) -> f32 {
         0.0
+    }
+
+    /// Whether a step is shortened where it would lower the loss by more than there is of it.
+    fn damps(&self) -> bool {
+        false
     }
 
     /// Makes the tables wide enough for the example.
@@ -122,6 +128,15 @@ impl<E: Example> Batch<E> {
             feed.rewind();
         }
         Ok(*passes_left > 0)
+    }
+}
+
+/// The inputs, checked, in a form that can be read as often as the settings ask.
+pub(crate) fn for_passes(inputs: &[Input], settings: &Settings) -> Result<Vec<Input>> {
+    check_inputs(inputs)?;
+    match settings.passes {
+        1 => Ok(inputs.to_vec()),
+        _ => inputs.iter().map(Input::repeatable).collect(),
     }
 }
 

@@ -47,11 +47,16 @@ impl Published {
         };
         // A resumed model has only counts. Take it that every 2b updates cost a factor at γ = 0.
         for slot in params.claimed() {
-            let row = published.descent.add_state(params, slot);
+            let row = params.add_state(slot);
             let periods = (*row.updates / (2 * published.half)) as f32;
             row.state[..row.weights.len()].fill(published.rule.middle.powf(periods));
         }
         published
+    }
+
+    fn rate(&self, step: Step) -> f64 {
+        let periods = step.examples / self.batch_size / (2 * self.half);
+        self.eta0 * step.scale * self.alpha.powf(periods as f64)
     }
 
     /// Keeps θ⁰ of each row that is about to move for the first time in this period.
@@ -63,9 +68,9 @@ impl Published {
                 let (row, mark) =
                     (params.row_mut(slot), &mut self.snapshots[2 * self.moved.len() - 2]);
                 mark.copy_from_slice(row.weights);
-                if self.descent.due > self.due_at_start {
+                if self.descent.penalty.l2_due() > self.due_at_start {
                     // The row has had no gradient since then, so undoing the penalty gives θ⁰.
-                    let since = (self.descent.due - self.due_at_start) as f32;
+                    let since = (self.descent.penalty.l2_due() - self.due_at_start) as f32;
                     let undone = mark.iter_mut().zip(row.state.iter());
                     undone.for_each(|(mark, step)| *mark *= (step * since).min(40.0).exp());
                 }
@@ -80,7 +85,7 @@ impl Published {
             return;
         }
         for (index, &slot) in self.moved.iter().enumerate() {
-            self.descent.settle(simd, params, slot);
+            self.descent.penalty.settle(simd, params, slot);
             let row = params.row_mut(slot);
             let (mark, first) = self.snapshots.with_previous(2 * index + 1);
             match self.clock == self.half {
@@ -95,7 +100,7 @@ impl Published {
             }
         }
         if self.clock == 2 * self.half {
-            (self.clock, self.due_at_start) = (0, self.descent.due);
+            (self.clock, self.due_at_start) = (0, self.descent.penalty.l2_due());
             self.moved.clear();
             self.is_moved.clear();
         }
@@ -107,27 +112,27 @@ impl Optimizer for Published {
         self.descent.catch_up(params, features);
     }
 
+    fn reach(&self, params: &Params, gradient: &Gradient, step: Step) -> f64 {
+        self.rate(step) * self.descent.reach(params, gradient)
+    }
+
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step) {
-        let periods = step.examples / self.batch_size / (2 * self.half);
-        let rate = self.eta0 * step.scale * self.alpha.powf(periods as f64);
+        let rate = self.rate(step);
         self.snapshots.widen(params.width());
         self.descent.gather(params, gradient);
         for &slot in &self.descent.touched {
             if params.row_mut(slot).state.is_empty() {
-                self.descent.add_state(params, slot);
+                params.add_state(slot);
             }
         }
         if self.clock < self.half {
             self.note_movers(params);
         }
         vectorised!(simd => {
-            self.descent.descend(simd, params, gradient, rate);
-            for &slot in &self.descent.touched {
-                self.descent.count(simd, &mut params.row_mut(slot));
-            }
+            self.descent.descend(simd, params, gradient, rate, step);
             self.tick(simd, params);
         });
-        self.descent.due += rate * step.penalty;
+        self.descent.penalty.charge(rate, step);
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {

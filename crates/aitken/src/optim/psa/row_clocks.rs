@@ -5,11 +5,11 @@
 //! the middle of its first period, since θ⁰ is zero, and most rows never get that far.
 
 use super::Rule;
-use crate::kernels::{Simd, vectorised};
+use crate::kernels::vectorised;
 use crate::optim::descent::Descent;
 use crate::optim::{Optimizer, Step};
 use crate::options::Settings;
-use crate::params::{Feature, Gradient, Params, RowMut, planes};
+use crate::params::{Feature, Gradient, Params, planes};
 
 pub(super) struct RowClocks {
     descent: Descent,
@@ -32,7 +32,7 @@ impl RowClocks {
         for slot in params.claimed() {
             let updates = *params.row_mut(slot).updates;
             if updates >= clocks.half {
-                let row = clocks.descent.add_state(params, slot);
+                let row = params.add_state(slot);
                 let [steps, mark] = planes(row.state, row.weights.len());
                 steps.fill(clocks.rule.middle.powi(clocks.period(updates) as i32).min(1.0));
                 mark.copy_from_slice(row.weights);
@@ -46,20 +46,15 @@ impl RowClocks {
         (updates / (2 * self.half) + 1).ilog2()
     }
 
-    #[inline(always)]
-    fn tick<S: Simd>(&self, simd: S, row: RowMut) {
-        // Periods end where n + 2b is 2b · 2ᵏ, and are half over where it is 3b · 2ᵏ.
-        let odd = |n: u64| n >> n.trailing_zeros();
-        let now = odd(*row.updates + 2 * self.half);
-        let (end, middle) = (now == odd(self.half), now == odd(3 * self.half));
-        if end || middle {
-            let [steps, mark, first] = planes(row.state, row.weights.len());
-            match end {
-                true => self.rule.adapt(simd, row.weights, steps, mark, first),
-                false => Rule::halve(simd, row.weights, mark, first),
-            }
-        }
+    fn rate(&self, step: Step) -> f64 {
+        self.eta0 * step.scale
     }
+}
+
+/// Periods end where n + 2b is 2b · 2ᵏ, and are half over where it is 3b · 2ᵏ.
+#[inline(always)]
+fn odd_part(n: u64) -> u64 {
+    n >> n.trailing_zeros()
 }
 
 impl Optimizer for RowClocks {
@@ -67,22 +62,27 @@ impl Optimizer for RowClocks {
         self.descent.catch_up(params, features);
     }
 
+    fn reach(&self, params: &Params, gradient: &Gradient, step: Step) -> f64 {
+        self.rate(step) * self.descent.reach(params, gradient)
+    }
+
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step) {
-        let rate = self.eta0 * step.scale;
-        self.descent.gather(params, gradient);
+        let (rate, half) = (self.rate(step), self.half);
+        let (end, middle) = (odd_part(half), odd_part(3 * half));
+        let phase = move |updates: u64| odd_part(updates + 2 * half);
+        let due = move |updates| (phase(updates) == end) | (phase(updates) == middle);
         vectorised!(simd => {
-            self.descent.descend(simd, params, gradient, rate);
+            self.descent.update(simd, params, gradient, rate, step, due);
             for &slot in &self.descent.touched {
-                let mut row = params.row_mut(slot);
-                self.descent.count(simd, &mut row);
-                if *row.updates > self.half {
-                    self.tick(simd, row);
-                } else if *row.updates == self.half {
-                    self.tick(simd, self.descent.add_state(params, slot));
+                let new = params.state(slot).is_empty();
+                let row = if new { params.add_state(slot) } else { params.row_mut(slot) };
+                let [steps, mark, first] = planes(row.state, row.weights.len());
+                match phase(*row.updates) == end {
+                    true => self.rule.adapt(simd, row.weights, steps, mark, first),
+                    false => Rule::halve(simd, row.weights, mark, first),
                 }
             }
         });
-        self.descent.due += rate * step.penalty;
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {

@@ -1,5 +1,8 @@
 //! Work on batches in several threads, with the results in the order of the input.
 
+mod ahead;
+
+pub(crate) use ahead::Ahead;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use crate::error::Result;

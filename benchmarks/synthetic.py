@@ -1,0 +1,139 @@
+"""Generated data: sparse rows with Zipf indices, and stand-ins for the paper's two large sets.
+
+`python -m benchmarks.synthetic ROWS` writes the FD stand-in to standard output as `.npy`.
+"""
+
+import gzip
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+ZIPF_FEATURES = 1 << 20
+FD_ROWS, FD_COLUMNS = 2_734_900, 900
+OCR_ROWS, OCR_SIDE = 1_750_000, 34
+
+
+def _digits(numbers: Array, places: int) -> Array:
+    return (numbers[:, None] // 10 ** np.arange(places - 1, -1, -1) % 10 + 48).astype(np.uint8)
+
+
+def _text(row_of: Array, indices: Array, values: Array, heads: Array) -> bytes:
+    """LIBSVM lines. `values` are in millionths, and a zero byte in `heads` is padding."""
+    size = heads.shape[1]
+    cells = np.zeros((len(indices), size + 19), np.uint8)
+    first = np.flatnonzero(np.diff(row_of, prepend=-1))
+    cells[first, :size] = heads
+    cells[np.append(first[1:], len(indices)) - 1, -1] = ord("\n")
+    pair = cells[:, size:]
+    pair[:, [0, 8, 11]] = np.frombuffer(b" :.", np.uint8)
+    pair[:, 1:8] = _digits(indices, 7) * (indices[:, None] >= 10 ** np.arange(6, -1, -1))
+    pair[:, 9] = (values < 0) * ord("-")
+    pair[:, [10, *range(12, 18)]] = _digits(abs(values), 7)
+    return cells[cells > 0].tobytes()
+
+
+def zipf_blocks(seed: int, classes: int = 2) -> Iterator[tuple[Array, list[bytes]]]:
+    """Endless blocks of labels and lines, with about 75 real values a row.
+
+    A feature's chance is inverse to its rank, and ranks are scattered over the indices. With two
+    classes the label is the sign of a linear score, flipped in 3% of rows. With more, each class
+    draws a tenth of its features from an order of its own.
+    """
+    truth, random, rows = np.random.default_rng(0), np.random.default_rng(seed), 10_000
+    index_of = truth.permutation(ZIPF_FEATURES).astype(np.int32)
+    weights = truth.standard_normal(ZIPF_FEATURES)
+    while True:
+        labels = random.integers(classes, size=rows)
+        ranks = np.exp(random.random((rows, 85)) * np.log(ZIPF_FEATURES)).astype(np.int32) - 1
+        if classes > 2:
+            ranks[:, :8] = (ranks[:, :8] + 1000 * (1 + labels[:, None])) % ZIPF_FEATURES
+        drawn = np.sort(index_of[ranks], axis=1)
+        new = np.diff(drawn, axis=1, prepend=-1) != 0
+        row_of, indices = np.nonzero(new)[0], drawn[new]
+        values = random.integers(1, 1_000_000, size=len(indices), dtype=np.int32)
+        if classes == 2:
+            common = (1 / np.arange(1, 1001) / np.log(ZIPF_FEATURES) * 85).clip(max=1)
+            centre = weights[index_of[:1000]] @ common / 2
+            scores = np.bincount(row_of, weights[indices] * values / 1e6) - centre
+            labels = ((scores > 0) ^ (random.random(rows) < 0.03)).astype(np.int64)
+        names = [b"-1", b"1"] if classes == 2 else [b"%d" % (n + 1) for n in range(classes)]
+        heads = np.array(names, "S3")[labels].view(np.uint8).reshape(rows, 3)
+        yield labels, _text(row_of, indices + 1, values, heads).splitlines(keepends=True)
+
+
+def write_zipf(path: Path, size: int, seed: int, classes: int = 2) -> Path:
+    with path.open("wb") as file:
+        for _, lines in zipf_blocks(seed, classes):
+            file.writelines(lines)
+            if file.tell() >= size:
+                break
+    return path
+
+
+def write_header(file: BinaryIO, dtype: str, shape: tuple[int, ...]) -> None:
+    header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+
+
+def fd_truth() -> tuple[Array, Array]:
+    """Each column's scale, and the true weights."""
+    random = np.random.default_rng(0)
+    scales = 10 ** random.uniform(-2, 2, FD_COLUMNS)
+    return scales.astype(np.float32), random.standard_normal(FD_COLUMNS) / scales
+
+
+def fd_blocks(rows: int, seed: int) -> Iterator[tuple[Array, Array]]:
+    """Rows and labels of the FD stand-in: scaled AR(1) columns, with 3% of labels flipped."""
+    (scales, weights), random = fd_truth(), np.random.default_rng(seed)
+    for start in range(0, rows, 2000):
+        z = random.standard_normal((FD_COLUMNS, 2000), np.float32)
+        z[1:] *= np.float32(np.sqrt(1 - 0.9**2))
+        for column in range(1, FD_COLUMNS):
+            z[column] += np.float32(0.9) * z[column - 1]
+        x = np.multiply(z.T, scales, order="C")
+        labels = (x @ weights.astype(np.float32) > 0) ^ (random.random(2000) < 0.03)
+        yield x[: rows - start], np.where(labels, 1, -1).astype(np.int8)[: rows - start]
+
+
+def read_idx(path: Path) -> Array:
+    data = gzip.decompress(path.read_bytes())
+    shape = np.frombuffer(data, ">u4", data[3], 4)
+    return np.frombuffer(data, np.uint8, offset=4 + 4 * data[3]).reshape(shape)
+
+
+def ocr_blocks(images: Array, digits: Array, rows: int, seed: int) -> Iterator[tuple[Array, Array]]:
+    """Rows and labels of the OCR stand-in: digits at random places in a frame, 0-4 against 5-9."""
+    random = np.random.default_rng(seed)
+    for start in range(0, rows, 10_000):
+        count = min(10_000, rows - start)
+        chosen, places = random.integers(len(images), size=count), random.integers(49, size=count)
+        frames = np.zeros((count, OCR_SIDE, OCR_SIDE), np.uint8)
+        for place in range(49):
+            (top, left), here = divmod(place, 7), places == place
+            frames[here, top : top + 28, left : left + 28] = images[chosen[here]]
+        yield frames.reshape(count, -1), np.where(digits[chosen] < 5, 1, -1).astype(np.int8)
+
+
+def write_arrays(path: Path, rows: int, blocks: Iterator[tuple[Array, Array]]) -> tuple[Path, Path]:
+    """Writes the rows as `.npy`, and their labels beside them."""
+    labels = []
+    with path.open("wb") as file:
+        for x, y in blocks:
+            if not labels:
+                write_header(file, x.dtype.str, (rows, x.shape[1]))
+            file.write(x.data)
+            labels.append(y)
+    np.save(path.with_suffix(".labels.npy"), np.concatenate(labels))
+    return path, path.with_suffix(".labels.npy")
+
+
+if __name__ == "__main__":
+    write_header(sys.stdout.buffer, "f4", (int(sys.argv[1]), FD_COLUMNS))
+    for block, _ in fd_blocks(int(sys.argv[1]), seed=1):
+        sys.stdout.buffer.write(block.data)

@@ -1,0 +1,172 @@
+//! Tells from the first rows of a table whether it has a header, and what each column holds.
+
+use hashbrown::HashSet;
+
+use super::cells::{Dialect, is_missing};
+use super::numbers::exact;
+use super::schema::{Column, Role, Schema};
+use super::table::same_name;
+use crate::error::{Error, Result, quoted};
+use crate::options::{RowFormat, Settings};
+
+/// A header's column of one of these names has the labels, unless the user names another.
+const LABEL_NAMES: [&str; 2] = ["label", "target"];
+
+fn is_number(cell: &str) -> bool {
+    exact(cell.as_bytes()).is_some()
+}
+
+/// How many of a column's cells are numbers, and how many are other text.
+fn tally(rows: &[Vec<String>], column: usize) -> (usize, usize) {
+    let cells = || rows.iter().map(|row| &row[column]).filter(|cell| !is_missing(cell));
+    let numbers = cells().filter(|cell| is_number(cell)).count();
+    (numbers, cells().count() - numbers)
+}
+
+fn role_of(rows: &[Vec<String>], column: usize) -> Role {
+    let cells = rows.iter().map(|row| &row[column]);
+    let distinct = || cells.filter(|cell| is_number(cell)).collect::<HashSet<_>>().len();
+    match tally(rows, column) {
+        (0, 0) => Role::Mixed,
+        (_, 0) => Role::Number,
+        // A few words among many numbers are mistakes, and will be reported.
+        (numbers, words) if numbers >= 19 * words && distinct() > 10 => Role::Number,
+        _ => Role::Category,
+    }
+}
+
+fn has_header(rows: &[Vec<String>], settings: &Settings) -> bool {
+    let (first, rest) = (&rows[0], &rows[1..]);
+    let is_word = |cell: &str| !is_missing(cell) && !is_number(cell);
+    let options = [&settings.label_column, &settings.ignore, &settings.text, &settings.weight];
+    let mut names = options.into_iter().flatten().flat_map(|list| list.split(','));
+    if names.any(|name| is_word(name) && first.iter().any(|cell| same_name(cell, name))) {
+        return true;
+    }
+    if rest.is_empty() {
+        return first.iter().all(|cell| is_word(cell));
+    }
+    let columns = || 0..first.len();
+    let numeric: Vec<_> = columns().filter(|&at| role_of(rest, at) == Role::Number).collect();
+    let repeats = |at: usize| rest.iter().any(|row| row[at] == first[at]);
+    let words = numeric.iter().filter(|&&at| is_word(&first[at])).count();
+    // pandas numbers the columns that have no names.
+    let counts =
+        first.len() > 3 && columns().take(first.len() - 1).all(|at| first[at] == at.to_string());
+    if !numeric.is_empty() {
+        return 2 * words >= numeric.len() || (counts && !repeats(first.len() - 1));
+    }
+    // A name is unlike the values under it, which repeat.
+    let values = |at: usize| rest.iter().map(|row| &row[at]).collect::<HashSet<_>>().len();
+    !columns().any(repeats) && columns().any(|at| 2 * values(at) <= rest.len())
+}
+
+/// The columns that an option lists, by name, by number from 1, or as a range of numbers.
+pub(super) fn named(columns: &[Column], flag: &str, list: &str) -> Result<Vec<usize>> {
+    let by_name = |name: &str| {
+        let exact = columns.iter().position(|column| column.name == name);
+        exact.or_else(|| columns.iter().position(|column| same_name(&column.name, name)))
+    };
+    let one = |name: &str| {
+        let (from, to) = name.split_once('-').unwrap_or((name, name));
+        let number = |text: &str| text.parse().ok().filter(|n| (1..=columns.len()).contains(n));
+        let numbered = number(from).zip(number(to)).map(|(from, to): (usize, usize)| from - 1..to);
+        let found = by_name(name).map(|at| at..at + 1).or(numbered);
+        found.filter(|range| !range.is_empty()).ok_or_else(|| {
+            let names: Vec<_> = columns.iter().take(12).map(|c| quoted(&c.name)).collect();
+            Error::usage(format!("{flag} {} is not a column", quoted(name))).remedy(format!(
+                "give a number from 1 to {}, or a name; the first are {}",
+                columns.len(),
+                names.join(", ")
+            ))
+        })
+    };
+    match by_name(list) {
+        Some(at) => Ok(vec![at]),
+        None => list.split(',').try_fold(Vec::new(), |mut all, name| {
+            all.extend(one(name.trim())?);
+            Ok(all)
+        }),
+    }
+}
+
+/// The options that give columns a role.
+pub(super) fn choices(settings: &Settings) -> impl Iterator<Item = (&str, &str, Role)> {
+    let all = [
+        ("--label", &settings.label_column, Role::Label),
+        ("--weight", &settings.weight, Role::Weight),
+        ("--ignore", &settings.ignore, Role::Ignored),
+        ("--text", &settings.text, Role::Text),
+        ("--categories", &settings.categories, Role::Category),
+    ];
+    all.into_iter().filter_map(|(flag, list, role)| Some((flag, list.as_deref()?, role)))
+}
+
+/// The schema of a table that starts with `text`.
+pub(super) fn detect(text: &[u8], dialect: Dialect, settings: &Settings) -> Result<Schema> {
+    let count = dialect.usual_count(text).0;
+    if count < 2 {
+        return Err(Error::data("the lines have one column, so there are no features")
+            .at_line(1)
+            .remedy("give a table parted by commas, semicolons or tabs, LIBSVM rows, or Vowpal Wabbit text"));
+    }
+    let whole = |row: &Result<Vec<String>>| row.as_ref().is_ok_and(|row| row.len() == count);
+    let starts_whole = dialect.rows(text).next().is_some_and(|row| whole(&row));
+    let mut rows: Vec<_> = dialect.rows(text).filter(whole).flatten().collect();
+    let header = starts_whole && settings.header.unwrap_or_else(|| has_header(&rows, settings));
+    let names = if header { rows.remove(0) } else { (1..=count).map(|n| n.to_string()).collect() };
+    let column = |(at, name): (usize, String)| {
+        // pandas and R write their row numbers first, under no name.
+        let role = if at == 0 && name.is_empty() { Role::Ignored } else { role_of(&rows, at) };
+        Column { name, role }
+    };
+    let mut columns: Vec<_> = names.into_iter().enumerate().map(column).collect();
+    let mut chosen: Vec<Option<&str>> = vec![None; count];
+    for (flag, list, role) in choices(settings) {
+        let listed = named(&columns, flag, list)?;
+        if listed.len() > 1 && matches!(role, Role::Label | Role::Weight) {
+            return Err(Error::usage(format!("{flag} takes one column")).remedy("give only one"));
+        }
+        for at in listed {
+            if let Some(other) = chosen[at].replace(flag).filter(|&other| other != flag) {
+                let name = quoted(&columns[at].name);
+                return Err(Error::usage(format!(
+                    "both {other} and {flag} name the column {name}"
+                ))
+                .remedy("give each column one role"));
+            }
+            columns[at].role = role;
+        }
+    }
+    if settings.label_column.is_none() {
+        let free = || (0..count).filter(|&at| chosen[at].is_none());
+        let called = |name: &&str| free().find(|&at| same_name(&columns[at].name, name));
+        let label = LABEL_NAMES.iter().find_map(called).or(free().next_back());
+        label.into_iter().for_each(|at| columns[at].role = Role::Label);
+    }
+    let has = |of: fn(Role) -> bool| columns.iter().any(|column| of(column.role));
+    if !has(|role| role == Role::Label)
+        || !has(|r| !matches!(r, Role::Label | Role::Weight | Role::Ignored))
+    {
+        return Err(Error::usage(
+            "the options leave no column for the labels or none for features",
+        )
+        .remedy("ignore fewer columns"));
+    }
+    // Two columns of one name would share their features.
+    let mut seen = HashSet::new();
+    let mut schema =
+        Schema::new(if dialect.delimiter == b'\t' { RowFormat::Tsv } else { RowFormat::Csv });
+    if let Some(twice) =
+        columns.iter().filter(|c| c.role != Role::Ignored).find(|c| !seen.insert(c.name.clone()))
+    {
+        return Err(Error::data(format!("two columns are called {}", quoted(&twice.name)))
+            .at_line(1)
+            .remedy(
+                "rename one or --ignore it by its number; if this is no header, give --header off",
+            ));
+    }
+    schema.dense = columns.iter().filter(|c| c.role.is_dense()).map(|c| c.name.clone()).collect();
+    schema.origins = vec![0.0; schema.dense.len()];
+    Ok(Schema { columns, header, ..schema })
+}

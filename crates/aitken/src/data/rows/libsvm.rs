@@ -1,0 +1,128 @@
+//! LIBSVM and SVMlight: `label index:value ... # comment`.
+//!
+//! The blanks of a line are found first, 64 bytes at a time. Each pair can then be read without
+//! waiting for the length of the one before.
+
+use super::chunk::Syntax;
+use super::numbers::{self, WINDOW, shown};
+use super::parsed::{DIRECT, Part, Rows};
+use crate::error::{Error, Result};
+use crate::kernels::{self, Simd};
+use crate::params::Feature;
+
+/// Whether the words after the first start with `index:`, one mistake aside. A table may hold a
+/// time of day, but then has a delimiter too.
+pub(super) fn fits(line: &str) -> bool {
+    let is_pair = |word: &&str| {
+        word.split_once(':').is_some_and(|(index, value)| {
+            (index == "qid" || index.parse::<u64>().is_ok()) && !value.contains([',', ';', ':'])
+        })
+    };
+    let words = || line.split('#').next().unwrap_or_default().split_ascii_whitespace().take(9);
+    let pairs = words().filter(is_pair).count();
+    pairs > 0 && words().count() <= pairs + 1 + pairs.min(2) / 2
+}
+
+/// The index and value of a pair that starts `bytes`, if both are plain.
+#[inline(always)]
+fn plain_pair(bytes: &[u8], length: usize) -> Option<(u64, f64)> {
+    let window: &[u8; WINDOW + 9] = bytes.first_chunk()?;
+    let (index, count) = numbers::digits(window);
+    let value =
+        numbers::decimal(window[count + 1..].first_chunk()?, length.wrapping_sub(count + 1));
+    value.filter(|_| count > 0 && window[count] == b':').map(|value| (index, value))
+}
+
+/// The index and value of any other word, unless it is one of SVMlight's own.
+#[inline(never)]
+fn other_pair(word: &[u8], rows: &mut Rows) -> Result<Option<(u64, f64)>> {
+    let (name, value) = word.split_at(memchr::memchr(b':', word).unwrap_or(word.len()));
+    let index = str::from_utf8(name).ok().and_then(|name| name.parse().ok());
+    match (name, index, value.get(1..).and_then(numbers::exact)) {
+        (_, Some(index), Some(value)) => {
+            Ok(Some((index, numbers::checked(value, || shown(word))?)))
+        }
+        (b"qid", _, Some(_)) => Ok(None),
+        (b"cost", _, Some(_)) => {
+            rows.head.weight = numbers::weight(&value[1..])?;
+            Ok(None)
+        }
+        _ => Err(Error::data(format!("{} is not a pair of an index and a value", shown(word)))
+            .remedy("write index:value, with a whole number of 0 or more and then any number")),
+    }
+}
+
+#[inline(never)]
+fn put_large(index: u64, value: f64, syntax: &Syntax, rows: &mut Rows) {
+    let name = index.to_string();
+    let name = Part::of(name.as_bytes());
+    match syntax.dense_names.get(&name.1.hash) {
+        Some(&at) => rows.dense_mut()[at] = (value - syntax.schema.origins[at]) as f32,
+        None if value as f32 != 0.0 => rows.push_named(&[name], value as f32),
+        None => {}
+    }
+}
+
+/// The line is the first `length` of `text`, which goes on for a vector and a window after it.
+#[inline(always)]
+pub(super) fn parse<S: Simd>(
+    simd: S,
+    syntax: &Syntax,
+    text: &[u8],
+    length: usize,
+    rows: &mut Rows,
+) -> Result<()> {
+    let line = &text[..memchr::memchr(b'#', &text[..length]).unwrap_or(length)];
+    let label = line.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
+    let label = if label.contains(&b':') { &[] } else { label };
+    if syntax.labelled && label.contains(&b',') {
+        return Err(Error::data(format!("{} is more than one label", shown(label)))
+            .remedy("give each row one label; for a table, give --format csv"));
+    }
+    syntax.label(&syntax.text(label)?, rows)?;
+    rows.dense_mut().copy_from_slice(&syntax.absent);
+    let first = line.len() - line.trim_ascii_start().len() + label.len();
+    let (mut start, mut least, mut sorted) = (first, 0, true);
+    for offset in (first..=line.len()).step_by(64) {
+        let mut ends = kernels::blanks(simd, text[offset..].first_chunk().expect("it is padded"));
+        if let left @ ..64 = line.len() - offset {
+            ends = (ends & ((1 << left) - 1)) | 1 << left;
+        }
+        while ends != 0 {
+            let end = offset + ends.trailing_zeros() as usize;
+            let from = std::mem::replace(&mut start, end + 1);
+            ends &= ends - 1;
+            if from == end {
+                continue;
+            }
+            let (index, value) = match plain_pair(&text[from..], end - from) {
+                Some(pair) => pair,
+                None => match other_pair(&text[from..end], rows)? {
+                    Some(pair) => pair,
+                    None => continue,
+                },
+            };
+            (sorted, least) = (sorted & (index >= least), index.saturating_add(1));
+            if index >= u64::from(DIRECT) {
+                put_large(index, value, syntax, rows);
+            } else if let Some(&Some(at)) = syntax.dense_indices.get(index as usize) {
+                rows.dense_mut()[at as usize] = (value - syntax.schema.origins[at as usize]) as f32;
+            } else if value as f32 != 0.0 {
+                rows.features.push(Feature { row: index as u32, value: value as f32 });
+            }
+        }
+    }
+    if sorted { Ok(()) } else { refuse_repeats(&line[first..]) }
+}
+
+#[inline(never)]
+fn refuse_repeats(pairs: &[u8]) -> Result<()> {
+    let index = |pair: &[u8]| str::from_utf8(pair).ok()?.split_once(':')?.0.parse().ok();
+    let mut indices: Vec<u64> = pairs.split(|&byte| byte <= b' ').filter_map(index).collect();
+    indices.sort_unstable();
+    match indices.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(Error::data(format!("the index {} comes twice in this row", pair[0]))
+            .remedy("give each index once, with the sum of its values")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,311 @@
+//! Cuts a list of inputs into chunks of whole records.
+
+use std::sync::Arc;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::cells::Dialect;
+use super::chunk::{Chunk, Source, Syntax, records};
+use super::detect::{self, Labels};
+use super::table::Table;
+use super::{Schema, columns, vw};
+use crate::data::arrays::is_array;
+use crate::data::breaks::Breaks;
+use crate::data::lines::{Lines, count_lines};
+use crate::data::scatter::Plan;
+use crate::data::{ArrayFile, Input, Mixer, Opening};
+use crate::error::{Error, Result, counted};
+use crate::options::{RowFormat, Settings, refuse_changes};
+
+/// A schema is drawn from this much text, or from up to 16 times as much where that holds few rows.
+const HEAD_BYTES: usize = 256 << 10;
+const HEAD_LINES: u64 = 64;
+
+enum Records {
+    Text(Box<Lines>),
+    /// With its first chunk, if that has been read already.
+    Array(Box<(ArrayFile, Option<crate::data::ArrayChunk>)>),
+}
+
+struct RowFile {
+    source: Arc<Source>,
+    records: Records,
+}
+
+fn no_rows() -> Error {
+    Error::data("there are no rows in it").remedy("give one example a line")
+}
+
+/// The whole lines among the first `limit` bytes, or the first line if it is longer.
+fn head(lines: &mut Lines, mut limit: usize) -> Result<Vec<u8>> {
+    loop {
+        let text = lines.peek(limit + 1)?;
+        match Breaks::Lines.last(&text[..limit.min(text.len())]) {
+            _ if text.len() <= limit => return Ok(text.to_vec()),
+            Some(end) if records(&text[..end], Breaks::Lines).next().is_some() => {
+                return Ok(text[..end].to_vec());
+            }
+            _ => limit *= 2,
+        }
+    }
+}
+
+impl Records {
+    fn open(opening: &Opening, labelled: bool) -> Result<Self> {
+        let bytes = opening.bytes()?;
+        if !is_array(&bytes.magic) {
+            opening.input.refuse_labels()?;
+            return Ok(Self::Text(Box::new(Lines::new(bytes, opening))));
+        }
+        if labelled && opening.input.labels().is_none() {
+            return Err(Error::usage("an array holds no labels")
+                .remedy("give them with --labels, or with --test-labels for the array of --test"));
+        }
+        Ok(Self::Array(Box::new((ArrayFile::open(bytes, opening)?, None))))
+    }
+}
+
+impl RowFile {
+    /// `text` is how the file starts, and `header` whether its first record is to be left out.
+    fn new(
+        mut source: Source,
+        mut records: Records,
+        opening: &Opening,
+        text: &[u8],
+        header: bool,
+    ) -> Self {
+        if let Records::Text(lines) = &mut records {
+            let breaks = source.breaks();
+            let first = self::records(text, breaks).next().filter(|_| header);
+            lines.skip(
+                first.map_or(0, |record| breaks.next(text, record.start).unwrap_or(text.len())),
+            );
+            source.plan =
+                lines.scatter(opening, breaks, text.len() / (count_lines(text) as usize + 1));
+        }
+        Self { source: Arc::new(source), records }
+    }
+
+    /// Opens data that must suit a schema.
+    fn open(opening: &Opening, syntax: &Arc<Syntax>) -> Result<Self> {
+        let (schema, mut records) = (&syntax.schema, Records::open(opening, syntax.labelled)?);
+        let mismatch = |found: &str| {
+            Error::data(format!("this is {found}, but the model reads {schema}"))
+                .remedy("give data in the form that the model was trained on")
+        };
+        let (mut text, mut table) = (Vec::new(), None);
+        match &mut records {
+            Records::Array(array) => {
+                let width = array.0.header().width();
+                if schema.format != RowFormat::Array || width != schema.width() {
+                    return Err(mismatch(&format!("an array of {}", counted(width, "column"))));
+                }
+            }
+            Records::Text(_) if schema.format == RowFormat::Array => return Err(mismatch("text")),
+            Records::Text(lines) => {
+                // A pipe that is being answered is not kept waiting for more than its first line.
+                let waits = syntax.labelled || opening.input.size().is_some();
+                text = if waits {
+                    head(lines, opening.block_bytes / 2)?
+                } else {
+                    lines.first_line()?
+                };
+                if syntax.labelled && self::records(&text, Breaks::Lines).next().is_none() {
+                    return Err(no_rows());
+                }
+                if schema.is_table() {
+                    table = Some(Table::fit(syntax, &text).map_err(|error| error.at_line(1))?);
+                }
+            }
+        }
+        let (table, header) = table.unzip();
+        let source = Source {
+            syntax: syntax.clone(),
+            input: opening.input.clone(),
+            plan: Plan::default(),
+            table,
+        };
+        Ok(Self::new(source, records, opening, &text, header == Some(true)))
+    }
+
+    /// Opens training data, and draws the schema from its start.
+    fn detect(opening: &Opening, settings: &Settings) -> Result<(Self, Labels)> {
+        let (mut records, mut chunk) = (Records::open(opening, true)?, Chunk::default());
+        let (mut text, mut dialect) = (Vec::new(), None);
+        let mut schema = match (&mut records, settings.row_format) {
+            (Records::Array(array), _) => {
+                array.0.read(&mut chunk.array)?.then_some(()).ok_or_else(no_rows)?;
+                Schema {
+                    origins: vec![0.0; array.0.header().width()],
+                    ..Schema::new(RowFormat::Array)
+                }
+            }
+            (Records::Text(_), Some(RowFormat::Array)) => {
+                return Err(
+                    Error::data("this is not an IDX or .npy array").remedy("leave --format out")
+                );
+            }
+            (Records::Text(lines), format) => {
+                text = head(lines, HEAD_BYTES)?;
+                if count_lines(&text) < HEAD_LINES {
+                    text = head(lines, 16 * HEAD_BYTES)?;
+                }
+                self::records(&text, Breaks::Lines).next().ok_or_else(no_rows)?;
+                match format.or(detect::sparse_format(&text)?) {
+                    Some(format @ (RowFormat::Libsvm | RowFormat::Vw)) => Schema::new(format),
+                    _ => {
+                        let composed = String::from_utf8_lossy(&text);
+                        let composed: String = if settings.normalize {
+                            composed.nfc().collect()
+                        } else {
+                            composed.into()
+                        };
+                        let dialect = *dialect.insert(Dialect::detect(&text, format));
+                        columns::detect(composed.as_bytes(), dialect, settings)?
+                    }
+                }
+            }
+        };
+        refuse_options(&schema, settings)?;
+        schema.crosses =
+            settings.cross.as_deref().map(vw::crosses).transpose()?.unwrap_or_default();
+        let source = |schema: &Schema| Source {
+            syntax: Arc::new(Syntax::new(schema.clone(), true, settings.normalize)),
+            input: opening.input.clone(),
+            plan: Plan::default(),
+            table: dialect.map(|dialect| Table::new(schema, dialect)),
+        };
+        chunk.text.clone_from(&text);
+        let mut parse = |schema: &Schema| {
+            chunk.source = Some(Arc::new(source(schema)));
+            chunk.parse();
+            if schema.header {
+                chunk.rows.heads[0].error = Some(no_rows());
+            }
+            std::mem::take(&mut chunk.rows)
+        };
+        let mut rows = parse(&schema);
+        if matches!(schema.format, RowFormat::Libsvm | RowFormat::Vw) {
+            schema.dense = detect::dense_features(&rows);
+            schema.origins = vec![0.0; schema.dense.len()];
+            rows = parse(&schema);
+        }
+        if settings.scaling && settings.intercept {
+            schema.origins = detect::origins(&rows, &schema);
+        }
+        let labels = detect::labels(&rows);
+        schema.numeric_labels = schema.format == RowFormat::Vw
+            || (schema.format == RowFormat::Libsvm && labels.numeric)
+            || settings.loss.map_or(labels.continuous, |loss| loss.is_regression());
+        if let Records::Array(array) = &mut records {
+            array.1 = Some(chunk.array);
+        }
+        Ok((Self::new(source(&schema), records, opening, &text, schema.header), labels))
+    }
+
+    fn read(&mut self, chunk: &mut Chunk) -> Result<bool> {
+        match &mut self.records {
+            Records::Array(array) => match array.1.take() {
+                Some(first) => {
+                    chunk.array = first;
+                    Ok(true)
+                }
+                None => array.0.read(&mut chunk.array),
+            },
+            Records::Text(lines) => {
+                chunk.text.clear();
+                chunk.first_line = lines.number() + 1;
+                let read = lines.take(self.source.breaks(), &mut chunk.text);
+                read.map_err(|error| self.source.plan.locate(error).in_file(&self.source.input))
+            }
+        }
+    }
+}
+
+/// Refuses the options that belong to another format.
+fn refuse_options(schema: &Schema, settings: &Settings) -> Result<()> {
+    let table_flag = columns::choices(settings).next().filter(|_| !schema.is_table());
+    let cross = settings.cross.as_ref().filter(|_| schema.format != RowFormat::Vw);
+    match table_flag.map(|choice| choice.0).or(cross.map(|_| "--cross")) {
+        Some(flag) => Err(Error::usage(format!("{flag} does not apply to {schema}"))
+            .remedy(format!("leave {flag} out, or give --format"))),
+        None => Ok(()),
+    }
+}
+
+impl Schema {
+    /// Refuses any option that would read data in another way than this.
+    pub fn refuse_changes(&self, settings: &Settings) -> Result<()> {
+        refuse_options(self, settings)?;
+        let crosses = settings.cross.as_deref().map(vw::crosses).transpose()?;
+        let mut changes = vec![
+            ("--format", settings.row_format.is_some_and(|format| format != self.format)),
+            ("--cross", crosses.is_some_and(|crosses| crosses != self.crosses)),
+        ];
+        for (flag, list, role) in columns::choices(settings) {
+            let listed = columns::named(&self.columns, flag, list)?;
+            changes.push((flag, listed.iter().any(|&at| self.columns[at].role != role)));
+        }
+        refuse_changes(&changes)
+    }
+}
+
+pub(crate) struct RowReader {
+    files: Mixer<RowFile>,
+    syntax: Arc<Syntax>,
+}
+
+impl RowReader {
+    /// A reader of data in a known schema. With a seed, large data is read out of order.
+    pub fn new(
+        inputs: &[Input],
+        schema: &Schema,
+        labelled: bool,
+        normalize: bool,
+        seed: Option<u64>,
+    ) -> Self {
+        let syntax = Arc::new(Syntax::new(schema.clone(), labelled, normalize));
+        Self { files: Mixer::new(inputs, seed), syntax }
+    }
+
+    /// A reader of training data, whose schema is told from the first input.
+    pub fn detect(inputs: &[Input], settings: &Settings) -> Result<(Self, Labels)> {
+        let (mut files, mut labels) =
+            (Mixer::new(inputs, settings.shuffle_seed()), Labels::default());
+        let first = files.next(|opening| {
+            let file;
+            (file, labels) = RowFile::detect(opening, settings)?;
+            Ok(file)
+        })?;
+        let syntax = first.ok_or_else(no_rows)?.1.source.syntax.clone();
+        Ok((Self { files, syntax }, labels))
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.syntax.schema
+    }
+
+    /// Overwrites the chunk with the next records, if there are any. They are yet to be parsed.
+    pub fn read(&mut self, chunk: &mut Chunk) -> Result<bool> {
+        chunk.source = None;
+        while let Some((_, file)) =
+            self.files.next(|opening| RowFile::open(opening, &self.syntax))?
+        {
+            if file.read(chunk)? {
+                chunk.source = Some(file.source.clone());
+                return Ok(true);
+            }
+            self.files.close();
+        }
+        Ok(false)
+    }
+
+    pub fn rewind(&mut self) {
+        self.files.rewind();
+    }
+
+    /// The share of the inputs that has been read, unless one is a pipe.
+    pub fn fraction(&self) -> Option<f64> {
+        self.files.fraction()
+    }
+}

@@ -1,0 +1,180 @@
+//! One file of a table: which of the model's columns its cells are, and the features they give.
+
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::cells::{Dialect, is_missing};
+use super::chunk::Syntax;
+use super::numbers;
+use super::parsed::{Part, Rows};
+use super::schema::{Role, Schema};
+use crate::data::breaks::Breaks;
+use crate::error::{Error, Result, counted, quoted};
+use crate::features::Key;
+
+/// What to do with the cells of one of a file's columns.
+#[derive(Clone)]
+struct Use {
+    role: Role,
+    name: String,
+    /// How the names of its features start.
+    prefix: (Vec<u8>, Key),
+    /// Its place among the dense features.
+    place: usize,
+}
+
+impl Use {
+    fn new(name: &str, role: Role, place: usize) -> Self {
+        let prefix = format!("{name}{}", if role == Role::Text { ':' } else { '=' }).into_bytes();
+        let key = Key::of(&prefix);
+        Self { role, name: name.to_owned(), prefix: (prefix, key), place }
+    }
+}
+
+pub(super) struct Table {
+    dialect: Dialect,
+    uses: Vec<Use>,
+}
+
+pub(super) fn same_name(a: &str, b: &str) -> bool {
+    a == b || (a.len() == b.len() && a.to_lowercase() == b.to_lowercase())
+}
+
+impl Table {
+    /// For a file whose columns are the schema's own.
+    pub fn new(schema: &Schema, dialect: Dialect) -> Self {
+        let mut dense = 0;
+        let uses = schema.columns.iter().map(|column| {
+            dense += usize::from(column.role.is_dense());
+            Use::new(&column.name, column.role, dense.saturating_sub(1))
+        });
+        Self { dialect, uses: uses.collect() }
+    }
+
+    /// For any other file, which starts with `text`. Returns whether it has a header too. Columns
+    /// are matched by name where both sides have names, and else by their order.
+    pub fn fit(syntax: &Syntax, text: &[u8]) -> Result<(Self, bool)> {
+        let schema = &syntax.schema;
+        let dialect = Dialect::detect(text, None);
+        let cells = dialect.usual_count(text).0;
+        // The blanks in a single column of text are no delimiters.
+        let lone = dialect.delimiter == b' ' && schema.width() + 1 < schema.columns.len().min(3);
+        let dialect = if lone { Dialect::detect(text, Some(schema.format)) } else { dialect };
+        let mut table = Self::new(schema, dialect);
+        let Some(first) = dialect.rows(text).next().transpose()? else { return Ok((table, false)) };
+        let first = first.iter().map(|cell| Ok(syntax.text(cell.as_bytes())?.into_owned()));
+        let first = first.collect::<Result<Vec<_>>>()?;
+        let needed = |used: &Use| match used.role {
+            Role::Label => syntax.labelled,
+            Role::Weight | Role::Ignored => false,
+            _ => true,
+        };
+        if schema.header
+            && let Some(uses) = table.by_name(&first, needed)?
+        {
+            return Ok((Self { dialect, uses }, true));
+        }
+        let (all, cells) = (table.uses.len(), if lone { first.len() } else { cells });
+        if cells + 1 == all && !syntax.labelled {
+            table.uses.retain(|used| used.role != Role::Label);
+        } else if cells != all {
+            let cause =
+                format!("the data has {}, but the model reads {all}", counted(cells, "column"));
+            return Err(Error::data(cause).remedy("give the columns that the model was trained on"));
+        }
+        let numeric = || table.uses.iter().zip(&first).filter(|pair| pair.0.role == Role::Number);
+        let is_word = |cell: &str| !is_missing(cell) && numbers::exact(cell.as_bytes()).is_none();
+        let header = numeric().count() > 1 && numeric().all(|pair| is_word(pair.1));
+        Ok((table, header))
+    }
+
+    /// The uses of the columns under this header, unless it is no header.
+    fn by_name(&self, names: &[String], needed: impl Fn(&Use) -> bool) -> Result<Option<Vec<Use>>> {
+        let mut left: Vec<Option<&Use>> = self.uses.iter().map(Some).collect();
+        let mut take = |(at, name): (usize, &String)| {
+            // Most files keep the order, so the search starts at the column's own place.
+            let mut places = (at..left.len()).chain(0..at.min(left.len()));
+            let place = places.find(|&p| left[p].is_some_and(|used| same_name(&used.name, name)));
+            place.and_then(|place| left[place].take()).cloned()
+        };
+        let found: Vec<_> = names.iter().enumerate().map(&mut take).collect();
+        let named = found.iter().flatten().filter(|used| !used.name.is_empty()).count();
+        match left.iter().flatten().find(|used| needed(used)) {
+            None => Ok(Some(
+                found.into_iter().map(|u| u.unwrap_or(Use::new("", Role::Ignored, 0))).collect(),
+            )),
+            Some(_) if 2 * named < names.len().min(self.uses.len()) => Ok(None),
+            Some(lacking) => {
+                Err(Error::data(format!("the header has no column {}", quoted(&lacking.name)))
+                    .remedy("give the columns that the model was trained on, under their names"))
+            }
+        }
+    }
+
+    pub fn breaks(&self) -> Breaks {
+        self.dialect.breaks(self.uses.len())
+    }
+
+    pub fn parse(&self, syntax: &Syntax, record: &str, rows: &mut Rows) -> Result<()> {
+        // A row with too few or too many cells is the likelier cause of any other fault in it.
+        let mut fault = Ok(());
+        let cells = self.dialect.split(record, |index, cell| {
+            if let (Some(used), Ok(())) = (self.uses.get(index), &fault) {
+                fault = take_cell(syntax, used, cell, record, rows);
+            }
+            Ok(())
+        })?;
+        if cells != self.uses.len() {
+            let (found, columns) = (counted(cells, "cell"), self.uses.len());
+            return Err(Error::data(format!(
+                "this row has {found}, but the table has {columns} columns"
+            ))
+            .remedy(
+                "give every row all its cells, and put quotes around one that holds the delimiter",
+            ));
+        }
+        fault
+    }
+}
+
+#[inline(always)]
+fn take_cell(syntax: &Syntax, used: &Use, cell: &str, record: &str, rows: &mut Rows) -> Result<()> {
+    let prefix = Part(&used.prefix.0, used.prefix.1);
+    let place = || format!("{} in column {}", quoted(cell), quoted(&used.name));
+    match used.role {
+        Role::Ignored => {}
+        Role::Label => syntax.label(cell, rows)?,
+        Role::Weight if syntax.labelled => rows.head.weight = numbers::weight(cell.as_bytes())?,
+        Role::Weight => {}
+        Role::Category => rows.push_named(&[prefix, Part::of(cell.as_bytes())], 1.0),
+        Role::Text => {
+            for word in cell.to_lowercase().unicode_words() {
+                rows.add_named(&[prefix, Part::of(word.as_bytes())], 1.0);
+            }
+        }
+        Role::Number | Role::Mixed => {
+            // The rest of the record lets the quick reader look past the cell.
+            let offset = cell.as_ptr().addr().wrapping_sub(record.as_ptr().addr());
+            let rest = record.as_bytes().get(offset..).filter(|rest| rest.len() >= cell.len());
+            let value = match numbers::any_number(rest.unwrap_or(cell.as_bytes()), cell.len()) {
+                Some(value) => numbers::checked(value, place)? - syntax.schema.origins[used.place],
+                None if is_missing(cell) || used.role == Role::Mixed => {
+                    let name = if is_missing(cell) { "" } else { cell };
+                    rows.push_named(&[prefix, Part::of(name.as_bytes())], 1.0);
+                    f64::NAN
+                }
+                None => {
+                    let flag = format!("--categories {}", used.name);
+                    return Err(Error::data(format!(
+                        "{} is not a number, as the others are",
+                        place()
+                    ))
+                    .remedy(format!(
+                        "mend it or leave the cell empty; for codes, train with {flag}"
+                    )));
+                }
+            };
+            rows.dense_mut()[used.place] = value as f32;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,162 @@
+//! Vowpal Wabbit text: `label [weight] [tag]|namespace[:scale] feature[:value] ... |...`.
+
+use std::ops::Range;
+
+use super::chunk::Syntax;
+use super::numbers::{self, shown};
+use super::parsed::{Part, Rows, joined_hash};
+use crate::error::{Error, Result, quoted};
+use crate::features::Key;
+
+/// The features that crosses may add to one row.
+const MAX_CROSSED: usize = 1 << 20;
+
+/// In a cross, this stands for every namespace.
+const ANY: char = ':';
+
+/// A row's features by their full names, for crosses.
+#[derive(Default)]
+pub(super) struct Scratch {
+    names: Vec<u8>,
+    features: Vec<(Range<usize>, Key, f64)>,
+    /// Each namespace's first letter, and its features.
+    spaces: Vec<(char, Range<usize>)>,
+}
+
+/// Whether a line has a bar with no more than a label, a weight and a tag before it.
+pub(super) fn fits(line: &str) -> bool {
+    line.split_once('|').is_some_and(|(head, _)| {
+        !head.contains([',', '\t', ';']) && head.split_ascii_whitespace().count() <= 4
+    })
+}
+
+/// The pairs of letters in the value of `--cross`.
+pub(super) fn crosses(list: &str) -> Result<Vec<[char; 2]>> {
+    let pair = |text: &str| {
+        <[char; 2]>::try_from(text.chars().collect::<Vec<_>>()).map_err(|_| {
+            Error::usage(format!("{} is not a cross", quoted(text)))
+                .remedy("give the first letters of two namespaces, as in --cross ab,ac; : is any")
+        })
+    };
+    list.split(',').map(pair).collect()
+}
+
+fn parse_head(syntax: &Syntax, head: &str, rows: &mut Rows) -> Result<()> {
+    let head = head.rsplit('\t').find(|part| !part.trim().is_empty()).unwrap_or_default();
+    let mut words = head.split_ascii_whitespace();
+    let last = words.clone().next_back().unwrap_or_default();
+    if last.starts_with('\'') || !head.ends_with(' ') {
+        rows.head.tag = rows.word(last.strip_prefix('\'').unwrap_or(last));
+        words.next_back();
+    }
+    if syntax.labelled && words.clone().next().is_none() && !last.is_empty() {
+        return Err(Error::data(format!("this row has no label: {} is its tag", quoted(last)))
+            .remedy("put a space between a label and the bar"));
+    }
+    syntax.label(words.next().unwrap_or_default(), rows)?;
+    if let Some(weight) = words.next() {
+        rows.head.weight = numbers::weight(weight.as_bytes())?;
+    }
+    match words.find(|word| numbers::exact(word.as_bytes()) != Some(0.0)) {
+        Some(word) => Err(Error::data(format!("{} follows the label and weight", quoted(word)))
+            .remedy("start a tag with ', and leave out any initial prediction")),
+        None => Ok(()),
+    }
+}
+
+/// A word's name and value. Without a number after a colon, the whole word is the name.
+#[inline]
+fn split<'a>(word: &'a [u8], line: &'a [u8]) -> Result<(&'a [u8], f64)> {
+    let Some(colon) = word.iter().position(|&byte| byte == b':') else { return Ok((word, 1.0)) };
+    // The rest of the line lets the quick reader look past the word.
+    let rest = &line[word.as_ptr().addr() - line.as_ptr().addr() + colon + 1..];
+    match numbers::any_number(rest, word.len() - colon - 1) {
+        Some(value) => Ok((&word[..colon], numbers::checked(value, || shown(word))?)),
+        None if colon + 1 == word.len() => {
+            Err(Error::data(format!("{} has no value after its colon", shown(word)))
+                .remedy("write name:value with no space, or the name alone"))
+        }
+        None => Ok((word, 1.0)),
+    }
+}
+
+#[inline]
+fn put(syntax: &Syntax, name: &[Part], value: f64, rows: &mut Rows) -> Result<()> {
+    let whole = || shown(&name.iter().flat_map(|part| part.0).copied().collect::<Vec<_>>());
+    let value = numbers::checked(value, || format!("the value of {}", whole()))?;
+    match syntax.dense_names.get(&joined_hash(name)) {
+        Some(&at) => {
+            // Until now it may hold the negative of the origin, which 32 bits hold exactly.
+            let dense = &mut rows.dense_mut()[at];
+            *dense = (f64::from(*dense) + value) as f32;
+        }
+        None if value as f32 != 0.0 => rows.add_named(name, value as f32),
+        None => {}
+    }
+    Ok(())
+}
+
+pub(super) fn parse(
+    syntax: &Syntax,
+    line: &str,
+    scratch: &mut Scratch,
+    rows: &mut Rows,
+) -> Result<()> {
+    let Some((head, body)) = line.split_once('|') else {
+        return Err(Error::data(format!("{} has no bar before its features", quoted(line)))
+            .remedy("write `label | features`"));
+    };
+    parse_head(syntax, head, rows)?;
+    rows.dense_mut().copy_from_slice(&syntax.absent);
+    let Scratch { names, features, spaces } = scratch;
+    names.clear();
+    features.clear();
+    spaces.clear();
+    let (line, caret) = (line.as_bytes(), Part::of(b"^"));
+    for section in body.split('|') {
+        let mut words = section.as_bytes().split(u8::is_ascii_whitespace);
+        let (space, scale) = split(words.next().unwrap_or_default(), line)?;
+        let (space, first) = (Part::of(space), features.len());
+        for word in words.filter(|word| !word.is_empty()) {
+            let (name, value) = split(word, line)?;
+            let name = &[space, caret, Part::of(name)][if space.0.is_empty() { 2 } else { 0 }..];
+            put(syntax, name, scale * value, rows)?;
+            if !syntax.schema.crosses.is_empty() {
+                let start = names.len();
+                name.iter().for_each(|part| names.extend_from_slice(part.0));
+                features.push((start..names.len(), Key::of(&names[start..]), scale * value));
+            }
+        }
+        let letter = section.chars().next().filter(|_| !space.0.is_empty());
+        spaces.push((letter.unwrap_or(' '), first..features.len()));
+    }
+    if syntax.schema.crosses.is_empty() { Ok(()) } else { cross(syntax, scratch, rows) }
+}
+
+/// Each pair of features is crossed once, under a name that does not depend on their order.
+fn cross(syntax: &Syntax, scratch: &Scratch, rows: &mut Rows) -> Result<()> {
+    let Scratch { names, features, spaces } = scratch;
+    let is = |letter: char, wanted: char| wanted == letter || wanted == ANY;
+    let part = |at: usize| Part(&names[features[at].0.clone()], features[at].1);
+    let (star, mut count) = (Part::of(b"*"), 0);
+    for (index, (a, left)) in spaces.iter().enumerate() {
+        for (b, right) in &spaces[index..] {
+            let asked = |&[x, y]: &[char; 2]| (is(*a, x) && is(*b, y)) || (is(*a, y) && is(*b, x));
+            if !syntax.schema.crosses.iter().any(asked) {
+                continue;
+            }
+            count += left.len() * right.len();
+            if count > MAX_CROSSED {
+                return Err(Error::data(format!("this row's crosses pass {MAX_CROSSED} features"))
+                    .remedy("cross fewer namespaces, or smaller ones"));
+            }
+            for i in left.clone() {
+                for j in right.start.max(i)..right.end {
+                    let [x, y] = if part(i).0 <= part(j).0 { [i, j] } else { [j, i] }.map(part);
+                    put(syntax, &[x, star, y], features[i].2 * features[j].2, rows)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Turns scores into probabilities, by a factor that is fitted in the stream.
+//!
+//! Some rows are scored before they are learned from, and the factor takes a Newton step on their
+//! log loss. It is positive, so the likeliest class is the one with the highest score.
+
+use serde::{Deserialize, Serialize};
+
+/// Every row is probed until there have been this many, and then one in `STRIDE`.
+const PROBE_ALL: u64 = 1 << 14;
+const STRIDE: u64 = 16;
+
+/// The nth probe counts in proportion to nᵖ, since it is the last weights that matter.
+const POWER: f64 = 3.0;
+
+/// Damps the steps while there is little evidence.
+const PRIOR_CURVATURE: f64 = 2.0;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Calibration {
+    /// The factor on all scores.
+    pub sharpness: f64,
+    rows: u64,
+    probes: f64,
+    /// Of the log loss of recent probes, in log sharpness.
+    curvature: f64,
+}
+
+impl Default for Calibration {
+    fn default() -> Self {
+        Self { sharpness: 1.0, rows: 0, probes: 0.0, curvature: 0.0 }
+    }
+}
+
+impl Calibration {
+    pub fn is_valid(&self) -> bool {
+        (1e-3..=1e3).contains(&self.sharpness)
+            && self.rows < 1 << 62
+            && self.probes.min(self.curvature) >= 0.0
+    }
+
+    /// Counts a row that is new to the model, and tells whether to probe it.
+    pub fn wants_probe(&mut self) -> bool {
+        self.rows += 1;
+        self.rows <= PROBE_ALL || self.rows.is_multiple_of(STRIDE)
+    }
+
+    /// Overwrites `out` with the probability of each class. `scores` has one for each.
+    pub fn probabilities(&self, scores: &[f32], out: &mut Vec<f32>) {
+        let top = scores.iter().copied().fold(f32::MIN, f32::max);
+        out.clear();
+        out.extend(scores.iter().map(|score| (self.sharpness as f32 * (score - top)).exp()));
+        let sum: f32 = out.iter().sum();
+        out.iter_mut().for_each(|share| *share /= sum);
+    }
+
+    /// `weight` is the row's, over the mean of all.
+    pub fn update(&mut self, scores: &[f32], gold: usize, weight: f64, scratch: &mut Vec<f32>) {
+        self.probabilities(scores, scratch);
+        let logits =
+            || scores.iter().map(|&score| self.sharpness * f64::from(score - scores[gold]));
+        let expect = |of: &dyn Fn(f64) -> f64| {
+            logits().zip(&*scratch).map(|(logit, &p)| f64::from(p) * of(logit)).sum::<f64>()
+        };
+        let slope = expect(&|logit| logit);
+        let curvature = expect(&|logit| (logit - slope).powi(2));
+        self.probes += 1.0;
+        self.curvature =
+            self.curvature * (1.0 - 1.0 / self.probes).powf(POWER) + weight * curvature;
+        let step = (-weight * slope / (self.curvature + PRIOR_CURVATURE)).clamp(-0.2, 0.2);
+        if step.is_finite() {
+            self.sharpness = (self.sharpness * step.exp()).clamp(1e-3, 1e3);
+        }
+    }
+}

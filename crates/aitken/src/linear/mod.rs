@@ -1,0 +1,38 @@
+//! Linear classifiers and regressors: SVMs, logistic regression, least squares and Huber's loss.
+//!
+//! ```
+//! use aitken::linear::{Linear, Trainer};
+//! use aitken::{Input, Options};
+//!
+//! let table = "size,colour,fruit\n".to_owned() + &"8,red,apple\n2,red,cherry\n7,green,apple\n".repeat(20);
+//! let (file, report) = Trainer::new(Options::default()).train(&[Input::memory("fruit", table)], |_| {})?;
+//! assert_eq!(report.examples, 60);
+//!
+//! let model = Linear::from_bytes(file.bytes())?;
+//! let mut labels = Vec::new();
+//! model.predict(&[Input::memory("new", "1.5,red\n9,green\n")], Default::default(), &mut labels)?;
+//! assert_eq!(labels, b"cherry\napple\n");
+//! # Ok::<(), aitken::Error>(())
+//! ```
+
+mod calibration;
+mod example;
+mod feed;
+mod inspect;
+mod loss;
+mod model;
+mod names;
+mod objective;
+mod predict;
+mod scaling;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod trainer;
+
+pub use model::Linear;
+pub use trainer::Trainer;
+
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}

@@ -1,0 +1,177 @@
+//! A linear model in memory, and its file.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::example::{DENSE, INTERCEPT, SPARSE, outputs, row_width};
+use super::names::{INTERCEPT_NAME, Names};
+use super::objective::Tracked;
+use super::scaling::{DenseScaling, Scaling, SparseScaling, SparseTotals};
+use super::targets::{StoredTargets, Targets};
+use crate::Kind;
+use crate::data::Schema;
+use crate::error::{Error, Result};
+use crate::kernels::padded;
+use crate::options::Settings;
+use crate::params::{Params, RowId};
+use crate::store::{self, ModelFile, PackedRows};
+use crate::train::Totals;
+
+/// Where a feature has a weight for each of many classes, those below this share of a typical one
+/// are left out of the file.
+const PRUNE_SHARE: f32 = 0.01;
+
+const SECTIONS: [&str; 5] = ["dense", "moments", "names", "rows", "tallies"];
+
+/// A linear classifier or regressor, with all that it needs to read and scale data.
+pub struct Linear {
+    pub(super) settings: Settings,
+    pub(super) schema: Schema,
+    pub(super) targets: Targets,
+    pub(super) names: Names,
+    pub(super) scaling: Scaling,
+    pub(super) tables: [Params; 2],
+    pub(super) tracked: Tracked,
+    pub(super) totals: Totals,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    settings: serde_json::Map<String, serde_json::Value>,
+    schema: Schema,
+    #[serde(flatten)]
+    targets: StoredTargets,
+    rows: usize,
+    dense_updates: Vec<u64>,
+    tallies: SparseTotals,
+    tracked: Tracked,
+    totals: Totals,
+}
+
+impl Linear {
+    /// A model that has learned nothing.
+    pub(super) fn new(settings: Settings, schema: Schema, targets: Targets) -> Self {
+        let dense = DenseScaling::new(schema.width(), settings.intercept);
+        let mut tables = [Params::new(1), Params::new(padded(schema.width()))];
+        tables[SPARSE].intercept = Some(INTERCEPT);
+        Self {
+            scaling: Scaling::new(&settings, &schema, SparseScaling::default(), dense),
+            names: Names::with_intercept(),
+            tracked: Tracked::default(),
+            totals: Totals::default(),
+            settings,
+            schema,
+            targets,
+            tables,
+        }
+    }
+
+    /// Opens a model file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        store::open(path.as_ref(), Self::from_bytes)
+    }
+
+    /// Opens a model from the bytes of its file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (header, [dense, moments, names, rows, tallies]) =
+            store::unpack::<Header, 5>(bytes, Kind::Linear, SECTIONS)?;
+        let Header { schema, tracked, totals, dense_updates, .. } = header;
+        let (settings, width) = (store::settings(Kind::Linear, &header.settings)?, schema.width());
+        let targets = Targets::restore(header.targets).filter(|targets| {
+            settings.loss.map(|loss| loss.is_regression()) == Some(targets.origin.is_some())
+                && (schema.is_valid() && tracked.is_valid() && totals.is_valid())
+        });
+        let targets =
+            targets.ok_or_else(|| store::damaged("its settings contradict each other"))?;
+        let (outputs, row_width) =
+            (outputs(targets.classes.len()), row_width(targets.classes.len()));
+        let (vocabulary, mut sparse) =
+            PackedRows { names, rows, scales: &[][..] }.unpack(header.rows, outputs, row_width)?;
+        sparse.intercept = Some(INTERCEPT);
+        let scales = SparseScaling::from_bytes(tallies, header.rows, header.tallies)
+            .zip(DenseScaling::from_bytes(moments, width, settings.intercept))
+            .filter(|_| header.rows > 0 && vocabulary.name(INTERCEPT) == INTERCEPT_NAME);
+        let dense =
+            unpack_dense(dense, &dense_updates, width).filter(|_| dense_updates.len() == outputs);
+        let (scales, dense) =
+            scales.zip(dense).ok_or_else(|| store::damaged("its sections are malformed"))?;
+        Ok(Self {
+            scaling: Scaling::new(&settings, &schema, scales.0, scales.1),
+            names: Names::new(vocabulary),
+            tables: [sparse, dense],
+            settings,
+            schema,
+            targets,
+            tracked,
+            totals,
+        })
+    }
+
+    /// The classes, in the order that training met them. A regressor has none.
+    pub fn labels(&self) -> &[String] {
+        self.targets.classes.names()
+    }
+
+    /// The number of weights, if this many sparse rows are stored.
+    pub(super) fn weights(&self, rows: usize) -> u64 {
+        let features = rows - usize::from(!self.settings.intercept) + self.schema.width();
+        (features * outputs(self.labels().len())) as u64
+    }
+
+    pub(super) fn to_file(&self) -> Result<ModelFile> {
+        let (sparse, dense) = (&self.tables[SPARSE], &self.tables[DENSE]);
+        let prunes = !self.settings.is_paper() && self.scaling.unit_rows && sparse.width() > 1;
+        let floor = if prunes {
+            super::knob("PRUNE", PRUNE_SHARE.into()) as f32 * sparse.typical_weight()
+        } else {
+            0.0
+        };
+        // A common feature with no weight still counts in the length of its rows.
+        let keep = |row| {
+            row == INTERCEPT || (self.scaling.unit_rows && self.scaling.sparse.is_common(row))
+        };
+        let outputs = 0..outputs(self.labels().len()) as RowId;
+        let weights = || outputs.clone().flat_map(|row| &dense.row(row)[..self.schema.width()]);
+        let (packed, kept) = PackedRows::pack(&self.names.vocabulary, sparse, floor, keep)
+            .filter(|_| weights().all(|weight| weight.is_finite()))
+            .ok_or_else(Error::diverged)?;
+        let header = Header {
+            settings: self.settings.stored(Kind::Linear),
+            schema: self.schema.clone(),
+            targets: self.targets.stored(),
+            rows: kept.len(),
+            dense_updates: outputs.clone().map(|row| dense.updates(row)).collect(),
+            tallies: self.scaling.sparse.totals,
+            tracked: self.tracked.clone(),
+            totals: self.totals,
+        };
+        let sections = [
+            weights().flat_map(|weight| weight.to_le_bytes()).collect(),
+            self.scaling.dense.to_bytes(),
+            packed.names,
+            packed.rows,
+            self.scaling.sparse.to_bytes(&kept),
+        ];
+        let sections: Vec<_> =
+            SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
+        Ok(ModelFile {
+            bytes: store::pack(Kind::Linear, &header, &sections),
+            weights: self.weights(kept.len()),
+        })
+    }
+}
+
+fn unpack_dense(bytes: &[u8], updates: &[u64], width: usize) -> Option<Params> {
+    let mut weights = bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+    let sound = bytes.len() == 4 * width * updates.len() && weights.clone().all(f32::is_finite);
+    let mut dense =
+        (sound && updates.iter().all(|&n| n < 1 << 62)).then(|| Params::new(padded(width)))?;
+    for (row, &updates) in (0..).zip(updates).filter(|_| width > 0) {
+        let slot = dense.claim(row);
+        let row = dense.row_mut(slot);
+        row.weights[..width].iter_mut().zip(&mut weights).for_each(|(to, from)| *to = from);
+        *row.updates = updates;
+    }
+    Some(dense)
+}

@@ -1,0 +1,196 @@
+//! The loss of a linear model, and its gradient.
+
+use serde::{Deserialize, Serialize};
+
+use super::calibration::Calibration;
+use super::example::{DENSE, Example, SPARSE, outputs, row_width};
+use crate::kernels::{Simd, vectorised};
+use crate::options::{Loss, Settings};
+use crate::params::{Feature, Gradient, Params};
+use crate::train::{Model, Outcome, Totals};
+
+/// Outside the paper preset, a classifier's error this small is not worth an update.
+const TOLERANCE: f32 = 0.003;
+
+/// Huber's δ over the median size of a residual. It is 1.345 deviations of a normal one.
+const DELTA_PER_MEDIAN: f32 = 2.0;
+
+/// What training keeps track of besides the weights. A model stores it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Tracked {
+    pub calibration: Calibration,
+    /// Sums over the examples, for each table: of the inputs' squared lengths, and of their number.
+    norms: [f64; 2],
+    sizes: [f64; 2],
+    /// The running median of the residuals' sizes.
+    residual: f32,
+}
+
+impl Tracked {
+    pub fn is_valid(&self) -> bool {
+        let mut sums = self.norms.iter().chain(&self.sizes);
+        self.calibration.is_valid() && self.residual >= 0.0 && sums.all(|&sum| sum >= 0.0)
+    }
+}
+
+pub(super) struct Objective<'a> {
+    loss: Loss,
+    margin: f32,
+    delta: Option<f32>,
+    /// Whether this is the paper preset, which takes every error and leaves the steps as they are.
+    plain: bool,
+    tracked: &'a mut Tracked,
+    /// The sum of the weights of the examples probed, and their number.
+    probed: [f64; 2],
+    scores: Vec<f32>,
+    error: Vec<f32>,
+    /// The dense table's rows, and those that the gradient touches.
+    outputs: Vec<Feature>,
+    wrong: Vec<Feature>,
+}
+
+impl<'a> Objective<'a> {
+    pub fn new(settings: &Settings, tracked: &'a mut Tracked) -> Self {
+        let loss = settings.loss.unwrap_or(Loss::SmoothHinge);
+        Self {
+            loss,
+            margin: settings.linear_margin.unwrap_or(loss.usual_margin()) as f32,
+            delta: settings.delta.map(|delta| delta as f32),
+            plain: settings.is_paper(),
+            tracked,
+            probed: [0.0; 2],
+            scores: Vec::new(),
+            error: Vec::new(),
+            outputs: Vec::new(),
+            wrong: Vec::new(),
+        }
+    }
+
+    /// Huber's δ. Unless it is given, it follows the residuals by a small factor at each.
+    fn delta(&mut self, residual: f32) -> f32 {
+        let median = &mut self.tracked.residual;
+        *median = match residual.abs() {
+            size if *median == 0.0 => size,
+            size if size > *median => *median * 1.02,
+            _ => (*median / 1.02).max(1e-30),
+        };
+        self.delta.unwrap_or(DELTA_PER_MEDIAN * *median)
+    }
+
+    #[inline(always)]
+    fn add_gradient<S: Simd>(
+        &mut self,
+        simd: S,
+        example: &Example,
+        tables: &[Params],
+        sinks: &mut [Gradient],
+    ) -> f64 {
+        example.score::<_, false>(simd, tables, &mut self.scores);
+        self.error.resize(self.scores.len(), 0.0);
+        let (loss, gold) = (self.loss, example.target as usize);
+        let value = match example.classes {
+            _ if !self.scores.iter().fold(true, |all, score| all & score.is_finite()) => f64::NAN,
+            0 => {
+                let residual = self.scores[0] - example.target;
+                let (value, slope) = loss.of(residual, self.delta(residual));
+                self.error[0] = slope;
+                value
+            }
+            1 | 2 => {
+                let sign = if gold == 0 { -1.0 } else { 1.0 };
+                let (value, slope) = loss.of(self.margin + sign * self.scores[0], 0.0);
+                self.error[0] = sign * slope;
+                value
+            }
+            all => {
+                loss.of_classes(simd, &mut self.scores, (gold, all), self.margin, &mut self.error)
+            }
+        };
+        if example.weight == 0.0 || !sinks[SPARSE].takes(simd, &self.error) {
+            return value;
+        }
+        if !example.sparse.is_empty() {
+            sinks[SPARSE].add(simd, &example.sparse, &self.error, example.weight);
+        }
+        if !example.dense.is_empty() {
+            let tolerance = self.tolerance();
+            let errors = (0..).zip(&self.error).filter(|(_, error)| error.abs() > tolerance);
+            self.wrong.clear();
+            self.wrong
+                .extend(errors.map(|(row, error)| Feature { row, value: example.weight * error }));
+            sinks[DENSE].push(&self.wrong, example.dense.len()).copy_from_slice(&example.dense);
+        }
+        value
+    }
+}
+
+impl Model for Objective<'_> {
+    type Example = Example;
+
+    fn tolerance(&self) -> f32 {
+        if self.plain || self.loss.is_regression() { 0.0 } else { TOLERANCE }
+    }
+
+    fn damps(&self) -> bool {
+        !self.plain
+    }
+
+    fn prepare(&mut self, example: &Example, tables: &mut [Params]) {
+        tables[SPARSE].widen(row_width(example.classes));
+        let new = self.outputs.len()..outputs(example.classes);
+        self.outputs.extend(new.map(|row| Feature { row: row as u32, value: 1.0 }));
+    }
+
+    fn rows<'a>(
+        &'a self,
+        example: &'a Example,
+        table: usize,
+    ) -> impl Iterator<Item = &'a [Feature]> {
+        std::iter::once(if table == SPARSE { &example.sparse[..] } else { &self.outputs })
+    }
+
+    fn preview(&mut self, example: &Example, tables: &[Params]) {
+        let exact = self.plain && self.loss == Loss::Logistic;
+        if example.classes < 2 || exact || !self.tracked.calibration.wants_probe() {
+            return;
+        }
+        vectorised!(simd => example.score::<_, true>(simd, tables, &mut self.scores));
+        self.scores.resize(example.classes, 0.0);
+        self.probed = [self.probed[0] + f64::from(example.weight), self.probed[1] + 1.0];
+        let weight = f64::from(example.weight) * self.probed[1] / self.probed[0].max(1e-30);
+        self.tracked.calibration.update(
+            &self.scores,
+            example.target as usize,
+            weight,
+            &mut self.error,
+        );
+    }
+
+    fn gradient(
+        &mut self,
+        example: &Example,
+        tables: &[Params],
+        sinks: &mut [Gradient],
+    ) -> Outcome {
+        let loss = vectorised!(simd => self.add_gradient(simd, example, tables, sinks));
+        let sizes = [example.sparse.len() as f32, example.norms[DENSE]];
+        for table in [SPARSE, DENSE] {
+            self.tracked.norms[table] += f64::from(example.norms[table]);
+            self.tracked.sizes[table] += f64::from(sizes[table]);
+        }
+        let input_norm = f64::from(example.norms[SPARSE] + example.norms[DENSE]);
+        let loss = if input_norm.is_finite() { loss * f64::from(example.weight) } else { f64::NAN };
+        Outcome { loss, examples: 1, labels: 1, input_norm, weight: example.weight }
+    }
+
+    /// A step moves a score in proportion to the squared length of the input. The two tables share
+    /// the step by the roots of their numbers of features, so that few are not drowned by many.
+    fn step_scale(&self, table: usize, totals: &Totals) -> f64 {
+        let Tracked { norms, sizes, .. } = &*self.tracked;
+        if self.plain || norms[table] == 0.0 {
+            return 1.0;
+        }
+        let share = sizes[table].sqrt() / (sizes[SPARSE].sqrt() + sizes[DENSE].sqrt());
+        self.loss.step_factor() * share * totals.labels as f64 / norms[table]
+    }
+}

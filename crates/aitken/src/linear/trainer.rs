@@ -1,0 +1,131 @@
+//! Sets up a training run: settings, schema, and any model to go on from.
+
+use super::feed::RowFeed;
+use super::model::Linear;
+use super::objective::Objective;
+use super::targets::Targets;
+use crate::Kind;
+use crate::data::{Chunk, Input, RowReader, check_inputs};
+use crate::error::{Error, Result, quoted};
+use crate::options::{Loss, Options, Settings, refuse_changes};
+use crate::store::ModelFile;
+use crate::train::{self, Event, Report};
+
+/// This much of the test data is checked before training. All of it could take as long as that.
+const CHECKED_TEST_CHUNKS: usize = 16;
+
+/// Trains a [`Linear`] model.
+#[derive(Default)]
+pub struct Trainer {
+    options: Options,
+    resumed: Option<Linear>,
+    tests: Vec<Input>,
+}
+
+impl Trainer {
+    /// A trainer with these options.
+    pub fn new(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    /// Goes on from a model, with its settings wherever the options are silent.
+    pub fn resume(mut self, model: Linear) -> Self {
+        self.resumed = Some(model);
+        self
+    }
+
+    /// Names data that the model will be scored on, so that a misfit is found before training.
+    pub fn expect_test(mut self, input: Input) -> Self {
+        self.tests.push(input);
+        self
+    }
+
+    /// Learns from the inputs, and tells `observe` how it goes.
+    pub fn train(
+        self,
+        inputs: &[Input],
+        mut observe: impl FnMut(Event),
+    ) -> Result<(ModelFile, Report)> {
+        let settings = self
+            .options
+            .resolve(Kind::Linear, self.resumed.as_ref().map(|model| &model.settings))?;
+        check_inputs(inputs.iter().chain(&self.tests))?;
+        let inputs = train::for_passes(inputs, &settings)?;
+        let (mut model, reader) = match self.resumed {
+            Some(model) => reopen(model, settings, &inputs)?,
+            None => start(settings, &inputs)?,
+        };
+        for test in self.tests.iter().filter(|test| test.is_repeatable()) {
+            let mut reader = model.reader(std::slice::from_ref(test), true, None);
+            let mut chunk = Chunk::default();
+            for _ in 0..CHECKED_TEST_CHUNKS {
+                reader.read(&mut chunk)?;
+                chunk.parse();
+                (0..chunk.rows.len()).try_for_each(|row| chunk.check(row))?;
+            }
+        }
+        let Linear { settings, names, scaling, targets, tables, tracked, totals, .. } = &mut model;
+        let mut feed = RowFeed::new(reader, settings, names, scaling, targets)?;
+        let mut objective = Objective::new(settings, tracked);
+        let mut report =
+            train::run(&mut feed, &mut objective, tables, settings, totals, &mut observe)?;
+        let RowFeed { skips, order, class_weights, .. } = feed;
+        report.skipped = skips.count();
+        if report.examples == 0 {
+            return Err(Error::data("there are no good rows to learn from")
+                .in_file(&inputs[0])
+                .remedy("give one example a line, and mend any errors above"));
+        }
+        let unused = class_weights.unused(&model.targets).map(|label| {
+            format!("--class-weight names {}, which is no class of the data", quoted(label))
+        });
+        let doubts = [order.warning(&model.settings), unused, doubt(&model)];
+        doubts.into_iter().flatten().for_each(|doubt| observe(Event::Warning(doubt)));
+        report.input = model.description();
+        Ok((model.to_file()?, report))
+    }
+}
+
+fn start(mut settings: Settings, inputs: &[Input]) -> Result<(Linear, RowReader)> {
+    let (reader, labels) = RowReader::detect(inputs, &settings)?;
+    let usual = if labels.continuous { Loss::Squared } else { Loss::SmoothHinge };
+    let regression = settings.loss.get_or_insert(usual).is_regression();
+    let origin = if settings.scaling && settings.intercept { labels.median } else { 0.0 };
+    let targets = Targets::new(regression.then_some(origin));
+    Ok((Linear::new(settings, reader.schema().clone(), targets), reader))
+}
+
+fn reopen(
+    mut model: Linear,
+    mut settings: Settings,
+    inputs: &[Input],
+) -> Result<(Linear, RowReader)> {
+    let old = &model.settings;
+    settings.loss = settings.loss.or(old.loss);
+    let task = |settings: &Settings| settings.loss.map(Loss::is_regression);
+    refuse_changes(&[
+        ("--preset", settings.preset != old.preset),
+        ("--loss", task(&settings) != task(old)),
+        ("--scaling", settings.scaling != old.scaling),
+        ("--intercept", settings.intercept != old.intercept),
+        ("--normalize", settings.normalize != old.normalize),
+    ])?;
+    model.schema.refuse_changes(&settings)?;
+    model.settings = settings;
+    let reader = model.reader(inputs, true, model.settings.shuffle_seed());
+    Ok((model, reader))
+}
+
+/// A sign that the labels were not what the user meant them to be.
+fn doubt(model: &Linear) -> Option<String> {
+    let (classes, rows, schema) =
+        (model.labels().len() as u64, model.totals.examples, &model.schema);
+    match classes {
+        1 => Some(format!("every row has the same label; the data was read as {schema}")),
+        20.. if 5 * classes > rows => Some(format!(
+            "there are {classes} classes for {rows} rows; the data was read as {schema}. \
+             To predict numbers, give --loss squared"
+        )),
+        _ => None,
+    }
+}

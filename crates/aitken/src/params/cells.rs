@@ -1,0 +1,76 @@
+//! Rows of one weight. Each lies with its state in half a cache line, and is found by its number
+//! alone, so an update waits on memory once.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Pages, RowMut};
+
+pub(super) const MAX_PLANES: usize = 4;
+
+/// The bit of `Cell::flags` that says that the row has state. The others hold its stamp.
+pub(super) const HAS_STATE: u32 = 1 << 31;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub(crate) struct Cell {
+    pub updates: u64,
+    pub weight: f32,
+    pub state: [f32; MAX_PLANES],
+    pub(super) flags: u32,
+}
+
+impl Cell {
+    #[inline(always)]
+    pub fn has_state(&self) -> bool {
+        self.flags & HAS_STATE != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn row_mut(&mut self, planes: usize) -> RowMut<'_> {
+        let planes = if self.has_state() { planes } else { 0 };
+        RowMut {
+            weights: std::slice::from_mut(&mut self.weight),
+            state: &mut self.state[..planes],
+            updates: &mut self.updates,
+        }
+    }
+}
+
+/// The cell of row r is number r + 1, and cell 0 stays zero.
+pub(super) struct Cells {
+    pages: Pages<Cell>,
+    len: usize,
+}
+
+impl Cells {
+    pub fn new() -> Self {
+        Self { pages: Pages::zeroed(128), len: 1 }
+    }
+
+    #[inline(always)]
+    pub fn all(&self) -> &[Cell] {
+        &self.pages[..self.len]
+    }
+
+    #[inline(always)]
+    pub fn all_mut(&mut self) -> &mut [Cell] {
+        &mut self.pages[..self.len]
+    }
+
+    /// Makes sure that there are `len` cells.
+    #[inline(always)]
+    pub fn cover(&mut self, len: usize) {
+        if len > self.pages.len() {
+            self.grow(len);
+        }
+        self.len = self.len.max(len);
+    }
+
+    #[cold]
+    fn grow(&mut self, len: usize) {
+        // Pages cost nothing until they are written, and copying them does.
+        let mut pages = Pages::zeroed(len.max(4 * self.pages.len()));
+        pages[..self.len].copy_from_slice(self.all());
+        self.pages = pages;
+    }
+}
