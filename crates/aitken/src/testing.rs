@@ -26,6 +26,12 @@ impl Random {
     }
 }
 
+/// Property tests that try the same cases in every run.
+pub fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}
+
 /// Options from text such as `"l2=1 preset=paper"`.
 pub fn options(text: &str) -> Options {
     let mut options = Options::default();

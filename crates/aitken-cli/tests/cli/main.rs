@@ -2,6 +2,7 @@
 
 mod errors;
 mod formats;
+mod linear;
 mod predict;
 mod stored;
 mod support;

@@ -130,8 +130,15 @@ impl Lines {
         (self.start, self.after_cr) = (self.start + length, lines.ends_with(b"\r"));
     }
 
-    /// Appends as many whole records as are at hand, and at least one. Returns false at the end.
+    /// Overwrites `out` with as many whole records as are at hand, and at least one. Returns false at the end.
     pub fn take(&mut self, breaks: Breaks, out: &mut Vec<u8>) -> Result<bool> {
+        if let Some(scatter) = self.scatter.as_mut().filter(|_| self.start == self.end)
+            && scatter.take(out).map_err(|error| error.at_line(self.number + 1))?
+        {
+            (self.number, self.after_cr) = (self.number + count_lines(out), false);
+            return Ok(true);
+        }
+        out.clear();
         let length = loop {
             self.skip_lf();
             match breaks.last(&self.buffer[self.start..self.end]) {

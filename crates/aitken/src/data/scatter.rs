@@ -134,10 +134,11 @@ impl Scatter {
         Ok(Some(range))
     }
 
-    pub fn read(&mut self, out: &mut [u8]) -> Result<usize> {
+    /// Makes sure that `bytes` has some that have not been given, unless the file is at its end.
+    fn load(&mut self) -> Result<bool> {
         while self.given == self.bytes.len() {
             let whole = self.begun && matches!(self.blocks.breaks, Breaks::Rows { .. });
-            let Some(range) = self.advance()? else { return Ok(0) };
+            let Some(range) = self.advance()? else { return Ok(false) };
             self.blocks.opening.count.add(range.end - range.start);
             self.given = 0;
             // If any boundary lies in a quoted cell, the first that does leaves a quote open.
@@ -145,6 +146,21 @@ impl Scatter {
                 return Err(bad_guess());
             }
         }
+        Ok(true)
+    }
+
+    /// Swaps the next block for `out`, unless one has been given in part or the file is at its end.
+    pub fn take(&mut self, out: &mut Vec<u8>) -> Result<bool> {
+        let whole = self.begun && self.load()? && self.given == 0;
+        if whole {
+            std::mem::swap(out, &mut self.bytes);
+            self.given = self.bytes.len();
+        }
+        Ok(whole)
+    }
+
+    pub fn read(&mut self, out: &mut [u8]) -> Result<usize> {
+        self.load()?;
         let count = out.len().min(self.bytes.len() - self.given);
         out[..count].copy_from_slice(&self.bytes[self.given..][..count]);
         self.given += count;

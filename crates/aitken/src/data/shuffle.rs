@@ -3,6 +3,8 @@
 use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
+use crate::kernels::prefetch;
+
 /// With the allocator's slack this stays under the 64 MB that the docs promise.
 const BUDGET_BYTES: usize = 32 << 20;
 
@@ -13,6 +15,8 @@ pub(crate) struct ShuffleBuffer<T> {
     bytes: usize,
     budget: usize,
     random: Pcg64Mcg,
+    /// The next draw, made early so that its record can be fetched.
+    draw: u64,
 }
 
 impl<T> ShuffleBuffer<T> {
@@ -21,7 +25,8 @@ impl<T> ShuffleBuffer<T> {
     }
 
     pub fn with_budget(seed: u64, budget: usize) -> Self {
-        Self { held: Vec::new(), bytes: 0, budget, random: Pcg64Mcg::seed_from_u64(seed) }
+        let mut random = Pcg64Mcg::seed_from_u64(seed);
+        Self { held: Vec::new(), bytes: 0, budget, draw: random.next_u64(), random }
     }
 
     pub fn len(&self) -> usize {
@@ -38,10 +43,16 @@ impl<T> ShuffleBuffer<T> {
         self.held.push((record, bytes));
     }
 
+    #[inline]
     pub fn pop(&mut self) -> Option<T> {
-        let index = (u128::from(self.random.next_u64()) * self.held.len() as u128) >> 64;
-        let (record, bytes) =
-            (!self.held.is_empty()).then(|| self.held.swap_remove(index as usize))?;
+        let len = Some(self.held.len()).filter(|&len| len > 0)?;
+        let place = |draw: u64| ((u128::from(draw) * len as u128) >> 64) as usize;
+        let index = place(std::mem::replace(&mut self.draw, self.random.next_u64()));
+        if let Some((record, bytes)) = self.held.get(place(self.draw)) {
+            prefetch(record);
+            prefetch(bytes);
+        }
+        let (record, bytes) = self.held.swap_remove(index);
         self.bytes -= bytes;
         Some(record)
     }

@@ -3,13 +3,13 @@
 use std::io::{self, Read};
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::input::Bytes;
 use super::lines::Lines;
 use super::{Input, Opening, Sentence, SentenceReader, ShuffleBuffer};
 use crate::error::Result;
 use crate::options::{Format, Settings};
+use crate::testing::seeded;
 
 /// Gives its bytes a few at a time.
 struct Trickle(io::Cursor<Vec<u8>>, usize);
@@ -22,7 +22,7 @@ impl Read for Trickle {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn lines_survive_any_ending_encoding_and_chunking(

@@ -10,10 +10,12 @@ mod matrix;
 mod plain;
 #[cfg(test)]
 mod tests;
+mod text;
 mod vector;
 
 pub(crate) use fearless_simd::Simd;
 pub(crate) use matrix::Matrix;
+pub(crate) use text::{Words, blanks, short_pairs};
 pub(crate) use vector::*;
 
 /// Floats per vector, and per cache line. Every row that a kernel sees is a multiple of this.
@@ -34,13 +36,27 @@ pub(crate) use vectorised;
 
 /// Asks the CPU to start loading the cache line of `value`. It has no other effect.
 #[inline(always)]
-#[allow(unsafe_code)]
 pub(crate) fn prefetch<T>(value: &T) {
+    prefetch_to::<T, true>(value);
+}
+
+/// The same, but only as far as the second cache, which lets more loads be under way at once.
+#[inline(always)]
+pub(crate) fn prefetch_far<T>(value: &T) {
+    prefetch_to::<T, false>(value);
+}
+
+#[inline(always)]
+#[allow(unsafe_code)]
+fn prefetch_to<T, const NEAR: bool>(value: &T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of every x86-64 CPU, and the pointer comes from a live reference.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        match NEAR {
+            true => _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast()),
+            false => _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast()),
+        }
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = value;

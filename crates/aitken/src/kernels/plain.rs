@@ -78,3 +78,12 @@ pub fn dot(a: &[f64], b: &[f64], power: i32) -> f64 {
 pub fn blanks(bytes: &[u8; 64]) -> u64 {
     (0..64).filter(|&at| bytes[at] <= b' ').map(|at| 1 << at).sum()
 }
+
+pub fn short_pair(word: &str) -> Option<(u64, f64)> {
+    let (index, value) = word.split_once(':')?;
+    let unsigned = value.strip_prefix('-').unwrap_or(value);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let digits = |text: &str, most| text.len() <= most && text.bytes().all(|b| b.is_ascii_digit());
+    let short = digits(index, 7) && digits(whole, 1) && !whole.is_empty() && digits(fraction, 8);
+    index.parse().ok().zip(value.parse().ok()).filter(|_| short)
+}

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::{LANES, Matrix, Simd, plain, vector};
+use super::{LANES, Matrix, Simd, plain, text, vector};
 use crate::testing::{Random, assert_close};
 
 fn levels() -> Vec<Level> {
@@ -65,8 +65,6 @@ fn check_rows<S: Simd>(simd: S, random: &mut Random, width: usize) {
     assert_eq!(above, plain::above(&wa, 1.0));
     assert_close(vector::dot::<_, false>(simd, &a, &b), plain::dot(&wa, &wb, 1), 1e-5);
     assert_close(vector::dot::<_, true>(simd, &a, &b), plain::dot(&wa, &wb, 2), 1e-5);
-    let bytes = [(); 64].map(|()| random.pick(b"\0\t !:0\x80\xff"));
-    assert_eq!(vector::blanks(simd, &bytes), plain::blanks(&bytes));
 
     let mut out = a.clone();
     if width > 1 {
@@ -107,6 +105,28 @@ fn check_exp<S: Simd>(simd: S, random: &mut Random, width: usize) {
     }
 }
 
+#[inline(always)]
+fn check_text<S: Simd>(simd: S, random: &mut Random) {
+    let bytes = [(); 64].map(|()| random.pick(b"\0\t !:0\x80\xff"));
+    assert_eq!(text::blanks(simd, &bytes), plain::blanks(&bytes));
+    let (mut words, mut texts) = (text::Words::default(), Vec::new());
+    for lane in 0..8 {
+        let mut bytes = [(); 24].map(|()| random.pick(b"0123456789"));
+        let (colon, sign) = (random.below(9), random.below(2));
+        (bytes[colon], bytes[colon + sign + 2]) = (b':', b'.');
+        bytes[colon + 1..][..sign].fill(b'-');
+        bytes[random.below(24)] = random.pick(b"5555 :.-+e/");
+        let length = (colon + random.below(14)).max(1);
+        words.set(lane, &bytes, length);
+        texts.push(String::from_utf8_lossy(&bytes[..length]).into_owned());
+    }
+    let (mut indices, mut values) = ([0; 8], [0.0; 8]);
+    text::short_pairs(simd, &words, &mut indices, &mut values);
+    for ((text, index), value) in texts.iter().zip(indices).zip(values) {
+        assert_eq!((!value.is_nan()).then_some((index, value)), plain::short_pair(text), "{text}");
+    }
+}
+
 #[test]
 fn vector_kernels_equal_plain_ones() {
     for level in levels() {
@@ -116,6 +136,9 @@ fn vector_kernels_equal_plain_ones() {
                 check_folds(simd, &mut random, width);
                 for width in [1, width] {
                     check_rows(simd, &mut random, width);
+                }
+                for _ in 0..20 {
+                    check_text(simd, &mut random);
                 }
                 check_exp(simd, &mut random, width);
             });

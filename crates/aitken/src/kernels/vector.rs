@@ -2,7 +2,7 @@
 //! that optimisers and the store use also take rows of one value.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, u8x64, u32x16};
+use fearless_simd::{f32x16, u32x16};
 
 use super::{LANES, Matrix};
 
@@ -263,12 +263,6 @@ pub(crate) fn dot<S: Simd, const SQUARE: bool>(simd: S, a: &[f32], b: &[f32]) ->
         sums = [sums[1], (if SQUARE { a * b } else { a }).mul_add(b, sums[0])];
     }
     (sums[0] + sums[1]).reduce_sum()
-}
-
-/// A bit for each byte that is a space or a control character.
-#[inline(always)]
-pub(crate) fn blanks<S: Simd>(simd: S, bytes: &[u8; 64]) -> u64 {
-    u8x64::load_array_ref(simd, bytes).simd_le(b' ').to_bitmask()
 }
 
 /// row = row ∘ exp(−amount · rates).

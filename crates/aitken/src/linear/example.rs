@@ -45,6 +45,20 @@ pub(super) fn row_width(classes: usize) -> usize {
 }
 
 impl Example {
+    /// Makes both lists about as large as they will need to be.
+    #[inline(always)]
+    pub fn make_room(&mut self, sparse: usize, dense: usize) {
+        if !(sparse + 1..=2 * sparse + 3).contains(&self.sparse.capacity()) {
+            self.sparse = Vec::with_capacity(sparse + 1 + sparse / 8);
+        }
+        self.dense.reserve_exact(dense.next_multiple_of(LANES) - self.dense.len());
+    }
+
+    /// The memory that it takes in a growing list, with the allocator's overhead.
+    pub fn bytes(&self) -> usize {
+        2 * size_of::<Self>() + 8 * self.sparse.capacity() + 4 * self.dense.capacity() + 48
+    }
+
     /// Overwrites `out` with each output's score, padded as the sparse rows are. `AVERAGED` takes
     /// the weights that would be saved if training ended now.
     #[inline(always)]

@@ -1,7 +1,7 @@
-//! The training stream: parse on other threads, number and count, shuffle, scale.
+//! The training stream: parse on other threads, number and count, scale, shuffle.
 //!
-//! A row is counted when it enters the shuffle buffer and scaled when it leaves, so the first rows
-//! are scaled by the statistics of many.
+//! The rows that first fill the shuffle buffer are scaled when they leave it, so that they too are
+//! scaled by the statistics of many.
 
 use super::example::Example;
 use super::names::Names;
@@ -12,15 +12,10 @@ use crate::error::Result;
 use crate::kernels::{Simd, vectorised};
 use crate::options::Settings;
 use crate::parallel::Ahead;
-use crate::params::{Feature, RowId};
+use crate::params::RowId;
 use crate::train::{Feed, OrderCheck, Skips};
 
-/// A row in the shuffle buffer: its dense values and then its sparse features, in one allocation.
-struct Held {
-    values: Box<[f32]>,
-    target: f32,
-    weight: f32,
-}
+const MAX_SPARE: usize = 16;
 
 pub(super) struct RowFeed<'a> {
     reader: RowReader,
@@ -29,8 +24,11 @@ pub(super) struct RowFeed<'a> {
     chunk: Chunk,
     next: usize,
     named: Vec<RowId>,
-    features: Vec<Feature>,
-    buffer: Option<ShuffleBuffer<Held>>,
+    /// Each with whether it has been scaled.
+    buffer: Option<ShuffleBuffer<(Example, bool)>>,
+    /// Examples that have been learned from, kept for their memory.
+    spare: Vec<Example>,
+    raw: Vec<f32>,
     names: &'a mut Names,
     scaling: &'a mut Scaling,
     targets: &'a mut Targets,
@@ -55,7 +53,8 @@ impl<'a> RowFeed<'a> {
             chunk: Chunk::default(),
             next: 0,
             named: Vec::new(),
-            features: Vec::new(),
+            spare: Vec::new(),
+            raw: Vec::new(),
             buffer: settings.shuffle_seed().map(ShuffleBuffer::new),
             class_weights: ClassWeights::parse(settings.class_weight.as_deref(), targets)?,
             names,
@@ -68,10 +67,9 @@ impl<'a> RowFeed<'a> {
         })
     }
 
-    /// Moves on to the next good row, and counts it. Returns its place in the chunk and its target,
-    /// and leaves its sparse features in `features`.
+    /// The place in the chunk of the next good row.
     #[inline(always)]
-    fn advance(&mut self, warnings: &mut Vec<String>) -> Result<Option<(usize, f32)>> {
+    fn advance(&mut self, warnings: &mut Vec<String>) -> Result<Option<usize>> {
         loop {
             while self.next >= self.chunk.rows.len() {
                 if !self.chunks.next(&mut self.chunk, |chunk| self.reader.read(chunk))? {
@@ -82,20 +80,50 @@ impl<'a> RowFeed<'a> {
             }
             let index = self.next;
             self.next += 1;
-            if let Some(error) = self.chunk.rows.take_error(index) {
-                self.skips.take(|| self.chunk.locate(error, index), warnings)?;
-                continue;
+            match self.chunk.rows.take_error(index) {
+                Some(error) => self.skips.take(|| self.chunk.locate(error, index), warnings)?,
+                None => return Ok(Some(index)),
             }
-            let row = self.chunk.rows.row(index);
-            let target =
-                self.targets.take(row.label).map_err(|error| self.chunk.locate(error, index))?;
-            self.class_weights.count();
-            self.names.intern(&self.chunk.rows, row.sparse, &self.named, &mut self.features);
-            if self.first_pass {
-                self.scaling.observe(&self.features, row.dense);
-            }
-            return Ok(Some((index, target)));
         }
+    }
+
+    /// Overwrites `out` with a row of the chunk, and counts it. Without `scale`, its values are raw.
+    #[inline(always)]
+    fn take<S: Simd>(
+        &mut self,
+        simd: S,
+        index: usize,
+        scale: bool,
+        out: &mut Example,
+    ) -> Result<()> {
+        let (rows, Scaling { sparse, dense, .. }) = (&self.chunk.rows, &mut *self.scaling);
+        let row = rows.row(index);
+        out.target =
+            self.targets.take(row.label).map_err(|error| self.chunk.locate(error, index))?;
+        out.weight = row.weight;
+        self.class_weights.count();
+        out.make_room(row.sparse.len(), row.dense.len());
+        self.names.intern(rows, index, &self.named, sparse, &mut out.sparse);
+        let counted = self.first_pass && sparse.wants_row();
+        if counted || !scale {
+            out.sparse.iter_mut().zip(row.sparse).for_each(|(out, raw)| out.value = raw.value);
+        }
+        if counted {
+            sparse.observe(&out.sparse, self.names.vocabulary.len());
+        }
+        if counted && scale {
+            self.names.rescale(row.sparse, sparse, &mut out.sparse);
+        }
+        if self.first_pass {
+            dense.observe(row.dense);
+        }
+        if scale {
+            self.scaling.complete::<_, true>(simd, row.dense, out);
+        } else {
+            out.dense.clear();
+            out.dense.extend_from_slice(row.dense);
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -106,25 +134,28 @@ impl<'a> RowFeed<'a> {
         warnings: &mut Vec<String>,
     ) -> Result<bool> {
         while self.buffer.as_ref().is_none_or(|buffer| !buffer.is_full())
-            && let Some((index, target)) = self.advance(warnings)?
+            && let Some(index) = self.advance(warnings)?
         {
-            let row = self.chunk.rows.row(index);
-            let Some(buffer) = &mut self.buffer else {
-                self.scaling.apply::<_, true>(simd, &self.features, row.dense, out);
-                (out.target, out.weight) = (target, row.weight);
-                return Ok(true);
-            };
-            let values =
-                [row.dense, bytemuck::cast_slice(&self.features)].concat().into_boxed_slice();
-            let bytes = size_of_val(&*values) + 2 * size_of::<Held>() + 32;
-            buffer.push(Held { values, target, weight: row.weight }, bytes);
+            let scale = self.buffer.is_none() || self.given_out > 0;
+            self.take(simd, index, scale, out)?;
+            let Some(buffer) = &mut self.buffer else { return Ok(true) };
+            let bytes = out.bytes();
+            buffer
+                .push((std::mem::replace(out, self.spare.pop().unwrap_or_default()), scale), bytes);
         }
-        let Some(held) = self.buffer.as_mut().and_then(ShuffleBuffer::pop) else {
+        let Some((example, scaled)) = self.buffer.as_mut().and_then(ShuffleBuffer::pop) else {
             return Ok(false);
         };
-        let (dense, sparse) = held.values.split_at(self.reader.schema().width());
-        self.scaling.apply::<_, true>(simd, bytemuck::cast_slice(sparse), dense, out);
-        (out.target, out.weight) = (held.target, held.weight);
+        let used = std::mem::replace(out, example);
+        if self.spare.len() < MAX_SPARE {
+            self.spare.push(used);
+        }
+        if !scaled {
+            let factor = self.scaling.sparse.factors();
+            out.sparse.iter_mut().for_each(|feature| feature.value *= factor(feature.row));
+            self.raw.clone_from(&out.dense);
+            self.scaling.complete::<_, true>(simd, &self.raw, out);
+        }
         Ok(true)
     }
 }
@@ -135,6 +166,9 @@ impl Feed for RowFeed<'_> {
     fn next(&mut self, out: &mut Example, warnings: &mut Vec<String>) -> Result<bool> {
         if !vectorised!(simd => self.fill(simd, out, warnings))? {
             return Ok(false);
+        }
+        if self.given_out == 0 {
+            self.names.refresh(&self.scaling.sparse);
         }
         out.classes = self.targets.classes.len();
         if out.classes > 0 {

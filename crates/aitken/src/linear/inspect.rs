@@ -50,12 +50,15 @@ impl Linear {
     /// Features are ranked by what a usual value of theirs adds, so their units do not matter. A
     /// regressor's are ranked by its size alone.
     fn strongest(&self, class: usize, label: &str, top: usize) -> Vec<FeatureWeight> {
-        let vocabulary = &self.names.vocabulary;
+        let (vocabulary, factor) = (&self.names.vocabulary, self.scaling.sparse.factors());
         let sparse = (INTERCEPT + 1..vocabulary.len() as RowId).map(|row| (SPARSE, row));
         let mut best: Vec<(f32, Place)> = Vec::new();
         for place in sparse.chain((0..self.schema.width() as RowId).map(|at| (DENSE, at))) {
-            let usual =
-                if place.0 == SPARSE { self.scaling.usual_sparse_value(place.1) } else { 1.0 };
+            let usual = if place.0 == SPARSE {
+                factor(place.1) * self.scaling.sparse.usual_value(place.1)
+            } else {
+                1.0
+            };
             let effect = self.weight(class, place) * usual;
             let effect = if self.labels().is_empty() { effect.abs() } else { effect };
             best.extend((effect > 0.0).then_some((effect, place)));
@@ -66,11 +69,8 @@ impl Linear {
         keep_top(&mut best, top);
         let describe = |(_, place @ (table, at)): (f32, Place)| {
             let (name, factor) = match table {
-                SPARSE => (
-                    String::from_utf8_lossy(vocabulary.name(at)).into_owned(),
-                    self.scaling.sparse_factor(at),
-                ),
-                _ => (self.schema.dense_name(at as usize), self.scaling.dense_factor(at as usize)),
+                SPARSE => (String::from_utf8_lossy(vocabulary.name(at)).into_owned(), factor(at)),
+                _ => (self.schema.dense_name(at as usize), self.scaling.dense.factors[at as usize]),
             };
             FeatureWeight {
                 label: label.to_owned(),

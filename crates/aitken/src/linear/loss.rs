@@ -20,7 +20,7 @@ impl Loss {
 
     pub(super) fn usual_margin(self) -> f64 {
         match self {
-            Self::SmoothHinge => 4.0,
+            Self::SmoothHinge => 6.0,
             Self::Hinge | Self::SquaredHinge => 1.0,
             Self::Logistic | Self::Squared | Self::Huber => 0.0,
         }
@@ -29,8 +29,9 @@ impl Loss {
     /// A factor on the steps, since each loss has its own range of scores and its own curvature.
     pub(super) fn step_factor(self) -> f64 {
         match self {
-            Self::SmoothHinge | Self::Logistic => 1.0,
-            Self::Hinge => 0.2,
+            Self::SmoothHinge => 1.0,
+            Self::Logistic => 0.5,
+            Self::Hinge => 0.15,
             Self::SquaredHinge | Self::Squared | Self::Huber => 0.1,
         }
     }

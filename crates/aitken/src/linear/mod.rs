@@ -32,7 +32,3 @@ mod trainer;
 
 pub use model::Linear;
 pub use trainer::Trainer;
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}

@@ -20,7 +20,7 @@ use crate::train::Totals;
 
 /// Where a feature has a weight for each of many classes, those below this share of a typical one
 /// are left out of the file.
-const PRUNE_SHARE: f32 = 0.01;
+const PRUNE_SHARE: f32 = 0.02;
 
 const SECTIONS: [&str; 5] = ["dense", "moments", "names", "rows", "tallies"];
 
@@ -52,12 +52,13 @@ struct Header {
 impl Linear {
     /// A model that has learned nothing.
     pub(super) fn new(settings: Settings, schema: Schema, targets: Targets) -> Self {
-        let dense = DenseScaling::new(schema.width(), settings.intercept);
+        let dense = DenseScaling::new(schema.width(), &settings);
+        let sparse = SparseScaling::new(settings.scaling);
         let mut tables = [Params::new(1), Params::new(padded(schema.width()))];
         tables[SPARSE].intercept = Some(INTERCEPT);
         Self {
-            scaling: Scaling::new(&settings, &schema, SparseScaling::default(), dense),
-            names: Names::with_intercept(),
+            names: Names::with_intercept(&sparse),
+            scaling: Scaling::new(&settings, &schema, sparse, dense),
             tracked: Tracked::default(),
             totals: Totals::default(),
             settings,
@@ -89,16 +90,17 @@ impl Linear {
         let (vocabulary, mut sparse) =
             PackedRows { names, rows, scales: &[][..] }.unpack(header.rows, outputs, row_width)?;
         sparse.intercept = Some(INTERCEPT);
-        let scales = SparseScaling::from_bytes(tallies, header.rows, header.tallies)
-            .zip(DenseScaling::from_bytes(moments, width, settings.intercept))
-            .filter(|_| header.rows > 0 && vocabulary.name(INTERCEPT) == INTERCEPT_NAME);
+        let scales =
+            SparseScaling::from_bytes(tallies, header.rows, header.tallies, settings.scaling)
+                .zip(DenseScaling::from_bytes(moments, width, &settings))
+                .filter(|_| header.rows > 0 && vocabulary.name(INTERCEPT) == INTERCEPT_NAME);
         let dense =
             unpack_dense(dense, &dense_updates, width).filter(|_| dense_updates.len() == outputs);
         let (scales, dense) =
             scales.zip(dense).ok_or_else(|| store::damaged("its sections are malformed"))?;
         Ok(Self {
+            names: Names::new(vocabulary, &scales.0),
             scaling: Scaling::new(&settings, &schema, scales.0, scales.1),
-            names: Names::new(vocabulary),
             tables: [sparse, dense],
             settings,
             schema,
@@ -122,11 +124,7 @@ impl Linear {
     pub(super) fn to_file(&self) -> Result<ModelFile> {
         let (sparse, dense) = (&self.tables[SPARSE], &self.tables[DENSE]);
         let prunes = !self.settings.is_paper() && self.scaling.unit_rows && sparse.width() > 1;
-        let floor = if prunes {
-            super::knob("PRUNE", PRUNE_SHARE.into()) as f32 * sparse.typical_weight()
-        } else {
-            0.0
-        };
+        let floor = if prunes { PRUNE_SHARE * sparse.typical_weight() } else { 0.0 };
         // A common feature with no weight still counts in the length of its rows.
         let keep = |row| {
             row == INTERCEPT || (self.scaling.unit_rows && self.scaling.sparse.is_common(row))

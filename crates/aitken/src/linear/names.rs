@@ -1,79 +1,162 @@
-//! Gives the features of parsed rows their rows of weights.
+//! Gives the features of parsed rows their rows of weights, and their scale.
 
-use std::io::Write;
+use bytemuck::{Pod, Zeroable};
 
+use super::scaling::SparseScaling;
 use crate::data::{DIRECT, Rows};
 use crate::features::{Key, Vocabulary};
+use crate::kernels::prefetch_far;
 use crate::params::{Feature, NO_ROW, Pages, RowId};
+
+/// How many features ahead to prefetch.
+const AHEAD: usize = 48;
 
 /// No text is this, since it is not UTF-8.
 pub(super) const INTERCEPT_NAME: &[u8] = b"\xff";
 
-/// Every feature has a name in the vocabulary. Those whose name is a small number are found in an
-/// array too, which needs no hash.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Entry {
+    /// The complement of the row, so that a zeroed entry holds [`NO_ROW`].
+    not_row: u32,
+    /// The row's factor when it was last worked out.
+    factor: f32,
+}
+
+/// Every feature has a name in the vocabulary. One whose name is a small number is found in an
+/// array too, with its factor beside it, so that it needs no hash and waits on memory once.
 pub(super) struct Names {
     pub vocabulary: Vocabulary,
-    /// The complement of each number's row, so that a zeroed entry holds [`NO_ROW`].
-    by_number: Pages<u32>,
+    /// The last entry stays empty, and stands for all other features.
+    by_number: Pages<Entry>,
+    /// One more than the largest number in use.
+    end: usize,
 }
 
 impl Names {
-    pub fn new(vocabulary: Vocabulary) -> Self {
-        let mut by_number = Pages::zeroed(DIRECT as usize);
-        for row in 0..vocabulary.len() as RowId {
-            let name = str::from_utf8(vocabulary.name(row)).unwrap_or_default();
-            if let Some(entry) =
-                name.parse().ok().and_then(|number: usize| by_number.get_mut(number))
+    pub fn new(vocabulary: Vocabulary, scaling: &SparseScaling) -> Self {
+        let mut names = Self { vocabulary, by_number: Pages::zeroed(DIRECT as usize + 1), end: 0 };
+        for row in 0..names.vocabulary.len() as RowId {
+            let name = str::from_utf8(names.vocabulary.name(row)).unwrap_or_default();
+            if let Some(number) =
+                name.parse().ok().filter(|&number: &usize| number < DIRECT as usize)
             {
-                *entry = !row;
+                (names.by_number[number].not_row, names.end) = (!row, names.end.max(number + 1));
             }
         }
-        Self { vocabulary, by_number }
+        names.refresh(scaling);
+        names
     }
 
-    pub fn with_intercept() -> Self {
+    pub fn with_intercept(scaling: &SparseScaling) -> Self {
         let mut vocabulary = Vocabulary::with_capacity(0);
         vocabulary
             .intern(Key::of(INTERCEPT_NAME).hash, |out| out.extend_from_slice(INTERCEPT_NAME));
-        Self::new(vocabulary)
+        Self::new(vocabulary, scaling)
     }
 
-    /// Overwrites `out` with the features by their rows; an unknown one has [`NO_ROW`]. `named` is
-    /// what the vocabulary found for the hashes of their chunk.
-    #[inline]
-    pub fn find(&self, features: &[Feature], named: &[RowId], out: &mut Vec<Feature>) {
-        let by_number = &*self.by_number;
-        out.clear();
-        out.extend(features.iter().map(|&Feature { row, value }| {
-            let found = by_number.get(row as usize).map(|entry| !entry);
-            Feature { row: found.unwrap_or_else(|| named[(row - DIRECT) as usize]), value }
-        }));
+    /// Works out every factor again.
+    pub fn refresh(&mut self, scaling: &SparseScaling) {
+        let factor = scaling.factors();
+        let known = self.by_number[..self.end].iter_mut().filter(|entry| entry.not_row != 0);
+        known.for_each(|entry| entry.factor = factor(!entry.not_row));
+    }
+
+    /// Overwrites `out` with a row's features, by their rows and scaled. An unknown one has
+    /// [`NO_ROW`]. `named` is what the vocabulary found for the hashes of `rows`.
+    #[inline(always)]
+    pub fn find(
+        &self,
+        rows: &Rows,
+        index: usize,
+        named: &[RowId],
+        scaling: &SparseScaling,
+        out: &mut Vec<Feature>,
+    ) {
+        if !self.find_numbered(rows, index, out) {
+            let factor = scaling.factors();
+            for (found, parsed) in unknown(out, rows.row(index).sparse) {
+                found.row = parsed.row.checked_sub(DIRECT).map_or(NO_ROW, |at| named[at as usize]);
+                found.value = parsed.value * factor(found.row);
+            }
+        }
     }
 
     /// The same, but a new feature gets a row.
-    #[inline]
+    #[inline(always)]
     pub fn intern(
         &mut self,
         rows: &Rows,
-        features: &[Feature],
+        index: usize,
         named: &[RowId],
+        scaling: &SparseScaling,
         out: &mut Vec<Feature>,
     ) {
-        self.find(features, named, out);
-        for (out, feature) in out.iter_mut().zip(features).filter(|pair| pair.0.row == NO_ROW) {
-            out.row = self.add(rows, feature.row);
+        if self.find_numbered(rows, index, out) {
+            return;
+        }
+        let factor = scaling.factors();
+        for (found, parsed) in unknown(out, rows.row(index).sparse) {
+            let number = parsed.row as usize;
+            found.row = match number.checked_sub(DIRECT as usize) {
+                Some(at) if named[at] != NO_ROW => named[at],
+                Some(at) => self
+                    .vocabulary
+                    .intern(rows.hashes[at], |out| out.extend_from_slice(rows.name(at))),
+                None => {
+                    let mut digits = itoa::Buffer::new();
+                    let row = self
+                        .vocabulary
+                        .append(|out| out.extend_from_slice(digits.format(number).as_bytes()));
+                    self.by_number[number] = Entry { not_row: !row, factor: factor(NO_ROW) };
+                    self.end = self.end.max(number + 1);
+                    row
+                }
+            };
+            found.value =
+                parsed.value * factor(if number < DIRECT as usize { NO_ROW } else { found.row });
         }
     }
 
-    #[inline(never)]
-    fn add(&mut self, rows: &Rows, feature: u32) -> RowId {
-        if let Some(named) = feature.checked_sub(DIRECT).map(|named| named as usize) {
-            return self
-                .vocabulary
-                .intern(rows.hashes[named], |out| out.extend_from_slice(rows.name(named)));
-        }
-        let row = self.vocabulary.append(|out| drop(write!(out, "{feature}")));
-        self.by_number[feature as usize] = !row;
-        row
+    /// Finds the features that the array has, with no branch, and returns whether that is all.
+    #[inline(always)]
+    fn find_numbered(&self, rows: &Rows, index: usize, out: &mut Vec<Feature>) -> bool {
+        let (by_number, range) = (&self.by_number[..=DIRECT as usize], rows.sparse_range(index));
+        let entry = |feature: &Feature| &by_number[feature.row.min(DIRECT) as usize];
+        let (all, mut known) = (&rows.features[..], true);
+        out.clear();
+        out.extend(range.map(|at| {
+            prefetch_far(entry(&all[(at + AHEAD).min(all.len() - 1)]));
+            let Entry { not_row, factor } = *entry(&all[at]);
+            known &= not_row != 0;
+            Feature { row: !not_row, value: all[at].value * factor }
+        }));
+        known
     }
+
+    /// Scales a row that has just been counted, and keeps the new factors.
+    #[inline(never)]
+    pub fn rescale(&mut self, parsed: &[Feature], scaling: &SparseScaling, found: &mut [Feature]) {
+        let (by_number, factor) = (&mut self.by_number[..DIRECT as usize], scaling.factors());
+        for (found, parsed) in found.iter_mut().zip(parsed) {
+            let factor = factor(found.row);
+            by_number
+                .get_mut(parsed.row as usize)
+                .into_iter()
+                .for_each(|entry| entry.factor = factor);
+            found.value *= factor;
+        }
+        if scaling.has_doubled() {
+            self.refresh(scaling);
+        }
+    }
+}
+
+/// The features that have no row yet, each with the form in which it was parsed.
+#[inline(always)]
+fn unknown<'a>(
+    found: &'a mut [Feature],
+    parsed: &'a [Feature],
+) -> impl Iterator<Item = (&'a mut Feature, &'a Feature)> {
+    found.iter_mut().zip(parsed).filter(|pair| pair.0.row == NO_ROW)
 }

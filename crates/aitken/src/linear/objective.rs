@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calibration::Calibration;
 use super::example::{DENSE, Example, SPARSE, outputs, row_width};
-use crate::kernels::{Simd, vectorised};
+use crate::kernels::{Simd, prefetch_far, vectorised};
 use crate::options::{Loss, Settings};
 use crate::params::{Feature, Gradient, Params};
 use crate::train::{Model, Outcome, Totals};
@@ -147,6 +147,19 @@ impl Model for Objective<'_> {
         table: usize,
     ) -> impl Iterator<Item = &'a [Feature]> {
         std::iter::once(if table == SPARSE { &example.sparse[..] } else { &self.outputs })
+    }
+
+    fn anticipate(&self, upcoming: &[Example], tables: &[Params], half: usize) {
+        if let (Some(next), Some(cells)) = (upcoming.first(), tables[SPARSE].cells()) {
+            let features =
+                next.sparse.chunks(next.sparse.len() / 2 + 1).nth(half).unwrap_or_default();
+            features.iter().filter_map(|f| cells.get(f.row as usize)).for_each(prefetch_far);
+        }
+        // An example has lain in the shuffle buffer for a long time.
+        if let (Some(later), 0) = (upcoming.get(1), half) {
+            later.sparse.as_chunks::<8>().0.iter().take(32).for_each(prefetch_far);
+            later.dense.as_chunks::<16>().0.iter().take(8).for_each(prefetch_far);
+        }
     }
 
     fn preview(&mut self, example: &Example, tables: &[Params]) {

@@ -11,7 +11,7 @@ use crate::data::{Chunk, Input, RowReader, check_inputs};
 use crate::error::{Error, Result};
 use crate::kernels::{Simd, vectorised};
 use crate::metrics::{ClassScorer, Evaluation, NumberScorer};
-use crate::params::{Feature, RowId};
+use crate::params::RowId;
 use crate::{PredictOptions, parallel};
 
 #[derive(Default)]
@@ -27,7 +27,6 @@ struct Batch {
 #[derive(Default)]
 struct Scratch {
     named: Vec<RowId>,
-    features: Vec<Feature>,
     example: Example,
     scores: Vec<f32>,
     probabilities: Vec<f32>,
@@ -47,17 +46,17 @@ impl Linear {
 
     #[inline(always)]
     fn answer<S: Simd>(&self, simd: S, batch: &mut Batch, scratch: &mut Scratch) {
-        let Scratch { named, features, example, scores, probabilities } = scratch;
+        let Scratch { named, example, scores, probabilities } = scratch;
         let rows = &batch.chunk.rows;
         self.names.vocabulary.find_all(&rows.hashes, named);
         example.classes = self.labels().len();
         batch.answers.clear();
-        for row in (0..rows.len()).map(|index| rows.row(index)) {
-            self.names.find(row.sparse, named, features);
-            self.scaling.apply::<_, false>(simd, features, row.dense, example);
+        for index in 0..rows.len() {
+            self.names.find(rows, index, named, &self.scaling.sparse, &mut example.sparse);
+            self.scaling.complete::<_, false>(simd, rows.row(index).dense, example);
             example.score::<_, false>(simd, &self.tables, scores);
             scores.resize(example.classes.max(1), 0.0);
-            // Only unscaled values near the limit of 32 bits can overflow.
+            // Values near the limit of 32 bits can overflow.
             scores
                 .iter_mut()
                 .for_each(|s| *s = if s.is_nan() { 0.0 } else { s.clamp(-1e35, 1e35) });

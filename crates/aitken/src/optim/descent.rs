@@ -13,7 +13,7 @@ use super::Step;
 use super::penalty::Penalty;
 use crate::kernels::{self, Simd, vectorised};
 use crate::options::Settings;
-use crate::params::{Feature, Gradient, MAX_STAMP, Params, RowId, RowMut, Slot};
+use crate::params::{Cell, Feature, Gradient, MAX_STAMP, Params, RowId, RowMut, Slot};
 
 /// p of the average.
 pub(super) const AVERAGE_POWER: f32 = 4.0;
@@ -36,6 +36,32 @@ pub(super) struct Descent {
 #[inline(always)]
 fn share(updates: u64) -> f32 {
     (AVERAGE_POWER + 1.0) / (updates as i64 as f32 + AVERAGE_POWER)
+}
+
+/// Updates cells up to the first that does not exist yet, and returns the features from there on.
+/// `own_steps` and the plane of any average are constants where this is inlined for the default.
+#[inline(always)]
+fn update_cells<'a>(
+    cells: &mut [Cell],
+    features: &'a [Feature],
+    factor: f32,
+    (own_steps, average): (bool, Option<usize>),
+    is_due: impl Fn(u64) -> bool,
+    due: &mut Vec<RowId>,
+) -> &'a [Feature] {
+    for (done, feature) in features.iter().enumerate() {
+        let Some(cell) = cells.get_mut(feature.row as usize) else { return &features[done..] };
+        cell.weight += factor * feature.value * if own_steps { cell.first_plane() } else { 1.0 };
+        cell.updates += 1;
+        // A cell without state has room for it, and what is written there is never read.
+        if let Some(plane) = average {
+            cell.state[plane] += share(cell.updates) * (cell.weight - cell.state[plane]);
+        }
+        if is_due(cell.updates) {
+            due.push(feature.row);
+        }
+    }
+    &[]
 }
 
 impl Descent {
@@ -63,28 +89,28 @@ impl Descent {
     pub fn reach(&self, params: &Params, gradient: &Gradient) -> f64 {
         let mut reach = 0.0;
         vectorised!(simd => for (features, error) in gradient.products() {
-            if let Some(cells) = params.cells() {
-                let mut sums = [0.0_f32; 2];
-                for feature in features {
-                    let cell = cells.get(feature.row as usize).filter(|_| self.own_steps);
-                    let step = cell.filter(|cell| cell.has_state()).map_or(1.0, |c| c.state[0]);
-                    sums = [sums[1], sums[0] + step * feature.value * feature.value];
-                }
-                reach += f64::from(sums[0] + sums[1]) * f64::from(error[0]).powi(2);
-                continue;
-            }
-            let mut plain = 0.0;
-            for feature in features {
-                let (state, square) = (params.state(params.slot(feature.row)), f64::from(feature.value).powi(2));
-                match state.get(..error.len()).filter(|_| self.own_steps) {
-                    Some(steps) => reach += square * f64::from(kernels::dot::<_, true>(simd, steps, error)),
-                    None => plain += square,
-                }
-            }
-            if plain > 0.0 {
-                reach += plain * f64::from(kernels::dot::<_, false>(simd, error, error));
-            }
-        });
+                    if let Some(cells) = params.cells() {
+                        let mut sums = [0.0_f32; 2];
+                        for feature in features {
+                            let cell = cells.get(feature.row as usize).filter(|_| self.own_steps);
+        let step = cell.map_or(1.0, Cell::first_plane);
+                            sums = [sums[1], sums[0] + step * feature.value * feature.value];
+                        }
+                        reach += f64::from(sums[0] + sums[1]) * f64::from(error[0]).powi(2);
+                        continue;
+                    }
+                    let mut plain = 0.0;
+                    for feature in features {
+                        let (state, square) = (params.state(params.slot(feature.row)), f64::from(feature.value).powi(2));
+                        match state.get(..error.len()).filter(|_| self.own_steps) {
+                            Some(steps) => reach += square * f64::from(kernels::dot::<_, true>(simd, steps, error)),
+                            None => plain += square,
+                        }
+                    }
+                    if plain > 0.0 {
+                        reach += plain * f64::from(kernels::dot::<_, false>(simd, error, error));
+                    }
+                });
         reach
     }
 
@@ -100,24 +126,19 @@ impl Descent {
         step: Step,
         due: impl Fn(u64) -> bool,
     ) {
-        if let Some((features, &[error])) = gradient.single().filter(|_| !self.penalty.has_l1())
-            && let Some(cells) = params.cells_mut(features)
+        if let Some((mut features, &[error])) = gradient.single().filter(|_| !self.penalty.has_l1())
         {
             let factor = (-rate * step.damping) as f32 * error;
-            let (own_steps, average) = (self.own_steps, self.average.then_some(self.planes % 4));
             self.due.clear();
-            for feature in features {
-                let cell = &mut cells[feature.row as usize];
-                let own = if own_steps & cell.has_state() { cell.state[0] } else { 1.0 };
-                cell.weight += factor * feature.value * own;
-                cell.updates += 1;
-                // A cell without state has room for it, and what is written there is never read.
-                if let Some(plane) = average {
-                    cell.state[plane] += share(cell.updates) * (cell.weight - cell.state[plane]);
-                }
-                if due(cell.updates) {
-                    self.due.push(feature.row);
-                }
+            while let Some(first) = features.first() {
+                params.claim(first.row);
+                let cells = params.cells_mut().expect("rows of one weight are cells");
+                features = match (self.own_steps, self.average.then_some(self.planes)) {
+                    (true, Some(3)) => {
+                        update_cells(cells, features, factor, (true, Some(3)), &due, &mut self.due)
+                    }
+                    layout => update_cells(cells, features, factor, layout, &due, &mut self.due),
+                };
             }
             self.penalty.cover(params);
             self.touched.clear();

@@ -94,7 +94,7 @@ options! {
     expert [Crf] margin: f64 = "2.25", "margin" "X", in 0.0..=20.0, "a number from 0 to 20",
         "Taken off the score of each right label in training";
     expert [Linear] linear_margin: Option<f64> = "auto", "margin" "X", in Some(0.0)..=Some(20.0), "a number from 0 to 20",
-        "By how much the right class should win; `auto` is 4 for smooth-hinge, 0 for logistic and else 1";
+        "By how much the right class should win; `auto` is 6 for smooth-hinge, 0 for logistic and else 1";
     expert [Linear] delta: Option<f64> = "auto", "delta" "X", in Some(1e-30)..=Some(1e30), "a positive number",
         "Where Huber's loss turns straight; `auto` follows the residuals";
     expert [Crf Linear Cnn] average: bool = "on", "average" "on|off",
@@ -110,7 +110,7 @@ type Values = &'static [(&'static str, &'static str)];
 /// Where a kind of model has other defaults than those above.
 pub(super) fn defaults(kind: Kind) -> Values {
     match kind {
-        Kind::Linear => &[("eta0", "25")],
+        Kind::Linear => &[("eta0", "30"), ("beta", "0.7")],
         Kind::Crf | Kind::Cnn => &[],
     }
 }

@@ -25,6 +25,13 @@ impl Cell {
         self.flags & HAS_STATE != 0
     }
 
+    /// The first plane, or 1 if there is no state. It takes no branch.
+    #[inline(always)]
+    pub fn first_plane(&self) -> f32 {
+        let bits = [self.state[0], 1.0].map(f32::to_bits);
+        f32::from_bits(std::hint::select_unpredictable(self.has_state(), bits[0], bits[1]))
+    }
+
     #[inline(always)]
     pub(super) fn row_mut(&mut self, planes: usize) -> RowMut<'_> {
         let planes = if self.has_state() { planes } else { 0 };
@@ -60,17 +67,7 @@ impl Cells {
     /// Makes sure that there are `len` cells.
     #[inline(always)]
     pub fn cover(&mut self, len: usize) {
-        if len > self.pages.len() {
-            self.grow(len);
-        }
+        self.pages.cover(len);
         self.len = self.len.max(len);
-    }
-
-    #[cold]
-    fn grow(&mut self, len: usize) {
-        // Pages cost nothing until they are written, and copying them does.
-        let mut pages = Pages::zeroed(len.max(4 * self.pages.len()));
-        pages[..self.len].copy_from_slice(self.all());
-        self.pages = pages;
     }
 }

@@ -121,12 +121,9 @@ impl Params {
         if let Rows::Cells(cells) = &self.rows { Some(&cells.all()[1..]) } else { None }
     }
 
-    /// The same to be changed, with the rows of these features claimed.
     #[inline(always)]
-    pub fn cells_mut(&mut self, features: &[Feature]) -> Option<&mut [Cell]> {
-        let Rows::Cells(cells) = &mut self.rows else { return None };
-        cells.cover(features.iter().fold(0, |last, feature| last.max(feature.row)) as usize + 2);
-        Some(&mut cells.all_mut()[1..])
+    pub fn cells_mut(&mut self) -> Option<&mut [Cell]> {
+        if let Rows::Cells(cells) = &mut self.rows { Some(&mut cells.all_mut()[1..]) } else { None }
     }
 
     #[inline(always)]

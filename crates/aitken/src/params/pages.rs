@@ -30,6 +30,21 @@ impl<T: Pod> Pages<T> {
         let start = if slack > 0 { map.as_ptr().addr().wrapping_neg() % HUGE_PAGE } else { 0 };
         Self { map, start, end: start + bytes, element: PhantomData }
     }
+
+    /// Makes it at least this long. It grows fourfold, since only copying costs anything.
+    #[inline(always)]
+    pub fn cover(&mut self, len: usize) {
+        if len * size_of::<T>() > self.end - self.start {
+            self.grow(len);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, len: usize) {
+        let mut longer = Self::zeroed(len.max(4 * self.len()));
+        longer[..self.len()].copy_from_slice(self);
+        *self = longer;
+    }
 }
 
 impl<T: Pod> Deref for Pages<T> {

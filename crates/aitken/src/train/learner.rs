@@ -47,7 +47,8 @@ impl<'a, M: Model> Learner<'a, M> {
         }
     }
 
-    pub fn learn(&mut self, example: &M::Example) -> Result<()> {
+    pub fn learn(&mut self, example: &M::Example, upcoming: &[M::Example]) -> Result<()> {
+        self.model.anticipate(upcoming, self.tables, 0);
         self.model.prepare(example, self.tables);
         if self.settings.is_penalised() {
             for (index, optimizer) in self.optimizers.iter_mut().enumerate() {
@@ -59,6 +60,7 @@ impl<'a, M: Model> Learner<'a, M> {
             self.model.preview(example, self.tables);
         }
         let outcome = self.model.gradient(example, self.tables, &mut self.sinks);
+        self.model.anticipate(upcoming, self.tables, 1);
         if !outcome.loss.is_finite() {
             return Err(Error::data(format!("training diverged at example {}", self.seen + 1))
                 .remedy("give a smaller --eta0, or an --alpha of at most 1"));

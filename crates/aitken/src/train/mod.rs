@@ -68,6 +68,10 @@ pub(crate) trait Model {
         table: usize,
     ) -> impl Iterator<Item = &'a [Feature]>;
 
+    /// Starts to load what the next examples will need. It is called before each gradient and
+    /// after it, with `half` 0 and 1, since a CPU can have only so many loads under way.
+    fn anticipate(&self, _upcoming: &[Self::Example], _tables: &[Params], _half: usize) {}
+
     /// Sees an example that the weights have never learned from, just before they do.
     fn preview(&mut self, _example: &Self::Example, _tables: &[Params]) {}
 
@@ -156,7 +160,8 @@ pub(crate) fn run<M: Model>(
     let mut passes_left = settings.passes;
     let mut learn = |batch: &mut Batch<M::Example>| {
         batch.warnings.drain(..).for_each(|warning| observe(Event::Warning(warning)));
-        batch.examples[..batch.len].iter().try_for_each(|example| learner.learn(example))?;
+        let examples = &batch.examples[..batch.len];
+        (0..batch.len).try_for_each(|at| learner.learn(&examples[at], &examples[at + 1..]))?;
         observe(Event::Progress(learner.progress(batch.fraction)));
         if batch.ends_pass {
             learner.end_pass();

@@ -41,7 +41,8 @@ impl Syntax {
         let dense_names = names().map(|(at, name)| (Key::of(name.as_bytes()).hash, at)).collect();
         let mut dense_indices = Vec::new();
         for (at, name) in names().filter(|_| schema.format == RowFormat::Libsvm) {
-            if let Some(index) = name.parse::<usize>().ok().filter(|&index| index < DIRECT as usize) {
+            if let Some(index) = name.parse::<usize>().ok().filter(|&index| index < DIRECT as usize)
+            {
                 dense_indices.resize(dense_indices.len().max(index + 1), None);
                 dense_indices[index] = Some(at as u32);
             }
@@ -121,6 +122,7 @@ pub(crate) struct Chunk {
     /// The number of the text's first line, in the order of reading.
     pub(super) first_line: u64,
     pub(super) array: ArrayChunk,
+    scratch: libsvm::Scratch,
     pub rows: Rows,
 }
 
@@ -154,7 +156,7 @@ impl Chunk {
                 _ if line.trim_ascii_start().starts_with(b"#") => {}
                 _ => finish(record.start, &mut |rows| {
                     let padded = &text[record.start..];
-                    vectorised!(simd => libsvm::parse(simd, syntax, padded, line.len(), rows))
+                    vectorised!(simd => libsvm::parse(simd, syntax, padded, line.len(), &mut self.scratch, rows))
                 }),
             }
         }

@@ -1,13 +1,15 @@
 //! LIBSVM and SVMlight: `label index:value ... # comment`.
 //!
-//! The blanks of a line are found first, 64 bytes at a time. Each pair can then be read without
-//! waiting for the length of the one before.
+//! The words of a line are found first, 64 bytes at a time, and then read eight at a time. Those
+//! that are too long for that, or are no pairs, are read again one by one.
+
+use std::ops::Range;
 
 use super::chunk::Syntax;
 use super::numbers::{self, WINDOW, shown};
 use super::parsed::{DIRECT, Part, Rows};
 use crate::error::{Error, Result};
-use crate::kernels::{self, Simd};
+use crate::kernels::{self, Simd, Words};
 use crate::params::Feature;
 
 /// Whether the words after the first start with `index:`, one mistake aside. A table may hold a
@@ -21,6 +23,55 @@ pub(super) fn fits(line: &str) -> bool {
     let words = || line.split('#').next().unwrap_or_default().split_ascii_whitespace().take(9);
     let pairs = words().filter(is_pair).count();
     pairs > 0 && words().count() <= pairs + 1 + pairs.min(2) / 2
+}
+
+/// The words of a line after its label, and what the vector kernel made of each.
+#[derive(Default)]
+pub(super) struct Scratch {
+    words: Vec<Words>,
+    starts: Vec<[usize; 8]>,
+    indices: Vec<[u64; 8]>,
+    values: Vec<[f64; 8]>,
+}
+
+impl Scratch {
+    /// Reads the words of `text[range]`, and returns their number.
+    #[inline(always)]
+    fn read<S: Simd>(&mut self, simd: S, text: &[u8], range: Range<usize>) -> usize {
+        let (mut start, mut count) = (range.start, 0);
+        for offset in (range.start..=range.end).step_by(64) {
+            if self.words.len() < count / 8 + 6 {
+                self.grow(count / 4 + 6);
+            }
+            let mut ends =
+                kernels::blanks(simd, text[offset..].first_chunk().expect("it is padded"));
+            if let left @ ..64 = range.end - offset {
+                ends = (ends & ((1 << left) - 1)) | 1 << left;
+            }
+            let (words, starts) = (&mut self.words[..], &mut self.starts[..]);
+            while ends != 0 {
+                let end = offset + ends.trailing_zeros() as usize;
+                let bytes = text[start..].first_chunk().expect("it is padded");
+                words[count / 8].set(count % 8, bytes, end - start);
+                starts[count / 8][count % 8] = start;
+                (count, start, ends) =
+                    (count + usize::from(end > start), end + 1, ends & (ends - 1));
+            }
+        }
+        let results = self.indices.iter_mut().zip(&mut self.values);
+        for (words, (indices, values)) in self.words[..count.div_ceil(8)].iter().zip(results) {
+            kernels::short_pairs(simd, words, indices, values);
+        }
+        count
+    }
+
+    #[cold]
+    fn grow(&mut self, len: usize) {
+        self.words.resize(len, Words::default());
+        self.starts.resize(len, [0; 8]);
+        self.indices.resize(len, [0; 8]);
+        self.values.resize(len, [0.0; 8]);
+    }
 }
 
 /// The index and value of a pair that starts `bytes`, if both are plain.
@@ -70,6 +121,7 @@ pub(super) fn parse<S: Simd>(
     syntax: &Syntax,
     text: &[u8],
     length: usize,
+    scratch: &mut Scratch,
     rows: &mut Rows,
 ) -> Result<()> {
     let line = &text[..memchr::memchr(b'#', &text[..length]).unwrap_or(length)];
@@ -82,34 +134,40 @@ pub(super) fn parse<S: Simd>(
     syntax.label(&syntax.text(label)?, rows)?;
     rows.dense_mut().copy_from_slice(&syntax.absent);
     let first = line.len() - line.trim_ascii_start().len() + label.len();
-    let (mut start, mut least, mut sorted) = (first, 0, true);
-    for offset in (first..=line.len()).step_by(64) {
-        let mut ends = kernels::blanks(simd, text[offset..].first_chunk().expect("it is padded"));
-        if let left @ ..64 = line.len() - offset {
-            ends = (ends & ((1 << left) - 1)) | 1 << left;
-        }
-        while ends != 0 {
-            let end = offset + ends.trailing_zeros() as usize;
-            let from = std::mem::replace(&mut start, end + 1);
-            ends &= ends - 1;
-            if from == end {
-                continue;
-            }
-            let (index, value) = match plain_pair(&text[from..], end - from) {
-                Some(pair) => pair,
-                None => match other_pair(&text[from..end], rows)? {
-                    Some(pair) => pair,
-                    None => continue,
-                },
+    let count = scratch.read(simd, text, first..line.len());
+    let indices = &scratch.indices.as_flattened()[..count];
+    let values = &scratch.values.as_flattened()[..count];
+    let rising = indices
+        .iter()
+        .zip(indices.get(1..).unwrap_or_default())
+        .fold(true, |all, (a, b)| all & (a < b));
+    let sparse = syntax.dense_indices.is_empty() && indices.last() < Some(&DIRECT.into());
+    if rising && sparse && values.iter().fold(true, |all, value| all & (value.abs() > 0.0)) {
+        let feature =
+            |(&index, &value): (&u64, &f64)| Feature { row: index as u32, value: value as f32 };
+        rows.features.extend(indices.iter().zip(values).map(feature));
+        return Ok(());
+    }
+    let (mut least, mut sorted) = (0, true);
+    for (at, (&index, &value)) in indices.iter().zip(values).enumerate() {
+        let (mut index, mut value) = (index, value);
+        if value.is_nan() {
+            let word = &text[scratch.starts[at / 8][at % 8]..];
+            let length = scratch.words[at / 8].lengths[at % 8] as usize;
+            let pair = match plain_pair(word, length) {
+                None => other_pair(&word[..length], rows)?,
+                plain => plain,
             };
-            (sorted, least) = (sorted & (index >= least), index.saturating_add(1));
-            if index >= u64::from(DIRECT) {
-                put_large(index, value, syntax, rows);
-            } else if let Some(&Some(at)) = syntax.dense_indices.get(index as usize) {
-                rows.dense_mut()[at as usize] = (value - syntax.schema.origins[at as usize]) as f32;
-            } else if value as f32 != 0.0 {
-                rows.features.push(Feature { row: index as u32, value: value as f32 });
-            }
+            let Some(pair) = pair else { continue };
+            (index, value) = pair;
+        }
+        (sorted, least) = (sorted & (index >= least), index.saturating_add(1));
+        if index >= u64::from(DIRECT) {
+            put_large(index, value, syntax, rows);
+        } else if let Some(&Some(at)) = syntax.dense_indices.get(index as usize) {
+            rows.dense_mut()[at as usize] = (value - syntax.schema.origins[at as usize]) as f32;
+        } else if value as f32 != 0.0 {
+            rows.features.push(Feature { row: index as u32, value: value as f32 });
         }
     }
     if sorted { Ok(()) } else { refuse_repeats(&line[first..]) }

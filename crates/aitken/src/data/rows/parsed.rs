@@ -56,7 +56,8 @@ pub(crate) struct Rows {
     pub(super) heads: Vec<Head>,
     /// The row being written.
     pub(super) head: Head,
-    pub(super) features: Vec<Feature>,
+    /// The sparse features of all rows.
+    pub features: Vec<Feature>,
     pub(super) dense: Vec<f32>,
     width: usize,
     /// The labels and tags.
@@ -84,6 +85,12 @@ impl Rows {
             sparse: &self.features[head.features.clone()],
             dense: &self.dense[index * self.width..][..self.width],
         }
+    }
+
+    /// Where a row lies in `features`.
+    #[inline]
+    pub fn sparse_range(&self, index: usize) -> Range<usize> {
+        self.heads[index].features.clone()
     }
 
     /// The error of a malformed row, whose other parts mean nothing.

@@ -213,7 +213,6 @@ impl RowFile {
                 None => array.0.read(&mut chunk.array),
             },
             Records::Text(lines) => {
-                chunk.text.clear();
                 chunk.first_line = lines.number() + 1;
                 let read = lines.take(self.source.breaks(), &mut chunk.text);
                 read.map_err(|error| self.source.plan.locate(error).in_file(&self.source.input))

@@ -1,5 +1,7 @@
 //! Standardises the dense features: z = (x − mean) / deviation. A missing value becomes 0.
 
+use crate::options::Settings;
+
 /// The deviation is taken to be at least the largest distance from the mean over this. A feature
 /// that is nearly always the same would otherwise be huge where it is not.
 pub(super) const REACH: f32 = 10.0;
@@ -15,21 +17,23 @@ pub(in crate::linear) struct DenseScaling {
     sums: [Vec<f64>; 3],
     extremes: [Vec<f32>; 2],
     rows: u64,
+    enabled: bool,
     /// Without an intercept, a shift would change the model, so the mean is taken to be 0.
     centred: bool,
     means: Vec<f32>,
-    pub(super) factors: Vec<f32>,
+    pub factors: Vec<f32>,
 }
 
 impl DenseScaling {
-    pub fn new(width: usize, centred: bool) -> Self {
+    pub fn new(width: usize, settings: &Settings) -> Self {
         Self {
             sums: [(); 3].map(|()| vec![0.0; width]),
             extremes: [f32::MAX, f32::MIN].map(|start| vec![start; width]),
             rows: 0,
-            centred,
+            enabled: settings.scaling,
+            centred: settings.intercept,
             means: vec![0.0; width],
-            factors: vec![0.0; width],
+            factors: vec![f32::from(!settings.scaling); width],
         }
     }
 
@@ -38,10 +42,10 @@ impl DenseScaling {
         self.sums.iter().flatten().copied().chain(extremes).flat_map(f64::to_le_bytes).collect()
     }
 
-    pub fn from_bytes(bytes: &[u8], width: usize, centred: bool) -> Option<Self> {
+    pub fn from_bytes(bytes: &[u8], width: usize, settings: &Settings) -> Option<Self> {
         let values = || bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
         let sound = bytes.len() == 8 * PLANES * width && values().all(f64::is_finite);
-        let (mut scaling, mut values) = (sound.then(|| Self::new(width, centred))?, values());
+        let (mut scaling, mut values) = (sound.then(|| Self::new(width, settings))?, values());
         scaling.sums.iter_mut().flatten().zip(&mut values).for_each(|(to, from)| *to = from);
         scaling.extremes.iter_mut().flatten().zip(values).for_each(|(to, from)| *to = from as f32);
         scaling.refresh();
@@ -50,6 +54,9 @@ impl DenseScaling {
 
     #[inline(always)]
     pub fn observe(&mut self, values: &[f32]) {
+        if !self.enabled || values.is_empty() {
+            return;
+        }
         let ([counts, sums, squares], [least, largest]) = (&mut self.sums, &mut self.extremes);
         let sums = counts.iter_mut().zip(sums).zip(squares);
         for (((count, sum), square), &x) in sums.zip(values) {

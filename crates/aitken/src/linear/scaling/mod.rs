@@ -15,8 +15,11 @@ use crate::kernels::{self, LANES, Simd};
 use crate::options::Settings;
 use crate::params::Feature;
 
-/// Scaled values are limited to this, so that no score overflows.
+/// Scaled sparse values are limited to this, so that no score overflows.
 const LARGEST: f32 = 1e9;
+
+/// The intercept's feature beside scaled ones, which lie between 1 and about 10.
+const INTERCEPT_VALUE: f32 = 20.0;
 
 pub(super) struct Scaling {
     pub sparse: SparseScaling,
@@ -36,7 +39,7 @@ impl Scaling {
         dense: DenseScaling,
     ) -> Self {
         let regression = settings.loss.is_some_and(|loss| loss.is_regression());
-        let intercept = if settings.scaling { super::knob("BIAS", 4.0) as f32 } else { 1.0 };
+        let intercept = if settings.scaling { INTERCEPT_VALUE } else { 1.0 };
         Self {
             sparse,
             dense,
@@ -46,63 +49,48 @@ impl Scaling {
         }
     }
 
-    /// Counts a row of training data.
+    /// Completes an example whose sparse features have been multiplied by their factors. With
+    /// `LEARNING`, a dense value far beyond all before it is cut back.
     #[inline(always)]
-    pub fn observe(&mut self, sparse: &[Feature], dense: &[f32]) {
-        if self.enabled {
-            self.sparse.observe(sparse);
-            self.dense.observe(dense);
-        }
-    }
-
-    /// Fills in the features of `out`. With `LEARNING`, a value far beyond all before it is cut back.
-    #[inline(always)]
-    pub fn apply<S: Simd, const LEARNING: bool>(
+    pub fn complete<S: Simd, const LEARNING: bool>(
         &self,
         simd: S,
-        sparse: &[Feature],
         dense: &[f32],
         out: &mut Example,
     ) {
-        out.sparse.clear();
-        out.sparse.extend_from_slice(sparse);
-        out.dense.resize(dense.len().next_multiple_of(LANES), 0.0);
-        if self.enabled {
-            self.sparse.apply(&mut out.sparse);
-            self.dense.apply(dense, if LEARNING { dense::REACH } else { LARGEST }, &mut out.dense);
-        } else {
-            out.dense
-                .iter_mut()
-                .zip(dense)
-                .for_each(|(out, &x)| *out = if x.is_nan() { 0.0 } else { x });
+        let mut norm = squared_length(&out.sparse);
+        if self.enabled && norm > LARGEST * LARGEST {
+            out.sparse.iter_mut().for_each(|f| f.value = f.value.clamp(-LARGEST, LARGEST));
+            norm = squared_length(&out.sparse);
         }
+        norm += self.intercept * self.intercept;
+        let factor = if self.unit_rows && norm > 0.0 { norm.sqrt().recip() } else { 1.0 };
+        out.sparse
+            .iter_mut()
+            .for_each(|feature| *feature = Feature { value: feature.value * factor, ..*feature });
         if self.intercept != 0.0 {
-            out.sparse.push(Feature { row: INTERCEPT, value: self.intercept });
+            out.sparse.push(Feature { row: INTERCEPT, value: self.intercept * factor });
         }
-        let mut sums = [0.0_f32; 8];
-        for features in out.sparse.chunks(8) {
-            sums.iter_mut()
-                .zip(features)
-                .for_each(|(sum, feature)| *sum += feature.value * feature.value);
-        }
-        out.norms = [sums.iter().sum(), kernels::dot::<_, false>(simd, &out.dense, &out.dense)];
-        if self.unit_rows && out.norms[0] > 0.0 {
-            let factor = std::mem::replace(&mut out.norms[0], 1.0).sqrt().recip();
-            out.sparse.iter_mut().for_each(|feature| feature.value *= factor);
-        }
+        out.dense.resize(dense.len().next_multiple_of(LANES), 0.0);
+        self.dense.apply(
+            dense,
+            if LEARNING && self.enabled { dense::REACH } else { f32::MAX },
+            &mut out.dense,
+        );
+        out.norms =
+            [norm * factor * factor, kernels::dot::<_, false>(simd, &out.dense, &out.dense)];
     }
+}
 
-    /// What a sparse feature's value is multiplied by, apart from the factor of its row.
-    pub fn sparse_factor(&self, row: u32) -> f32 {
-        if self.enabled { self.sparse.factor(row) } else { 1.0 }
+#[inline(always)]
+fn squared_length(features: &[Feature]) -> f32 {
+    let (whole, rest) = features.as_chunks::<8>();
+    let mut sums = [0.0_f32; 8];
+    for features in whole {
+        sums.iter_mut()
+            .zip(features)
+            .for_each(|(sum, feature)| *sum += feature.value * feature.value);
     }
-
-    /// About the size that a sparse feature has once it is scaled.
-    pub fn usual_sparse_value(&self, row: u32) -> f32 {
-        if self.enabled { self.sparse.factor(row) * self.sparse.usual_value(row) } else { 1.0 }
-    }
-
-    pub fn dense_factor(&self, index: usize) -> f32 {
-        if self.enabled { self.dense.factors[index] } else { 1.0 }
-    }
+    sums.iter_mut().zip(rest).for_each(|(sum, feature)| *sum += feature.value * feature.value);
+    sums.iter().sum()
 }

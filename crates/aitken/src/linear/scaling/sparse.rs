@@ -1,26 +1,33 @@
 //! Weighs the sparse features by their rarity, and evens out those that are far out of scale.
 //!
 //! ```text
-//! x ← x · (ln(rows / rows with the feature) + ½) / scale
+//! x ← x · (ln(rows / rows with the feature) + 1) / scale
 //! ```
 //!
 //! The scale is the geometric mean of all values. Dividing each feature by a scale of its own would
-//! undo tf-idf, so one is used only as far as it takes to bring a feature within a band around that.
+//! undo tf-idf, so that is done only to those that lie outside a wide band around the mean.
 
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use super::LARGEST;
-use crate::params::{Feature, RowId};
+use crate::kernels::prefetch;
+use crate::params::{Feature, Pages, RowId};
 
-/// Half the width of the band, in powers of two.
-const BAND: f32 = 2.0;
+/// A feature whose values are more powers of two than this from the usual size is pulled toward it.
+const BAND: f32 = 4.0;
 
 /// A feature is scaled up only on the evidence of this many values.
 const ENOUGH: u32 = 4;
 
 /// A feature's own scale is that of its first values, which 32 bits can sum.
 const SUMMED: u32 = 1 << 16;
+
+/// Every row is counted until there have been this many values, and then one in `SAMPLE`.
+const COUNT_ALL: f64 = (1 << 22) as f64;
+const SAMPLE: u32 = 32;
+
+/// After this many rows the counts have long been settled, and are left as they are.
+const MAX_ROWS: u32 = 1 << 30;
 
 /// log₂ |x|, exact at powers of two and straight between them.
 #[inline(always)]
@@ -31,7 +38,8 @@ fn rough_log2(x: f32) -> f32 {
 /// Its inverse.
 #[inline(always)]
 fn rough_exp2(log: f32) -> f32 {
-    f32::from_bits(((log + 127.0) * (1 << 23) as f32) as i32 as u32)
+    // From 256 to 512, a float's low bits count in steps of 2⁻¹⁵.
+    f32::from_bits((log.clamp(-100.0, 100.0) + (127.0 + 256.0)).to_bits() << 9 >> 1)
 }
 
 /// The rows that had a feature, and the sum of the logarithms of its values in them.
@@ -44,19 +52,27 @@ struct Tally {
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(in crate::linear) struct SparseTotals {
+    /// The rows counted.
     rows: u32,
     /// The number of values, and the sum of their logarithms.
     values: f64,
     logs: f64,
+    /// The rows that have gone by since the last that was counted.
+    passed: u32,
 }
 
-#[derive(Default)]
 pub(in crate::linear) struct SparseScaling {
-    tallies: Vec<Tally>,
+    enabled: bool,
+    /// By row. The last stays zero, and stands for every row beyond.
+    tallies: Pages<Tally>,
     pub totals: SparseTotals,
 }
 
 impl SparseScaling {
+    pub fn new(enabled: bool) -> Self {
+        Self { enabled, tallies: Pages::zeroed(512), totals: SparseTotals::default() }
+    }
+
     /// The tallies of these rows.
     pub fn to_bytes(&self, rows: &[RowId]) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(8 * rows.len());
@@ -67,19 +83,31 @@ impl SparseScaling {
         bytes
     }
 
-    pub fn from_bytes(bytes: &[u8], rows: usize, totals: SparseTotals) -> Option<Self> {
+    pub fn from_bytes(
+        bytes: &[u8],
+        rows: usize,
+        totals: SparseTotals,
+        enabled: bool,
+    ) -> Option<Self> {
         let tally = |[count, logs]: &[[u8; 4]; 2]| Tally {
             count: u32::from_le_bytes(*count),
             logs: f32::from_le_bytes(*logs),
         };
-        let tallies: Vec<_> = bytes.as_chunks().0.as_chunks().0.iter().map(tally).collect();
-        let sound = |tally: &Tally| tally.count <= totals.rows && tally.logs.is_finite();
-        (bytes.len() == 8 * rows && tallies.iter().all(sound)).then_some(Self { tallies, totals })
+        let tallies = bytes.as_chunks().0.as_chunks().0.iter().map(tally);
+        let sound = |tally: Tally| tally.count <= totals.rows && tally.logs.is_finite();
+        let sound = bytes.len() == 8 * rows
+            && totals.rows <= MAX_ROWS
+            && totals.passed < SAMPLE
+            && tallies.clone().all(sound);
+        let mut scaling =
+            sound.then(|| Self { enabled, tallies: Pages::zeroed(rows + 1), totals })?;
+        scaling.tallies.iter_mut().zip(tallies).for_each(|(to, from)| *to = from);
+        Some(scaling)
     }
 
     #[inline(always)]
     fn tally(&self, row: RowId) -> Tally {
-        self.tallies.get(row as usize).copied().unwrap_or_default()
+        self.tallies[(row as usize).min(self.tallies.len() - 1)]
     }
 
     /// Whether the feature is in a hundredth of the rows.
@@ -87,60 +115,56 @@ impl SparseScaling {
         self.tally(row).count > self.totals.rows / 100
     }
 
+    /// Notes that a row goes by, and tells whether to count it.
     #[inline(always)]
-    pub fn observe(&mut self, features: &[Feature]) {
-        // After four billion rows the counts have long been settled, and are left as they are.
-        let Some(rows) = self.totals.rows.checked_add(1) else { return };
-        let end = features.iter().fold(0, |end, feature| end.max(feature.row + 1)) as usize;
-        self.tallies.resize(self.tallies.len().max(end), Tally::default());
-        let mut logs = 0.0;
+    pub fn wants_row(&mut self) -> bool {
+        let totals = &mut self.totals;
+        totals.passed = if totals.values < COUNT_ALL { 0 } else { (totals.passed + 1) % SAMPLE };
+        self.enabled && totals.passed == 0 && totals.rows < MAX_ROWS
+    }
+
+    /// Counts a row, whose features are among the first `known`.
+    pub fn observe(&mut self, features: &[Feature], known: usize) {
+        self.tallies.cover(known + 1);
+        let (tallies, mut logs) = (&mut *self.tallies, 0.0);
+        features.iter().for_each(|feature| prefetch(&tallies[feature.row as usize]));
         for feature in features {
-            let (tally, log) = (&mut self.tallies[feature.row as usize], rough_log2(feature.value));
+            let (tally, log) = (&mut tallies[feature.row as usize], rough_log2(feature.value));
             tally.logs += if tally.count < SUMMED { log } else { 0.0 };
             tally.count += 1;
             logs += log;
         }
-        let SparseTotals { values, logs: before, .. } = self.totals;
-        let (values, logs) = (values + features.len() as f64, before + f64::from(logs));
-        self.totals = SparseTotals { rows, values, logs };
+        self.totals.rows += 1;
+        self.totals.values += features.len() as f64;
+        self.totals.logs += f64::from(logs);
     }
 
-    /// The factor of a feature with a tally. One never seen counts as seen once.
-    #[inline(always)]
-    fn formula(&self) -> impl Fn(Tally) -> f32 {
-        let usual = (self.totals.logs / self.totals.values.max(1.0)) as f32;
-        let all = rough_log2(self.totals.rows.max(1) as f32);
-        move |Tally { count, logs }| {
-            let own = if count > 0 { logs / count.min(SUMMED) as f32 } else { usual };
-            let scale = if own - BAND > usual { own - BAND } else { usual };
-            let scale = if (count >= ENOUGH) & (own + BAND < scale) { own + BAND } else { scale };
-            let rarity = (all - rough_log2(count.max(1) as f32)) * std::f32::consts::LN_2 + 0.5;
-            rarity * rough_exp2(-scale.clamp(-100.0, 100.0))
-        }
+    /// Whether the row last counted made their number a power of two.
+    pub fn has_doubled(&self) -> bool {
+        self.totals.rows.is_power_of_two()
     }
 
     pub fn usual_value(&self, row: RowId) -> f32 {
         let Tally { count, logs } = self.tally(row);
-        rough_exp2((logs / count.clamp(1, SUMMED) as f32).clamp(-100.0, 100.0))
+        rough_exp2(logs / count.clamp(1, SUMMED) as f32)
     }
 
-    pub fn factor(&self, row: RowId) -> f32 {
-        self.formula()(self.tally(row))
-    }
-
+    /// What the values of each row are multiplied by. A feature never counted is as one seen once.
     #[inline(always)]
-    pub fn apply(&self, features: &mut [Feature]) {
-        let formula = self.formula();
-        // The tallies are gathered first, so that the arithmetic runs in vectors.
-        for features in features.chunks_mut(16) {
-            let (mut tallies, mut values) = ([Tally::default(); 16], [0.0; 16]);
-            for (at, feature) in features.iter().enumerate() {
-                (tallies[at], values[at]) = (self.tally(feature.row), feature.value);
-            }
-            for at in 0..16 {
-                values[at] = (values[at] * formula(tallies[at])).clamp(-LARGEST, LARGEST);
-            }
-            features.iter_mut().zip(values).for_each(|(feature, value)| feature.value = value);
+    pub fn factors(&self) -> impl Fn(RowId) -> f32 {
+        let usual = (self.totals.logs / self.totals.values.max(1.0)) as f32;
+        let (all, tallies) = (rough_log2(self.totals.rows.max(1) as f32), &*self.tallies);
+        #[inline(always)]
+        move |row| {
+            let Tally { count, logs } = tallies[(row as usize).min(tallies.len() - 1)];
+            let above = if count > 0 { logs / count.min(SUMMED) as f32 - usual } else { 0.0 };
+            let scale = match above.abs() {
+                ..=BAND => usual,
+                _ if above < 0.0 && count < ENOUGH => usual,
+                distance => usual + (2.0 * (distance - BAND)).min(distance - 1.0).copysign(above),
+            };
+            let rarity = (all - rough_log2(count.max(1) as f32)) * std::f32::consts::LN_2 + 1.0;
+            if self.enabled { rarity * rough_exp2(-scale) } else { 1.0 }
         }
     }
 }
