@@ -4,14 +4,19 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from statistics import mean, stdev
+from typing import IO, Any
 
 from benchmarks.corpora import Task
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+SEEDS = range(5)
+
+Table = Iterator[list[str]]
 
 # A child's peak memory counts that of the process it was forked from, so a small one starts it.
 LAUNCHER = """
@@ -23,6 +28,10 @@ _, status, usage = os.wait4(child, 0)
 print(time.perf_counter() - start, usage.ru_maxrss)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
+
+
+def spread(scores: list[float], digits: int = 2) -> str:
+    return f"{mean(scores):.{digits}f} ± {stdev(scores):.{digits}f}"
 
 
 @dataclass(frozen=True)
@@ -51,13 +60,13 @@ class Aitken:
     def f1(self, task: Task, *flags: object) -> float:
         return 100 * float(self.train(task, *flags)["test"]["f1"])
 
-    def cost(self, *args: object, repeats: int = 7) -> Cost:
+    def cost(self, *args: object, repeats: int = 7, stdin: IO[bytes] | None = None) -> Cost:
         """The median time and the highest peak memory of the whole process, output to a file."""
         command = [self.work / "output", self.binary, *args]
         runs = []
         for _ in range(repeats):
             launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
-            seconds, peak = subprocess.check_output(launch).split()
+            seconds, peak = subprocess.check_output(launch, stdin=stdin).split()
             runs.append((float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024)))
         return Cost(sorted(runs)[repeats // 2][0], max(peak for _, peak in runs) / 1e6)
 

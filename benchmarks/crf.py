@@ -1,23 +1,17 @@
 """The CRF's tables."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from statistics import mean, stdev
+from pathlib import Path
+from statistics import mean
 
-from benchmarks.command import Aitken
+from benchmarks.command import SEEDS, Aitken, Table, spread
 from benchmarks.corpora import Sentence, Task, Tasks, parse, read_text, write
 from benchmarks.crfsuite import Crfsuite
 from benchmarks.scoring import biocreative_f1, calibration_error, resumed_f1
 
-SEEDS = range(5)
-Table = Iterator[list[str]]
 
-
-def spread(scores: list[float], digits: int = 2) -> str:
-    return f"{mean(scores):.{digits}f} ± {stdev(scores):.{digits}f}"
-
-
-def accuracy(aitken: Aitken, tasks: Tasks) -> Table:
+def accuracy(aitken: Aitken, data: Path) -> Table:
+    tasks = Tasks(data, aitken.work)
     yield [
         "Task",
         "F1, 5 seeds",
@@ -63,7 +57,8 @@ def span_f1(sentences: list[Sentence], labels: list[list[str]]) -> float:
     return 200 * sum(len(a & b) for a, b in pairs) / sum(len(a) + len(b) for a, b in pairs)
 
 
-def speed(aitken: Aitken, tasks: Tasks) -> Table:
+def speed(aitken: Aitken, data: Path) -> Table:
+    tasks = Tasks(data, aitken.work)
     task = tasks.chunking()
     train, test = parse(read_text(task.train)), parse(read_text(task.test))
     peer = Crfsuite(tasks.template, aitken.work / "peer.crfsuite")
@@ -108,7 +103,8 @@ def speed(aitken: Aitken, tasks: Tasks) -> Table:
         yield [f"aitken, --threads {threads}", f"{seconds:.3g}", f"{peer_tagging / seconds:.1f}×"]
 
 
-def scale(aitken: Aitken, tasks: Tasks) -> Table:
+def scale(aitken: Aitken, data: Path) -> Table:
+    tasks = Tasks(data, aitken.work)
     once = tasks.chunking()
     tenfold = write(aitken.work / "tenfold.train", parse(read_text(once.train)) * 10)
     yield ["Training", "Seconds", "Peak memory, MB", "Model, MB"]

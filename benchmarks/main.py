@@ -1,25 +1,28 @@
 """Prints the benchmark tables as Markdown."""
 
 import argparse
+import importlib
 import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks import corpora
+from benchmarks import corpora, linear_sets
 from benchmarks.command import TARGET, Aitken
 
-TABLES = ["accuracy", "speed", "scale"]
+# For each kind of model: its files, its tables, and the page that says where the files are from.
+SUITES = {
+    "crf": (corpora.FILES, ["accuracy", "speed", "scale"], "benchmarks.md"),
+    "linear": (
+        linear_sets.FILES,
+        ["accuracy", "speed", "order", "ocr", "fd"],
+        "benchmarks-linear.md",
+    ),
+}
 
 HOW_TO_GET_DATA = """\
-The corpora are public, but their terms keep them out of this repository. Fetch them from
-these GitHub repositories, name them as above, and gzip all but the template:
-
-  conll2000  teropa/nlp, resources/corpora/conll2000/
-  jnlpba     wolfe-pack/wolfe, wolfe-examples/src/main/resources/ml/wolfe/datasets/genia/
-  bc2gm      spyysalo/bc2gm-corpus, conll/ and original-data/
-
-"The data" in docs/benchmarks.md gives the commits, the file names and the template."""
+The data is public, but its terms keep it out of this repository. "The data" in docs/{page}
+gives the GitHub repository or package that each file is in, and what to call it."""
 
 
 def print_tables(rows: Iterable[list[str]]) -> None:
@@ -35,24 +38,27 @@ def print_tables(rows: Iterable[list[str]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
-    parser.add_argument("data", type=Path, nargs="?", default="data", help="folder of the corpora")
-    parser.add_argument("--only", choices=TABLES, help="print one table")
+    parser.add_argument("model", choices=SUITES, help="the kind of model; crf if left out")
+    parser.add_argument("data", type=Path, nargs="?", default="data", help="folder of the data")
+    parser.add_argument("--only", metavar="TABLE", help="print one table")
     parser.add_argument("--check", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    missing = [f"  {name}\n" for name in corpora.FILES if not (args.data / name).is_file()]
+    files, tables, page = SUITES[args.model]
+    if args.only not in [None, *tables]:
+        parser.error(f"the tables of {args.model} are {', '.join(tables)}")
+    missing = "".join(f"  {name}\n" for name in files if not (args.data / name).is_file())
     if missing:
-        sys.exit(
-            f"The folder {args.data} lacks these files:\n\n{''.join(missing)}\n{HOW_TO_GET_DATA}"
-        )
+        how = HOW_TO_GET_DATA.format(page=page)
+        sys.exit(f"The folder {args.data} lacks these files:\n\n{missing}\n{how}")
     if args.check:
         return
 
-    from benchmarks import crf  # It needs the peers, which --check runs without.
-
-    with tempfile.TemporaryDirectory() as work:
-        aitken = Aitken(TARGET / "release" / "aitken", Path(work))
-        for name in [args.only] if args.only else TABLES:
-            print_tables(getattr(crf, name)(aitken, corpora.Tasks(args.data, Path(work))))
+    # It needs the peers, which --check runs without.
+    suite = importlib.import_module(f"benchmarks.{args.model}")
+    for name in [args.only] if args.only else tables:
+        with tempfile.TemporaryDirectory() as work:
+            aitken = Aitken(TARGET / "release" / "aitken", Path(work))
+            print_tables(getattr(suite, name)(aitken, args.data))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,7 @@
-"""Generated data: sparse rows with Zipf indices, and stand-ins for the paper's two large sets.
-
-`python -m benchmarks.synthetic ROWS` writes the FD stand-in to standard output as `.npy`.
-"""
+"""Generated data: sparse rows with Zipf indices, and stand-ins for the paper's two large sets."""
 
 import gzip
-import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,60 +16,61 @@ FD_ROWS, FD_COLUMNS = 2_734_900, 900
 OCR_ROWS, OCR_SIDE = 1_750_000, 34
 
 
-def _digits(numbers: Array, places: int) -> Array:
-    return (numbers[:, None] // 10 ** np.arange(places - 1, -1, -1) % 10 + 48).astype(np.uint8)
+def _digits(numbers: Array) -> Array:
+    """Seven digits for each number, as text."""
+    table = np.array([b"%04d" % n for n in range(10_000)]).view(np.uint32)
+    return np.column_stack([table[part] for part in divmod(numbers, 10_000)]).view(np.uint8)[:, 1:]
 
 
 def _text(row_of: Array, indices: Array, values: Array, heads: Array) -> bytes:
     """LIBSVM lines. `values` are in millionths, and a zero byte in `heads` is padding."""
     size = heads.shape[1]
-    cells = np.zeros((len(indices), size + 19), np.uint8)
+    cells = np.zeros((len(indices), size + 18), np.uint8)
     first = np.flatnonzero(np.diff(row_of, prepend=-1))
     cells[first, :size] = heads
     cells[np.append(first[1:], len(indices)) - 1, -1] = ord("\n")
     pair = cells[:, size:]
-    pair[:, [0, 8, 11]] = np.frombuffer(b" :.", np.uint8)
-    pair[:, 1:8] = _digits(indices, 7) * (indices[:, None] >= 10 ** np.arange(6, -1, -1))
-    pair[:, 9] = (values < 0) * ord("-")
-    pair[:, [10, *range(12, 18)]] = _digits(abs(values), 7)
+    pair[:, [0, 8, 10]] = np.frombuffer(b" :.", np.uint8)
+    pair[:, 1:8] = _digits(indices) * (indices[:, None] >= 10 ** np.arange(6, -1, -1))
+    pair[:, [9, *range(11, 17)]] = _digits(values)
     return cells[cells > 0].tobytes()
 
 
-def zipf_blocks(seed: int, classes: int = 2) -> Iterator[tuple[Array, list[bytes]]]:
-    """Endless blocks of labels and lines, with about 75 real values a row.
+def _zipf_blocks(seed: int, classes: int) -> Iterator[bytes]:
+    """Endless blocks of lines, with about 75 real values a row.
 
     A feature's chance is inverse to its rank, and ranks are scattered over the indices. With two
-    classes the label is the sign of a linear score, flipped in 3% of rows. With more, each class
-    draws a tenth of its features from an order of its own.
+    classes the label is the sign of a linear score, flipped in 3% of rows. With more there are
+    2¹⁶ features, and each class draws a few of its own from an order of its own.
     """
     truth, random, rows = np.random.default_rng(0), np.random.default_rng(seed), 10_000
-    index_of = truth.permutation(ZIPF_FEATURES).astype(np.int32)
-    weights = truth.standard_normal(ZIPF_FEATURES)
+    features = ZIPF_FEATURES if classes == 2 else 1 << 16
+    index_of = truth.permutation(features).astype(np.int32)
+    weights = truth.standard_normal(features)
+    common = (85 / np.arange(1, 1001) / np.log(features)).clip(max=1)
+    centre = weights[index_of[:1000]] @ common / 2
+    names = [b"-1", b"1"] if classes == 2 else [b"%d" % (n + 1) for n in range(classes)]
     while True:
         labels = random.integers(classes, size=rows)
-        ranks = np.exp(random.random((rows, 85)) * np.log(ZIPF_FEATURES)).astype(np.int32) - 1
+        ranks = np.exp(random.random((rows, 85)) * np.log(features)).astype(np.int32) - 1
         if classes > 2:
-            ranks[:, :8] = (ranks[:, :8] + 1000 * (1 + labels[:, None])) % ZIPF_FEATURES
+            ranks[:, :8] = (ranks[:, :8] + 100 * (1 + labels[:, None])) % features
         drawn = np.sort(index_of[ranks], axis=1)
         new = np.diff(drawn, axis=1, prepend=-1) != 0
         row_of, indices = np.nonzero(new)[0], drawn[new]
         values = random.integers(1, 1_000_000, size=len(indices), dtype=np.int32)
         if classes == 2:
-            common = (1 / np.arange(1, 1001) / np.log(ZIPF_FEATURES) * 85).clip(max=1)
-            centre = weights[index_of[:1000]] @ common / 2
             scores = np.bincount(row_of, weights[indices] * values / 1e6) - centre
             labels = ((scores > 0) ^ (random.random(rows) < 0.03)).astype(np.int64)
-        names = [b"-1", b"1"] if classes == 2 else [b"%d" % (n + 1) for n in range(classes)]
         heads = np.array(names, "S3")[labels].view(np.uint8).reshape(rows, 3)
-        yield labels, _text(row_of, indices + 1, values, heads).splitlines(keepends=True)
+        yield _text(row_of, indices + 1, values, heads)
 
 
 def write_zipf(path: Path, size: int, seed: int, classes: int = 2) -> Path:
     with path.open("wb") as file:
-        for _, lines in zipf_blocks(seed, classes):
-            file.writelines(lines)
-            if file.tell() >= size:
-                break
+        blocks = _zipf_blocks(seed, classes)
+        while file.tell() < size:
+            file.write(next(blocks))
     return path
 
 
@@ -133,7 +131,14 @@ def write_arrays(path: Path, rows: int, blocks: Iterator[tuple[Array, Array]]) -
     return path, path.with_suffix(".labels.npy")
 
 
-if __name__ == "__main__":
-    write_header(sys.stdout.buffer, "f4", (int(sys.argv[1]), FD_COLUMNS))
-    for block, _ in fd_blocks(int(sys.argv[1]), seed=1):
-        sys.stdout.buffer.write(block.data)
+class Timed(Iterator[tuple[Array, Array]]):
+    """Blocks, with the time that it has taken to make them."""
+
+    def __init__(self, blocks: Iterator[tuple[Array, Array]]) -> None:
+        self.blocks, self.seconds = blocks, 0.0
+
+    def __next__(self) -> tuple[Array, Array]:
+        start = time.perf_counter()
+        block = next(self.blocks)
+        self.seconds += time.perf_counter() - start
+        return block

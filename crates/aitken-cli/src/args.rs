@@ -38,6 +38,13 @@ pub enum Command {
     Eval(Eval),
     /// Show a model's settings, labels, transitions and strongest features
     Inspect(Inspect),
+    /// Count the rows of a linear model's data; the benchmarks time this
+    #[command(hide = true)]
+    Read {
+        data: Vec<PathBuf>,
+        #[arg(long, default_value_t = 0)]
+        threads: usize,
+    },
 }
 
 #[derive(Subcommand)]

@@ -54,6 +54,9 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
                 false => show::evaluation(&evaluation, out)?,
             }
         }
+        Command::Read { data, threads } => {
+            writeln!(out, "{}", aitken::linear::count_rows(&inputs(&data), threads)?)?
+        }
         Command::Inspect(args) => {
             let inspection = Model::open(&args.model)?.inspect(args.top);
             match (args.json, &inspection.template) {

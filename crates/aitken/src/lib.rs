@@ -3,9 +3,6 @@
 //! Each example is read once, learned from and dropped. Labels and attributes are discovered as
 //! they come. See [`crf`] and [`linear`] for examples.
 
-// Readers and scorers for the models of rows and images.
-#![allow(dead_code, unused_imports)]
-
 mod classes;
 pub mod crf;
 mod data;

@@ -32,3 +32,5 @@ mod trainer;
 
 pub use model::Linear;
 pub use trainer::Trainer;
+#[doc(hidden)]
+pub use trainer::count_rows;

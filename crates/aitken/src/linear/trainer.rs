@@ -8,6 +8,7 @@ use crate::Kind;
 use crate::data::{Chunk, Input, RowReader, check_inputs};
 use crate::error::{Error, Result, quoted};
 use crate::options::{Loss, Options, Settings, refuse_changes};
+use crate::parallel::Ahead;
 use crate::store::ModelFile;
 use crate::train::{self, Event, Report};
 
@@ -84,6 +85,19 @@ impl Trainer {
         report.input = model.description();
         Ok((model.to_file()?, report))
     }
+}
+
+/// Reads and parses training data, and does nothing with it. Benchmarks time this as the limit.
+pub fn count_rows(inputs: &[Input], threads: usize) -> Result<usize> {
+    check_inputs(inputs)?;
+    let mut reader = RowReader::detect(inputs, &Settings::default())?.0;
+    let (mut chunks, mut chunk, mut rows) =
+        (Ahead::new(threads, Chunk::parse), Chunk::default(), 0);
+    while chunks.next(&mut chunk, |chunk| reader.read(chunk))? {
+        (0..chunk.rows.len()).try_for_each(|row| chunk.check(row))?;
+        rows += chunk.rows.len();
+    }
+    Ok(rows)
 }
 
 fn start(mut settings: Settings, inputs: &[Input]) -> Result<(Linear, RowReader)> {

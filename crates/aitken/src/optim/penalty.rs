@@ -74,6 +74,8 @@ impl Penalty {
 
     /// Adds one step's penalty to what every row owes.
     pub fn charge(&mut self, rate: f64, step: Step) {
+        // A penalty that was not damped with the gradient would count for more than it should.
+        let rate = rate * step.damping;
         self.due = [self.due[0] + rate * step.l2, self.due[1] + rate * step.l1];
     }
 

@@ -17,7 +17,8 @@ use crate::params::Feature;
 pub(super) fn fits(line: &str) -> bool {
     let is_pair = |word: &&str| {
         word.split_once(':').is_some_and(|(index, value)| {
-            (index == "qid" || index.parse::<u64>().is_ok()) && !value.contains([',', ';', ':'])
+            (matches!(index, "qid" | "cost") || index.parse::<u64>().is_ok())
+                && !value.contains([',', ';', ':'])
         })
     };
     let words = || line.split('#').next().unwrap_or_default().split_ascii_whitespace().take(9);

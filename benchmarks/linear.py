@@ -1,0 +1,178 @@
+"""The linear model's tables."""
+
+import gzip
+import json
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mean, median
+
+import numpy as np
+
+from benchmarks import linear_peers as peers
+from benchmarks import linear_sets as sets
+from benchmarks import synthetic
+from benchmarks.command import SEEDS, Aitken, Table, spread
+from benchmarks.synthetic import Array
+
+GIGABYTE = 10**9
+
+
+def accuracy(aitken: Aitken, data: Path) -> Table:
+    yield ["Set", "Accuracy, 5 seeds", "Seconds", "LIBLINEAR", "Its seconds"]
+    means = []
+    for name in sets.SETS:
+        files = sets.paths(data, name)
+        ours = [sets.accuracy(aitken, files, "--seed", seed) for seed in SEEDS]
+        plain = [aitken.work / f"{name}.{part}" for part in ["train", "test"]]
+        for packed, path in zip(files, plain, strict=True):
+            path.write_bytes(gzip.decompress(packed.read_bytes()))
+        seconds = aitken.cost("train", "linear", plain[0], "-o", aitken.model, "-q").seconds
+        peer_seconds, theirs = peers.liblinear(plain[0], plain[1])
+        means.append((mean(ours), theirs))
+        yield [name, spread(ours), f"{seconds:.2f}", f"{theirs:.2f}", f"{peer_seconds:.2f}"]
+    ours_mean, their_mean = (mean(column) for column in zip(*means, strict=True))
+    yield ["Mean", f"{ours_mean:.2f}", "", f"{their_mean:.2f}", ""]
+
+    yield []
+    yield ["census-income", "AUC", "Log loss", "Accuracy", "Seconds"]
+
+    def row(name: str, runs: list[dict[str, float]], seconds: float) -> list[str]:
+        auc, loss, right = (
+            mean(run[key] for run in runs) for key in ["auc", "log_loss", "accuracy"]
+        )
+        return [name, f"{auc:.4f}", f"{loss:.4f}", f"{100 * right:.2f}", f"{seconds:.2f}"]
+
+    for flags in [[], ["--loss", "logistic"]]:
+        runs = [sets.census_scores(aitken, data, "--seed", seed, *flags) for seed in SEEDS]
+        source = [data / sets.CENSUS[0], "--ignore", sets.SURVEY_WEIGHT, *flags]
+        cost = aitken.cost("train", "linear", *source, "-o", aitken.model, "-q", repeats=3)
+        yield row(" ".join(["aitken", *flags]), runs, cost.seconds)
+    seconds, scores = peers.census_logistic(data)
+    yield row("scikit-learn, converged", [scores], seconds)
+
+
+def speed(aitken: Aitken, _: Path) -> Table:
+    train = synthetic.write_zipf(aitken.work / "zipf-train.libsvm", GIGABYTE, seed=1)
+    test = synthetic.write_zipf(aitken.work / "zipf-test.libsvm", GIGABYTE // 10, seed=2)
+    vw_train, vw_test = peers.to_vw(train), peers.to_vw(test)
+    learn = ["train", "linear", train, "-o", aitken.model, "-q", "--threads"]
+    commands = {
+        "aitken, 2 threads": [*learn, 2],
+        "aitken, 1 thread": [*learn, 1],
+        "aitken, reading alone, 2 threads": ["read", train, "--threads", 2],
+        "aitken, reading alone, 1 thread": ["read", train, "--threads", 1],
+    }
+    # The programs take turns, so that a busy spell of the machine falls on all alike.
+    rounds = [
+        [
+            peers.vw_seconds(vw_train),
+            *(aitken.cost(*c, repeats=1).seconds for c in commands.values()),
+        ]
+        for _ in range(7)
+    ]
+    vw, *ours = (median(column) for column in zip(*rounds, strict=True))
+    yield ["1 GB of LIBSVM text", "Seconds", "MB/s", "Time over ours", "Accuracy"]
+
+    def row(name: str, seconds: float, right: float | None) -> list[str]:
+        rate, shown = train.stat().st_size / 1e6 / seconds, f"{right:.2f}" if right else ""
+        return [name, f"{seconds:.3g}", f"{rate:.0f}", f"{seconds / ours[0]:.2f}×", shown]
+
+    right = sets.accuracy(aitken, [train, test])
+    for name, seconds in zip(commands, ours, strict=True):
+        yield row(name, seconds, None if "reading" in name else right)
+    yield row("Vowpal Wabbit, one pass", vw, peers.vw_accuracy(vw_train, vw_test))
+    yield row("LIBLINEAR, -s 1 (its default)", *peers.liblinear(train, test, "-s", 1))
+    yield row("LIBLINEAR, -s 2", *peers.liblinear(train, test, "-s", 2))
+
+
+def order(aitken: Aitken, _: Path) -> Table:
+    yield ["1 GB of LIBSVM text", "Shuffled", "Sorted", "A file for each class"]
+    for classes in [2, 100]:
+        train = synthetic.write_zipf(aitken.work / "shuffled.libsvm", GIGABYTE, 1, classes)
+        test = synthetic.write_zipf(aitken.work / "test.libsvm", GIGABYTE // 10, 2, classes)
+        by_label: dict[bytes, list[bytes]] = {}
+        with train.open("rb") as lines:
+            for line in lines:
+                by_label.setdefault(line[: line.index(b" ")], []).append(line)
+        whole, parts = aitken.work / "sorted.libsvm", []
+        with whole.open("wb") as file:
+            for label in sorted(by_label):
+                parts.append(aitken.work / f"class{label.decode()}.libsvm")
+                file.write(text := b"".join(by_label.pop(label)))
+                parts[-1].write_bytes(text)
+        inputs = [[train], [whole], parts]
+        scores = [sets.accuracy(aitken, [files[0], test], *files[1:]) for files in inputs]
+        yield [f"{classes} classes", *(f"{score:.2f}" for score in scores)]
+
+
+class StandIn:
+    """Training and test arrays, each with its labels."""
+
+    def __init__(self, aitken: Aitken, train: tuple[Path, Path], test: tuple[Path, Path]) -> None:
+        self.aitken, self.train, self.test = aitken, train, test
+        self.x, self.y = np.load(train[0], mmap_mode="r"), np.load(train[1])
+
+    def first(self, rows: int) -> tuple[Path, Path]:
+        blocks = iter([(self.x[:rows], self.y[:rows])])
+        return synthetic.write_arrays(self.aitken.work / f"first-{rows}.npy", rows, blocks)
+
+    def blocks(self, rows: int) -> Iterator[Array]:
+        return (self.x[start : min(start + 10_000, rows)] for start in range(0, rows, 10_000))
+
+    def row(self, name: str, train: tuple[Path, Path], *flags: object) -> list[str]:
+        """One run, with the array coming through a pipe."""
+        command = ["train", "linear", "-", "--labels", train[1], "-o", self.aitken.model, "-q"]
+        with subprocess.Popen(["cat", train[0]], stdout=subprocess.PIPE) as cat:
+            cost = self.aitken.cost(*command, *flags, repeats=1, stdin=cat.stdout)
+        test = [self.test[0], "--labels", self.test[1], "--json"]
+        right = 100 * json.loads(self.aitken.run("eval", self.aitken.model, *test))["accuracy"]
+        return [name, f"{right:.2f}", f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}"]
+
+    def rows(self, period: int) -> Table:
+        """The default, and the paper's two methods with a first step that is chosen on a sample."""
+        yield self.row("aitken", self.train)
+        paper, sample = ["--preset", "paper", "--period", period], self.first(20_000)
+        for optimizer, scaling in [("psa", "off"), ("sgd", "off"), ("psa", "on"), ("sgd", "on")]:
+            flags = [*paper, "--optimizer", optimizer, "--scaling", scaling]
+
+            def loss(eta0: float, flags: list[object] = flags) -> float:
+                data = [sample[0], "--labels", sample[1], "-o", self.aitken.model, "--json", "-q"]
+                summary = self.aitken.run("train", "linear", *data, *flags, "--eta0", eta0)
+                return float(json.loads(summary)["progressive_loss"])
+
+            eta0 = min((10.0**-power for power in range(1, 10)), key=loss)
+            name = f"Paper's {optimizer.upper()}, scaling {scaling}, η₀ {eta0:g}"
+            yield self.row(name, self.train, *flags, "--eta0", eta0)
+
+
+def ocr(aitken: Aitken, data: Path) -> Table:
+    images, digits, test_images, test_digits = (synthetic.read_idx(data / f) for f in sets.MNIST)
+    rows, write = synthetic.OCR_ROWS, synthetic.write_arrays
+    train = write(aitken.work / "ocr.npy", rows, synthetic.ocr_blocks(images, digits, rows, 1))
+    test_blocks = synthetic.ocr_blocks(test_images, test_digits, 100_000, 2)
+    stand_in = StandIn(aitken, train, write(aitken.work / "ocr-test.npy", 100_000, test_blocks))
+    yield ["OCR stand-in, 1,750,000 × 1,156", "Accuracy", "Seconds", "Peak memory, MB"]
+    yield from stand_in.rows(period=500)
+    unit = np.float32(255)
+    test = (np.load(stand_in.test[0]) / unit, np.load(stand_in.test[1]))
+    blocks = (block / unit for block in stand_in.blocks(rows))
+    seconds, right = peers.liblinear_on_arrays(blocks, stand_in.y, test)
+    yield ["LIBLINEAR, converged", f"{right:.2f}", f"{seconds:.1f}", ""]
+
+
+def fd(aitken: Aitken, _: Path) -> Table:
+    rows, write, head = synthetic.FD_ROWS, synthetic.write_arrays, 500_000
+    generated = synthetic.Timed(synthetic.fd_blocks(rows, 1))
+    train = write(aitken.work / "fd.npy", rows, generated)
+    test_files = write(aitken.work / "fd-test.npy", 100_000, synthetic.fd_blocks(100_000, 2))
+    stand_in, (x, y) = StandIn(aitken, train, test_files), map(np.load, test_files)
+    scales, weights = synthetic.fd_truth()
+    yield ["FD stand-in, 2,734,900 × 900", "Accuracy", "Seconds", "Peak memory, MB"]
+    best = 100 * np.mean(np.sign(x @ weights) == y)
+    yield ["The true weights; the generator's time", f"{best:.2f}", f"{generated.seconds:.1f}", ""]
+    yield from stand_in.rows(period=1250)
+    yield stand_in.row("aitken, first 500,000 rows", stand_in.first(head))
+    blocks = (block / scales for block in stand_in.blocks(head))
+    seconds, right = peers.liblinear_on_arrays(blocks, stand_in.y[:head], (x / scales, y))
+    yield ["LIBLINEAR, converged, first 500,000 rows", f"{right:.2f}", f"{seconds:.1f}", ""]

@@ -1,0 +1,97 @@
+"""LIBLINEAR, Vowpal Wabbit and scikit-learn, as their users run them."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from liblinear import liblinearutil
+from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from benchmarks.linear_sets import CENSUS, SURVEY_WEIGHT
+from benchmarks.synthetic import Array
+
+VW = [sys.executable, "-m", "vowpalwabbit", "--quiet"]
+
+
+def seconds_of(*command: object) -> float:
+    start = time.perf_counter()
+    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def share_right(predictions: Path, test: Path) -> float:
+    """The accuracy of a file of labels, one a line."""
+    with predictions.open() as ours, test.open() as truth:
+        pairs = zip(ours, truth, strict=True)
+        return 100 * float(np.mean([float(a) == float(b.split(None, 1)[0]) for a, b in pairs]))
+
+
+def liblinear(train: Path, test: Path, *flags: object) -> tuple[float, float]:
+    """The seconds from file to model, and the accuracy."""
+    model, predictions = train.with_suffix(".liblinear"), train.with_suffix(".predictions")
+    seconds = seconds_of("liblinear-train", "-q", *flags, train, model)
+    seconds_of("liblinear-predict", test, model, predictions)
+    return seconds, share_right(predictions, test)
+
+
+def to_vw(libsvm: Path) -> Path:
+    with libsvm.open("rb") as lines, libsvm.with_suffix(".vw").open("wb") as out:
+        out.writelines(line.replace(b" ", b" | ", 1) for line in lines)
+    return libsvm.with_suffix(".vw")
+
+
+def vw_seconds(train: Path) -> float:
+    """One pass, with room in its table for every feature."""
+    model = train.with_suffix(".vw-model")
+    return seconds_of(*VW, "-d", train, "-f", model, "-b", 21, "--loss_function", "logistic")
+
+
+def vw_accuracy(train: Path, test: Path) -> float:
+    model, predictions = train.with_suffix(".vw-model"), train.with_suffix(".predictions")
+    seconds_of(*VW, "-t", "-d", test, "-i", model, "--binary", "-p", predictions)
+    return share_right(predictions, test)
+
+
+def liblinear_on_arrays(
+    blocks: Iterable[Array], labels: Array, test: tuple[Array, Array]
+) -> tuple[float, float]:
+    """The seconds that its primal solver takes on rows already in memory, and the accuracy."""
+    rows = sparse.vstack([sparse.csr_matrix(block) for block in blocks], format="csr")
+    problem = liblinearutil.problem(labels.astype(float), rows)
+    del rows
+    start = time.perf_counter()
+    model = liblinearutil.train(problem, liblinearutil.parameter("-s 2 -B 1 -q"))
+    seconds = time.perf_counter() - start
+    weights, bias = model.get_decfun()
+    first, second = model.get_labels()
+    predicted = np.where(test[0] @ np.array(weights, np.float32) + bias > 0, first, second)
+    return seconds, 100 * float(np.mean(predicted == test[1]))
+
+
+def census_logistic(data: Path) -> tuple[float, dict[str, float]]:
+    """Converged logistic regression on one-hot and standardised columns: seconds, and scores."""
+
+    def read(name: str) -> tuple[pd.DataFrame, pd.Series]:
+        table = pd.read_csv(data / name, header=None, keep_default_na=False)
+        labels = table.pop(table.columns[-1])
+        return table.drop(columns=SURVEY_WEIGHT - 1).rename(columns=str), labels
+
+    start = time.perf_counter()
+    x, y = read(CENSUS[0])
+    numbers = (StandardScaler(), list(x.select_dtypes("number").columns))
+    columns = make_column_transformer(numbers, remainder=OneHotEncoder(handle_unknown="ignore"))
+    model = LogisticRegression(max_iter=5000, tol=1e-5).fit(columns.fit_transform(x), y)
+    seconds = time.perf_counter() - start
+    x, y = read(CENSUS[1])
+    x = columns.transform(x)
+    chances = model.predict_proba(x)
+    scores = {"auc": roc_auc_score(y, chances[:, 1]), "log_loss": log_loss(y, chances)}
+    return seconds, {"accuracy": model.score(x, y), **scores}
