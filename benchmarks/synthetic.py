@@ -120,7 +120,7 @@ def ocr_blocks(images: Array, digits: Array, rows: int, seed: int) -> Iterator[t
 
 def write_arrays(path: Path, rows: int, blocks: Iterator[tuple[Array, Array]]) -> tuple[Path, Path]:
     """Writes the rows as `.npy`, and their labels beside them."""
-    labels = []
+    labels: list[Array] = []
     with path.open("wb") as file:
         for x, y in blocks:
             if not labels:
