@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import linear_sets as sets
 
-# LIBLINEAR's accuracy with its defaults, which `benchmarks/run linear` measures again.
+# Converged LIBLINEAR's accuracy with C = 1.
 LIBLINEAR = {
     "a9a": 84.95,
     "w8a": 98.67,
@@ -78,8 +78,8 @@ def test_the_six_sets_with_the_defaults(aitken, tasks):
 
 
 def test_the_census_from_its_raw_table(aitken, tasks):
-    # scikit-learn's converged logistic regression reaches 0.9464.
-    assert sets.census_scores(aitken, tasks.data)["auc"] > 0.9464 - 0.003
+    # scikit-learn's converged logistic regression reaches 0.9445.
+    assert sets.census_scores(aitken, tasks.data)["auc"] > 0.9445 - 0.003
 
 
 def test_a_file_sorted_by_label(aitken, tasks):

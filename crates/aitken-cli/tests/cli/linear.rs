@@ -307,3 +307,43 @@ fn a_row_on_a_pipe_is_answered_before_the_next_arrives() {
         assert!(child.wait().unwrap().success());
     }
 }
+
+#[test]
+fn one_far_row_does_not_spoil_a_regressor() {
+    let folder = Folder::new();
+    let line =
+        |x: &[f64; 4]| format!("{},{},{}\n", x[0], x[1], 3.0 * x[0] - 2.0 * x[1] + 0.1 * x[2]);
+    let data: String = rows(5000, 2, 1).iter().map(|row| line(&row.1)).collect();
+    folder.write("test", &data);
+    folder.write("data", data + &line(&[1000.0, 0.0, 0.0, 0.0]));
+    for options in ["", "--shuffle off", "--loss huber"] {
+        let summary = folder.json(&format!("train linear data -o m --test test {options}"));
+        assert!(number(&summary["test"]["rmse"]) < 0.07, "{options}: {summary}");
+    }
+}
+
+#[test]
+fn what_may_be_misread_gets_a_warning_or_an_error() {
+    let folder = Folder::new();
+    let table = |row: fn(usize) -> String| (0..300).map(row).collect::<String>();
+    let cases = [
+        (table(|n| format!("{n},5;{}\n", ["a", "b"][n % 2])), "separators or units"),
+        (table(|n| format!("{n},{}\n", ["a", "b", "NA"][n % 3])), "\"NA\" is one of the classes"),
+        (table(|n| format!("{n},{}\n", n % 12 * 1000)), "give --loss squared"),
+    ];
+    for (data, warning) in cases {
+        folder.write("data", format!("x{}y\n{data}", if data.contains(';') { ';' } else { ',' }));
+        assert!(folder.run("train linear data -o m -q").err.contains(warning), "{warning}");
+    }
+    folder.write("data", "text\ty\n".to_owned() + &"good\tp\nbad\tq\n".repeat(30));
+    folder.ok("train linear data -o m --text text");
+    assert_eq!(folder.pipe("predict m -", "very, good\nvery, bad\n").out, "p\nq\n");
+    folder.write("data", "T,t,y\n".to_owned() + &"1,0,p\n0,1,q\n".repeat(30));
+    folder.ok("train linear data -o m");
+    assert_eq!(folder.pipe("predict m -", "t,T\n0,1\n").out, "p\n");
+    folder.write("other", "u,v\n0,1\n");
+    folder.fails("predict m other", 1, "the header has other names");
+    folder.write("data", "1 1:1\n-1 2:1\n");
+    folder.ok("train linear data -o m");
+    folder.fails("predict m other", 1, "other:1: ");
+}

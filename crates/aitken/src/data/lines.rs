@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use super::Opening;
 use super::breaks::Breaks;
 use super::input::{Bytes, Input, Stream, unreadable};
-use super::scatter::{Plan, Scatter};
+use super::scatter::{Plan, Scatter, Start};
 use crate::error::{Error, Result};
 
 const MAX_LINE_BYTES: usize = 64 << 20;
@@ -130,14 +130,16 @@ impl Lines {
         (self.start, self.after_cr) = (self.start + length, lines.ends_with(b"\r"));
     }
 
-    /// Overwrites `out` with as many whole records as are at hand, and at least one. Returns false at the end.
-    pub fn take(&mut self, breaks: Breaks, out: &mut Vec<u8>) -> Result<bool> {
-        if let Some(scatter) = self.scatter.as_mut().filter(|_| self.start == self.end)
-            && scatter.take(out).map_err(|error| error.at_line(self.number + 1))?
+    /// Overwrites `out` with as many whole records as are at hand, and at least one, unless the text
+    /// has ended. Blocks are handed over as they are, and their lines are not counted.
+    pub(super) fn take(&mut self, breaks: Breaks, out: &mut Vec<u8>) -> Result<Option<Start>> {
+        if let Some(scatter) = &mut self.scatter
+            && self.start == self.end
+            && scatter.is_between_blocks()
         {
-            (self.number, self.after_cr) = (self.number + count_lines(out), false);
-            return Ok(true);
+            return Ok(scatter.take(out)?.map(Start::Offset));
         }
+        let start = Start::Line(self.number + 1);
         out.clear();
         let length = loop {
             self.skip_lf();
@@ -149,7 +151,7 @@ impl Lines {
         };
         out.extend_from_slice(&self.buffer[self.start..][..length]);
         self.skip(length);
-        Ok(length > 0)
+        Ok((length > 0).then_some(start))
     }
 
     #[inline]

@@ -19,6 +19,13 @@ const FIRST_WINDOW: usize = 1 << 10;
 const CLUE_WINDOW: usize = 4 << 20;
 const MAX_WINDOW: usize = 256 << 20;
 
+/// Where some text starts: at a line, in the order of reading, or at a byte of its file.
+#[derive(Clone, Copy)]
+pub(super) enum Start {
+    Line(u64),
+    Offset(u64),
+}
+
 /// The order in which a file is read: as it lies, or by blocks.
 #[derive(Clone, Default)]
 pub(crate) struct Plan(Option<Arc<Blocks>>);
@@ -56,6 +63,17 @@ impl Plan {
         let count = (blocks.size - blocks.head).div_ceil(blocks.block_bytes);
         let order = BlockOrder::new(count, blocks.opening.seed);
         Some(Scatter { blocks, order, begun: false, bytes: Vec::new(), given: 0 })
+    }
+
+    /// Gives an error the number of a line, which lies `lines` after the start of some text.
+    pub fn place(&self, error: Error, start: Start, lines: u64) -> Error {
+        match (start, &self.0) {
+            (Start::Offset(offset), Some(blocks)) => error
+                .at_line(lines + 1)
+                .map_line(|line| Some(blocks.lines_before(offset).ok()? + line)),
+            (Start::Offset(_), None) => error,
+            (Start::Line(first), _) => self.locate(error.at_line(first + lines)),
+        }
     }
 
     /// Gives an error the true number of its line, in place of its number in the order of reading.
@@ -134,33 +152,39 @@ impl Scatter {
         Ok(Some(range))
     }
 
-    /// Makes sure that `bytes` has some that have not been given, unless the file is at its end.
-    fn load(&mut self) -> Result<bool> {
-        while self.given == self.bytes.len() {
+    /// Reads the next block that is not empty into `bytes`, and returns where it starts.
+    fn load(&mut self) -> Result<Option<u64>> {
+        loop {
             let whole = self.begun && matches!(self.blocks.breaks, Breaks::Rows { .. });
-            let Some(range) = self.advance()? else { return Ok(false) };
+            let Some(range) = self.advance()? else { return Ok(None) };
             self.blocks.opening.count.add(range.end - range.start);
             self.given = 0;
             // If any boundary lies in a quoted cell, the first that does leaves a quote open.
             if whole && self.blocks.breaks.last(&self.bytes).unwrap_or(0) != self.bytes.len() {
                 return Err(bad_guess());
+            } else if !range.is_empty() {
+                return Ok(Some(range.start));
             }
         }
-        Ok(true)
     }
 
-    /// Swaps the next block for `out`, unless one has been given in part or the file is at its end.
-    pub fn take(&mut self, out: &mut Vec<u8>) -> Result<bool> {
-        let whole = self.begun && self.load()? && self.given == 0;
-        if whole {
-            std::mem::swap(out, &mut self.bytes);
-            self.given = self.bytes.len();
-        }
-        Ok(whole)
+    /// Whether the next bytes are the start of a block.
+    pub fn is_between_blocks(&self) -> bool {
+        self.begun && self.given == self.bytes.len()
+    }
+
+    /// Swaps the next block for `out`, and returns where it starts in the file.
+    pub fn take(&mut self, out: &mut Vec<u8>) -> Result<Option<u64>> {
+        let Some(start) = self.load()? else { return Ok(None) };
+        std::mem::swap(out, &mut self.bytes);
+        self.given = self.bytes.len();
+        Ok(Some(start))
     }
 
     pub fn read(&mut self, out: &mut [u8]) -> Result<usize> {
-        self.load()?;
+        if self.given == self.bytes.len() {
+            self.load()?;
+        }
         let count = out.len().min(self.bytes.len() - self.given);
         out[..count].copy_from_slice(&self.bytes[self.given..][..count]);
         self.given += count;
@@ -185,6 +209,6 @@ impl Scatter {
 }
 
 fn bad_guess() -> Error {
-    Error::data("a quoted cell after this line is not closed where the table was to be split")
+    Error::data("a quoted cell is not closed where the table was to be split")
         .remedy("give --shuffle off, which finds any open quote, and can read cells of any length")
 }

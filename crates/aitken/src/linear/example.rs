@@ -18,6 +18,8 @@ pub(super) const INTERCEPT: RowId = 0;
 pub(super) struct Example {
     /// Scaled, and with the intercept's feature.
     pub sparse: Vec<Feature>,
+    /// What all of those are still to be multiplied by.
+    pub factor: f32,
     /// Scaled, and padded with zeros.
     pub dense: Vec<f32>,
     /// The squared length of each of the two.
@@ -29,6 +31,9 @@ pub(super) struct Example {
 }
 
 impl train::Example for Example {
+    /// With the parsers there are more threads than cores, so each must last through a wait.
+    const BATCHES_IN_FLIGHT: usize = 32;
+
     fn size(&self) -> usize {
         self.sparse.len() + self.dense.len() / 2
     }
@@ -92,6 +97,7 @@ impl Example {
                 kernels::weighted_sum(simd, rows.iter().copied(), out);
             }
         }
+        out.iter_mut().for_each(|score| *score *= self.factor);
         if self.dense.len() >= LANES {
             for (row, score) in (0..).zip(&mut out[..outputs(self.classes)]) {
                 let weights = if AVERAGED { dense.averaged_row(row) } else { dense.row(row) };

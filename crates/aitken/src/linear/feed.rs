@@ -37,6 +37,7 @@ pub(super) struct RowFeed<'a> {
     pub order: OrderCheck,
     given_out: usize,
     first_pass: bool,
+    resumed: bool,
 }
 
 impl<'a> RowFeed<'a> {
@@ -46,6 +47,7 @@ impl<'a> RowFeed<'a> {
         names: &'a mut Names,
         scaling: &'a mut Scaling,
         targets: &'a mut Targets,
+        resumed: bool,
     ) -> Result<Self> {
         Ok(Self {
             reader,
@@ -64,6 +66,7 @@ impl<'a> RowFeed<'a> {
             order: OrderCheck::default(),
             given_out: 0,
             first_pass: true,
+            resumed,
         })
     }
 
@@ -104,7 +107,8 @@ impl<'a> RowFeed<'a> {
         self.class_weights.count();
         out.make_room(row.sparse.len(), row.dense.len());
         self.names.intern(rows, index, &self.named, sparse, &mut out.sparse);
-        let counted = self.first_pass && sparse.wants_row();
+        let counts = self.first_pass && row.weight > 0.0;
+        let counted = counts && sparse.wants_row();
         if counted || !scale {
             out.sparse.iter_mut().zip(row.sparse).for_each(|(out, raw)| out.value = raw.value);
         }
@@ -114,11 +118,11 @@ impl<'a> RowFeed<'a> {
         if counted && scale {
             self.names.rescale(row.sparse, sparse, &mut out.sparse);
         }
-        if self.first_pass {
+        if counts {
             dense.observe(row.dense);
         }
         if scale {
-            self.scaling.complete::<_, true>(simd, row.dense, out);
+            self.scaling.complete(simd, row.dense, out);
         } else {
             out.dense.clear();
             out.dense.extend_from_slice(row.dense);
@@ -146,15 +150,20 @@ impl<'a> RowFeed<'a> {
         let Some((example, scaled)) = self.buffer.as_mut().and_then(ShuffleBuffer::pop) else {
             return Ok(false);
         };
+        if self.given_out == 0 {
+            self.names.refresh(&self.scaling.sparse);
+            self.scaling.dense.refresh(self.first_pass && !self.resumed);
+        }
         let used = std::mem::replace(out, example);
         if self.spare.len() < MAX_SPARE {
             self.spare.push(used);
         }
         if !scaled {
+            self.scaling.sparse.prefetch(&out.sparse);
             let factor = self.scaling.sparse.factors();
             out.sparse.iter_mut().for_each(|feature| feature.value *= factor(feature.row));
             self.raw.clone_from(&out.dense);
-            self.scaling.complete::<_, true>(simd, &self.raw, out);
+            self.scaling.complete(simd, &self.raw, out);
         }
         Ok(true)
     }
@@ -166,9 +175,6 @@ impl Feed for RowFeed<'_> {
     fn next(&mut self, out: &mut Example, warnings: &mut Vec<String>) -> Result<bool> {
         if !vectorised!(simd => self.fill(simd, out, warnings))? {
             return Ok(false);
-        }
-        if self.given_out == 0 {
-            self.names.refresh(&self.scaling.sparse);
         }
         out.classes = self.targets.classes.len();
         if out.classes > 0 {

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::scaling::SparseScaling;
 use crate::data::{DIRECT, Rows};
 use crate::features::{Key, Vocabulary};
-use crate::kernels::prefetch_far;
+use crate::kernels::prefetch;
 use crate::params::{Feature, NO_ROW, Pages, RowId};
 
 /// How many features ahead to prefetch.
@@ -123,15 +123,17 @@ impl Names {
     fn find_numbered(&self, rows: &Rows, index: usize, out: &mut Vec<Feature>) -> bool {
         let (by_number, range) = (&self.by_number[..=DIRECT as usize], rows.sparse_range(index));
         let entry = |feature: &Feature| &by_number[feature.row.min(DIRECT) as usize];
-        let (all, mut known) = (&rows.features[..], true);
-        out.clear();
-        out.extend(range.map(|at| {
-            prefetch_far(entry(&all[(at + AHEAD).min(all.len() - 1)]));
-            let Entry { not_row, factor } = *entry(&all[at]);
-            known &= not_row != 0;
-            Feature { row: !not_row, value: all[at].value * factor }
-        }));
-        known
+        // At the end of the chunk there is nothing ahead, and any features will do.
+        let ahead = AHEAD.min(rows.features.len() - range.end);
+        let (later, mut least) = (&rows.features[range.start + ahead..], u32::MAX);
+        out.resize(range.len(), Feature::zeroed());
+        for ((out, feature), later) in out.iter_mut().zip(&rows.features[range]).zip(later) {
+            prefetch(entry(later));
+            let Entry { not_row, factor } = *entry(feature);
+            (*out, least) =
+                (Feature { row: !not_row, value: feature.value * factor }, least.min(not_row));
+        }
+        least != 0
     }
 
     /// Scales a row that has just been counted, and keeps the new factors.

@@ -110,7 +110,7 @@ impl<'a> Objective<'a> {
             return value;
         }
         if !example.sparse.is_empty() {
-            sinks[SPARSE].add(simd, &example.sparse, &self.error, example.weight);
+            sinks[SPARSE].add(simd, &example.sparse, &self.error, example.weight * example.factor);
         }
         if !example.dense.is_empty() {
             let tolerance = self.tolerance();
@@ -149,17 +149,13 @@ impl Model for Objective<'_> {
         std::iter::once(if table == SPARSE { &example.sparse[..] } else { &self.outputs })
     }
 
-    fn anticipate(&self, upcoming: &[Example], tables: &[Params], half: usize) {
-        if let (Some(next), Some(cells)) = (upcoming.first(), tables[SPARSE].cells()) {
-            let features =
-                next.sparse.chunks(next.sparse.len() / 2 + 1).nth(half).unwrap_or_default();
-            features.iter().filter_map(|f| cells.get(f.row as usize)).for_each(prefetch_far);
-        }
+    fn anticipate<'a>(&self, upcoming: &'a [Example]) -> &'a [Feature] {
         // An example has lain in the shuffle buffer for a long time.
-        if let (Some(later), 0) = (upcoming.get(1), half) {
+        if let Some(later) = upcoming.get(1) {
             later.sparse.as_chunks::<8>().0.iter().take(32).for_each(prefetch_far);
             later.dense.as_chunks::<16>().0.iter().take(8).for_each(prefetch_far);
         }
+        upcoming.first().map_or(&[], |next| &next.sparse)
     }
 
     fn preview(&mut self, example: &Example, tables: &[Params]) {

@@ -53,7 +53,7 @@ impl Linear {
         batch.answers.clear();
         for index in 0..rows.len() {
             self.names.find(rows, index, named, &self.scaling.sparse, &mut example.sparse);
-            self.scaling.complete::<_, false>(simd, rows.row(index).dense, example);
+            self.scaling.complete(simd, rows.row(index).dense, example);
             example.score::<_, false>(simd, &self.tables, scores);
             scores.resize(example.classes.max(1), 0.0);
             // Values near the limit of 32 bits can overflow.

@@ -46,6 +46,7 @@ fn gradients_equal_finite_differences() {
             target: if classes == 0 { random.signed() } else { random.below(classes) as f32 },
             classes,
             weight: 1.5,
+            factor: 0.5,
             ..Example::default()
         };
         let mut tracked = Tracked::default();
@@ -68,8 +69,10 @@ fn gradients_equal_finite_differences() {
                 f64::from(tables[t].row(row)[at]) + if (t, row, at) == moved { by } else { 0.0 }
             };
             let score = |k: usize| {
-                let sparse =
-                    example.sparse.iter().map(|f| f64::from(f.value) * weight(SPARSE, f.row, k));
+                let sparse = example
+                    .sparse
+                    .iter()
+                    .map(|f| 0.5 * f64::from(f.value) * weight(SPARSE, f.row, k));
                 let dense = example
                     .dense
                     .iter()

@@ -5,7 +5,8 @@ use super::model::Linear;
 use super::objective::Objective;
 use super::targets::Targets;
 use crate::Kind;
-use crate::data::{Chunk, Input, RowReader, check_inputs};
+use crate::classes::number;
+use crate::data::{Chunk, Input, RowReader, check_inputs, is_missing};
 use crate::error::{Error, Result, quoted};
 use crate::options::{Loss, Options, Settings, refuse_changes};
 use crate::parallel::Ahead;
@@ -54,7 +55,7 @@ impl Trainer {
         let inputs = train::for_passes(inputs, &settings)?;
         let (mut model, reader) = match self.resumed {
             Some(model) => reopen(model, settings, &inputs)?,
-            None => start(settings, &inputs)?,
+            None => start(settings, &inputs, &mut observe)?,
         };
         for test in self.tests.iter().filter(|test| test.is_repeatable()) {
             let mut reader = model.reader(std::slice::from_ref(test), true, None);
@@ -66,7 +67,8 @@ impl Trainer {
             }
         }
         let Linear { settings, names, scaling, targets, tables, tracked, totals, .. } = &mut model;
-        let mut feed = RowFeed::new(reader, settings, names, scaling, targets)?;
+        let mut feed =
+            RowFeed::new(reader, settings, names, scaling, targets, totals.examples > 0)?;
         let mut objective = Objective::new(settings, tracked);
         let mut report =
             train::run(&mut feed, &mut objective, tables, settings, totals, &mut observe)?;
@@ -100,11 +102,16 @@ pub fn count_rows(inputs: &[Input], threads: usize) -> Result<usize> {
     Ok(rows)
 }
 
-fn start(mut settings: Settings, inputs: &[Input]) -> Result<(Linear, RowReader)> {
-    let (reader, labels) = RowReader::detect(inputs, &settings)?;
-    let usual = if labels.continuous { Loss::Squared } else { Loss::SmoothHinge };
+fn start(
+    mut settings: Settings,
+    inputs: &[Input],
+    observe: &mut dyn FnMut(Event),
+) -> Result<(Linear, RowReader)> {
+    let (reader, first) = RowReader::detect(inputs, &settings)?;
+    first.doubts.into_iter().for_each(|doubt| observe(Event::Warning(doubt)));
+    let usual = if first.continuous { Loss::Squared } else { Loss::SmoothHinge };
     let regression = settings.loss.get_or_insert(usual).is_regression();
-    let origin = if settings.scaling && settings.intercept { labels.median } else { 0.0 };
+    let origin = if settings.scaling && settings.intercept { first.median } else { 0.0 };
     let targets = Targets::new(regression.then_some(origin));
     Ok((Linear::new(settings, reader.schema().clone(), targets), reader))
 }
@@ -134,11 +141,22 @@ fn reopen(
 fn doubt(model: &Linear) -> Option<String> {
     let (classes, rows, schema) =
         (model.labels().len() as u64, model.totals.examples, &model.schema);
-    match classes {
-        1 => Some(format!("every row has the same label; the data was read as {schema}")),
-        20.. if 5 * classes > rows => Some(format!(
+    let numbers: Option<Vec<f64>> = model.labels().iter().map(|label| number(label)).collect();
+    let is_amount = |value: &f64| value.fract() != 0.0 || value.abs() > 10.0 * classes as f64;
+    let amounts =
+        numbers.is_some_and(|all| 2 * all.iter().filter(|&v| is_amount(v)).count() > all.len());
+    match (classes, model.labels().iter().find(|label| is_missing(label))) {
+        _ if model.totals.extra_weight <= -(model.totals.labels as f64) => {
+            Some("every row has the weight 0, so nothing was learned".into())
+        }
+        (1, _) => Some(format!("every row has the same label; the data was read as {schema}")),
+        (10.., _) if amounts || (classes >= 20 && 5 * classes > rows) => Some(format!(
             "there are {classes} classes for {rows} rows; the data was read as {schema}. \
              To predict numbers, give --loss squared"
+        )),
+        (_, Some(label)) => Some(format!(
+            "{} is one of the classes; if it means that a label is missing, leave those rows out",
+            quoted(label)
         )),
         _ => None,
     }

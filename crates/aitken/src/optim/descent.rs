@@ -43,15 +43,18 @@ fn share(updates: u64) -> f32 {
 #[inline(always)]
 fn update_cells<'a>(
     cells: &mut [Cell],
-    features: &'a [Feature],
+    (features, upcoming): (&'a [Feature], &[Feature]),
     factor: f32,
     (own_steps, average): (bool, Option<usize>),
     is_due: impl Fn(u64) -> bool,
     due: &mut Vec<RowId>,
 ) -> &'a [Feature] {
     for (done, feature) in features.iter().enumerate() {
+        if let Some(next) = upcoming.get(done).and_then(|next| cells.get(next.row as usize)) {
+            kernels::prefetch(next);
+        }
         let Some(cell) = cells.get_mut(feature.row as usize) else { return &features[done..] };
-        cell.weight += factor * feature.value * if own_steps { cell.first_plane() } else { 1.0 };
+        cell.weight += factor * feature.value * if own_steps { cell.state[0] } else { 1.0 };
         cell.updates += 1;
         // A cell without state has room for it, and what is written there is never read.
         if let Some(plane) = average {
@@ -93,7 +96,7 @@ impl Descent {
                         let mut sums = [0.0_f32; 2];
                         for feature in features {
                             let cell = cells.get(feature.row as usize).filter(|_| self.own_steps);
-        let step = cell.map_or(1.0, Cell::first_plane);
+        let step = cell.map_or(1.0, |cell| cell.state[0]);
                             sums = [sums[1], sums[0] + step * feature.value * feature.value];
                         }
                         reach += f64::from(sums[0] + sums[1]) * f64::from(error[0]).powi(2);
@@ -134,10 +137,22 @@ impl Descent {
                 params.claim(first.row);
                 let cells = params.cells_mut().expect("rows of one weight are cells");
                 features = match (self.own_steps, self.average.then_some(self.planes)) {
-                    (true, Some(3)) => {
-                        update_cells(cells, features, factor, (true, Some(3)), &due, &mut self.due)
-                    }
-                    layout => update_cells(cells, features, factor, layout, &due, &mut self.due),
+                    (true, Some(3)) => update_cells(
+                        cells,
+                        (features, step.upcoming),
+                        factor,
+                        (true, Some(3)),
+                        &due,
+                        &mut self.due,
+                    ),
+                    layout => update_cells(
+                        cells,
+                        (features, step.upcoming),
+                        factor,
+                        layout,
+                        &due,
+                        &mut self.due,
+                    ),
                 };
             }
             self.penalty.cover(params);

@@ -12,7 +12,7 @@ use crate::params::{Feature, Gradient, Params};
 
 /// What a step needs to know besides the gradient.
 #[derive(Clone, Copy)]
-pub(crate) struct Step {
+pub(crate) struct Step<'a> {
     /// The examples learned from before this step, by this run and by any that it resumes.
     pub examples: u64,
     /// λ₂ and λ₁ of the penalty ½λ₂‖θ‖² + λ₁‖θ‖₁, summed over this step's examples.
@@ -22,6 +22,8 @@ pub(crate) struct Step {
     pub scale: f64,
     /// A factor on the gradient.
     pub damping: f64,
+    /// Rows that will be read next. Loading them during the step hides the wait.
+    pub upcoming: &'a [Feature],
 }
 
 /// An optimiser that takes one step for each gradient.

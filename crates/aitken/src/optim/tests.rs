@@ -146,7 +146,14 @@ fn compare_shape(options: &str, penalty: impl Fn(u64) -> f64, narrow_until: u64,
                 sum.iter_mut().zip(&error).for_each(|(sum, e)| *sum += f64::from(value * e));
             }
         }
-        let step = Step { examples, l2: penalty(examples), l1: 0.0, scale: 1.0, damping: 1.0 };
+        let step = Step {
+            examples,
+            l2: penalty(examples),
+            l1: 0.0,
+            scale: 1.0,
+            damping: 1.0,
+            upcoming: &[],
+        };
         if products == 1 && settings.optimizer == Method::Psa {
             let squares = |(row, sum): (&Row, &Vec<f64>)| -> f64 {
                 row.weights.iter().zip(sum).map(|(w, g)| w.eta * g * g).sum()

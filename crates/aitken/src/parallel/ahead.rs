@@ -9,7 +9,7 @@ use crate::options::thread_count;
 
 /// Parsing is several times the work of what follows it, and more threads would only wait.
 const MAX_WORKERS: usize = 8;
-const JOBS_PER_WORKER: usize = 4;
+const JOBS_PER_WORKER: usize = 8;
 
 struct Worker<J> {
     inbox: Sender<J>,

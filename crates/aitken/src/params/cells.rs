@@ -15,6 +15,7 @@ pub(super) const HAS_STATE: u32 = 1 << 31;
 pub(crate) struct Cell {
     pub updates: u64,
     pub weight: f32,
+    /// Until it has state, the first value is 1, so that a plane of steps is read with no branch.
     pub state: [f32; MAX_PLANES],
     pub(super) flags: u32,
 }
@@ -25,11 +26,8 @@ impl Cell {
         self.flags & HAS_STATE != 0
     }
 
-    /// The first plane, or 1 if there is no state. It takes no branch.
-    #[inline(always)]
-    pub fn first_plane(&self) -> f32 {
-        let bits = [self.state[0], 1.0].map(f32::to_bits);
-        f32::from_bits(std::hint::select_unpredictable(self.has_state(), bits[0], bits[1]))
+    pub(super) fn drop_state(&mut self) {
+        (self.flags, self.state[0]) = (0, 1.0);
     }
 
     #[inline(always)]
@@ -64,10 +62,11 @@ impl Cells {
         &mut self.pages[..self.len]
     }
 
-    /// Makes sure that there are `len` cells.
+    /// Adds cells until there are `len`.
     #[inline(always)]
     pub fn cover(&mut self, len: usize) {
         self.pages.cover(len);
-        self.len = self.len.max(len);
+        let old = std::mem::replace(&mut self.len, len);
+        self.all_mut()[old..].iter_mut().for_each(Cell::drop_state);
     }
 }

@@ -88,7 +88,7 @@ impl Params {
         planes.extend(averaged.then_some(0.0));
         assert!(planes.len() <= MAX_PLANES);
         match &mut self.rows {
-            Rows::Cells(cells) => cells.all_mut().iter_mut().for_each(|cell| cell.flags = 0),
+            Rows::Cells(cells) => cells.all_mut().iter_mut().for_each(Cell::drop_state),
             Rows::Wide(wide) => wide.reset_state(self.width * planes.len()),
         }
         (self.planes, self.averaged) = (planes, averaged);
@@ -189,8 +189,11 @@ impl Params {
     /// The row's average where one is kept, and else its weights.
     #[inline(always)]
     pub fn averaged_row(&self, row: RowId) -> &[f32] {
-        let average = self.state(self.slot(row)).rchunks(self.width).next();
-        average.filter(|_| self.averaged).unwrap_or(self.row(row))
+        let (slot, start) = (self.slot(row), self.width * self.planes.len().saturating_sub(1));
+        match self.state(slot) {
+            state if self.averaged && !state.is_empty() => &state[start..],
+            _ => self.weights(slot),
+        }
     }
 
     /// Overwrites `out` with the weights and value of each feature, and starts to load the weights.

@@ -4,7 +4,7 @@ use super::{Model, Progress, Report, Totals};
 use crate::error::{Error, Result};
 use crate::optim::{self, Optimizer, Step};
 use crate::options::Settings;
-use crate::params::{Gradient, Params};
+use crate::params::{Feature, Gradient, Params};
 
 pub(super) struct Learner<'a, M> {
     model: &'a mut M,
@@ -14,7 +14,7 @@ pub(super) struct Learner<'a, M> {
     /// One of each for each table.
     optimizers: Vec<Box<dyn Optimizer>>,
     sinks: Vec<Gradient>,
-    steps: Vec<Step>,
+    steps: Vec<Step<'static>>,
     /// The examples in `sinks`, and their loss.
     pending: u32,
     pending_loss: f64,
@@ -48,7 +48,6 @@ impl<'a, M: Model> Learner<'a, M> {
     }
 
     pub fn learn(&mut self, example: &M::Example, upcoming: &[M::Example]) -> Result<()> {
-        self.model.anticipate(upcoming, self.tables, 0);
         self.model.prepare(example, self.tables);
         if self.settings.is_penalised() {
             for (index, optimizer) in self.optimizers.iter_mut().enumerate() {
@@ -60,7 +59,6 @@ impl<'a, M: Model> Learner<'a, M> {
             self.model.preview(example, self.tables);
         }
         let outcome = self.model.gradient(example, self.tables, &mut self.sinks);
-        self.model.anticipate(upcoming, self.tables, 1);
         if !outcome.loss.is_finite() {
             return Err(Error::data(format!("training diverged at example {}", self.seen + 1))
                 .remedy("give a smaller --eta0, or an --alpha of at most 1"));
@@ -79,13 +77,13 @@ impl<'a, M: Model> Learner<'a, M> {
         self.pending += outcome.examples;
         self.pending_loss += outcome.loss;
         if self.pending >= self.settings.batch_size {
-            self.step();
+            self.step(self.model.anticipate(upcoming));
         }
         Ok(())
     }
 
     /// What the step on one table needs to know.
-    fn plan(&self, table: usize) -> Step {
+    fn plan(&self, table: usize) -> Step<'static> {
         let (settings, totals) = (self.settings, &*self.totals);
         let mut scale = self.model.step_scale(table, totals);
         if !settings.is_paper() {
@@ -98,10 +96,17 @@ impl<'a, M: Model> Learner<'a, M> {
         let (pending, count) = (f64::from(self.pending), totals.examples as f64);
         let spread = |c: f64| c / count.max(c * settings.eta0 * scale);
         let (l2, l1) = (settings.lambda + spread(2.0 * settings.l2), settings.l1 / count);
-        Step { examples: totals.steps, l2: pending * l2, l1: pending * l1, scale, damping: 1.0 }
+        Step {
+            examples: totals.steps,
+            l2: pending * l2,
+            l1: pending * l1,
+            scale,
+            damping: 1.0,
+            upcoming: &[],
+        }
     }
 
-    fn step(&mut self) {
+    fn step(&mut self, mut upcoming: &[Feature]) {
         let mut reach = 0.0;
         self.steps.clear();
         for index in 0..self.tables.len() {
@@ -118,7 +123,11 @@ impl<'a, M: Model> Learner<'a, M> {
         let damping = if reach > 0.0 { twice / (twice + reach) } else { 1.0 };
         for (index, &step) in self.steps.iter().enumerate() {
             let (table, sink) = (&mut self.tables[index], &mut self.sinks[index]);
-            self.optimizers[index].step(table, sink, Step { damping, ..step });
+            self.optimizers[index].step(
+                table,
+                sink,
+                Step { damping, upcoming: std::mem::take(&mut upcoming), ..step },
+            );
             sink.clear();
         }
         self.totals.steps += u64::from(std::mem::take(&mut self.pending));
@@ -140,7 +149,7 @@ impl<'a, M: Model> Learner<'a, M> {
 
     pub fn finish(mut self) -> Report {
         if self.pending > 0 {
-            self.step();
+            self.step(&[]);
         }
         self.report.progressive_loss = self.progress(None).loss;
         let tables = self.optimizers.into_iter().zip(self.tables);

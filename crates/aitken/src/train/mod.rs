@@ -21,10 +21,12 @@ use crate::params::{Feature, Gradient, Params};
 /// Examples go to the learner in batches of about this many features, which fit a core's cache.
 const BATCH_FEATURES: usize = 1 << 14;
 const MAX_BATCH_EXAMPLES: usize = 256;
-const BATCHES_IN_FLIGHT: usize = 8;
 
 /// What a model takes one gradient of: an example, or for a net a mini-batch of them.
 pub(crate) trait Example: Default + Send {
+    /// How far the feed may run ahead of the learner.
+    const BATCHES_IN_FLIGHT: usize = 8;
+
     /// About how many features it holds.
     fn size(&self) -> usize;
 }
@@ -68,9 +70,10 @@ pub(crate) trait Model {
         table: usize,
     ) -> impl Iterator<Item = &'a [Feature]>;
 
-    /// Starts to load what the next examples will need. It is called before each gradient and
-    /// after it, with `half` 0 and 1, since a CPU can have only so many loads under way.
-    fn anticipate(&self, _upcoming: &[Self::Example], _tables: &[Params], _half: usize) {}
+    /// The rows of the first table that the next example will read, if they are worth prefetching.
+    fn anticipate<'a>(&self, _upcoming: &'a [Self::Example]) -> &'a [Feature] {
+        &[]
+    }
 
     /// Sees an example that the weights have never learned from, just before they do.
     fn preview(&mut self, _example: &Self::Example, _tables: &[Params]) {}
@@ -178,7 +181,8 @@ pub(crate) fn run<M: Model>(
         std::thread::scope(|scope| {
             let (send_full, full) = mpsc::channel();
             let (send_empty, empty) = mpsc::channel();
-            (0..BATCHES_IN_FLIGHT).for_each(|_| drop(send_empty.send(Batch::default())));
+            (0..M::Example::BATCHES_IN_FLIGHT)
+                .for_each(|_| drop(send_empty.send(Batch::default())));
             scope.spawn(move || {
                 for mut batch in empty {
                     let more = batch.fill(feed, &mut passes_left);

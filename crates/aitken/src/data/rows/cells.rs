@@ -19,11 +19,18 @@ pub(super) struct Dialect {
 }
 
 /// Whether a cell says that a number is missing.
-pub(super) fn is_missing(cell: &str) -> bool {
-    matches!(cell, "" | "?" | "NA" | "N/A" | "n/a" | "null" | "NULL" | "None" | "\\N")
+pub(crate) fn is_missing(cell: &str) -> bool {
+    matches!(cell, "" | "?" | "NA" | "N/A" | "#N/A" | "n/a" | "null" | "NULL" | "None" | "\\N")
 }
 
 impl Dialect {
+    /// The dialect with this delimiter that suits the first rows.
+    pub fn with(delimiter: u8, text: &[u8]) -> Self {
+        let sound =
+            || Self { delimiter, quotes: true }.rows(text).take(SAMPLE_ROWS).all(|row| row.is_ok());
+        Self { delimiter, quotes: !delimiter.is_ascii_whitespace() || sound() }
+    }
+
     /// The dialect that cuts these rows most evenly. `format` is the user's choice, if any.
     pub fn detect(text: &[u8], format: Option<RowFormat>) -> Self {
         let delimiters: &[u8] = match format {
@@ -31,13 +38,7 @@ impl Dialect {
             Some(_) => b";,",
             None => b" ;,\t",
         };
-        let dialect = |&delimiter: &u8| {
-            let quoted = Self { delimiter, quotes: delimiter != b' ' };
-            let sound = |row: &Result<_>| row.is_ok();
-            let quotes =
-                delimiter != b'\t' || quoted.rows(text).take(SAMPLE_ROWS).all(|row| sound(&row));
-            Self { quotes: quoted.quotes && quotes, ..quoted }
-        };
+        let dialect = |&delimiter: &u8| Self::with(delimiter, text);
         // Blanks come last, since the cells of other tables hold them too.
         let evenness = |dialect: &Self| {
             let (cells, rows) = dialect.usual_count(text);
@@ -57,7 +58,7 @@ impl Dialect {
 
     pub fn breaks(self, columns: usize) -> Breaks {
         let rows = Breaks::Rows { delimiter: self.delimiter, columns, trust: 4 << 10 };
-        if self.quotes { rows } else { Breaks::Lines }
+        if self.quotes && self.delimiter != b' ' { rows } else { Breaks::Lines }
     }
 
     /// The cells of each row of some text.
@@ -88,7 +89,7 @@ impl Dialect {
             if self.quotes && bytes.get(at) == Some(&b'"') {
                 let end = closing_quote(bytes, at).ok_or_else(|| bad_quote(&record[at..]))?;
                 let (start, cell) = (at, record[at + 1..end - 1].trim_ascii());
-                at = skip_spaces(end);
+                at = if self.delimiter == b' ' { end } else { skip_spaces(end) };
                 if bytes.get(at).is_some_and(|&byte| byte != self.delimiter) {
                     return Err(bad_quote(&record[start..]));
                 }

@@ -12,7 +12,7 @@ use super::table::Table;
 use super::{DIRECT, Rows, Schema, libsvm, vw};
 use crate::data::breaks::Breaks;
 use crate::data::lines::{count_lines, not_utf8};
-use crate::data::scatter::Plan;
+use crate::data::scatter::{Plan, Start};
 use crate::data::{ArrayChunk, Input};
 use crate::error::{Error, Result, quoted};
 use crate::features::Key;
@@ -119,8 +119,7 @@ pub(super) fn records(text: &[u8], breaks: Breaks) -> impl Iterator<Item = Range
 pub(crate) struct Chunk {
     pub(super) source: Option<Arc<Source>>,
     pub(super) text: Vec<u8>,
-    /// The number of the text's first line, in the order of reading.
-    pub(super) first_line: u64,
+    pub(super) start: Option<Start>,
     pub(super) array: ArrayChunk,
     scratch: libsvm::Scratch,
     pub rows: Rows,
@@ -166,9 +165,9 @@ impl Chunk {
     /// Says in an error which file and line a row is from.
     pub fn locate(&self, error: Error, row: usize) -> Error {
         let (Some(source), at) = (&self.source, self.rows.heads[row].at) else { return error };
-        match source.syntax.schema.format {
-            RowFormat::Array => self.array.locate(error, at),
-            _ => source.plan.locate(error.at_line(self.first_line + count_lines(&self.text[..at]))),
+        match self.start {
+            Some(start) => source.plan.place(error, start, count_lines(&self.text[..at])),
+            None => self.array.locate(error, at),
         }
         .in_file(&source.input)
     }

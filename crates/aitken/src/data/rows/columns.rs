@@ -25,12 +25,13 @@ fn tally(rows: &[Vec<String>], column: usize) -> (usize, usize) {
 
 fn role_of(rows: &[Vec<String>], column: usize) -> Role {
     let cells = rows.iter().map(|row| &row[column]);
-    let distinct = || cells.filter(|cell| is_number(cell)).collect::<HashSet<_>>().len();
+    let distinct = || cells.clone().filter(|cell| is_number(cell)).collect::<HashSet<_>>().len();
     match tally(rows, column) {
         (0, 0) => Role::Mixed,
         (_, 0) => Role::Number,
         // A few words among many numbers are mistakes, and will be reported.
         (numbers, words) if numbers >= 19 * words && distinct() > 10 => Role::Number,
+        (numbers, words) if numbers > words && distinct() > 50 => Role::Mixed,
         _ => Role::Category,
     }
 }
@@ -50,11 +51,14 @@ fn has_header(rows: &[Vec<String>], settings: &Settings) -> bool {
     let numeric: Vec<_> = columns().filter(|&at| role_of(rest, at) == Role::Number).collect();
     let repeats = |at: usize| rest.iter().any(|row| row[at] == first[at]);
     let words = numeric.iter().filter(|&&at| is_word(&first[at])).count();
+    let (last, unnamed) = (first.len() - 1, usize::from(first[0].is_empty()));
+    let called = |at: usize| LABEL_NAMES.iter().any(|name| same_name(&first[at], name));
     // pandas numbers the columns that have no names.
-    let counts =
-        first.len() > 3 && columns().take(first.len() - 1).all(|at| first[at] == at.to_string());
-    if !numeric.is_empty() {
-        return 2 * words >= numeric.len() || (counts && !repeats(first.len() - 1));
+    let counts = last > 2 && (unnamed..last).all(|at| first[at] == (at - unnamed).to_string());
+    if columns().any(|at| called(at) && !repeats(at)) || (counts && !repeats(last)) {
+        return true;
+    } else if !numeric.is_empty() {
+        return 2 * words >= numeric.len() || (numeric.contains(&last) && is_word(&first[last]));
     }
     // A name is unlike the values under it, which repeat.
     let values = |at: usize| rest.iter().map(|row| &row[at]).collect::<HashSet<_>>().len();
@@ -102,8 +106,23 @@ pub(super) fn choices(settings: &Settings) -> impl Iterator<Item = (&str, &str, 
     all.into_iter().filter_map(|(flag, list, role)| Some((flag, list.as_deref()?, role)))
 }
 
-/// The schema of a table that starts with `text`.
-pub(super) fn detect(text: &[u8], dialect: Dialect, settings: &Settings) -> Result<Schema> {
+/// Whether a column's words are mostly numbers with separators or units, such as `1,250` or `5%`.
+fn has_dressed_numbers(rows: &[Vec<String>], column: usize) -> bool {
+    let words = || rows.iter().map(|row| &row[column]).filter(|c| !is_missing(c) && !is_number(c));
+    let bare = |cell: &&String| {
+        is_number(&cell.replace([',', '\'', ' ', '\u{a0}', '%', '$', '€', '£'], ""))
+    };
+    let dressed: HashSet<_> = words().filter(bare).collect();
+    dressed.len() > 10 && 2 * words().filter(bare).count() > words().count()
+}
+
+/// The schema of a table that starts with `text`. Any doubts about it are added to the list.
+pub(super) fn detect(
+    text: &[u8],
+    dialect: Dialect,
+    settings: &Settings,
+    doubts: &mut Vec<String>,
+) -> Result<Schema> {
     let count = dialect.usual_count(text).0;
     if count < 2 {
         return Err(Error::data("the lines have one column, so there are no features")
@@ -153,6 +172,18 @@ pub(super) fn detect(text: &[u8], dialect: Dialect, settings: &Settings) -> Resu
         )
         .remedy("ignore fewer columns"));
     }
+    let guessed = |&at: &usize| {
+        chosen[at].is_none() && matches!(columns[at].role, Role::Category | Role::Mixed)
+    };
+    doubts.extend((0..count).filter(guessed).filter(|&at| has_dressed_numbers(&rows, at)).map(
+        |at| {
+            format!(
+                "column {} seems to hold numbers with separators or units, and those are read as \
+             categories: write them as plain numbers with a decimal point",
+                quoted(&columns[at].name)
+            )
+        },
+    ));
     // Two columns of one name would share their features.
     let mut seen = HashSet::new();
     let mut schema =
@@ -168,5 +199,5 @@ pub(super) fn detect(text: &[u8], dialect: Dialect, settings: &Settings) -> Resu
     }
     schema.dense = columns.iter().filter(|c| c.role.is_dense()).map(|c| c.name.clone()).collect();
     schema.origins = vec![0.0; schema.dense.len()];
-    Ok(Schema { columns, header, ..schema })
+    Ok(Schema { columns, header, delimiter: dialect.delimiter, ..schema })
 }

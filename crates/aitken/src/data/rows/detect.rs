@@ -82,16 +82,17 @@ pub(super) fn origins(rows: &Rows, schema: &Schema) -> Vec<f64> {
     (0..schema.width()).map(|at| median(values(at).collect()).into()).collect()
 }
 
-/// What the labels of the first rows are like.
+/// What the first rows say besides the schema.
 #[derive(Default)]
-pub(crate) struct Labels {
-    /// Whether most are numbers, and whether those look like measurements and not like classes.
+pub(crate) struct FirstRows {
+    pub doubts: Vec<String>,
+    /// Whether most labels are numbers, and whether those look like measurements and not like classes.
     pub numeric: bool,
     pub continuous: bool,
     pub median: f64,
 }
 
-pub(super) fn labels(rows: &Rows) -> Labels {
+pub(super) fn summarise(rows: &Rows, doubts: Vec<String>) -> FirstRows {
     let number = |row: super::Row| exact(row.label.as_bytes());
     let numbers: Vec<f64> = good_rows(rows).filter_map(number).collect();
     let numeric = 2 * numbers.len() > good_rows(rows).count();
@@ -99,5 +100,5 @@ pub(super) fn labels(rows: &Rows) -> Labels {
     distinct.sort_by(f64::total_cmp);
     distinct.dedup();
     let fractions = distinct.iter().filter(|value| value.fract() != 0.0).count();
-    Labels { numeric, continuous: numeric && fractions > 10, median: median(numbers) }
+    FirstRows { doubts, numeric, continuous: numeric && fractions > 10, median: median(numbers) }
 }

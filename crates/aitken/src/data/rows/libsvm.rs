@@ -128,9 +128,15 @@ pub(super) fn parse<S: Simd>(
     let line = &text[..memchr::memchr(b'#', &text[..length]).unwrap_or(length)];
     let label = line.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
     let label = if label.contains(&b':') { &[] } else { label };
-    if syntax.labelled && label.contains(&b',') {
+    if label.contains(&b',') {
         return Err(Error::data(format!("{} is more than one label", shown(label)))
-            .remedy("give each row one label; for a table, give --format csv"));
+            .remedy("give each row one label; a table needs a model trained with --format csv"));
+    }
+    // In prediction a label is not needed, but a line that has nothing else is likely no row.
+    let bare = line.trim_ascii().len() == label.len() && label != b"?";
+    if bare && !syntax.labelled && syntax.schema.numeric_labels && numbers::exact(label).is_none() {
+        return Err(Error::data(format!("{} is not a LIBSVM row", shown(label)))
+            .remedy("write any label, and then index:value for each feature"));
     }
     syntax.label(&syntax.text(label)?, rows)?;
     rows.dense_mut().copy_from_slice(&syntax.absent);

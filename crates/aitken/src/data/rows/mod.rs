@@ -17,6 +17,7 @@ mod table;
 mod tests;
 mod vw;
 
+pub(crate) use cells::is_missing;
 pub(crate) use chunk::Chunk;
 pub(crate) use parsed::{DIRECT, Row, Rows};
 pub(crate) use reader::RowReader;

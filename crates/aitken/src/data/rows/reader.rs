@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::cells::Dialect;
 use super::chunk::{Chunk, Source, Syntax, records};
-use super::detect::{self, Labels};
+use super::detect::{self, FirstRows};
 use super::table::Table;
 use super::{Schema, columns, vw};
 use crate::data::arrays::is_array;
@@ -129,9 +129,9 @@ impl RowFile {
     }
 
     /// Opens training data, and draws the schema from its start.
-    fn detect(opening: &Opening, settings: &Settings) -> Result<(Self, Labels)> {
+    fn detect(opening: &Opening, settings: &Settings) -> Result<(Self, FirstRows)> {
         let (mut records, mut chunk) = (Records::open(opening, true)?, Chunk::default());
-        let (mut text, mut dialect) = (Vec::new(), None);
+        let (mut text, mut dialect, mut doubts) = (Vec::new(), None, Vec::new());
         let mut schema = match (&mut records, settings.row_format) {
             (Records::Array(array), _) => {
                 array.0.read(&mut chunk.array)?.then_some(()).ok_or_else(no_rows)?;
@@ -161,7 +161,7 @@ impl RowFile {
                             composed.into()
                         };
                         let dialect = *dialect.insert(Dialect::detect(&text, format));
-                        columns::detect(composed.as_bytes(), dialect, settings)?
+                        columns::detect(composed.as_bytes(), dialect, settings, &mut doubts)?
                     }
                 }
             }
@@ -193,14 +193,14 @@ impl RowFile {
         if settings.scaling && settings.intercept {
             schema.origins = detect::origins(&rows, &schema);
         }
-        let labels = detect::labels(&rows);
+        let first_rows = detect::summarise(&rows, doubts);
         schema.numeric_labels = schema.format == RowFormat::Vw
-            || (schema.format == RowFormat::Libsvm && labels.numeric)
-            || settings.loss.map_or(labels.continuous, |loss| loss.is_regression());
+            || (schema.format == RowFormat::Libsvm && first_rows.numeric)
+            || settings.loss.map_or(first_rows.continuous, |loss| loss.is_regression());
         if let Records::Array(array) = &mut records {
             array.1 = Some(chunk.array);
         }
-        Ok((Self::new(source(&schema), records, opening, &text, schema.header), labels))
+        Ok((Self::new(source(&schema), records, opening, &text, schema.header), first_rows))
     }
 
     fn read(&mut self, chunk: &mut Chunk) -> Result<bool> {
@@ -213,9 +213,10 @@ impl RowFile {
                 None => array.0.read(&mut chunk.array),
             },
             Records::Text(lines) => {
-                chunk.first_line = lines.number() + 1;
                 let read = lines.take(self.source.breaks(), &mut chunk.text);
-                read.map_err(|error| self.source.plan.locate(error).in_file(&self.source.input))
+                let locate = |error| self.source.plan.locate(error).in_file(&self.source.input);
+                chunk.start = read.map_err(locate)?;
+                Ok(chunk.start.is_some())
             }
         }
     }
@@ -268,16 +269,16 @@ impl RowReader {
     }
 
     /// A reader of training data, whose schema is told from the first input.
-    pub fn detect(inputs: &[Input], settings: &Settings) -> Result<(Self, Labels)> {
-        let (mut files, mut labels) =
-            (Mixer::new(inputs, settings.shuffle_seed()), Labels::default());
+    pub fn detect(inputs: &[Input], settings: &Settings) -> Result<(Self, FirstRows)> {
+        let (mut files, mut first_rows) =
+            (Mixer::new(inputs, settings.shuffle_seed()), FirstRows::default());
         let first = files.next(|opening| {
             let file;
-            (file, labels) = RowFile::detect(opening, settings)?;
+            (file, first_rows) = RowFile::detect(opening, settings)?;
             Ok(file)
         })?;
         let syntax = first.ok_or_else(no_rows)?.1.source.syntax.clone();
-        Ok((Self { files, syntax }, labels))
+        Ok((Self { files, syntax }, first_rows))
     }
 
     pub fn schema(&self) -> &Schema {

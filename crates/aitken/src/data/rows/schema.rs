@@ -37,9 +37,10 @@ pub(crate) struct Column {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Schema {
     pub format: RowFormat,
-    /// A table's columns, and whether their names come from a header.
+    /// A table's columns, whether their names come from a header, and what parted them.
     pub columns: Vec<Column>,
     pub header: bool,
+    pub delimiter: u8,
     /// Pairs of first letters of Vowpal Wabbit's namespaces.
     pub crosses: Vec<[char; 2]>,
     /// The names of the features that take the dense path; none for an array.
@@ -56,6 +57,7 @@ impl Schema {
             format,
             columns: Vec::new(),
             header: false,
+            delimiter: b',',
             crosses: Vec::new(),
             dense: Vec::new(),
             origins: Vec::new(),
@@ -93,6 +95,7 @@ impl Schema {
         let named = if self.format == RowFormat::Array { 0 } else { self.width() };
         let table = self.count(Role::is_dense) == named && self.count(|r| r == Role::Label) == 1;
         self.dense.len() == named
+            && b" ;,\t".contains(&self.delimiter)
             && self.origins.iter().all(|origin| origin.abs() <= super::numbers::MAX_VALUE)
             && if self.is_table() { table } else { self.columns.is_empty() }
     }

@@ -54,11 +54,9 @@ impl Table {
     /// are matched by name where both sides have names, and else by their order.
     pub fn fit(syntax: &Syntax, text: &[u8]) -> Result<(Self, bool)> {
         let schema = &syntax.schema;
-        let dialect = Dialect::detect(text, None);
-        let cells = dialect.usual_count(text).0;
-        // The blanks in a single column of text are no delimiters.
-        let lone = dialect.delimiter == b' ' && schema.width() + 1 < schema.columns.len().min(3);
-        let dialect = if lone { Dialect::detect(text, Some(schema.format)) } else { dialect };
+        let (own, all) = (Dialect::with(schema.delimiter, text), schema.columns.len());
+        let suits = (all - usize::from(!syntax.labelled)..=all).contains(&own.usual_count(text).0);
+        let dialect = if suits { own } else { Dialect::detect(text, None) };
         let mut table = Self::new(schema, dialect);
         let Some(first) = dialect.rows(text).next().transpose()? else { return Ok((table, false)) };
         let first = first.iter().map(|cell| Ok(syntax.text(cell.as_bytes())?.into_owned()));
@@ -73,7 +71,7 @@ impl Table {
         {
             return Ok((Self { dialect, uses }, true));
         }
-        let (all, cells) = (table.uses.len(), if lone { first.len() } else { cells });
+        let cells = dialect.usual_count(text).0;
         if cells + 1 == all && !syntax.labelled {
             table.uses.retain(|used| used.role != Role::Label);
         } else if cells != all {
@@ -84,19 +82,27 @@ impl Table {
         let numeric = || table.uses.iter().zip(&first).filter(|pair| pair.0.role == Role::Number);
         let is_word = |cell: &str| !is_missing(cell) && numbers::exact(cell.as_bytes()).is_none();
         let header = numeric().count() > 1 && numeric().all(|pair| is_word(pair.1));
+        if header && schema.header {
+            return Err(Error::data("the header has other names than the model's columns")
+                .remedy("give the columns their names in training, or leave the header out"));
+        }
         Ok((table, header))
     }
 
     /// The uses of the columns under this header, unless it is no header.
     fn by_name(&self, names: &[String], needed: impl Fn(&Use) -> bool) -> Result<Option<Vec<Use>>> {
         let mut left: Vec<Option<&Use>> = self.uses.iter().map(Some).collect();
-        let mut take = |(at, name): (usize, &String)| {
-            // Most files keep the order, so the search starts at the column's own place.
-            let mut places = (at..left.len()).chain(0..at.min(left.len()));
-            let place = places.find(|&p| left[p].is_some_and(|used| same_name(&used.name, name)));
-            place.and_then(|place| left[place].take()).cloned()
-        };
-        let found: Vec<_> = names.iter().enumerate().map(&mut take).collect();
+        let mut found: Vec<Option<Use>> = vec![None; names.len()];
+        // Names that differ only in letter case must not take each other's places.
+        for same in [|a: &str, b: &str| a == b, same_name] {
+            for (at, found) in found.iter_mut().enumerate().filter(|pair| pair.1.is_none()) {
+                // Most files keep the order, so the search starts at the column's own place.
+                let mut places = (at..left.len()).chain(0..at.min(left.len()));
+                let place =
+                    places.find(|&p| left[p].is_some_and(|used| same(&used.name, &names[at])));
+                *found = place.and_then(|place| left[place].take()).cloned();
+            }
+        }
         let named = found.iter().flatten().filter(|used| !used.name.is_empty()).count();
         match left.iter().flatten().find(|used| needed(used)) {
             None => Ok(Some(
@@ -145,7 +151,11 @@ fn take_cell(syntax: &Syntax, used: &Use, cell: &str, record: &str, rows: &mut R
         Role::Label => syntax.label(cell, rows)?,
         Role::Weight if syntax.labelled => rows.head.weight = numbers::weight(cell.as_bytes())?,
         Role::Weight => {}
-        Role::Category => rows.push_named(&[prefix, Part::of(cell.as_bytes())], 1.0),
+        Role::Category => {
+            // pandas writes whole numbers so as soon as their column has a gap.
+            let code = cell.strip_suffix(".0").filter(|code| code.parse::<i64>().is_ok());
+            rows.push_named(&[prefix, Part::of(code.unwrap_or(cell).as_bytes())], 1.0)
+        }
         Role::Text => {
             for word in cell.to_lowercase().unicode_words() {
                 rows.add_named(&[prefix, Part::of(word.as_bytes())], 1.0);

@@ -77,6 +77,11 @@ fn formats_are_told_by_their_content_and_read_right() {
         ("c,y\nu,p\nu,p\nv,q\nv,q\n", "", "p c=u>1 / p c=u>1 / q c=v>1 / q c=v>1"),
         ("u,p\nu,p\nv,q\n", "", "p 1=u>1 / p 1=u>1 / q 1=v>1"),
         ("2020-01-01 10:30,a|b,1\n", "", "1 1=2020-01-01 10:30>1 2=a|b>1"),
+        (",0,1,label\n0,5,6,p\n", "", "p 0>5 1>6"),
+        ("2020,2021,y\n5,6,1\n", "", "1 2020>5 2021>6"),
+        ("a|b,3.0,x\n", "categories=2", "x 1=a|b>1 2=3>1"),
+        ("1\t|f a\n", "", "1 f^a>1"),
+        ("\"n\" \"y\"\n1 \"p q\"\n", "", "p q n>1"),
         ("1,cafe\u{301},x\n", "", "x 1>1 2=café>1"),
     ];
     for (text, settings, expected) in cases {

@@ -26,7 +26,10 @@ pub(super) struct Scratch {
 /// Whether a line has a bar with no more than a label, a weight and a tag before it.
 pub(super) fn fits(line: &str) -> bool {
     line.split_once('|').is_some_and(|(head, _)| {
-        !head.contains([',', '\t', ';']) && head.split_ascii_whitespace().count() <= 4
+        let (words, apart) = (head.split_ascii_whitespace(), head.ends_with([' ', '\t']));
+        let numbered =
+            words.clone().next().is_none_or(|first| numbers::exact(first.as_bytes()).is_some());
+        !head.trim_end().contains([',', '\t', ';']) && words.count() <= 4 && (apart || numbered)
     })
 }
 
@@ -42,10 +45,11 @@ pub(super) fn crosses(list: &str) -> Result<Vec<[char; 2]>> {
 }
 
 fn parse_head(syntax: &Syntax, head: &str, rows: &mut Rows) -> Result<()> {
-    let head = head.rsplit('\t').find(|part| !part.trim().is_empty()).unwrap_or_default();
+    let apart = head.ends_with([' ', '\t']);
+    let head = head.trim_end().rsplit('\t').next().unwrap_or_default();
     let mut words = head.split_ascii_whitespace();
     let last = words.clone().next_back().unwrap_or_default();
-    if last.starts_with('\'') || !head.ends_with(' ') {
+    if last.starts_with('\'') || !apart {
         rows.head.tag = rows.word(last.strip_prefix('\'').unwrap_or(last));
         words.next_back();
     }
@@ -104,7 +108,7 @@ pub(super) fn parse(
 ) -> Result<()> {
     let Some((head, body)) = line.split_once('|') else {
         return Err(Error::data(format!("{} has no bar before its features", quoted(line)))
-            .remedy("write `label | features`"));
+            .remedy("write `label | features`; for a table, give --format csv"));
     };
     parse_head(syntax, head, rows)?;
     rows.dense_mut().copy_from_slice(&syntax.absent);

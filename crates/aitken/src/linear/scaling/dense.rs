@@ -1,54 +1,61 @@
 //! Standardises the dense features: z = (x − mean) / deviation. A missing value becomes 0.
+//!
+//! A change of scale changes what the weights so far mean. So an outlier counts in the statistics
+//! only as a large value would, and a settled scale is kept unless it turns out far wrong.
 
+use super::LARGEST;
 use crate::options::Settings;
 
-/// The deviation is taken to be at least the largest distance from the mean over this. A feature
-/// that is nearly always the same would otherwise be huge where it is not.
-pub(super) const REACH: f32 = 10.0;
+/// Once a feature has had `FEW` values, one counts as at most this many deviations from the mean.
+const REACH: f32 = 30.0;
+const FEW: f64 = 32.0;
 
-/// The means and factors are worked out again after this many rows, and after each of the first.
+/// The scales are worked out again after this many rows, and after each of the first.
 const REFRESH: u64 = 128;
 
-/// For each feature: how many values it had, their sum and that of their squares, the least and
-/// the largest.
-const PLANES: usize = 5;
+/// From this many values on, a scale changes only if the mean is off by a deviation, or the
+/// deviation by a factor of two.
+const SETTLED: f64 = 1024.0;
 
 pub(in crate::linear) struct DenseScaling {
-    sums: [Vec<f64>; 3],
-    extremes: [Vec<f32>; 2],
+    /// For each feature: how many values it had, and the sums of x, of x² and of |x|.
+    sums: [Vec<f64>; 4],
+    means: Vec<f32>,
+    pub factors: Vec<f32>,
+    /// How far from the mean a value may count.
+    reaches: Vec<f32>,
     rows: u64,
     enabled: bool,
     /// Without an intercept, a shift would change the model, so the mean is taken to be 0.
     centred: bool,
-    means: Vec<f32>,
-    pub factors: Vec<f32>,
 }
 
 impl DenseScaling {
     pub fn new(width: usize, settings: &Settings) -> Self {
         Self {
-            sums: [(); 3].map(|()| vec![0.0; width]),
-            extremes: [f32::MAX, f32::MIN].map(|start| vec![start; width]),
+            sums: [(); 4].map(|()| vec![0.0; width]),
+            means: vec![0.0; width],
+            factors: vec![f32::from(!settings.scaling); width],
+            reaches: vec![f32::MAX; width],
             rows: 0,
             enabled: settings.scaling,
             centred: settings.intercept,
-            means: vec![0.0; width],
-            factors: vec![f32::from(!settings.scaling); width],
         }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let extremes = self.extremes.iter().flatten().map(|&value| f64::from(value));
-        self.sums.iter().flatten().copied().chain(extremes).flat_map(f64::to_le_bytes).collect()
+        let scales = self.means.iter().chain(&self.factors).map(|&value| f64::from(value));
+        scales.chain(self.sums.iter().flatten().copied()).flat_map(f64::to_le_bytes).collect()
     }
 
     pub fn from_bytes(bytes: &[u8], width: usize, settings: &Settings) -> Option<Self> {
         let values = || bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
-        let sound = bytes.len() == 8 * PLANES * width && values().all(f64::is_finite);
+        let sound = bytes.len() == 8 * 6 * width && values().all(f64::is_finite);
         let (mut scaling, mut values) = (sound.then(|| Self::new(width, settings))?, values());
-        scaling.sums.iter_mut().flatten().zip(&mut values).for_each(|(to, from)| *to = from);
-        scaling.extremes.iter_mut().flatten().zip(values).for_each(|(to, from)| *to = from as f32);
-        scaling.refresh();
+        let scales = scaling.means.iter_mut().chain(&mut scaling.factors);
+        scales.zip(&mut values).for_each(|(to, from)| *to = from as f32);
+        scaling.sums.iter_mut().flatten().zip(values).for_each(|(to, from)| *to = from);
+        (0..width).for_each(|at| scaling.set_reach(at));
         Some(scaling)
     }
 
@@ -57,38 +64,56 @@ impl DenseScaling {
         if !self.enabled || values.is_empty() {
             return;
         }
-        let ([counts, sums, squares], [least, largest]) = (&mut self.sums, &mut self.extremes);
-        let sums = counts.iter_mut().zip(sums).zip(squares);
-        for (((count, sum), square), &x) in sums.zip(values) {
+        let [counts, sums, squares, sizes] =
+            self.sums.each_mut().map(|sums| &mut sums[..values.len()]);
+        let (means, reaches) = (&self.means[..values.len()], &self.reaches[..values.len()]);
+        for (at, &x) in values.iter().enumerate() {
+            let (low, high) = (means[at] - reaches[at], means[at] + reaches[at]);
+            let x = if x < low { low } else { x };
+            let x = if x > high { high } else { x };
             let (present, x) = if x.is_nan() { (0.0, 0.0) } else { (1.0, f64::from(x)) };
-            (*count, *sum, *square) = (*count + present, *sum + x, *square + x * x);
-        }
-        for ((least, largest), &x) in least.iter_mut().zip(largest).zip(values) {
-            *least = if x < *least { x } else { *least };
-            *largest = if x > *largest { x } else { *largest };
+            counts[at] += present;
+            sums[at] += x;
+            squares[at] += x * x;
+            sizes[at] += x.abs();
         }
         self.rows += 1;
         if self.rows < REFRESH || self.rows.is_multiple_of(REFRESH) {
-            self.refresh();
+            self.refresh(false);
         }
     }
 
-    pub fn refresh(&mut self) {
-        let ([counts, sums, squares], [least, largest]) = (&self.sums, &self.extremes);
-        for at in (0..counts.len()).filter(|&at| counts[at] > 0.0) {
-            let mean = if self.centred { sums[at] / counts[at] } else { 0.0 };
-            let reach = (f64::from(largest[at]) - mean).max(mean - f64::from(least[at]));
-            let variance = squares[at] / counts[at] - mean * mean;
-            let deviation = variance.max((reach / f64::from(REACH)).powi(2)).sqrt();
-            let varies = deviation > 1e-30 && (least[at] < largest[at] || !self.centred);
-            self.means[at] = mean as f32;
-            self.factors[at] = if varies { deviation.recip() as f32 } else { 0.0 };
+    fn set_reach(&mut self, at: usize) {
+        let known = self.sums[0][at] >= FEW && self.factors[at] > 0.0;
+        self.reaches[at] = if known { REACH / self.factors[at] } else { f32::MAX };
+    }
+
+    /// With `fresh`, nothing has been learned yet, so settled scales may change too.
+    pub fn refresh(&mut self, fresh: bool) {
+        for at in 0..self.means.len() {
+            let [count, sum, squares, sizes] = self.sums.each_ref().map(|sums| sums[at]);
+            let mean = if self.centred { sum / count } else { 0.0 };
+            let variance = squares / count - mean * mean;
+            if !(variance > 1e-60 && variance > 1e-12 * mean * mean) {
+                continue;
+            }
+            // A feature that nearly always has its median would be huge where it does not. This
+            // floor is a tenth of its usual size there, and far below the deviation of any other.
+            let deviation = variance.sqrt().max(0.1 * variance * count / sizes);
+            let (old_mean, old_factor) = (f64::from(self.means[at]), f64::from(self.factors[at]));
+            let fits = (0.5..2.0).contains(&(deviation * old_factor))
+                && (mean - old_mean).abs() < deviation;
+            if fresh || count < SETTLED || !fits {
+                (self.means[at], self.factors[at]) = (mean as f32, deviation.recip() as f32);
+                self.set_reach(at);
+            }
         }
     }
 
     #[inline(always)]
-    pub fn apply(&self, values: &[f32], limit: f32, out: &mut [f32]) {
+    pub fn apply(&self, values: &[f32], out: &mut [f32]) {
         let scales = self.means.iter().zip(&self.factors);
+        let limit = if self.enabled { LARGEST } else { f32::MAX };
         for ((out, x), (mean, factor)) in out.iter_mut().zip(values).zip(scales) {
             let z = (x - mean) * factor;
             *out = if z.is_nan() { 0.0 } else { z.clamp(-limit, limit) };

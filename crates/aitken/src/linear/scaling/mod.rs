@@ -15,11 +15,13 @@ use crate::kernels::{self, LANES, Simd};
 use crate::options::Settings;
 use crate::params::Feature;
 
-/// Scaled sparse values are limited to this, so that no score overflows.
+/// Scaled values are limited to this, so that no score overflows.
 const LARGEST: f32 = 1e9;
 
 /// The intercept's feature beside scaled ones, which lie between 1 and about 10.
 const INTERCEPT_VALUE: f32 = 20.0;
+
+const MAX_MEAN_SQUARE: f32 = 100.0;
 
 pub(super) struct Scaling {
     pub sparse: SparseScaling,
@@ -49,15 +51,9 @@ impl Scaling {
         }
     }
 
-    /// Completes an example whose sparse features have been multiplied by their factors. With
-    /// `LEARNING`, a dense value far beyond all before it is cut back.
+    /// Completes an example whose sparse features have been multiplied by their factors.
     #[inline(always)]
-    pub fn complete<S: Simd, const LEARNING: bool>(
-        &self,
-        simd: S,
-        dense: &[f32],
-        out: &mut Example,
-    ) {
+    pub fn complete<S: Simd>(&self, simd: S, dense: &[f32], out: &mut Example) {
         let mut norm = squared_length(&out.sparse);
         if self.enabled && norm > LARGEST * LARGEST {
             out.sparse.iter_mut().for_each(|f| f.value = f.value.clamp(-LARGEST, LARGEST));
@@ -65,20 +61,16 @@ impl Scaling {
         }
         norm += self.intercept * self.intercept;
         let factor = if self.unit_rows && norm > 0.0 { norm.sqrt().recip() } else { 1.0 };
-        out.sparse
-            .iter_mut()
-            .for_each(|feature| *feature = Feature { value: feature.value * factor, ..*feature });
+        out.factor = factor;
         if self.intercept != 0.0 {
-            out.sparse.push(Feature { row: INTERCEPT, value: self.intercept * factor });
+            out.sparse.push(Feature { row: INTERCEPT, value: self.intercept });
         }
         out.dense.resize(dense.len().next_multiple_of(LANES), 0.0);
-        self.dense.apply(
-            dense,
-            if LEARNING && self.enabled { dense::REACH } else { f32::MAX },
-            &mut out.dense,
-        );
-        out.norms =
-            [norm * factor * factor, kernels::dot::<_, false>(simd, &out.dense, &out.dense)];
+        self.dense.apply(dense, &mut out.dense);
+        // The steps of all rows follow the mean length, which one outlier must not set.
+        let most = if self.enabled { MAX_MEAN_SQUARE * dense.len() as f32 } else { f32::INFINITY };
+        let dense_norm = kernels::dot::<_, false>(simd, &out.dense, &out.dense).min(most);
+        out.norms = [norm * factor * factor, dense_norm];
     }
 }
 

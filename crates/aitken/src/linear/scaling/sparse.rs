@@ -123,11 +123,17 @@ impl SparseScaling {
         self.enabled && totals.passed == 0 && totals.rows < MAX_ROWS
     }
 
+    /// Starts to load the tallies of these features.
+    pub fn prefetch(&self, features: &[Feature]) {
+        let tallies = &*self.tallies;
+        features.iter().filter_map(|feature| tallies.get(feature.row as usize)).for_each(prefetch);
+    }
+
     /// Counts a row, whose features are among the first `known`.
     pub fn observe(&mut self, features: &[Feature], known: usize) {
         self.tallies.cover(known + 1);
+        self.prefetch(features);
         let (tallies, mut logs) = (&mut *self.tallies, 0.0);
-        features.iter().for_each(|feature| prefetch(&tallies[feature.row as usize]));
         for feature in features {
             let (tally, log) = (&mut tallies[feature.row as usize], rough_log2(feature.value));
             tally.logs += if tally.count < SUMMED { log } else { 0.0 };
