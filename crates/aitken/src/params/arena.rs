@@ -46,6 +46,12 @@ impl Arena {
         &mut self.chunks[chunk][start..start + self.stride]
     }
 
+    /// A record, and all that follow it in its chunk.
+    pub fn tail(&self, index: u32) -> &[f32] {
+        let (chunk, start) = self.locate(index);
+        &self.chunks[chunk][start..]
+    }
+
     /// Moves every record to one of a new size. Each old chunk is freed as soon as it is copied,
     /// so the two tables never exist side by side.
     pub fn restride(&mut self, stride: usize, mut copy: impl FnMut(&[f32], &mut [f32])) {

@@ -46,6 +46,15 @@ impl Gradient {
         self.push(&[Feature { row, value: 1.0 }], width)
     }
 
+    /// Adds the gradients of the first `count` rows, and returns them to be overwritten.
+    pub fn add_rows(&mut self, count: usize, width: usize) -> &mut [f32] {
+        let first = self.ends.len();
+        for row in 0..count {
+            self.add_row(row as RowId, width);
+        }
+        &mut self.errors.values_mut()[first * width..]
+    }
+
     /// Adds a product, and returns its error to be overwritten.
     #[inline(always)]
     pub fn push(&mut self, inputs: &[Feature], width: usize) -> &mut [f32] {

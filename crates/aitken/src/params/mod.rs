@@ -206,6 +206,22 @@ impl Params {
         }
     }
 
+    /// The first `count` rows of a table whose rows were claimed in order, as blocks that each lie
+    /// together in memory: the number of a block's first row, and its weights.
+    pub fn blocks(&self, count: usize) -> impl Iterator<Item = (usize, &[f32])> {
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let first = Some(next).filter(|&row| row < count)?;
+            let slot = self.slot(first as RowId);
+            let weights = match &self.rows {
+                Rows::Wide(wide) => wide.tail(slot),
+                Rows::Cells(_) => self.weights(slot),
+            };
+            next = count.min(first + weights.len() / self.width);
+            Some((first, &weights[..(next - first) * self.width]))
+        })
+    }
+
     pub fn updates(&self, row: RowId) -> u64 {
         match &self.rows {
             Rows::Cells(cells) => cells.all()[self.slot(row).index()].updates,

@@ -27,6 +27,11 @@ impl Wide {
         Self { slots: vec![Slot(0)], meta: vec![Meta::default()], weights, state: Arena::new(0) }
     }
 
+    /// A slot's weights, and those of the slots that lie right after it.
+    pub fn tail(&self, slot: Slot) -> &[f32] {
+        self.weights.tail(slot.0)
+    }
+
     /// Drops all state. The next has `size` values a row.
     pub fn reset_state(&mut self, size: usize) {
         self.state = Arena::new(size);

@@ -119,8 +119,8 @@ impl<'a, M: Model> Learner<'a, M> {
             self.steps.push(step);
         }
         // The Gauss-Newton step on √loss (Orvieto and Xiao 2024), which cannot overshoot by much.
-        let twice = 2.0 * std::mem::take(&mut self.pending_loss);
-        let damping = if reach > 0.0 { twice / (twice + reach) } else { 1.0 };
+        let most = self.model.allowance(std::mem::take(&mut self.pending_loss), self.pending);
+        let damping = if reach > 0.0 { most / (most + reach) } else { 1.0 };
         for (index, &step) in self.steps.iter().enumerate() {
             let (table, sink) = (&mut self.tables[index], &mut self.sinks[index]);
             self.optimizers[index].step(

@@ -60,6 +60,11 @@ pub(crate) trait Model {
         false
     }
 
+    /// The most that a damped step may lower the loss of its examples by, were that linear.
+    fn allowance(&self, loss: f64, _examples: u32) -> f64 {
+        2.0 * loss
+    }
+
     /// Makes the tables wide enough for the example.
     fn prepare(&mut self, example: &Self::Example, tables: &mut [Params]);
 
