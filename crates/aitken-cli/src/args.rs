@@ -55,6 +55,9 @@ pub enum Train {
     /// A linear classifier or regressor, which labels rows of features
     #[command(args = flags(Kind::Linear))]
     Linear(TrainLinear),
+    /// A convolutional net, which puts each image in a class
+    #[command(args = flags(Kind::Cnn))]
+    Cnn(TrainCnn),
 }
 
 #[derive(Args)]
@@ -62,6 +65,18 @@ pub struct TrainLinear {
     /// LIBSVM, Vowpal Wabbit text, CSV, TSV, .npy or IDX, plain or compressed; - is standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
+    #[command(flatten)]
+    pub labels: LabelFiles,
+    #[command(flatten)]
+    pub run: Run,
+}
+
+#[derive(Args)]
+pub struct TrainCnn {
+    /// An IDX or .npy array, plain or compressed, or a folder with a subfolder of PNG or JPEG files
+    /// for each class; - is standard input
+    #[arg(required = true)]
+    pub images: Vec<PathBuf>,
     #[command(flatten)]
     pub labels: LabelFiles,
     #[command(flatten)]

@@ -37,6 +37,7 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
     match command {
         Command::Train { model: Train::Crf(args) } => train::crf(&args, out)?,
         Command::Train { model: Train::Linear(args) } => train::linear(&args, out)?,
+        Command::Train { model: Train::Cnn(args) } => train::cnn(&args, out)?,
         Command::Predict(args) => {
             let mut options = PredictOptions::default();
             options.probabilities = args.probabilities;

@@ -4,13 +4,14 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use aitken::cnn::{self, Cnn};
 use aitken::crf::{self, Crf, Template};
 use aitken::linear::{self, Linear};
 use aitken::{Evaluation, Event, Input, Kind, Model, ModelFile, Options, Report};
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 
-use crate::args::{Run, TrainCrf, TrainLinear, input, inputs, labelled};
+use crate::args::{Run, TrainCnn, TrainCrf, TrainLinear, input, inputs, labelled};
 use crate::progress::Display;
 use crate::{Failure, show};
 
@@ -52,6 +53,21 @@ pub fn linear(args: &TrainLinear, out: &mut impl Write) -> Result<(), Failure> {
         let mut trainer = linear::Trainer::new(options);
         if let Some(path) = &args.run.resume {
             trainer = trainer.resume(Linear::open(path)?);
+        }
+        if let Some(test) = &test {
+            trainer = trainer.expect_test(test.clone());
+        }
+        trainer.train(&data, observe)
+    })
+}
+
+pub fn cnn(args: &TrainCnn, out: &mut impl Write) -> Result<(), Failure> {
+    let sources = args.images.iter().chain(args.labels.paths());
+    let (data, test) = (labelled(&args.images, &args.labels.labels)?, args.labels.test(&args.run)?);
+    train(Kind::Cnn, &args.run, sources, test.as_ref(), out, |options, observe| {
+        let mut trainer = cnn::Trainer::new(options);
+        if let Some(path) = &args.run.resume {
+            trainer = trainer.resume(Cnn::open(path)?);
         }
         if let Some(test) = &test {
             trainer = trainer.expect_test(test.clone());

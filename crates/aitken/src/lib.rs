@@ -4,6 +4,7 @@
 //! they come. See [`crf`] and [`linear`] for examples.
 
 mod classes;
+pub mod cnn;
 pub mod crf;
 mod data;
 mod error;

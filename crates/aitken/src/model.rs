@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::Write;
 use std::path::Path;
 
+use crate::cnn::Cnn;
 use crate::crf::Crf;
 use crate::linear::Linear;
 use crate::{Error, Evaluation, Input, Inspection, Result, store};
@@ -65,6 +66,8 @@ pub enum Model {
     Crf(Box<Crf>),
     /// See [`crate::linear`].
     Linear(Box<Linear>),
+    /// See [`crate::cnn`].
+    Cnn(Box<Cnn>),
 }
 
 /// Evaluates one expression for whichever kind of model it is.
@@ -73,6 +76,7 @@ macro_rules! any {
         match $self {
             Self::Crf($model) => $body,
             Self::Linear($model) => $body,
+            Self::Cnn($model) => $body,
         }
     };
 }
@@ -88,8 +92,7 @@ impl Model {
         match store::kind(bytes)? {
             Kind::Crf => Ok(Self::Crf(Box::new(Crf::from_bytes(bytes)?))),
             Kind::Linear => Ok(Self::Linear(Box::new(Linear::from_bytes(bytes)?))),
-            kind => Err(Error::data(format!("this version cannot read a {kind} model"))
-                .remedy("upgrade aitken")),
+            Kind::Cnn => Ok(Self::Cnn(Box::new(Cnn::from_bytes(bytes)?))),
         }
     }
 

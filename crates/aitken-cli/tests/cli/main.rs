@@ -1,5 +1,6 @@
 //! Tests of the command, as a user runs it.
 
+mod cnn;
 mod errors;
 mod formats;
 mod linear;

@@ -114,6 +114,14 @@ impl Input {
         self.labels.as_deref()
     }
 
+    /// The path, if it is that of a folder.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::File(path) if path.is_dir() => Some(path),
+            _ => None,
+        }
+    }
+
     /// Refuses a file of labels beside data that has its own.
     pub(crate) fn refuse_labels(&self) -> Result<()> {
         let error = Error::usage("a file of labels goes only with an IDX or .npy array");
@@ -134,13 +142,14 @@ impl Input {
 
     /// Whether it can be read more than once, with its labels.
     pub(crate) fn is_repeatable(&self) -> bool {
-        self.size().is_some() && self.labels().is_none_or(Self::is_repeatable)
+        (self.size().is_some() || self.folder().is_some())
+            && self.labels().is_none_or(Self::is_repeatable)
     }
 
     /// The same bytes in a form that can be read again: a pipe is copied to a temporary file.
     pub(crate) fn repeatable(&self) -> Result<Self> {
         let labels = self.labels().map(Self::repeatable).transpose()?.map(Box::new);
-        if self.size().is_some() {
+        if self.size().is_some() || self.folder().is_some() {
             return Ok(Self { labels, ..self.clone() });
         }
         let copy = || {

@@ -6,6 +6,7 @@ mod breaks;
 mod columns;
 mod conllu;
 mod crfsuite;
+pub(crate) mod images;
 mod input;
 mod layout;
 mod lines;

@@ -6,6 +6,7 @@
 //! for the baseline CPU. Each kernel has a scalar twin in `plain`, and tests compare the two.
 
 mod matrix;
+pub(crate) mod net;
 #[cfg(test)]
 mod plain;
 #[cfg(test)]

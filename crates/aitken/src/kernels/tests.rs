@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 use super::{LANES, Matrix, Simd, plain, text, vector};
 use crate::testing::{Random, assert_close};
 
-fn levels() -> Vec<Level> {
+pub(super) fn levels() -> Vec<Level> {
     let best = Level::new();
     let mut levels = vec![best, Level::baseline()];
     #[cfg(target_arch = "x86_64")]
@@ -17,18 +17,18 @@ fn levels() -> Vec<Level> {
     levels
 }
 
-fn wide(row: &[f32]) -> Vec<f64> {
+pub(super) fn wide(row: &[f32]) -> Vec<f64> {
     row.iter().copied().map(f64::from).collect()
 }
 
 #[track_caller]
-fn assert_same(actual: &[f32], expected: &[f64]) {
+pub(super) fn assert_same(actual: &[f32], expected: &[f64]) {
     assert_eq!(actual.len(), expected.len());
     actual.iter().zip(expected).for_each(|(&a, &e)| assert_close(a, e, 1e-5));
 }
 
 /// Eighths, so that sums are exact, and ties and zeros are common.
-fn row(random: &mut Random, width: usize) -> Vec<f32> {
+pub(super) fn row(random: &mut Random, width: usize) -> Vec<f32> {
     (0..width).map(|_| (random.signed() * 16.0).round() / 8.0).collect()
 }
 

@@ -28,7 +28,7 @@ fn load<S: Simd>(simd: S, block: &Block) -> f32x16<S> {
 
 /// eˣ for x ≤ 0, to a relative error of 3e-7: x = n ln 2 + r, with a Taylor series for eʳ.
 #[inline(always)]
-fn exp<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
+pub(super) fn exp<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
     // Adding 1.5 × 2²³ rounds to an integer and leaves that integer in the low bits.
     const ROUND: f32 = 12_582_912.0;
     const LN2_HIGH: f32 = 355.0 / 512.0;
@@ -301,6 +301,18 @@ pub(crate) fn scale_by_ratio<S: Simd>(
     }
 }
 
+/// Transposes one tile. Each perfect shuffle rotates the 8 bits of (row, column) by one.
+#[inline(always)]
+pub(super) fn flip<S: Simd>(mut tile: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
+    for _ in 0..4 {
+        let before = tile;
+        for i in 0..LANES / 2 {
+            (tile[2 * i], tile[2 * i + 1]) = before[i].interleave(before[i + LANES / 2]);
+        }
+    }
+    tile
+}
+
 /// Transposes a square matrix, in tiles of 16 × 16.
 #[inline(always)]
 pub(crate) fn transpose<S: Simd>(simd: S, matrix: &Matrix, out: &mut Matrix) {
@@ -313,14 +325,7 @@ pub(crate) fn transpose<S: Simd>(simd: S, matrix: &Matrix, out: &mut Matrix) {
             for (i, row) in tile.iter_mut().enumerate() {
                 *row = load(simd, &from[(down * LANES + i) * tiles + across]);
             }
-            // Each perfect shuffle rotates the 8 bits of (row, column) by one.
-            for _ in 0..4 {
-                let before = tile;
-                for i in 0..LANES / 2 {
-                    (tile[2 * i], tile[2 * i + 1]) = before[i].interleave(before[i + LANES / 2]);
-                }
-            }
-            for (i, row) in tile.iter().enumerate() {
+            for (i, row) in flip(tile).iter().enumerate() {
                 row.store_array(&mut to[(across * LANES + i) * tiles + down]);
             }
         }

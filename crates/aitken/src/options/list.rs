@@ -10,6 +10,7 @@ choices! {
     Method { Psa = "psa", Sgd = "sgd" }
     Preset { Default = "default", Paper = "paper" }
     Shuffle { Auto = "auto", Off = "off" }
+    NetLoss { CrossEntropy = "cross-entropy", Squared = "squared" }
     Format { Columns = "columns", Conllu = "conllu", Crfsuite = "crfsuite" }
     RowFormat { Libsvm = "libsvm", Vw = "vw", Csv = "csv", Tsv = "tsv", Array = "array" }
     Loss {
@@ -103,6 +104,20 @@ options! {
         "Learn the start, middle and end of a span apart; `auto` is on but for CRFsuite data";
     expert [Crf Linear] normalize: bool = "on", "normalize" "on|off",
         "Bring text to Unicode's composed form, NFC";
+    common [Cnn] net: Option<String> = "auto", "net" "SPEC",
+        "`auto`, `small`, `paper`, or layers such as \"conv 16 5x5, relu, pool 2, dense 64, relu\"";
+    common [Cnn] net_loss: NetLoss = "cross-entropy", "loss" "cross-entropy|squared",
+        "The loss; `squared` has targets of 1 and -1";
+    expert [Cnn] smoothing: f64 = "0.1", "smoothing" "X", in 0.0..=0.9, "a number from 0 to 0.9",
+        "Share of the cross-entropy's target that is spread over all classes";
+    expert [Cnn] centre: bool = "on", "centre" "on|off",
+        "Keep the sum of a unit's weights near zero where its inputs come from a ReLU";
+    expert [Cnn] layer_trick: bool = "off", "layer-trick" "on|off",
+        "Start lower layers with larger steps; on in the paper preset";
+    expert [Cnn] restart_after: u32 = "0", "restart-after" "N", in 0..=1_000_000, "a whole number up to 1000000",
+        "Hold the first N images and make several passes of SGD over them, then go on with the rest";
+    expert [Cnn] restart_passes: u32 = "10", "restart-passes" "N", in 1..=1000, "a whole number from 1 to 1000",
+        "How many passes --restart-after makes";
 }
 
 type Values = &'static [(&'static str, &'static str)];
@@ -111,7 +126,8 @@ type Values = &'static [(&'static str, &'static str)];
 pub(super) fn defaults(kind: Kind) -> Values {
     match kind {
         Kind::Linear => &[("eta0", "30"), ("beta", "0.7")],
-        Kind::Crf | Kind::Cnn => &[],
+        Kind::Crf => &[],
+        Kind::Cnn => &[("eta0", "1"), ("beta", "0.8"), ("period", "16"), ("batch-size", "16")],
     }
 }
 
@@ -143,6 +159,20 @@ pub(super) fn paper(kind: Kind) -> Values {
             ("average", "off"),
             ("normalize", "off"),
         ],
-        Kind::Cnn => &[],
+        Kind::Cnn => &[
+            ("shuffle", "off"),
+            ("net", "paper"),
+            ("loss", "squared"),
+            ("smoothing", "0"),
+            ("centre", "off"),
+            ("layer-trick", "on"),
+            ("eta0", "0.005"),
+            ("alpha", "0.99999"),
+            ("beta", "0.999"),
+            ("kappa", "0.9"),
+            ("period", "10"),
+            ("batch-size", "1"),
+            ("average", "off"),
+        ],
     }
 }

@@ -2,6 +2,8 @@
 
 mod header;
 mod labels;
+#[cfg(test)]
+mod tests;
 
 use std::io::Read;
 use std::sync::Arc;

@@ -1,0 +1,135 @@
+//! Settings, threads, resuming, and runs that go wrong.
+
+use serde_json::Value;
+
+use super::drawing::{folder, idx, labels, pixels};
+use crate::support::{Folder, number};
+
+const TRAIN: &str = "train cnn x --labels y -o m --test tx --test-labels ty";
+
+fn model(folder: &Folder, flags: &str) -> Vec<u8> {
+    folder.ok(&format!("{TRAIN} {flags}"));
+    folder.bytes("m")
+}
+
+fn accuracy(folder: &Folder, flags: &str) -> f64 {
+    number(&folder.json(&format!("{TRAIN} {flags}"))["test"]["accuracy"])
+}
+
+#[test]
+fn a_net_learns_predicts_and_describes_itself() {
+    let folder = folder();
+    let summary = folder.json(TRAIN);
+    assert_eq!((&summary["examples"], &summary["passes"]), (&600.into(), &1.into()));
+    assert_eq!(folder.ok("predict m tx"), folder.text("ty"));
+    assert_eq!(folder.json("eval m tx --labels ty"), summary["test"]);
+    assert!(number(&summary["test"]["log_loss"]) < 0.05);
+    for line in folder.ok("predict m tx --json --probabilities").lines() {
+        let line: Value = serde_json::from_str(line).unwrap();
+        let all = line["probabilities"].as_object().unwrap();
+        assert!((all.values().map(number).sum::<f64>() - 1.0).abs() < 1e-5);
+        assert!(number(&all[line["label"].as_str().unwrap()]) > 0.5);
+    }
+    let inspection = folder.json("inspect m");
+    assert_eq!((&inspection["kind"], &inspection["weights"]), (&"cnn".into(), &summary["weights"]));
+    let (saved, net) = (folder.bytes("m"), inspection["settings"]["net"].as_str().unwrap());
+    assert_eq!(model(&folder, &format!("--net {}", net.replace(' ', ":"))), saved);
+    folder.fails("predict m tx --nbest 2", 2, "only to a CRF");
+}
+
+#[test]
+fn the_model_follows_the_seed_and_not_the_threads() {
+    let folder = folder();
+    for flags in ["", "--batch-size 131 --passes 2", "--batch-size 1 --l2 1 --shuffle off"] {
+        let run = |more: &str| model(&folder, &format!("--net small {flags} {more}"));
+        let one = run("--threads 1");
+        assert!(run("--threads 2") == one && run("--threads 5") == one, "{flags}");
+        assert!(run("--seed 1") != one);
+    }
+    let predict = |threads| folder.ok(&format!("predict m x --probabilities --threads {threads}"));
+    assert_eq!(predict(1), predict(3));
+}
+
+#[test]
+fn the_papers_variants_each_learn_something_of_their_own() {
+    let folder = folder();
+    let mut errors = Vec::new();
+    for flags in ["", "--layer-trick off", "--optimizer sgd", "--restart-after 100"] {
+        let summary = folder.json(&format!("{TRAIN} --preset paper {flags}"));
+        assert_eq!(summary["examples"], 600);
+        assert!(number(&summary["test"]["accuracy"]) > 0.85, "{flags}: {summary}");
+        errors.push(number(&summary["test"]["mse"]).to_bits());
+    }
+    errors.sort();
+    assert!(errors.is_sorted_by(|a, b| a < b));
+    assert!(accuracy(&folder, "--preset paper --restart-after 5000") > 0.95);
+}
+
+#[test]
+fn the_squared_error_is_that_of_targets_of_one_and_minus_one() {
+    let folder = folder();
+    // With no gradient to speak of, and blank images, all three outputs stay at zero.
+    folder.write("x", idx(&[0; 144 * 600]));
+    folder.write("tx", idx(&[0; 144 * 90]));
+    let summary = folder.json(&format!("{TRAIN} --loss squared --eta0 1e-12"));
+    assert!((number(&summary["test"]["mse"]) - 3.0).abs() < 1e-4, "{summary}");
+}
+
+#[test]
+fn a_resumed_net_keeps_what_it_knew_and_takes_new_classes() {
+    let folder = folder();
+    let two = || (0..900).filter(|number| number % 3 < 2);
+    folder.write("x2", idx(&pixels(two())));
+    folder.write("y2", labels(two()));
+    folder.ok("train cnn x2 --labels y2 -o old");
+    let known = number(&folder.json("eval old tx --labels ty")["accuracy"]);
+    assert_eq!(known, 60.0 / 90.0);
+    let kept = folder
+        .json("train cnn x2 --labels y2 -o m --resume old --eta0 1e-12 --test tx --test-labels ty");
+    assert_eq!(number(&kept["test"]["accuracy"]), known);
+    assert!(accuracy(&folder, "--resume old") > 0.95);
+    assert_eq!(folder.json("inspect m")["examples"], 1200);
+    for flag in ["--net paper", "--loss squared"] {
+        folder.fails(&format!("{TRAIN} --resume old {flag}"), 2, "cannot change");
+    }
+}
+
+#[test]
+fn a_step_far_too_large_is_cut_down_or_stops_the_run() {
+    let folder = folder();
+    assert!(accuracy(&folder, "--eta0 1000") > 0.9);
+    let kept = folder.bytes("m");
+    let unguarded = format!("{TRAIN} --preset paper --net dense:9,relu --eta0 10");
+    folder.fails(&unguarded, 1, "give a smaller --eta0");
+    assert_eq!(folder.bytes("m"), kept);
+}
+
+#[test]
+fn labels_that_are_sorted_or_unrelated_draw_a_warning() {
+    let folder = folder();
+    assert!(!folder.run(&format!("{TRAIN} --passes 3")).err.contains("warning"));
+    let sorted = || (0..3).flat_map(|class| (class..1500).step_by(3));
+    folder.write("x", idx(&pixels(sorted())));
+    folder.write("y", labels(sorted()));
+    assert!(accuracy(&folder, "--net small") > 0.95);
+    assert!(folder.run(&format!("{TRAIN} --net small --shuffle off")).err.contains("seems sorted"));
+    folder.write("y", labels(0..1500));
+    assert!(folder.run(&format!("{TRAIN} --net small")).err.contains("no better than guessing"));
+}
+
+/// Never write these fixtures again; add new ones with each format version.
+#[test]
+fn a_stored_net_predicts_as_it_did_and_resumes() {
+    let folder = folder();
+    folder.copy("tests/fixtures/v1-cnn.model", "old");
+    folder.copy("tests/fixtures/v1-cnn.txt", "then");
+    folder.write("few", idx(&pixels(600..609)));
+    let (now, then) = (folder.ok("predict old few --probabilities"), folder.text("then"));
+    assert_eq!(now.lines().count(), then.lines().count());
+    for lines in now.lines().zip(then.lines()) {
+        let [now, then] = [lines.0, lines.1].map(|line| line.split_once('\t').unwrap());
+        let gap = now.1.parse::<f64>().unwrap() - then.1.parse::<f64>().unwrap();
+        assert!(now.0 == then.0 && gap.abs() < 1e-4, "{lines:?}");
+    }
+    assert!(accuracy(&folder, "--resume old --passes 3") > 0.9);
+}

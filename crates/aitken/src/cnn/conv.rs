@@ -1,0 +1,218 @@
+//! A convolution, as three matrix products over patches that are never copied out.
+//!
+//! With X the patches, a row for each place of the window, and W a row for each tap (a place within
+//! the window, and a channel):
+//!
+//! ```text
+//! Y = X W + b        ∂W = Xᵀ ∂Y        ∂X = ∂Y Wᵀ, added up where patches overlap
+//! ```
+
+use super::plan::{GROUP, room};
+use super::spec::Window;
+use crate::data::images::Shape;
+use crate::kernels::net::{
+    Gathered, Offsets, Onto, Rows, Scattered, add_rows, matrix_product, transpose,
+};
+use crate::kernels::{LANES, Matrix, Simd, padded};
+
+pub(super) struct Conv {
+    pub table: usize,
+    /// Where its gradient lies among those of all convolutions.
+    pub gradient_at: usize,
+    window: Window,
+    /// The rows of biases after W. They are summed.
+    biases: usize,
+    input: Shape,
+    /// The input with its padding.
+    framed: Shape,
+    output: Shape,
+    /// In a group's framed input: where each patch starts, and each tap from there.
+    patches: Offsets,
+    taps: Offsets,
+    /// Rows of W or Y, and the maps within one.
+    rows: Offsets,
+    maps: Offsets,
+    /// A zero for each tap, to repeat one value.
+    zeros: Offsets,
+}
+
+/// What a convolution keeps from the forward pass for the backward one.
+#[derive(Default)]
+pub(super) struct ConvScratch {
+    framed: Matrix,
+    framed_error: Matrix,
+    bias: Matrix,
+    transposed: Matrix,
+}
+
+impl Conv {
+    pub fn new(
+        window: Window,
+        biases: usize,
+        (input, output): (Shape, Shape),
+        (table, gradient_at): (usize, usize),
+    ) -> Self {
+        let framed = Self::framed(window, input);
+        let taps = Shape::new(window.size, input.channels);
+        Self {
+            patches: window.starts(framed, output),
+            taps: Offsets::grid(&[
+                (taps.height, framed.width * framed.channels),
+                (taps.width * taps.channels, 1),
+            ]),
+            rows: Offsets::grid(&[(taps.values().max(GROUP * output.pixels()), output.channels)]),
+            maps: Offsets::grid(&[(output.channels, 1)]),
+            zeros: Offsets::grid(&[(taps.values(), 0)]),
+            table,
+            gradient_at,
+            window,
+            biases,
+            input,
+            framed,
+            output,
+        }
+    }
+
+    pub fn framed(window: Window, input: Shape) -> Shape {
+        Shape::new([0, 1].map(|axis| input.sides()[axis] + 2 * window.pad[axis]), input.channels)
+    }
+
+    pub fn taps(&self) -> usize {
+        self.taps.all().offsets().len()
+    }
+
+    /// The width of its one row of weights.
+    pub fn width(&self) -> usize {
+        padded((self.taps() + self.biases) * self.output.channels) + LANES
+    }
+
+    fn is_padded(&self) -> bool {
+        self.framed != self.input
+    }
+
+    /// For each line of the images: where it starts in the input, and in the framed input.
+    fn lines(&self, images: usize) -> impl Iterator<Item = (usize, usize)> {
+        let (Self { input, framed, .. }, [top, left]) = (self, self.window.pad);
+        (0..images * input.height).map(move |line| {
+            let within = line / input.height * framed.height + line % input.height + top;
+            (line * input.width * input.channels, (within * framed.width + left) * input.channels)
+        })
+    }
+
+    pub fn forward<S: Simd>(
+        &self,
+        simd: S,
+        weights: &[f32],
+        (input, images): (&[f32], usize),
+        scratch: &mut ConvScratch,
+        out: &mut [f32],
+    ) {
+        let (maps, places) = (self.output.channels, images * self.output.pixels());
+        if self.is_padded() {
+            scratch.framed.reshape(1, room(self.framed));
+            let length = self.input.width * self.input.channels;
+            for (from, to) in self.lines(images) {
+                scratch.framed[0][to..][..length].copy_from_slice(&input[from..][..length]);
+            }
+        }
+        scratch.bias.reset(1, padded(maps), 0.0);
+        let biases = Rows::packed(&weights[self.taps() * maps..], self.biases, maps);
+        add_rows(simd, biases, &mut scratch.bias[0]);
+        let values = if self.is_padded() { &scratch.framed[0] } else { input };
+        matrix_product(
+            simd,
+            Gathered { values, rows: self.patches.first(places), columns: self.taps.all() },
+            Rows::packed(weights, self.taps(), maps),
+            Scattered { values: out, rows: self.rows.first(places) },
+            Onto::Row(&scratch.bias[0]),
+        );
+    }
+
+    /// Adds ∂W and ∂b to `gradient`, or if it is `fresh` overwrites them.
+    pub fn add_gradient<S: Simd>(
+        &self,
+        simd: S,
+        (input, images): (&[f32], usize),
+        scratch: &ConvScratch,
+        error: &[f32],
+        (gradient, fresh): (&mut [f32], bool),
+    ) {
+        let (maps, places) = (self.output.channels, images * self.output.pixels());
+        let values = if self.is_padded() { &scratch.framed[0] } else { input };
+        let error = Rows::packed(error, places, maps);
+        matrix_product(
+            simd,
+            Gathered { values, rows: self.taps.all(), columns: self.patches.first(places) },
+            error,
+            Scattered { values: gradient, rows: self.rows.first(self.taps()) },
+            if fresh { Onto::Zeros } else { Onto::Itself },
+        );
+        let biases = &mut gradient[self.taps() * maps..self.width()];
+        if fresh {
+            biases.fill(0.0);
+        }
+        add_rows(simd, error, biases);
+        (1..self.biases).for_each(|row| biases.copy_within(..maps, row * maps));
+    }
+
+    /// Takes from each map's gradient its mean over the taps.
+    pub fn centre<S: Simd>(&self, simd: S, gradient: &mut [f32], spare: &mut Matrix) {
+        let (taps, maps) = (self.taps(), self.output.channels);
+        spare.reset(1, padded(maps), 0.0);
+        add_rows(simd, Rows::packed(gradient, taps, maps), &mut spare[0]);
+        matrix_product(
+            simd,
+            Gathered {
+                values: &[-1.0 / taps as f32],
+                rows: self.zeros.all(),
+                columns: self.zeros.first(1),
+            },
+            Rows::packed(&spare[0], 1, maps),
+            Scattered { values: gradient, rows: self.rows.first(taps) },
+            Onto::Itself,
+        );
+    }
+
+    /// Must come between any change of the weights and [`Self::backward`].
+    pub fn transpose<S: Simd>(&self, simd: S, weights: &[f32], scratch: &mut ConvScratch) {
+        let maps = self.output.channels;
+        scratch.transposed.reshape(maps + 1, padded(self.taps()));
+        transpose(simd, Rows::packed(weights, self.taps(), maps), scratch.transposed.values_mut());
+    }
+
+    /// Overwrites `out` with ∂X.
+    pub fn backward<S: Simd>(
+        &self,
+        simd: S,
+        (error, images): (&[f32], usize),
+        scratch: &mut ConvScratch,
+        out: &mut [f32],
+    ) {
+        let (places, channels) = (images * self.output.pixels(), self.input.channels);
+        let ConvScratch { framed_error, transposed, .. } = scratch;
+        framed_error.reshape(1, if self.is_padded() { room(self.framed) } else { 0 });
+        let sums = if self.is_padded() { &mut framed_error[0] } else { &mut *out };
+        sums[..images * self.framed.values()].fill(0.0);
+        // The taps of one line of the window lie together, in Wᵀ and in the input.
+        let (width, stride) = (self.window.size[1] * channels, transposed.width());
+        for line in 0..self.window.size[0] {
+            let values = &transposed.values()[line * width..];
+            matrix_product(
+                simd,
+                Gathered { values: error, rows: self.rows.first(places), columns: self.maps.all() },
+                Rows { values, count: self.output.channels, width, stride },
+                Scattered {
+                    values: &mut sums[line * self.framed.width * channels..],
+                    rows: self.patches.first(places),
+                },
+                Onto::Itself,
+            );
+        }
+        if self.is_padded() {
+            let length = self.input.width * channels;
+            for (to, from) in self.lines(images) {
+                out[to..][..length].copy_from_slice(&framed_error[0][from..][..length]);
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Runs the shared training loop for a net: on a pool of threads, and twice for a re-start.
+
+use std::sync::mpsc;
+
+use super::feed::BatchFeed;
+use super::model::Cnn;
+use super::objective::{Objective, shard_count};
+use super::scaling::Scaling;
+use super::source::{Image, Source};
+use crate::error::{Error, Result};
+use crate::options::{Method, Settings, thread_count};
+use crate::params::Params;
+use crate::train::{self, Event, Report, Totals};
+
+/// Trains the net on all that is left of the source.
+pub(super) fn learn(
+    net: Cnn,
+    mut source: Source,
+    observe: &mut dyn FnMut(Event),
+) -> Result<(Cnn, Report)> {
+    let Cnn { settings, spec, plan, scaling, tables, totals, calibration, .. } = net;
+    let threads = thread_count(settings.threads).min(shard_count(settings.batch_size as usize));
+    let mut objective = Objective::new(spec.clone(), plan, &settings, threads);
+    objective.calibration = calibration;
+    let mut run = Run { source: &mut source, scaling, objective, tables, totals };
+    let report = on_threads(threads, observe, |observe| match settings.restart_after {
+        0 => run.passes(&settings, None, observe),
+        _ => run.restart(&settings, observe),
+    });
+    let Run { scaling, objective, tables, totals, .. } = run;
+    let mut report = objective.failure.map_or(report, Err)?;
+    report.skipped = source.skips.count();
+    let doubts = [
+        source.order.warning(&settings),
+        (source.classes.len() == 1).then(|| "every image has the same label".into()),
+        objective.hits.are_chance().then(|| {
+            "the net ended no better than guessing the commonest class. Check that the labels \
+             belong to the images, or give a smaller --eta0"
+                .into()
+        }),
+    ];
+    doubts.into_iter().flatten().for_each(|doubt| observe(Event::Warning(doubt)));
+    let Objective { plan, calibration, .. } = objective;
+    let classes = source.classes;
+    Ok((Cnn { settings, spec, plan, scaling, classes, tables, totals, calibration }, report))
+}
+
+/// Runs `work` in a pool, and hands its events to `observe` on this thread.
+fn on_threads(
+    threads: usize,
+    observe: &mut dyn FnMut(Event),
+    work: impl FnOnce(&mut dyn FnMut(Event)) -> Result<Report> + Send,
+) -> Result<Report> {
+    if threads == 1 {
+        return work(observe);
+    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| {
+        Error::io("start threads", &std::io::Error::other(error)).remedy("give --threads 1")
+    })?;
+    let (send, events) = mpsc::sync_channel(64);
+    std::thread::scope(|scope| {
+        let worker =
+            scope.spawn(move || pool.install(|| work(&mut |event| drop(send.send(event)))));
+        events.into_iter().for_each(observe);
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+struct Run<'a> {
+    source: &'a mut Source,
+    scaling: Scaling,
+    objective: Objective,
+    tables: Vec<Params>,
+    totals: Totals,
+}
+
+impl Run<'_> {
+    fn passes(
+        &mut self,
+        settings: &Settings,
+        held: Option<&[Image]>,
+        observe: &mut dyn FnMut(Event),
+    ) -> Result<Report> {
+        let Self { source, scaling, objective, tables, totals } = self;
+        let (batch_size, held) = (settings.batch_size as usize, held.map(|images| (images, 0)));
+        let mut feed = BatchFeed { source, scaling, batch_size, held };
+        train::run(&mut feed, objective, tables, settings, totals, observe)
+    }
+
+    /// The paper's re-start: SGD on the first images, and then the optimiser from its beginning.
+    fn restart(&mut self, settings: &Settings, observe: &mut dyn FnMut(Event)) -> Result<Report> {
+        let (mut held, mut warnings) = (Vec::new(), Vec::new());
+        while held.len() < settings.restart_after as usize
+            && let Some(image) = self.source.next(&mut warnings)?
+        {
+            held.push(std::mem::take(image));
+        }
+        warnings.into_iter().for_each(|warning| observe(Event::Warning(warning)));
+        let (optimizer, passes) = (Method::Sgd, settings.restart_passes);
+        let sgd = Settings { optimizer, passes, ..settings.clone() };
+        let first = self.passes(&sgd, Some(&held), observe)?;
+        drop(held);
+        self.totals.steps = 0;
+        for table in &mut self.tables {
+            table.claimed().for_each(|slot| *table.row_mut(slot).updates = 0);
+        }
+        let rest = self.passes(settings, None, observe)?;
+        let examples = first.examples + rest.examples;
+        let loss = |report: &Report| report.progressive_loss * report.examples as f64;
+        let progressive_loss = (loss(&first) + loss(&rest)) / examples.max(1) as f64;
+        Ok(Report { examples, tokens: examples, progressive_loss, ..rest })
+    }
+}

@@ -1,0 +1,4 @@
+mod descriptions;
+mod gradients;
+mod reference;
+mod statistics;

@@ -1,0 +1,35 @@
+//! What is learned in the stream besides the weights.
+
+use crate::cnn::loss::{Calibration, softmax};
+use crate::cnn::scaling::Scaling;
+use crate::testing::{Random, assert_close};
+
+#[test]
+fn each_channel_is_brought_to_mean_0_and_variance_1() {
+    let (mut random, mut scaling) = (Random::new(1), Scaling::new(2));
+    let pixel = |at: usize| [1000.0 + 9.0 * random.signed(), at as f32 / 20.0 + random.signed()];
+    let mut values: Vec<f32> = (0..600).flat_map(pixel).collect();
+    values.chunks(12).for_each(|image| scaling.see(image));
+    scaling.apply(&mut values);
+    for channel in 0..2 {
+        let own = || values[channel..].iter().step_by(2).map(|&value| f64::from(value));
+        assert_close(own().sum::<f64>() / 600.0, 0.0, 1e-4);
+        assert_close(own().map(|value| value * value).sum::<f64>() / 600.0, 1.0, 1e-4);
+    }
+}
+
+#[test]
+fn calibration_finds_the_sharpness_that_drew_the_labels() {
+    let (mut random, mut calibration) = (Random::new(1), Calibration::new());
+    for _ in 0..10_000 {
+        let (scores, mut odds) = ([0; 4].map(|_| 2.0 * random.signed()), [0.0; 4]);
+        softmax(&scores, 2.5, &mut odds);
+        let mut left = random.signed().abs();
+        let class = odds.iter().position(|p| {
+            left -= p;
+            left < 0.0
+        });
+        calibration.see(&scores, class.unwrap_or(3), &mut odds);
+    }
+    assert_close(calibration.sharpness, 2.5, 0.06);
+}

@@ -1,0 +1,97 @@
+//! Folders of pictures, in which the name of a subfolder is the label of all below it.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Shape, picture};
+use crate::error::{Error, Result};
+
+/// The net's input is chosen from this many files, and is no longer than this on either side.
+const SAMPLE: usize = 256;
+const MAX_SIDE: usize = 64;
+
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub path: Arc<Path>,
+    pub label: Option<Arc<str>>,
+}
+
+impl Entry {
+    pub fn read(&self) -> Result<Vec<u8>> {
+        std::fs::read(&self.path).map_err(unopened)
+    }
+
+    fn shape(&self) -> Result<Shape> {
+        picture::shape(BufReader::new(File::open(&self.path).map_err(unopened)?))
+    }
+}
+
+fn unopened(error: std::io::Error) -> Error {
+    Error::io("read it", &error).remedy("check its permissions, or remove it")
+}
+
+/// The PNG and JPEG files below a folder, in the order of their paths, less the hidden ones.
+pub(super) fn list(folder: &Path) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    walk(folder, None, &mut Vec::new(), &mut entries)?;
+    if entries.is_empty() {
+        return Err(Error::data("this folder holds no .png, .jpg or .jpeg files")
+            .in_file(folder.display())
+            .remedy("give a folder with a subfolder of images for each class, or name an array"));
+    }
+    Ok(entries)
+}
+
+/// `above` holds the folders that lead here, so that a link back to one is not followed.
+fn walk(
+    folder: &Path,
+    label: Option<&Arc<str>>,
+    above: &mut Vec<PathBuf>,
+    out: &mut Vec<Entry>,
+) -> Result<()> {
+    let failed = |error| {
+        Error::io("list it", &error).in_file(folder.display()).remedy("check its permissions")
+    };
+    let real = folder.canonicalize().map_err(failed)?;
+    if above.contains(&real) {
+        return Ok(());
+    }
+    above.push(real);
+    let paths = folder.read_dir().map_err(failed)?.map(|entry| entry.map(|entry| entry.path()));
+    let mut paths = paths.collect::<std::io::Result<Vec<_>>>().map_err(failed)?;
+    paths.sort();
+    for path in paths {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        if name.starts_with('.') {
+            continue;
+        } else if path.is_dir() {
+            let own = name.replace(['\n', '\r'], " ").into();
+            walk(&path, label.or(Some(&own)), above, out)?;
+        } else if matches!(extension.to_str(), Some("png" | "jpg" | "jpeg")) {
+            out.push(Entry { path: path.into(), label: label.cloned() });
+        }
+    }
+    above.pop();
+    Ok(())
+}
+
+/// The median size of some of the pictures, shrunk if it is large; in colour if any of them is.
+pub(super) fn usual_shape(entries: &[Entry]) -> Result<Shape> {
+    let measure =
+        |entry: &Entry| entry.shape().map_err(|error| error.in_file(entry.path.display()));
+    let sample = entries.iter().step_by(entries.len().div_ceil(SAMPLE));
+    let mut shapes: Vec<_> = sample.filter_map(|entry| measure(entry).ok()).collect();
+    if shapes.is_empty() {
+        shapes.push(measure(&entries[0])?);
+    }
+    let sides = [0, 1].map(|axis| {
+        shapes.sort_by_key(|shape| shape.sides()[axis]);
+        shapes[shapes.len() / 2].sides()[axis]
+    });
+    let longer = sides[0].max(sides[1]).max(MAX_SIDE);
+    let channels = shapes.iter().map(|shape| shape.channels).max().unwrap_or(1);
+    Ok(Shape::new(sides.map(|side| (side * MAX_SIDE).div_ceil(longer).max(1)), channels))
+}
