@@ -6,14 +6,17 @@
 //! ```text
 //! Y = X W + b        ∂W = Xᵀ ∂Y        ∂X = ∂Y Wᵀ, added up where patches overlap
 //! ```
+//!
+//! Below a pool most of ∂Y is zero, and the last two products visit only the rest of it.
 
 use super::plan::{GROUP, room};
 use super::spec::Window;
 use crate::data::images::Shape;
 use crate::kernels::net::{
-    Gathered, Offsets, Onto, Rows, Scattered, add_rows, matrix_product, transpose,
+    Gathered, Lists, Offsets, Onto, Rows, Scattered, add_rows, matrix_product, sparse_product,
+    transpose,
 };
-use crate::kernels::{LANES, Matrix, Simd, padded};
+use crate::kernels::{LANES, Matrix, Simd, for_each_above, padded};
 
 pub(super) struct Conv {
     pub table: usize,
@@ -34,6 +37,8 @@ pub(super) struct Conv {
     maps: Offsets,
     /// A zero for each tap, to repeat one value.
     zeros: Offsets,
+    /// The rows of Wᵀ, if ∂Y is taken as sparse.
+    sparse: Option<Offsets>,
 }
 
 /// What a convolution keeps from the forward pass for the backward one.
@@ -43,6 +48,10 @@ pub(super) struct ConvScratch {
     framed_error: Matrix,
     bias: Matrix,
     transposed: Matrix,
+    /// A sparse ∂Y by its rows and by its columns, and the sum of ∂Wᵀ over a shard.
+    by_place: Lists,
+    by_map: Lists,
+    transposed_sums: Matrix,
 }
 
 impl Conv {
@@ -63,6 +72,7 @@ impl Conv {
             rows: Offsets::grid(&[(taps.values().max(GROUP * output.pixels()), output.channels)]),
             maps: Offsets::grid(&[(output.channels, 1)]),
             zeros: Offsets::grid(&[(taps.values(), 0)]),
+            sparse: None,
             table,
             gradient_at,
             window,
@@ -71,6 +81,25 @@ impl Conv {
             framed,
             output,
         }
+    }
+
+    /// Tells it that a pool follows, with this output. Sparse products need whole vectors, and
+    /// are faster where at most a quarter of the errors can be other than zero.
+    pub fn precede_pool(&mut self, pooled: Shape) {
+        let maps = self.output.channels;
+        let whole = maps.is_multiple_of(LANES) && self.line_width().is_multiple_of(LANES);
+        let pays = whole && 4 * pooled.values() <= self.output.values();
+        self.sparse = pays.then(|| Offsets::grid(&[(maps, self.taps())]));
+    }
+
+    /// The taps of one line of the window lie together, in Wᵀ and in the input.
+    fn line_width(&self) -> usize {
+        self.window.size[1] * self.input.channels
+    }
+
+    /// How far apart such lines are in the framed input.
+    fn line_stride(&self) -> usize {
+        self.framed.width * self.input.channels
     }
 
     pub fn framed(window: Window, input: Shape) -> Shape {
@@ -133,26 +162,60 @@ impl Conv {
         &self,
         simd: S,
         (input, images): (&[f32], usize),
-        scratch: &ConvScratch,
+        scratch: &mut ConvScratch,
         error: &[f32],
         (gradient, fresh): (&mut [f32], bool),
     ) {
         let (maps, places) = (self.output.channels, images * self.output.pixels());
         let values = if self.is_padded() { &scratch.framed[0] } else { input };
         let error = Rows::packed(error, places, maps);
-        matrix_product(
-            simd,
-            Gathered { values, rows: self.taps.all(), columns: self.patches.first(places) },
-            error,
-            Scattered { values: gradient, rows: self.rows.first(self.taps()) },
-            if fresh { Onto::Zeros } else { Onto::Itself },
-        );
+        if let Some(rows) = &self.sparse {
+            let ConvScratch { by_place, by_map, transposed_sums: sums, .. } = scratch;
+            self.list(simd, error, by_place, by_map);
+            if fresh {
+                sums.reset(maps, self.taps(), 0.0);
+            }
+            for line in 0..self.window.size[0] {
+                let (from, width) = (&values[line * self.line_stride()..], self.line_width());
+                let to =
+                    Scattered { values: &mut sums.values_mut()[line * width..], rows: rows.all() };
+                sparse_product(simd, by_map, from, width, to);
+            }
+            transpose(simd, Rows::packed(sums.values(), maps, self.taps()), gradient);
+        } else {
+            matrix_product(
+                simd,
+                Gathered { values, rows: self.taps.all(), columns: self.patches.first(places) },
+                error,
+                Scattered { values: gradient, rows: self.rows.first(self.taps()) },
+                if fresh { Onto::Zeros } else { Onto::Itself },
+            );
+        }
         let biases = &mut gradient[self.taps() * maps..self.width()];
         if fresh {
             biases.fill(0.0);
         }
         add_rows(simd, error, biases);
         (1..self.biases).for_each(|row| biases.copy_within(..maps, row * maps));
+    }
+
+    /// Lists the errors that are not zero: by place with their rows of Wᵀ, and by map with their
+    /// patches.
+    fn list<S: Simd>(&self, simd: S, error: Rows, by_place: &mut Lists, by_map: &mut Lists) {
+        let (patches, taps) = (self.patches.first(error.count).offsets(), self.taps());
+        by_place.reset(error.count, error.width);
+        by_map.reset(error.width, error.count);
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                for (place, &patch) in patches.iter().enumerate() {
+                    for_each_above(simd, error.row(place), 0.0, |map, value| {
+                        by_place.push(place, map * taps, value);
+                        by_map.push(map, patch, value);
+                    });
+                }
+            },
+        );
     }
 
     /// Takes from each map's gradient its mean over the taps.
@@ -180,7 +243,7 @@ impl Conv {
         transpose(simd, Rows::packed(weights, self.taps(), maps), scratch.transposed.values_mut());
     }
 
-    /// Overwrites `out` with ∂X.
+    /// Overwrites `out` with ∂X. It follows [`Self::add_gradient`].
     pub fn backward<S: Simd>(
         &self,
         simd: S,
@@ -189,22 +252,26 @@ impl Conv {
         out: &mut [f32],
     ) {
         let (places, channels) = (images * self.output.pixels(), self.input.channels);
-        let ConvScratch { framed_error, transposed, .. } = scratch;
+        let ConvScratch { framed_error, transposed, by_place, .. } = scratch;
         framed_error.reshape(1, if self.is_padded() { room(self.framed) } else { 0 });
         let sums = if self.is_padded() { &mut framed_error[0] } else { &mut *out };
         sums[..images * self.framed.values()].fill(0.0);
-        // The taps of one line of the window lie together, in Wᵀ and in the input.
-        let (width, stride) = (self.window.size[1] * channels, transposed.width());
+        let (width, stride) = (self.line_width(), transposed.width());
         for line in 0..self.window.size[0] {
             let values = &transposed.values()[line * width..];
+            let to = Scattered {
+                values: &mut sums[line * self.line_stride()..],
+                rows: self.patches.first(places),
+            };
+            if self.sparse.is_some() {
+                sparse_product(simd, by_place, values, width, to);
+                continue;
+            }
             matrix_product(
                 simd,
                 Gathered { values: error, rows: self.rows.first(places), columns: self.maps.all() },
                 Rows { values, count: self.output.channels, width, stride },
-                Scattered {
-                    values: &mut sums[line * self.framed.width * channels..],
-                    rows: self.patches.first(places),
-                },
+                to,
                 Onto::Itself,
             );
         }

@@ -160,11 +160,13 @@ impl Objective {
                     }
                     Operation::Conv(conv) => {
                         let (values, width) = (&sums.values()[conv.gradient_at..], table.width);
-                        let shards =
-                            Rows { values, count: sums.rows(), width, stride: sums.width() };
                         let gradient = sink.add_row(0, width);
-                        gradient.fill(0.0);
-                        add_rows(simd, shards, gradient);
+                        gradient.copy_from_slice(&values[..width]);
+                        if let Some(values) = values.get(sums.width()..).filter(|_| sums.rows() > 1)
+                        {
+                            let (count, stride) = (sums.rows() - 1, sums.width());
+                            add_rows(simd, Rows { values, count, width, stride }, gradient);
+                        }
                         if *centre && plan.is_centred(conv.table) {
                             conv.centre(simd, gradient, means);
                         }

@@ -109,6 +109,10 @@ impl Plan {
             Item::Pool(window) => {
                 // After the pool there are fewer values to apply it to.
                 activation = self.layers.last_mut().and_then(|layer| layer.activation.take());
+                if let Some(Layer { operation: Operation::Conv(conv), .. }) = self.layers.last_mut()
+                {
+                    conv.precede_pool(output);
+                }
                 Operation::Pool(Pool::new(window, input, output))
             }
             Item::Dense(_) | Item::Output => {

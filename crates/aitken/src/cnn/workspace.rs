@@ -98,7 +98,7 @@ impl Workspace {
                 Operation::Conv(conv) => {
                     let input = if index == 0 { pixels } else { &self.outputs[index - 1][0] };
                     let sums = (&mut sums[conv.gradient_at..], fresh);
-                    conv.add_gradient(simd, (input, images), &scratch.conv, error, sums);
+                    conv.add_gradient(simd, (input, images), &mut scratch.conv, error, sums);
                 }
                 Operation::Pool(_) => {}
                 Operation::Dense(dense) => dense.record_error(error, records),

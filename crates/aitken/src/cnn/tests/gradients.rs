@@ -126,6 +126,7 @@ fn whole_nets_over_groups_and_shards() {
         "conv 5 3x3 pad 1, relu, pool 2, conv 18 2x2 pad 1, relu, pool 2 stride 1, dense 9, relu",
         "conv 3 3x3 stride 2 pad 1, tanh, conv 4 2x2 stride 2 kernel-biases, tanh, output, tanh",
         "pool 2, relu, conv 3 2x2, tanh, pool 2, relu, dense 5, conv 2 1x1",
+        "conv 16 2x2, conv 32 2x3 stride 2x1 pad 1, relu, pool 3 stride 2, dense 4",
         "output",
     ];
     for (seed, net) in nets.into_iter().enumerate() {

@@ -47,7 +47,7 @@ pub(super) fn shape(bytes: impl BufRead + Seek) -> Result<Shape> {
 /// one in the segments before it belongs to a thumbnail.
 fn is_cut_jpeg(bytes: &[u8]) -> bool {
     let mut rest = bytes.strip_prefix(b"\xff\xd8").unwrap_or(&[]);
-    while let &[0xff, marker @ ..0xff, high, low, ..] = rest {
+    while let &[0xff, marker @ 0..=0xfe, high, low, ..] = rest {
         if marker == 0xda {
             return memchr::memmem::rfind(rest, b"\xff\xd9").is_none();
         }

@@ -9,6 +9,7 @@ mod maps;
 #[cfg(test)]
 mod plain;
 mod product;
+mod sparse;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 pub(crate) use maps::{Activation, add_rows, pool, transpose, unpool};
 pub(crate) use product::{Gathered, Offsets, Onto, Scattered, Span, matrix_product};
+pub(crate) use sparse::{Lists, sparse_product};
 
 use super::{LANES, Simd};
 

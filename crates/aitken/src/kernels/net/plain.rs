@@ -1,6 +1,6 @@
 //! Scalar twins of the net's kernels, in 64 bits and with no tricks.
 
-use super::{Activation, Gathered, Onto, Rows, Span};
+use super::{Activation, Gathered, Lists, Onto, Rows, Span};
 
 fn at(rows: Rows, row: usize, column: usize) -> f64 {
     rows.values[row * rows.stride + column].into()
@@ -17,6 +17,15 @@ pub fn matrix_product(a: Gathered, b: Rows, (c, targets): (&mut [f64], Span), on
                 Onto::Zeros => sum,
                 Onto::Row(row) => f64::from(row[j]) + sum,
             };
+        }
+    }
+}
+
+pub fn sparse_product(a: &Lists, b: &[f32], width: usize, (c, targets): (&mut [f64], Span)) {
+    for (list, target) in targets.offsets().iter().enumerate() {
+        for &(start, value) in a.get(list) {
+            (0..width)
+                .for_each(|j| c[target + j] += f64::from(value) * f64::from(b[start as usize + j]));
         }
     }
 }

@@ -26,6 +26,21 @@ fn check_product<S: Simd>(simd: S, random: &mut Random) {
     assert_same(&values, &expected);
 }
 
+fn check_sparse<S: Simd>(simd: S, random: &mut Random) {
+    let (count, width, mut lists) =
+        (1 + random.below(5), LANES * (1 + random.below(20)), Lists::default());
+    lists.reset(count, 9);
+    for value in row(random, 9) {
+        lists.push(random.below(count), random.below(50), value);
+    }
+    let (b, targets) = (row(random, width + 50), Offsets::grid(&[(count, 21)]));
+    let mut values = row(random, 21 * count + width);
+    let mut expected = wide(&values);
+    plain::sparse_product(&lists, &b, width, (&mut expected, targets.all()));
+    sparse_product(simd, &lists, &b, width, Scattered { values: &mut values, rows: targets.all() });
+    assert_same(&values, &expected);
+}
+
 fn check_dots<S: Simd>(simd: S, random: &mut Random) {
     let (width, counts) = (LANES * (1 + random.below(5)), [0; 2].map(|_| 1 + random.below(10)));
     let values = counts.map(|count| row(random, count * (width + 3)));
@@ -85,11 +100,12 @@ fn vector_kernels_equal_plain_ones() {
         let mut random = Random::new(1);
         for _ in 0..200 {
             dispatch!(level, simd => {
-                check_product(simd, &mut random);
-                check_dots(simd, &mut random);
-                check_sweeps(simd, &mut random);
-                check_pool(simd, &mut random);
-            });
+                            check_product(simd, &mut random);
+                            check_sparse(simd, &mut random);
+            check_dots(simd, &mut random);
+                            check_sweeps(simd, &mut random);
+                            check_pool(simd, &mut random);
+                        });
         }
     }
 }
