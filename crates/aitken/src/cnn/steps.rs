@@ -6,8 +6,8 @@ use crate::options::Settings;
 const OUTPUT_FACTOR: f64 = 0.1;
 
 /// A step may aim to take this many times its loss away, and at most this much for each image.
-const LOSS_MULTIPLE: f64 = 4.0;
-const MOST_PER_IMAGE: f64 = 2.0;
+const LOSS_MULTIPLE: f64 = 6.0;
+const MOST_PER_IMAGE: f64 = 4.0;
 
 /// The factor on the step sizes of each table, from the bottom up.
 pub(super) fn factors(settings: &Settings, tables: usize) -> Vec<f64> {

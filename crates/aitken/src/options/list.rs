@@ -127,7 +127,7 @@ pub(super) fn defaults(kind: Kind) -> Values {
     match kind {
         Kind::Linear => &[("eta0", "30"), ("beta", "0.7")],
         Kind::Crf => &[],
-        Kind::Cnn => &[("eta0", "1"), ("beta", "0.8"), ("period", "16"), ("batch-size", "16")],
+        Kind::Cnn => &[("eta0", "0.25"), ("beta", "0.8"), ("period", "16"), ("batch-size", "16")],
     }
 }
 

@@ -109,7 +109,7 @@ fn rows_read_out_of_order_come_once_and_keep_their_labels() {
 #[test]
 fn faults_name_the_file_and_a_remedy() {
     let good = idx(0x08, &[3, 2], &[0; 6]);
-    let cases: [(Vec<u8>, Option<Vec<u8>>, &str); 13] = [
+    let cases = [
         (idx(0x08, &[4, 2], &[0; 6]), None, "data: the file is cut short"),
         (gzip(&idx(0x08, &[u32::MAX, 900], &[0; 6])), None, "data: the file is cut short"),
         (idx(0x08, &[2, 2], &[0; 6]), None, "data: the file holds more"),

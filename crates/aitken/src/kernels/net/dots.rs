@@ -69,7 +69,8 @@ fn tile<S: Simd, const M: usize, const N: usize>(
     stride: usize,
 ) {
     let blocks = a.width / LANES;
-    let (mut left, mut right): ([&[[f32; LANES]]; M], [&[[f32; LANES]]; N]) = ([&[]; M], [&[]; N]);
+    let none: &[[f32; LANES]] = &[];
+    let (mut left, mut right) = ([none; M], [none; N]);
     for m in 0..M {
         left[m] = &a.row(i + m).as_chunks().0[..blocks];
     }
