@@ -11,7 +11,7 @@ pub(super) struct Scaling {
     /// For each channel.
     means: Vec<f64>,
     variances: Vec<f64>,
-    /// The largest value seen.
+    /// The largest value seen, or 255 if pictures came first.
     top: f32,
 }
 
@@ -40,6 +40,14 @@ impl Scaling {
             *mean += share * shift;
             *variance += share * (spread + (1.0 - share) * shift * shift - *variance);
         }
+    }
+
+    /// [`Self::adopt_picture`] in training. However dark a picture is, its scale runs to 255.
+    pub fn admit_picture(&mut self, picture: &mut [f32]) {
+        if self.images == 0 {
+            self.top = 255.0;
+        }
+        self.adopt_picture(picture);
     }
 
     /// Brings a picture's values to those of training, if that was on arrays from 0 to 1.

@@ -2,7 +2,7 @@
 
 use crate::options::Settings;
 
-/// Every hidden unit feeds the output, whose loss is therefore the most curved.
+/// Hidden layers learn better with steps that would make the output swing.
 const OUTPUT_FACTOR: f64 = 0.1;
 
 /// A step may aim to take this many times its loss away, and at most this much for each image.

@@ -33,3 +33,14 @@ fn calibration_finds_the_sharpness_that_drew_the_labels() {
     }
     assert_close(calibration.sharpness, 2.5, 0.06);
 }
+
+#[test]
+fn masks_of_zeros_and_ones_are_not_taken_for_arrays_on_a_unit_scale() {
+    let mut scaling = Scaling::new(1);
+    for _ in 0..2 {
+        let mut mask = [0.0, 1.0];
+        scaling.admit_picture(&mut mask);
+        scaling.see(&mask);
+        assert_eq!(mask, [0.0, 1.0]);
+    }
+}
