@@ -105,7 +105,7 @@ def peer(mnist: Mnist, settings: dict[str, Any], threads: int) -> tuple[float, f
     """PyTorch's seconds and test error, with whichever settings are fastest in a short trial."""
     command = [peer_python(), ROOT / "benchmarks" / "pytorch.py", *mnist.files]
     command += [mnist.aitken.work / "peer.model"]
-    flags = ["--net", settings["net"], "--loss", settings["net_loss"], "--threads", threads]
+    flags = ["--net", settings["net"], "--loss", settings["loss"], "--threads", threads]
     flags += ["--batch-size", settings["batch_size"]]
 
     def run(*more: object) -> tuple[float, float]:
