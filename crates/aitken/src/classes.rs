@@ -75,12 +75,7 @@ impl Classes {
     }
 
     /// Prints one line for a prediction. With `--probabilities`, the text has that of the label,
-    /// and JSON those of all classes.
-    pub fn print(&self, probabilities: &[f32], options: PredictOptions, out: &mut Vec<u8>) {
-        self.print_tagged(probabilities, "", options, out);
-    }
-
-    /// The same, with any tag of the example in the JSON.
+    /// and JSON those of all classes. Any tag of the example goes in the JSON.
     pub fn print_tagged(
         &self,
         probabilities: &[f32],
