@@ -1,30 +1,21 @@
-"""Prints the tables of the convolutional net as Markdown."""
+"""The convolutional net's tables."""
 
-import argparse
 import gzip
 import json
 import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import threading
-from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import mean
 from typing import Any
 
-from benchmarks.command import ROOT, TARGET, Aitken
-from benchmarks.main import print_tables
+from benchmarks.command import ROOT, SEEDS, TARGET, Aitken, Table, spread
+from benchmarks.corpora import MNIST
 
-Rows = Iterator[list[str]]
-
-FILES = [
-    f"mnist/{part}-{kind}-ubyte.gz"
-    for part, kind in product(["train", "t10k"], ["images-idx3", "labels-idx1"])
-]
-IMAGES, SEEDS, TORCH = 60_000, range(5), "2.13.0"
+IMAGES, TORCH = 60_000, "2.13.0"
 
 # The flags of each of the paper's runs, and its error in the paper.
 PAPER = {
@@ -40,8 +31,8 @@ class Mnist:
 
     def __init__(self, aitken: Aitken, data: Path) -> None:
         self.aitken = aitken
-        self.files = [aitken.work / Path(name).stem for name in FILES]
-        for name, file in zip(FILES, self.files, strict=True):
+        self.files = [aitken.work / Path(name).stem for name in MNIST]
+        for name, file in zip(MNIST, self.files, strict=True):
             file.write_bytes(gzip.decompress((data / name).read_bytes()))
 
     def arguments(self, *flags: object) -> list[object]:
@@ -62,10 +53,11 @@ def over_seeds(mnist: Mnist, flags: str) -> tuple[list[dict[str, Any]], list[str
     """The summaries, and their weights and errors as cells."""
     runs = [mnist.train(*flags.split(), "--seed", seed) for seed in SEEDS]
     errors = [error(run) for run in runs]
-    return runs, [f"{runs[0]['weights']:,}", f"{mean(errors):.2f} ± {stdev(errors):.2f}"]
+    return runs, [f"{runs[0]['weights']:,}", spread(errors)]
 
 
-def accuracy(mnist: Mnist) -> Rows:
+def accuracy(aitken: Aitken, data: Path) -> Table:
+    mnist = Mnist(aitken, data)
     yield ["Flags", "Weights", "Test error, %", "Log loss"]
     for flags in ["", "--net small"]:
         runs, cells = over_seeds(mnist, flags)
@@ -73,7 +65,8 @@ def accuracy(mnist: Mnist) -> Rows:
         yield [f"`{flags}`" if flags else "None", *cells, f"{loss:.4f}"]
 
 
-def paper(mnist: Mnist) -> Rows:
+def paper(aitken: Aitken, data: Path) -> Table:
+    mnist = Mnist(aitken, data)
     yield ["Run", "Weights", "Test error, %", "In the paper", "Squared error, mean", "Sum"]
     for name, (flags, published) in PAPER.items():
         runs, cells = over_seeds(mnist, f"--preset paper --threads 1 {flags}")
@@ -139,7 +132,7 @@ def multiply_adds(net: str) -> int:
     return 3 * sum(layers) - layers[0]
 
 
-def race(mnist: Mnist, threads: int, *flags: str) -> Rows:
+def race(mnist: Mnist, threads: int, *flags: str) -> Table:
     peer_python()
     seconds = mnist.aitken.cost(*mnist.arguments(*flags, "--threads", threads), repeats=3).seconds
     settings = json.loads(mnist.aitken.run("inspect", mnist.aitken.model, "--json"))["settings"]
@@ -151,7 +144,9 @@ def race(mnist: Mnist, threads: int, *flags: str) -> Rows:
     yield [str(threads), *times, f"{rate / peak:.0%} of {peak / 1e9:.0f}", f"{how}; {wrong:.2f}%"]
 
 
-def memory(mnist: Mnist) -> Rows:
+def memory(aitken: Aitken, data: Path) -> Table:
+    mnist = Mnist(aitken, data)
+
     def repeat(source: Path, header: int, pipe: Path, times: int) -> None:
         data = source.read_bytes()
         with pipe.open("wb") as out:
@@ -170,35 +165,13 @@ def memory(mnist: Mnist) -> Rows:
         yield [f"{IMAGES * times:,}", f"{cost.megabytes:.1f}"]
 
 
-def one_thread(mnist: Mnist) -> Rows:
-    return race(mnist, 1)
+def one_thread(aitken: Aitken, data: Path) -> Table:
+    return race(Mnist(aitken, data), 1)
 
 
-def two_threads(mnist: Mnist) -> Rows:
-    return race(mnist, 2)
+def two_threads(aitken: Aitken, data: Path) -> Table:
+    return race(Mnist(aitken, data), 2)
 
 
-def batch_of_one(mnist: Mnist) -> Rows:
-    return race(mnist, 1, "--preset", "paper")
-
-
-def main() -> None:
-    every = [accuracy, paper, one_thread, two_threads, batch_of_one, memory]
-    tables = {table.__name__.replace("_", "-"): table for table in every}
-    parser = argparse.ArgumentParser(prog="benchmarks/run-cnn", description=__doc__)
-    parser.add_argument("data", type=Path, nargs="?", default="data", help="folder above mnist")
-    parser.add_argument("--only", choices=tables, help="print one table")
-    args = parser.parse_args()
-    missing = "".join(f"  {name}\n" for name in FILES if not (args.data / name).is_file())
-    if missing:
-        sys.exit(f"The folder {args.data} lacks MNIST's files:\n\n{missing}")
-    build = ["cargo", "build", "--locked", "--release", "--quiet", "--bins", "--example", "peak"]
-    subprocess.run(build, cwd=ROOT, check=True)
-    with tempfile.TemporaryDirectory() as work:
-        mnist = Mnist(Aitken(TARGET / "release" / "aitken", Path(work)), args.data)
-        for name in [args.only] if args.only else tables:
-            print_tables(tables[name](mnist))
-
-
-if __name__ == "__main__":
-    main()
+def batch_of_one(aitken: Aitken, data: Path) -> Table:
+    return race(Mnist(aitken, data), 1, "--preset", "paper")

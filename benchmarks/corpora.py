@@ -19,6 +19,11 @@ FILES = [
     "bc2gm/test.tsv.gz",
     *(f"{MENTIONS}/{name}.gz" for name in ["test.in", "GENE.eval", "ALTGENE.eval"]),
 ]
+MNIST = [
+    f"mnist/{part}-{kind}-ubyte.gz"
+    for part in ["train", "t10k"]
+    for kind in ["images-idx3", "labels-idx1"]
+]
 
 
 def read_text(path: Path) -> str:

@@ -13,6 +13,7 @@ from benchmarks import linear_peers as peers
 from benchmarks import linear_sets as sets
 from benchmarks import synthetic
 from benchmarks.command import SEEDS, Aitken, Table, spread
+from benchmarks.corpora import MNIST
 from benchmarks.synthetic import Array
 
 GIGABYTE = 10**9
@@ -147,7 +148,7 @@ class StandIn:
 
 
 def ocr(aitken: Aitken, data: Path) -> Table:
-    images, digits, test_images, test_digits = (synthetic.read_idx(data / f) for f in sets.MNIST)
+    images, digits, test_images, test_digits = (synthetic.read_idx(data / f) for f in MNIST)
     rows, write = synthetic.OCR_ROWS, synthetic.write_arrays
     train = write(aitken.work / "ocr.npy", rows, synthetic.ocr_blocks(images, digits, rows, 1))
     test_blocks = synthetic.ocr_blocks(test_images, test_digits, 100_000, 2)

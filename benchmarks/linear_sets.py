@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.command import Aitken
+from benchmarks.corpora import MNIST
 
 SETS = {
     "a9a": ("a9a.gz", "a9a.t.gz"),
@@ -16,11 +17,6 @@ SETS = {
     "sector": ("sector.scale.gz", "sector.t.scale.gz"),
 }
 CENSUS = [f"linear/census-income/census_income_1994_1995_{x}.csv.gz" for x in ["train", "test"]]
-MNIST = [
-    f"mnist/{part}-{kind}-ubyte.gz"
-    for part in ["train", "t10k"]
-    for kind in ["images-idx3", "labels-idx1"]
-]
 FILES = [*(f"linear/{name}/{file}" for name in SETS for file in SETS[name]), *CENSUS, *MNIST]
 
 # The census's survey weight, which is no feature. aitken counts columns from 1.

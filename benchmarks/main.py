@@ -18,6 +18,11 @@ SUITES = {
         ["accuracy", "speed", "order", "ocr", "fd"],
         "benchmarks-linear.md",
     ),
+    "cnn": (
+        corpora.MNIST,
+        ["accuracy", "paper", "one-thread", "two-threads", "batch-of-one", "memory"],
+        "benchmarks-cnn.md",
+    ),
 }
 
 HOW_TO_GET_DATA = """\
@@ -58,7 +63,7 @@ def main() -> None:
     for name in [args.only] if args.only else tables:
         with tempfile.TemporaryDirectory() as work:
             aitken = Aitken(TARGET / "release" / "aitken", Path(work))
-            print_tables(getattr(suite, name)(aitken, args.data))
+            print_tables(getattr(suite, name.replace("-", "_"))(aitken, args.data))
 
 
 if __name__ == "__main__":

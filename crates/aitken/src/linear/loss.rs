@@ -32,7 +32,8 @@ impl Loss {
             Self::SmoothHinge => 1.0,
             Self::Logistic => 0.5,
             Self::Hinge => 0.15,
-            Self::SquaredHinge | Self::Squared | Self::Huber => 0.1,
+            Self::SquaredHinge => 0.1,
+            Self::Squared | Self::Huber => 0.2,
         }
     }
 
