@@ -74,8 +74,13 @@ impl Positional<'_> {
             #[cfg(unix)]
             Self::File(file) => std::os::unix::fs::FileExt::read_exact_at(&**file, out, offset),
             #[cfg(not(unix))]
-            Self::File(file) => io::Seek::seek(&mut &**file, io::SeekFrom::Start(offset))
-                .and_then(|_| (&**file).read_exact(out)),
+            Self::File(file) => {
+                // Threads may share the file, and with it its position.
+                static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+                let _turn = TURN.lock();
+                io::Seek::seek(&mut &**file, io::SeekFrom::Start(offset))
+                    .and_then(|_| (&**file).read_exact(out))
+            }
         };
         read.map_err(|error| {
             Error::io("read it", &error)

@@ -131,13 +131,13 @@ impl Lines {
     }
 
     /// Overwrites `out` with as many whole records as are at hand, and at least one, unless the text
-    /// has ended. Blocks are handed over as they are, and their lines are not counted.
+    /// has ended. A block is left for the caller to read, and its lines are not counted.
     pub(super) fn take(&mut self, breaks: Breaks, out: &mut Vec<u8>) -> Result<Option<Start>> {
         if let Some(scatter) = &mut self.scatter
             && self.start == self.end
             && scatter.is_between_blocks()
         {
-            return Ok(scatter.take(out)?.map(Start::Offset));
+            return Ok(scatter.take());
         }
         let start = Start::Line(self.number + 1);
         out.clear();

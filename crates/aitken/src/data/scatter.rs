@@ -19,10 +19,14 @@ const FIRST_WINDOW: usize = 1 << 10;
 const CLUE_WINDOW: usize = 4 << 20;
 const MAX_WINDOW: usize = 256 << 20;
 
-/// Where some text starts: at a line, in the order of reading, or at a byte of its file.
+/// Where some text is.
 #[derive(Clone, Copy)]
 pub(super) enum Start {
+    /// At a line, in the order of reading.
     Line(u64),
+    /// In a block that has yet to be read, by [`Plan::load`].
+    Block(u64),
+    /// At a byte of its file.
     Offset(u64),
 }
 
@@ -65,14 +69,24 @@ impl Plan {
         Some(Scatter { blocks, order, begun: false, bytes: Vec::new(), given: 0 })
     }
 
+    /// Reads a block into `out`, if the text is in one. Any thread can do that.
+    pub(super) fn load(&self, start: Start, out: &mut Vec<u8>) -> Result<Start> {
+        match (start, &self.0) {
+            (Start::Block(index), Some(blocks)) => {
+                Ok(Start::Offset(blocks.read(Some(index), out)?.start))
+            }
+            _ => Ok(start),
+        }
+    }
+
     /// Gives an error the number of a line, which lies `lines` after the start of some text.
-    pub fn place(&self, error: Error, start: Start, lines: u64) -> Error {
+    pub(super) fn place(&self, error: Error, start: Start, lines: u64) -> Error {
         match (start, &self.0) {
             (Start::Offset(offset), Some(blocks)) => error
                 .at_line(lines + 1)
                 .map_line(|line| Some(blocks.lines_before(offset).ok()? + line)),
-            (Start::Offset(_), None) => error,
             (Start::Line(first), _) => self.locate(error.at_line(first + lines)),
+            _ => error,
         }
     }
 
@@ -108,6 +122,29 @@ impl Blocks {
         Ok(self.size)
     }
 
+    /// Overwrites `out` with a block, or with the rest of the head's last record, and returns
+    /// where that lies.
+    fn read(&self, index: Option<u64>, out: &mut Vec<u8>) -> Result<Range<u64>> {
+        let file = self.opening.input.positional()?;
+        let range = match index {
+            None => self.head..self.boundary(&file, 0)?,
+            Some(index) => self.boundary(&file, index)?..self.boundary(&file, index + 1)?,
+        };
+        out.resize(range.end.checked_sub(range.start).ok_or_else(bad_guess)? as usize, 0);
+        file.read(range.start, out)?;
+        if range.end == self.size && !range.is_empty() {
+            // The last record may lack its end, and now another follows it.
+            out.extend_from_slice(b"\n\n");
+        }
+        // If any boundary lies in a quoted cell, the first that does leaves a quote open.
+        let quoted = index.is_some() && matches!(self.breaks, Breaks::Rows { .. });
+        if quoted && self.breaks.last(out).unwrap_or(0) != out.len() {
+            Err(bad_guess())
+        } else {
+            Ok(range)
+        }
+    }
+
     fn lines_before(&self, offset: u64) -> Result<u64> {
         let (file, mut bytes) = (self.opening.input.positional()?, vec![0; 1 << 20]);
         let (mut lines, mut after_cr) = (0, false);
@@ -134,38 +171,11 @@ pub(super) struct Scatter {
 impl Scatter {
     /// Reads the next block into `bytes`, and returns where it lies.
     fn advance(&mut self) -> Result<Option<Range<u64>>> {
-        let (blocks, begun) = (&*self.blocks, std::mem::replace(&mut self.begun, true));
-        let file = blocks.opening.input.positional()?;
-        let range = match begun.then(|| self.order.next()) {
-            None => blocks.head..blocks.boundary(&file, 0)?,
-            Some(Some(index)) => {
-                blocks.boundary(&file, index)?..blocks.boundary(&file, index + 1)?
-            }
-            Some(None) => return Ok(None),
-        };
-        self.bytes.resize(range.end.checked_sub(range.start).ok_or_else(bad_guess)? as usize, 0);
-        file.read(range.start, &mut self.bytes)?;
-        if range.end == blocks.size && !range.is_empty() {
-            // The last record may lack its end, and now another follows it.
-            self.bytes.extend_from_slice(b"\n\n");
+        let index = std::mem::replace(&mut self.begun, true).then(|| self.order.next());
+        if index == Some(None) {
+            return Ok(None);
         }
-        Ok(Some(range))
-    }
-
-    /// Reads the next block that is not empty into `bytes`, and returns where it starts.
-    fn load(&mut self) -> Result<Option<u64>> {
-        loop {
-            let whole = self.begun && matches!(self.blocks.breaks, Breaks::Rows { .. });
-            let Some(range) = self.advance()? else { return Ok(None) };
-            self.blocks.opening.count.add(range.end - range.start);
-            self.given = 0;
-            // If any boundary lies in a quoted cell, the first that does leaves a quote open.
-            if whole && self.blocks.breaks.last(&self.bytes).unwrap_or(0) != self.bytes.len() {
-                return Err(bad_guess());
-            } else if !range.is_empty() {
-                return Ok(Some(range.start));
-            }
-        }
+        self.blocks.read(index.flatten(), &mut self.bytes).map(Some)
     }
 
     /// Whether the next bytes are the start of a block.
@@ -173,17 +183,18 @@ impl Scatter {
         self.begun && self.given == self.bytes.len()
     }
 
-    /// Swaps the next block for `out`, and returns where it starts in the file.
-    pub fn take(&mut self, out: &mut Vec<u8>) -> Result<Option<u64>> {
-        let Some(start) = self.load()? else { return Ok(None) };
-        std::mem::swap(out, &mut self.bytes);
-        self.given = self.bytes.len();
-        Ok(Some(start))
+    /// Passes over the next block, for the caller to read.
+    pub fn take(&mut self) -> Option<Start> {
+        let index = self.order.next()?;
+        self.blocks.opening.count.add(self.blocks.block_bytes);
+        Some(Start::Block(index))
     }
 
     pub fn read(&mut self, out: &mut [u8]) -> Result<usize> {
-        if self.given == self.bytes.len() {
-            self.load()?;
+        while self.given == self.bytes.len() {
+            let Some(range) = self.advance()? else { return Ok(0) };
+            self.blocks.opening.count.add(range.end - range.start);
+            self.given = 0;
         }
         let count = out.len().min(self.bytes.len() - self.given);
         out[..count].copy_from_slice(&self.bytes[self.given..][..count]);

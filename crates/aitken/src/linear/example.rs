@@ -59,6 +59,13 @@ impl Example {
         self.dense.reserve_exact(dense.next_multiple_of(LANES) - self.dense.len());
     }
 
+    /// Starts to load its features. The hardware follows a long list by itself.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        self.sparse.as_chunks::<8>().0.iter().take(32).for_each(kernels::prefetch_far);
+        self.dense.as_chunks::<LANES>().0.iter().take(8).for_each(kernels::prefetch_far);
+    }
+
     /// The memory that it takes in a growing list, with the allocator's overhead.
     pub fn bytes(&self) -> usize {
         2 * size_of::<Self>() + 8 * self.sparse.capacity() + 4 * self.dense.capacity() + 48
@@ -73,7 +80,7 @@ impl Example {
         tables: &[Params],
         out: &mut Vec<f32>,
     ) {
-        let (sparse, dense) = (&tables[SPARSE], &tables[DENSE]);
+        let sparse = &tables[SPARSE];
         out.resize(sparse.width(), 0.0);
         match sparse.cells() {
             Some(_) if AVERAGED => {
@@ -98,7 +105,7 @@ impl Example {
             }
         }
         out.iter_mut().for_each(|score| *score *= self.factor);
-        if self.dense.len() >= LANES {
+        if let Some(dense) = tables.get(DENSE).filter(|_| !self.dense.is_empty()) {
             for (row, score) in (0..).zip(&mut out[..outputs(self.classes)]) {
                 let weights = if AVERAGED { dense.averaged_row(row) } else { dense.row(row) };
                 *score += kernels::dot::<_, false>(simd, weights, &self.dense);

@@ -37,7 +37,8 @@ pub(super) struct RowFeed<'a> {
     pub order: OrderCheck,
     given_out: usize,
     first_pass: bool,
-    resumed: bool,
+    /// Whether the model has yet to take its first step.
+    new: bool,
 }
 
 impl<'a> RowFeed<'a> {
@@ -47,8 +48,12 @@ impl<'a> RowFeed<'a> {
         names: &'a mut Names,
         scaling: &'a mut Scaling,
         targets: &'a mut Targets,
-        resumed: bool,
+        new: bool,
     ) -> Result<Self> {
+        let buffer = settings.shuffle_seed().map(ShuffleBuffer::new);
+        if new && buffer.is_none() {
+            scaling.begin(None);
+        }
         Ok(Self {
             reader,
             chunks: Ahead::new(settings.threads, Chunk::parse),
@@ -57,7 +62,8 @@ impl<'a> RowFeed<'a> {
             named: Vec::new(),
             spare: Vec::new(),
             raw: Vec::new(),
-            buffer: settings.shuffle_seed().map(ShuffleBuffer::new),
+            new: new && buffer.is_some(),
+            buffer,
             class_weights: ClassWeights::parse(settings.class_weight.as_deref(), targets)?,
             names,
             scaling,
@@ -66,7 +72,6 @@ impl<'a> RowFeed<'a> {
             order: OrderCheck::default(),
             given_out: 0,
             first_pass: true,
-            resumed,
         })
     }
 
@@ -78,6 +83,7 @@ impl<'a> RowFeed<'a> {
                 if !self.chunks.next(&mut self.chunk, |chunk| self.reader.read(chunk))? {
                     return Ok(None);
                 }
+                self.chunk.check_read()?;
                 self.names.vocabulary.find_all(&self.chunk.rows.hashes, &mut self.named);
                 self.next = 0;
             }
@@ -137,6 +143,11 @@ impl<'a> RowFeed<'a> {
         out: &mut Example,
         warnings: &mut Vec<String>,
     ) -> Result<bool> {
+        if let Some(spare) = self.spare.last_mut() {
+            // The memory that comes back has gone cold, so it is fetched now and written next time.
+            out.prefetch();
+            std::mem::swap(out, spare);
+        }
         while self.buffer.as_ref().is_none_or(|buffer| !buffer.is_full())
             && let Some(index) = self.advance(warnings)?
         {
@@ -147,13 +158,15 @@ impl<'a> RowFeed<'a> {
             buffer
                 .push((std::mem::replace(out, self.spare.pop().unwrap_or_default()), scale), bytes);
         }
+        if self.given_out == 0 {
+            self.names.refresh(&self.scaling.sparse);
+            if std::mem::take(&mut self.new) {
+                self.scaling.begin(self.buffer.as_ref().map(ShuffleBuffer::len));
+            }
+        }
         let Some((example, scaled)) = self.buffer.as_mut().and_then(ShuffleBuffer::pop) else {
             return Ok(false);
         };
-        if self.given_out == 0 {
-            self.names.refresh(&self.scaling.sparse);
-            self.scaling.dense.refresh(self.first_pass && !self.resumed);
-        }
         let used = std::mem::replace(out, example);
         if self.spare.len() < MAX_SPARE {
             self.spare.push(used);

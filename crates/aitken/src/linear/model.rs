@@ -44,6 +44,7 @@ struct Header {
     targets: StoredTargets,
     rows: usize,
     dense_updates: Vec<u64>,
+    intercept: f32,
     tallies: SparseTotals,
     tracked: Tracked,
     totals: Totals,
@@ -81,6 +82,7 @@ impl Linear {
         let (settings, width) = (store::settings(Kind::Linear, &header.settings)?, schema.width());
         let targets = Targets::restore(header.targets).filter(|targets| {
             settings.loss.map(|loss| loss.is_regression()) == Some(targets.origin.is_some())
+                && (0.0..=1e3).contains(&header.intercept)
                 && (schema.is_valid() && tracked.is_valid() && totals.is_valid())
         });
         let targets =
@@ -98,9 +100,11 @@ impl Linear {
             unpack_dense(dense, &dense_updates, width).filter(|_| dense_updates.len() == outputs);
         let (scales, dense) =
             scales.zip(dense).ok_or_else(|| store::damaged("its sections are malformed"))?;
+        let mut scaling = Scaling::new(&settings, &schema, scales.0, scales.1);
+        scaling.intercept = header.intercept;
         Ok(Self {
-            names: Names::new(vocabulary, &scales.0),
-            scaling: Scaling::new(&settings, &schema, scales.0, scales.1),
+            names: Names::new(vocabulary, &scaling.sparse),
+            scaling,
             tables: [sparse, dense],
             settings,
             schema,
@@ -140,6 +144,7 @@ impl Linear {
             targets: self.targets.stored(),
             rows: kept.len(),
             dense_updates: outputs.clone().map(|row| dense.updates(row)).collect(),
+            intercept: self.scaling.intercept,
             tallies: self.scaling.sparse.totals,
             tracked: self.tracked.clone(),
             totals: self.totals,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calibration::Calibration;
 use super::example::{DENSE, Example, SPARSE, outputs, row_width};
-use crate::kernels::{Simd, prefetch_far, vectorised};
+use crate::kernels::{Simd, vectorised};
 use crate::options::{Loss, Settings};
 use crate::params::{Feature, Gradient, Params};
 use crate::train::{Model, Outcome, Totals};
@@ -151,10 +151,7 @@ impl Model for Objective<'_> {
 
     fn anticipate<'a>(&self, upcoming: &'a [Example]) -> &'a [Feature] {
         // An example has lain in the shuffle buffer for a long time.
-        if let Some(later) = upcoming.get(1) {
-            later.sparse.as_chunks::<8>().0.iter().take(32).for_each(prefetch_far);
-            later.dense.as_chunks::<16>().0.iter().take(8).for_each(prefetch_far);
-        }
+        upcoming.get(1).inspect(|later| later.prefetch());
         upcoming.first().map_or(&[], |next| &next.sparse)
     }
 

@@ -66,9 +66,11 @@ impl Trainer {
                 (0..chunk.rows.len()).try_for_each(|row| chunk.check(row))?;
             }
         }
-        let Linear { settings, names, scaling, targets, tables, tracked, totals, .. } = &mut model;
+        let Linear { settings, schema, names, scaling, targets, tables, tracked, totals, .. } =
+            &mut model;
         let mut feed =
-            RowFeed::new(reader, settings, names, scaling, targets, totals.examples > 0)?;
+            RowFeed::new(reader, settings, names, scaling, targets, totals.examples == 0)?;
+        let tables = &mut tables[..if schema.width() > 0 { 2 } else { 1 }];
         let mut objective = Objective::new(settings, tracked);
         let mut report =
             train::run(&mut feed, &mut objective, tables, settings, totals, &mut observe)?;
@@ -97,6 +99,7 @@ pub fn count_rows(inputs: &[Input], threads: usize) -> Result<usize> {
         (Ahead::new(threads, Chunk::parse), Chunk::default(), 0);
     while chunks.next(&mut chunk, |chunk| reader.read(chunk))? {
         (0..chunk.rows.len()).try_for_each(|row| chunk.check(row))?;
+        chunk.check_read()?;
         rows += chunk.rows.len();
     }
     Ok(rows)

@@ -123,6 +123,8 @@ pub(crate) struct Chunk {
     pub(super) array: ArrayChunk,
     scratch: libsvm::Scratch,
     pub rows: Rows,
+    /// Why its block could not be read.
+    failure: Option<Error>,
 }
 
 impl Chunk {
@@ -133,6 +135,10 @@ impl Chunk {
         rows.clear(syntax.schema.width());
         if syntax.schema.format == RowFormat::Array {
             return decode(syntax, &self.array, rows);
+        }
+        match self.start.map(|start| source.plan.load(start, &mut self.text)).transpose() {
+            Ok(start) => self.start = start,
+            Err(error) => return self.failure = Some(error.in_file(&source.input)),
         }
         let length = self.text.len();
         self.text.extend_from_slice(&PADDING);
@@ -160,6 +166,11 @@ impl Chunk {
             }
         }
         self.text.truncate(length);
+    }
+
+    /// Fails if the chunk has no rows because it could not be read.
+    pub fn check_read(&mut self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
     }
 
     /// Says in an error which file and line a row is from.

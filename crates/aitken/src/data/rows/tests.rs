@@ -14,6 +14,7 @@ fn rows(reader: &mut RowReader) -> Result<Vec<String>> {
     let (schema, mut chunk, mut all) = (reader.schema().clone(), Chunk::default(), Vec::new());
     while reader.read(&mut chunk)? {
         chunk.parse();
+        chunk.check_read()?;
         for index in 0..chunk.rows.len() {
             chunk.check(index)?;
             let row = chunk.rows.row(index);

@@ -18,9 +18,6 @@ use crate::params::Feature;
 /// Scaled values are limited to this, so that no score overflows.
 const LARGEST: f32 = 1e9;
 
-/// The intercept's feature beside scaled ones, which lie between 1 and about 10.
-const INTERCEPT_VALUE: f32 = 20.0;
-
 const MAX_MEAN_SQUARE: f32 = 100.0;
 
 pub(super) struct Scaling {
@@ -41,13 +38,24 @@ impl Scaling {
         dense: DenseScaling,
     ) -> Self {
         let regression = settings.loss.is_some_and(|loss| loss.is_regression());
-        let intercept = if settings.scaling { INTERCEPT_VALUE } else { 1.0 };
         Self {
             sparse,
             dense,
             enabled: settings.scaling,
-            intercept: if settings.intercept { intercept } else { 0.0 },
+            intercept: f32::from(settings.intercept),
             unit_rows: settings.scaling && !regression && schema.has_documents(),
+        }
+    }
+
+    /// Prepares a new model's first step. `rows` have been counted, if any are held back for that.
+    ///
+    /// Scaled features lie between 1 and about 10. A larger intercept learns sooner, but needs many
+    /// rows for PSA to calm it.
+    pub fn begin(&mut self, rows: Option<usize>) {
+        self.dense.refresh(true);
+        if self.enabled {
+            self.intercept *=
+                rows.map_or(4.0, |rows| ((rows as f32).sqrt() / 8.0).clamp(1.0, 20.0));
         }
     }
 
