@@ -8,6 +8,7 @@ use clap::{
 };
 
 use crate::Failure;
+use crate::show::counted;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -267,17 +268,18 @@ pub fn labelled(paths: &[PathBuf], labels: &[PathBuf]) -> Result<Vec<Input>, Fai
     if labels.is_empty() {
         return Ok(inputs(paths));
     }
-    if labels.len() != paths.len() {
+    let arrays = paths.iter().filter(|path| !path.is_dir()).count();
+    if labels.len() != arrays && labels.len() != paths.len() {
         return Err(Failure::Usage(format!(
-            "the files of data number {}, and those of labels {}\n\
-             help: give --labels once for each array, in the same order",
-            paths.len(),
-            labels.len()
+            "--labels is given {} for {}\nhelp: give --labels once for each array, in the same order",
+            counted(labels.len() as u64, "times"),
+            counted(arrays as u64, "arrays")
         )));
     }
-    Ok(paths
-        .iter()
-        .zip(labels)
-        .map(|(path, labels)| input(path).with_labels(input(labels)))
-        .collect())
+    let (every, mut labels) = (labels.len() == paths.len(), labels.iter());
+    let pair = |path: &PathBuf| match (every || !path.is_dir()).then(|| labels.next()).flatten() {
+        Some(labels) => input(path).with_labels(input(labels)),
+        None => input(path),
+    };
+    Ok(paths.iter().map(pair).collect())
 }

@@ -132,7 +132,7 @@ pub fn inspection(model: &Inspection, top: usize, out: &mut impl Write) -> io::R
             Some(on) => if on { "on" } else { "off" }.to_owned(),
             None => value.as_str().map_or_else(|| value.to_string().replace("null", "auto"), safe),
         };
-        writeln!(out, "  {:12} {value}", name.replace('_', "-"))?;
+        writeln!(out, "  {:14} {value}", name.replace('_', "-"))?;
     }
     if !model.labels.is_empty() {
         writeln!(out, "\nLabels ({})\n  {}", model.labels.len(), safe(&model.labels.join(" ")))?;

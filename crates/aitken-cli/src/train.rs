@@ -154,8 +154,9 @@ fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
     let (path, weights, bytes) = (args.output.display(), HumanCount(*weights), DecimalBytes(bytes));
     show::note(format_args!("Saved {path}: {weights} weights, {bytes}."));
     if report.passes == 1 && report.examples < FEW_EXAMPLES && args.resume.is_none() {
+        let passes = (FEW_EXAMPLES / report.examples.max(1)).clamp(3, 20);
         show::note(format_args!(
-            "hint: on so little data, more passes usually help: try --passes 3"
+            "hint: on so little data, more passes usually help: try --passes {passes}"
         ));
     }
 }

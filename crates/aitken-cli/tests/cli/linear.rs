@@ -209,7 +209,7 @@ fn later_tables_are_matched_by_name_or_by_place() {
     folder.fails("predict m lacking", 1, "lacking:1: the header has no column \"note\"");
     folder.write("narrow", "1,9\n");
     folder.fails("eval m narrow", 1, "narrow:1: the data has 2 columns, but the model reads 4");
-    let model = folder.json("inspect m --top 2");
+    let model = folder.json("inspect m --top 3");
     let names: Vec<_> = model["features"]
         .as_array()
         .unwrap()

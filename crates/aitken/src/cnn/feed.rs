@@ -30,7 +30,7 @@ impl Feed for BatchFeed<'_> {
             let Some(image) = image else { break };
             image.unpack(pixels);
             if image.is_picture {
-                self.scaling.admit_picture(pixels);
+                self.scaling.admit_picture(pixels)?;
             }
             self.scaling.see(pixels);
             out.labels.push(image.class);

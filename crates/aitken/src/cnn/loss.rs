@@ -99,6 +99,8 @@ pub(super) struct Hits {
     right: f64,
     /// The images of each class, counted as `right` is.
     classes: Vec<f64>,
+    /// The mean size of the last hundred or so images' scores.
+    size: f32,
 }
 
 impl Hits {
@@ -109,10 +111,17 @@ impl Hits {
         self.classes.resize(scores.len(), 0.0);
         self.classes[class] += 1.0;
         self.right += f64::from(crate::classes::argmax(scores) == class);
+        let size = scores.iter().map(|score| score.abs()).sum::<f32>() / scores.len() as f32;
+        self.size += (size - self.size) / 100.0;
         self.images += 1;
         if self.images.is_multiple_of(Self::HALF_LIFE) {
             self.classes.iter_mut().chain([&mut self.right]).for_each(|count| *count /= 2.0);
         }
+    }
+
+    /// Whether scores that should be 1 or −1 are stuck near the ends of a tanh, or beyond them.
+    pub fn overshoot(&self) -> bool {
+        self.size > 1.5
     }
 
     /// Whether, after many images, it is hardly better than always naming the commonest class.

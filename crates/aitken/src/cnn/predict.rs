@@ -39,9 +39,11 @@ impl Scorer {
             let decoded = (first..chunk.len().min(first + GROUP)).try_for_each(|index| {
                 let image = &mut pixels[images * values..][..values];
                 chunk.decode(index, plan.input, image)?;
-                if chunk.holds_pictures() {
-                    net.scaling.adopt_picture(image);
-                }
+                let suited = match chunk.holds_pictures() {
+                    true => net.scaling.adopt_picture(image),
+                    false => net.scaling.check(image),
+                };
+                suited.map_err(|error| chunk.locate(error, index))?;
                 net.scaling.apply(image);
                 images += 1;
                 Ok(())

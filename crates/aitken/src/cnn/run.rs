@@ -8,7 +8,7 @@ use super::objective::{Objective, shard_count};
 use super::scaling::Scaling;
 use super::source::{Image, Source};
 use crate::error::{Error, Result};
-use crate::options::{Method, Settings, thread_count};
+use crate::options::{Method, NetLoss, Settings, thread_count};
 use crate::params::Params;
 use crate::train::{self, Event, Report, Totals};
 
@@ -29,10 +29,16 @@ pub(super) fn learn(
     });
     let Run { scaling, objective, tables, totals, .. } = run;
     let mut report = objective.failure.map_or(report, Err)?;
+    if settings.net_loss == NetLoss::Squared && objective.hits.overshoot() {
+        return Err(Error::diverged());
+    }
     report.skipped = source.skips.count();
     let doubts = [
         source.order.warning(&settings),
         (source.classes.len() == 1).then(|| "every image has the same label".into()),
+        scaling
+            .is_flat()
+            .then(|| "all pixels are the same; what is transparent is read as white".into()),
         objective.hits.are_chance().then(|| {
             "the net ended no better than guessing the commonest class. Check that the labels \
              belong to the images, or give a smaller --eta0"

@@ -81,7 +81,7 @@ impl Trainer {
                 .in_file(&inputs[0])
                 .remedy("mend the errors above"));
         }
-        report.input = net.input();
+        report.input = format!("{}, with {} classes", net.input(), net.classes.len());
         Ok((net.to_file()?, report))
     }
 

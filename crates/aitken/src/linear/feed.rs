@@ -143,11 +143,6 @@ impl<'a> RowFeed<'a> {
         out: &mut Example,
         warnings: &mut Vec<String>,
     ) -> Result<bool> {
-        if let Some(spare) = self.spare.last_mut() {
-            // The memory that comes back has gone cold, so it is fetched now and written next time.
-            out.prefetch();
-            std::mem::swap(out, spare);
-        }
         while self.buffer.as_ref().is_none_or(|buffer| !buffer.is_full())
             && let Some(index) = self.advance(warnings)?
         {

@@ -50,7 +50,9 @@ impl Linear {
     /// Features are ranked by what a usual value of theirs adds, so their units do not matter. A
     /// regressor's are ranked by its size alone.
     fn strongest(&self, class: usize, label: &str, top: usize) -> Vec<FeatureWeight> {
-        let (vocabulary, factor) = (&self.names.vocabulary, self.scaling.sparse.factors());
+        let (vocabulary, own) = (&self.names.vocabulary, self.scaling.sparse.factors());
+        let factor =
+            |row| own(row) * (self.tracked.factors / self.totals.labels.max(1) as f64) as f32;
         let sparse = (INTERCEPT + 1..vocabulary.len() as RowId).map(|row| (SPARSE, row));
         let mut best: Vec<(f32, Place)> = Vec::new();
         for place in sparse.chain((0..self.schema.width() as RowId).map(|at| (DENSE, at))) {

@@ -22,13 +22,15 @@ pub(super) struct Tracked {
     /// Sums over the examples, for each table: of the inputs' squared lengths, and of their number.
     norms: [f64; 2],
     sizes: [f64; 2],
+    /// The sum of the factors that brought their sparse features to length 1.
+    pub factors: f64,
     /// The running median of the residuals' sizes.
     residual: f32,
 }
 
 impl Tracked {
     pub fn is_valid(&self) -> bool {
-        let mut sums = self.norms.iter().chain(&self.sizes);
+        let mut sums = self.norms.iter().chain(&self.sizes).chain([&self.factors]);
         self.calibration.is_valid() && self.residual >= 0.0 && sums.all(|&sum| sum >= 0.0)
     }
 }
@@ -184,6 +186,7 @@ impl Model for Objective<'_> {
             self.tracked.norms[table] += f64::from(example.norms[table]);
             self.tracked.sizes[table] += f64::from(sizes[table]);
         }
+        self.tracked.factors += f64::from(example.factor);
         let input_norm = f64::from(example.norms[SPARSE] + example.norms[DENSE]);
         let loss = if input_norm.is_finite() { loss * f64::from(example.weight) } else { f64::NAN };
         Outcome { loss, examples: 1, labels: 1, input_norm, weight: example.weight }

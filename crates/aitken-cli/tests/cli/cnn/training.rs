@@ -117,6 +117,11 @@ fn labels_that_are_sorted_or_unrelated_draw_a_warning() {
     assert!(folder.run(&format!("{TRAIN} --net small")).err.contains("no better than guessing"));
 }
 
+#[test]
+fn a_net_whose_outputs_are_stuck_is_not_saved() {
+    folder().fails(&format!("{TRAIN} --preset paper --eta0 1"), 1, "training diverged");
+}
+
 /// Never write these fixtures again; add new ones with each format version.
 #[test]
 fn a_stored_net_predicts_as_it_did_and_resumes() {

@@ -39,8 +39,27 @@ fn masks_of_zeros_and_ones_are_not_taken_for_arrays_on_a_unit_scale() {
     let mut scaling = Scaling::new(1);
     for _ in 0..2 {
         let mut mask = [0.0, 1.0];
-        scaling.admit_picture(&mut mask);
+        scaling.admit_picture(&mut mask).unwrap();
         scaling.see(&mask);
         assert_eq!(mask, [0.0, 1.0]);
     }
+}
+
+#[test]
+fn a_wild_pixel_does_not_set_the_scale_and_other_scales_are_told() {
+    let seen = |low: f32, high: f32| {
+        let mut scaling = Scaling::new(1);
+        (0..20).for_each(|n| scaling.see(&[low, if n == 9 { 1e6 * high } else { high }]));
+        scaling
+    };
+    let (mut image, mut picture) = ([0.0, 1.0], [0.0, 255.0]);
+    seen(0.0, 1.0).apply(&mut image);
+    assert_eq!(image, [-1.0, 1.0]);
+    assert!(seen(0.0, 1.0).check(&picture).is_err() && seen(0.0, 255.0).check(&picture).is_ok());
+    assert!(
+        seen(0.0, 255.0).check(&[0.0, 0.5]).is_err() && seen(0.0, 1.0).check(&[0.0, 0.5]).is_ok()
+    );
+    assert!(seen(-1.0, 1.0).adopt_picture(&mut picture).is_err());
+    seen(0.0, 60_000.0).adopt_picture(&mut picture).unwrap();
+    assert_eq!(picture, [0.0, 65_535.0]);
 }

@@ -12,6 +12,10 @@ use crate::error::{Error, Result};
 const SAMPLE: usize = 256;
 const MAX_SIDE: usize = 64;
 
+/// The kinds that cannot be read are listed too, so that they are reported and not lost in silence.
+const PICTURES: [&str; 10] =
+    ["png", "jpg", "jpeg", "bmp", "gif", "webp", "tif", "tiff", "heic", "avif"];
+
 #[derive(Clone)]
 pub(super) struct Entry {
     pub path: Arc<Path>,
@@ -32,7 +36,7 @@ fn unopened(error: std::io::Error) -> Error {
     Error::io("read it", &error).remedy("check its permissions, or remove it")
 }
 
-/// The PNG and JPEG files below a folder, in the order of their paths, less the hidden ones.
+/// The pictures below a folder, in the order of their paths, less the hidden ones.
 pub(super) fn list(folder: &Path) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     walk(folder, None, &mut Vec::new(), &mut entries)?;
@@ -70,7 +74,7 @@ fn walk(
         } else if path.is_dir() {
             let own = name.replace(['\n', '\r'], " ").into();
             walk(&path, label.or(Some(&own)), above, out)?;
-        } else if matches!(extension.to_str(), Some("png" | "jpg" | "jpeg")) {
+        } else if extension.to_str().is_some_and(|extension| PICTURES.contains(&extension)) {
             out.push(Entry { path: path.into(), label: label.cloned() });
         }
     }

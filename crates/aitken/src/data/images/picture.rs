@@ -57,6 +57,7 @@ fn is_cut_jpeg(bytes: &[u8]) -> bool {
 }
 
 /// Writes the picture to `out`: upright, on white, stretched to `shape`, with values up to 255.
+/// Those of 16 bits keep their fractions.
 pub(super) fn decode(bytes: &[u8], shape: Shape, out: &mut [f32]) -> Result<()> {
     if !matches!(shape.channels, 1 | 3) {
         let cause = format!("the net takes {} channels, and a picture has 1 or 3", shape.channels);
@@ -81,6 +82,14 @@ pub(super) fn decode(bytes: &[u8], shape: Shape, out: &mut [f32]) -> Result<()> 
         picture = picture.thumbnail_exact(width, height);
     } else if (picture.width(), picture.height()) != (width, height) {
         picture = picture.resize_exact(width, height, FilterType::Triangle);
+    }
+    if picture.color().bytes_per_pixel() > picture.color().channel_count() {
+        let values = match shape.channels {
+            1 => picture.into_luma16().into_raw(),
+            _ => picture.into_rgb16().into_raw(),
+        };
+        out.iter_mut().zip(values).for_each(|(out, value)| *out = f32::from(value) / 257.0);
+        return Ok(());
     }
     let values = match shape.channels {
         1 => picture.into_luma8().into_raw(),
