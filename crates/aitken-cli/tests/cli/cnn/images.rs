@@ -91,7 +91,7 @@ fn a_folder_of_mixed_pictures_is_shuffled_learned_and_labelled() {
     std::os::unix::fs::symlink("..", folder.path("pictures/down/loop")).unwrap();
     let summary = folder.json("train cnn pictures -o m --test new --shuffle off --passes 2");
     assert_eq!((&summary["examples"], &summary["test"]["accuracy"]), (&600.into(), &1.0.into()));
-    assert_eq!(summary["input"], "images of 12x12 pixels in 3 channels");
+    assert_eq!(summary["input"], "images of 12x12 pixels in 3 channels, with 3 classes");
     assert_eq!(folder.ok("predict m new"), LABELS.map(|l| format!("{l}\n").repeat(10)).concat());
     assert_eq!(folder.ok("predict m new/slash/c602.png new/across/a600.JPG"), "slash\nacross\n");
     assert_eq!(folder.pipe("predict m -", folder.bytes("new/down/c604.png")).out, "down\n");
