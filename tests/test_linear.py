@@ -87,5 +87,10 @@ def test_a_file_sorted_by_label(aitken, tasks):
     table = np.loadtxt(skin)
     np.savetxt(aitken.work / "sorted", table, "%d", "\t")
     np.savetxt(aitken.work / "mixed", np.random.default_rng(0).permutation(table), "%d", "\t")
-    scores = [sets.accuracy(aitken, [aitken.work / name, skin]) for name in ["sorted", "mixed"]]
-    assert scores[0] == pytest.approx(scores[1], abs=0.5)
+
+    def score(path):
+        return mean(sets.accuracy(aitken, [path, skin], "--seed", seed) for seed in range(5))
+
+    mixed = score(aitken.work / "mixed")
+    assert score(aitken.work / "sorted") == pytest.approx(mixed, abs=0.5)
+    assert score(skin) == pytest.approx(mixed, abs=0.5)

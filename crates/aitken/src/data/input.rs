@@ -37,6 +37,11 @@ impl ByteCount {
         self.0.load(Ordering::Relaxed)
     }
 
+    /// For bytes that will be read again.
+    pub fn take_back(&self, bytes: u64) {
+        self.0.fetch_sub(bytes, Ordering::Relaxed);
+    }
+
     pub fn add(&self, bytes: u64) {
         self.0.fetch_add(bytes, Ordering::Relaxed);
     }

@@ -60,10 +60,14 @@ impl Lines {
     /// From here on, reads blocks of whole records from all over the file, if the opening asks for
     /// that and the file allows it. The plan turns the numbers of lines back into the true ones.
     pub fn scatter(&mut self, opening: &Opening, breaks: Breaks, record_bytes: usize) -> Plan {
-        let plan = Plan::new(opening, self.plain.then_some(self.taken), breaks, record_bytes);
+        // What has been read ahead is given up. As one run, it would bring its own class too early.
+        let unread = (self.end - self.start) as u64;
+        let plan =
+            Plan::new(opening, self.plain.then_some(self.taken - unread), breaks, record_bytes);
         self.scatter = plan.start();
         if self.scatter.is_some() {
-            self.stream = Box::new(io::empty());
+            (self.stream, self.end) = (Box::new(io::empty()), self.start);
+            opening.count.take_back(unread);
         }
         plan
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// Every row is probed until there have been this many, and then one in `STRIDE`.
 const PROBE_ALL: u64 = 1 << 14;
-const STRIDE: u64 = 32;
+const STRIDE: u64 = 64;
 
 /// The nth probe counts in proportion to nᵖ, since it is the last weights that matter.
 const POWER: f64 = 3.0;

@@ -66,9 +66,11 @@ impl Example {
         self.dense.as_chunks::<LANES>().0.iter().take(8).for_each(kernels::prefetch_far);
     }
 
-    /// The memory that it takes in a growing list, with the allocator's overhead.
+    /// What it counts for in the shuffle buffer. Short rows are mostly overhead, and so that enough
+    /// of them fit, they may take up to 7/4 of what they count for.
     pub fn bytes(&self) -> usize {
-        2 * size_of::<Self>() + 8 * self.sparse.capacity() + 4 * self.dense.capacity() + 48
+        let values = 8 * self.sparse.capacity() + 4 * self.dense.capacity();
+        (values * 5 / 4).max((size_of::<Self>() + values + 56) * 4 / 7)
     }
 
     /// Overwrites `out` with each output's score, padded as the sparse rows are. `AVERAGED` takes

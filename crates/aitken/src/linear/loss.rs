@@ -45,7 +45,7 @@ impl Loss {
             Self::SmoothHinge | Self::Logistic => {
                 let small = (-x.abs()).exp();
                 (
-                    (x.max(0.0) + small.ln_1p()).into(),
+                    (x.max(0.0) + (1.0 + small).ln()).into(),
                     if x > 0.0 { 1.0 } else { small } / (1.0 + small),
                 )
             }

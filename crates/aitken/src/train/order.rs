@@ -45,7 +45,7 @@ impl OrderCheck {
             }
         };
         let likeness = 1.0 - self.changes / expected;
-        (likeness > 0.1 && likeness * evidence.sqrt() > 5.0).then(|| {
+        (likeness > 0.02 && likeness * evidence.sqrt() > 5.0).then(|| {
             let remedy = match settings.shuffle {
                 Shuffle::Off => "Give --shuffle auto, or shuffle the data first",
                 Shuffle::Auto => {

@@ -97,7 +97,7 @@ fn a_folder_of_mixed_pictures_is_shuffled_learned_and_labelled() {
     assert_eq!(folder.pipe("predict m -", folder.bytes("new/down/c604.png")).out, "down\n");
     let both = folder.json("train cnn pictures new -o m --net input:8x9x1,small");
     assert_eq!(both["examples"], 630);
-    assert_eq!(both["input"], "images of 8x9 pixels in 1 channel");
+    assert_eq!(both["input"], "images of 8x9 pixels in 1 channel, with 3 classes");
 }
 
 #[test]
