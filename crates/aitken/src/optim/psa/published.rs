@@ -5,8 +5,6 @@
 //! rows are visited, and their own steps take the rule's factor divided by α. Shrinking by a penalty
 //! does not by itself count as movement.
 
-use hashbrown::HashSet;
-
 use super::Rule;
 use crate::kernels::{Matrix, Simd, vectorised};
 use crate::optim::descent::Descent;
@@ -24,10 +22,12 @@ pub(super) struct Published {
     /// Steps since this period began, and the penalty that was due then.
     clock: u64,
     due_at_start: f64,
-    /// The rows that moved in the first half, with two rows of snapshots each.
+    /// The rows that moved in the first half, with θ⁰ and θᵇ of each.
     moved: Vec<Slot>,
-    is_moved: HashSet<usize>,
+    /// By slot.
+    is_moved: Vec<bool>,
     snapshots: Matrix,
+    scratch: Matrix,
 }
 
 impl Published {
@@ -42,7 +42,8 @@ impl Published {
             clock: 0,
             due_at_start: 0.0,
             moved: Vec::new(),
-            is_moved: HashSet::new(),
+            is_moved: Vec::new(),
+            scratch: Matrix::default(),
             snapshots: Matrix::default(),
         };
         // A resumed model has only counts. Take it that every 2b updates cost a factor at γ = 0.
@@ -61,8 +62,9 @@ impl Published {
 
     /// Keeps θ⁰ of each row that is about to move for the first time in this period.
     fn note_movers(&mut self, params: &mut Params) {
+        self.is_moved.resize(params.slot_count(), false);
         for &slot in &self.descent.touched {
-            if self.is_moved.insert(slot.index()) {
+            if !std::mem::replace(&mut self.is_moved[slot.index()], true) {
                 self.moved.push(slot);
                 self.snapshots.reshape(2 * self.moved.len(), params.width());
                 let (row, mark) =
@@ -87,22 +89,21 @@ impl Published {
         for (index, &slot) in self.moved.iter().enumerate() {
             self.descent.penalty.settle(simd, params, slot);
             let row = params.row_mut(slot);
-            let (mark, first) = self.snapshots.with_previous(2 * index + 1);
-            match self.clock == self.half {
-                true => Rule::halve(simd, row.weights, mark, first),
-                false => self.rule.adapt(
-                    simd,
-                    row.weights,
-                    &mut row.state[..row.weights.len()],
-                    mark,
-                    first,
-                ),
+            let (start, middle) = self.snapshots.with_previous(2 * index + 1);
+            if self.clock == self.half {
+                middle.copy_from_slice(row.weights);
+                continue;
             }
+            // The snapshots outgrow the cache, so each is written once and worked on in a copy.
+            self.scratch.reshape(2, row.weights.len());
+            let (mark, first) = self.scratch.with_previous(1);
+            mark.copy_from_slice(start);
+            Rule::halve(simd, middle, mark, first);
+            self.rule.adapt(simd, row.weights, &mut row.state[..mark.len()], mark, first);
         }
         if self.clock == 2 * self.half {
             (self.clock, self.due_at_start) = (0, self.descent.penalty.l2_due());
-            self.moved.clear();
-            self.is_moved.clear();
+            self.moved.drain(..).for_each(|slot| self.is_moved[slot.index()] = false);
         }
     }
 }
