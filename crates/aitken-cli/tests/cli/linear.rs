@@ -152,7 +152,8 @@ fn the_model_depends_on_neither_threads_nor_the_kind_of_input() {
 #[test]
 fn a_sorted_file_is_mended_and_a_sorted_stream_gets_a_warning() {
     let folder = folder(4, "csv");
-    let mut all = rows(400_000, 4, 1);
+    // Over three times what the shuffle buffer holds.
+    let mut all = rows(1_000_000, 4, 1);
     all.sort_by_key(|row| row.0);
     folder.write("sorted", text(&all, "csv"));
     let file = folder.run("train linear sorted -o m --test test --json -q");
