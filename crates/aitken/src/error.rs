@@ -16,6 +16,8 @@ pub enum ErrorKind {
     Data,
     /// The system refused to read or write.
     Io(io::ErrorKind),
+    /// A [`Stop`](crate::Stop) was requested.
+    Interrupted,
 }
 
 /// A failure, displayed as `file:line: cause`, with a remedy on a second line.
@@ -54,6 +56,10 @@ impl Error {
 
     pub(crate) fn diverged() -> Self {
         Self::data("training diverged, and no model was saved").remedy("give a smaller --eta0")
+    }
+
+    pub(crate) fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "training was stopped".into())
     }
 
     /// `action` completes "cannot ...".

@@ -28,6 +28,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use inspection::{FeatureWeight, Inspection, Transition};
 pub use metrics::{Evaluation, Scores};
 pub use model::{Kind, Model, PredictOptions};
-pub use options::{OptionSpec, Options};
+pub use options::{OptionSpec, Options, Stop};
 pub use store::{ModelFile, check_output};
 pub use train::{Event, Progress, Report};

@@ -10,15 +10,20 @@ macro_rules! options {
         $name:literal $value:literal, $(in $range:expr, $expected:literal,)? $help:literal;
     )*) => {
         /// Checked settings. A model stores them by their flags.
-        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
         #[serde(default)]
         pub(crate) struct Settings {
             $($(#[$attribute])* pub $field: $type,)*
+            #[serde(skip)]
+            pub stop: super::Stop,
         }
 
         impl Default for Settings {
             fn default() -> Self {
-                Self { $($field: Value::parse($default).expect("a declared default is valid"),)* }
+                Self {
+                    $($field: Value::parse($default).expect("a declared default is valid"),)*
+                    stop: Default::default(),
+                }
             }
         }
 

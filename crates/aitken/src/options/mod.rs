@@ -3,11 +3,13 @@
 
 mod declare;
 mod list;
+mod stop;
 mod value;
 
 use list::SPECS;
 pub(crate) use list::*;
 use serde_json::{Map, Value};
+pub use stop::Stop;
 
 use crate::Kind;
 use crate::error::{Error, Result, quoted};
@@ -58,6 +60,7 @@ fn inapplicable(kind: Kind, name: &str) -> Error {
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     given: Vec<(String, String)>,
+    stop: Stop,
 }
 
 impl Options {
@@ -79,7 +82,14 @@ impl Options {
         Ok(self)
     }
 
+    /// Lets `stop` end training.
+    pub fn stop_on(&mut self, stop: Stop) -> &mut Self {
+        self.stop = stop;
+        self
+    }
+
     fn over(&self, kind: Kind, mut settings: Settings) -> Result<Settings> {
+        settings.stop = self.stop.clone();
         self.given.iter().try_for_each(|(name, value)| settings.set(kind, name, value))?;
         Ok(settings)
     }

@@ -168,6 +168,7 @@ pub(crate) fn run<M: Model>(
     let mut passes_left = settings.passes;
     let mut learn = |batch: &mut Batch<M::Example>| {
         batch.warnings.drain(..).for_each(|warning| observe(Event::Warning(warning)));
+        settings.stop.check()?;
         let examples = &batch.examples[..batch.len];
         (0..batch.len).try_for_each(|at| learner.learn(&examples[at], &examples[at + 1..]))?;
         observe(Event::Progress(learner.progress(batch.fraction)));
