@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use aitken::{Input, Kind, Options};
+use aitken::{ExportFormat, Input, Kind, Options};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{
     Arg, ArgAction, ArgGroup, ArgMatches, Args, FromArgMatches, Parser, Subcommand, value_parser,
 };
@@ -16,7 +17,8 @@ Examples:
   aitken train linear table.csv -o table.model --label churned --ignore id
   aitken predict tagger.model new.txt
   aitken eval tagger.model test.txt
-  aitken inspect tagger.model";
+  aitken inspect tagger.model
+  aitken export tagger.model -o small.model --to compact";
 
 /// Learn in one pass over a stream
 #[derive(Parser)]
@@ -39,6 +41,8 @@ pub enum Command {
     Eval(Eval),
     /// Show a model's settings, labels, transitions and strongest features
     Inspect(Inspect),
+    /// Write a model in a smaller form, or for another tool
+    Export(Export),
     /// Count the rows of a linear model's data; the benchmarks time this
     #[command(hide = true)]
     Read {
@@ -120,7 +124,7 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Apply {
-    /// A file that `aitken train` wrote
+    /// A model of aitken, CRFsuite or LIBLINEAR
     pub model: PathBuf,
     /// Data in the form of the training data; - is standard input
     #[arg(required = true)]
@@ -181,7 +185,7 @@ pub struct Predict {
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A file that `aitken train` wrote
+    /// A model of aitken, CRFsuite or LIBLINEAR
     pub model: PathBuf,
     /// How many features to list for each label
     #[arg(long, value_name = "N", default_value_t = 10)]
@@ -192,6 +196,26 @@ pub struct Inspect {
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// A model of aitken, CRFsuite or LIBLINEAR
+    pub model: PathBuf,
+    /// Where to write it
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    /// The format; `compact` is ours, pruned and quantised
+    #[arg(long, value_name = "FORMAT", value_parser = export_formats())]
+    pub to: ExportFormat,
+    /// Print no summary
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+fn export_formats() -> impl TypedValueParser<Value = ExportFormat> {
+    PossibleValuesParser::new(ExportFormat::ALL.iter().map(|format| format.name()))
+        .try_map(|name| name.parse())
 }
 
 /// The flags that the library declares for a kind of model.

@@ -3,6 +3,7 @@
 //! It is a library only so that the Python package can hold it too.
 
 mod args;
+mod export;
 mod progress;
 mod show;
 mod train;
@@ -57,6 +58,7 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
                 false => show::evaluation(&evaluation, out)?,
             }
         }
+        Command::Export(args) => export::run(&args)?,
         Command::Read { data, threads } => {
             writeln!(out, "{}", aitken::linear::count_rows(&inputs(&data), threads)?)?
         }

@@ -1,7 +1,7 @@
 //! `aitken train`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use aitken::cnn::{self, Cnn};
@@ -87,7 +87,7 @@ fn train<'a>(
 ) -> Result<(), Failure> {
     let start = Instant::now();
     let options = args.options.checked()?;
-    check_output(args, sources)?;
+    check_output(&args.output, sources.chain(&args.test))?;
     let mut display = Display::new(args.quiet, show::examples(kind));
     let (file, report) = learn(options, &mut move |event| display.show(event))?;
     file.save(&args.output)?;
@@ -113,25 +113,24 @@ fn train<'a>(
 }
 
 /// Refuses an output that cannot be written, or that would destroy one of the inputs.
-fn check_output<'a>(
-    args: &'a Run,
-    sources: impl Iterator<Item = &'a PathBuf>,
+pub fn check_output<'a>(
+    output: &Path,
+    mut sources: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<(), Failure> {
-    if args.output.as_os_str() == "-" {
+    if output.as_os_str() == "-" {
         return Err(Failure::Usage(
             "a model cannot go to standard output\nhelp: give -o a file name".into(),
         ));
     }
-    let mut sources = sources.chain(&args.test);
-    if let Ok(output) = args.output.canonicalize()
-        && sources.any(|path| path.canonicalize().is_ok_and(|path| path == output))
+    if let Ok(target) = output.canonicalize()
+        && sources.any(|path| path.canonicalize().is_ok_and(|path| path == target))
     {
-        let path = args.output.display();
+        let path = output.display();
         return Err(Failure::Usage(format!(
             "{path}: the model would overwrite this input\nhelp: give -o another name"
         )));
     }
-    Ok(aitken::check_output(&args.output)?)
+    Ok(aitken::check_output(output)?)
 }
 
 fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {

@@ -8,6 +8,7 @@ pub mod cnn;
 pub mod crf;
 mod data;
 mod error;
+mod exchange;
 mod features;
 mod inspection;
 mod kernels;
@@ -25,6 +26,9 @@ mod train;
 
 pub use data::Input;
 pub use error::{Error, ErrorKind, Result};
+pub use exchange::ExportFormat;
+#[doc(hidden)]
+pub use exchange::crfsuite;
 pub use inspection::{FeatureWeight, Inspection, Transition};
 pub use metrics::{Evaluation, Scores};
 pub use model::{Kind, Model, PredictOptions};

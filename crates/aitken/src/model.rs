@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::cnn::Cnn;
 use crate::crf::Crf;
 use crate::linear::Linear;
-use crate::{Error, Evaluation, Input, Inspection, Result, store};
+use crate::{Error, Evaluation, ExportFormat, Input, Inspection, ModelFile, Result, store};
 
 /// The kinds of model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -82,7 +82,7 @@ macro_rules! any {
 }
 
 impl Model {
-    /// Opens a model file.
+    /// Opens a model file: ours, CRFsuite's or LIBLINEAR's.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         store::open(path.as_ref(), Self::from_bytes)
     }
@@ -109,6 +109,23 @@ impl Model {
     /// Scores the model on labelled data. `threads` may be 0, for one on each core.
     pub fn evaluate(&self, inputs: &[Input], threads: usize) -> Result<Evaluation> {
         any!(self, model => model.evaluate(inputs, threads))
+    }
+
+    /// The model in another format. What the format cannot hold is refused with the reason.
+    pub fn export(&self, format: ExportFormat) -> Result<ModelFile> {
+        let refuse = |what: &str, formats: &str| {
+            Err(format.cannot_hold(what).remedy(format!("export it to {formats}")))
+        };
+        match (self, format) {
+            (_, ExportFormat::Compact) => any!(self, model => model.to_compact()),
+            (Self::Crf(crf), ExportFormat::Crfsuite) => crf.to_crfsuite(),
+            (Self::Linear(linear), ExportFormat::Liblinear) => linear.to_liblinear(),
+            (Self::Linear(linear), ExportFormat::Onnx) => linear.to_onnx(),
+            (Self::Cnn(net), ExportFormat::Onnx) => net.to_onnx(),
+            (Self::Crf(_), _) => refuse("a CRF", "compact or crfsuite"),
+            (Self::Linear(_), _) => refuse("a linear model", "compact, liblinear or onnx"),
+            (Self::Cnn(_), _) => refuse("a net", "compact or onnx"),
+        }
     }
 
     /// Describes the model, with the `top` strongest features of each label.

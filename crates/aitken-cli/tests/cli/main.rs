@@ -2,6 +2,7 @@
 
 mod cnn;
 mod errors;
+mod export;
 mod formats;
 mod linear;
 mod predict;

@@ -28,6 +28,7 @@ mod loss;
 mod model;
 mod named;
 mod objective;
+mod onnx;
 mod plan;
 mod pool;
 mod predict;

@@ -52,6 +52,7 @@ impl Cnn {
 
     /// Opens a model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let bytes = &*store::expanded(bytes, Kind::Cnn)?;
         let (header, [bytes]) = store::unpack::<Header, 1>(bytes, Kind::Cnn, [SECTION])?;
         let Header { settings, shape, scaling, labels, updates, totals, calibration } = header;
         let settings = store::settings(Kind::Cnn, &settings)?;
@@ -97,7 +98,15 @@ impl Cnn {
     }
 
     pub(super) fn to_file(&self) -> Result<ModelFile> {
-        let bytes = weights::pack(&self.plan, &self.tables).ok_or_else(|| {
+        self.pack(&self.tables)
+    }
+
+    pub(crate) fn to_compact(&self) -> Result<ModelFile> {
+        store::compress(Kind::Cnn, self.pack(&weights::rounded(&self.plan, &self.tables))?)
+    }
+
+    fn pack(&self, tables: &[Params]) -> Result<ModelFile> {
+        let bytes = weights::pack(&self.plan, tables).ok_or_else(|| {
             Error::data("training diverged, and no model was saved").remedy("give a smaller --eta0")
         })?;
         let header = Header {

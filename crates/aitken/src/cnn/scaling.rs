@@ -116,12 +116,19 @@ impl Scaling {
         Ok(())
     }
 
-    /// A channel that hardly varies is not stretched more than ten times as much as the others.
-    pub fn apply(&self, images: &mut [f32]) {
+    /// Each channel's mean and factor. One that hardly varies is not stretched more than ten times
+    /// as much as the others.
+    pub fn by_channel(&self) -> impl Iterator<Item = (f32, f32)> {
         let floor = self.variance() / 100.0;
-        for (channel, (&mean, variance)) in self.means.iter().zip(&self.variances).enumerate() {
+        self.means.iter().zip(&self.variances).map(move |(&mean, variance)| {
             let factor = if floor > 1e-60 { variance.max(floor).sqrt().recip() } else { 1.0 };
-            let scale = |value: &mut f32| *value = (*value - mean as f32) * factor as f32;
+            (mean as f32, factor as f32)
+        })
+    }
+
+    pub fn apply(&self, images: &mut [f32]) {
+        for (channel, (mean, factor)) in self.by_channel().enumerate() {
+            let scale = |value: &mut f32| *value = (*value - mean) * factor;
             match self.means.len() {
                 1 => images.iter_mut().for_each(scale),
                 channels => images.iter_mut().skip(channel).step_by(channels).for_each(scale),

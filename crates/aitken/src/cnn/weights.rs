@@ -39,6 +39,29 @@ fn centre_units(row: &mut [f32], fan_in: usize) {
     }
 }
 
+/// A copy for a compact model. Each table's weights become multiples of a power of two that is
+/// from a 16th to an 8th of their root mean square, so the smallest become 0. Biases stay.
+pub(super) fn rounded(plan: &Plan, tables: &[Params]) -> Vec<Params> {
+    let mut copies = empty(plan);
+    for ((table, params), copy) in plan.tables.iter().zip(tables).zip(&mut copies) {
+        let rows = 0..table.rows as RowId;
+        let weights = rows.clone().flat_map(|row| &params.row(row)[..table.weights]);
+        let squares: f64 = weights.map(|&weight| f64::from(weight).powi(2)).sum();
+        let size = (squares / (table.rows * table.weights) as f64).sqrt().max(1e-30);
+        let step = (size / 8.0).log2().floor().exp2() as f32;
+        for row in rows {
+            let slot = copy.claim(row);
+            let to = copy.row_mut(slot);
+            to.weights.copy_from_slice(params.row(row));
+            to.weights[..table.weights]
+                .iter_mut()
+                .for_each(|w| *w = (*w / step).round() * step + 0.0);
+            *to.updates = params.updates(row);
+        }
+    }
+    copies
+}
+
 /// The weights as bytes, unless one is not finite.
 pub(super) fn pack(plan: &Plan, tables: &[Params]) -> Option<Vec<u8>> {
     let mut bytes = Vec::with_capacity(4 * plan.weights());

@@ -19,6 +19,13 @@ fn edge_suffix(from: usize) -> [u8; 3] {
     [EDGE_MARK, low, high]
 }
 
+/// The one edge attribute of data that comes as attributes.
+const PLAIN_EDGE: &str = "B";
+
+pub(super) fn plain_edge_name(from: usize) -> Vec<u8> {
+    [PLAIN_EDGE.as_bytes(), &edge_suffix(from)].concat()
+}
+
 /// A row's attribute, and its previous state if it is an edge's.
 pub(super) fn split_name(name: &[u8]) -> (&[u8], Option<usize>) {
     match name {
@@ -71,7 +78,7 @@ impl Encoder {
         Self {
             expander: template.map(Expander::new),
             scale_values,
-            fixed_names: fixed_names.unwrap_or_else(|| vec!["B".to_owned()]),
+            fixed_names: fixed_names.unwrap_or_else(|| vec![PLAIN_EDGE.to_owned()]),
             fixed_edges: Vec::new(),
             attributes: Attributes::default(),
             rows: Vec::new(),

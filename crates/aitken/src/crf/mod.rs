@@ -17,6 +17,7 @@
 //! ```
 
 mod calibration;
+mod crfsuite;
 mod decoder;
 mod encoder;
 mod feed;

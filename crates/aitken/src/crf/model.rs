@@ -10,16 +10,20 @@ use super::states::{Chain, State, States};
 use crate::Kind;
 use crate::data::Layout;
 use crate::error::{Error, Result};
+use crate::exchange::foreign_kind;
 use crate::features::{Template, Vocabulary};
 use crate::kernels::padded;
 use crate::options::{Format, Settings};
 use crate::params::{Params, RowId};
-use crate::store::{self, ModelFile, PackedRows};
+use crate::store::{self, ModelFile, PackedRows, Precision};
 use crate::train::Totals;
 
 /// Weights below this share of a typical one are left out of the file. The bound is relative
 /// because a penalty or a small step can make all weights tiny.
 const PRUNE_SHARE: f32 = 0.03;
+
+/// The same for a compact model, of which rows that were dropped before are no part.
+const COMPACT_SHARE: f32 = 0.2;
 
 const SECTIONS: [&str; 3] = ["names", "rows", "scales"];
 
@@ -50,13 +54,17 @@ struct Header {
 }
 
 impl Crf {
-    /// Opens a model file.
+    /// Opens a model file: ours, or CRFsuite's.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         store::open(path.as_ref(), Self::from_bytes)
     }
 
     /// Opens a model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        if foreign_kind(bytes) == Some(Kind::Crf) {
+            return Self::from_crfsuite(bytes);
+        }
+        let bytes = &*store::expanded(bytes, Kind::Crf)?;
         let (header, [names, rows, scales]) =
             store::unpack::<Header, 3>(bytes, Kind::Crf, SECTIONS)?;
         let Header { settings, layout, totals, sharpness, .. } = header;
@@ -108,9 +116,22 @@ impl Crf {
     }
 
     pub(super) fn to_file(&self) -> Result<ModelFile> {
-        let exact = self.settings.is_paper();
-        let floor = if exact { 0.0 } else { PRUNE_SHARE * self.params.typical_weight() };
-        let packed = PackedRows::pack(&self.vocabulary, &self.params, floor, |_| exact);
+        match self.settings.is_paper() {
+            true => self.pack(Precision::Usual, 0.0),
+            false => self.pack(Precision::Usual, PRUNE_SHARE),
+        }
+    }
+
+    pub(crate) fn to_compact(&self) -> Result<ModelFile> {
+        store::compress(Kind::Crf, self.pack(Precision::Compact, COMPACT_SHARE)?)
+    }
+
+    /// Leaves out weights below `share` of a typical one.
+    fn pack(&self, precision: Precision, share: f32) -> Result<ModelFile> {
+        let floor = share * self.params.typical_weight();
+        let every_row = self.settings.is_paper() && precision != Precision::Compact;
+        let packed =
+            PackedRows::pack(&self.vocabulary, &self.params, (precision, floor), |_| every_row);
         let (packed, rows) =
             packed.map(|(packed, kept)| (packed, kept.len())).ok_or_else(Error::diverged)?;
         let header = Header {
@@ -127,7 +148,7 @@ impl Crf {
         let sections: Vec<_> =
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
         Ok(ModelFile {
-            bytes: store::pack(Kind::Crf, &header, &sections),
+            bytes: store::pack_as(precision.version(), Kind::Crf, &header, &sections),
             weights: (rows * header.states.len()) as u64,
         })
     }

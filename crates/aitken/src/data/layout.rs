@@ -71,6 +71,11 @@ impl Layout {
         Ok(Self { format, columns, label, separator })
     }
 
+    /// That of CRFsuite's data.
+    pub fn attributes() -> Self {
+        Self { format: Format::Crfsuite, columns: 1, label: 0, separator: Separator::Tabs }
+    }
+
     /// The column that `--label` names.
     pub fn column(&self, name: &str) -> Result<usize> {
         let names = if self.format == Format::Conllu { &conllu::NAMES[..] } else { &[] };

@@ -27,7 +27,7 @@ pub(crate) use layout::Layout;
 pub(crate) use lines::read_text;
 pub(crate) use mixer::{Mixer, Opening};
 pub(crate) use reader::SentenceReader;
-pub(crate) use rows::{Chunk, DIRECT, RowReader, Rows, Schema, is_missing};
+pub(crate) use rows::{Chunk, DIRECT, Role, RowReader, Rows, Schema, is_missing};
 pub(crate) use sentence::Sentence;
 pub(crate) use sentence_file::{Gold, Next};
 pub(crate) use shuffle::ShuffleBuffer;

@@ -19,16 +19,19 @@ mod calibration;
 mod example;
 mod feed;
 mod inspect;
+mod liblinear;
 mod loss;
 mod model;
 mod names;
 mod objective;
+mod onnx;
 mod predict;
 mod scaling;
 mod targets;
 #[cfg(test)]
 mod tests;
 mod trainer;
+mod unscaled;
 
 pub use model::Linear;
 pub use trainer::Trainer;

@@ -12,15 +12,19 @@ use super::targets::{StoredTargets, Targets};
 use crate::Kind;
 use crate::data::Schema;
 use crate::error::{Error, Result};
+use crate::exchange::foreign_kind;
 use crate::kernels::padded;
 use crate::options::Settings;
 use crate::params::{Params, RowId};
-use crate::store::{self, ModelFile, PackedRows};
+use crate::store::{self, ModelFile, PackedRows, Precision};
 use crate::train::Totals;
 
 /// Where a feature has a weight for each of many classes, those below this share of a typical one
 /// are left out of the file.
 const PRUNE_SHARE: f32 = 0.02;
+
+/// The same for a compact model.
+const COMPACT_SHARE: f32 = 0.1;
 
 const SECTIONS: [&str; 5] = ["dense", "moments", "names", "rows", "tallies"];
 
@@ -34,6 +38,8 @@ pub struct Linear {
     pub(super) tables: [Params; 2],
     pub(super) tracked: Tracked,
     pub(super) totals: Totals,
+    /// Whether probabilities are LIBLINEAR's: each class's sigmoid, over the sum of all.
+    pub(super) one_against_rest: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,6 +54,8 @@ struct Header {
     tallies: SparseTotals,
     tracked: Tracked,
     totals: Totals,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    one_against_rest: bool,
 }
 
 impl Linear {
@@ -62,6 +70,7 @@ impl Linear {
             scaling: Scaling::new(&settings, &schema, sparse, dense),
             tracked: Tracked::default(),
             totals: Totals::default(),
+            one_against_rest: false,
             settings,
             schema,
             targets,
@@ -69,13 +78,17 @@ impl Linear {
         }
     }
 
-    /// Opens a model file.
+    /// Opens a model file: ours, or LIBLINEAR's.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         store::open(path.as_ref(), Self::from_bytes)
     }
 
     /// Opens a model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        if foreign_kind(bytes) == Some(Kind::Linear) {
+            return Self::from_liblinear(bytes);
+        }
+        let bytes = &*store::expanded(bytes, Kind::Linear)?;
         let (header, [dense, moments, names, rows, tallies]) =
             store::unpack::<Header, 5>(bytes, Kind::Linear, SECTIONS)?;
         let Header { schema, tracked, totals, dense_updates, .. } = header;
@@ -111,6 +124,7 @@ impl Linear {
             targets,
             tracked,
             totals,
+            one_against_rest: header.one_against_rest,
         })
     }
 
@@ -126,18 +140,32 @@ impl Linear {
     }
 
     pub(super) fn to_file(&self) -> Result<ModelFile> {
+        let prunes =
+            !self.settings.is_paper() && self.scaling.unit_rows && self.tables[SPARSE].width() > 1;
+        self.pack(Precision::Usual, if prunes { PRUNE_SHARE } else { 0.0 })
+    }
+
+    /// Only in documents is a small weight known to matter little: other values may be of any size.
+    pub(crate) fn to_compact(&self) -> Result<ModelFile> {
+        let share = if self.scaling.unit_rows { COMPACT_SHARE } else { 0.0 };
+        store::compress(Kind::Linear, self.pack(Precision::Compact, share)?)
+    }
+
+    /// Leaves out sparse weights below `share` of a typical one.
+    fn pack(&self, precision: Precision, share: f32) -> Result<ModelFile> {
         let (sparse, dense) = (&self.tables[SPARSE], &self.tables[DENSE]);
-        let prunes = !self.settings.is_paper() && self.scaling.unit_rows && sparse.width() > 1;
-        let floor = if prunes { PRUNE_SHARE * sparse.typical_weight() } else { 0.0 };
+        let floor = share * sparse.typical_weight();
+        let round = if precision == Precision::Compact { store::shortened } else { |value| value };
         // A common feature with no weight still counts in the length of its rows.
         let keep = |row| {
             row == INTERCEPT || (self.scaling.unit_rows && self.scaling.sparse.is_common(row))
         };
         let outputs = 0..outputs(self.labels().len()) as RowId;
         let weights = || outputs.clone().flat_map(|row| &dense.row(row)[..self.schema.width()]);
-        let (packed, kept) = PackedRows::pack(&self.names.vocabulary, sparse, floor, keep)
-            .filter(|_| weights().all(|weight| weight.is_finite()))
-            .ok_or_else(Error::diverged)?;
+        let (packed, kept) =
+            PackedRows::pack(&self.names.vocabulary, sparse, (precision, floor), keep)
+                .filter(|_| weights().all(|weight| weight.is_finite()))
+                .ok_or_else(Error::diverged)?;
         let header = Header {
             settings: self.settings.stored(Kind::Linear),
             schema: self.schema.clone(),
@@ -148,18 +176,19 @@ impl Linear {
             tallies: self.scaling.sparse.totals,
             tracked: self.tracked.clone(),
             totals: self.totals,
+            one_against_rest: self.one_against_rest,
         };
         let sections = [
-            weights().flat_map(|weight| weight.to_le_bytes()).collect(),
+            weights().flat_map(|&weight| round(weight).to_le_bytes()).collect(),
             self.scaling.dense.to_bytes(),
             packed.names,
             packed.rows,
-            self.scaling.sparse.to_bytes(&kept),
+            self.scaling.sparse.to_bytes(&kept, round),
         ];
         let sections: Vec<_> =
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
         Ok(ModelFile {
-            bytes: store::pack(Kind::Linear, &header, &sections),
+            bytes: store::pack_as(precision.version(), Kind::Linear, &header, &sections),
             weights: self.weights(kept.len()),
         })
     }

@@ -63,7 +63,7 @@ impl Linear {
             match example.classes {
                 0 => batch.answers.push(scores[0]),
                 _ => {
-                    self.tracked.calibration.probabilities(scores, probabilities);
+                    self.probabilities(scores, probabilities);
                     batch.answers.extend_from_slice(probabilities);
                 }
             }

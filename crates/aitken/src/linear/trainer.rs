@@ -135,7 +135,7 @@ fn reopen(
         ("--normalize", settings.normalize != old.normalize),
     ])?;
     model.schema.refuse_changes(&settings)?;
-    model.settings = settings;
+    (model.settings, model.one_against_rest) = (settings, false);
     let reader = model.reader(inputs, true, model.settings.shuffle_seed());
     Ok((model, reader))
 }

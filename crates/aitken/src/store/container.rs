@@ -14,11 +14,20 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::Kind;
 use crate::data::{Input, check_inputs};
 use crate::error::{Error, Result, quoted};
+use crate::exchange::foreign_kind;
 use crate::options::Settings;
 use serde_json::{Map, Value};
 
-/// Raise this whenever an older release would misread a new file, and keep reading all before it.
-const VERSION: u32 = 1;
+/// Add one whenever an older release would misread a new file, and keep reading all before it.
+/// A file has the lowest that holds it.
+#[derive(Clone, Copy)]
+pub(crate) enum Version {
+    First = 1,
+    /// Adds rows in 32 bits, and compact models.
+    Second = 2,
+}
+
+const VERSION: u32 = Version::Second as u32;
 
 /// The one metadata key. Two would be written in no fixed order.
 const KEY: &str = "aitken";
@@ -44,7 +53,16 @@ pub(crate) fn settings(kind: Kind, stored: &Map<String, Value>) -> Result<Settin
 }
 
 pub(crate) fn pack(kind: Kind, model: &impl Serialize, sections: &[(&str, &[u8])]) -> Vec<u8> {
-    let description = Description { version: VERSION, kind: kind.to_string(), model };
+    pack_as(Version::First, kind, model, sections)
+}
+
+pub(crate) fn pack_as(
+    version: Version,
+    kind: Kind,
+    model: &impl Serialize,
+    sections: &[(&str, &[u8])],
+) -> Vec<u8> {
+    let description = Description { version: version as u32, kind: kind.to_string(), model };
     let json = serde_json::to_string(&description).expect("a description is plain data");
     let tensors = sections.iter().copied().chain([(CHECKSUM, &[0; 8][..])]).map(|(name, bytes)| {
         (
@@ -69,11 +87,10 @@ fn check_magic(bytes: &[u8]) -> Result<()> {
     }
     let cause = match bytes {
         [] => "the file is empty, so it is not a model",
-        [b'l', b'C', b'R', b'F', ..] => "this is a CRFsuite model, which this version cannot read",
         _ => "this is not an aitken model, or its start is damaged",
     };
     Err(Error::data(cause)
-        .remedy("give a file that `aitken train` wrote; the model comes before the data"))
+        .remedy("give a model of aitken, CRFsuite or LIBLINEAR; the model comes before the data"))
 }
 
 /// Reads a model file and hands its bytes to `parse`. Any error names the file.
@@ -87,7 +104,9 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     let failed = |error| Error::io("read it", &error);
     let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
     file.by_ref().take(64).read_to_end(&mut bytes).map_err(failed)?;
-    check_magic(&bytes)?;
+    if foreign_kind(&bytes).is_none() {
+        check_magic(&bytes)?;
+    }
     file.read_to_end(&mut bytes).map_err(failed)?;
     Ok(bytes)
 }
@@ -118,7 +137,20 @@ fn describe(bytes: &[u8]) -> Result<(Kind, Value)> {
 
 /// The kind of model that these bytes hold.
 pub(crate) fn kind(bytes: &[u8]) -> Result<Kind> {
-    describe(bytes).map(|description| description.0)
+    foreign_kind(bytes).map_or_else(|| describe(bytes).map(|description| description.0), Ok)
+}
+
+/// The description of a model of this kind.
+pub(super) fn description(bytes: &[u8], kind: Kind) -> Result<Value> {
+    let (found, model) = match foreign_kind(bytes) {
+        Some(found) if found != kind => (found, Value::Null),
+        _ => describe(bytes)?,
+    };
+    if found != kind {
+        return Err(Error::usage(format!("this is a {found} model, and not a {kind} model"))
+            .remedy(format!("give a model that `aitken train {kind}` wrote")));
+    }
+    Ok(model)
 }
 
 /// The description and the named sections of a model of this kind.
@@ -127,12 +159,8 @@ pub(crate) fn unpack<'a, T: DeserializeOwned, const N: usize>(
     kind: Kind,
     names: [&str; N],
 ) -> Result<(T, [&'a [u8]; N])> {
-    let (found, model) = describe(bytes)?;
-    if found != kind {
-        return Err(Error::usage(format!("this is a {found} model, and not a {kind} model"))
-            .remedy(format!("give a model that `aitken train {kind}` wrote")));
-    }
-    let model = serde_json::from_value(model).map_err(|error| malformed(&error))?;
+    let model =
+        serde_json::from_value(description(bytes, kind)?).map_err(|error| malformed(&error))?;
     let tensors = SafeTensors::deserialize(bytes).map_err(|error| malformed(&error))?;
     let mut sections = [&[][..]; N];
     for (section, name) in sections.iter_mut().zip(names) {

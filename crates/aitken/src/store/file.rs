@@ -17,7 +17,7 @@ impl ModelFile {
         write_atomically(path.as_ref(), &self.bytes)
     }
 
-    /// The bytes of the file, for [`Model::from_bytes`](crate::Model::from_bytes).
+    /// The bytes of the file, for [`Model::from_bytes`](crate::Model::from_bytes) unless they are ONNX.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }

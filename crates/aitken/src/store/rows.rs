@@ -1,5 +1,6 @@
-//! Named rows of weights in their stored form: sparse, and in 16 bits.
+//! Named rows of weights in their stored form: sparse, and as a rule in 16 bits.
 
+use super::container::Version;
 use super::damaged;
 use crate::error::Result;
 use crate::features::Vocabulary;
@@ -10,6 +11,28 @@ use crate::params::{Params, RowId, Slot};
 const MANTISSA_BITS: i32 = 14;
 const MAX_EXPONENT: i32 = 100;
 
+/// In a compact model, a row's largest weight has this many binary digits after its first.
+const COMPACT_BITS: i32 = 6;
+
+/// In place of an exponent, this marks a row of `f32`.
+const FLOATS: u8 = 0x7f;
+
+/// How many digits a file keeps.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Precision {
+    /// All of them.
+    Full,
+    Usual,
+    /// Few, and rows are sorted by name, so that the file compresses well.
+    Compact,
+}
+
+impl Precision {
+    pub fn version(self) -> Version {
+        if self == Self::Usual { Version::First } else { Version::Second }
+    }
+}
+
 /// The three sections of a table, which `docs/model-format.md` describes.
 #[derive(Clone, Default)]
 pub(crate) struct PackedRows<B = Vec<u8>> {
@@ -18,7 +41,7 @@ pub(crate) struct PackedRows<B = Vec<u8>> {
     pub scales: B,
 }
 
-fn put(out: &mut Vec<u8>, mut number: u64) {
+pub(crate) fn put(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
         number >>= 7;
@@ -45,24 +68,33 @@ fn take_array<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
 impl PackedRows {
     /// Packs the table, and returns the rows kept. Weights no larger than `floor` are dropped, and
     /// so are rows that are left with none, unless `keep` wants them. `None` if a weight is not finite.
+    /// Row 0 stays first, if it is kept.
     pub fn pack(
         vocabulary: &Vocabulary,
         params: &Params,
-        floor: f32,
+        (precision, floor): (Precision, f32),
         keep: impl Fn(RowId) -> bool,
     ) -> Option<(Self, Vec<RowId>)> {
         let (mut packed, mut kept, mut entries) = (Self::default(), Vec::new(), Vec::new());
+        let mut order: Vec<RowId> = (0..vocabulary.len() as RowId).collect();
+        if precision == Precision::Compact {
+            order.sort_unstable_by_key(|&row| (row > 0, vocabulary.name(row)));
+        }
         vectorised!(simd => {
-            for row in 0..vocabulary.len() as RowId {
+            for row in order {
                 kernels::prefetch_row(params.row(row.saturating_add(8)));
                 if params.slot(row) == Slot::default() && !keep(row) {
                     continue;
                 }
-                let count = quantise(simd, params.row(row), floor, &mut entries)?;
+                let count = quantise(simd, params.row(row), (precision, floor), &mut entries)?;
                 if count > 0 || keep(row) {
                     let name = vocabulary.name(row);
                     packed.names.extend_from_slice(name);
-                    for number in [name.len() as u64, params.updates(row), count] {
+                    let updates = match params.updates(row) {
+                        updates @ 1.. if precision == Precision::Compact => 1 << updates.ilog2(),
+                        updates => updates,
+                    };
+                    for number in [name.len() as u64, updates, count] {
                         put(&mut packed.rows, number);
                     }
                     packed.rows.extend_from_slice(&entries);
@@ -80,14 +112,33 @@ impl PackedRows {
 
 /// Overwrites `out` with the row's exponent and its entries above `floor`, and returns their number.
 #[inline(always)]
-fn quantise<S: Simd>(simd: S, weights: &[f32], floor: f32, out: &mut Vec<u8>) -> Option<u64> {
-    let top = kernels::max_abs(simd, weights);
-    let exponent = ((top.to_bits() >> 23) as i32 - 127 - MANTISSA_BITS).max(-MAX_EXPONENT);
+fn quantise<S: Simd>(
+    simd: S,
+    weights: &[f32],
+    (precision, floor): (Precision, f32),
+    out: &mut Vec<u8>,
+) -> Option<u64> {
+    let top = exponent_of(kernels::max_abs(simd, weights));
+    let exponent = match precision {
+        // Steps much finer than the weights that are dropped would buy nothing.
+        Precision::Compact => (top - COMPACT_BITS).max(exponent_of(floor)),
+        _ => top - MANTISSA_BITS,
+    };
+    let exponent = exponent.max(-MAX_EXPONENT);
     if exponent > MAX_EXPONENT || weights.iter().fold(false, |any, weight| any | weight.is_nan()) {
         return None;
     }
     let (per_unit, mut count) = (power_of_two(-exponent), 0);
     out.clear();
+    if precision == Precision::Full {
+        out.push(FLOATS);
+        kernels::for_each_above(simd, weights, floor, |column, weight| {
+            put(out, column as u64);
+            out.extend_from_slice(&weight.to_le_bytes());
+            count += 1;
+        });
+        return Some(count);
+    }
     out.push(exponent as u8);
     kernels::for_each_above(
         simd,
@@ -101,6 +152,19 @@ fn quantise<S: Simd>(simd: S, weights: &[f32], floor: f32, out: &mut Vec<u8>) ->
         },
     );
     Some(count)
+}
+
+fn exponent_of(size: f32) -> i32 {
+    (size.to_bits() >> 23) as i32 - 127
+}
+
+/// The next weight of a row with this exponent.
+fn take_weight(bytes: &mut &[u8], exponent: u8) -> Option<f32> {
+    if exponent == FLOATS {
+        let weight = f32::from_le_bytes(take_array(bytes)?);
+        return (exponent_of(weight.abs()) <= MAX_EXPONENT + MANTISSA_BITS).then_some(weight);
+    }
+    Some(f32::from(i16::from_le_bytes(take_array(bytes)?)) * power_of_two((exponent as i8).into()))
 }
 
 fn power_of_two(exponent: i32) -> f32 {
@@ -132,15 +196,17 @@ impl PackedRows<&[u8]> {
         for row in 0..count as RowId {
             names.push(self.names.split_off(..usize::try_from(take(&mut self.rows)?).ok()?)?);
             let (updates, entries) = (take(&mut self.rows)?, take(&mut self.rows)?);
-            let exponent = i32::from(*self.rows.split_off_first()? as i8);
-            let unit = (exponent.abs() <= MAX_EXPONENT).then(|| power_of_two(exponent))?;
+            let exponent = *self.rows.split_off_first()?;
+            if exponent != FLOATS && i32::from(exponent as i8).abs() > MAX_EXPONENT {
+                return None;
+            }
             if entries > 0 {
                 let slot = params.claim(row);
                 let row = params.row_mut(slot);
                 *row.updates = updates;
                 for _ in 0..entries {
                     let weight = row.weights[..columns].get_mut(take(&mut self.rows)? as usize)?;
-                    *weight = f32::from(i16::from_le_bytes(take_array(&mut self.rows)?)) * unit;
+                    *weight = take_weight(&mut self.rows, exponent)?;
                 }
             }
         }

@@ -21,4 +21,4 @@ pub(crate) use cells::is_missing;
 pub(crate) use chunk::Chunk;
 pub(crate) use parsed::{DIRECT, Row, Rows};
 pub(crate) use reader::RowReader;
-pub(crate) use schema::Schema;
+pub(crate) use schema::{Role, Schema};

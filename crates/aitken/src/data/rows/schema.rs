@@ -52,7 +52,7 @@ pub(crate) struct Schema {
 }
 
 impl Schema {
-    pub(super) fn new(format: RowFormat) -> Self {
+    pub fn new(format: RowFormat) -> Self {
         Self {
             format,
             columns: Vec::new(),

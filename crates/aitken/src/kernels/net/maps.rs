@@ -7,8 +7,8 @@ use super::{LANES, Rows, Simd, Span, compiled_for, load, merge, store};
 use crate::kernels::vector::exp;
 
 /// The unit of LeCun et al., 1.7159 tanh(2x/3), which is ±1 at ±1.
-const TANH_HEIGHT: f32 = 1.7159;
-const TANH_SLOPE: f32 = 2.0 / 3.0;
+pub(crate) const TANH_HEIGHT: f32 = 1.7159;
+pub(crate) const TANH_SLOPE: f32 = 2.0 / 3.0;
 
 /// Each one rises with its input, so it may as well follow a max pool as come before it.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -16,7 +16,7 @@ mod tests;
 pub(crate) use dots::{Rows, dots};
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-pub(crate) use maps::{Activation, add_rows, pool, transpose, unpool};
+pub(crate) use maps::{Activation, TANH_HEIGHT, TANH_SLOPE, add_rows, pool, transpose, unpool};
 pub(crate) use product::{Gathered, Offsets, Onto, Scattered, Span, matrix_product};
 pub(crate) use sparse::{Lists, sparse_product};
 

@@ -20,7 +20,7 @@ const SETTLED: f64 = 1024.0;
 pub(in crate::linear) struct DenseScaling {
     /// For each feature: how many values it had, and the sums of x, of x² and of |x|.
     sums: [Vec<f64>; 4],
-    means: Vec<f32>,
+    pub means: Vec<f32>,
     pub factors: Vec<f32>,
     /// How far from the mean a value may count.
     reaches: Vec<f32>,

@@ -73,12 +73,12 @@ impl SparseScaling {
         Self { enabled, tallies: Pages::zeroed(512), totals: SparseTotals::default() }
     }
 
-    /// The tallies of these rows.
-    pub fn to_bytes(&self, rows: &[RowId]) -> Vec<u8> {
+    /// The tallies of these rows, with the sums of logarithms passed through `round`.
+    pub fn to_bytes(&self, rows: &[RowId], round: fn(f32) -> f32) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(8 * rows.len());
         for tally in rows.iter().map(|&row| self.tally(row)) {
             bytes.extend_from_slice(&tally.count.to_le_bytes());
-            bytes.extend_from_slice(&tally.logs.to_le_bytes());
+            bytes.extend_from_slice(&round(tally.logs).to_le_bytes());
         }
         bytes
     }
