@@ -1,4 +1,7 @@
-"""Tests of the command against peers and on real data. All other tests are in Rust."""
+"""Tests of the Python package, and of the command against peers and on real data.
+
+All other tests are in Rust.
+"""
 
 import os
 import subprocess
@@ -10,9 +13,12 @@ from benchmarks.command import ROOT, TARGET, Aitken
 from benchmarks.corpora import Tasks
 
 
+def pytest_sessionstart():
+    subprocess.run([ROOT / "scripts" / "develop"], check=True)
+
+
 @pytest.fixture(scope="session")
 def binary():
-    subprocess.run(["cargo", "build", "--locked", "--quiet"], cwd=ROOT, check=True)
     return TARGET / "debug" / "aitken"
 
 

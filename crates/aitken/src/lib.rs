@@ -3,6 +3,8 @@
 //! Each example is read once, learned from and dropped. Labels and attributes are discovered as
 //! they come. See [`crf`] and [`linear`] for examples.
 
+#[doc(hidden)]
+pub mod binding;
 mod classes;
 pub mod cnn;
 pub mod crf;

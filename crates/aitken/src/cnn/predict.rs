@@ -120,6 +120,26 @@ impl Cnn {
         })
     }
 
+    /// See [`crate::binding::answers`].
+    pub(crate) fn answers(
+        &self,
+        inputs: &[Input],
+        probabilities: bool,
+        threads: usize,
+    ) -> Result<Vec<f64>> {
+        let (mut all, mut shares) = (Vec::new(), vec![0.0; self.plan.classes]);
+        self.apply(inputs, false, threads, |_, images| {
+            for scores in images {
+                softmax(scores, self.calibration.sharpness, &mut shares);
+                all.extend(
+                    if probabilities { &shares } else { scores }.iter().copied().map(f64::from),
+                );
+            }
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
     /// Scores the net on labelled images. `threads` may be 0, for one on each core.
     ///
     /// If it was trained on the squared loss, `mse` is the mean over the images of

@@ -14,21 +14,26 @@ pub(super) type LabelId = u16;
 
 /// What to work out besides the best labels.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Wanted {
+pub struct Wanted {
+    /// Whether to give the probability of each label at each token.
     pub marginals: bool,
+    /// How many of the likeliest sequences to list.
     pub nbest: usize,
 }
 
+/// Labels are places in [`Crf::labels`].
 #[derive(Default)]
-pub(super) struct Decoded {
+pub struct Decoded {
+    /// The likeliest sequence.
     pub labels: Vec<LabelId>,
     /// For each token, the probability of each label.
     pub marginals: Vec<f32>,
+    /// The likeliest sequences, with their probabilities.
     pub nbest: Vec<(Vec<LabelId>, f64)>,
 }
 
-pub(super) struct Decoder<'a> {
-    crf: &'a Crf,
+/// It serves only the model that it was made for.
+pub(super) struct Decoder {
     encoder: Encoder,
     sequence: Sequence,
     tables: Tables,
@@ -37,10 +42,9 @@ pub(super) struct Decoder<'a> {
     path: Vec<StateId>,
 }
 
-impl<'a> Decoder<'a> {
-    pub fn new(crf: &'a Crf) -> Self {
+impl Decoder {
+    pub fn new(crf: &Crf) -> Self {
         Self {
-            crf,
             encoder: crf.encoder(),
             sequence: Sequence::default(),
             tables: Tables::default(),
@@ -53,6 +57,7 @@ impl<'a> Decoder<'a> {
     /// `given` holds the known labels, and may be empty. All results are conditional on them.
     pub fn decode(
         &mut self,
+        crf: &Crf,
         sentence: &Sentence,
         given: &[Option<LabelId>],
         wanted: Wanted,
@@ -62,9 +67,9 @@ impl<'a> Decoder<'a> {
         out.marginals.clear();
         out.nbest.clear();
         if sentence.len() > 0 {
-            let mut names = Names::Frozen(&self.crf.vocabulary);
-            self.encoder.encode(sentence, &self.crf.chain, &mut names, &mut self.sequence);
-            vectorised!(simd => self.decode_sequence(simd, given, wanted, out));
+            let mut names = Names::Frozen(&crf.vocabulary);
+            self.encoder.encode(sentence, &crf.chain, &mut names, &mut self.sequence);
+            vectorised!(simd => self.decode_sequence(simd, crf, given, wanted, out));
         }
     }
 
@@ -72,11 +77,12 @@ impl<'a> Decoder<'a> {
     fn decode_sequence<S: Simd>(
         &mut self,
         simd: S,
+        crf: &Crf,
         given: &[Option<LabelId>],
         wanted: Wanted,
         out: &mut Decoded,
     ) {
-        let Self { crf, sequence, tables, viterbi, lattice, path, .. } = self;
+        let Self { sequence, tables, viterbi, lattice, path, .. } = self;
         let label_of = |state: &StateId| crf.chain.labels[usize::from(*state)];
         let mut potentials = Potentials::new(simd, &crf.params, sequence, crf.sharpness, tables);
         for (token, label) in

@@ -18,10 +18,11 @@
 
 mod calibration;
 mod crfsuite;
-mod decoder;
+pub(crate) mod decoder;
 mod encoder;
 mod feed;
 mod inspect;
+pub(crate) mod labeller;
 mod lattice;
 mod log_lattice;
 mod model;

@@ -52,7 +52,7 @@ impl Crf {
             move |batch: &mut Batch| {
                 batch.text.clear();
                 for item in &batch.items[..batch.len] {
-                    decoder.decode(&item.sentence, &item.given, wanted, &mut decoded);
+                    decoder.decode(self, &item.sentence, &item.given, wanted, &mut decoded);
                     printer.print(&item.sentence, &decoded, &mut batch.text);
                 }
             }
@@ -78,7 +78,7 @@ impl Crf {
             let mut decoder = Decoder::new(self);
             move |batch: &mut Batch| {
                 for item in &mut batch.items[..batch.len] {
-                    decoder.decode(&item.sentence, &[], Wanted::default(), &mut item.decoded);
+                    decoder.decode(self, &item.sentence, &[], Wanted::default(), &mut item.decoded);
                 }
             }
         };

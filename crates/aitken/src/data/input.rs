@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::memory::Supply;
 use crate::error::{Error, Result};
 
 pub(crate) type Stream = Box<dyn Read + Send>;
@@ -26,6 +27,8 @@ enum Origin {
     Memory(Arc<[u8]>),
     /// A pipe's bytes, kept for further passes.
     Spool(Arc<File>),
+    /// Examples that another program holds. It has no bytes.
+    Supplied(Supply),
 }
 
 /// How many bytes have been taken from the inputs, before decompression.
@@ -115,6 +118,14 @@ impl Input {
         Self::new(name.to_owned(), Origin::Memory(bytes.into().into()))
     }
 
+    pub(crate) fn supplied(name: &str, supply: Supply) -> Self {
+        Self::new(name.to_owned(), Origin::Supplied(supply))
+    }
+
+    pub(crate) fn supply(&self) -> Option<&Supply> {
+        if let Origin::Supplied(supply) = &self.origin { Some(supply) } else { None }
+    }
+
     /// Gives an IDX or `.npy` array its labels: an array of one column, or text with one a line.
     pub fn with_labels(self, labels: Input) -> Self {
         Self { labels: Some(Box::new(labels)), ..self }
@@ -139,12 +150,13 @@ impl Input {
         self.labels.as_ref().map_or(Ok(()), |_| Err(error))
     }
 
-    /// The size in bytes, unless this is a pipe.
+    /// The size in bytes, or of a supply in examples, unless this is a pipe.
     pub(crate) fn size(&self) -> Option<u64> {
         let metadata = match &self.origin {
             Origin::File(path) => path.metadata(),
             Origin::Spool(file) => file.metadata(),
             Origin::Memory(bytes) => return Some(bytes.len() as u64),
+            Origin::Supplied(supply) => return supply.len().map(|len| len as u64),
             Origin::Stdin => return None,
         };
         metadata.ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
@@ -180,7 +192,7 @@ impl Input {
             Origin::Memory(bytes) => return Ok(Positional::Memory(bytes)),
             Origin::File(path) => File::open(path).map(Arc::new),
             Origin::Spool(file) => Ok(file.clone()),
-            Origin::Stdin => Err(io::ErrorKind::NotSeekable.into()),
+            Origin::Stdin | Origin::Supplied(_) => Err(io::ErrorKind::NotSeekable.into()),
         };
         file.map(Positional::File).map_err(|error| Error::io("open it", &error))
     }
@@ -189,6 +201,7 @@ impl Input {
         Ok(match &self.origin {
             Origin::File(path) => Box::new(File::open(path)?),
             Origin::Stdin => Box::new(io::stdin()),
+            Origin::Supplied(_) => return Err(io::ErrorKind::Unsupported.into()),
             Origin::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
             Origin::Spool(file) => {
                 io::Seek::rewind(&mut &**file)?;

@@ -70,7 +70,8 @@ impl<P> Mixer<P> {
     pub fn new(inputs: &[Input], seed: Option<u64>) -> Self {
         let sizes: Vec<_> = inputs.iter().map(Input::size).collect();
         let total: Option<u64> = sizes.iter().copied().sum();
-        let seed = seed.filter(|_| total.is_some_and(|total| total > MIX_FROM_BYTES));
+        let supplied = inputs.iter().any(|input| input.supply().is_some());
+        let seed = seed.filter(|_| total.is_some_and(|total| supplied || total > MIX_FROM_BYTES));
         let open = if seed.is_some() { inputs.len().min(MAX_OPEN) } else { 1 };
         let block_bytes = BLOCK_BYTES.min(BUFFERS_BYTES / open.max(1));
         let part = |(index, (input, size)): (usize, (&Input, Option<u64>))| Part {

@@ -10,12 +10,14 @@ pub(crate) mod images;
 mod input;
 mod layout;
 mod lines;
+pub(crate) mod memory;
 mod mixer;
 mod reader;
 mod rows;
 mod scatter;
 mod sentence;
 mod sentence_file;
+mod sentence_source;
 mod shuffle;
 #[cfg(test)]
 mod tests;

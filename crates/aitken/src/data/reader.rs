@@ -2,14 +2,16 @@
 
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::memory::Tokens;
 use super::scatter::Plan;
-use super::sentence_file::{Gold, Next, SentenceFile, no_tokens};
+use super::sentence_file::{Gold, Next, no_tokens};
+use super::sentence_source::SentenceSource;
 use super::{Input, Layout, Mixer, Opening, Sentence};
 use crate::error::{Error, Result};
 use crate::options::Settings;
 
 pub(crate) struct SentenceReader {
-    files: Mixer<SentenceFile>,
+    files: Mixer<SentenceSource>,
     layout: Layout,
     gold: Gold,
     /// The labels of the model that the data is for.
@@ -17,7 +19,7 @@ pub(crate) struct SentenceReader {
     normalize: bool,
     inputs: usize,
     /// The file of the last sentence read.
-    source: Option<(Input, Plan)>,
+    source: Option<(Input, Option<Plan>)>,
     source_index: usize,
 }
 
@@ -36,7 +38,7 @@ impl SentenceReader {
     }
 
     fn of(
-        files: Mixer<SentenceFile>,
+        files: Mixer<SentenceSource>,
         inputs: usize,
         layout: Layout,
         gold: Gold,
@@ -50,17 +52,9 @@ impl SentenceReader {
     pub fn detect(inputs: &[Input], settings: &Settings) -> Result<Self> {
         let (mut files, mut found) = (Mixer::new(inputs, settings.shuffle_seed()), None);
         files.next(|opening| {
-            let mut file = SentenceFile::open(opening, false)?;
-            let mut layout = match file.sample()? {
-                (lines, _) if lines.is_empty() => return Err(no_tokens()),
-                (lines, first) => {
-                    Layout::detect(&lines, settings.format).map_err(|error| error.at_line(first))?
-                }
-            };
-            if let Some(label) = &settings.label {
-                layout.label = layout.column(label)?;
-            }
-            file.fit(found.insert(layout), Gold::Required, &[]).map(|()| file)
+            let (source, layout) = SentenceSource::detect(opening, settings)?;
+            found = Some(layout);
+            Ok(source)
         })?;
         let layout = found.ok_or_else(no_tokens)?;
         Ok(Self::of(files, inputs.len(), layout, Gold::Required, settings.normalize))
@@ -76,11 +70,7 @@ impl SentenceReader {
         else {
             return false;
         };
-        let lines = file.sample().map(|sample| sample.0).unwrap_or_default();
-        let words: Vec<_> = lines
-            .iter()
-            .filter_map(|line| line.split(['\t', ' ']).filter(|cell| !cell.is_empty()).nth(column))
-            .collect();
+        let words = file.words(column);
         let single = words.iter().filter(|word| word.graphemes(true).nth(1).is_none()).count();
         10 * single >= 9 * words.len()
     }
@@ -88,7 +78,8 @@ impl SentenceReader {
     /// Names the file of the sentence last read in an error about it, and makes its line true.
     pub fn locate(&self, error: Error) -> Error {
         match &self.source {
-            Some((input, plan)) => plan.locate(error).in_file(input),
+            Some((input, Some(plan))) => plan.locate(error).in_file(input),
+            Some((input, None)) => Tokens::locate(error, input),
             None => error,
         }
     }
@@ -100,7 +91,7 @@ impl SentenceReader {
 
     /// Whether the next sentence may have to wait for the stream.
     pub fn is_drained(&self) -> bool {
-        self.files.current().is_none_or(SentenceFile::is_drained)
+        self.files.current().is_none_or(SentenceSource::is_drained)
     }
 
     pub fn rewind(&mut self) {
@@ -121,12 +112,11 @@ impl SentenceReader {
     pub fn read(&mut self, sentence: &mut Sentence) -> Result<Next> {
         loop {
             let open = |opening: &Opening| {
-                let mut file = SentenceFile::open(opening, self.gold == Gold::Optional)?;
-                file.fit(&self.layout, self.gold, &self.known).map(|()| file)
+                SentenceSource::open(opening, &self.layout, self.gold, &self.known)
             };
             let Some((opening, file)) = self.files.next(open)? else { return Ok(Next::End) };
             if std::mem::replace(&mut self.source_index, opening.index) != opening.index {
-                self.source = Some((opening.input.clone(), file.plan.clone()));
+                self.source = Some((opening.input.clone(), file.plan()));
             }
             match file.read(sentence, &self.layout, self.gold) {
                 Ok(Next::End) => self.files.close(),

@@ -7,17 +7,19 @@ use serde::Serialize;
 use super::example::Example;
 use super::model::Linear;
 use super::targets::number;
+use crate::binding::Reading;
 use crate::data::{Chunk, Input, RowReader, check_inputs};
 use crate::error::{Error, Result};
 use crate::kernels::{Simd, vectorised};
 use crate::metrics::{ClassScorer, Evaluation, NumberScorer};
+use crate::options::RowFormat;
 use crate::params::RowId;
 use crate::{PredictOptions, parallel};
 
 #[derive(Default)]
 struct Batch {
     chunk: Chunk,
-    /// For each row, its classes' probabilities or a regressor's one score.
+    /// For each row, its classes' probabilities or scores, or a regressor's one score.
     answers: Vec<f32>,
     /// What is printed for the rows before any bad one.
     text: Vec<u8>,
@@ -45,7 +47,7 @@ impl Linear {
     }
 
     #[inline(always)]
-    fn answer<S: Simd>(&self, simd: S, batch: &mut Batch, scratch: &mut Scratch) {
+    fn answer<S: Simd>(&self, simd: S, batch: &mut Batch, raw: bool, scratch: &mut Scratch) {
         let Scratch { named, example, scores, probabilities } = scratch;
         let rows = &batch.chunk.rows;
         self.names.vocabulary.find_all(&rows.hashes, named);
@@ -62,6 +64,7 @@ impl Linear {
                 .for_each(|s| *s = if s.is_nan() { 0.0 } else { s.clamp(-1e35, 1e35) });
             match example.classes {
                 0 => batch.answers.push(scores[0]),
+                _ if raw => batch.answers.extend_from_slice(scores),
                 _ => {
                     self.probabilities(scores, probabilities);
                     batch.answers.extend_from_slice(probabilities);
@@ -71,11 +74,12 @@ impl Linear {
     }
 
     /// Answers every row, lets `finish` work on each batch in its thread, and then hands the
-    /// batches to `consume` in order.
+    /// batches to `consume` in order. With `raw`, scores do not become probabilities.
     fn apply(
         &self,
         mut reader: RowReader,
         threads: usize,
+        raw: bool,
         finish: impl Fn(&mut Batch) + Sync,
         consume: impl FnMut(&mut Batch) -> Result<()>,
     ) -> Result<()> {
@@ -83,7 +87,7 @@ impl Linear {
             let (mut scratch, finish) = (Scratch::default(), &finish);
             move |batch: &mut Batch| {
                 batch.chunk.parse();
-                vectorised!(simd => self.answer(simd, batch, &mut scratch));
+                vectorised!(simd => self.answer(simd, batch, raw, &mut scratch));
                 finish(batch);
             }
         };
@@ -132,11 +136,39 @@ impl Linear {
                 }
             }
         };
-        self.apply(self.reader(inputs, false, None), options.threads, print, |batch| {
+        self.apply(self.reader(inputs, false, None), options.threads, false, print, |batch| {
             let written = out.write_all(&batch.text).and_then(|()| out.flush());
             written.map_err(|error| Error::io("write the predictions", &error))?;
             (0..batch.chunk.rows.len()).try_for_each(|row| batch.chunk.check(row))
         })
+    }
+
+    /// See [`crate::binding::answers`].
+    pub(crate) fn answers(
+        &self,
+        inputs: &[Input],
+        probabilities: bool,
+        threads: usize,
+    ) -> Result<Vec<f64>> {
+        check_inputs(inputs)?;
+        let (mut all, origin) = (Vec::new(), self.targets.origin.unwrap_or(0.0));
+        let keep = |batch: &mut Batch| {
+            all.extend(batch.answers.iter().map(|&answer| origin + f64::from(answer)));
+            (0..batch.chunk.rows.len()).try_for_each(|row| batch.chunk.check(row))
+        };
+        self.apply(self.reader(inputs, false, None), threads, !probabilities, |_| {}, keep)?;
+        Ok(all)
+    }
+
+    pub(crate) fn reading(&self) -> Reading {
+        let (schema, names) = (&self.schema, &self.names.vocabulary);
+        let sparse = (0..names.len() as RowId).map(|row| names.name(row));
+        let mut all = schema.dense.iter().map(String::as_bytes).chain(sparse);
+        Reading {
+            columns: schema.input_columns(),
+            width: (schema.format == RowFormat::Array).then(|| schema.width()),
+            zero_based: schema.format == RowFormat::Libsvm && all.any(|name| name == b"0"),
+        }
     }
 
     /// Scores the model on labelled data. `threads` may be 0, for one on each core.
@@ -147,6 +179,7 @@ impl Linear {
         self.apply(
             self.reader(inputs, true, None),
             threads,
+            false,
             |_| {},
             |Batch { chunk, answers, .. }| {
                 for (index, answer) in answers.chunks(self.labels().len().max(1)).enumerate() {

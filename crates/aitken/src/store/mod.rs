@@ -10,5 +10,5 @@ pub(crate) use compact::{compress, expanded, shortened};
 pub(crate) use container::{damaged, kind, open, pack, pack_as, settings, unpack};
 pub use file::ModelFile;
 pub use output::check_output;
-use output::write_atomically;
+pub(crate) use output::write_atomically;
 pub(crate) use rows::{PackedRows, Precision, put as put_varint};

@@ -25,7 +25,7 @@ fn check(
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
 
     let mut decoded = Decoded::default();
-    decoder.decode(sentence, given, Wanted { marginals: true, nbest: 40 }, &mut decoded);
+    decoder.decode(crf, sentence, given, Wanted { marginals: true, nbest: 40 }, &mut decoded);
     assert_eq!(decoded.labels, decoded.nbest[0].0);
     assert_eq!(decoded.nbest.len(), ranked.len().min(40));
     for (rank, (labels, probability)) in decoded.nbest.iter().enumerate() {
@@ -66,6 +66,7 @@ fn given_labels_are_kept_even_where_they_break_the_scheme() {
     let id = |label| crf.states.label_id(label);
     let (mut decoded, given) = (Decoded::default(), [id("O"), id("I-X"), None]);
     Decoder::new(&crf).decode(
+        &crf,
         &sentences(&crf, &text)[0],
         &given,
         Wanted { marginals: true, nbest: 9 },

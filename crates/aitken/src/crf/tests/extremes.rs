@@ -6,7 +6,13 @@ use crate::testing::{Random, assert_close};
 /// Checks that the first sentence gets proper probabilities, and returns the share labelled right.
 fn decode_finitely(crf: &Crf, text: &str) -> f64 {
     let (sentence, mut decoded) = (&sentences(crf, text)[0], Decoded::default());
-    Decoder::new(crf).decode(sentence, &[], Wanted { marginals: true, nbest: 3 }, &mut decoded);
+    Decoder::new(crf).decode(
+        crf,
+        sentence,
+        &[],
+        Wanted { marginals: true, nbest: 3 },
+        &mut decoded,
+    );
     for token in decoded.marginals.chunks(crf.labels().len()) {
         assert_close(token.iter().sum::<f32>(), 1.0, 1e-5);
     }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::folder::Entry;
 use super::{Shape, picture};
 use crate::data::ArrayChunk;
+use crate::data::memory::{Records, Values};
 use crate::error::{Error, Result};
 
 /// Pixels beyond this cannot be squared and summed safely.
@@ -16,6 +17,11 @@ pub(super) enum Source {
     Nothing,
     /// Rows of `ImageChunk::array`; `planar` if a row has one channel after another.
     Array {
+        planar: bool,
+    },
+    Supplied {
+        records: Records,
+        labels: Vec<String>,
         planar: bool,
     },
     Files(Vec<Entry>),
@@ -36,6 +42,7 @@ impl ImageChunk {
         match &self.source {
             Source::Nothing => 0,
             Source::Array { .. } => self.array.len(),
+            Source::Supplied { records, .. } => records.len(),
             Source::Files(entries) => entries.len(),
             Source::Picture(_) => 1,
         }
@@ -43,23 +50,27 @@ impl ImageChunk {
 
     /// Whether the images are pictures, whose values run from 0 to 255.
     pub fn holds_pictures(&self) -> bool {
-        !matches!(self.source, Source::Array { .. })
+        !matches!(self.source, Source::Array { .. } | Source::Supplied { .. })
     }
 
     /// Each image's label, if the reader asks for labels.
     pub fn labels(&self) -> impl Iterator<Item = &str> {
-        let (rows, files) = match &self.source {
-            Source::Files(entries) => (0, &entries[..]),
-            _ => (self.len(), &[][..]),
+        let (rows, files, supplied) = match &self.source {
+            Source::Files(entries) => (0, &entries[..], &[][..]),
+            Source::Supplied { labels, .. } => (0, &[][..], &labels[..]),
+            _ => (self.len(), &[][..], &[][..]),
         };
-        self.array.labels().take(rows).chain(files.iter().filter_map(|file| file.label.as_deref()))
+        let files = files.iter().filter_map(|file| file.label.as_deref());
+        self.array.labels().take(rows).chain(files).chain(supplied.iter().map(String::as_str))
     }
 
     /// Overwrites `out` with an image's values. `shape` is the reader's.
     pub fn decode(&mut self, index: usize, shape: Shape, out: &mut [f32]) -> Result<()> {
         let decoded = match &self.source {
             Source::Nothing => Ok(()),
-            &Source::Array { planar } => self.decode_row(index, planar, shape, out),
+            &Source::Array { planar } | &Source::Supplied { planar, .. } => {
+                self.decode_row(index, planar, shape, out)
+            }
             Source::Files(entries) => {
                 entries[index].read().and_then(|bytes| picture::decode(&bytes, shape, out))
             }
@@ -75,8 +86,15 @@ impl ImageChunk {
         shape: Shape,
         out: &mut [f32],
     ) -> Result<()> {
-        self.zeros.resize(out.len(), 0.0);
-        self.array.decode(row, &self.zeros, out);
+        if let Source::Supplied { records, .. } = &self.source
+            && let Values::Dense { values, .. } = &records.values
+        {
+            let own = &values[row * out.len()..];
+            out.iter_mut().zip(own).for_each(|(out, &value)| *out = value as f32);
+        } else {
+            self.zeros.resize(out.len(), 0.0);
+            self.array.decode(row, &self.zeros, out);
+        }
         if planar {
             self.planes.clear();
             self.planes.extend_from_slice(out);
@@ -106,6 +124,7 @@ impl ImageChunk {
         match &self.source {
             Source::Files(entries) => error.in_file(entries[index].path.display()),
             Source::Array { .. } => self.array.locate(error, index).in_file(&self.input),
+            Source::Supplied { records, .. } => records.locate(error, index, &self.input),
             _ => error.in_file(&self.input),
         }
     }

@@ -14,6 +14,7 @@ pub(crate) use shape::Shape;
 
 use super::arrays::is_array;
 use super::input::unreadable;
+use super::memory::{Pass, Values};
 use super::{ArrayFile, Input, Mixer, Opening, ShuffleBuffer, check_inputs};
 use crate::error::{Error, Result};
 
@@ -33,6 +34,7 @@ enum Part {
     /// How many of its entries have been given.
     Folder(usize),
     Picture(Option<Vec<u8>>),
+    Supplied(Box<Pass>),
 }
 
 pub(crate) struct ImageReader {
@@ -102,10 +104,8 @@ impl ImageReader {
         while let Some((opening, part)) = self.mixer.next(|opening| open(opening, self.labelled))? {
             let source = match part {
                 Part::Array(file, shape, planar) => {
-                    let wanted = *self.shape.get_or_insert(*shape);
-                    if wanted != *shape {
-                        return Err(other_shape(*shape, wanted).in_file(&opening.input));
-                    }
+                    settle(&mut self.shape, *shape)
+                        .map_err(|error| error.in_file(&opening.input))?;
                     file.read(&mut chunk.array)?.then_some(Source::Array { planar: *planar })
                 }
                 Part::Folder(given) => {
@@ -117,6 +117,10 @@ impl ImageReader {
                     *given += files.len();
                     self.files_given += files.len();
                     (!files.is_empty()).then(|| Source::Files(files.to_vec()))
+                }
+                Part::Supplied(pass) => {
+                    let read = supplied(pass, &mut self.shape);
+                    read.map_err(|error| error.in_file(&opening.input))?
                 }
                 Part::Picture(bytes) => bytes.take().map(Source::Picture),
             };
@@ -145,6 +149,8 @@ impl ImageReader {
 fn open(opening: &Opening, labelled: bool) -> Result<Part> {
     if opening.input.folder().is_some() {
         return Ok(Part::Folder(0));
+    } else if let Some(pass) = Pass::open(opening) {
+        return Ok(Part::Supplied(Box::new(pass)));
     }
     let mut bytes = opening.bytes()?;
     if picture::is_picture(&bytes.magic) {
@@ -173,8 +179,24 @@ fn unlabelled_picture() -> Error {
         .remedy("put it in a subfolder named for its class, and give the folder above that")
 }
 
-fn other_shape(found: Shape, wanted: Shape) -> Error {
-    Error::data(format!("these images are {found}, and the net takes {wanted}")).remedy(
+fn supplied(pass: &mut Pass, wanted: &mut Option<Shape>) -> Result<Option<Source>> {
+    let Some(records) = pass.records()? else { return Ok(None) };
+    let Values::Dense { shape, .. } = &records.values else {
+        return Err(Error::data("a net reads only dense arrays"));
+    };
+    let (shape, planar) = Shape::of_rows(shape)?;
+    settle(wanted, shape)?;
+    let labels = (0..records.len()).map(|row| records.label(row).into_owned()).collect();
+    Ok(Some(Source::Supplied { records, labels, planar }))
+}
+
+/// The first array's shape is that of all.
+fn settle(wanted: &mut Option<Shape>, found: Shape) -> Result<()> {
+    let wanted = *wanted.get_or_insert(found);
+    if wanted == found {
+        return Ok(());
+    }
+    Err(Error::data(format!("these images are {found}, and the net takes {wanted}")).remedy(
         "give arrays of one height, width and channels; only PNG and JPEG files are resized",
-    )
+    ))
 }

@@ -9,9 +9,10 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::numbers::{self, MAX_VALUE};
 use super::table::Table;
-use super::{DIRECT, Rows, Schema, libsvm, vw};
+use super::{DIRECT, Rows, Schema, libsvm, supplied, vw};
 use crate::data::breaks::Breaks;
 use crate::data::lines::{count_lines, not_utf8};
+use crate::data::memory::Records;
 use crate::data::scatter::{Plan, Start};
 use crate::data::{ArrayChunk, Input};
 use crate::error::{Error, Result, quoted};
@@ -121,6 +122,8 @@ pub(crate) struct Chunk {
     pub(super) text: Vec<u8>,
     pub(super) start: Option<Start>,
     pub(super) array: ArrayChunk,
+    /// Present in place of the others where rows are supplied.
+    pub(super) supplied: Option<Records>,
     scratch: libsvm::Scratch,
     pub rows: Rows,
     /// Why its block could not be read.
@@ -133,7 +136,9 @@ impl Chunk {
         let Some(source) = self.source.as_deref() else { return self.rows.clear(0) };
         let (syntax, rows) = (&*source.syntax, &mut self.rows);
         rows.clear(syntax.schema.width());
-        if syntax.schema.format == RowFormat::Array {
+        if let Some(records) = &self.supplied {
+            return supplied::convert(syntax, records, usize::MAX, rows);
+        } else if syntax.schema.format == RowFormat::Array {
             return decode(syntax, &self.array, rows);
         }
         match self.start.map(|start| source.plan.load(start, &mut self.text)).transpose() {
@@ -176,6 +181,9 @@ impl Chunk {
     /// Says in an error which file and line a row is from.
     pub fn locate(&self, error: Error, row: usize) -> Error {
         let (Some(source), at) = (&self.source, self.rows.heads[row].at) else { return error };
+        if let Some(records) = &self.supplied {
+            return records.locate(error, at, &source.input);
+        }
         match self.start {
             Some(start) => source.plan.place(error, start, count_lines(&self.text[..at])),
             None => self.array.locate(error, at),

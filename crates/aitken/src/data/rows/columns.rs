@@ -140,9 +140,36 @@ pub(super) fn detect(
         Column { name, role }
     };
     let mut columns: Vec<_> = names.into_iter().enumerate().map(column).collect();
-    let mut chosen: Vec<Option<&str>> = vec![None; count];
+    let chosen = choose(&mut columns, settings)?;
+    if settings.label_column.is_none() {
+        let free = || (0..count).filter(|&at| chosen[at].is_none());
+        let called = |name: &&str| free().find(|&at| same_name(&columns[at].name, name));
+        let label = LABEL_NAMES.iter().find_map(called).or(free().next_back());
+        label.into_iter().for_each(|at| columns[at].role = Role::Label);
+    }
+    let guessed = |&at: &usize| {
+        chosen[at].is_none() && matches!(columns[at].role, Role::Category | Role::Mixed)
+    };
+    doubts.extend((0..count).filter(guessed).filter(|&at| has_dressed_numbers(&rows, at)).map(
+        |at| {
+            format!(
+                "column {} seems to hold numbers with separators or units, and those are read as \
+             categories: write them as plain numbers with a decimal point",
+                quoted(&columns[at].name)
+            )
+        },
+    ));
+    schema(columns, header, dialect.delimiter)
+}
+
+/// Gives the columns the roles that the options ask for. Returns the flag that named each.
+pub(super) fn choose<'a>(
+    columns: &mut [Column],
+    settings: &'a Settings,
+) -> Result<Vec<Option<&'a str>>> {
+    let mut chosen: Vec<Option<&str>> = vec![None; columns.len()];
     for (flag, list, role) in choices(settings) {
-        let listed = named(&columns, flag, list)?;
+        let listed = named(columns, flag, list)?;
         if listed.len() > 1 && matches!(role, Role::Label | Role::Weight) {
             return Err(Error::usage(format!("{flag} takes one column")).remedy("give only one"));
         }
@@ -157,12 +184,11 @@ pub(super) fn detect(
             columns[at].role = role;
         }
     }
-    if settings.label_column.is_none() {
-        let free = || (0..count).filter(|&at| chosen[at].is_none());
-        let called = |name: &&str| free().find(|&at| same_name(&columns[at].name, name));
-        let label = LABEL_NAMES.iter().find_map(called).or(free().next_back());
-        label.into_iter().for_each(|at| columns[at].role = Role::Label);
-    }
+    Ok(chosen)
+}
+
+/// The schema of a table of these columns.
+pub(super) fn schema(columns: Vec<Column>, header: bool, delimiter: u8) -> Result<Schema> {
     let has = |of: fn(Role) -> bool| columns.iter().any(|column| of(column.role));
     if !has(|role| role == Role::Label)
         || !has(|r| !matches!(r, Role::Label | Role::Weight | Role::Ignored))
@@ -172,22 +198,9 @@ pub(super) fn detect(
         )
         .remedy("ignore fewer columns"));
     }
-    let guessed = |&at: &usize| {
-        chosen[at].is_none() && matches!(columns[at].role, Role::Category | Role::Mixed)
-    };
-    doubts.extend((0..count).filter(guessed).filter(|&at| has_dressed_numbers(&rows, at)).map(
-        |at| {
-            format!(
-                "column {} seems to hold numbers with separators or units, and those are read as \
-             categories: write them as plain numbers with a decimal point",
-                quoted(&columns[at].name)
-            )
-        },
-    ));
     // Two columns of one name would share their features.
     let mut seen = HashSet::new();
-    let mut schema =
-        Schema::new(if dialect.delimiter == b'\t' { RowFormat::Tsv } else { RowFormat::Csv });
+    let mut schema = Schema::new(if delimiter == b'\t' { RowFormat::Tsv } else { RowFormat::Csv });
     if let Some(twice) =
         columns.iter().filter(|c| c.role != Role::Ignored).find(|c| !seen.insert(c.name.clone()))
     {
@@ -199,5 +212,5 @@ pub(super) fn detect(
     }
     schema.dense = columns.iter().filter(|c| c.role.is_dense()).map(|c| c.name.clone()).collect();
     schema.origins = vec![0.0; schema.dense.len()];
-    Ok(Schema { columns, header, delimiter: dialect.delimiter, ..schema })
+    Ok(Schema { columns, header, delimiter, ..schema })
 }

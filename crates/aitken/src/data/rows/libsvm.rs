@@ -115,6 +115,18 @@ fn put_large(index: u64, value: f64, syntax: &Syntax, rows: &mut Rows) {
     }
 }
 
+/// Gives the row a feature that it does not have yet.
+#[inline(always)]
+pub(super) fn put(index: u64, value: f64, syntax: &Syntax, rows: &mut Rows) {
+    if index >= u64::from(DIRECT) {
+        put_large(index, value, syntax, rows);
+    } else if let Some(&Some(at)) = syntax.dense_indices.get(index as usize) {
+        rows.dense_mut()[at as usize] = (value - syntax.schema.origins[at as usize]) as f32;
+    } else if value as f32 != 0.0 {
+        rows.features.push(Feature { row: index as u32, value: value as f32 });
+    }
+}
+
 /// The line is the first `length` of `text`, which goes on for a vector and a window after it.
 #[inline(always)]
 pub(super) fn parse<S: Simd>(
@@ -169,13 +181,7 @@ pub(super) fn parse<S: Simd>(
             (index, value) = pair;
         }
         (sorted, least) = (sorted & (index >= least), index.saturating_add(1));
-        if index >= u64::from(DIRECT) {
-            put_large(index, value, syntax, rows);
-        } else if let Some(&Some(at)) = syntax.dense_indices.get(index as usize) {
-            rows.dense_mut()[at as usize] = (value - syntax.schema.origins[at as usize]) as f32;
-        } else if value as f32 != 0.0 {
-            rows.features.push(Feature { row: index as u32, value: value as f32 });
-        }
+        put(index, value, syntax, rows);
     }
     if sorted { Ok(()) } else { refuse_repeats(&line[first..]) }
 }

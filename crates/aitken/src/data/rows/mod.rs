@@ -12,6 +12,7 @@ mod numbers;
 mod parsed;
 mod reader;
 mod schema;
+mod supplied;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -81,9 +81,12 @@ pub(super) fn out_of_range(what: &str) -> Error {
 
 /// The weight of an example.
 pub(super) fn weight(text: &[u8]) -> Result<f32> {
-    let weight = exact(text).filter(|weight| (0.0..=1e12).contains(weight));
-    weight.map(|weight| weight as f32).ok_or_else(|| {
-        Error::data(format!("{} is not a weight", shown(text)))
-            .remedy("give a number from 0 to 1e12")
+    checked_weight(exact(text).unwrap_or(f64::NAN), || shown(text))
+}
+
+/// `what` is the text that holds the weight.
+pub(super) fn checked_weight(weight: f64, what: impl FnOnce() -> String) -> Result<f32> {
+    (0.0..=1e12).contains(&weight).then_some(weight as f32).ok_or_else(|| {
+        Error::data(format!("{} is not a weight", what())).remedy("give a number from 0 to 1e12")
     })
 }

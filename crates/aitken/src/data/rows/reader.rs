@@ -1,5 +1,6 @@
 //! Cuts a list of inputs into chunks of whole records.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use unicode_normalization::UnicodeNormalization;
@@ -8,10 +9,11 @@ use super::cells::Dialect;
 use super::chunk::{Chunk, Source, Syntax, records};
 use super::detect::{self, FirstRows};
 use super::table::Table;
-use super::{Schema, columns, vw};
+use super::{Schema, columns, supplied, vw};
 use crate::data::arrays::is_array;
 use crate::data::breaks::Breaks;
 use crate::data::lines::{Lines, count_lines};
+use crate::data::memory::{self, HEAD_EXAMPLES, Pass};
 use crate::data::scatter::Plan;
 use crate::data::{ArrayFile, Input, Mixer, Opening};
 use crate::error::{Error, Result, counted};
@@ -25,6 +27,8 @@ enum Records {
     Text(Box<Lines>),
     /// With its first chunk, if that has been read already.
     Array(Box<(ArrayFile, Option<crate::data::ArrayChunk>)>),
+    /// With the blocks that have been fetched already.
+    Supplied(Box<Pass>, VecDeque<memory::Records>),
 }
 
 struct RowFile {
@@ -52,6 +56,9 @@ fn head(lines: &mut Lines, mut limit: usize) -> Result<Vec<u8>> {
 
 impl Records {
     fn open(opening: &Opening, labelled: bool) -> Result<Self> {
+        if let Some(pass) = Pass::open(opening) {
+            return Ok(Self::Supplied(Box::new(pass), VecDeque::new()));
+        }
         let bytes = opening.bytes()?;
         if !is_array(&bytes.magic) {
             opening.input.refuse_labels()?;
@@ -89,12 +96,10 @@ impl RowFile {
     /// Opens data that must suit a schema.
     fn open(opening: &Opening, syntax: &Arc<Syntax>) -> Result<Self> {
         let (schema, mut records) = (&syntax.schema, Records::open(opening, syntax.labelled)?);
-        let mismatch = |found: &str| {
-            Error::data(format!("this is {found}, but the model reads {schema}"))
-                .remedy("give data in the form that the model was trained on")
-        };
+        let mismatch = |found: &str| schema.mismatch(found);
         let (mut text, mut table) = (Vec::new(), None);
         match &mut records {
+            Records::Supplied(..) => {}
             Records::Array(array) => {
                 let width = array.0.header().width();
                 if schema.format != RowFormat::Array || width != schema.width() {
@@ -133,6 +138,15 @@ impl RowFile {
         let (mut records, mut chunk) = (Records::open(opening, true)?, Chunk::default());
         let (mut text, mut dialect, mut doubts) = (Vec::new(), None, Vec::new());
         let mut schema = match (&mut records, settings.row_format) {
+            (Records::Supplied(pass, head), _) => {
+                while head.iter().map(memory::Records::len).sum::<usize>() < HEAD_EXAMPLES
+                    && let Some(block) = pass.records()?
+                {
+                    head.push_back(block);
+                }
+                let empty = || no_rows().remedy("give at least one");
+                supplied::schema(head.front().ok_or_else(empty)?, settings)?
+            }
             (Records::Array(array), _) => {
                 array.0.read(&mut chunk.array)?.then_some(()).ok_or_else(no_rows)?;
                 Schema {
@@ -177,6 +191,9 @@ impl RowFile {
         };
         chunk.text.clone_from(&text);
         let mut parse = |schema: &Schema| {
+            if let Records::Supplied(_, head) = &records {
+                return supplied::head(&source(schema).syntax, head);
+            }
             chunk.source = Some(Arc::new(source(schema)));
             chunk.parse();
             if schema.header {
@@ -204,7 +221,13 @@ impl RowFile {
     }
 
     fn read(&mut self, chunk: &mut Chunk) -> Result<bool> {
+        chunk.supplied = None;
         match &mut self.records {
+            Records::Supplied(pass, head) => {
+                chunk.supplied =
+                    head.pop_front().map_or_else(|| pass.records(), |b| Ok(Some(b)))?;
+                Ok(chunk.supplied.is_some())
+            }
             Records::Array(array) => match array.1.take() {
                 Some(first) => {
                     chunk.array = first;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::counted;
+use crate::error::{Error, counted};
 use crate::options::RowFormat;
 
 /// What a column of a table is taken for.
@@ -88,6 +88,18 @@ impl Schema {
             true => self.count(|role| role == Role::Text) > 0,
             false => self.width() == 0,
         }
+    }
+
+    /// The error for data of another kind.
+    pub(super) fn mismatch(&self, found: &str) -> Error {
+        Error::data(format!("this is {found}, but the model reads {self}"))
+            .remedy("give data in the form that the model was trained on")
+    }
+
+    /// The names of the columns that hold no labels, if this is a table.
+    pub fn input_columns(&self) -> Option<Vec<String>> {
+        let inputs = self.columns.iter().filter(|column| column.role != Role::Label);
+        self.is_table().then(|| inputs.map(|column| column.name.clone()).collect())
     }
 
     /// Whether the parts agree, as a stored model's must.

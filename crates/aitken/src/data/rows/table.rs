@@ -89,6 +89,52 @@ impl Table {
         Ok((table, header))
     }
 
+    /// For `count` supplied columns, whose labels come apart.
+    pub fn supplied(
+        mut self,
+        syntax: &Syntax,
+        names: Option<&[String]>,
+        count: usize,
+    ) -> Result<Self> {
+        let needed = |used: &Use| !matches!(used.role, Role::Label | Role::Weight | Role::Ignored);
+        self.uses.retain(|used| used.role != Role::Label);
+        if let Some(names) = names.filter(|_| syntax.schema.header) {
+            let uses = self.by_name(names, needed)?;
+            self.uses = uses.ok_or_else(|| syntax.schema.mismatch("a table of other columns"))?;
+        } else if count != self.uses.len() {
+            self.uses.retain(needed);
+        }
+        let misfit = || syntax.schema.mismatch(&format!("data of {}", counted(count, "column")));
+        (count == self.uses.len()).then_some(self).ok_or_else(misfit)
+    }
+
+    /// Takes a supplied cell. NaN stands for a missing value.
+    #[inline]
+    pub fn take_number(
+        &self,
+        syntax: &Syntax,
+        at: usize,
+        value: f64,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        let used = &self.uses[at];
+        if used.role.is_dense() && value.abs() <= numbers::MAX_VALUE {
+            rows.dense_mut()[used.place] = (value - syntax.schema.origins[used.place]) as f32;
+            return Ok(());
+        }
+        self.take_word(
+            syntax,
+            at,
+            &if value.is_nan() { String::new() } else { value.to_string() },
+            rows,
+        )
+    }
+
+    pub fn take_word(&self, syntax: &Syntax, at: usize, word: &str, rows: &mut Rows) -> Result<()> {
+        let word = syntax.text(word.trim_ascii().as_bytes())?;
+        take_cell(syntax, &self.uses[at], &word, &word, rows)
+    }
+
     /// The uses of the columns under this header, unless it is no header.
     fn by_name(&self, names: &[String], needed: impl Fn(&Use) -> bool) -> Result<Option<Vec<Use>>> {
         let mut left: Vec<Option<&Use>> = self.uses.iter().map(Some).collect();

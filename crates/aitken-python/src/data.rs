@@ -1,0 +1,76 @@
+//! The forms that data comes in from Python. `aitken._data` builds them.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use aitken::binding::Block;
+use aitken::{Event, Input, Stop};
+use pyo3::prelude::*;
+use pyo3::types::PyIterator;
+
+use crate::items::Rules;
+use crate::matrices::Rows;
+use crate::sequences::{BLOCK_SENTENCES, Sequences};
+use crate::serve::{Server, Source};
+
+#[derive(FromPyObject)]
+pub enum Data<'py> {
+    Rows(Rows<'py>),
+    Sequences(Sequences<'py>),
+    /// Each batch is `Rows`.
+    Stream {
+        batches: Bound<'py, PyIterator>,
+    },
+    /// Each with any file of its labels.
+    Files {
+        paths: Vec<(PathBuf, Option<PathBuf>)>,
+    },
+}
+
+impl Data<'_> {
+    /// Lets `work` read the data on another thread, without the GIL. See [`Server::run`].
+    pub fn serve<T: Send>(
+        &self,
+        py: Python,
+        rules: Rules,
+        observe: &mut dyn FnMut(Event) -> PyResult<()>,
+        work: impl FnOnce(&[Input], &Stop, &mut dyn FnMut(Event)) -> aitken::Result<T> + Send,
+    ) -> PyResult<T> {
+        let server = Server::new();
+        let (inputs, source) = match self {
+            Self::Rows(rows) => (
+                vec![server.input(Some(rows.size), rows.block_len())],
+                Source::Arrays(rows.gather(0)?),
+            ),
+            Self::Sequences(sequences) => (
+                vec![server.input(sequences.len()?, BLOCK_SENTENCES)],
+                Source::Objects(Box::new(sequences.reader(rules))),
+            ),
+            Self::Stream { batches } => {
+                (vec![server.input(None, 1)], Source::Objects(Box::new(blocks(batches.clone()))))
+            }
+            Self::Files { paths } => (paths.iter().map(file).collect(), Source::Nothing),
+        };
+        server.run(py, source, observe, move |stop, observe| work(&inputs, stop, observe))
+    }
+}
+
+fn file((path, labels): &(PathBuf, Option<PathBuf>)) -> Input {
+    labels.iter().map(Input::file).fold(Input::file(path), Input::with_labels)
+}
+
+/// Cuts each batch into blocks. It is copied whole, so a generator may reuse its arrays.
+fn blocks(mut batches: Bound<PyIterator>) -> impl FnMut(&[usize]) -> PyResult<Option<Block>> {
+    let (mut waiting, mut before) = (VecDeque::new(), 0);
+    move |_| {
+        while waiting.is_empty()
+            && let Some(batch) = batches.next()
+        {
+            let rows: Rows = batch?.extract()?;
+            let (gather, numbers) = (rows.gather(before)?, Vec::from_iter(0..rows.size));
+            waiting = numbers.chunks(rows.block_len()).map(gather).collect::<PyResult<_>>()?;
+            before += rows.size;
+        }
+        Ok(waiting.pop_front())
+    }
+}

@@ -1,0 +1,37 @@
+//! `aitken._native`: it converts Python's objects and calls the library. `_native.pyi` describes it.
+
+mod data;
+mod errors;
+mod items;
+mod labeller;
+mod matrices;
+mod model;
+mod sequences;
+mod serve;
+mod train;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+mod _native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::labeller::Labeller;
+    #[pymodule_export]
+    use crate::model::Model;
+    #[pymodule_export]
+    use crate::train::{specs, train};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const HEAD_EXAMPLES: usize = aitken::binding::HEAD_EXAMPLES;
+
+    #[pyfunction]
+    fn command(py: Python, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| aitken_cli::main(arguments))
+    }
+}

@@ -1,0 +1,139 @@
+//! A trained model of any kind, with the bytes of its file.
+
+use std::path::PathBuf;
+
+use aitken::PredictOptions;
+use aitken::binding;
+use aitken::crf::Crf;
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyType};
+
+use crate::data::Data;
+use crate::errors::raise;
+use crate::items::Rules;
+
+#[pyclass(frozen, module = "aitken._native")]
+pub struct Model {
+    pub model: aitken::Model,
+    #[pyo3(get)]
+    pub bytes: Py<PyBytes>,
+}
+
+/// What the command would print with `--json`, as Python's objects.
+pub fn to_python<'py>(
+    py: Python<'py>,
+    value: &impl serde::Serialize,
+) -> PyResult<Bound<'py, PyAny>> {
+    let text = serde_json::to_string(value).map_err(|e| PyValueError::new_err(e.to_string()))?;
+    py.import("json")?.call_method1("loads", (text,))
+}
+
+impl Model {
+    pub fn crf(&self) -> PyResult<&Crf> {
+        match &self.model {
+            aitken::Model::Crf(crf) => Ok(crf),
+            _ => Err(PyValueError::new_err(format!("this is a {} model, not a CRF", self.kind()))),
+        }
+    }
+
+    /// How it takes tokens, if it is a CRF.
+    pub fn rules(&self) -> Rules {
+        match self.crf().is_ok_and(binding::Labeller::reads_words) {
+            true => Rules::Words,
+            false => Rules::Attributes,
+        }
+    }
+}
+
+#[pymethods]
+impl Model {
+    #[new]
+    pub fn new(bytes: Bound<PyBytes>) -> PyResult<Self> {
+        let slice = bytes.as_bytes();
+        let model = bytes.py().detach(|| aitken::Model::from_bytes(slice)).map_err(raise)?;
+        Ok(Self { model, bytes: bytes.unbind() })
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (Py<PyBytes>,)) {
+        (py.get_type::<Self>(), (self.bytes.clone_ref(py),))
+    }
+
+    #[getter]
+    fn kind(&self) -> &'static str {
+        match self.model {
+            aitken::Model::Crf(_) => "crf",
+            aitken::Model::Linear(_) => "linear",
+            _ => "cnn",
+        }
+    }
+
+    #[getter]
+    fn labels(&self) -> Vec<String> {
+        match &self.model {
+            aitken::Model::Crf(crf) => crf.labels().to_vec(),
+            aitken::Model::Linear(linear) => linear.labels().to_vec(),
+            other => other.inspect(0).labels,
+        }
+    }
+
+    fn reading(&self) -> Option<(Option<Vec<String>>, Option<usize>, bool)> {
+        binding::reading(&self.model).map(|read| (read.columns, read.width, read.zero_based))
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        let bytes = self.bytes.as_bytes(py);
+        py.detach(|| binding::save(&path, bytes)).map_err(raise)
+    }
+
+    fn export(&self, py: Python, path: PathBuf, to: &str) -> PyResult<()> {
+        py.detach(|| self.model.export(to.parse()?)?.save(path)).map_err(raise)
+    }
+
+    fn inspect<'py>(&self, py: Python<'py>, top: usize) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &py.detach(|| self.model.inspect(top)))
+    }
+
+    fn evaluate<'py>(
+        &self,
+        py: Python<'py>,
+        data: Data,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let evaluation = data.serve(py, self.rules(), &mut |_| Ok(()), |inputs, _, _| {
+            self.model.evaluate(inputs, threads)
+        })?;
+        to_python(py, &evaluation)
+    }
+
+    fn answers<'py>(
+        &self,
+        py: Python<'py>,
+        data: Data,
+        probabilities: bool,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let answers = data.serve(py, self.rules(), &mut |_| Ok(()), |inputs, _, _| {
+            binding::answers(&self.model, inputs, probabilities, threads)
+        })?;
+        Ok(answers.into_pyarray(py))
+    }
+
+    fn predict_json(
+        &self,
+        py: Python,
+        data: Data,
+        probabilities: bool,
+        nbest: usize,
+        threads: usize,
+    ) -> PyResult<Vec<u8>> {
+        let mut options = PredictOptions::default();
+        (options.json, options.probabilities) = (true, probabilities);
+        (options.nbest, options.threads) = (nbest, threads);
+        data.serve(py, self.rules(), &mut |_| Ok(()), |inputs, _, _| {
+            let mut lines = Vec::new();
+            self.model.predict(inputs, options, &mut lines).map(|()| lines)
+        })
+    }
+}

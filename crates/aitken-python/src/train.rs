@@ -1,0 +1,98 @@
+//! Training, and the list of its options.
+
+use aitken::cnn::{self, Cnn};
+use aitken::crf::{self, Crf, Template};
+use aitken::linear::{self, Linear};
+use aitken::{Event, Kind, Options};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+
+use crate::data::Data;
+use crate::errors::{in_python_terms, keyword, raise};
+use crate::items::Rules;
+use crate::model::{Model, to_python};
+
+fn kind_of(name: &str) -> PyResult<Kind> {
+    let kind =
+        [Kind::Crf, Kind::Linear, Kind::Cnn].into_iter().find(|kind| kind.to_string() == name);
+    kind.ok_or_else(|| PyValueError::new_err(format!("there is no kind of model {name:?}")))
+}
+
+/// Each option's name, keyword, look of its value, default and help.
+#[pyfunction]
+pub fn specs(kind: &str) -> PyResult<Vec<[String; 5]>> {
+    let describe = |spec: aitken::OptionSpec| {
+        let (value, default) = (spec.value.into(), spec.default.into());
+        [spec.name.into(), keyword(spec.name), value, default, in_python_terms(spec.help)]
+    };
+    Ok(Options::specs(kind_of(kind)?).map(describe).collect())
+}
+
+fn tell(on_event: &Bound<PyAny>, event: Event) -> PyResult<()> {
+    let facts = PyDict::new(on_event.py());
+    let name = match event {
+        Event::Warning(text) => {
+            facts.set_item("text", in_python_terms(&text))?;
+            "warning"
+        }
+        Event::Progress(progress) => {
+            facts.set_item("pass", progress.pass)?;
+            facts.set_item("examples", progress.examples)?;
+            facts.set_item("fraction", progress.fraction)?;
+            facts.set_item("loss", progress.loss)?;
+            "progress"
+        }
+        _ => return Ok(()),
+    };
+    on_event.call1((name, facts)).map(drop)
+}
+
+/// Returns the bytes of the model's file, and the report.
+#[pyfunction]
+#[pyo3(signature = (kind, data, options, on_event, template = None, resume = None))]
+pub fn train<'py>(
+    kind: &str,
+    data: Data<'py>,
+    options: &Bound<'py, PyDict>,
+    on_event: &Bound<'py, PyAny>,
+    template: Option<&str>,
+    resume: Option<&Bound<'py, Model>>,
+) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyAny>)> {
+    let (py, kind, mut given) = (options.py(), kind_of(kind)?, Options::default());
+    for (name, value) in options {
+        given.set(name.extract()?, value.extract()?).map_err(raise)?;
+    }
+    let template = template.map(|text| Template::parse("template", text));
+    let template = template.transpose().map_err(raise)?;
+    let fresh = if template.is_some() { Rules::Words } else { Rules::Guess };
+    let rules = resume.map_or(fresh, |model| model.get().rules());
+    let resume = resume.map(|model| model.get().bytes.as_bytes(py));
+    let mut observe = |event| tell(on_event, event);
+    let (file, report) = data.serve(py, rules, &mut observe, |inputs, stop, observe| {
+        given.stop_on(stop.clone());
+        match kind {
+            Kind::Crf => {
+                let trainer =
+                    template.into_iter().fold(crf::Trainer::new(given), crf::Trainer::template);
+                let old = resume.map(Crf::from_bytes).transpose()?;
+                old.into_iter().fold(trainer, crf::Trainer::resume).train(inputs, observe)
+            }
+            Kind::Linear => {
+                let (trainer, old) = (linear::Trainer::new(given), resume.map(Linear::from_bytes));
+                old.transpose()?
+                    .into_iter()
+                    .fold(trainer, linear::Trainer::resume)
+                    .train(inputs, observe)
+            }
+            _ => {
+                let (trainer, old) = (cnn::Trainer::new(given), resume.map(Cnn::from_bytes));
+                old.transpose()?
+                    .into_iter()
+                    .fold(trainer, cnn::Trainer::resume)
+                    .train(inputs, observe)
+            }
+        }
+    })?;
+    Ok((PyBytes::new(py, file.bytes()), to_python(py, &report)?))
+}

@@ -1,0 +1,148 @@
+//! A sentence as another program hands it over.
+
+use std::fmt::Display;
+
+use crate::data::columns::Separator;
+use crate::data::{Layout, Sentence, conllu};
+use crate::error::{Error, Result, counted};
+use crate::options::Format;
+
+/// A sentence under construction. Its tokens all have attributes, or all have columns.
+#[derive(Clone, Default)]
+pub struct Tokens {
+    /// Each token's label comes first, until [`Self::arrange`].
+    pub(crate) sentence: Sentence,
+    has_columns: bool,
+}
+
+impl Tokens {
+    /// Longer text would not fit the offsets of the cells.
+    pub const MAX_BYTES: usize = 1 << 30;
+
+    /// Empties it, for the sentence with this place in the data, from 0.
+    pub fn reset(&mut self, number: usize, weight: f32) {
+        let Sentence { text, cells, tokens, values, .. } = &mut self.sentence;
+        text.clear();
+        cells.clear();
+        tokens.clear();
+        values.clear();
+        (self.sentence.line, self.sentence.weight, self.has_columns) =
+            (number as u64, weight, false);
+    }
+
+    /// Starts a token. Outside training, the label is not read.
+    #[inline]
+    pub fn token(&mut self, label: &str) {
+        self.sentence.tokens.push([self.sentence.cells.len() as u32, 0]);
+        self.attribute(&[label], 1.0);
+    }
+
+    /// Gives the last token the attribute whose name is these parts, joined.
+    #[inline]
+    pub fn attribute(&mut self, parts: &[&str], value: f32) {
+        let Sentence { text, cells, values, .. } = &mut self.sentence;
+        let start = text.len() as u32;
+        parts.iter().for_each(|part| text.push_str(part));
+        cells.push([start, text.len() as u32]);
+        values.push(value);
+    }
+
+    /// Gives the last token a further column. The first holds its word.
+    pub fn column(&mut self, text: &str) {
+        self.has_columns = true;
+        self.attribute(&[text], 1.0);
+    }
+
+    /// Ends each name and label at any NUL in it, as a program in C would.
+    pub fn cut_at_nul(&mut self) {
+        let Sentence { text, cells, .. } = &mut self.sentence;
+        if memchr::memchr(0, text.as_bytes()).is_some() {
+            for [start, end] in cells {
+                let cut = text[*start as usize..*end as usize].find('\0');
+                *end = cut.map_or(*end, |cut| *start + cut as u32);
+            }
+        }
+    }
+
+    /// A token's attributes, with their values.
+    pub fn attributes(&self, token: usize) -> impl Iterator<Item = (&str, f32)> {
+        self.sentence.attributes(token)
+    }
+
+    /// The number of tokens.
+    pub fn count(&self) -> usize {
+        self.sentence.len()
+    }
+
+    /// The length of all its text.
+    pub fn bytes(&self) -> usize {
+        self.sentence.text.len()
+    }
+
+    /// The layout of training data that starts with this sentence, which has a token.
+    pub(in crate::data) fn layout(&self) -> Layout {
+        let inputs = self.sentence.attributes(0).count();
+        let (format, label) =
+            if self.has_columns { (Format::Columns, inputs) } else { (Format::Crfsuite, 0) };
+        let separator = if self.has_columns { Separator::default() } else { Separator::Tabs };
+        Layout { format, columns: label + 1, label, separator }
+    }
+
+    /// The first column of each token, if it has columns.
+    pub(in crate::data) fn words(&self) -> impl Iterator<Item = &str> {
+        (0..self.count()).filter(|_| self.has_columns).map(|token| self.sentence.cell(token, 1))
+    }
+
+    /// Puts the cells where a file of this layout would have them. Call it once.
+    pub(crate) fn arrange(&mut self, layout: &Layout, normalize: bool) -> Result<()> {
+        if self.count() > 0 && self.has_columns == (layout.format == Format::Crfsuite) {
+            return Err(match self.has_columns {
+                true => Error::data("these tokens are words, but the model reads attributes")
+                    .remedy("give each token as a dict or a list of features, as in training"),
+                false => Error::data("these tokens are attributes, but the model reads words")
+                    .remedy("give each token as a string or a tuple of strings, as in training"),
+            });
+        }
+        if self.has_columns {
+            self.arrange_columns(layout)?;
+        }
+        if normalize {
+            self.sentence.normalize();
+        }
+        Ok(())
+    }
+
+    fn arrange_columns(&mut self, layout: &Layout) -> Result<()> {
+        let blank = self.sentence.append("_");
+        let Sentence { cells, tokens, .. } = &mut self.sentence;
+        let mut arranged = Vec::with_capacity(tokens.len() * layout.columns);
+        for token in 0..tokens.len() {
+            let end = tokens.get(token + 1).map_or(cells.len(), |next| next[0] as usize);
+            let (own, start) = (&cells[tokens[token][0] as usize..end], arranged.len());
+            if own.len() == layout.columns {
+                arranged.extend_from_slice(own);
+                arranged[start..=start + layout.label].rotate_left(1);
+            } else if let (Format::Conllu, &[label, form]) = (layout.format, own) {
+                arranged.resize(start + layout.columns, blank);
+                (arranged[start + layout.label], arranged[start + conllu::FORM]) = (label, form);
+            } else {
+                let (found, wanted) = (counted(own.len() - 1, "column"), layout.columns - 1);
+                return Err(Error::data(format!("token {token} has {found}, not {wanted}"))
+                    .remedy("give every token the same columns, and leave its label out"));
+            }
+            tokens[token][0] = start as u32;
+        }
+        *cells = arranged;
+        Ok(())
+    }
+
+    /// Names the sentence in an error, as a program would index it.
+    pub(in crate::data) fn locate(error: Error, input: impl Display) -> Error {
+        let mut number = None;
+        let error = error.map_line(|line| number.replace(line));
+        match number {
+            Some(number) => error.in_file(format_args!("{input}[{number}]")),
+            None => error.in_file(input),
+        }
+    }
+}

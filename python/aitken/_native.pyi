@@ -1,0 +1,54 @@
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
+from typing import Any, final
+
+from aitken._data import Array, Data
+
+VERSION: str
+HEAD_EXAMPLES: int
+
+@final
+class Model:
+    def __new__(cls, bytes: bytes) -> Model: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def labels(self) -> list[str]: ...
+    def reading(self) -> tuple[list[str] | None, int | None, bool] | None:
+        """Of a linear model: a table's columns, an array's width, and whether it has an index 0."""
+    def save(self, path: str | PathLike[str]) -> None: ...
+    def export(self, path: str | PathLike[str], to: str) -> None: ...
+    def inspect(self, top: int) -> dict[str, Any]: ...
+    def evaluate(self, data: Data, threads: int) -> dict[str, Any]: ...
+    def answers(self, data: Data, probabilities: bool, threads: int) -> Array:
+        """Row after row: each class's score or probability, or a regressor's value."""
+    def predict_json(self, data: Data, probabilities: bool, nbest: int, threads: int) -> _Bytes: ...
+    @property
+    def bytes(self) -> _Bytes: ...
+
+_Bytes = bytes
+
+@final
+class Labeller:
+    def __new__(cls, model: Model, crfsuite: bool = False) -> Labeller: ...
+    def label(
+        self,
+        examples: Iterable[tuple[Any, Sequence[str | None] | None]],
+        marginals: bool = False,
+        nbest: int = 0,
+    ) -> list[list[Any]]:
+        """Each example is tokens and any known labels. Gives labels, marginals or ranked lists."""
+
+def command(arguments: list[str]) -> int: ...
+def specs(kind: str) -> list[list[str]]:
+    """Each option's name, keyword, look of its value, default and help."""
+
+def train(
+    kind: str,
+    data: Data,
+    options: dict[str, str],
+    on_event: Callable[[str, dict[str, Any]], object],
+    template: str | None = None,
+    resume: Model | None = None,
+) -> tuple[bytes, dict[str, Any]]:
+    """Returns the model's file and the report. Options are spelled as for the command."""
