@@ -36,4 +36,4 @@ pub use metrics::{Evaluation, Scores};
 pub use model::{Kind, Model, PredictOptions};
 pub use options::{OptionSpec, Options, Stop};
 pub use store::{ModelFile, check_output};
-pub use train::{Event, Progress, Report};
+pub use train::{Event, Iteration, Progress, Report, Snapshot};

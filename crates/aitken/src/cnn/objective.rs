@@ -92,7 +92,7 @@ impl Objective {
             loss: Loss::of(settings),
             seed: settings.seed,
             centre: settings.centre,
-            damps: !settings.is_paper(),
+            damps: !settings.is_exact(),
             factors: steps::factors(settings, plan.tables.len()),
             calibration: Calibration::new(),
             hits: Hits::default(),
@@ -257,5 +257,16 @@ impl Model for Objective {
 
     fn step_scale(&self, table: usize, _: &Totals) -> f64 {
         self.factors[table]
+    }
+
+    fn fork(&self) -> Self {
+        let plan = Plan::new(&self.spec, self.plan.input, self.plan.classes);
+        let plan = plan.expect("the same plan has been made before");
+        let Self { loss, seed, centre, .. } = *self;
+        Self { loss, seed, centre, ..Self::new(self.spec.clone(), plan, &Settings::default(), 1) }
+    }
+
+    fn columns(&self, _: &Batch, table: usize) -> usize {
+        self.plan.tables[table].used()
     }
 }

@@ -6,9 +6,10 @@ use super::feed::BatchFeed;
 use super::model::Cnn;
 use super::objective::{Objective, shard_count};
 use super::scaling::Scaling;
-use super::source::{Image, Source};
+use super::source::Source;
 use crate::error::{Error, Result};
 use crate::options::{Method, NetLoss, Settings, thread_count};
+use crate::parallel::pool;
 use crate::params::Params;
 use crate::train::{self, Event, Report, Totals};
 
@@ -19,12 +20,15 @@ pub(super) fn learn(
     observe: &mut dyn FnMut(Event),
 ) -> Result<(Cnn, Report)> {
     let Cnn { settings, spec, plan, scaling, tables, totals, calibration, .. } = net;
-    let threads = thread_count(settings.threads).min(shard_count(settings.batch_size as usize));
+    // A batch optimiser shares out the data itself.
+    let shards =
+        if settings.optimizer.is_batch() { 1 } else { shard_count(settings.batch_size as usize) };
+    let threads = thread_count(settings.threads).min(shards);
     let mut objective = Objective::new(spec.clone(), plan, &settings, threads);
     objective.calibration = calibration;
     let mut run = Run { source: &mut source, scaling, objective, tables, totals };
     let report = on_threads(threads, observe, |observe| match settings.restart_after {
-        0 => run.passes(&settings, None, observe),
+        0 => run.passes(&settings, usize::MAX, observe),
         _ => run.restart(&settings, observe),
     });
     let Run { scaling, objective, tables, totals, .. } = run;
@@ -60,9 +64,7 @@ fn on_threads(
     if threads == 1 {
         return work(observe);
     }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| {
-        Error::io("start threads", &std::io::Error::other(error)).remedy("give --threads 1")
-    })?;
+    let pool = pool(threads)?;
     let (send, events) = mpsc::sync_channel(64);
     std::thread::scope(|scope| {
         let worker =
@@ -81,36 +83,29 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
+    /// Learns from at most `most` more images.
     fn passes(
         &mut self,
         settings: &Settings,
-        held: Option<&[Image]>,
+        most: usize,
         observe: &mut dyn FnMut(Event),
     ) -> Result<Report> {
         let Self { source, scaling, objective, tables, totals } = self;
-        let (batch_size, held) = (settings.batch_size as usize, held.map(|images| (images, 0)));
-        let mut feed = BatchFeed { source, scaling, batch_size, held };
+        let batch_size = settings.batch_size as usize;
+        let mut feed = BatchFeed { source, scaling, batch_size, left: most };
         train::run(&mut feed, objective, tables, settings, totals, observe)
     }
 
     /// The paper's re-start: SGD on the first images, and then the optimiser from its beginning.
     fn restart(&mut self, settings: &Settings, observe: &mut dyn FnMut(Event)) -> Result<Report> {
-        let (mut held, mut warnings) = (Vec::new(), Vec::new());
-        while held.len() < settings.restart_after as usize
-            && let Some(image) = self.source.next(&mut warnings)?
-        {
-            held.push(std::mem::take(image));
-        }
-        warnings.into_iter().for_each(|warning| observe(Event::Warning(warning)));
-        let (optimizer, passes) = (Method::Sgd, settings.restart_passes);
+        let (optimizer, passes) = (Method::Sgd, Some(settings.restart_passes));
         let sgd = Settings { optimizer, passes, ..settings.clone() };
-        let first = self.passes(&sgd, Some(&held), observe)?;
-        drop(held);
+        let first = self.passes(&sgd, settings.restart_after as usize, observe)?;
         self.totals.steps = 0;
         for table in &mut self.tables {
             table.claimed().for_each(|slot| *table.row_mut(slot).updates = 0);
         }
-        let rest = self.passes(settings, None, observe)?;
+        let rest = self.passes(settings, usize::MAX, observe)?;
         let examples = first.examples + rest.examples;
         let loss = |report: &Report| report.progressive_loss * report.examples as f64;
         let progressive_loss = (loss(&first) + loss(&rest)) / examples.max(1) as f64;

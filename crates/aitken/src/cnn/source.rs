@@ -133,8 +133,7 @@ impl Source {
         Ok(self.reader.file_count())
     }
 
-    /// The next image of this pass. It may be taken away.
-    pub fn next(&mut self, warnings: &mut Vec<String>) -> Result<Option<&mut Image>> {
+    pub fn next(&mut self, warnings: &mut Vec<String>) -> Result<Option<&Image>> {
         self.look_ahead(warnings)?;
         let found = match &mut self.buffer {
             Some(buffer) => buffer.pop().map(|image| self.current = image).is_some(),
@@ -144,17 +143,10 @@ impl Source {
             self.given += 1;
             self.order.see_class(self.current.class);
         }
-        Ok(found.then_some(&mut self.current))
-    }
-
-    pub fn rewind(&mut self) {
-        self.reader.rewind();
-        self.skips.end_pass();
-        self.given = 0;
+        Ok(found.then_some(&self.current))
     }
 
     pub fn fraction(&self) -> Option<f64> {
-        let read = self.given + self.buffer.as_ref().map_or(0, ShuffleBuffer::len);
-        self.reader.fraction().map(|share| share * self.given as f64 / read.max(1) as f64)
+        Some(self.reader.fraction()? * ShuffleBuffer::share_given(self.buffer.as_ref(), self.given))
     }
 }

@@ -60,13 +60,9 @@ impl Trainer {
         let choice = Choice::parse(settings.net.as_deref())?;
         check_images(inputs)?;
         check_images(inputs.iter().chain(&self.tests))?;
-        let inputs = match settings.passes {
-            1 => inputs.to_vec(),
-            _ => inputs.iter().map(Input::repeatable).collect::<Result<_>>()?,
-        };
         let (net, source) = match resumed {
-            Some(net) => reopen(net, settings, &choice, &inputs)?,
-            None => self.start(settings, &choice, &inputs, &mut observe)?,
+            Some(net) => reopen(net, settings, &choice, inputs)?,
+            None => self.start(settings, &choice, inputs, &mut observe)?,
         };
         net.plan.check_batch(net.settings.batch_size as usize)?;
         for test in self.tests.iter().filter(|test| test.is_repeatable()) {
@@ -97,7 +93,9 @@ impl Trainer {
         // A net that does not fit is refused before any more is read.
         Plan::new(&choice.fit(shape, 1), shape, 1)?;
         let mut warnings = Vec::new();
-        if source.look_ahead(&mut warnings)?.is_some_and(|count| count < FEW_IMAGES) {
+        if source.look_ahead(&mut warnings)?.is_some_and(|count| count < FEW_IMAGES)
+            && !settings.optimizer.is_batch()
+        {
             let batch_size = settings.batch_size.min(SMALL_BATCH);
             // The options are laid over this again, so a batch size that was given stays.
             settings =

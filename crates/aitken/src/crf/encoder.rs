@@ -19,11 +19,16 @@ fn edge_suffix(from: usize) -> [u8; 3] {
     [EDGE_MARK, low, high]
 }
 
+/// The name of an edge attribute's row for a previous state.
+pub(super) fn edge_name(attribute: &[u8], from: usize) -> Vec<u8> {
+    [attribute, &edge_suffix(from)].concat()
+}
+
 /// The one edge attribute of data that comes as attributes.
 const PLAIN_EDGE: &str = "B";
 
 pub(super) fn plain_edge_name(from: usize) -> Vec<u8> {
-    [PLAIN_EDGE.as_bytes(), &edge_suffix(from)].concat()
+    edge_name(PLAIN_EDGE.as_bytes(), from)
 }
 
 /// A row's attribute, and its previous state if it is an edge's.
@@ -64,6 +69,8 @@ pub(super) struct Encoder {
     expander: Option<Expander>,
     /// Whether each attribute's values are divided by the largest so far, where that is above 1.
     scale_values: bool,
+    /// Whether that division is left for later, when the scales are final.
+    pub defers_scales: bool,
     fixed_names: Vec<String>,
     /// The rows of `fixed_names`, by previous state.
     fixed_edges: Vec<Feature>,
@@ -78,6 +85,7 @@ impl Encoder {
         Self {
             expander: template.map(Expander::new),
             scale_values,
+            defers_scales: false,
             fixed_names: fixed_names.unwrap_or_else(|| vec![PLAIN_EDGE.to_owned()]),
             fixed_edges: Vec::new(),
             attributes: Attributes::default(),
@@ -139,6 +147,9 @@ impl Encoder {
             }
             out.push(Feature { row, value });
         }
+        if self.defers_scales {
+            return;
+        }
         // Only now are the scales final for this sentence.
         out.iter_mut().for_each(|feature| feature.value /= names.vocabulary().scale(feature.row));
     }
@@ -147,7 +158,7 @@ impl Encoder {
         let fixed = self.fixed_names.len();
         for from in self.fixed_edges.len().checked_div(fixed).unwrap_or(states)..states {
             for name in &self.fixed_names {
-                let name = [name.as_bytes(), &edge_suffix(from)].concat();
+                let name = edge_name(name.as_bytes(), from);
                 let row = names.row(Key::of(&name).hash, |out| out.extend_from_slice(&name));
                 self.fixed_edges.push(Feature { row, value: 1.0 });
             }

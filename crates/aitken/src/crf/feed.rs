@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::encoder::{Encoder, Names};
+use super::record::{self, Unpacker};
 use super::sequence::Sequence;
 use super::states::{Chain, StateId, States};
 use crate::data::{Next, Sentence, SentenceReader, ShuffleBuffer};
 use crate::error::Result;
 use crate::features::Vocabulary;
-use crate::train::{Feed, Skips};
+use crate::train::{Feed, Pack, RecordWriter, Skips, Unpack};
 
 /// The sentences that have tokens, each with its gold states.
 pub(super) struct LabelledReader<'a> {
@@ -49,6 +50,8 @@ pub(super) struct SequenceFeed<'a> {
     buffer: Option<ShuffleBuffer<(Sentence, Vec<StateId>)>>,
     sentence: Sentence,
     chain: Arc<Chain>,
+    /// The one being packed.
+    sequence: Sequence,
     given_out: usize,
 }
 
@@ -62,7 +65,16 @@ impl<'a> SequenceFeed<'a> {
     ) -> Self {
         let (buffer, sentence, chain) =
             (seed.map(ShuffleBuffer::new), Sentence::default(), Arc::default());
-        Self { source, vocabulary, encoder, buffer, sentence, chain, given_out: 0 }
+        Self {
+            source,
+            vocabulary,
+            encoder,
+            buffer,
+            sentence,
+            chain,
+            sequence: Sequence::default(),
+            given_out: 0,
+        }
     }
 }
 
@@ -89,25 +101,39 @@ impl Feed for SequenceFeed<'_> {
             }
             None => return Ok(false),
         };
-        if self.chain.states != self.source.states.list().len() {
-            self.chain = Arc::new(self.source.states.chain());
-        }
+        refresh(&mut self.chain, self.source.states);
         self.encoder.encode(sentence, &self.chain, &mut Names::Growing(self.vocabulary), out);
         self.given_out += 1;
         Ok(true)
     }
 
-    fn rewind(&mut self) {
-        self.source.reader.rewind();
-        self.source.skips.end_pass();
-        self.given_out = 0;
+    fn fraction(&self) -> Option<f64> {
+        let fraction = self.source.reader.fraction()?;
+        Some(fraction * ShuffleBuffer::share_given(self.buffer.as_ref(), self.given_out))
+    }
+}
+
+impl Pack for SequenceFeed<'_> {
+    fn pack(&mut self, out: RecordWriter, warnings: &mut Vec<String>) -> Result<bool> {
+        let Self { source, vocabulary, encoder, sentence, chain, sequence, .. } = self;
+        if !source.read(sentence, &mut sequence.gold, warnings)? {
+            return Ok(false);
+        }
+        refresh(chain, source.states);
+        encoder.defers_scales = true;
+        encoder.encode(sentence, chain, &mut Names::Growing(vocabulary), sequence);
+        record::pack(sequence, out);
+        Ok(true)
     }
 
-    fn fraction(&self) -> Option<f64> {
-        let read = self.given_out + self.buffer.as_ref().map_or(0, ShuffleBuffer::len);
-        self.source
-            .reader
-            .fraction()
-            .map(|fraction| fraction * self.given_out as f64 / read.max(1) as f64)
+    fn seal(&mut self) -> impl Unpack<Example = Sequence> {
+        Unpacker::new(self.chain.clone(), self.vocabulary)
+    }
+}
+
+/// Makes the chain take in any new states.
+fn refresh(chain: &mut Arc<Chain>, states: &States) {
+    if chain.states != states.list().len() {
+        *chain = Arc::new(states.chain());
     }
 }

@@ -17,7 +17,9 @@
 //! ```
 
 mod calibration;
+mod counts;
 mod crfsuite;
+mod curvature;
 pub(crate) mod decoder;
 mod encoder;
 mod feed;
@@ -30,6 +32,7 @@ mod objective;
 mod output;
 mod potentials;
 mod predict;
+mod record;
 mod sequence;
 mod states;
 #[cfg(test)]

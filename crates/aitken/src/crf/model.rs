@@ -112,11 +112,12 @@ impl Crf {
     }
 
     pub(super) fn encoder(&self) -> Encoder {
-        Encoder::new(self.template.as_ref(), !self.settings.is_paper())
+        Encoder::new(self.template.as_ref(), !self.settings.is_plain())
     }
 
     pub(super) fn to_file(&self) -> Result<ModelFile> {
         match self.settings.is_paper() {
+            _ if self.settings.optimizer.is_batch() => self.pack(Precision::Full, 0.0),
             true => self.pack(Precision::Usual, 0.0),
             false => self.pack(Precision::Usual, PRUNE_SHARE),
         }

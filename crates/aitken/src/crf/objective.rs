@@ -4,16 +4,22 @@
 //! and Smith 2010), so that training goes on until the right path wins by that much.
 
 use super::calibration::Calibration;
+use super::counts::Counts;
+use super::curvature::Hessian;
 use super::lattice::Lattice;
 use super::potentials::{Potentials, Tables};
 use super::sequence::Sequence;
 use crate::kernels::{Matrix, Simd, vectorised};
-use crate::params::{Feature, Gradient, Params};
+use crate::options::{Curvature, Settings};
+use crate::params::{Feature, Gradient, Params, RowId};
 use crate::train::{Example, Model, Outcome, Totals};
 
-/// Outside the paper preset, an error this small is not worth an update. Most tokens are soon
+/// For the default optimiser, an error this small is not worth an update. Most tokens are soon
 /// predicted that well, so their rare attributes never need a row. Held-out scores do not move.
 const TOLERANCE: f32 = 0.03;
+
+/// How much of its error a span state passes on to the other states of its label.
+const STATE_SHARE: f32 = 0.5;
 
 /// The squared length of an input for which the first step is `--eta0` itself.
 const USUAL_NORM: f64 = 20.0;
@@ -29,8 +35,12 @@ pub(super) struct Objective {
     margin: f32,
     /// See [`Chain::share`](super::states::Chain::share). At 0 the gradient is exact.
     share: f32,
-    /// Absent in the paper preset, which also takes every error and leaves the steps unscaled.
+    tolerance: f32,
+    /// Absent for the plain objective, which also leaves the steps unscaled.
     pub calibration: Option<Calibration>,
+    /// Present if some pairs get no weight.
+    counts: Option<Counts>,
+    hessian: Hessian,
     tables: Tables,
     lattice: Lattice,
     pairs: Matrix,
@@ -38,8 +48,17 @@ pub(super) struct Objective {
 }
 
 impl Objective {
-    pub fn new(margin: f32, share: f32, calibration: Option<Calibration>) -> Self {
-        Self { margin, share, calibration, ..Self::default() }
+    /// `sharpness` is where the calibration starts.
+    pub fn new(settings: &Settings, sharpness: f32) -> Self {
+        let exact = settings.is_exact();
+        Self {
+            margin: settings.margin as f32,
+            share: if settings.span_states == Some(true) && !exact { STATE_SHARE } else { 0.0 },
+            tolerance: if exact { 0.0 } else { TOLERANCE },
+            calibration: (!settings.is_plain()).then(|| Calibration::new(sharpness)),
+            counts: settings.chooses_weights().then(|| Counts::new(settings)),
+            ..Self::default()
+        }
     }
 
     #[inline(always)]
@@ -52,9 +71,7 @@ impl Objective {
     ) -> f64 {
         let Self { margin, share, tables, lattice, pairs, sums, .. } = self;
         let gold = |token: usize| usize::from(sequence.gold[token]);
-        tables.invalidate();
-        let mut potentials = Potentials::new(simd, params, sequence, 1.0, tables);
-        (0..sequence.len()).for_each(|token| potentials.nodes[token][gold(token)] -= *margin);
+        let mut potentials = with_margin(simd, params, sequence, *margin, tables);
         let loss =
             lattice.solve(simd, &mut potentials) - potentials.path_score(simd, &sequence.gold);
         for token in 0..sequence.len() {
@@ -76,11 +93,27 @@ impl Objective {
     }
 }
 
+#[inline(always)]
+fn with_margin<'a, S: Simd>(
+    simd: S,
+    params: &'a Params,
+    sequence: &'a Sequence,
+    margin: f32,
+    tables: &'a mut Tables,
+) -> Potentials<'a> {
+    tables.invalidate();
+    let potentials = Potentials::new(simd, params, sequence, 1.0, tables);
+    for (token, &gold) in sequence.gold.iter().enumerate() {
+        potentials.nodes[token][usize::from(gold)] -= margin;
+    }
+    potentials
+}
+
 impl Model for Objective {
     type Example = Sequence;
 
     fn tolerance(&self) -> f32 {
-        if self.calibration.is_some() { TOLERANCE } else { 0.0 }
+        self.tolerance
     }
 
     fn prepare(&mut self, sequence: &Sequence, tables: &mut [Params]) {
@@ -125,5 +158,45 @@ impl Model for Objective {
     fn step_scale(&self, _: usize, totals: &Totals) -> f64 {
         let scale = (USUAL_NORM / totals.mean_input_norm().max(1.0)).sqrt();
         if self.calibration.is_some() { scale } else { 1.0 }
+    }
+
+    fn curvature(
+        &mut self,
+        wanted: Curvature,
+        sequence: &Sequence,
+        tables: &[Params],
+        sinks: &mut [Gradient],
+    ) {
+        let (params, sink) = (&tables[0], &mut sinks[0]);
+        let Self { margin, hessian, tables, lattice, .. } = self;
+        // The gradient left its errors in the place of the marginals.
+        for (token, &gold) in sequence.gold.iter().enumerate() {
+            lattice.marginals[token][usize::from(gold)] += 1.0;
+        }
+        vectorised!(simd => match wanted {
+            Curvature::Product => {
+                let mut potentials = with_margin(simd, params, sequence, *margin, tables);
+                lattice.solve(simd, &mut potentials);
+                hessian.add_product(simd, (lattice, &mut potentials), params, sink);
+            }
+            Curvature::Diagonal => hessian.add_diagonal(simd, sequence, &lattice.marginals, sink),
+            Curvature::Factors => unreachable!("the settings refuse it"),
+        });
+    }
+
+    fn fork(&self) -> Self {
+        Self { margin: self.margin, ..Self::default() }
+    }
+
+    fn columns(&self, sequence: &Sequence, _: usize) -> usize {
+        sequence.chain.states
+    }
+
+    fn survey(&mut self, sequence: &Sequence) {
+        self.counts.iter_mut().for_each(|counts| counts.add(sequence));
+    }
+
+    fn is_free(&self, row: RowId, state: usize) -> bool {
+        self.counts.as_ref().is_none_or(|counts| counts.suffice(row, state))
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::calibration::Calibration;
 use super::feed::{LabelledReader, SequenceFeed};
 use super::model::Crf;
 use super::objective::Objective;
@@ -17,9 +16,6 @@ use crate::options::{Format, Options, Settings, refuse_changes};
 use crate::params::Params;
 use crate::store::ModelFile;
 use crate::train::{self, Event, Report, Skips, Totals};
-
-/// How much of its error a span state passes on to the other states of its label.
-const STATE_SHARE: f32 = 0.5;
 
 /// Trains a [`Crf`].
 #[derive(Default)]
@@ -63,10 +59,10 @@ impl Trainer {
         let settings =
             self.options.resolve(Kind::Crf, self.resumed.as_ref().map(|model| &model.settings))?;
         check_inputs(inputs.iter().chain(&self.tests))?;
-        let inputs = train::for_passes(inputs, &settings)?;
+        check_inputs(inputs)?;
         let (mut crf, reader) = match self.resumed.take() {
-            Some(model) => self.reopen(model, settings, &inputs)?,
-            None => self.start(settings, &inputs)?,
+            Some(model) => self.reopen(model, settings, inputs)?,
+            None => self.start(settings, inputs)?,
         };
         for test in self.tests.iter().filter(|test| test.is_repeatable()) {
             let mut reader = crf.reader(std::slice::from_ref(test), Gold::Required, None);
@@ -81,9 +77,7 @@ impl Trainer {
         };
         let seed = settings.shuffle_seed();
         let mut feed = SequenceFeed::new(source, &mut crf.vocabulary, encoder, seed);
-        let calibration = (!settings.is_paper()).then(|| Calibration::new(crf.sharpness));
-        let share = if settings.span_states == Some(true) { STATE_SHARE } else { 0.0 };
-        let mut objective = Objective::new(settings.margin as f32, share, calibration);
+        let mut objective = Objective::new(settings, crf.sharpness);
         let mut report = train::run(
             &mut feed,
             &mut objective,

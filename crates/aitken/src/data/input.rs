@@ -25,8 +25,6 @@ enum Origin {
     File(PathBuf),
     Stdin,
     Memory(Arc<[u8]>),
-    /// A pipe's bytes, kept for further passes.
-    Spool(Arc<File>),
     /// Examples that another program holds. It has no bytes.
     Supplied(Supply),
 }
@@ -154,7 +152,6 @@ impl Input {
     pub(crate) fn size(&self) -> Option<u64> {
         let metadata = match &self.origin {
             Origin::File(path) => path.metadata(),
-            Origin::Spool(file) => file.metadata(),
             Origin::Memory(bytes) => return Some(bytes.len() as u64),
             Origin::Supplied(supply) => return supply.len().map(|len| len as u64),
             Origin::Stdin => return None,
@@ -168,30 +165,11 @@ impl Input {
             && self.labels().is_none_or(Self::is_repeatable)
     }
 
-    /// The same bytes in a form that can be read again: a pipe is copied to a temporary file.
-    pub(crate) fn repeatable(&self) -> Result<Self> {
-        let labels = self.labels().map(Self::repeatable).transpose()?.map(Box::new);
-        if self.size().is_some() || self.folder().is_some() {
-            return Ok(Self { labels, ..self.clone() });
-        }
-        let copy = || {
-            let mut file = tempfile::tempfile()?;
-            io::copy(&mut self.open_raw()?, &mut file).map(|_| file)
-        };
-        let file = copy().map_err(|error| {
-            Error::io("keep a temporary copy for the next pass", &error)
-                .in_file(self)
-                .remedy("give a file, or point TMPDIR at a folder with room for the data")
-        })?;
-        Ok(Self { name: self.name.clone(), origin: Origin::Spool(Arc::new(file)), labels })
-    }
-
     /// For an input that has a size.
     pub(super) fn positional(&self) -> Result<Positional<'_>> {
         let file = match &self.origin {
             Origin::Memory(bytes) => return Ok(Positional::Memory(bytes)),
             Origin::File(path) => File::open(path).map(Arc::new),
-            Origin::Spool(file) => Ok(file.clone()),
             Origin::Stdin | Origin::Supplied(_) => Err(io::ErrorKind::NotSeekable.into()),
         };
         file.map(Positional::File).map_err(|error| Error::io("open it", &error))
@@ -203,10 +181,6 @@ impl Input {
             Origin::Stdin => Box::new(io::stdin()),
             Origin::Supplied(_) => return Err(io::ErrorKind::Unsupported.into()),
             Origin::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
-            Origin::Spool(file) => {
-                io::Seek::rewind(&mut &**file)?;
-                Box::new(file.clone())
-            }
         })
     }
 

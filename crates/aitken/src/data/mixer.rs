@@ -89,20 +89,17 @@ impl<P> Mixer<P> {
             current: None,
             now: 0.0,
         };
-        mixer.rewind();
+        mixer.deal();
         mixer
     }
 
-    /// Starts a pass, in an order of its own. The first input always has the first turn.
-    pub fn rewind(&mut self) {
+    /// Settles the order. The first input always has the first turn.
+    fn deal(&mut self) {
         for part in &mut self.parts {
-            (part.reader, part.since, part.opening.count) = (None, 0.0, ByteCount::default());
             part.opening.seed = self.random.as_mut().map(Pcg64Mcg::next_u64);
         }
         self.waiting = (1..self.parts.len()).rev().collect();
         self.waiting.sort_by_key(|&index| self.parts[index].opening.seed);
-        (self.current, self.now) = (None, 0.0);
-        self.turns.clear();
         self.turns.extend(self.parts.first().map(|_| Reverse((0, 0))));
         let others = if self.random.is_some() { MAX_OPEN - 1 } else { 0 };
         (0..others).for_each(|_| self.let_in());

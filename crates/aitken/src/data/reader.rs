@@ -94,11 +94,6 @@ impl SentenceReader {
         self.files.current().is_none_or(SentenceSource::is_drained)
     }
 
-    pub fn rewind(&mut self) {
-        self.files.rewind();
-        self.source_index = usize::MAX;
-    }
-
     /// Reads the next sentence, and takes a malformed one for an error.
     pub fn read_strictly(&mut self, sentence: &mut Sentence) -> Result<bool> {
         match self.read(sentence)? {

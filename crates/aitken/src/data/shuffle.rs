@@ -33,6 +33,11 @@ impl<T> ShuffleBuffer<T> {
         self.held.len()
     }
 
+    /// The share of the records read that has been given out, when any others wait in `buffer`.
+    pub fn share_given(buffer: Option<&Self>, given: usize) -> f64 {
+        given as f64 / (given + buffer.map_or(0, Self::len)).max(1) as f64
+    }
+
     pub fn is_full(&self) -> bool {
         self.bytes >= self.budget
     }

@@ -159,6 +159,11 @@ impl Vocabulary {
         self.table = bigger;
     }
 
+    /// Whether any row's scale is other than 1.
+    pub fn has_scales(&self) -> bool {
+        !self.scales.is_empty()
+    }
+
     /// What the row's values are divided by.
     #[inline]
     pub fn scale(&self, row: RowId) -> f32 {

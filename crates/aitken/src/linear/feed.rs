@@ -13,7 +13,7 @@ use crate::kernels::{Simd, vectorised};
 use crate::options::Settings;
 use crate::parallel::Ahead;
 use crate::params::RowId;
-use crate::train::{Feed, OrderCheck, Skips};
+use crate::train::{Feed, OrderCheck, Pack, Record, RecordWriter, Skips, Unpack};
 
 const MAX_SPARE: usize = 16;
 
@@ -36,7 +36,6 @@ pub(super) struct RowFeed<'a> {
     pub skips: Skips,
     pub order: OrderCheck,
     given_out: usize,
-    first_pass: bool,
     /// Whether the model has yet to take its first step.
     new: bool,
 }
@@ -51,7 +50,8 @@ impl<'a> RowFeed<'a> {
         new: bool,
     ) -> Result<Self> {
         let buffer = settings.shuffle_seed().map(ShuffleBuffer::new);
-        if new && buffer.is_none() {
+        let waits = buffer.is_some() || settings.is_cached();
+        if new && !waits {
             scaling.begin(None);
         }
         Ok(Self {
@@ -62,7 +62,7 @@ impl<'a> RowFeed<'a> {
             named: Vec::new(),
             spare: Vec::new(),
             raw: Vec::new(),
-            new: new && buffer.is_some(),
+            new: new && waits,
             buffer,
             class_weights: ClassWeights::parse(settings.class_weight.as_deref(), targets)?,
             names,
@@ -71,8 +71,17 @@ impl<'a> RowFeed<'a> {
             skips: Skips::new(settings, "row"),
             order: OrderCheck::default(),
             given_out: 0,
-            first_pass: true,
         })
+    }
+
+    /// Notes a row that is given out.
+    #[inline(always)]
+    fn count(&mut self, target: f32) {
+        match self.targets.origin {
+            None => self.order.see_class(target as u32),
+            Some(_) => self.order.see_number(target.into()),
+        }
+        self.given_out += 1;
     }
 
     /// The place in the chunk of the next good row.
@@ -113,7 +122,7 @@ impl<'a> RowFeed<'a> {
         self.class_weights.count();
         out.make_room(row.sparse.len(), row.dense.len());
         self.names.intern(rows, index, &self.named, sparse, &mut out.sparse);
-        let counts = self.first_pass && row.weight > 0.0;
+        let counts = row.weight > 0.0;
         let counted = counts && sparse.wants_row();
         if counted || !scale {
             out.sparse.iter_mut().zip(row.sparse).for_each(|(out, raw)| out.value = raw.value);
@@ -167,11 +176,8 @@ impl<'a> RowFeed<'a> {
             self.spare.push(used);
         }
         if !scaled {
-            self.scaling.sparse.prefetch(&out.sparse);
-            let factor = self.scaling.sparse.factors();
-            out.sparse.iter_mut().for_each(|feature| feature.value *= factor(feature.row));
             self.raw.clone_from(&out.dense);
-            self.scaling.complete(simd, &self.raw, out);
+            self.scaling.apply(simd, &self.raw, out);
         }
         Ok(true)
     }
@@ -187,23 +193,64 @@ impl Feed for RowFeed<'_> {
         out.classes = self.targets.classes.len();
         if out.classes > 0 {
             out.weight *= self.class_weights.of(out.target as usize, self.targets);
-            self.order.see_class(out.target as u32);
-        } else {
-            self.order.see_number(out.target.into());
         }
-        self.given_out += 1;
+        self.count(out.target);
         Ok(true)
     }
 
-    fn rewind(&mut self) {
-        self.reader.rewind();
-        self.chunks.resume();
-        self.skips.end_pass();
-        (self.given_out, self.first_pass) = (0, false);
+    fn fraction(&self) -> Option<f64> {
+        Some(
+            self.reader.fraction()?
+                * ShuffleBuffer::share_given(self.buffer.as_ref(), self.given_out),
+        )
+    }
+}
+
+impl Pack for RowFeed<'_> {
+    fn pack(&mut self, mut out: RecordWriter, warnings: &mut Vec<String>) -> Result<bool> {
+        let Some(index) = self.advance(warnings)? else { return Ok(false) };
+        let mut row = self.spare.pop().unwrap_or_default();
+        vectorised!(simd => self.take(simd, index, false, &mut row))?;
+        vectorised!(_simd => {
+            out.word(row.target.to_bits());
+            out.word(row.weight.to_bits());
+            out.features(&row.sparse);
+            out.values(row.dense.iter().copied());
+        });
+        self.count(row.target);
+        self.spare.push(row);
+        Ok(true)
     }
 
-    fn fraction(&self) -> Option<f64> {
-        let read = self.given_out + self.buffer.as_ref().map_or(0, ShuffleBuffer::len);
-        self.reader.fraction().map(|fraction| fraction * self.given_out as f64 / read.max(1) as f64)
+    fn seal(&mut self) -> impl Unpack<Example = Example> {
+        if std::mem::take(&mut self.new) {
+            self.scaling.begin(Some(self.given_out));
+        }
+        let classes = 0..self.targets.classes.len();
+        let class_weights =
+            classes.map(|class| self.class_weights.of(class, self.targets)).collect();
+        Unpacker { scaling: self.scaling, class_weights }
+    }
+}
+
+struct Unpacker<'a> {
+    scaling: &'a Scaling,
+    class_weights: Vec<f32>,
+}
+
+impl Unpack for Unpacker<'_> {
+    type Example = Example;
+
+    fn unpack(&self, records: &[Record], out: &mut Example) {
+        let mut record = records[0];
+        (out.target, out.classes) = (f32::from_bits(record.word()), self.class_weights.len());
+        let class_weight = self.class_weights.get(out.target as usize).unwrap_or(&1.0);
+        out.weight = f32::from_bits(record.word()) * class_weight;
+        let mut raw = vec![0.0; self.scaling.dense.factors.len()];
+        vectorised!(simd => {
+            record.features(&mut out.sparse);
+            record.values(raw.iter_mut());
+            self.scaling.apply(simd, &raw, out);
+        });
     }
 }

@@ -16,6 +16,7 @@
 //! ```
 
 mod calibration;
+mod curvature;
 mod example;
 mod feed;
 mod inspect;

@@ -140,6 +140,9 @@ impl Linear {
     }
 
     pub(super) fn to_file(&self) -> Result<ModelFile> {
+        if self.settings.optimizer.is_batch() {
+            return self.pack(Precision::Full, 0.0);
+        }
         let prunes =
             !self.settings.is_paper() && self.scaling.unit_rows && self.tables[SPARSE].width() > 1;
         self.pack(Precision::Usual, if prunes { PRUNE_SHARE } else { 0.0 })

@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::calibration::Calibration;
+use super::curvature::Hessian;
 use super::example::{DENSE, Example, SPARSE, outputs, row_width};
 use crate::kernels::{Simd, vectorised};
-use crate::options::{Loss, Settings};
+use crate::options::{Curvature, Loss, Method, Settings};
 use crate::params::{Feature, Gradient, Params};
 use crate::train::{Model, Outcome, Totals};
 
-/// Outside the paper preset, a classifier's error this small is not worth an update.
+/// For the default optimiser, a classifier's error this small is not worth an update.
 const TOLERANCE: f32 = 0.003;
 
 /// Huber's δ over the median size of a residual. It is 1.345 deviations of a normal one.
@@ -35,13 +36,16 @@ impl Tracked {
     }
 }
 
-pub(super) struct Objective<'a> {
+pub(super) struct Objective {
     loss: Loss,
     margin: f32,
     delta: Option<f32>,
-    /// Whether this is the paper preset, which takes every error and leaves the steps as they are.
-    plain: bool,
-    tracked: &'a mut Tracked,
+    /// See [`Settings::is_exact`].
+    exact: bool,
+    /// Whether steps are scaled for the size of the inputs, and whether probabilities are fitted.
+    scales_steps: bool,
+    calibrates: bool,
+    pub tracked: Tracked,
     /// The sum of the weights of the examples probed, and their number.
     probed: [f64; 2],
     scores: Vec<f32>,
@@ -49,22 +53,28 @@ pub(super) struct Objective<'a> {
     /// The dense table's rows, and those that the gradient touches.
     outputs: Vec<Feature>,
     wrong: Vec<Feature>,
+    hessian: Hessian,
 }
 
-impl<'a> Objective<'a> {
-    pub fn new(settings: &Settings, tracked: &'a mut Tracked) -> Self {
+impl Objective {
+    pub fn new(settings: &Settings, tracked: Tracked) -> Self {
         let loss = settings.loss.unwrap_or(Loss::SmoothHinge);
+        let margin = settings.linear_margin.unwrap_or(loss.usual_margin()) as f32;
+        let is_optimal = settings.is_plain() || settings.optimizer == Method::SecondOrder;
         Self {
             loss,
-            margin: settings.linear_margin.unwrap_or(loss.usual_margin()) as f32,
+            margin,
             delta: settings.delta.map(|delta| delta as f32),
-            plain: settings.is_paper(),
+            exact: settings.is_exact(),
+            scales_steps: !settings.is_paper(),
+            calibrates: !(is_optimal && loss == Loss::Logistic && margin == 0.0),
             tracked,
             probed: [0.0; 2],
             scores: Vec::new(),
             error: Vec::new(),
             outputs: Vec::new(),
             wrong: Vec::new(),
+            hessian: Hessian::default(),
         }
     }
 
@@ -126,15 +136,15 @@ impl<'a> Objective<'a> {
     }
 }
 
-impl Model for Objective<'_> {
+impl Model for Objective {
     type Example = Example;
 
     fn tolerance(&self) -> f32 {
-        if self.plain || self.loss.is_regression() { 0.0 } else { TOLERANCE }
+        if self.exact || self.loss.is_regression() { 0.0 } else { TOLERANCE }
     }
 
     fn damps(&self) -> bool {
-        !self.plain
+        !self.exact
     }
 
     fn prepare(&mut self, example: &Example, tables: &mut [Params]) {
@@ -158,8 +168,7 @@ impl Model for Objective<'_> {
     }
 
     fn preview(&mut self, example: &Example, tables: &[Params]) {
-        let exact = self.plain && self.loss == Loss::Logistic;
-        if example.classes < 2 || exact || !self.tracked.calibration.wants_probe() {
+        if example.classes < 2 || !self.calibrates || !self.tracked.calibration.wants_probe() {
             return;
         }
         vectorised!(simd => example.score::<_, true>(simd, tables, &mut self.scores));
@@ -195,11 +204,32 @@ impl Model for Objective<'_> {
     /// A step moves a score in proportion to the squared length of the input. The two tables share
     /// the step by the roots of their numbers of features, so that few are not drowned by many.
     fn step_scale(&self, table: usize, totals: &Totals) -> f64 {
-        let Tracked { norms, sizes, .. } = &*self.tracked;
-        if self.plain || norms[table] == 0.0 {
+        let Tracked { norms, sizes, .. } = &self.tracked;
+        if !self.scales_steps || norms[table] == 0.0 {
             return 1.0;
         }
         let share = sizes[table].sqrt() / (sizes[SPARSE].sqrt() + sizes[DENSE].sqrt());
         self.loss.step_factor() * share * totals.labels as f64 / norms[table]
+    }
+
+    fn curvature(
+        &mut self,
+        wanted: Curvature,
+        example: &Example,
+        tables: &[Params],
+        sinks: &mut [Gradient],
+    ) {
+        let is_bent = self.error[0] == self.scores[0] - example.target;
+        self.hessian.set(self.loss, example, &self.error, is_bent);
+        vectorised!(simd => self.hessian.add(simd, wanted, example, tables, sinks));
+    }
+
+    fn fork(&self) -> Self {
+        let Self { loss, margin, delta, exact, .. } = *self;
+        Self { loss, margin, delta, exact, ..Self::new(&Settings::default(), self.tracked.clone()) }
+    }
+
+    fn columns(&self, example: &Example, table: usize) -> usize {
+        if table == SPARSE { outputs(example.classes) } else { example.dense.len() }
     }
 }

@@ -49,9 +49,8 @@ fn gradients_equal_finite_differences() {
             factor: 0.5,
             ..Example::default()
         };
-        let mut tracked = Tracked::default();
         let (mut objective, mut tables) =
-            (Objective::new(&settings, &mut tracked), [1, 2 * LANES].map(Params::new));
+            (Objective::new(&settings, Tracked::default()), [1, 2 * LANES].map(Params::new));
         objective.prepare(&example, &mut tables);
         let shapes = [(4, outputs(classes)), (outputs(classes), 2 * LANES)];
         let places = || {

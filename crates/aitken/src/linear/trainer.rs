@@ -8,7 +8,7 @@ use crate::Kind;
 use crate::classes::number;
 use crate::data::{Chunk, Input, RowReader, check_inputs, is_missing};
 use crate::error::{Error, Result, quoted};
-use crate::options::{Loss, Options, Settings, refuse_changes};
+use crate::options::{Loss, Method, Options, Settings, refuse_changes};
 use crate::parallel::Ahead;
 use crate::store::ModelFile;
 use crate::train::{self, Event, Report};
@@ -52,10 +52,10 @@ impl Trainer {
             .options
             .resolve(Kind::Linear, self.resumed.as_ref().map(|model| &model.settings))?;
         check_inputs(inputs.iter().chain(&self.tests))?;
-        let inputs = train::for_passes(inputs, &settings)?;
+        check_inputs(inputs)?;
         let (mut model, reader) = match self.resumed {
-            Some(model) => reopen(model, settings, &inputs)?,
-            None => start(settings, &inputs, &mut observe)?,
+            Some(model) => reopen(model, settings, inputs)?,
+            None => start(settings, inputs, &mut observe)?,
         };
         for test in self.tests.iter().filter(|test| test.is_repeatable()) {
             let mut reader = model.reader(std::slice::from_ref(test), true, None);
@@ -71,9 +71,10 @@ impl Trainer {
         let mut feed =
             RowFeed::new(reader, settings, names, scaling, targets, totals.examples == 0)?;
         let tables = &mut tables[..if schema.width() > 0 { 2 } else { 1 }];
-        let mut objective = Objective::new(settings, tracked);
+        let mut objective = Objective::new(settings, std::mem::take(tracked));
         let mut report =
             train::run(&mut feed, &mut objective, tables, settings, totals, &mut observe)?;
+        *tracked = objective.tracked;
         let RowFeed { skips, order, class_weights, .. } = feed;
         report.skipped = skips.count();
         if report.examples == 0 {
@@ -112,7 +113,11 @@ fn start(
 ) -> Result<(Linear, RowReader)> {
     let (reader, first) = RowReader::detect(inputs, &settings)?;
     first.doubts.into_iter().for_each(|doubt| observe(Event::Warning(doubt)));
-    let usual = if first.continuous { Loss::Squared } else { Loss::SmoothHinge };
+    let usual = match settings.optimizer {
+        _ if first.continuous => Loss::Squared,
+        Method::Psa | Method::Sgd | Method::Adagrad => Loss::SmoothHinge,
+        _ => Loss::Logistic,
+    };
     let regression = settings.loss.get_or_insert(usual).is_regression();
     let origin = if settings.scaling && settings.intercept { first.median } else { 0.0 };
     let targets = Targets::new(regression.then_some(origin));

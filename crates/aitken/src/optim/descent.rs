@@ -15,13 +15,12 @@ use crate::kernels::{self, Simd, vectorised};
 use crate::options::Settings;
 use crate::params::{Cell, Feature, Gradient, MAX_STAMP, Params, RowId, RowMut, Slot};
 
-/// p of the average.
-pub(super) const AVERAGE_POWER: f32 = 4.0;
-
 pub(super) struct Descent {
     /// Whether a row's first plane is its steps, and whether θ̄ follows the optimiser's planes.
     own_steps: bool,
     pub average: bool,
+    /// p.
+    power: f32,
     planes: usize,
     pub penalty: Penalty,
     /// The number of this step, never 0, as stamped on the rows that it touches.
@@ -34,8 +33,8 @@ pub(super) struct Descent {
 
 /// The weight of a row's newest value in its average.
 #[inline(always)]
-fn share(updates: u64) -> f32 {
-    (AVERAGE_POWER + 1.0) / (updates as i64 as f32 + AVERAGE_POWER)
+fn share(updates: u64, power: f32) -> f32 {
+    (power + 1.0) / (updates as i64 as f32 + power)
 }
 
 /// Updates cells up to the first that does not exist yet, and returns the features from there on.
@@ -44,7 +43,7 @@ fn share(updates: u64) -> f32 {
 fn update_cells<'a>(
     cells: &mut [Cell],
     (features, upcoming): (&'a [Feature], &[Feature]),
-    factor: f32,
+    (factor, power): (f32, f32),
     (own_steps, average): (bool, Option<usize>),
     is_due: impl Fn(u64) -> bool,
     due: &mut Vec<RowId>,
@@ -58,7 +57,7 @@ fn update_cells<'a>(
         cell.updates += 1;
         // A cell without state has room for it, and what is written there is never read.
         if let Some(plane) = average {
-            cell.state[plane] += share(cell.updates) * (cell.weight - cell.state[plane]);
+            cell.state[plane] += share(cell.updates, power) * (cell.weight - cell.state[plane]);
         }
         if is_due(cell.updates) {
             due.push(feature.row);
@@ -75,6 +74,7 @@ impl Descent {
         Self {
             own_steps,
             average: settings.average,
+            power: settings.average_power as f32,
             planes: count,
             penalty: Penalty::new(settings, params, own_steps),
             stamp: 0,
@@ -88,32 +88,37 @@ impl Descent {
         self.penalty.catch_up(params, features);
     }
 
+    /// One weight's step, as a share of the rate.
+    pub fn own_step(&self, params: &Params, (row, column): (RowId, usize)) -> f64 {
+        params.plane(row, 0).filter(|_| self.own_steps).map_or(1.0, |steps| steps[column].into())
+    }
+
     /// Σ step · g², with each product taken by itself.
     pub fn reach(&self, params: &Params, gradient: &Gradient) -> f64 {
         let mut reach = 0.0;
         vectorised!(simd => for (features, error) in gradient.products() {
-                    if let Some(cells) = params.cells() {
-                        let mut sums = [0.0_f32; 2];
-                        for feature in features {
-                            let cell = cells.get(feature.row as usize).filter(|_| self.own_steps);
-        let step = cell.map_or(1.0, |cell| cell.state[0]);
-                            sums = [sums[1], sums[0] + step * feature.value * feature.value];
-                        }
-                        reach += f64::from(sums[0] + sums[1]) * f64::from(error[0]).powi(2);
-                        continue;
-                    }
-                    let mut plain = 0.0;
-                    for feature in features {
-                        let (state, square) = (params.state(params.slot(feature.row)), f64::from(feature.value).powi(2));
-                        match state.get(..error.len()).filter(|_| self.own_steps) {
-                            Some(steps) => reach += square * f64::from(kernels::dot::<_, true>(simd, steps, error)),
-                            None => plain += square,
-                        }
-                    }
-                    if plain > 0.0 {
-                        reach += plain * f64::from(kernels::dot::<_, false>(simd, error, error));
-                    }
-                });
+            if let Some(cells) = params.cells() {
+                let mut sums = [0.0_f32; 2];
+                for feature in features {
+                    let cell = cells.get(feature.row as usize).filter(|_| self.own_steps);
+                    let step = cell.map_or(1.0, |cell| cell.state[0]);
+                    sums = [sums[1], sums[0] + step * feature.value * feature.value];
+                }
+                reach += f64::from(sums[0] + sums[1]) * f64::from(error[0]).powi(2);
+                continue;
+            }
+            let mut plain = 0.0;
+            for feature in features {
+                let (state, square) = (params.state(params.slot(feature.row)), f64::from(feature.value).powi(2));
+                match state.get(..error.len()).filter(|_| self.own_steps) {
+                    Some(steps) => reach += square * f64::from(kernels::dot::<_, true>(simd, steps, error)),
+                    None => plain += square,
+                }
+            }
+            if plain > 0.0 {
+                reach += plain * f64::from(kernels::dot::<_, false>(simd, error, error));
+            }
+        });
         reach
     }
 
@@ -140,7 +145,7 @@ impl Descent {
                     (true, Some(3)) => update_cells(
                         cells,
                         (features, step.upcoming),
-                        factor,
+                        (factor, self.power),
                         (true, Some(3)),
                         &due,
                         &mut self.due,
@@ -148,7 +153,7 @@ impl Descent {
                     layout => update_cells(
                         cells,
                         (features, step.upcoming),
-                        factor,
+                        (factor, self.power),
                         layout,
                         &due,
                         &mut self.due,
@@ -186,6 +191,17 @@ impl Descent {
         }
     }
 
+    /// The same, and gives each of them state.
+    #[inline(always)]
+    pub fn gather_with_state(&mut self, params: &mut Params, gradient: &Gradient) {
+        self.gather(params, gradient);
+        for &slot in &self.touched {
+            if params.state(slot).is_empty() {
+                params.add_state(slot);
+            }
+        }
+    }
+
     /// Steps against the gradient last gathered, and counts and averages the rows.
     #[inline(always)]
     pub fn descend<S: Simd>(
@@ -205,7 +221,8 @@ impl Descent {
                 match row.state.split_at_mut_checked(error.len()).filter(|_| self.own_steps) {
                     Some((steps, rest)) if once && self.average => {
                         *row.updates += 1;
-                        let (at, share) = (rest.len() - error.len(), share(*row.updates));
+                        let (at, share) =
+                            (rest.len() - error.len(), share(*row.updates, self.power));
                         let (product, average) = ((&*steps, error, factor), &mut rest[at..]);
                         kernels::add_product_and_average(
                             simd,
@@ -239,7 +256,8 @@ impl Descent {
     fn count<S: Simd>(&self, simd: S, row: &mut RowMut) {
         *row.updates += 1;
         if self.average && !row.state.is_empty() {
-            let (at, share) = (row.state.len() - row.weights.len(), share(*row.updates));
+            let (at, share) =
+                (row.state.len() - row.weights.len(), share(*row.updates, self.power));
             kernels::blend(simd, &mut row.state[at..], 1.0 - share, row.weights, share);
         }
     }

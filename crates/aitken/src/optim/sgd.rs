@@ -11,7 +11,7 @@ use super::descent::Descent;
 use super::{Optimizer, Step};
 use crate::kernels::vectorised;
 use crate::options::Settings;
-use crate::params::{Feature, Gradient, Params};
+use crate::params::{Feature, Gradient, Params, RowId};
 
 /// A row with fewer updates is not worth the memory of an average.
 const AVERAGE_FROM: u64 = 8;
@@ -46,6 +46,10 @@ impl Optimizer for Sgd {
 
     fn reach(&self, params: &Params, gradient: &Gradient, step: Step) -> f64 {
         self.rate(step) * self.descent.reach(params, gradient)
+    }
+
+    fn step_size(&self, params: &Params, place: (RowId, usize), step: Step) -> f64 {
+        self.rate(step) * self.descent.own_step(params, place)
     }
 
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step) {

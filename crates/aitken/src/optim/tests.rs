@@ -1,6 +1,5 @@
 //! The lazy, sparse optimisers against dense ones in 64 bits that touch every weight at every step.
 
-use super::descent::AVERAGE_POWER;
 use super::{Step, build};
 use crate::kernels::{LANES, vectorised};
 use crate::options::{Method, Settings};
@@ -64,7 +63,7 @@ impl Row {
     fn descend(&mut self, s: &Settings, gradient: &[f64]) {
         self.updates += 1;
         self.moved |= self.clock < self.half;
-        let power = f64::from(AVERAGE_POWER);
+        let power = s.average_power;
         let share =
             if self.averaging { (power + 1.0) / (self.updates as f64 + power) } else { 1.0 };
         for (w, g) in self.weights.iter_mut().zip(gradient) {
@@ -75,7 +74,7 @@ impl Row {
             >= match s.optimizer {
                 Method::Psa if s.is_paper() => 1,
                 Method::Psa => s.period.into(),
-                Method::Sgd => 8,
+                _ => 8,
             };
     }
 
@@ -152,7 +151,7 @@ fn compare_shape(options: &str, penalty: impl Fn(u64) -> f64, narrow_until: u64,
             l1: 0.0,
             scale: 1.0,
             damping: 1.0,
-            upcoming: &[],
+            ..Step::default()
         };
         if products == 1 && settings.optimizer == Method::Psa {
             let squares = |(row, sum): (&Row, &Vec<f64>)| -> f64 {

@@ -7,7 +7,12 @@ use crate::Kind;
 use crate::error::Result;
 
 choices! {
-    Method { Psa = "psa", Sgd = "sgd" }
+    Method {
+        Psa = "psa", Sgd = "sgd", Adagrad = "adagrad", Smd = "smd", SecondOrder = "2sgd",
+        Tonga = "tonga", Gd = "gd", Lbfgs = "lbfgs"
+    }
+    Gamma { Own = "own", Mean = "mean" }
+    Pairs { All = "all", Seen = "seen" }
     Preset { Default = "default", Paper = "paper" }
     Shuffle { Auto = "auto", Off = "off" }
     NetLoss { CrossEntropy = "cross-entropy", Squared = "squared" }
@@ -22,12 +27,21 @@ choices! {
 options! {
     common [Linear] loss: Option<Loss> = "auto", "loss" "auto|smooth-hinge|hinge|squared-hinge|logistic|squared|huber",
         "The last two are for regression. `auto` is smooth-hinge, or squared if the labels are fractions";
-    common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|sgd",
-        "How to step: PSA, or SGD with one step size";
+    common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|sgd|adagrad|smd|2sgd|tonga|gd|lbfgs",
+        "How to step. The last two take the gradient of all the data, until they converge";
     common [Crf Linear Cnn] preset: Preset = "default", "preset" "default|paper",
         "`paper` is the published algorithm and settings, in file order, with none of our additions";
-    common [Crf Linear Cnn] passes: u32 = "1", "passes" "N", in 1..=1_000_000, "a whole number from 1 to 1000000",
-        "How many times to read the data";
+    common [Crf Linear Cnn] passes: Option<u32> = "1", "passes" "N|auto", in Some(1)..=Some(1_000_000), "a whole number from 1 to 1000000, or auto",
+        "How many times to learn from the data; `auto` stops when held-out loss stops falling. gd and lbfgs take it as a limit, and have none unless it is given";
+    #[serde(skip)]
+    common [Crf Linear Cnn] cache: u32 = "1000", "cache" "MB", in 0..=u32::MAX, "a whole number",
+        "Memory for the parsed data of several passes; the rest goes to a temporary file";
+    common [Crf] state_weights: Pairs = "all", "state-weights" "all|seen",
+        "Which pairs of an attribute and a label get a weight; CRFsuite takes those seen";
+    common [Crf] transition_weights: Pairs = "all", "transition-weights" "all|seen",
+        "The same for pairs of labels";
+    common [Crf] min_count: f64 = "0", "min-count" "X", in 0.0..=1e12, "a number from 0 to 1e12",
+        "Pairs seen less often get no weight, as with CRFsuite's feature.minfreq";
     common [Crf Linear] l1: f64 = "0", "l1" "X", in 0.0..=1e12, "a number from 0 to 1e12",
         "L1 penalty on the summed loss, as CRFsuite's c1; it leaves weights at zero";
     common [Crf Linear Cnn] l2: f64 = "0", "l2" "X", in 0.0..=1e12, "a number from 0 to 1e12",
@@ -90,6 +104,26 @@ options! {
         "PSA's bound on Aitken's ratio";
     expert [Crf Linear Cnn] period: u32 = "4", "period" "N", in 1..=1_000_000_000, "a whole number from 1 to 1e9",
         "PSA's b, half a period: a row's first, in its own updates; in the paper preset, in steps";
+    expert [Crf Linear Cnn] gamma: Gamma = "own", "gamma" "own|mean",
+        "`mean` gives every weight the mean of Aitken's ratios, as a control";
+    expert [Crf Linear] meta_rate: f64 = "0.1", "meta-rate" "X", in 0.0..=1e6, "a number from 0 to 1e6",
+        "SMD's μ, the step size of its step sizes";
+    expert [Crf Linear] meta_decay: f64 = "1", "meta-decay" "X", in 0.0..=1.0, "a number from 0 to 1",
+        "SMD's λ, by which it forgets earlier steps";
+    expert [Crf Linear Cnn] ridge: f64 = "1", "ridge" "X", in 1e-12..=1e12, "a number from 1e-12 to 1e12",
+        "What AdaGrad and TONGA add to their sums of squared gradients";
+    expert [Crf Linear Cnn] iterations: Option<u32> = "auto", "iterations" "N", in Some(1)..=Some(u32::MAX), "a whole number from 1",
+        "The most iterations of gd or lbfgs";
+    expert [Crf Linear Cnn] memories: usize = "6", "memories" "N", in 1..=1000, "a whole number from 1 to 1000",
+        "How many past iterations lbfgs keeps";
+    expert [Crf Linear Cnn] precondition: bool = "on", "precondition" "on|off",
+        "Start lbfgs's estimate of the Hessian from its diagonal";
+    expert [Crf Linear Cnn] epsilon: f64 = "1e-5", "epsilon" "X", in 0.0..=1e12, "a number from 0 to 1e12",
+        "gd and lbfgs stop when the gradient is this small beside the weights";
+    expert [Crf Linear Cnn] tolerance: f64 = "1e-5", "tolerance" "X", in 0.0..=1e12, "a number from 0 to 1e12",
+        "They also stop when the objective falls by less than this share in --window iterations";
+    expert [Crf Linear Cnn] window: usize = "10", "window" "N", in 1..=1_000_000, "a whole number from 1 to 1000000",
+        "See --tolerance";
     expert [Crf Linear Cnn] batch_size: u32 = "1", "batch-size" "N", in 1..=4096, "a whole number from 1 to 4096",
         "Examples whose gradients are summed into one step";
     expert [Crf] margin: f64 = "2.25", "margin" "X", in 0.0..=20.0, "a number from 0 to 20",
@@ -100,6 +134,8 @@ options! {
         "Where Huber's loss turns straight; `auto` follows the residuals";
     expert [Crf Linear Cnn] average: bool = "on", "average" "on|off",
         "Save an average of the weights' recent values";
+    expert [Crf Linear Cnn] average_power: f64 = "4", "average-power" "X", in 0.0..=1e3, "a number from 0 to 1000",
+        "A weight's nth value counts in the average as n to this power";
     expert [Crf] span_states: Option<bool> = "auto", "span-states" "auto|on|off",
         "Learn the start, middle and end of a span apart; `auto` is on but for CRFsuite data";
     expert [Crf Linear] normalize: bool = "on", "normalize" "on|off",
@@ -118,61 +154,4 @@ options! {
         "Hold the first N images and make several passes of SGD over them, then go on with the rest";
     expert [Cnn] restart_passes: u32 = "10", "restart-passes" "N", in 1..=1000, "a whole number from 1 to 1000",
         "How many passes --restart-after makes";
-}
-
-type Values = &'static [(&'static str, &'static str)];
-
-/// Where a kind of model has other defaults than those above.
-pub(super) fn defaults(kind: Kind) -> Values {
-    match kind {
-        Kind::Linear => &[("eta0", "30"), ("beta", "0.7")],
-        Kind::Crf => &[],
-        Kind::Cnn => &[("eta0", "0.25"), ("beta", "0.8"), ("period", "16"), ("batch-size", "16")],
-    }
-}
-
-/// The published settings, over the defaults.
-pub(super) fn paper(kind: Kind) -> Values {
-    match kind {
-        Kind::Crf => &[
-            ("shuffle", "off"),
-            ("eta0", "0.1"),
-            ("alpha", "0.9999"),
-            ("beta", "0.99"),
-            ("kappa", "0.9"),
-            ("period", "10"),
-            ("margin", "0"),
-            ("average", "off"),
-            ("span-states", "off"),
-            ("normalize", "off"),
-        ],
-        Kind::Linear => &[
-            ("shuffle", "off"),
-            ("loss", "hinge"),
-            ("lambda", "1e-5"),
-            ("scaling", "off"),
-            ("eta0", "0.1"),
-            ("alpha", "0.9999"),
-            ("beta", "0.99"),
-            ("kappa", "0.95"),
-            ("period", "1250"),
-            ("average", "off"),
-            ("normalize", "off"),
-        ],
-        Kind::Cnn => &[
-            ("shuffle", "off"),
-            ("net", "paper"),
-            ("loss", "squared"),
-            ("smoothing", "0"),
-            ("centre", "off"),
-            ("layer-trick", "on"),
-            ("eta0", "0.005"),
-            ("alpha", "0.99999"),
-            ("beta", "0.999"),
-            ("kappa", "0.9"),
-            ("period", "10"),
-            ("batch-size", "1"),
-            ("average", "off"),
-        ],
-    }
 }

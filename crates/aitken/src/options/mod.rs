@@ -2,12 +2,16 @@
 //! into checked `Settings`. The options themselves are in `list`.
 
 mod declare;
+mod defaults;
 mod list;
+mod methods;
 mod stop;
 mod value;
 
+use defaults::{defaults, paper, tuned};
 use list::SPECS;
 pub(crate) use list::*;
+pub(crate) use methods::Curvature;
 use serde_json::{Map, Value};
 pub use stop::Stop;
 
@@ -97,10 +101,23 @@ impl Options {
     /// Lays these options over a resumed model's settings, or else over the preset's.
     pub(crate) fn resolve(&self, kind: Kind, resumed: Option<&Settings>) -> Result<Settings> {
         let mut base = resumed.cloned().unwrap_or_default();
-        if resumed.is_none() {
-            let preset = if self.over(kind, base.clone())?.is_paper() { paper(kind) } else { &[] };
-            let mut values = defaults(kind).iter().chain(preset);
-            values.try_for_each(|(name, value)| base.set(kind, name, value))?;
+        let asked = self.over(kind, base.clone())?;
+        let of = |method| tuned(kind, method, asked.is_paper());
+        let preset = if asked.is_paper() { paper(kind) } else { &[] };
+        let usual = Self::specs(kind).map(|spec| (spec.name, spec.default));
+        // A resumed model keeps its settings, but for those that suit only its old optimiser.
+        let is_new = |name: &str| {
+            resumed.is_none_or(|old| {
+                let mut own = of(old.optimizer).chain(of(asked.optimizer));
+                old.optimizer != asked.optimizer
+                    && own.any(|pair| pair.0 == name)
+                    && !defaults::PART_OF_MODEL.contains(&name)
+            })
+        };
+        for (name, value) in usual.chain(preset.iter().copied()).chain(of(asked.optimizer)) {
+            if is_new(name) {
+                base.set(kind, name, value)?;
+            }
         }
         // Either way of giving the penalty replaces that of the preset or the resumed model.
         if self.given.iter().any(|(name, _)| name == "l2" || name == "lambda") {
@@ -116,6 +133,7 @@ impl Options {
             return Err(Error::usage(format!("--beta {beta} is above --alpha {alpha}"))
                 .remedy("a weight that swings back must not get the larger step: lower --beta"));
         }
+        settings.check_method(kind)?;
         Ok(settings)
     }
 }
@@ -123,6 +141,26 @@ impl Options {
 impl Settings {
     pub fn is_paper(&self) -> bool {
         self.preset == Preset::Paper
+    }
+
+    /// Whether the objective is the textbook's, with no calibration and no pruning.
+    pub fn is_plain(&self) -> bool {
+        self.is_paper() || self.optimizer.is_batch()
+    }
+
+    /// Whether the optimiser gets the true gradient: none of it dropped, shared out or damped.
+    pub fn is_exact(&self) -> bool {
+        self.is_paper() || !matches!(self.optimizer, Method::Psa | Method::Sgd | Method::Adagrad)
+    }
+
+    /// Whether some of a CRF's pairs get no weight.
+    pub fn chooses_weights(&self) -> bool {
+        [self.state_weights, self.transition_weights] != [Pairs::All; 2] || self.min_count > 0.0
+    }
+
+    /// Whether all the data is read before any of it is learned from.
+    pub fn is_cached(&self) -> bool {
+        self.passes != Some(1) || self.optimizer.is_batch() || self.chooses_weights()
     }
 
     /// The seed of the shuffle, if there is to be one.

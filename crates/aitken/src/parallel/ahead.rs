@@ -77,11 +77,6 @@ impl<J: Default + Send + 'static> Ahead<J> {
         self.spare.push(std::mem::replace(job, done));
         Ok(true)
     }
-
-    /// Asks for jobs again after their end.
-    pub fn resume(&mut self) {
-        self.end = None;
-    }
 }
 
 impl<J> Drop for Ahead<J> {

@@ -5,8 +5,15 @@ mod ahead;
 pub(crate) use ahead::Ahead;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::options::thread_count;
+
+/// A pool of this many threads.
+pub(crate) fn pool(threads: usize) -> Result<rayon::ThreadPool> {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| {
+        Error::io("start threads", &std::io::Error::other(error)).remedy("give --threads 1")
+    })
+}
 
 /// Fills batches with `produce` until it returns false, lets a worker change each, and hands them
 /// to `consume` in order. Batches are recycled, so memory is bounded. A batch whose `produce` fails

@@ -1,6 +1,6 @@
 //! The sink that a model writes its gradient to, and an optimiser reads it from.
 
-use super::{Feature, RowId};
+use super::{Feature, Params, RowId};
 use crate::kernels::{self, Matrix, Simd};
 
 /// A gradient in factored form: a sum of outer products, input × error. The row of each feature
@@ -18,6 +18,11 @@ pub(crate) struct Gradient {
 impl Gradient {
     pub fn new(tolerance: f32) -> Self {
         Self { tolerance, ..Self::default() }
+    }
+
+    /// A sink for each table, which takes every error.
+    pub fn for_each(tables: &[Params]) -> Vec<Self> {
+        tables.iter().map(|_| Self::default()).collect()
     }
 
     pub fn clear(&mut self) {
@@ -82,6 +87,12 @@ impl Gradient {
     #[inline(always)]
     pub fn inputs(&self) -> &[Feature] {
         &self.inputs
+    }
+
+    /// The errors of all products, one after another.
+    #[inline(always)]
+    pub fn errors(&self) -> &[f32] {
+        self.errors.values()
     }
 
     /// Each product's inputs and error.

@@ -23,6 +23,9 @@ pub(crate) type RowId = u32;
 /// A row that the model does not have. It reads as zeros.
 pub(crate) const NO_ROW: RowId = RowId::MAX;
 
+/// The plane that holds v, where an optimiser asks a model for Hv.
+pub(crate) const DIRECTION: usize = 1;
+
 pub(crate) const MAX_STAMP: u32 = HAS_STATE - 1;
 
 /// One entry of a sparse input vector.
@@ -31,6 +34,19 @@ pub(crate) const MAX_STAMP: u32 = HAS_STATE - 1;
 pub(crate) struct Feature {
     pub row: RowId,
     pub value: f32,
+}
+
+#[inline(always)]
+pub(crate) fn squared_length(features: &[Feature]) -> f32 {
+    let (whole, rest) = features.as_chunks::<8>();
+    let mut sums = [0.0_f32; 8];
+    for features in whole {
+        sums.iter_mut()
+            .zip(features)
+            .for_each(|(sum, feature)| *sum += feature.value * feature.value);
+    }
+    sums.iter_mut().zip(rest).for_each(|(sum, feature)| *sum += feature.value * feature.value);
+    sums.iter().sum()
 }
 
 /// Where a row's weights lie. Slot 0 is the shared row of zeros, and is never written.
@@ -193,6 +209,35 @@ impl Params {
         match self.state(slot) {
             state if self.averaged && !state.is_empty() => &state[start..],
             _ => self.weights(slot),
+        }
+    }
+
+    /// One of the optimiser's planes of a row, if the row has state.
+    #[inline(always)]
+    pub fn plane(&self, row: RowId, plane: usize) -> Option<&[f32]> {
+        self.state(self.slot(row)).get(plane * self.width..(plane + 1) * self.width)
+    }
+
+    /// Sets one weight of a claimed row to zero, with its average.
+    #[inline]
+    pub fn clear(&mut self, row: RowId, column: usize) {
+        let averaged = self.averaged;
+        let row = self.row_mut(self.slot(row));
+        row.weights[column] = 0.0;
+        if let Some(average) = row.state.rchunks_mut(row.weights.len()).next().filter(|_| averaged)
+        {
+            average[column] = 0.0;
+        }
+    }
+
+    /// Puts each average in the place of its weights, or back again.
+    pub fn swap_averages(&mut self) {
+        let averaged = self.averaged;
+        for slot in self.claimed().filter(|_| averaged) {
+            let row = self.row_mut(slot);
+            if let Some(average) = row.state.rchunks_mut(row.weights.len()).next() {
+                average.swap_with_slice(row.weights);
+            }
         }
     }
 

@@ -1,26 +1,34 @@
 //! The loop that joins a stream of examples, a model and an optimiser. It knows none of their kinds.
+//!
+//! One pass learns from the feed as it reads. Anything else first loads the `cache`.
 
+mod cache;
 mod learner;
 mod order;
+mod packed;
+mod passes;
+mod record;
+mod replay;
 mod report;
 mod skips;
+mod stream;
+mod sums;
+#[cfg(test)]
+mod tests;
+mod trace;
+mod whole;
 
-use std::sync::mpsc;
-
+use cache::Cache;
 use learner::Learner;
 pub(crate) use order::OrderCheck;
+pub(crate) use record::{Record, RecordWriter};
 pub(crate) use report::Totals;
-pub use report::{Event, Progress, Report};
+pub use report::{Event, Iteration, Progress, Report, Snapshot};
 pub(crate) use skips::Skips;
 
-use crate::data::{Input, check_inputs};
 use crate::error::Result;
-use crate::options::{Settings, thread_count};
-use crate::params::{Feature, Gradient, Params};
-
-/// Examples go to the learner in batches of about this many features, which fit a core's cache.
-const BATCH_FEATURES: usize = 1 << 14;
-const MAX_BATCH_EXAMPLES: usize = 256;
+use crate::options::{Curvature, Settings};
+use crate::params::{Feature, Gradient, Params, RowId};
 
 /// What a model takes one gradient of: an example, or for a net a mini-batch of them.
 pub(crate) trait Example: Default + Send {
@@ -47,7 +55,7 @@ pub(crate) struct Outcome {
 
 /// A loss function of the weights, which lie in one or more tables. Each table has a sink for its
 /// gradient, and an optimiser of its own.
-pub(crate) trait Model {
+pub(crate) trait Model: Send {
     type Example: Example;
 
     /// An error that is nowhere larger than this is not worth an update.
@@ -93,119 +101,85 @@ pub(crate) trait Model {
 
     /// A factor on all step sizes of a table, for the size of its inputs.
     fn step_scale(&self, table: usize, totals: &Totals) -> f64;
+
+    /// Adds what is asked for to the sinks. It follows [`Self::gradient`] on the same example.
+    fn curvature(&mut self, _: Curvature, _: &Self::Example, _: &[Params], _: &mut [Gradient]) {}
+
+    /// The same loss with buffers of its own, for another thread or for held-out examples.
+    fn fork(&self) -> Self;
+
+    /// How many weights of a table's rows are not padding.
+    fn columns(&self, example: &Self::Example, table: usize) -> usize;
+
+    /// Sees every example before training, if the settings choose among the weights.
+    fn survey(&mut self, _example: &Self::Example) {}
+
+    /// Whether a weight was chosen. The others stay zero.
+    fn is_free(&self, _row: RowId, _column: usize) -> bool {
+        true
+    }
 }
 
 /// A stream of examples. It runs on a thread of its own where there is one.
 pub(crate) trait Feed: Send {
     type Example;
 
-    /// Overwrites `out` with the next example of this pass, if there is one.
+    /// Overwrites `out` with the next example, if there is one.
     fn next(&mut self, out: &mut Self::Example, warnings: &mut Vec<String>) -> Result<bool>;
 
-    /// Starts the next pass.
-    fn rewind(&mut self);
-
-    /// The share of this pass that has been given out, where that can be known.
+    /// The share of the examples that has been given out, where that can be known.
     fn fraction(&self) -> Option<f64>;
 }
 
-#[derive(Default)]
-struct Batch<E> {
-    /// Those from `len` on are spare, and kept for their memory.
-    examples: Vec<E>,
-    len: usize,
-    warnings: Vec<String>,
-    fraction: Option<f64>,
-    ends_pass: bool,
+/// A feed that can give its examples as records for the cache instead.
+pub(crate) trait Pack: Feed {
+    /// Writes the next example with its features numbered, and not yet scaled.
+    fn pack(&mut self, out: RecordWriter, warnings: &mut Vec<String>) -> Result<bool>;
+
+    /// After the last record: what makes examples of them, by all that the data has shown.
+    fn seal(&mut self) -> impl Unpack<Example = Self::Example>;
 }
 
-impl<E: Example> Batch<E> {
-    /// Returns whether more batches follow.
-    fn fill(&mut self, feed: &mut impl Feed<Example = E>, passes_left: &mut u32) -> Result<bool> {
-        let mut features = 0;
-        (self.len, self.ends_pass) = (0, false);
-        while !self.ends_pass && features < BATCH_FEATURES && self.len < MAX_BATCH_EXAMPLES {
-            if self.len == self.examples.len() {
-                self.examples.push(E::default());
-            }
-            self.ends_pass = !feed.next(&mut self.examples[self.len], &mut self.warnings)?;
-            if !self.ends_pass {
-                features += self.examples[self.len].size();
-                self.len += 1;
-            }
-        }
-        self.fraction = feed.fraction();
-        if self.ends_pass {
-            *passes_left -= 1;
-            feed.rewind();
-        }
-        Ok(*passes_left > 0)
+/// The other half of [`Pack`].
+pub(crate) trait Unpack: Sync {
+    type Example;
+
+    /// The most records in one example.
+    fn group(&self) -> usize {
+        1
     }
+
+    fn unpack(&self, records: &[Record], out: &mut Self::Example);
 }
 
-/// The inputs, checked, in a form that can be read as often as the settings ask.
-pub(crate) fn for_passes(inputs: &[Input], settings: &Settings) -> Result<Vec<Input>> {
-    check_inputs(inputs)?;
-    match settings.passes {
-        1 => Ok(inputs.to_vec()),
-        _ => inputs.iter().map(Input::repeatable).collect(),
-    }
-}
-
-/// Trains the tables on every pass of the feed, and adds to `totals`.
+/// Trains the tables on the feed, and adds to `totals`.
 ///
 /// The feed numbers rows and the learner takes steps, each in the order of the examples, so the
 /// result is the same on one thread as on two.
 pub(crate) fn run<M: Model>(
-    feed: &mut impl Feed<Example = M::Example>,
+    feed: &mut impl Pack<Example = M::Example>,
     model: &mut M,
     tables: &mut [Params],
     settings: &Settings,
     totals: &mut Totals,
     observe: &mut dyn FnMut(Event),
 ) -> Result<Report> {
-    let mut learner = Learner::new(model, tables, settings, totals);
-    let mut passes_left = settings.passes;
-    let mut learn = |batch: &mut Batch<M::Example>| {
-        batch.warnings.drain(..).for_each(|warning| observe(Event::Warning(warning)));
-        settings.stop.check()?;
-        let examples = &batch.examples[..batch.len];
-        (0..batch.len).try_for_each(|at| learner.learn(&examples[at], &examples[at + 1..]))?;
-        observe(Event::Progress(learner.progress(batch.fraction)));
-        if batch.ends_pass {
-            learner.end_pass();
-        }
-        Ok(())
-    };
-    if thread_count(settings.threads) == 1 {
-        let mut batch = Batch::default();
-        while passes_left > 0 {
-            batch.fill(feed, &mut passes_left)?;
-            learn(&mut batch)?;
-        }
-    } else {
-        std::thread::scope(|scope| {
-            let (send_full, full) = mpsc::channel();
-            let (send_empty, empty) = mpsc::channel();
-            (0..M::Example::BATCHES_IN_FLIGHT)
-                .for_each(|_| drop(send_empty.send(Batch::default())));
-            scope.spawn(move || {
-                for mut batch in empty {
-                    let more = batch.fill(feed, &mut passes_left);
-                    let stop = !matches!(more, Ok(true));
-                    if send_full.send(more.map(|_| batch)).is_err() || stop {
-                        break;
-                    }
-                }
-            });
-            full.into_iter().try_for_each(move |batch: Result<Batch<_>>| {
-                let mut batch = batch?;
-                learn(&mut batch)?;
-                // The feed has hung up once it is done.
-                drop(send_empty.send(batch));
-                Ok(())
-            })
-        })?;
+    if !settings.is_cached() {
+        let mut learner = Learner::new(model, tables, settings, totals);
+        stream::learn(feed, &mut learner, observe)?;
+        learner.end_pass();
+        return learner.finish(observe);
     }
-    Ok(learner.finish())
+    let cache = Cache::load(feed, settings, observe)?;
+    let data = (&cache, &feed.seal());
+    if cache.len() == 0 {
+        return Ok(Report::default());
+    }
+    if settings.chooses_weights() {
+        replay::visit(data, settings, |example| model.survey(example))?;
+    }
+    match settings.optimizer.is_batch() {
+        true => whole::run(data, model, tables, settings, totals, observe),
+        false => passes::run(data, Learner::new(model, tables, settings, totals), observe),
+    }
 }

@@ -36,6 +36,11 @@ impl OrderCheck {
 
     /// What to tell the user, if the order is likely to have hurt the model.
     pub fn warning(&self, settings: &Settings) -> Option<String> {
+        if settings.optimizer.is_batch()
+            || (settings.is_cached() && settings.shuffle == Shuffle::Auto)
+        {
+            return None;
+        }
         let n = self.count;
         let (expected, evidence) = match self.classes.is_empty() {
             true => (2.0 * (self.sums[1] - self.sums[0].powi(2) / n), n),

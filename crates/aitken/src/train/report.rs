@@ -8,6 +8,12 @@ use serde::{Deserialize, Serialize};
 pub enum Event {
     /// A batch of examples has been learned.
     Progress(Progress),
+    /// The state of an online optimiser. These come at ever longer intervals.
+    Snapshot(Snapshot),
+    /// With `--passes auto`, the mean loss per label of the held-out examples after this many passes.
+    HeldOut(u32, f64),
+    /// A batch optimiser has moved.
+    Iteration(Iteration),
     /// Something that the user should know, and that does not stop the run.
     Warning(String),
 }
@@ -16,7 +22,7 @@ pub enum Event {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Progress {
-    /// The pass under way, from 1.
+    /// The pass under way, from 1. It is 0 while the data is read for several.
     pub pass: u32,
     /// Examples learned from, over all passes.
     pub examples: u64,
@@ -24,6 +30,38 @@ pub struct Progress {
     pub fraction: Option<f64>,
     /// The progressive loss so far.
     pub loss: f64,
+}
+
+/// A point on the learning curve of an online optimiser.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// Examples learned from, over all passes.
+    pub examples: u64,
+    /// The mean loss per label since the last snapshot, each taken before learning from it.
+    pub loss: f64,
+    /// The 5th, 25th, 50th, 75th and 95th percentiles of the step sizes of the latest updates.
+    pub step_sizes: [f64; 5],
+}
+
+/// One iteration of a batch optimiser.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Iteration {
+    /// Its number, from 1.
+    pub number: u32,
+    /// The summed loss and the penalties.
+    pub objective: f64,
+    /// The length of the weights.
+    pub weight_norm: f64,
+    /// The length of the gradient.
+    pub gradient_norm: f64,
+    /// The weights that are not zero.
+    pub active_weights: u64,
+    /// The points that its line search tried.
+    pub trials: u32,
+    /// The step that the search chose.
+    pub step: f64,
 }
 
 /// The summary of a finished run.
@@ -39,7 +77,11 @@ pub struct Report {
     /// Passes made.
     pub passes: u32,
     /// The mean training loss per token in the first pass, each taken before learning from it.
+    /// For a batch optimiser, that of the final weights.
     pub progressive_loss: f64,
+    /// For a batch optimiser, the summed loss and the penalties at the final weights.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub objective: Option<f64>,
     /// The optimiser's name.
     pub optimizer: String,
     /// How the data was read, in words.
@@ -61,6 +103,14 @@ pub(crate) struct Totals {
 }
 
 impl Totals {
+    /// Counts the labels of an example.
+    #[inline]
+    pub fn add(&mut self, outcome: super::Outcome) {
+        self.labels += outcome.labels;
+        self.input_norm += outcome.input_norm;
+        self.extra_weight += (f64::from(outcome.weight) - 1.0) * outcome.labels as f64;
+    }
+
     /// The mean weight of an example, or 1 until one has weighed anything.
     pub fn mean_weight(&self) -> f64 {
         let mean = 1.0 + self.extra_weight / self.labels.max(1) as f64;

@@ -9,14 +9,13 @@ const MAX_WARNINGS: u64 = 10;
 pub(crate) struct Skips {
     allowed: bool,
     noun: &'static str,
-    first_pass: bool,
     count: u64,
 }
 
 impl Skips {
     /// `noun` is what a record is called.
     pub fn new(settings: &Settings, noun: &'static str) -> Self {
-        Self { allowed: settings.skip_bad_lines, noun, first_pass: true, count: 0 }
+        Self { allowed: settings.skip_bad_lines, noun, count: 0 }
     }
 
     /// Fails with a bad record's error, or with `--skip-bad-lines` counts it. Finding the true line
@@ -29,18 +28,14 @@ impl Skips {
         if !self.allowed {
             return Err(error());
         }
-        self.count += u64::from(self.first_pass);
-        if self.first_pass && self.count <= MAX_WARNINGS {
+        self.count += 1;
+        if self.count <= MAX_WARNINGS {
             warnings.push(format!("skipped a {}: {}", self.noun, error()));
         }
         Ok(())
     }
 
-    pub fn end_pass(&mut self) {
-        self.first_pass = false;
-    }
-
-    /// The records that one pass left out.
+    /// The records that were left out.
     pub fn count(&self) -> u64 {
         self.count
     }

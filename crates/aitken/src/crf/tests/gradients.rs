@@ -1,12 +1,13 @@
 use super::reference::{Case, all_paths, cases, encode, log_sum_exp, score};
 use crate::crf::objective::Objective;
 use crate::params::{Gradient, NO_ROW, RowId};
-use crate::testing::assert_close;
+use crate::testing::{assert_close, settings};
 use crate::train::Model;
 
 fn check(size: f32, margin: f32, tolerance: f64) {
     for Case { crf, sentences } in cases(size) {
-        let mut objective = Objective::new(margin, 0.0, None);
+        let mut objective =
+            Objective::new(&settings(&format!("preset=paper margin={margin}")), 1.0);
         for sentence in &sentences[..4] {
             let mut sequence = encode(&crf, sentence);
             sequence.weight = 1.5;

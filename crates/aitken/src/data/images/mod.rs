@@ -44,8 +44,6 @@ pub(crate) struct ImageReader {
     labelled: bool,
     /// What all images are given as, and where that came from.
     shape: Option<Shape>,
-    /// Present if folders are read out of order.
-    order: Option<ShuffleBuffer<Entry>>,
     files_given: usize,
 }
 
@@ -65,17 +63,12 @@ impl ImageReader {
             return Err(unlabelled_picture().in_file(entry.path.display()));
         }
         let mixer = Mixer::new(inputs, seed);
-        Ok(Self { mixer, folders, labelled, shape, order: None, files_given: 0 })
+        Ok(Self { mixer, folders, labelled, shape, files_given: 0 })
     }
 
-    /// Makes one list of all the folders' files, in a new random order for each pass.
+    /// Makes one list of all the folders' files, in a random order.
     pub fn shuffle_folders(&mut self, seed: u64) {
-        self.order = Some(ShuffleBuffer::new(seed));
-        self.deal();
-    }
-
-    fn deal(&mut self) {
-        let Some(order) = &mut self.order else { return };
+        let mut order = ShuffleBuffer::new(seed);
         let entries = self.folders.iter_mut().flatten().flat_map(|list| list.drain(..));
         entries.for_each(|entry| order.push(entry, 0));
         if let Some(first) = self.folders.iter_mut().flatten().next() {
@@ -131,12 +124,6 @@ impl ImageReader {
             self.mixer.close();
         }
         Ok(false)
-    }
-
-    pub fn rewind(&mut self) {
-        self.mixer.rewind();
-        self.files_given = 0;
-        self.deal();
     }
 
     /// The share of the inputs that has been read, where that can be known.

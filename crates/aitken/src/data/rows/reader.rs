@@ -323,10 +323,6 @@ impl RowReader {
         Ok(false)
     }
 
-    pub fn rewind(&mut self) {
-        self.files.rewind();
-    }
-
     /// The share of the inputs that has been read, unless one is a pipe.
     pub fn fraction(&self) -> Option<f64> {
         self.files.fraction()

@@ -13,7 +13,7 @@ use super::example::{Example, INTERCEPT};
 use crate::data::Schema;
 use crate::kernels::{self, LANES, Simd};
 use crate::options::Settings;
-use crate::params::Feature;
+use crate::params::{Feature, squared_length};
 
 /// Scaled values are limited to this, so that no score overflows.
 const LARGEST: f32 = 1e9;
@@ -59,6 +59,17 @@ impl Scaling {
         }
     }
 
+    /// Scales an example whose sparse features are raw.
+    #[inline(always)]
+    pub fn apply<S: Simd>(&self, simd: S, dense: &[f32], out: &mut Example) {
+        if self.enabled {
+            self.sparse.prefetch(&out.sparse);
+            let factor = self.sparse.factors();
+            out.sparse.iter_mut().for_each(|feature| feature.value *= factor(feature.row));
+        }
+        self.complete(simd, dense, out);
+    }
+
     /// Completes an example whose sparse features have been multiplied by their factors.
     #[inline(always)]
     pub fn complete<S: Simd>(&self, simd: S, dense: &[f32], out: &mut Example) {
@@ -80,17 +91,4 @@ impl Scaling {
         let dense_norm = kernels::dot::<_, false>(simd, &out.dense, &out.dense).min(most);
         out.norms = [norm * factor * factor, dense_norm];
     }
-}
-
-#[inline(always)]
-fn squared_length(features: &[Feature]) -> f32 {
-    let (whole, rest) = features.as_chunks::<8>();
-    let mut sums = [0.0_f32; 8];
-    for features in whole {
-        sums.iter_mut()
-            .zip(features)
-            .for_each(|(sum, feature)| *sum += feature.value * feature.value);
-    }
-    sums.iter_mut().zip(rest).for_each(|(sum, feature)| *sum += feature.value * feature.value);
-    sums.iter().sum()
 }

@@ -19,7 +19,7 @@ mod row_clocks;
 
 use super::Optimizer;
 use crate::kernels::{self, Simd};
-use crate::options::Settings;
+use crate::options::{Gamma, Settings};
 use crate::params::Params;
 
 pub(super) fn build(settings: &Settings, params: &mut Params) -> Box<dyn Optimizer> {
@@ -35,12 +35,15 @@ struct Rule {
     /// The factor at u = 0, and its slope in u.
     middle: f32,
     slope: f32,
+    /// For the control, `--gamma mean`: the sum of every u so far, and their number.
+    pooled: Option<[f64; 2]>,
 }
 
 impl Rule {
-    fn new(alpha: f64, beta: f64, kappa: f64) -> Self {
-        let (middle, slope) = ((alpha + beta) / 2.0, (alpha - beta) / (2.0 * kappa));
-        Self { kappa: kappa as f32, middle: middle as f32, slope: slope as f32 }
+    fn new(alpha: f64, beta: f64, settings: &Settings) -> Self {
+        let (middle, slope) = ((alpha + beta) / 2.0, (alpha - beta) / (2.0 * settings.kappa));
+        let pooled = (settings.gamma == Gamma::Mean).then_some([0.0; 2]);
+        Self { kappa: settings.kappa as f32, middle: middle as f32, slope: slope as f32, pooled }
     }
 
     /// At the middle of a period. `mark` goes from θ⁰ to θᵇ, and `first` becomes their difference.
@@ -54,7 +57,7 @@ impl Rule {
     /// At the end of a period: adapts the steps, and leaves θ²ᵇ in `mark` as the next θ⁰.
     #[inline(always)]
     fn adapt<S: Simd>(
-        self,
+        &mut self,
         simd: S,
         weights: &[f32],
         steps: &mut [f32],
@@ -62,6 +65,13 @@ impl Rule {
         first: &[f32],
     ) {
         kernels::blend(simd, mark, -1.0, weights, 1.0);
+        if let Some([sum, count]) = &mut self.pooled {
+            for (second, first) in mark.iter_mut().zip(first).filter(|pair| *pair.1 != 0.0) {
+                *sum += f64::from((*second / first).clamp(-self.kappa, self.kappa));
+                *count += 1.0;
+                *second = (*sum / *count) as f32 * first;
+            }
+        }
         kernels::scale_by_ratio(simd, steps, (mark, first), self.kappa, (self.middle, self.slope));
         mark.copy_from_slice(weights);
     }

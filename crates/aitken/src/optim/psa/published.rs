@@ -10,7 +10,7 @@ use crate::kernels::{Matrix, Simd, vectorised};
 use crate::optim::descent::Descent;
 use crate::optim::{Optimizer, Step};
 use crate::options::Settings;
-use crate::params::{Feature, Gradient, Params, Slot};
+use crate::params::{Feature, Gradient, Params, RowId, Slot};
 
 pub(super) struct Published {
     descent: Descent,
@@ -34,7 +34,7 @@ impl Published {
     pub fn new(settings: &Settings, params: &mut Params) -> Self {
         let published = Self {
             descent: Descent::new(settings, params, vec![1.0]),
-            rule: Rule::new(1.0, settings.beta / settings.alpha, settings.kappa),
+            rule: Rule::new(1.0, settings.beta / settings.alpha, settings),
             eta0: settings.eta0,
             alpha: settings.alpha,
             half: u64::from(settings.period),
@@ -117,15 +117,14 @@ impl Optimizer for Published {
         self.rate(step) * self.descent.reach(params, gradient)
     }
 
+    fn step_size(&self, params: &Params, place: (RowId, usize), step: Step) -> f64 {
+        self.rate(step) * self.descent.own_step(params, place)
+    }
+
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step) {
         let rate = self.rate(step);
         self.snapshots.widen(params.width());
-        self.descent.gather(params, gradient);
-        for &slot in &self.descent.touched {
-            if params.row_mut(slot).state.is_empty() {
-                params.add_state(slot);
-            }
-        }
+        self.descent.gather_with_state(params, gradient);
         if self.clock < self.half {
             self.note_movers(params);
         }

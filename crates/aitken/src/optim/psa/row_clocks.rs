@@ -9,7 +9,7 @@ use crate::kernels::vectorised;
 use crate::optim::descent::Descent;
 use crate::optim::{Optimizer, Step};
 use crate::options::Settings;
-use crate::params::{Feature, Gradient, Params, planes};
+use crate::params::{Feature, Gradient, Params, RowId, planes};
 
 pub(super) struct RowClocks {
     descent: Descent,
@@ -24,7 +24,7 @@ impl RowClocks {
         let clocks = Self {
             // The steps, as shares of η₀; the last snapshot; the first half's difference.
             descent: Descent::new(settings, params, vec![1.0, 0.0, 0.0]),
-            rule: Rule::new(settings.alpha, settings.beta, settings.kappa),
+            rule: Rule::new(settings.alpha, settings.beta, settings),
             eta0: settings.eta0,
             half: u64::from(settings.period),
         };
@@ -64,6 +64,10 @@ impl Optimizer for RowClocks {
 
     fn reach(&self, params: &Params, gradient: &Gradient, step: Step) -> f64 {
         self.rate(step) * self.descent.reach(params, gradient)
+    }
+
+    fn step_size(&self, params: &Params, place: (RowId, usize), step: Step) -> f64 {
+        self.rate(step) * self.descent.own_step(params, place)
     }
 
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step) {

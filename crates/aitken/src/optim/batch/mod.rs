@@ -1,0 +1,111 @@
+//! Batch optimisers. They see only a loss and its gradient over one vector x, and minimise
+//!
+//! ```text
+//! F(x) = loss(x) + c₂‖x‖² + c₁‖x‖₁
+//! ```
+//!
+//! Each gives a direction. The search along it, the handling of c₁ and the rule for stopping are
+//! shared. The rule is CRFsuite's.
+
+mod gd;
+mod lbfgs;
+mod search;
+mod vectors;
+
+use search::{Point, Search};
+use vectors::norm;
+
+use crate::error::{Error, Result};
+use crate::options::{Method, Settings};
+use crate::train::{Event, Iteration};
+
+/// A loss. Its vectors are padded with zeros.
+pub(crate) trait Function {
+    /// Returns the loss, and overwrites `gradient`.
+    fn evaluate(&mut self, weights: &[f32], gradient: &mut [f32]) -> Result<f64>;
+
+    /// About the diagonal of its Hessian where it was last evaluated; zeros if that is unknown.
+    fn diagonal(&mut self, out: &mut [f32]) -> Result<()>;
+}
+
+/// The penalties, which apply to the first `penalised` weights.
+#[derive(Clone, Copy)]
+pub(crate) struct Problem {
+    pub l1: f64,
+    pub l2: f64,
+    pub penalised: usize,
+}
+
+pub(crate) struct Minimum {
+    pub weights: Vec<f32>,
+    pub objective: f64,
+    /// How often the data was gone through.
+    pub passes: u32,
+}
+
+trait Direction {
+    /// Overwrites `out` with a direction of descent from `at`, and returns the first step to try.
+    fn choose(&mut self, search: &mut Search, at: &Point, out: &mut [f32]) -> Result<f64>;
+
+    /// Learns from a move that took this step.
+    fn moved(&mut self, from: &Point, to: &Point, step: f64);
+
+    /// After a search has failed. Returns whether there is anything else to try.
+    fn forget(&mut self) -> bool;
+}
+
+pub(crate) fn minimise(
+    function: &mut dyn Function,
+    problem: Problem,
+    weights: Vec<f32>,
+    settings: &Settings,
+    observe: &mut dyn FnMut(Event),
+) -> Result<Minimum> {
+    let mut method: Box<dyn Direction> = match settings.optimizer {
+        Method::Gd => Box::new(gd::Gd::default()),
+        _ => Box::new(lbfgs::Lbfgs::new(settings)),
+    };
+    let mut search = Search::new(function, problem, settings);
+    let (mut at, mut next) = (Point::new(weights.clone(), problem), Point::new(weights, problem));
+    search.evaluate(&mut at)?;
+    if !(at.objective + norm(&at.gradient)).is_finite() {
+        return Err(Error::data("the loss is too large to work out")
+            .remedy("give the features and labels in larger units"));
+    }
+    let (mut direction, mut objectives) = (vec![0.0; at.weights.len()], vec![at.objective]);
+    let mut iteration = Iteration {
+        gradient_norm: norm(at.slope()),
+        weight_norm: norm(&at.weights),
+        ..Iteration::default()
+    };
+    while iteration.gradient_norm > settings.epsilon * iteration.weight_norm.max(1.0)
+        && settings.iterations.is_none_or(|most| iteration.number < most)
+        && !search.is_spent()
+    {
+        let first = method.choose(&mut search, &at, &mut direction)?;
+        let Some((step, trials)) = search.along(&at, &mut direction, first, &mut next)? else {
+            // Rounding hides any further fall.
+            if method.forget() { continue } else { break }
+        };
+        method.moved(&at, &next, step);
+        std::mem::swap(&mut at, &mut next);
+        iteration = Iteration {
+            number: iteration.number + 1,
+            objective: at.objective,
+            weight_norm: norm(&at.weights),
+            gradient_norm: norm(at.slope()),
+            active_weights: at.weights.iter().filter(|&&weight| weight != 0.0).count() as u64,
+            trials,
+            step,
+        };
+        observe(Event::Iteration(iteration));
+        objectives.push(at.objective);
+        let earlier = objectives.iter().rev().nth(settings.window);
+        if earlier
+            .is_some_and(|earlier| earlier - at.objective <= settings.tolerance * at.objective)
+        {
+            break;
+        }
+    }
+    Ok(Minimum { weights: at.weights, objective: at.objective, passes: search.passes })
+}

@@ -1,0 +1,141 @@
+//! The loss of the whole data as a function of one vector, for the batch optimisers.
+
+use rayon::ThreadPool;
+use rayon::iter::{IndexedParallelIterator, IntoParallelRefMutIterator, ParallelIterator};
+
+use super::packed::Packed;
+use super::replay::{Data, visit, visit_block};
+use super::sums::Sums;
+use super::{Event, Model, Report, Totals, Unpack};
+use crate::error::Result;
+use crate::optim::batch::{self, Function, Problem};
+use crate::options::{Curvature, Settings, thread_count};
+use crate::parallel::pool;
+use crate::params::{Gradient, Params};
+
+/// Each thread takes about this many blocks before their gradients are added up.
+const BLOCKS_PER_THREAD: usize = 2;
+
+/// What works on one block of the cache.
+struct Worker<M: Model> {
+    model: M,
+    example: M::Example,
+    sinks: Vec<Gradient>,
+    loss: f64,
+}
+
+struct Whole<'a, M: Model, U> {
+    data: Data<'a, U>,
+    tables: &'a mut [Params],
+    settings: &'a Settings,
+    packed: Packed,
+    workers: Vec<Worker<M>>,
+    sums: Sums,
+    pool: ThreadPool,
+}
+
+impl<M: Model, U: Unpack<Example = M::Example>> Whole<'_, M, U> {
+    /// Returns the loss, and overwrites `out` with its gradient, or with its Hessian's diagonal.
+    fn sweep(&mut self, diagonal: bool, out: &mut [f32]) -> Result<f64> {
+        let Self { data, settings, workers, sums, .. } = self;
+        let (data, tables, mut loss) = (*data, &*self.tables, 0.0);
+        self.pool.install(|| {
+            data.0.blocks.chunks(workers.len()).try_for_each(|blocks| {
+                settings.stop.check()?;
+                let workers = &mut workers[..blocks.len()];
+                workers.par_iter_mut().zip(blocks).try_for_each(|(worker, block)| {
+                    let Worker { model, example, sinks: own, loss } = worker;
+                    let mut unused = if diagonal { Gradient::for_each(tables) } else { Vec::new() };
+                    own.iter_mut().for_each(Gradient::clear);
+                    *loss = 0.0;
+                    visit_block(data, block, example, |example| {
+                        if diagonal {
+                            unused.iter_mut().for_each(Gradient::clear);
+                            model.gradient(example, tables, &mut unused);
+                            model.curvature(Curvature::Diagonal, example, tables, own);
+                        } else {
+                            *loss += model.gradient(example, tables, own).loss;
+                        }
+                    })
+                })?;
+                workers.iter().for_each(|worker| loss += worker.loss);
+                sums.add(&workers.iter().map(|worker| &worker.sinks[..]).collect::<Vec<_>>());
+                Ok(())
+            })
+        })?;
+        sums.take(&self.packed, out);
+        Ok(loss)
+    }
+}
+
+impl<M: Model, U: Unpack<Example = M::Example>> Function for Whole<'_, M, U> {
+    fn evaluate(&mut self, weights: &[f32], gradient: &mut [f32]) -> Result<f64> {
+        self.packed.write(weights, self.tables);
+        self.sweep(false, gradient)
+    }
+
+    fn diagonal(&mut self, out: &mut [f32]) -> Result<()> {
+        self.sweep(true, out).map(drop)
+    }
+}
+
+pub(super) fn run<M: Model>(
+    data: Data<impl Unpack<Example = M::Example>>,
+    model: &mut M,
+    tables: &mut [Params],
+    settings: &Settings,
+    totals: &mut Totals,
+    observe: &mut dyn FnMut(Event),
+) -> Result<Report> {
+    let threads = thread_count(settings.threads).min(data.0.blocks.len());
+    let worker = |_| Worker {
+        model: model.fork(),
+        example: Default::default(),
+        sinks: Gradient::for_each(tables),
+        loss: 0.0,
+    };
+    let mut workers: Vec<_> =
+        (0..if threads > 1 { BLOCKS_PER_THREAD * threads } else { 1 }).map(worker).collect();
+    let (mut used, mut columns) = (vec![Vec::new(); tables.len()], vec![0; tables.len()]);
+    visit(data, settings, |example| {
+        model.prepare(example, tables);
+        workers.iter_mut().for_each(|worker| worker.model.prepare(example, tables));
+        for (table, (params, used)) in tables.iter_mut().zip(&mut used).enumerate() {
+            columns[table] = model.columns(example, table);
+            for feature in model.rows(example, table).flatten() {
+                let (slot, row) = (params.claim(feature.row), feature.row as usize);
+                *params.row_mut(slot).updates += 1;
+                used.resize(used.len().max(row + 1), false);
+                used[row] = true;
+            }
+        }
+    })?;
+    let packed = Packed::new(model, tables, &used, &columns);
+    let (sums, weights) =
+        (Sums::new(tables, used.iter().map(Vec::len), threads), packed.read(tables));
+    let l2 = settings.l2 + settings.lambda * data.0.len() as f64 / 2.0;
+    let problem = Problem { l1: settings.l1, l2, penalised: packed.penalised };
+    let mut whole = Whole { data, tables, settings, packed, workers, sums, pool: pool(threads)? };
+    let found = batch::minimise(&mut whole, problem, weights, settings, observe)?;
+    whole.packed.write(&found.weights, whole.tables);
+    drop(whole);
+
+    // A last look at the data lets the model fit its probabilities, and take its statistics.
+    let (mut report, mut loss, mut sinks) = (Report::default(), 0.0, Gradient::for_each(tables));
+    visit(data, settings, |example| {
+        sinks.iter_mut().for_each(Gradient::clear);
+        model.preview(example, tables);
+        let outcome = model.gradient(example, tables, &mut sinks);
+        totals.add(outcome);
+        (report.tokens, loss) = (report.tokens + outcome.labels, loss + outcome.loss);
+    })?;
+    (totals.examples, totals.steps) = (totals.examples + data.0.len(), totals.steps + data.0.len());
+    Ok(Report {
+        examples: data.0.len(),
+        passes: found.passes,
+        progressive_loss: loss / report.tokens as f64,
+        objective: Some(found.objective),
+        optimizer: settings.optimizer.to_string(),
+        ..report
+    })
+}
