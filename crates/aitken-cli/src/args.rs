@@ -112,6 +112,9 @@ pub struct Run {
     /// Go on from this model, with its settings
     #[arg(long, value_name = "MODEL")]
     pub resume: Option<PathBuf>,
+    /// Write a page with the learning curve, the step sizes and the scores of --test
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
     /// Print the summary as one JSON object
     #[arg(long)]
     pub json: bool,

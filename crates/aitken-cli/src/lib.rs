@@ -5,6 +5,7 @@
 mod args;
 mod export;
 mod progress;
+mod report;
 mod show;
 mod train;
 

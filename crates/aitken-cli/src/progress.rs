@@ -36,6 +36,10 @@ impl Display {
     pub fn show(&mut self, event: Event) {
         match event {
             Event::Progress(progress) if !self.bar.is_hidden() => self.draw(progress),
+            Event::Iteration(iteration) if !self.bar.is_hidden() => {
+                let (number, objective) = (iteration.number, iteration.objective);
+                self.spin(format!("iteration {number}, objective {objective:.4}"));
+            }
             Event::Warning(warning) => {
                 self.bar.suspend(|| show::note(format_args!("warning: {warning}")))
             }
@@ -48,20 +52,24 @@ impl Display {
         if elapsed < self.next_draw {
             return;
         }
-        if std::mem::replace(&mut self.next_draw, elapsed + REDRAW).is_zero() {
-            self.bar.set_style(style(match progress.fraction {
-                Some(_) => "[{bar:20}] {percent:>3}% {wide_msg}",
-                None => "{spinner} {wide_msg}",
-            }));
-        }
-        let pass =
-            if progress.pass > 1 { format!("pass {}, ", progress.pass) } else { String::new() };
+        self.next_draw = elapsed + REDRAW;
         let rate = HumanCount((progress.examples as f64 / elapsed.as_secs_f64()) as u64);
         let (examples, noun, loss) = (HumanCount(progress.examples), self.noun, progress.loss);
-        self.bar.set_message(format!("{pass}{examples} {noun}, {rate}/s, loss {loss:.4}"));
-        match progress.fraction {
-            Some(fraction) => self.bar.set_position((fraction * STEPS as f64) as u64),
-            None => self.bar.tick(),
-        }
+        let message = match progress.pass {
+            0 => format!("reading, {examples} {noun}, {rate}/s"),
+            1 => format!("{examples} {noun}, {rate}/s, loss {loss:.4}"),
+            pass => format!("pass {pass}, {examples} {noun}, {rate}/s, loss {loss:.4}"),
+        };
+        let Some(fraction) = progress.fraction else { return self.spin(message) };
+        self.bar.set_style(style("[{bar:20}] {percent:>3}% {wide_msg}"));
+        self.bar.set_message(message);
+        self.bar.set_position((fraction * STEPS as f64) as u64);
+    }
+
+    /// Shows work of no known length.
+    fn spin(&self, message: String) {
+        self.bar.set_style(style("{spinner} {wide_msg}"));
+        self.bar.set_message(message);
+        self.bar.tick();
     }
 }

@@ -43,27 +43,51 @@ pub fn safe(text: &str) -> String {
 }
 
 pub fn evaluation(evaluation: &Evaluation, out: &mut impl Write) -> io::Result<()> {
-    let noun = if evaluation.tokens.is_some() { "sentences" } else { "examples" };
-    let examples = counted(evaluation.examples, noun);
     if let Some(overall) = &evaluation.overall {
         scores(evaluation, overall, out)?;
     }
-    match (evaluation.accuracy.map(|accuracy| 100.0 * accuracy), evaluation.tokens) {
+    if evaluation.accuracy.is_some() && evaluation.tokens.is_none() {
+        confusion(evaluation, out)?;
+    }
+    writeln!(out, "{}", headline(evaluation))
+}
+
+/// The overall scores, in a sentence.
+pub fn headline(evaluation: &Evaluation) -> String {
+    let noun = if evaluation.tokens.is_some() { "sentences" } else { "examples" };
+    let examples = counted(evaluation.examples, noun);
+    let first = match (evaluation.accuracy.map(|accuracy| 100.0 * accuracy), evaluation.tokens) {
         (Some(accuracy), Some(tokens)) => {
-            let tokens = counted(tokens, "tokens");
-            write!(out, "Token accuracy {accuracy:.2}% on {tokens} in {examples}")?
+            format!("Token accuracy {accuracy:.2}% on {} in {examples}", counted(tokens, "tokens"))
         }
-        (Some(accuracy), None) => {
-            confusion(evaluation, out)?;
-            write!(out, "Accuracy {accuracy:.2}% on {examples}")?
-        }
-        (None, _) => write!(out, "Scored {examples}")?,
-    }
+        (Some(accuracy), None) => format!("Accuracy {accuracy:.2}% on {examples}"),
+        (None, _) => format!("Scored {examples}"),
+    };
     let Evaluation { auc, log_loss, rmse, mse, .. } = evaluation;
-    for (name, value) in [("AUC", auc), ("log loss", log_loss), ("RMSE", rmse), ("MSE", mse)] {
-        value.map(|value| write!(out, ", {name} {}", figure(value))).transpose()?;
+    let others = [("AUC", auc), ("log loss", log_loss), ("RMSE", rmse), ("MSE", mse)].map(
+        |(name, value)| value.map_or(String::new(), |value| format!(", {name} {}", figure(value))),
+    );
+    format!("{first}{}.", others.concat())
+}
+
+/// What a table of scores calls its rows, the things that it counts, and its last row.
+pub fn score_names(evaluation: &Evaluation) -> [&'static str; 3] {
+    match evaluation.spans {
+        Some(true) => ["type", "spans", "all spans"],
+        Some(false) => ["label", "tokens", "mean"],
+        None => ["class", "examples", "mean"],
     }
-    writeln!(out, ".")
+}
+
+/// A model's settings, as its flags spell them.
+pub fn settings(model: &Inspection) -> impl Iterator<Item = (String, String)> {
+    model.settings.iter().map(|(name, value)| {
+        let value = match value.as_bool() {
+            Some(on) => if on { "on" } else { "off" }.to_owned(),
+            None => value.as_str().map_or_else(|| value.to_string().replace("null", "auto"), safe),
+        };
+        (name.replace('_', "-"), value)
+    })
 }
 
 /// A number of any size, to about four digits.
@@ -75,11 +99,7 @@ pub fn figure(value: f64) -> String {
 }
 
 fn scores(evaluation: &Evaluation, overall: &Scores, out: &mut impl Write) -> io::Result<()> {
-    let (heading, unit, total) = match evaluation.spans {
-        Some(true) => ("type", "spans", "all spans"),
-        Some(false) => ("label", "tokens", "mean"),
-        None => ("class", "examples", "mean"),
-    };
+    let [heading, unit, total] = score_names(evaluation);
     let mut rows: Vec<(String, &Scores)> =
         evaluation.labels.iter().map(|(name, scores)| (safe(name), scores)).collect();
     rows.push((total.to_owned(), overall));
@@ -127,13 +147,7 @@ pub fn inspection(model: &Inspection, top: usize, out: &mut impl Write) -> io::R
     };
     writeln!(out, "{name} with {weights}, learned from {examples}.")?;
     writeln!(out, "It reads {}.\n\nSettings", safe(&model.input))?;
-    for (name, value) in &model.settings {
-        let value = match value.as_bool() {
-            Some(on) => if on { "on" } else { "off" }.to_owned(),
-            None => value.as_str().map_or_else(|| value.to_string().replace("null", "auto"), safe),
-        };
-        writeln!(out, "  {:14} {value}", name.replace('_', "-"))?;
-    }
+    settings(model).try_for_each(|(name, value)| writeln!(out, "  {name:18} {value}"))?;
     if !model.labels.is_empty() {
         writeln!(out, "\nLabels ({})\n  {}", model.labels.len(), safe(&model.labels.join(" ")))?;
     }

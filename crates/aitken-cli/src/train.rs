@@ -1,6 +1,6 @@
 //! `aitken train`.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -13,10 +13,14 @@ use serde::Serialize;
 
 use crate::args::{Run, TrainCnn, TrainCrf, TrainLinear, input, inputs, labelled};
 use crate::progress::Display;
+use crate::report::{self, History};
 use crate::{Failure, show};
 
 /// Below this many examples, further passes gained from 0.2 to 2 points on held-out data.
 const FEW_EXAMPLES: u64 = 3000;
+
+/// For each label.
+const REPORTED_FEATURES: usize = 6;
 
 #[derive(Serialize)]
 struct Summary {
@@ -87,9 +91,16 @@ fn train<'a>(
 ) -> Result<(), Failure> {
     let start = Instant::now();
     let options = args.options.checked()?;
-    check_output(&args.output, sources.chain(&args.test))?;
+    let sources: Vec<_> = sources.chain(&args.test).collect();
+    check_output(&args.output, sources.iter().copied())?;
+    check_report(args, sources.into_iter())?;
     let mut display = Display::new(args.quiet, show::examples(kind));
-    let (file, report) = learn(options, &mut move |event| display.show(event))?;
+    let mut history = History::default();
+    let (file, report) = learn(options, &mut |event| {
+        history.note(&event);
+        display.show(event);
+    })?;
+    drop(display);
     file.save(&args.output)?;
     let mut summary = Summary {
         report,
@@ -100,9 +111,23 @@ fn train<'a>(
     if !args.quiet {
         summarise(kind, args, &summary, file.bytes().len() as u64);
     }
-    if let Some(test) = test {
+    if test.is_some() || args.report.is_some() {
         let model = Model::from_bytes(file.bytes())?;
-        summary.test = Some(model.evaluate(std::slice::from_ref(test), args.options.threads())?);
+        let score = |test| model.evaluate(std::slice::from_ref(test), args.options.threads());
+        summary.test = test.map(score).transpose()?;
+        if let Some(path) = &args.report {
+            let run = report::Run {
+                name: &args.output.file_name().unwrap_or_default().to_string_lossy(),
+                report: &summary.report,
+                seconds: summary.seconds,
+                history: &history,
+                model: &model.inspect(REPORTED_FEATURES),
+                test: summary.test.as_ref(),
+            };
+            std::fs::write(path, run.page()).map_err(|error| {
+                io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+            })?;
+        }
     }
     match &summary.test {
         _ if args.json => show::json(&summary, out)?,
@@ -133,6 +158,34 @@ pub fn check_output<'a>(
     Ok(aitken::check_output(output)?)
 }
 
+/// The same for a report, which must spare the models too.
+fn check_report<'a>(
+    args: &'a Run,
+    sources: impl Iterator<Item = &'a PathBuf>,
+) -> Result<(), Failure> {
+    let Some(report) = &args.report else { return Ok(()) };
+    let refuse = |cause: &str| {
+        let path = report.display();
+        Err(Failure::Usage(format!("{path}: {cause}\nhelp: give --report another name")))
+    };
+    // The model may not exist yet.
+    let place = |path: &PathBuf| {
+        let path = std::path::absolute(path).ok()?;
+        path.canonicalize()
+            .ok()
+            .or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
+    };
+    let mut others = sources.chain(&args.resume).chain([&args.output]);
+    match place(report) {
+        _ if report.as_os_str() == "-" => refuse("a report cannot go to standard output"),
+        Some(own) if others.any(|path| place(path).as_ref() == Some(&own)) => {
+            refuse("the report would overwrite a file of this run")
+        }
+        _ if aitken::check_output(report).is_err() => refuse("a file cannot be written here"),
+        _ => Ok(()),
+    }
+}
+
 fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
     let Summary { report, weights, seconds, .. } = summary;
     let noun = show::examples(kind);
@@ -140,22 +193,28 @@ fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
         Kind::Crf => format!(" ({})", show::counted(report.tokens, "tokens")),
         _ => String::new(),
     };
+    let loss = match report.objective {
+        Some(objective) => format!("objective {objective:.4}"),
+        None => format!("progressive loss {}", show::figure(report.progressive_loss)),
+    };
     show::note(format_args!("Read {}.", show::safe(&report.input)));
     show::note(format_args!(
-        "Learned from {}{tokens} in {} and {seconds:.2} s; progressive loss {}.",
+        "Learned from {}{tokens} in {} and {seconds:.2} s; {loss}.",
         show::counted(report.examples, noun),
         show::counted(report.passes.into(), "passes"),
-        show::figure(report.progressive_loss),
     ));
     if report.skipped > 0 {
         show::note(format_args!("Bad {noun} skipped: {}.", HumanCount(report.skipped)));
     }
     let (path, weights, bytes) = (args.output.display(), HumanCount(*weights), DecimalBytes(bytes));
     show::note(format_args!("Saved {path}: {weights} weights, {bytes}."));
-    if report.passes == 1 && report.examples < FEW_EXAMPLES && args.resume.is_none() {
-        let passes = (FEW_EXAMPLES / report.examples.max(1)).clamp(3, 20);
+    if report.passes == 1
+        && report.objective.is_none()
+        && report.examples < FEW_EXAMPLES
+        && args.resume.is_none()
+    {
         show::note(format_args!(
-            "hint: on so little data, more passes usually help: try --passes {passes}"
+            "hint: on so little data, more passes usually help: try --passes auto"
         ));
     }
 }
