@@ -4,6 +4,7 @@ use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
 use crate::options::{Options, Settings};
+use crate::params::{DIRECTION, Gradient, NO_ROW, Params};
 
 pub struct Random(Pcg64Mcg);
 
@@ -51,4 +52,37 @@ pub fn assert_close(actual: impl Into<f64>, expected: f64, tolerance: f64) {
     let close =
         actual == expected || (actual - expected).abs() <= tolerance * expected.abs().max(1.0);
     assert!(close, "{actual} is not within {tolerance} of {expected}");
+}
+
+/// A gradient of this many rows, as one list.
+pub fn written_out(gradient: &Gradient, rows: usize, width: usize) -> Vec<f64> {
+    let mut all = vec![0.0; rows * width];
+    for (features, error) in gradient.products() {
+        for feature in features.iter().filter(|feature| feature.row != NO_ROW) {
+            let row = all[feature.row as usize * width..].iter_mut();
+            row.zip(error).for_each(|(sum, error)| *sum += f64::from(feature.value * error));
+        }
+    }
+    all
+}
+
+/// The step of a finite difference of gradients, which are in 32 bits.
+pub const STEP: f32 = 0.004;
+
+/// Gives the first columns of every row a random direction.
+pub fn give_direction(params: &mut Params, columns: usize, random: &mut Random) {
+    params.set_planes(vec![0.0; DIRECTION + 1], false);
+    for slot in params.claimed() {
+        let row = params.add_state(slot);
+        row.state[DIRECTION * row.weights.len()..][..columns].fill_with(|| random.signed());
+    }
+}
+
+/// Moves the weights along their direction.
+pub fn go_along(params: &mut Params, by: f32) {
+    for slot in params.claimed() {
+        let row = params.row_mut(slot);
+        let direction = &row.state[DIRECTION * row.weights.len()..];
+        row.weights.iter_mut().zip(direction).for_each(|(weight, way)| *weight += by * way);
+    }
 }

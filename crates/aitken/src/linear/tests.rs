@@ -4,8 +4,9 @@ use super::example::{DENSE, Example, SPARSE, outputs};
 use super::objective::{Objective, Tracked};
 use super::{Linear, Trainer};
 use crate::kernels::LANES;
-use crate::params::{Feature, Gradient, Params};
-use crate::testing::{Random, assert_close, options};
+use crate::options::Curvature;
+use crate::params::{DIRECTION, Feature, Gradient, Params};
+use crate::testing::{Random, STEP, assert_close, give_direction, go_along, options, written_out};
 use crate::train::Model;
 use crate::{Input, Kind};
 
@@ -31,38 +32,57 @@ fn naive_loss(loss: &str, scores: &[f64], target: f64) -> f64 {
     }
 }
 
-#[test]
-fn gradients_equal_finite_differences() {
+/// A loss, an example, and random weights with the rows and columns of each table.
+struct Case {
+    loss: &'static str,
+    objective: Objective,
+    example: Example,
+    tables: [Params; 2],
+    shapes: [(usize, usize); 2],
+}
+
+/// The table, row and column of every weight.
+fn places(shapes: [(usize, usize); 2]) -> impl Iterator<Item = (usize, u32, usize)> {
+    (0..2).flat_map(move |table| {
+        let (rows, columns) = shapes[table];
+        (0..rows * columns).map(move |at| (table, (at / columns) as u32, at % columns))
+    })
+}
+
+fn cases() -> impl Iterator<Item = Case> {
     let mut random = Random::new(6);
     let losses = ["logistic", "smooth-hinge", "hinge", "squared-hinge"];
     let classifiers = losses.into_iter().flat_map(|loss| [2, 3, 19].map(|classes| (loss, classes)));
-    for (loss, classes) in classifiers.chain([("squared", 0), ("huber", 0)]).cycle().take(140) {
-        let settings = options(&format!("loss={loss} delta=1.5 preset=paper"))
-            .resolve(Kind::Linear, None)
-            .unwrap();
-        let example = Example {
-            sparse: [0, 2, 3].map(|row| Feature { row, value: random.signed() }).to_vec(),
-            dense: (0..2 * LANES).map(|_| random.signed()).collect(),
-            target: if classes == 0 { random.signed() } else { random.below(classes) as f32 },
-            classes,
-            weight: 1.5,
-            factor: 0.5,
-            ..Example::default()
-        };
-        let (mut objective, mut tables) =
-            (Objective::new(&settings, Tracked::default()), [1, 2 * LANES].map(Params::new));
-        objective.prepare(&example, &mut tables);
-        let shapes = [(4, outputs(classes)), (outputs(classes), 2 * LANES)];
-        let places = || {
-            (0..2).flat_map(|t| {
-                (0..shapes[t].0 * shapes[t].1)
-                    .map(move |at| (t, (at / shapes[t].1) as u32, at % shapes[t].1))
-            })
-        };
-        for (table, row, column) in places() {
-            let slot = tables[table].claim(row);
-            tables[table].row_mut(slot).weights[column] = random.signed();
-        }
+    classifiers.chain([("squared", 0), ("huber", 0)]).cycle().take(140).map(
+        move |(loss, classes)| {
+            let settings = options(&format!("loss={loss} delta=1.5 preset=paper"));
+            let settings = settings.resolve(Kind::Linear, None).unwrap();
+            let example = Example {
+                sparse: [0, 2, 3].map(|row| Feature { row, value: random.signed() }).to_vec(),
+                dense: (0..2 * LANES).map(|_| random.signed()).collect(),
+                target: if classes == 0 { random.signed() } else { random.below(classes) as f32 },
+                classes,
+                weight: 1.5,
+                factor: 0.5,
+                ..Example::default()
+            };
+            let (mut objective, mut tables) =
+                (Objective::new(&settings, Tracked::default()), [1, 2 * LANES].map(Params::new));
+            objective.prepare(&example, &mut tables);
+            let shapes = [(4, outputs(classes)), (outputs(classes), 2 * LANES)];
+            for (table, row, column) in places(shapes) {
+                let slot = tables[table].claim(row);
+                tables[table].row_mut(slot).weights[column] = random.signed();
+            }
+            Case { loss, objective, example, tables, shapes }
+        },
+    )
+}
+
+#[test]
+fn gradients_equal_finite_differences() {
+    for Case { loss, mut objective, example, tables, shapes } in cases() {
+        let classes = example.classes;
         let expected = |moved, by: f64| {
             let weight = |t: usize, row, at: usize| {
                 f64::from(tables[t].row(row)[at]) + if (t, row, at) == moved { by } else { 0.0 }
@@ -89,7 +109,7 @@ fn gradients_equal_finite_differences() {
             expected((0, 0, 0), 0.0),
             1e-4,
         );
-        for place @ (table, row, column) in places() {
+        for place @ (table, row, column) in places(shapes) {
             let products = sinks[table].products();
             let terms = products.flat_map(|(inputs, error)| {
                 inputs.iter().filter(|f| f.row == row).map(|f| f.value * error[column])
@@ -101,6 +121,87 @@ fn gradients_equal_finite_differences() {
             );
         }
     }
+}
+
+impl Case {
+    /// The gradient, or else what is wanted of the Hessian.
+    fn sinks(&mut self, wanted: Option<Curvature>) -> Vec<Gradient> {
+        let mut sinks = Gradient::for_each(&self.tables);
+        self.objective.gradient(&self.example, &self.tables, &mut sinks);
+        if let Some(wanted) = wanted {
+            sinks.iter_mut().for_each(Gradient::clear);
+            self.objective.curvature(wanted, &self.example, &self.tables, &mut sinks);
+        }
+        sinks
+    }
+
+    /// In the order of [`places`].
+    fn listed(&self, sinks: &[Gradient]) -> Vec<f64> {
+        let width = |table: usize| self.tables[table].width();
+        let all =
+            [0, 1].map(|table| written_out(&sinks[table], self.shapes[table].0, width(table)));
+        places(self.shapes)
+            .map(|(table, row, at)| all[table][row as usize * width(table) + at])
+            .collect()
+    }
+
+    fn derivative(&mut self, wanted: Option<Curvature>) -> Vec<f64> {
+        let sinks = self.sinks(wanted);
+        self.listed(&sinks)
+    }
+
+    /// The vectors u of the Hessian Σ u uᵀ.
+    fn factors(&mut self) -> Vec<Vec<f64>> {
+        let sinks = self.sinks(Some(Curvature::Factors));
+        let alone = |(inputs, error): (&[Feature], &[f32])| {
+            let mut sink = Gradient::default();
+            sink.push(inputs, error.len()).copy_from_slice(error);
+            sink
+        };
+        let pairs = sinks[SPARSE].products().zip(sinks[DENSE].products());
+        pairs.map(|(sparse, dense)| self.listed(&[alone(sparse), alone(dense)])).collect()
+    }
+}
+
+#[test]
+fn each_form_of_the_hessian_agrees_with_finite_differences() {
+    let (mut random, mut smooth) = (Random::new(2), 0);
+    for mut case in cases().filter(|case| case.loss != "hinge") {
+        for (table, shape) in case.tables.iter_mut().zip(case.shapes) {
+            give_direction(table, shape.1, &mut random);
+        }
+        let [ahead, behind] = [STEP, -STEP].map(|by| {
+            case.tables.iter_mut().for_each(|table| go_along(table, by));
+            let found = (case.derivative(None), case.factors().len());
+            case.tables.iter_mut().for_each(|table| go_along(table, -by));
+            found
+        });
+        // The step has crossed a place where the second derivative jumps.
+        if ahead.1 != behind.1 {
+            continue;
+        }
+        smooth += 1;
+        let way = |(table, row, at): (usize, u32, usize)| {
+            case.tables[table].plane(row, DIRECTION).unwrap()[at]
+        };
+        let direction: Vec<f64> = places(case.shapes).map(|place| way(place).into()).collect();
+        let along = |u: &[f64]| u.iter().zip(&direction).map(|(u, v)| u * v).sum::<f64>();
+        let [product, diagonal] =
+            [Curvature::Product, Curvature::Diagonal].map(|form| case.derivative(Some(form)));
+        let factors = case.factors();
+        let lengths: Vec<f64> = factors.iter().map(|u| along(u)).collect();
+        for at in 0..direction.len() {
+            let expected = (ahead.0[at] - behind.0[at]) / f64::from(2.0 * STEP);
+            assert_close(product[at], expected, 5e-3);
+            assert_close(
+                factors.iter().zip(&lengths).map(|(u, l)| u[at] * l).sum::<f64>(),
+                product[at],
+                1e-4,
+            );
+            assert_close(diagonal[at], factors.iter().map(|u| u[at] * u[at]).sum(), 1e-4);
+        }
+    }
+    assert!(smooth > 90);
 }
 
 /// The weight of a raw value of each of the first features, for the first class.
@@ -141,6 +242,28 @@ fn penalised_least_squares_nears_its_optimum_and_l1_leaves_zeros() {
                 assert_close(actual, optimum, if l1 > 0.0 && optimum == 0.0 { 0.0 } else { 0.02 });
             }
             assert_close(model.tables[SPARSE].row(0)[0], 7.0, 0.01);
+        }
+    }
+}
+
+#[test]
+fn batch_and_newton_steps_reach_the_optimum_of_penalised_least_squares() {
+    let (truth, rows) = ([2.0, -1.0, 0.5, 0.03, 0.0, -0.02], 1 << 10);
+    let penalties = [(0.0, 0.25), (0.1, 0.0), (0.1, 0.25)];
+    let runs = ["gd", "lbfgs", "lbfgs precondition=off"]
+        .into_iter()
+        .flat_map(|name| penalties.map(|pair| (name, pair)));
+    for (optimizer, (l1, l2)) in
+        runs.chain([("2sgd", penalties[0]), ("2sgd passes=30", penalties[0])])
+    {
+        for sparse in [true, false] {
+            let (c1, c2) = (l1 * rows as f64, l2 * rows as f64);
+            let flags = format!("loss=squared scaling=off optimizer={optimizer} l1={c1} l2={c2}");
+            let model = train(&orthogonal(&truth, rows, sparse), &flags);
+            for (actual, truth) in weights(&model, truth.len()).into_iter().zip(truth) {
+                let optimum = (f64::abs(truth) - l1).max(0.0).copysign(truth) / (1.0 + 2.0 * l2);
+                assert_close(actual, optimum, if l1 > 0.0 && optimum == 0.0 { 0.0 } else { 2e-3 });
+            }
         }
     }
 }

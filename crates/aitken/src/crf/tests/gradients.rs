@@ -1,7 +1,10 @@
 use super::reference::{Case, all_paths, cases, encode, log_sum_exp, score};
+use crate::crf::Crf;
 use crate::crf::objective::Objective;
-use crate::params::{Gradient, NO_ROW, RowId};
-use crate::testing::{assert_close, settings};
+use crate::crf::sequence::Sequence;
+use crate::options::Curvature;
+use crate::params::{Gradient, RowId};
+use crate::testing::{Random, STEP, assert_close, give_direction, go_along, settings, written_out};
 use crate::train::Model;
 
 fn check(size: f32, margin: f32, tolerance: f64) {
@@ -34,14 +37,10 @@ fn check(size: f32, margin: f32, tolerance: f64) {
             assert_close(outcome.loss, loss((0, 0), 0.0), tolerance);
 
             let states = crf.chain.states;
-            let mut dense = vec![0.0; crf.vocabulary.len() * states];
-            for (features, error) in sink.products() {
-                assert!(error[states..].iter().all(|&padding| padding == 0.0));
-                for feature in features.iter().filter(|feature| feature.row != NO_ROW) {
-                    let row = &mut dense[feature.row as usize * states..][..states];
-                    row.iter_mut().zip(error).for_each(|(sum, e)| *sum += feature.value * e);
-                }
-            }
+            assert!(sink.products().all(|(_, error)| error[states..].iter().all(|&e| e == 0.0)));
+            let dense = written_out(&sink, crf.vocabulary.len(), crf.params.width());
+            let dense: Vec<_> =
+                dense.chunks(crf.params.width()).flat_map(|row| &row[..states]).copied().collect();
             for (at, &actual) in
                 dense.iter().enumerate().filter(|(at, g)| g.abs() > 0.05 || at % 7 == 0)
             {
@@ -65,4 +64,38 @@ fn gradients_with_a_margin_equal_finite_differences() {
 #[test]
 fn gradients_hold_where_probabilities_underflow() {
     check(100.0, 0.0, 1e-3);
+}
+
+/// The gradient of a sentence, with what the optimiser asked for, as numbers by row and state.
+fn derivatives(crf: &Crf, sequence: &Sequence, wanted: Option<Curvature>) -> Vec<f64> {
+    let mut objective = Objective::new(&settings("optimizer=smd margin=1"), 1.0);
+    let (tables, mut sinks) = (std::slice::from_ref(&crf.params), [Gradient::default()]);
+    objective.gradient(sequence, tables, &mut sinks);
+    if let Some(wanted) = wanted {
+        sinks[0].clear();
+        objective.curvature(wanted, sequence, tables, &mut sinks);
+    }
+    written_out(&sinks[0], crf.vocabulary.len(), crf.params.width())
+}
+
+#[test]
+fn hessian_products_equal_finite_differences() {
+    let mut random = Random::new(8);
+    for Case { mut crf, sentences } in cases(1.0) {
+        give_direction(&mut crf.params, crf.chain.states, &mut random);
+        for sentence in &sentences {
+            let sequence = Sequence { weight: 1.5, ..encode(&crf, sentence) };
+            let product = derivatives(&crf, &sequence, Some(Curvature::Product));
+            let [ahead, behind] = [STEP, -STEP].map(|by| {
+                go_along(&mut crf.params, by);
+                let gradient = derivatives(&crf, &sequence, None);
+                go_along(&mut crf.params, -by);
+                gradient
+            });
+            assert!(product.iter().any(|value| value.abs() > 1e-4));
+            for (at, &actual) in product.iter().enumerate() {
+                assert_close(actual, (ahead[at] - behind[at]) / f64::from(2.0 * STEP), 3e-3);
+            }
+        }
+    }
 }
