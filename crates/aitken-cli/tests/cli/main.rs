@@ -5,6 +5,7 @@ mod errors;
 mod export;
 mod formats;
 mod linear;
+mod methods;
 mod predict;
 mod stored;
 mod support;

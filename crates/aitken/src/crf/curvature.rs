@@ -10,7 +10,6 @@
 
 use super::lattice::Lattice;
 use super::potentials::Potentials;
-use super::sequence::Sequence;
 use crate::kernels::{self, Matrix, Simd};
 use crate::params::{DIRECTION, Feature, Gradient, Params};
 
@@ -28,7 +27,6 @@ pub(super) struct Hessian {
     errors: Matrix,
     /// Three rows to work in.
     spare: Matrix,
-    squares: Vec<Feature>,
 }
 
 /// out = Σ value · v.
@@ -143,40 +141,6 @@ impl Hessian {
         }
         for ((own, &sum), &probability) in own.iter_mut().zip(&*sums).zip(marginals) {
             *own += given(sum, probability);
-        }
-    }
-
-    /// Adds H's diagonal as it would be if each token were independent of the others.
-    #[inline(always)]
-    pub fn add_diagonal<S: Simd>(
-        &mut self,
-        simd: S,
-        sequence: &Sequence,
-        marginals: &Matrix,
-        sink: &mut Gradient,
-    ) {
-        let (states, width) = (sequence.chain.states, sequence.chain.width());
-        self.spare.reshape(1, width);
-        self.errors.reset(states, width, 0.0);
-        for token in 0..sequence.len() {
-            let squared = |f: &Feature| Feature { value: f.value * f.value, ..*f };
-            self.squares.clear();
-            self.squares.extend(sequence.features(token).iter().map(squared));
-            self.spare[0]
-                .iter_mut()
-                .zip(&marginals[token])
-                .for_each(|(out, p)| *out = p * (1.0 - p));
-            sink.add(simd, &self.squares, &self.spare[0], sequence.weight);
-            for from in (0..states).filter(|_| token > 0 && sequence.edge_attributes > 0) {
-                let (errors, before) = (&mut self.errors[from], marginals[token - 1][from]);
-                for (out, p) in errors.iter_mut().zip(&marginals[token]) {
-                    *out += before * p * (1.0 - before * p);
-                }
-                if sequence.edges_vary || token + 1 == sequence.len() {
-                    sink.add(simd, sequence.edges(token, from), errors, sequence.weight);
-                    errors.fill(0.0);
-                }
-            }
         }
     }
 }

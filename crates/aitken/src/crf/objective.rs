@@ -160,27 +160,21 @@ impl Model for Objective {
         if self.calibration.is_some() { scale } else { 1.0 }
     }
 
+    /// It has only the product.
     fn curvature(
         &mut self,
-        wanted: Curvature,
+        _: Curvature,
         sequence: &Sequence,
         tables: &[Params],
         sinks: &mut [Gradient],
     ) {
-        let (params, sink) = (&tables[0], &mut sinks[0]);
+        let params = &tables[0];
         let Self { margin, hessian, tables, lattice, .. } = self;
-        // The gradient left its errors in the place of the marginals.
-        for (token, &gold) in sequence.gold.iter().enumerate() {
-            lattice.marginals[token][usize::from(gold)] += 1.0;
-        }
-        vectorised!(simd => match wanted {
-            Curvature::Product => {
-                let mut potentials = with_margin(simd, params, sequence, *margin, tables);
-                lattice.solve(simd, &mut potentials);
-                hessian.add_product(simd, (lattice, &mut potentials), params, sink);
-            }
-            Curvature::Diagonal => hessian.add_diagonal(simd, sequence, &lattice.marginals, sink),
-            Curvature::Factors => unreachable!("the settings refuse it"),
+        vectorised!(simd => {
+            // The gradient has left its errors in the place of the marginals.
+            let mut potentials = with_margin(simd, params, sequence, *margin, tables);
+            lattice.solve(simd, &mut potentials);
+            hessian.add_product(simd, (lattice, &mut potentials), params, &mut sinks[0]);
         });
     }
 

@@ -5,9 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Every row is probed until there have been this many, and then one in `STRIDE`.
+/// Every row is probed until there have been this many. Then one is in about as many rows as it has
+/// sparse features, within these bounds: more probes steady the factor, and short rows cost little.
 const PROBE_ALL: u64 = 1 << 14;
-const STRIDE: u64 = 64;
+const STRIDES: (usize, usize) = (4, 64);
 
 /// The nth probe counts in proportion to nᵖ, since it is the last weights that matter.
 const POWER: f64 = 3.0;
@@ -23,11 +24,13 @@ pub(super) struct Calibration {
     probes: f64,
     /// Of the log loss of recent probes, in log sharpness.
     curvature: f64,
+    #[serde(default)]
+    last_features: usize,
 }
 
 impl Default for Calibration {
     fn default() -> Self {
-        Self { sharpness: 1.0, rows: 0, probes: 0.0, curvature: 0.0 }
+        Self { sharpness: 1.0, rows: 0, probes: 0.0, curvature: 0.0, last_features: 0 }
     }
 }
 
@@ -38,10 +41,14 @@ impl Calibration {
             && self.probes.min(self.curvature) >= 0.0
     }
 
-    /// Counts a row that is new to the model, and tells whether to probe it.
-    pub fn wants_probe(&mut self) -> bool {
+    /// Counts a row with this many sparse features, and tells whether to probe it.
+    #[inline]
+    pub fn wants_probe(&mut self, features: usize) -> bool {
+        // The last row's length stands in, so that long rows are probed as often as short ones.
+        let stride = std::mem::replace(&mut self.last_features, features);
+        let stride = stride.clamp(STRIDES.0, STRIDES.1).next_power_of_two() as u64;
         self.rows += 1;
-        self.rows <= PROBE_ALL || self.rows.is_multiple_of(STRIDE)
+        self.rows <= PROBE_ALL || self.rows & (stride - 1) == 0
     }
 
     /// Overwrites `out` with the probability of each class. `scores` has one for each.

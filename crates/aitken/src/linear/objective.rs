@@ -48,6 +48,8 @@ pub(super) struct Objective {
     pub tracked: Tracked,
     /// The sum of the weights of the examples probed, and their number.
     probed: [f64; 2],
+    /// The calibration's factor after the last row that was new.
+    sharpest: f64,
     scores: Vec<f32>,
     error: Vec<f32>,
     /// The dense table's rows, and those that the gradient touches.
@@ -70,12 +72,34 @@ impl Objective {
             calibrates: !(is_optimal && loss == Loss::Logistic && margin == 0.0),
             tracked,
             probed: [0.0; 2],
+            sharpest: 1.0,
             scores: Vec::new(),
             error: Vec::new(),
             outputs: Vec::new(),
             wrong: Vec::new(),
             hessian: Hessian::default(),
         }
+    }
+
+    /// Lets the calibration see the row, if it is its turn.
+    #[inline(always)]
+    fn probe(&mut self, example: &Example, tables: &[Params]) {
+        if example.classes < 2
+            || !self.calibrates
+            || !self.tracked.calibration.wants_probe(example.sparse.len())
+        {
+            return;
+        }
+        vectorised!(simd => example.score::<_, true>(simd, tables, &mut self.scores));
+        self.scores.resize(example.classes, 0.0);
+        self.probed = [self.probed[0] + f64::from(example.weight), self.probed[1] + 1.0];
+        let weight = f64::from(example.weight) * self.probed[1] / self.probed[0].max(1e-30);
+        self.tracked.calibration.update(
+            &self.scores,
+            example.target as usize,
+            weight,
+            &mut self.error,
+        );
     }
 
     /// Huber's δ. Unless it is given, it follows the residuals by a small factor at each.
@@ -168,19 +192,16 @@ impl Model for Objective {
     }
 
     fn preview(&mut self, example: &Example, tables: &[Params]) {
-        if example.classes < 2 || !self.calibrates || !self.tracked.calibration.wants_probe() {
-            return;
-        }
-        vectorised!(simd => example.score::<_, true>(simd, tables, &mut self.scores));
-        self.scores.resize(example.classes, 0.0);
-        self.probed = [self.probed[0] + f64::from(example.weight), self.probed[1] + 1.0];
-        let weight = f64::from(example.weight) * self.probed[1] / self.probed[0].max(1e-30);
-        self.tracked.calibration.update(
-            &self.scores,
-            example.target as usize,
-            weight,
-            &mut self.error,
-        );
+        self.probe(example, tables);
+        self.sharpest = self.tracked.calibration.sharpness;
+    }
+
+    /// Further passes make the weights grow. They also fit these rows too well, so the rows may
+    /// show that the model is too sure of itself, but not the opposite.
+    fn review(&mut self, example: &Example, tables: &[Params]) {
+        self.probe(example, tables);
+        let sharpness = &mut self.tracked.calibration.sharpness;
+        *sharpness = sharpness.min(self.sharpest);
     }
 
     fn gradient(

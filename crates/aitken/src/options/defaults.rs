@@ -78,7 +78,7 @@ pub(super) fn tuned(
     let own: Values = match (kind, method) {
         (Kind::Crf, Method::Gd | Method::Lbfgs) => &[("margin", "0"), ("span-states", "off")],
         (Kind::Linear, Method::Gd | Method::Lbfgs) => {
-            &[("loss", "auto"), ("lambda", "0"), ("scaling", "off")]
+            &[("loss", "auto"), ("lambda", "0"), ("scaling", "off"), ("precondition", "on")]
         }
         (Kind::Cnn, Method::Gd | Method::Lbfgs) => {
             &[("smoothing", "0"), ("centre", "off"), ("batch-size", "64"), ("iterations", "100")]

@@ -116,7 +116,7 @@ options! {
         "The most iterations of gd or lbfgs";
     expert [Crf Linear Cnn] memories: usize = "6", "memories" "N", in 1..=1000, "a whole number from 1 to 1000",
         "How many past iterations lbfgs keeps";
-    expert [Crf Linear Cnn] precondition: bool = "on", "precondition" "on|off",
+    expert [Linear] precondition: bool = "off", "precondition" "on|off",
         "Start lbfgs's estimate of the Hessian from its diagonal";
     expert [Crf Linear Cnn] epsilon: f64 = "1e-5", "epsilon" "X", in 0.0..=1e12, "a number from 0 to 1e12",
         "gd and lbfgs stop when the gradient is this small beside the weights";

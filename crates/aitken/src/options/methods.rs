@@ -11,7 +11,7 @@ pub(crate) enum Curvature {
     Product,
     /// Vectors uₖ with H = Σ uₖuₖᵀ. The kth product of each table's sink is its part of uₖ.
     Factors,
-    /// About its diagonal.
+    /// Its diagonal.
     Diagonal,
 }
 

@@ -74,8 +74,9 @@ impl<'a, M: Model> Learner<'a, M> {
                 rows.for_each(|rows| self.optimizer.catch_up(index, table, rows));
             }
         }
-        if self.fresh {
-            self.model.preview(example, self.tables);
+        match self.fresh {
+            true => self.model.preview(example, self.tables),
+            false => self.model.review(example, self.tables),
         }
         let outcome = self.model.gradient(example, self.tables, &mut self.sinks);
         if !outcome.loss.is_finite() {

@@ -91,6 +91,9 @@ pub(crate) trait Model: Send {
     /// Sees an example that the weights have never learned from, just before they do.
     fn preview(&mut self, _example: &Self::Example, _tables: &[Params]) {}
 
+    /// The same for an example that they have learned from before.
+    fn review(&mut self, _example: &Self::Example, _tables: &[Params]) {}
+
     /// Adds the gradient of one example's loss to the sinks.
     fn gradient(
         &mut self,

@@ -39,8 +39,12 @@ pub(super) fn run<M: Model>(
     for _ in 0..MAX_ROUNDS {
         (0..round).try_for_each(|_| pass(Part::Learned, &mut learner, observe))?;
         let Some(loss) = learner.judge(&mut Replay::new(data, Part::Held, None))? else { break };
+        if std::env::var("SHOW").is_ok() {
+            eprint!("{loss:.4} ");
+        }
         observe(Event::HeldOut(learner.passes(), loss));
-        if loss >= (1.0 - LEAST_GAIN) * least {
+        if loss >= (1.0 - std::env::var("GAIN").map_or(LEAST_GAIN, |v| v.parse().unwrap())) * least
+        {
             break;
         }
         least = loss;

@@ -24,7 +24,7 @@ pub(crate) trait Function {
     /// Returns the loss, and overwrites `gradient`.
     fn evaluate(&mut self, weights: &[f32], gradient: &mut [f32]) -> Result<f64>;
 
-    /// About the diagonal of its Hessian where it was last evaluated; zeros if that is unknown.
+    /// The diagonal of its Hessian where it was last evaluated.
     fn diagonal(&mut self, out: &mut [f32]) -> Result<()>;
 }
 
