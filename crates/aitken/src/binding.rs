@@ -2,14 +2,41 @@
 
 use std::path::Path;
 
+use crate::classes::Classes;
 pub use crate::crf::decoder::{Decoded, Wanted};
 pub use crate::crf::labeller::Labeller;
 pub use crate::data::memory::{Block, Cells, HEAD_EXAMPLES, Records, Supply, Tokens, Values};
+use crate::error::quoted;
+pub use crate::session::Session;
 use crate::{Error, Input, Model, Result};
 
 /// The data of a supply. `name` stands for it in messages.
 pub fn supplied(name: &str, supply: Supply) -> Input {
     Input::supplied(name, supply)
+}
+
+/// Opens a model, and keeps the bytes of its file.
+pub fn open(path: &Path) -> Result<(Model, Vec<u8>)> {
+    crate::store::open(path, |bytes| Ok((Model::from_bytes(bytes)?, bytes.to_vec())))
+}
+
+/// Refuses different labels that a model would take for one class, and too many.
+pub fn check_classes(labels: &[String]) -> Result<()> {
+    let mut classes = Classes::default();
+    for (place, label) in labels.iter().enumerate() {
+        if let Some(same) = labels[..place].get(classes.intern(label)? as usize) {
+            let (first, second) = (quoted(same), quoted(label));
+            return Err(Error::data(format!("the labels {first} and {second} spell one number"))
+                .remedy("spell them alike if they are one class, and else add a letter to each"));
+        }
+    }
+    Ok(())
+}
+
+/// For a linear model of a matrix whose first column has this LIBSVM index: each column's weights
+/// for all outputs, and each output's constant.
+pub fn coefficients(model: &Model, first_index: u64) -> Option<[Vec<f64>; 2]> {
+    if let Model::Linear(linear) = model { linear.coefficients(first_index) } else { None }
 }
 
 /// Writes the bytes of a model's file atomically.

@@ -21,7 +21,9 @@ mod optim;
 mod options;
 mod parallel;
 mod params;
+mod session;
 mod store;
+mod tape;
 #[cfg(test)]
 mod testing;
 mod train;

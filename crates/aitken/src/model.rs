@@ -72,14 +72,15 @@ pub enum Model {
 
 /// Evaluates one expression for whichever kind of model it is.
 macro_rules! any {
-    ($self:ident, $model:ident => $body:expr) => {
-        match $self {
-            Self::Crf($model) => $body,
-            Self::Linear($model) => $body,
-            Self::Cnn($model) => $body,
+    ($any:expr, $model:ident => $body:expr) => {
+        match $any {
+            Model::Crf($model) => $body,
+            Model::Linear($model) => $body,
+            Model::Cnn($model) => $body,
         }
     };
 }
+pub(crate) use any;
 
 impl Model {
     /// Opens a model file: ours, CRFsuite's or LIBLINEAR's.

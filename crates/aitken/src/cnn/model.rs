@@ -15,6 +15,7 @@ use crate::error::{Error, Result, counted};
 use crate::options::Settings;
 use crate::params::Params;
 use crate::store::{self, ModelFile};
+use crate::tape::Tape;
 use crate::train::Totals;
 use crate::{Inspection, Kind};
 
@@ -97,7 +98,15 @@ impl Cnn {
         format!("images of {height}x{width} pixels in {}", counted(channels, "channel"))
     }
 
-    pub(super) fn to_file(&self) -> Result<ModelFile> {
+    /// The settings, and the tables that training changes.
+    pub(crate) fn parts(&mut self) -> (&Settings, &mut [Params]) {
+        (&self.settings, &mut self.tables)
+    }
+
+    /// What its file leaves out, besides the tables.
+    pub(crate) fn keep(&mut self, _: &mut Tape) {}
+
+    pub(crate) fn to_file(&self) -> Result<ModelFile> {
         self.pack(&self.tables)
     }
 

@@ -11,12 +11,13 @@ use crate::error::{Error, Result};
 use crate::options::{Method, NetLoss, Settings, thread_count};
 use crate::parallel::pool;
 use crate::params::Params;
-use crate::train::{self, Event, Report, Totals};
+use crate::train::{self, Event, Pause, Report, Totals};
 
 /// Trains the net on all that is left of the source.
 pub(super) fn learn(
     net: Cnn,
     mut source: Source,
+    pause: Option<&mut Pause>,
     observe: &mut dyn FnMut(Event),
 ) -> Result<(Cnn, Report)> {
     let Cnn { settings, spec, plan, scaling, tables, totals, calibration, .. } = net;
@@ -26,7 +27,8 @@ pub(super) fn learn(
     let threads = thread_count(settings.threads).min(shards);
     let mut objective = Objective::new(spec.clone(), plan, &settings, threads);
     objective.calibration = calibration;
-    let mut run = Run { source: &mut source, scaling, objective, tables, totals };
+    let whole = pause.is_none();
+    let mut run = Run { source: &mut source, scaling, objective, tables, totals, pause };
     let report = on_threads(threads, observe, |observe| match settings.restart_after {
         0 => run.passes(&settings, usize::MAX, observe),
         _ => run.restart(&settings, observe),
@@ -39,11 +41,10 @@ pub(super) fn learn(
     report.skipped = source.skips.count();
     let doubts = [
         source.order.warning(&settings),
-        (source.classes.len() == 1).then(|| "every image has the same label".into()),
-        scaling
-            .is_flat()
+        (whole && source.classes.len() == 1).then(|| "every image has the same label".into()),
+        (whole && scaling.is_flat())
             .then(|| "all pixels are the same; what is transparent is read as white".into()),
-        objective.hits.are_chance().then(|| {
+        (whole && objective.hits.are_chance()).then(|| {
             "the net ended no better than guessing the commonest class. Check that the labels \
              belong to the images, or give a smaller --eta0"
                 .into()
@@ -80,6 +81,7 @@ struct Run<'a> {
     objective: Objective,
     tables: Vec<Params>,
     totals: Totals,
+    pause: Option<&'a mut Pause>,
 }
 
 impl Run<'_> {
@@ -90,10 +92,10 @@ impl Run<'_> {
         most: usize,
         observe: &mut dyn FnMut(Event),
     ) -> Result<Report> {
-        let Self { source, scaling, objective, tables, totals } = self;
+        let Self { source, scaling, objective, tables, totals, pause } = self;
         let batch_size = settings.batch_size as usize;
         let mut feed = BatchFeed { source, scaling, batch_size, left: most };
-        train::run(&mut feed, objective, tables, settings, totals, observe)
+        train::run(&mut feed, objective, tables, settings, totals, pause.as_deref_mut(), observe)
     }
 
     /// The paper's re-start: SGD on the first images, and then the optimiser from its beginning.

@@ -14,7 +14,7 @@ use crate::data::images::{ImageChunk, ImageReader, check_images};
 use crate::error::{Error, Result};
 use crate::options::{Options, Settings, refuse_changes};
 use crate::store::ModelFile;
-use crate::train::{Event, Report, Totals};
+use crate::train::{Event, Pause, Report, Totals};
 
 /// Data that is seen to be this short gets more steps, on smaller batches.
 const FEW_IMAGES: usize = 2500;
@@ -50,10 +50,21 @@ impl Trainer {
     /// Learns from the inputs, and tells `observe` how it goes. An input is an array
     /// [with labels](Input::with_labels), or a folder with a subfolder of images for each class.
     pub fn train(
+        self,
+        inputs: &[Input],
+        observe: impl FnMut(Event),
+    ) -> Result<(ModelFile, Report)> {
+        let (model, report) = self.learn(inputs, None, observe)?;
+        Ok((model.to_file()?, report))
+    }
+
+    /// With a `pause`, this is one call of a session, which may well have no image or just one.
+    pub(crate) fn learn(
         mut self,
         inputs: &[Input],
+        pause: Option<&mut Pause>,
         mut observe: impl FnMut(Event),
-    ) -> Result<(ModelFile, Report)> {
+    ) -> Result<(Cnn, Report)> {
         let resumed = self.resumed.take();
         let old = resumed.as_ref().map(|net| Settings { restart_after: 0, ..net.settings.clone() });
         let settings = self.options.resolve(Kind::Cnn, old.as_ref())?;
@@ -71,14 +82,15 @@ impl Trainer {
             let mut chunk = ImageChunk::default();
             while reader.read(&mut chunk)? {}
         }
-        let (net, mut report) = run::learn(net, source, &mut observe)?;
-        if report.examples == 0 {
+        let whole = pause.is_none();
+        let (net, mut report) = run::learn(net, source, pause, &mut observe)?;
+        if report.examples == 0 && (whole || net.totals.examples == 0) {
             return Err(Error::data("every image was skipped, so there is nothing to learn from")
                 .in_file(&inputs[0])
                 .remedy("mend the errors above"));
         }
         report.input = format!("{}, with {} classes", net.input(), net.classes.len());
-        Ok((net.to_file()?, report))
+        Ok((net, report))
     }
 
     fn start(
@@ -116,6 +128,20 @@ impl Trainer {
             plan,
         };
         Ok((net, source))
+    }
+}
+
+impl Cnn {
+    /// Fails on any fault in the first `most` chunks of labelled images, their pixels included.
+    pub(crate) fn check(&self, input: &Input, most: usize) -> Result<()> {
+        let (shape, inputs) = (self.plan.input, std::slice::from_ref(input));
+        let mut reader = ImageReader::new(inputs, Some(shape), true, None)?;
+        let (mut chunk, mut parts) = (ImageChunk::default(), 0..most);
+        let mut pixels = vec![0.0; shape.values()];
+        while parts.next().is_some() && reader.read(&mut chunk)? {
+            (0..chunk.len()).try_for_each(|index| chunk.decode(index, shape, &mut pixels))?;
+        }
+        Ok(())
     }
 }
 

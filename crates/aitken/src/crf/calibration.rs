@@ -4,6 +4,8 @@
 //! labelled before they are learned from, and the factor takes a Newton step toward the value at
 //! which the mean probability of the likeliest label equals the accuracy. No weight depends on it.
 
+use serde::{Deserialize, Serialize};
+
 use super::sequence::Sequence;
 use crate::kernels::Matrix;
 
@@ -19,12 +21,14 @@ const PRIOR_SLOPE: f64 = 4.0;
 
 const MIN_SHARPNESS: f64 = 0.2;
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Calibration {
     sharpness: f64,
     sentences: u64,
     probes: f64,
     /// How fast the summed confidence of recent probes rises with log sharpness.
     slope: f64,
+    #[serde(skip)]
     by_label: Vec<f32>,
 }
 

@@ -16,6 +16,7 @@ use crate::kernels::padded;
 use crate::options::{Format, Settings};
 use crate::params::{Params, RowId};
 use crate::store::{self, ModelFile, PackedRows, Precision};
+use crate::tape::Tape;
 use crate::train::Totals;
 
 /// Weights below this share of a typical one are left out of the file. The bound is relative
@@ -115,7 +116,17 @@ impl Crf {
         Encoder::new(self.template.as_ref(), !self.settings.is_plain())
     }
 
-    pub(super) fn to_file(&self) -> Result<ModelFile> {
+    /// The settings, and the tables that training changes.
+    pub(crate) fn parts(&mut self) -> (&Settings, &mut [Params]) {
+        (&self.settings, std::slice::from_mut(&mut self.params))
+    }
+
+    /// What its file leaves out, besides the tables.
+    pub(crate) fn keep(&mut self, tape: &mut Tape) {
+        self.vocabulary.keep(tape);
+    }
+
+    pub(crate) fn to_file(&self) -> Result<ModelFile> {
         match self.settings.is_paper() {
             _ if self.settings.optimizer.is_batch() => self.pack(Precision::Full, 0.0),
             true => self.pack(Precision::Usual, 0.0),

@@ -15,7 +15,7 @@ use crate::metrics::{marks_spans, strays};
 use crate::options::{Format, Options, Settings, refuse_changes};
 use crate::params::Params;
 use crate::store::ModelFile;
-use crate::train::{self, Event, Report, Skips, Totals};
+use crate::train::{self, Event, Pause, Report, Skips, Totals};
 
 /// Trains a [`Crf`].
 #[derive(Default)]
@@ -52,10 +52,21 @@ impl Trainer {
 
     /// Learns from the inputs, and tells `observe` how it goes.
     pub fn train(
+        self,
+        inputs: &[Input],
+        observe: impl FnMut(Event),
+    ) -> Result<(ModelFile, Report)> {
+        let (model, report) = self.learn(inputs, None, observe)?;
+        Ok((model.to_file()?, report))
+    }
+
+    /// With a `pause`, this is one call of a session, which may well have no sentence or just one.
+    pub(crate) fn learn(
         mut self,
         inputs: &[Input],
+        mut pause: Option<&mut Pause>,
         mut observe: impl FnMut(Event),
-    ) -> Result<(ModelFile, Report)> {
+    ) -> Result<(Crf, Report)> {
         let settings =
             self.options.resolve(Kind::Crf, self.resumed.as_ref().map(|model| &model.settings))?;
         check_inputs(inputs.iter().chain(&self.tests))?;
@@ -65,9 +76,7 @@ impl Trainer {
             None => self.start(settings, inputs)?,
         };
         for test in self.tests.iter().filter(|test| test.is_repeatable()) {
-            let mut reader = crf.reader(std::slice::from_ref(test), Gold::Required, None);
-            let mut sentence = Sentence::default();
-            while reader.read_strictly(&mut sentence)? {}
+            crf.check(test, usize::MAX)?;
         }
         let (encoder, settings) = (crf.encoder(), &crf.settings);
         let source = LabelledReader {
@@ -78,26 +87,32 @@ impl Trainer {
         let seed = settings.shuffle_seed();
         let mut feed = SequenceFeed::new(source, &mut crf.vocabulary, encoder, seed);
         let mut objective = Objective::new(settings, crf.sharpness);
+        pause.iter().for_each(|pause| pause.recall(&mut objective.calibration));
         let mut report = train::run(
             &mut feed,
             &mut objective,
             std::slice::from_mut(&mut crf.params),
             settings,
             &mut crf.totals,
+            pause.as_deref_mut(),
             &mut observe,
         )?;
         report.input = crf.layout.to_string();
         report.skipped = feed.source.skips.count();
-        if report.examples == 0 {
+        if report.examples == 0 && (pause.is_none() || crf.totals.examples == 0) {
             return Err(Error::data(
                 "every sentence was skipped, so there is nothing to learn from",
             )
             .in_file(&inputs[0])
             .remedy("mend the errors above, or give --format"));
         }
-        crf.sharpness = objective.calibration.map_or(1.0, |calibration| calibration.sharpness());
-        doubts(&crf, &report).into_iter().for_each(|doubt| observe(Event::Warning(doubt)));
-        Ok((crf.to_file()?, report))
+        crf.sharpness =
+            objective.calibration.as_ref().map_or(1.0, |calibration| calibration.sharpness());
+        match pause {
+            Some(pause) => pause.note(&mut objective.calibration),
+            None => doubts(&crf, &report).into_iter().map(Event::Warning).for_each(observe),
+        }
+        Ok((crf, report))
     }
 
     fn start(&mut self, mut settings: Settings, inputs: &[Input]) -> Result<(Crf, SentenceReader)> {
@@ -157,6 +172,16 @@ impl Trainer {
         crf.settings = settings;
         let reader = crf.reader(inputs, Gold::Required, crf.settings.shuffle_seed());
         Ok((crf, reader))
+    }
+}
+
+impl Crf {
+    /// Fails on any fault in the first `most` sentences of labelled data.
+    pub(crate) fn check(&self, input: &Input, most: usize) -> Result<()> {
+        let mut reader = self.reader(std::slice::from_ref(input), Gold::Required, None);
+        let (mut sentence, mut parts) = (Sentence::default(), 0..most);
+        while parts.next().is_some() && reader.read_strictly(&mut sentence)? {}
+        Ok(())
     }
 }
 

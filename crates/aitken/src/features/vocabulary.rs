@@ -5,6 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::Key;
 use crate::kernels::prefetch;
 use crate::params::{NO_ROW, Pages, RowId};
+use crate::tape::Tape;
 
 /// How many lookups ahead to prefetch.
 const AHEAD: usize = 32;
@@ -82,6 +83,16 @@ impl Vocabulary {
             vocabulary.intern(hash, |out| out.extend_from_slice(name));
         }
         (vocabulary.len() == names.len()).then_some(vocabulary)
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        tape.list(&mut self.names);
+        tape.list(&mut self.ends);
+        if tape.is_reading() {
+            let names: Vec<_> = (0..self.len() as RowId).map(|row| self.name(row)).collect();
+            *self = Self::from_names(&names).expect("the names were distinct");
+        }
+        tape.list(&mut self.scales);
     }
 
     pub fn len(&self) -> usize {

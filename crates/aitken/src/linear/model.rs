@@ -17,6 +17,7 @@ use crate::kernels::padded;
 use crate::options::Settings;
 use crate::params::{Params, RowId};
 use crate::store::{self, ModelFile, PackedRows, Precision};
+use crate::tape::Tape;
 use crate::train::Totals;
 
 /// Where a feature has a weight for each of many classes, those below this share of a typical one
@@ -139,7 +140,19 @@ impl Linear {
         (features * outputs(self.labels().len())) as u64
     }
 
-    pub(super) fn to_file(&self) -> Result<ModelFile> {
+    /// The settings, and the tables that training changes.
+    pub(crate) fn parts(&mut self) -> (&Settings, &mut [Params]) {
+        (&self.settings, &mut self.tables[..if self.schema.width() > 0 { 2 } else { 1 }])
+    }
+
+    /// What its file leaves out, besides the tables.
+    pub(crate) fn keep(&mut self, tape: &mut Tape) {
+        self.names.keep(tape);
+        self.scaling.sparse.keep(tape);
+        self.scaling.dense.keep(tape);
+    }
+
+    pub(crate) fn to_file(&self) -> Result<ModelFile> {
         if self.settings.optimizer.is_batch() {
             return self.pack(Precision::Full, 0.0);
         }

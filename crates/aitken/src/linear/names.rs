@@ -7,6 +7,7 @@ use crate::data::{DIRECT, Rows};
 use crate::features::{Key, Vocabulary};
 use crate::kernels::prefetch;
 use crate::params::{Feature, NO_ROW, Pages, RowId};
+use crate::tape::Tape;
 
 /// How many features ahead to prefetch.
 const AHEAD: usize = 48;
@@ -53,6 +54,12 @@ impl Names {
         vocabulary
             .intern(Key::of(INTERCEPT_NAME).hash, |out| out.extend_from_slice(INTERCEPT_NAME));
         Self::new(vocabulary, scaling)
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        self.vocabulary.keep(tape);
+        tape.value(&mut self.end);
+        tape.slice(&mut self.by_number[..self.end]);
     }
 
     /// Works out every factor again.

@@ -47,7 +47,7 @@ pub(super) struct Objective {
     calibrates: bool,
     pub tracked: Tracked,
     /// The sum of the weights of the examples probed, and their number.
-    probed: [f64; 2],
+    pub probed: [f64; 2],
     /// The calibration's factor after the last row that was new.
     sharpest: f64,
     scores: Vec<f32>,

@@ -11,7 +11,7 @@ use crate::error::{Error, Result, quoted};
 use crate::options::{Loss, Method, Options, Settings, refuse_changes};
 use crate::parallel::Ahead;
 use crate::store::ModelFile;
-use crate::train::{self, Event, Report};
+use crate::train::{self, Event, Pause, Report};
 
 /// This much of the test data is checked before training. All of it could take as long as that.
 const CHECKED_TEST_CHUNKS: usize = 16;
@@ -46,8 +46,19 @@ impl Trainer {
     pub fn train(
         self,
         inputs: &[Input],
-        mut observe: impl FnMut(Event),
+        observe: impl FnMut(Event),
     ) -> Result<(ModelFile, Report)> {
+        let (model, report) = self.learn(inputs, None, observe)?;
+        Ok((model.to_file()?, report))
+    }
+
+    /// With a `pause`, this is one call of a session, which may well have no row or just one.
+    pub(crate) fn learn(
+        self,
+        inputs: &[Input],
+        mut pause: Option<&mut Pause>,
+        mut observe: impl FnMut(Event),
+    ) -> Result<(Linear, Report)> {
         let settings = self
             .options
             .resolve(Kind::Linear, self.resumed.as_ref().map(|model| &model.settings))?;
@@ -58,13 +69,7 @@ impl Trainer {
             None => start(settings, inputs, &mut observe)?,
         };
         for test in self.tests.iter().filter(|test| test.is_repeatable()) {
-            let mut reader = model.reader(std::slice::from_ref(test), true, None);
-            let mut chunk = Chunk::default();
-            for _ in 0..CHECKED_TEST_CHUNKS {
-                reader.read(&mut chunk)?;
-                chunk.parse();
-                (0..chunk.rows.len()).try_for_each(|row| chunk.check(row))?;
-            }
+            model.check(test, CHECKED_TEST_CHUNKS)?;
         }
         let Linear { settings, schema, names, scaling, targets, tables, tracked, totals, .. } =
             &mut model;
@@ -72,12 +77,21 @@ impl Trainer {
             RowFeed::new(reader, settings, names, scaling, targets, totals.examples == 0)?;
         let tables = &mut tables[..if schema.width() > 0 { 2 } else { 1 }];
         let mut objective = Objective::new(settings, std::mem::take(tracked));
-        let mut report =
-            train::run(&mut feed, &mut objective, tables, settings, totals, &mut observe)?;
+        pause.iter().for_each(|pause| pause.recall(&mut objective.probed));
+        let mut report = train::run(
+            &mut feed,
+            &mut objective,
+            tables,
+            settings,
+            totals,
+            pause.as_deref_mut(),
+            &mut observe,
+        )?;
+        pause.iter_mut().for_each(|pause| pause.note(&mut objective.probed));
         *tracked = objective.tracked;
         let RowFeed { skips, order, class_weights, .. } = feed;
         report.skipped = skips.count();
-        if report.examples == 0 {
+        if report.examples == 0 && (pause.is_none() || model.totals.examples == 0) {
             return Err(Error::data("there are no good rows to learn from")
                 .in_file(&inputs[0])
                 .remedy("give one example a line, and mend any errors above"));
@@ -85,10 +99,28 @@ impl Trainer {
         let unused = class_weights.unused(&model.targets).map(|label| {
             format!("--class-weight names {}, which is no class of the data", quoted(label))
         });
-        let doubts = [order.warning(&model.settings), unused, doubt(&model)];
-        doubts.into_iter().flatten().for_each(|doubt| observe(Event::Warning(doubt)));
+        let of_all = [unused, doubt(&model)].into_iter().flatten().filter(|_| pause.is_none());
+        order
+            .warning(&model.settings)
+            .into_iter()
+            .chain(of_all)
+            .map(Event::Warning)
+            .for_each(observe);
         report.input = model.description();
-        Ok((model.to_file()?, report))
+        Ok((model, report))
+    }
+}
+
+impl Linear {
+    /// Fails on any fault in the first `most` chunks of labelled data.
+    pub(crate) fn check(&self, input: &Input, most: usize) -> Result<()> {
+        let mut reader = self.reader(std::slice::from_ref(input), true, None);
+        let (mut chunk, mut parts) = (Chunk::default(), 0..most);
+        while parts.next().is_some() && reader.read(&mut chunk)? {
+            chunk.parse();
+            (0..chunk.rows.len()).try_for_each(|row| chunk.check(row))?;
+        }
+        Ok(())
     }
 }
 

@@ -36,6 +36,26 @@ impl Linear {
         weights.iter().map(move |&weight| f64::from(weight) * f64::from(factor))
     }
 
+    /// See [`crate::binding::coefficients`].
+    pub(crate) fn coefficients(&self, first_index: u64) -> Option<[Vec<f64>; 2]> {
+        let columns = self.schema.input_columns();
+        let mut own = self.unscaled(ExportFormat::Liblinear).ok()?;
+        columns.is_none_or(|columns| columns.len() == self.schema.width()).then_some(())?;
+        let mut constants = own.intercepts;
+        for (column, weights) in own.weights.chunks(own.outputs).enumerate() {
+            let shift = own.origins[column] + f64::from(own.means[column]);
+            constants.iter_mut().zip(weights).for_each(|(constant, w)| *constant -= shift * w);
+        }
+        constants.iter_mut().for_each(|constant| *constant += self.targets.origin.unwrap_or(0.0));
+        match (own.first_index, first_index) {
+            _ if self.schema.format != RowFormat::Libsvm => {}
+            (0, 1) => drop(own.weights.drain(..own.outputs)),
+            (1, 0) => drop(own.weights.splice(..0, vec![0.0; own.outputs])),
+            _ => {}
+        }
+        Some([own.weights, constants])
+    }
+
     /// The columns of an array or a table are its numbers, in order.
     pub(super) fn unscaled(&self, format: ExportFormat) -> Result<Unscaled> {
         let (schema, vocabulary) = (&self.schema, &self.names.vocabulary);

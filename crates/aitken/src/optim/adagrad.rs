@@ -14,6 +14,7 @@ use super::{Optimizer, Step};
 use crate::kernels::vectorised;
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId, planes};
+use crate::tape::Tape;
 
 /// A resumed model has only counts. Take it that each update added this to G / δ.
 const USUAL_SQUARE: f32 = 0.1;
@@ -71,6 +72,10 @@ impl Optimizer for Adagrad {
             self.descent.descend(simd, params, gradient, rate, step);
         });
         self.descent.penalty.charge(rate, step);
+    }
+
+    fn keep(&mut self, tape: &mut Tape) {
+        self.descent.penalty.keep(tape);
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {

@@ -16,6 +16,7 @@ mod tonga;
 use crate::error::Result;
 use crate::options::{Method, Settings};
 use crate::params::{Feature, Gradient, Params, RowId};
+use crate::tape::Tape;
 
 /// What a step on one table needs to know besides the gradient.
 #[derive(Clone, Copy, Default)]
@@ -36,7 +37,7 @@ pub(crate) struct Step<'a> {
 }
 
 /// An optimiser of one table, which takes one step for each gradient.
-trait Optimizer {
+trait Optimizer: Send {
     /// Brings rows up to date before a model reads them.
     fn catch_up(&mut self, params: &mut Params, features: &[Feature]);
 
@@ -47,6 +48,9 @@ trait Optimizer {
     fn step_size(&self, params: &Params, place: (RowId, usize), step: Step) -> f64;
 
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step);
+
+    /// Lists all that changes from step to step, but for what lies in the table.
+    fn keep(&mut self, tape: &mut Tape);
 
     /// Leaves the final weights in `params`. No step may follow.
     fn finish(self: Box<Self>, params: &mut Params);
@@ -128,6 +132,13 @@ impl Online {
                 let steps: Vec<_> = (0..tables.len()).map(plan).collect();
                 joint.step(tables, gradients, &steps)
             }
+        }
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        match &mut self.0 {
+            Scope::EachTable(each) => each.iter_mut().for_each(|optimizer| optimizer.keep(tape)),
+            Scope::Joint(joint) => joint.keep(tape),
         }
     }
 

@@ -13,6 +13,7 @@ use super::Step;
 use crate::kernels::{self, Matrix, Simd, vectorised};
 use crate::options::Settings;
 use crate::params::{Feature, Params, Slot};
+use crate::tape::Tape;
 
 pub(super) struct Penalty {
     active: bool,
@@ -50,6 +51,13 @@ impl Penalty {
             }
         }
         penalty
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        tape.value(&mut self.due);
+        tape.list(&mut self.paid);
+        tape.value(&mut self.rate);
+        tape.matrix(&mut self.slack);
     }
 
     pub fn has_l1(&self) -> bool {

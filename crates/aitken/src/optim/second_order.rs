@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::kernels::vectorised;
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId};
+use crate::tape::Tape;
 
 /// A then takes 32 MB, and an example some milliseconds.
 const MAX_WEIGHTS: usize = 2048;
@@ -50,6 +51,14 @@ impl SecondOrder {
             vector: Vec::new(),
             product: Vec::new(),
         }
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        let mut numbers = Vec::from_iter(self.numbers.drain());
+        tape.json(&mut numbers);
+        self.numbers.extend(numbers);
+        tape.json(&mut self.weights);
+        tape.each(&mut self.inverse, |row, tape| tape.list(row));
     }
 
     /// A's diagonal.

@@ -12,6 +12,7 @@ use super::{Optimizer, Step};
 use crate::kernels::vectorised;
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId};
+use crate::tape::Tape;
 
 /// A row with fewer updates is not worth the memory of an average.
 const AVERAGE_FROM: u64 = 8;
@@ -59,6 +60,10 @@ impl Optimizer for Sgd {
         for &slot in &self.descent.touched {
             params.add_state(slot);
         }
+    }
+
+    fn keep(&mut self, tape: &mut Tape) {
+        self.descent.penalty.keep(tape);
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {

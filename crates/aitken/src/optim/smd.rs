@@ -18,6 +18,7 @@ use super::{Optimizer, Step};
 use crate::kernels::{self, vectorised};
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId, planes};
+use crate::tape::Tape;
 
 pub(super) struct Smd {
     descent: Descent,
@@ -83,6 +84,10 @@ impl Optimizer for Smd {
             self.descent.descend(simd, params, gradient, rate, step);
         });
         self.descent.penalty.charge(rate, step);
+    }
+
+    fn keep(&mut self, tape: &mut Tape) {
+        self.descent.penalty.keep(tape);
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {

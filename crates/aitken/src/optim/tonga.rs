@@ -20,6 +20,7 @@ use super::{Optimizer, Step};
 use crate::kernels::{self, Matrix, Simd, vectorised};
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId};
+use crate::tape::Tape;
 
 /// The eigenvectors that are kept, and the gradients that join them between two cuts.
 const RANK: usize = 5;
@@ -148,6 +149,17 @@ impl Optimizer for Tonga {
             }
         });
         self.sgd.step(params, &self.natural, step);
+    }
+
+    fn keep(&mut self, tape: &mut Tape) {
+        self.sgd.keep(tape);
+        tape.each(&mut self.blocks, |block, tape| {
+            tape.matrix(&mut block.columns);
+            tape.list(&mut block.factors);
+            let side = tape.pass(block.gram.nrows());
+            block.gram.resize_mut(side, side, 0.0);
+            tape.slice(block.gram.as_mut_slice());
+        });
     }
 
     fn finish(self: Box<Self>, params: &mut Params) {

@@ -6,6 +6,7 @@
 mod arena;
 mod cells;
 mod gradient;
+mod keep;
 mod pages;
 mod wide;
 
@@ -50,7 +51,8 @@ pub(crate) fn squared_length(features: &[Feature]) -> f32 {
 }
 
 /// Where a row's weights lie. Slot 0 is the shared row of zeros, and is never written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
 pub(crate) struct Slot(u32);
 
 impl Slot {

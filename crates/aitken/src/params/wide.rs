@@ -59,6 +59,13 @@ impl Wide {
         &self.slots[(row as usize).min(self.slots.len() - 1)]
     }
 
+    /// The row of each slot after the first.
+    pub fn owners(&self) -> Vec<RowId> {
+        let mut rows = vec![0; self.meta.len()];
+        (0..).zip(&self.slots).for_each(|(row, slot)| rows[slot.index()] = row);
+        rows.split_off(1)
+    }
+
     pub fn add_slot(&mut self, row: RowId) -> Slot {
         let row = row as usize;
         if row + 1 >= self.slots.len() {

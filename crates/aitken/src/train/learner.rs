@@ -1,7 +1,7 @@
 //! One example at a time: catch up, take the gradient, step.
 
 use super::trace::Trace;
-use super::{Event, Feed, Model, Progress, Report, Totals};
+use super::{Event, Feed, Model, Pause, Progress, Report, Totals};
 use crate::error::{Error, Result};
 use crate::optim::{Online, Step};
 use crate::options::Settings;
@@ -37,9 +37,10 @@ impl<'a, M: Model> Learner<'a, M> {
         tables: &'a mut [Params],
         settings: &'a Settings,
         totals: &'a mut Totals,
+        paused: Option<Online>,
     ) -> Self {
         Self {
-            optimizer: Online::new(settings, tables),
+            optimizer: paused.unwrap_or_else(|| Online::new(settings, tables)),
             curvatures: settings
                 .optimizer
                 .needs()
@@ -213,14 +214,21 @@ impl<'a, M: Model> Learner<'a, M> {
         }));
     }
 
-    pub fn finish(mut self, observe: &mut dyn FnMut(Event)) -> Result<Report> {
+    pub fn finish(
+        mut self,
+        pause: Option<&mut Pause>,
+        observe: &mut dyn FnMut(Event),
+    ) -> Result<Report> {
         if self.pending > 0 {
             self.step(&[])?;
         }
         self.trace.take(self.seen);
         self.trace.taken.drain(..).for_each(|snapshot| observe(Event::Snapshot(snapshot)));
         self.report.progressive_loss = self.progressive_loss();
-        self.optimizer.finish(self.tables);
+        match pause {
+            Some(pause) => pause.optimizer = Some(self.optimizer),
+            None => self.optimizer.finish(self.tables),
+        }
         Ok(self.report)
     }
 }

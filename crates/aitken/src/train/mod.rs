@@ -7,6 +7,7 @@ mod learner;
 mod order;
 mod packed;
 mod passes;
+mod pause;
 mod record;
 mod replay;
 mod report;
@@ -21,6 +22,7 @@ mod whole;
 use cache::Cache;
 use learner::Learner;
 pub(crate) use order::OrderCheck;
+pub(crate) use pause::Pause;
 pub(crate) use record::{Record, RecordWriter};
 pub(crate) use report::Totals;
 pub use report::{Event, Iteration, Progress, Report, Snapshot};
@@ -155,7 +157,8 @@ pub(crate) trait Unpack: Sync {
     fn unpack(&self, records: &[Record], out: &mut Self::Example);
 }
 
-/// Trains the tables on the feed, and adds to `totals`.
+/// Trains the tables on the feed, and adds to `totals`. With a `pause`, one pass goes on from it
+/// and ends in it.
 ///
 /// The feed numbers rows and the learner takes steps, each in the order of the examples, so the
 /// result is the same on one thread as on two.
@@ -165,13 +168,15 @@ pub(crate) fn run<M: Model>(
     tables: &mut [Params],
     settings: &Settings,
     totals: &mut Totals,
+    mut pause: Option<&mut Pause>,
     observe: &mut dyn FnMut(Event),
 ) -> Result<Report> {
     if !settings.is_cached() {
-        let mut learner = Learner::new(model, tables, settings, totals);
+        let paused = pause.as_mut().and_then(|pause| pause.optimizer.take());
+        let mut learner = Learner::new(model, tables, settings, totals, paused);
         stream::learn(feed, &mut learner, observe)?;
         learner.end_pass();
-        return learner.finish(observe);
+        return learner.finish(pause, observe);
     }
     let cache = Cache::load(feed, settings, observe)?;
     let data = (&cache, &feed.seal());
@@ -183,6 +188,6 @@ pub(crate) fn run<M: Model>(
     }
     match settings.optimizer.is_batch() {
         true => whole::run(data, model, tables, settings, totals, observe),
-        false => passes::run(data, Learner::new(model, tables, settings, totals), observe),
+        false => passes::run(data, Learner::new(model, tables, settings, totals, None), observe),
     }
 }

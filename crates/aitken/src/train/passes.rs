@@ -32,7 +32,7 @@ pub(super) fn run<M: Model>(
     };
     if let Some(passes) = settings.passes {
         (0..passes).try_for_each(|_| pass(Part::All, &mut learner, observe))?;
-        return learner.finish(observe);
+        return learner.finish(None, observe);
     }
     let round = ROUND_EXAMPLES.div_ceil(data.0.len()).min(MAX_ROUND_PASSES);
     let mut least = f64::INFINITY;
@@ -54,5 +54,5 @@ pub(super) fn run<M: Model>(
     stream::learn(&mut replay(Part::Held, 0), &mut learner, observe)?;
     learner.fresh = false;
     (0..round).try_for_each(|_| pass(Part::All, &mut learner, observe))?;
-    learner.finish(observe)
+    learner.finish(None, observe)
 }

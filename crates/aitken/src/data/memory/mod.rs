@@ -24,7 +24,7 @@ pub enum Block {
     Records(Records),
 }
 
-type Fetch = dyn Fn(&[usize]) -> Option<Option<Block>> + Send + Sync;
+type Fetch = dyn Fn(&[usize]) -> Option<Block> + Send + Sync;
 
 /// Where blocks come from.
 #[derive(Clone)]
@@ -37,22 +37,18 @@ pub struct Supply {
 
 impl Supply {
     /// `fetch` gives the examples with the numbers asked for, at most `block_len` of them. Without
-    /// a `len` it is asked for no numbers, and gives the stream's next block, or `Some(None)` at its
-    /// end. `None` gives up, and the run fails.
+    /// a `len` it is asked for no numbers, and gives the stream's next block.
+    /// `None` ends the data.
     pub fn new(
         len: Option<usize>,
         block_len: usize,
-        fetch: impl Fn(&[usize]) -> Option<Option<Block>> + Send + Sync + 'static,
+        fetch: impl Fn(&[usize]) -> Option<Block> + Send + Sync + 'static,
     ) -> Self {
         Self { len, block_len: block_len.max(1), fetch: Arc::new(fetch) }
     }
 
     pub(super) fn len(&self) -> Option<usize> {
         self.len
-    }
-
-    fn fetch(&self, numbers: &[usize]) -> Result<Option<Block>> {
-        (self.fetch)(numbers).ok_or_else(|| Error::data("the data broke off"))
     }
 }
 
@@ -85,17 +81,17 @@ impl Pass {
         Some(Self { supply, opening: opening.clone(), order })
     }
 
-    fn next(&mut self) -> Result<Option<Block>> {
+    fn next(&mut self) -> Option<Block> {
         let numbers: Vec<_> = self.order.by_ref().take(self.supply.block_len).collect();
         self.opening.count.add(numbers.len() as u64);
         match self.supply.len {
-            Some(_) if numbers.is_empty() => Ok(None),
-            _ => self.supply.fetch(&numbers),
+            Some(_) if numbers.is_empty() => None,
+            _ => (self.supply.fetch)(&numbers),
         }
     }
 
     pub fn sentences(&mut self) -> Result<Option<Vec<Tokens>>> {
-        match self.next()? {
+        match self.next() {
             Some(Block::Sentences(sentences)) => Ok(Some(sentences)),
             Some(_) => Err(Error::usage("a CRF reads sequences, and these are rows")),
             None => Ok(None),
@@ -103,7 +99,7 @@ impl Pass {
     }
 
     pub fn records(&mut self) -> Result<Option<Records>> {
-        match self.next()? {
+        match self.next() {
             Some(Block::Records(records)) => Ok(Some(records)),
             Some(_) => Err(Error::usage("only a CRF reads sequences")),
             None => Ok(None),

@@ -68,8 +68,9 @@ pub(super) fn dense_features(rows: &Rows) -> Vec<String> {
     if !narrow {
         let usual = median(sizes.values().flatten().copied().collect());
         order.retain(|name| {
-            let ratio = median(sizes[name].clone()) / usual;
-            2 * sizes[name].len() > count.max(8) && !(1.0 / DISPARITY..=DISPARITY).contains(&ratio)
+            let ratio = || median(sizes[name].clone()) / usual;
+            2 * sizes[name].len() > count.max(8)
+                && !(1.0 / DISPARITY..=DISPARITY).contains(&ratio())
         });
     }
     order.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect()

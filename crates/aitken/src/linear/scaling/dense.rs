@@ -5,6 +5,7 @@
 
 use super::LARGEST;
 use crate::options::Settings;
+use crate::tape::Tape;
 
 /// Once a feature has had `FEW` values, one counts as at most this many deviations from the mean.
 const REACH: f32 = 30.0;
@@ -57,6 +58,11 @@ impl DenseScaling {
         scaling.sums.iter_mut().flatten().zip(values).for_each(|(to, from)| *to = from);
         (0..width).for_each(|at| scaling.set_reach(at));
         Some(scaling)
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        tape.value(&mut self.rows);
+        tape.slice(&mut self.reaches);
     }
 
     #[inline(always)]

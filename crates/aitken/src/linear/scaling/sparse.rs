@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernels::prefetch;
 use crate::params::{Feature, Pages, RowId};
+use crate::tape::Tape;
 
 /// A feature whose values are more powers of two than this from the usual size is pulled toward it.
 const BAND: f32 = 4.0;
@@ -103,6 +104,12 @@ impl SparseScaling {
             sound.then(|| Self { enabled, tallies: Pages::zeroed(rows + 1), totals })?;
         scaling.tallies.iter_mut().zip(tallies).for_each(|(to, from)| *to = from);
         Some(scaling)
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        let len = tape.pass(self.tallies.len());
+        self.tallies.cover(len);
+        tape.slice(&mut self.tallies[..len]);
     }
 
     #[inline(always)]

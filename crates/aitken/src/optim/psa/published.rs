@@ -11,6 +11,7 @@ use crate::optim::descent::Descent;
 use crate::optim::{Optimizer, Step};
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId, Slot};
+use crate::tape::Tape;
 
 pub(super) struct Published {
     descent: Descent,
@@ -133,6 +134,15 @@ impl Optimizer for Published {
             self.tick(simd, params);
         });
         self.descent.penalty.charge(rate, step);
+    }
+
+    fn keep(&mut self, tape: &mut Tape) {
+        self.descent.penalty.keep(tape);
+        tape.value(&mut self.clock);
+        tape.value(&mut self.due_at_start);
+        tape.list(&mut self.moved);
+        tape.each(&mut self.is_moved, |moved, tape| *moved = tape.pass(u8::from(*moved)) == 1);
+        tape.matrix(&mut self.snapshots);
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {

@@ -10,6 +10,7 @@ use crate::optim::descent::Descent;
 use crate::optim::{Optimizer, Step};
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId, planes};
+use crate::tape::Tape;
 
 pub(super) struct RowClocks {
     descent: Descent,
@@ -87,6 +88,10 @@ impl Optimizer for RowClocks {
                 }
             }
         });
+    }
+
+    fn keep(&mut self, tape: &mut Tape) {
+        self.descent.penalty.keep(tape);
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {
