@@ -18,6 +18,11 @@ SUITES = {
         ["accuracy", "speed", "order", "ocr", "fd"],
         "benchmarks-linear.md",
     ),
+    "python": (
+        [*corpora.FILES[:3], *(f"linear/news20-bydate/{x}.libsvm.gz" for x in ["train", "test"])],
+        ["crf", "linear"],
+        "benchmarks-python.md",
+    ),
     "cnn": (
         corpora.MNIST,
         ["accuracy", "paper", "one-thread", "two-threads", "batch-of-one", "memory"],

@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Array: TypeAlias = "NDArray[Any]"
+    Array: TypeAlias = NDArray[Any]
+else:
+    # A drop-in tagger starts sooner without NumPy.
+    Array = Any
 
 # 64-bit floats, or 64-bit places in a list of words. NaN and -1 stand for missing values.
-Column: TypeAlias = "Array | tuple[Array, list[str]]"
+Column: TypeAlias = Array | tuple[Array, list[str]]
 
 # A sequence's tokens, labels and weight.
 Example: TypeAlias = tuple[Any, Any, float]

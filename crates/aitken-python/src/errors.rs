@@ -15,7 +15,12 @@ pub fn raise(error: aitken::Error) -> PyErr {
 
 /// An option's name as a keyword argument.
 pub fn keyword(option: &str) -> String {
-    if option == "lambda" { "lambda_".into() } else { option.replace('-', "_") }
+    match option {
+        "lambda" => "lambda_".into(),
+        // In scikit-learn, `alpha` is a penalty.
+        "alpha" => "psa_alpha".into(),
+        _ => option.replace('-', "_"),
+    }
 }
 
 /// A message with the command's flags spelled as keyword arguments.

@@ -5,7 +5,8 @@
 //! ["a", "b"] → a, b         {"k": {"n": "v"}} → k:n:v       {"k": [0.5, -1]} → k:0 = 0.5, k:1 = -1
 //! ```
 
-use aitken::binding::Tokens;
+use aitken::Model;
+use aitken::binding::{Labeller, Tokens};
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -32,6 +33,18 @@ pub enum Rules {
     Attributes,
     /// As in python-crfsuite: a string is its characters, zeros are kept, and a NUL ends a name.
     Crfsuite,
+}
+
+impl Rules {
+    /// Those of a model, or of one that is yet to be trained.
+    pub fn of(model: Option<&Model>, has_template: bool) -> Self {
+        match model {
+            Some(Model::Crf(crf)) if Labeller::reads_words(crf) => Self::Words,
+            Some(_) => Self::Attributes,
+            None if has_template => Self::Words,
+            None => Self::Guess,
+        }
+    }
 }
 
 /// Adds the tokens of `sequence` to `out`. An error's message starts with any token's `[index]`.

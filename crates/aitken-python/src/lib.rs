@@ -8,6 +8,7 @@ mod matrices;
 mod model;
 mod sequences;
 mod serve;
+mod session;
 mod train;
 
 use pyo3::prelude::*;
@@ -23,12 +24,19 @@ mod _native {
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
+    use crate::session::Session;
+    #[pymodule_export]
     use crate::train::{specs, train};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const HEAD_EXAMPLES: usize = aitken::binding::HEAD_EXAMPLES;
+
+    #[pyfunction]
+    fn check_classes(labels: Vec<String>) -> PyResult<()> {
+        aitken::binding::check_classes(&labels).map_err(crate::errors::raise)
+    }
 
     #[pyfunction]
     fn command(py: Python, arguments: Vec<OsString>) -> u8 {

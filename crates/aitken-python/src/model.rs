@@ -40,10 +40,7 @@ impl Model {
 
     /// How it takes tokens, if it is a CRF.
     pub fn rules(&self) -> Rules {
-        match self.crf().is_ok_and(binding::Labeller::reads_words) {
-            true => Rules::Words,
-            false => Rules::Attributes,
-        }
+        Rules::of(Some(&self.model), false)
     }
 }
 
@@ -54,6 +51,12 @@ impl Model {
         let slice = bytes.as_bytes();
         let model = bytes.py().detach(|| aitken::Model::from_bytes(slice)).map_err(raise)?;
         Ok(Self { model, bytes: bytes.unbind() })
+    }
+
+    #[staticmethod]
+    fn open(py: Python, path: PathBuf) -> PyResult<Self> {
+        let (model, bytes) = py.detach(|| binding::open(&path)).map_err(raise)?;
+        Ok(Self { model, bytes: PyBytes::new(py, &bytes).unbind() })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (Py<PyBytes>,)) {
@@ -80,6 +83,15 @@ impl Model {
 
     fn reading(&self) -> Option<(Option<Vec<String>>, Option<usize>, bool)> {
         binding::reading(&self.model).map(|read| (read.columns, read.width, read.zero_based))
+    }
+
+    fn coefficients<'py>(
+        &self,
+        py: Python<'py>,
+        first_index: u64,
+    ) -> Option<[Bound<'py, PyArray1<f64>>; 2]> {
+        let found = py.detach(|| binding::coefficients(&self.model, first_index));
+        found.map(|lists| lists.map(|list| list.into_pyarray(py)))
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {

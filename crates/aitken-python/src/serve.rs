@@ -27,7 +27,7 @@ pub enum Source<'a> {
 }
 
 enum Message {
-    /// Dropping the sender tells the library to give up.
+    /// Dropping the sender ends the data.
     Fetch(Vec<usize>, Sender<Option<Block>>),
     Event(Event),
     Done,
@@ -59,7 +59,7 @@ impl Server {
         let fetch = move |numbers: &[usize]| {
             let (reply, block) = channel();
             outbox.send(Message::Fetch(numbers.to_vec(), reply)).ok()?;
-            block.recv().ok()
+            block.recv().ok()?
         };
         binding::supplied("X", Supply::new(len, block_len, fetch))
     }
@@ -86,8 +86,10 @@ impl Server {
                     outbox.tell(event);
                 })
             })?;
-            let served = answer(py, self.inbox, source, observe);
+            let mut inbox = self.inbox;
+            let served = answer(py, &mut inbox, source, observe);
             stop.request();
+            drop(inbox);
             let result = py.detach(|| worker.join());
             let result = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             served.and_then(|()| result.map_err(raise))
@@ -103,7 +105,7 @@ impl Outbox {
 
 fn answer(
     py: Python,
-    mut inbox: Receiver<Message>,
+    inbox: &mut Receiver<Message>,
     source: Source,
     observe: &mut dyn FnMut(Event) -> PyResult<()>,
 ) -> PyResult<()> {
@@ -113,7 +115,7 @@ fn answer(
         Source::Objects(read) => (None, Some(read)),
     };
     loop {
-        let (inbox, gather) = (&mut inbox, gather.as_ref());
+        let (inbox, gather) = (&mut *inbox, gather.as_ref());
         match (py.detach(move || wait(inbox, gather))?, &mut read) {
             (Some(Message::Done), _) => return Ok(()),
             (Some(Message::Event(event)), _) => observe(event)?,

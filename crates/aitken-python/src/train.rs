@@ -1,5 +1,7 @@
 //! Training, and the list of its options.
 
+use std::collections::BTreeMap;
+
 use aitken::cnn::{self, Cnn};
 use aitken::crf::{self, Crf, Template};
 use aitken::linear::{self, Linear};
@@ -29,7 +31,7 @@ pub fn specs(kind: &str) -> PyResult<Vec<[String; 5]>> {
     Ok(Options::specs(kind_of(kind)?).map(describe).collect())
 }
 
-fn tell(on_event: &Bound<PyAny>, event: Event) -> PyResult<()> {
+pub fn tell(on_event: &Bound<PyAny>, event: Event) -> PyResult<()> {
     let facts = PyDict::new(on_event.py());
     let name = match event {
         Event::Warning(text) => {
@@ -48,25 +50,42 @@ fn tell(on_event: &Bound<PyAny>, event: Event) -> PyResult<()> {
     on_event.call1((name, facts)).map(drop)
 }
 
+/// What training needs besides data.
+pub struct Setup {
+    pub kind: Kind,
+    pub options: Options,
+    pub template: Option<Template>,
+}
+
+impl Setup {
+    pub fn new(
+        kind: &str,
+        given: &BTreeMap<String, String>,
+        template: Option<&str>,
+    ) -> PyResult<Self> {
+        let mut options = Options::default();
+        for (name, value) in given {
+            options.set(name, value).map_err(raise)?;
+        }
+        let template = template.map(|text| Template::parse("template", text)).transpose();
+        Ok(Self { kind: kind_of(kind)?, options, template: template.map_err(raise)? })
+    }
+}
+
 /// Returns the bytes of the model's file, and the report.
 #[pyfunction]
 #[pyo3(signature = (kind, data, options, on_event, template = None, resume = None))]
 pub fn train<'py>(
     kind: &str,
     data: Data<'py>,
-    options: &Bound<'py, PyDict>,
+    options: BTreeMap<String, String>,
     on_event: &Bound<'py, PyAny>,
     template: Option<&str>,
     resume: Option<&Bound<'py, Model>>,
 ) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyAny>)> {
-    let (py, kind, mut given) = (options.py(), kind_of(kind)?, Options::default());
-    for (name, value) in options {
-        given.set(name.extract()?, value.extract()?).map_err(raise)?;
-    }
-    let template = template.map(|text| Template::parse("template", text));
-    let template = template.transpose().map_err(raise)?;
-    let fresh = if template.is_some() { Rules::Words } else { Rules::Guess };
-    let rules = resume.map_or(fresh, |model| model.get().rules());
+    let py = on_event.py();
+    let Setup { kind, options: mut given, template } = Setup::new(kind, &options, template)?;
+    let rules = Rules::of(resume.map(|model| &model.get().model), template.is_some());
     let resume = resume.map(|model| model.get().bytes.as_bytes(py));
     let mut observe = |event| tell(on_event, event);
     let (file, report) = data.serve(py, rules, &mut observe, |inputs, stop, observe| {

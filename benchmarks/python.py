@@ -1,0 +1,87 @@
+"""The Python estimators against their peers, on the same objects in one process."""
+
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import sklearn_crfsuite
+from seqeval.metrics import f1_score
+from sklearn.datasets import load_svmlight_files
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import SGDClassifier
+from sklearn.svm import LinearSVC
+
+from aitken import CRF, LinearClassifier
+from benchmarks import linear_sets
+from benchmarks.command import SEEDS, Aitken, Table, spread
+from benchmarks.corpora import TEMPLATE, parse, read_text
+from benchmarks.crfsuite import attributes
+
+Scorer = Callable[[Any], float]
+
+
+def measure(models: list[Any], X: Any, y: Any, score: Scorer) -> tuple[float, list[float]]:
+    """The median seconds of `fit`, and each model's score."""
+    seconds = []
+    for model in models:
+        start = time.perf_counter()
+        model.fit(X, y)
+        seconds.append(time.perf_counter() - start)
+    return median(seconds), [100 * score(model) for model in models]
+
+
+def compare(peers: dict[str, Any], ours: type, X: Any, y: Any, score: Scorer) -> Table:
+    """The first peer sets the speed of 1. Each has one thread."""
+    runs = {name: [peer] for name, peer in peers.items()}
+    for threads, name in [(1, "1 thread"), (2, "2 threads")]:
+        runs[f"`aitken.{ours.__name__}()`, {name}"] = [ours(seed=s, threads=threads) for s in SEEDS]
+    first = None
+    for name, models in runs.items():
+        seconds, scores = measure(models, X, y, score)
+        first = first or seconds
+        shown = spread(scores) if len(scores) > 1 else f"{scores[0]:.2f}"
+        yield [name, f"{seconds:.3f}", f"{first / seconds:.1f}×", shown]
+
+
+def feature_dicts(data: Path, part: str) -> tuple[list[list[dict[str, str]]], list[list[str]]]:
+    """The usual 19 chunking features of each token, such as {"U02": "the", ...}, and the labels."""
+    sentences = parse(read_text(data / f"conll2000/{part}.txt.gz"))
+    tokens = (attributes(sentence, data / TEMPLATE) for sentence in sentences)
+    X = [[dict(name.partition(":")[::2] for name in token) for token in each] for each in tokens]
+    return X, [[row[-1] for row in sentence] for sentence in sentences]
+
+
+def crf(_: Aitken, data: Path) -> Table:
+    (X, y), (test, truth) = feature_dicts(data, "train"), feature_dicts(data, "test")
+
+    def f1(model: Any) -> float:
+        return float(f1_score(truth, [list(labels) for labels in model.predict(test)]))
+
+    yield ["Chunking, `fit` on feature dicts", "Seconds", "Speed", "F1"]
+    yield from compare({"`sklearn_crfsuite.CRF()`": sklearn_crfsuite.CRF()}, CRF, X, y, f1)
+
+
+def linear(_: Aitken, data: Path) -> Table:
+    X, y, test, truth = load_svmlight_files(linear_sets.paths(data, "news20-bydate"))
+    for matrix in (X, test):
+        # LinearSVC takes only 32-bit indices.
+        matrix.indices, matrix.indptr = (
+            a.astype(np.int32) for a in (matrix.indices, matrix.indptr)
+        )
+    tfidf = TfidfTransformer().fit(X)
+    forms = {"counts": (X, test), "tf-idf": (tfidf.transform(X), tfidf.transform(test))}
+    warnings.filterwarnings("ignore", "Liblinear failed to converge")
+    for form, (X, test) in forms.items():
+        peers = {
+            "`LinearSVC()`": LinearSVC(random_state=0),
+            "`SGDClassifier()`": SGDClassifier(random_state=0),
+        }
+        accuracy = partial(lambda model, test: float(model.score(test, truth)), test=test)
+        yield [f"news20, `fit` on {form}", "Seconds", "Speed", "Accuracy"]
+        yield from compare(peers, LinearClassifier, X, y, accuracy)
+        yield from [[]] if form == "counts" else []

@@ -1,0 +1,100 @@
+//! `partial_fit`'s state.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard};
+
+use aitken::binding;
+use aitken::{Kind, Stop};
+use pyo3::exceptions::{PyRuntimeError, PyUserWarning};
+use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
+use pyo3::types::PyBytes;
+
+use crate::data::Data;
+use crate::errors::raise;
+use crate::items::Rules;
+use crate::model::{Model, to_python};
+use crate::train::{Setup, tell};
+
+#[pyclass(frozen, module = "aitken._native")]
+pub struct Session {
+    session: Mutex<binding::Session>,
+    kind: Kind,
+    options: BTreeMap<String, String>,
+    template: Option<String>,
+}
+
+impl Session {
+    fn lock(&self, py: Python) -> PyResult<MutexGuard<'_, binding::Session>> {
+        let broken = |_| PyRuntimeError::new_err("an earlier call broke off\nhelp: call fit");
+        self.session.lock_py_attached(py).map_err(broken)
+    }
+}
+
+#[pymethods]
+impl Session {
+    #[new]
+    #[pyo3(signature = (kind, options, template, resume = None))]
+    fn new(
+        py: Python,
+        kind: &str,
+        options: BTreeMap<String, String>,
+        template: Option<String>,
+        resume: Option<&Bound<Model>>,
+    ) -> PyResult<Self> {
+        let setup = Setup::new(kind, &options, template.as_deref())?;
+        let bytes = resume.map(|model| model.get().bytes.as_bytes(py));
+        let model =
+            py.detach(|| bytes.map(aitken::Model::from_bytes).transpose()).map_err(raise)?;
+        let session = binding::Session::new(setup.kind, setup.options, setup.template, model);
+        Ok(Self { session: session.into(), kind: setup.kind, options, template })
+    }
+
+    #[getter]
+    fn is_empty(&self, py: Python) -> PyResult<bool> {
+        Ok(self.lock(py)?.model().is_none())
+    }
+
+    fn learn<'py>(
+        &self,
+        data: Data<'py>,
+        on_event: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = on_event.py();
+        let session = &mut *self.lock(py)?;
+        let rules = Rules::of(session.model(), self.template.is_some());
+        // Data in memory just ends when it is no longer served, which leaves a sound model.
+        let needs_stop = matches!(data, Data::Files { .. });
+        let mut observe = |event| tell(on_event, event);
+        let report = data.serve(py, rules, &mut observe, |inputs, stop, observe| {
+            session.learn(inputs, if needs_stop { stop.clone() } else { Stop::default() }, observe)
+        })?;
+        to_python(py, &report)
+    }
+
+    fn snapshot<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let session = &mut *self.lock(py)?;
+        Ok(PyBytes::new(py, py.detach(|| session.snapshot()).map_err(raise)?.bytes()))
+    }
+
+    fn __getnewargs__(&self) -> (String, BTreeMap<String, String>, Option<String>) {
+        (self.kind.to_string(), self.options.clone(), self.template.clone())
+    }
+
+    fn __getstate__(&self, py: Python) -> PyResult<(Vec<u8>, Vec<u8>)> {
+        let session = &mut *self.lock(py)?;
+        let (file, state) = py.detach(|| session.freeze()).map_err(raise)?;
+        Ok((file.bytes().to_vec(), state))
+    }
+
+    fn __setstate__(&self, py: Python, frozen: (Bound<PyBytes>, Bound<PyBytes>)) -> PyResult<()> {
+        let (session, file, state) =
+            (&mut *self.lock(py)?, frozen.0.as_bytes(), frozen.1.as_bytes());
+        if !py.detach(|| session.thaw(file, state)).map_err(raise)? {
+            let text = c"this pickle's training state is damaged or of another release, \
+                         so partial_fit goes on from its model alone";
+            PyErr::warn(py, &py.get_type::<PyUserWarning>(), text, 1)?;
+        }
+        Ok(())
+    }
+}

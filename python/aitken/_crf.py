@@ -1,0 +1,156 @@
+"""Linear-chain conditional random fields."""
+
+import itertools
+import json
+import os
+from collections.abc import Iterator, Sized
+from pathlib import Path
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from aitken import _inputs
+from aitken._data import Example, Sequences
+from aitken._estimator import Estimator, Self
+from aitken._options import with_options
+
+
+def _examples(X: Any, y: Any, weights: Any) -> Iterator[Example]:
+    for place, (item, *rest) in enumerate(_inputs.in_step(X=X, y=y, sample_weight=weights)):
+        if y is None and not (isinstance(item, tuple) and len(item) == 2):
+            raise ValueError(
+                f"X[{place}] is no pair of tokens and labels, and there is no y\n"
+                "help: give y, with a list of labels for each sequence"
+            )
+        tokens, labels = item if y is None else (item, rest[0])
+        weight = 1.0 if weights is None else rest[-1]
+        if not 0 <= weight <= _inputs.MAX_WEIGHT:
+            raise ValueError(
+                f"sample_weight[{place}]: {weight} is not a weight\n"
+                "help: give a number from 0 to 1e12"
+            )
+        yield tokens, labels, weight
+
+
+def _held(example: Example) -> Example:
+    """One that can be read more than once."""
+    tokens, labels = (part if isinstance(part, Sized) else list(part) for part in example[:2])
+    return tokens, labels, example[2]
+
+
+@with_options("crf")
+class CRF(Estimator):
+    """A linear-chain CRF, which gives each token of a sequence a label.
+
+    A token is a dict or a list of features, as for python-crfsuite, and a value may be a vector
+    too. Or it is a word, or a tuple of a word and further columns, and the features are the
+    built-in ones or those of `template`. Labels are strings.
+
+    An option that is None has the default shown, and True and False stand for on and off. On
+    little data in memory, `fit` makes several passes unless `passes` is given.
+
+    Parameters
+    ----------
+    template : path or str, default None
+        A CRF++ template: its file, or its text.
+    """
+
+    _kind = "crf"
+
+    def __init__(self, *, template: str | os.PathLike[str] | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self.template = template
+
+    def _template(self) -> str | None:
+        template = self.template
+        if template is None or (
+            isinstance(template, str) and ("\n" in template or "%x[" in template)
+        ):
+            return template
+        return Path(template).read_text(encoding="utf-8-sig")
+
+    def _labelled(self, X: Any, y: Any, weights: Any) -> Sequences:
+        examples = _examples(X, y, weights)
+        return Sequences(examples if _inputs.is_stream(X) else list(examples))
+
+    def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learns a new model.
+
+        `X` holds sequences of tokens and `y` their labels, as lists or generators. Without `y`,
+        `X` gives `(tokens, labels)` pairs, or is a path or a list of paths.
+        """
+        self._fit(X, y, sample_weight)
+        return self
+
+    def partial_fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learns from each sequence once, in the order given, and goes on from what it knows.
+
+        A new label may come at any time.
+        """
+        if not self.__sklearn_is_fitted__():
+            self._forget()
+        if files := _inputs.files(X, y, sample_weight):
+            self._go_on(files)
+            return self
+        examples = map(_held, _examples(X, y, sample_weight))
+        while batch := list(itertools.islice(examples, 1024 if _inputs.is_stream(X) else None)):
+            self._go_on(Sequences(batch))
+        return self
+
+    @property
+    def classes_(self) -> list[str]:
+        """The labels, in the order that training met them."""
+        return self._model.labels
+
+    def _label(self, X: Any, given: Any, marginals: bool = False, nbest: int = 0) -> list[Any]:
+        check_is_fitted(self)
+        if (files := _inputs.files(X)) is None:
+            pairs = (
+                zip(X, itertools.repeat(None))
+                if given is None
+                else _inputs.in_step(X=X, given=given)
+            )
+            return self._learned.labeller.label(pairs, marginals, nbest)
+        if given is not None:
+            raise ValueError("`given` does not apply to files\nhelp: run `aitken predict --given`")
+        lines = self._model.predict_json(files, marginals, nbest, self._threads()).splitlines()
+        results = map(json.loads, lines)
+        if nbest:
+            return [[(one["labels"], one["probability"]) for one in r["nbest"]] for r in results]
+        return [result["probabilities" if marginals else "labels"] for result in results]
+
+    def predict(self, X: Any, given: Any = None) -> list[list[str]]:
+        """The likeliest labels of each sequence. `X` is a list, a generator or paths.
+
+        `given` has a list for each sequence, of the labels that are known and None elsewhere.
+        """
+        return self._label(X, given)
+
+    def predict_marginals(self, X: Any, given: Any = None) -> list[list[dict[str, float]]]:
+        """For each token of each sequence, the probability of each label."""
+        return self._label(X, given, marginals=True)
+
+    def predict_nbest(
+        self, X: Any, n: int, given: Any = None
+    ) -> list[list[tuple[list[str], float]]]:
+        """For each sequence, its `n` likeliest lists of labels, each with its probability."""
+        if not 1 <= n <= 10_000:
+            raise ValueError(f"{n} is not a value for `n`\nhelp: give a number from 1 to 10000")
+        return self._label(X, given, nbest=n)
+
+    def predict_single(self, xseq: Any) -> list[str]:
+        """`predict` for one sequence."""
+        return self.predict(iter([xseq]))[0]
+
+    def predict_marginals_single(self, xseq: Any) -> list[dict[str, float]]:
+        """`predict_marginals` for one sequence."""
+        return self.predict_marginals(iter([xseq]))[0]
+
+    def evaluate(self, X: Any, y: Any = None) -> dict[str, Any]:
+        """The scores that `aitken eval --json` prints, on any data that `fit` takes."""
+        data = _inputs.files(X, y) or self._labelled(X, y, None)
+        return self._model.evaluate(data, self._threads())
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The share of tokens that get the right label."""
+        return float(self.evaluate(X, y)["accuracy"])

@@ -1,0 +1,160 @@
+"""Linear classifiers and regressors."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_array, validate_data
+
+from aitken import _matrices
+from aitken._data import Array, Column, Dense, Sparse, Table
+from aitken._estimator import Self
+from aitken._options import with_options
+from aitken._rows import Classifier, RowEstimator
+
+REGRESSION_LOSSES = ("squared", "huber")
+
+
+class Linear(RowEstimator):
+    _kind = "linear"
+
+    zero_based: bool | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _spelled(self) -> dict[str, str]:
+        options, regression = super()._spelled(), isinstance(self, RegressorMixin)
+        if options.get("loss", "auto") == "auto":
+            has_own = self.__sklearn_is_fitted__() and self._learned.is_resumed
+            return {**options, "loss": "squared"} if regression and not has_own else options
+        if (options["loss"] in REGRESSION_LOSSES) != regression:
+            raise ValueError(
+                f"{options['loss']!r} is no `loss` for {type(self).__name__}\n"
+                "help: squared and huber are for LinearRegressor, and the others for classes"
+            )
+        return options
+
+    def _describe(self) -> None:
+        super()._describe()
+        columns, width, zero_based = self._model.reading() or (None, None, False)
+        self._reads_table = columns is not None
+        self._has_index_zero = zero_based
+        if width is not None:
+            self.n_features_in_ = width
+
+    def _first_index(self) -> int:
+        return int(not (self._has_index_zero if self.zero_based is None else self.zero_based))
+
+    def _matrix(self, X: Any, *, first: bool) -> tuple[Dense | Sparse | Table, int]:
+        if first:
+            self._reads_table, self._has_index_zero = _matrices.is_table(X), False
+        # A model of files matches columns by name, and knows no width for a sparse matrix.
+        has_form = first or hasattr(self, "n_features_in_")
+        if self._reads_table and _matrices.is_frame(X):
+            if has_form:
+                validate_data(self, X, reset=first, skip_check_array=True)
+            return _matrices.of_frame(X, self.ignore), X.shape[0]
+        # The library finds any value that is not finite, and names its row.
+        checks = {"accept_sparse": "csr", "ensure_all_finite": False}
+        X = validate_data(self, X, reset=first, **checks) if has_form else check_array(X, **checks)
+        return _matrices.of_array(X), X.shape[0]
+
+    def _coefficients(self) -> tuple[Array, Array]:
+        """For each output, its weights on the user's own values, and its constant."""
+        model = self._model
+        if (found := model.coefficients(self._first_index())) is None:
+            raise AttributeError(
+                "this model's features are not the columns of a matrix\n"
+                "help: inspect() gives the weights by name"
+            )
+        weights, constants = found[0].reshape(-1, len(found[1])).T, found[1]
+        missing = getattr(self, "n_features_in_", 0) - weights.shape[1]
+        return np.pad(weights, [(0, 0), (0, max(missing, 0))]), constants
+
+
+@with_options("linear")
+class LinearClassifier(Linear, Classifier):
+    """A linear classifier: an SVM by default, or logistic regression.
+
+    It takes arrays, sparse matrices and data frames, and scales the features itself. An option
+    that is None has the default shown, and True and False stand for on and off. On little data in
+    memory, `fit` makes several passes unless `passes` is given.
+
+    Parameters
+    ----------
+    zero_based : bool, default None
+        Whether a matrix's first column is the index 0 of LIBSVM files, and not the index 1. None
+        is False, unless the model has learned an index 0 from files.
+    """
+
+    def __init__(self, *, zero_based: bool | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self.zero_based = zero_based
+
+    def _for_classes(self, values: Array) -> Array:
+        """Two labels share one output, which is the first one's score."""
+        values = np.concatenate([values, np.zeros_like(values)]) if len(values) == 1 else values
+        arranged = self._by_class(np.atleast_2d(values[: len(self._model.labels)].T), 0.0).T
+        return arranged[1:] - arranged[:1] if len(arranged) == 2 else arranged
+
+    @property
+    def coef_(self) -> Array:
+        """The weights of the user's own values: a row for each class, or one for two classes."""
+        return self._for_classes(self._coefficients()[0])
+
+    @property
+    def intercept_(self) -> Array:
+        """The constant for each row of `coef_`."""
+        return self._for_classes(self._coefficients()[1])[:, 0]
+
+
+@with_options("linear")
+class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
+    """Linear regression, by least squares or with Huber's loss.
+
+    It takes arrays, sparse matrices and data frames, and scales the features itself. An option
+    that is None has the default shown, and True and False stand for on and off. On little data in
+    memory, `fit` makes several passes unless `passes` is given.
+
+    Parameters
+    ----------
+    zero_based : bool, default None
+        Whether a matrix's first column is the index 0 of LIBSVM files, and not the index 1. None
+        is False, unless the model has learned an index 0 from files.
+    """
+
+    def __init__(self, *, zero_based: bool | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self.zero_based = zero_based
+
+    def _targets(self, y: Array) -> Column:
+        y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
+        for place in np.flatnonzero(~(np.abs(y) <= 1e15)):
+            raise ValueError(
+                f"y[{place}]: {y[place]} is NaN, infinite or beyond 1e15\n"
+                "help: leave the row out, or give y in larger units"
+            )
+        return np.require(y, requirements="A")
+
+    def partial_fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learns from each example once, in the order given, and goes on from what it knows."""
+        for batch in self._batches(X, y, sample_weight):
+            self._learn_batch(*batch)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The value for each row. `X` is in memory, or a generator of batches, or paths."""
+        return self._answers(X)[:, 0]
+
+    @property
+    def coef_(self) -> Array:
+        """The weights of the user's own values."""
+        return np.asarray(self._coefficients()[0][0])
+
+    @property
+    def intercept_(self) -> float:
+        """The constant term."""
+        return float(self._coefficients()[1][0])

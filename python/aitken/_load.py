@@ -1,0 +1,22 @@
+"""Opens a model file as an estimator."""
+
+import os
+
+from aitken import _native
+from aitken._cnn import CNNClassifier
+from aitken._crf import CRF
+from aitken._linear import LinearClassifier, LinearRegressor
+
+
+def load(path: str | os.PathLike[str]) -> CRF | LinearClassifier | LinearRegressor | CNNClassifier:
+    """The estimator of a file from `save`, from the command, from CRFsuite or from LIBLINEAR.
+
+    `partial_fit` goes on from the model, with its settings. Labels that are all plain numbers
+    come back as numbers.
+    """
+    model = _native.Model.open(path)
+    if model.kind == "crf":
+        return CRF._of(model)
+    if model.kind == "cnn":
+        return CNNClassifier._of(model)
+    return LinearClassifier._of(model) if model.labels else LinearRegressor._of(model)

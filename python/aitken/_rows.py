@@ -1,0 +1,185 @@
+"""What linear models and nets share: they learn from rows, and give one answer for each."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from aitken import _inputs, _labels, _matrices, _native
+from aitken._data import Array, Column, Data, Dense, Rows, Sparse, Stream, Table
+from aitken._estimator import Estimator, Self
+
+
+class RowEstimator(Estimator):
+    def _matrix(self, X: Any, *, first: bool) -> tuple[Dense | Sparse | Table, int]:
+        """`X` with its number of rows. The `first` sets the form that later data must have."""
+        raise NotImplementedError
+
+    def _targets(self, y: Array) -> Column:
+        raise NotImplementedError
+
+    def _first_index(self) -> int:
+        return 1
+
+    def _rows(self, X: Any, y: Any, weights: Any = None, *, first: bool) -> Rows:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        matrix, size = self._matrix(X, first=first)
+        name, taken = getattr(y, "name", None), matrix.names if isinstance(matrix, Table) else []
+        name = name if isinstance(name, str) and name else "label"
+        while name in taken:
+            name += "_"
+        y = column_or_1d(y, warn=True)
+        if len(y) != size:
+            raise ValueError(
+                f"X and y have inconsistent numbers of samples: {size} and {len(y)}\n"
+                "help: give one label for each row"
+            )
+        weights = _inputs.weights_of(weights, size)
+        return Rows(matrix, size, self._targets(y), name, weights, self._first_index())
+
+    def _labelled(self, X: Any, y: Any, weights: Any) -> Data:
+        first = not self.__sklearn_is_fitted__()
+        if not _inputs.is_stream(X):
+            rows = self._rows(X, list(y) if _inputs.is_stream(y) else y, weights, first=first)
+            if first and rows.weights is not None and not rows.weights.any():
+                raise ValueError("every sample weight is zero\nhelp: give some a positive one")
+            return rows
+        batches = enumerate(_matrices.batches(X, y, weights, labelled=True))
+        return Stream(self._rows(*batch, first=first and not at) for at, batch in batches)
+
+    def _answers(self, X: Any, *, probabilities: bool = False) -> Array:
+        """For each row, a number for each of the model's labels; for regression just one."""
+
+        def rows(X: Any) -> Rows:
+            return Rows(*self._matrix(X, first=False), first_index=self._first_index())
+
+        model = self._model
+        data: Data | None = _inputs.files(X)
+        if _inputs.is_stream(X):
+            data = Stream(
+                rows(*batch) for batch in _matrices.batches(X, None, None, labelled=False)
+            )
+        data = data or rows(X)
+        is_small = isinstance(data, Rows) and data.size < 64
+        answers = model.answers(data, probabilities, 1 if is_small else self._threads())
+        return answers.reshape(-1, len(model.labels) or 1)
+
+    def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learns a new model.
+
+        `X` is data in memory, with its labels in `y`; or a generator of `(X, y)` batches; or a
+        path or a list of paths, read as the command reads them.
+        """
+        self._fit(X, y, sample_weight)
+        return self
+
+    def _batches(self, X: Any, y: Any, weights: Any) -> Iterator[tuple[Any, ...]]:
+        if _inputs.is_stream(X):
+            return _matrices.batches(X, y, weights, labelled=True)
+        return iter([(X, y, weights)])
+
+    def _learn_batch(self, X: Any, y: Any, weights: Any = None) -> None:
+        if not self.__sklearn_is_fitted__():
+            self._forget()
+        files = _inputs.files(X, y, weights)
+        self._go_on(files or self._rows(X, y, weights, first=not self.__sklearn_is_fitted__()))
+        if files:
+            self._describe()
+
+    def evaluate(self, X: Any, y: Any = None) -> dict[str, Any]:
+        """The scores that `aitken eval --json` prints, on any data that `fit` takes."""
+        model = self._model
+        # New classes in the data must not become the estimator's own.
+        data = _inputs.files(X, y) or copy.copy(self)._labelled(X, y, None)
+        return model.evaluate(data, self._threads())
+
+
+class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
+    classes_: Array
+
+    def _add_classes(self, classes: Array) -> None:
+        known = getattr(self, "classes_", None)
+        if known is None or not set(classes.tolist()) <= set(known.tolist()):
+            merged = classes if known is None else unique_labels(known, classes)
+            _native.check_classes([_labels.spell(label) for label in merged])
+            self.classes_ = merged
+
+    def _targets(self, y: Array) -> Column:
+        if y.dtype.kind not in "biuU":
+            for place in np.flatnonzero(_labels.missing(y)):
+                raise ValueError(f"y[{place}] is NaN, infinite or None\nhelp: leave the row out")
+            check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        self._add_classes(classes)
+        return codes.astype(np.int64, copy=False), [_labels.spell(label) for label in classes]
+
+    def _describe(self) -> None:
+        labels = self._model.labels
+        if not labels:
+            self._forget()
+            raise ValueError(
+                "the labels are amounts, and not classes\n"
+                "help: use LinearRegressor, or name a `loss` for classes"
+            )
+        known = getattr(self, "classes_", None)
+        is_text = known is not None and known.dtype.kind in "OU"
+        self._add_classes(np.unique(labels) if is_text else _labels.parse(labels))
+
+    def partial_fit(
+        self: Self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learns from each example once, in the order given, and goes on from what it knows.
+
+        A new class may come at any time. `classes` adds to `classes_` those yet to come.
+        """
+        for batch in self._batches(X, y, sample_weight):
+            known = vars(self).get("classes_") if self.__sklearn_is_fitted__() else None
+            try:
+                self._learn_batch(*batch)
+            except (TypeError, ValueError):
+                # A batch that is refused has taught it nothing.
+                self.classes_ = known
+                raise
+        if classes is not None:
+            self._add_classes(np.unique(classes))
+        return self
+
+    def _by_class(self, answers: Array, unseen: float) -> Array:
+        arranged = np.full((len(answers), len(self.classes_)), unseen)
+        arranged[:, _labels.places(self._model.labels, self.classes_)] = answers
+        return arranged
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row. `X` is in memory, or a generator of batches, or paths."""
+        best = self._answers(X).argmax(axis=1)
+        return self.classes_.take(_labels.places(self._model.labels, self.classes_)).take(best)
+
+    def predict_proba(self, X: Any) -> Array:
+        """For each row, the probability of each of `classes_`."""
+        shares = self._by_class(self._answers(X, probabilities=True), 0.0)
+        shares /= shares.sum(axis=1, keepdims=True)
+        return shares
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.predict_proba(X)))
+
+    def decision_function(self, X: Any) -> Array:
+        """Each class's score. With two classes, how far the second is ahead of the first."""
+        scores = self._by_class(self._answers(X), -np.inf)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The share of rows that get the right class."""
+        check_is_fitted(self)
+        if _inputs.files(X, y, sample_weight) or (y is None and _inputs.is_stream(X)):
+            return float(self.evaluate(X, y)["accuracy"])
+        return float(super().score(X, y, sample_weight))
