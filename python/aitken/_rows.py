@@ -158,8 +158,8 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """The class of each row. `X` is in memory, or a generator of batches, or paths."""
-        best = self._answers(X).argmax(axis=1)
-        return self.classes_.take(_labels.places(self._model.labels, self.classes_)).take(best)
+        best: Array = self._answers(X).argmax(axis=1)
+        return self.classes_[_labels.places(self._model.labels, self.classes_)][best]
 
     def predict_proba(self, X: Any) -> Array:
         """For each row, the probability of each of `classes_`."""
