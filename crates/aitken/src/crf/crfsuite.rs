@@ -16,7 +16,9 @@ use crate::train::Totals;
 use crate::{ExportFormat, Kind, Options};
 
 /// An imported model goes on with CRFsuite's objective, and takes values and text as they are.
-const SETTINGS: [(&str, &str); 1] = [("preset", "paper")];
+/// It has no counts of updates to tell which weights are settled, so all steps start small.
+const SETTINGS: [(&str, &str); 4] =
+    [("preset", "paper"), ("eta0", "0.02"), ("shuffle", "auto"), ("average", "on")];
 
 impl Crf {
     pub(super) fn from_crfsuite(bytes: &[u8]) -> Result<Self> {

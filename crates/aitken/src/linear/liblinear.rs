@@ -17,6 +17,10 @@ use crate::options::{Loss, RowFormat};
 use crate::store::{self, ModelFile};
 use crate::{ExportFormat, Kind, Options};
 
+/// An imported model has no counts of updates to tell which weights are settled, so if it is
+/// resumed, all steps start small.
+const FIRST_STEP: f64 = 1.0;
+
 fn swap_pair(contents: &mut Contents) {
     if contents.labels.len() == 2 {
         contents.labels.reverse();
@@ -32,6 +36,7 @@ impl Linear {
         let mut settings = Options::default().resolve(Kind::Linear, None)?;
         (settings.loss, settings.intercept) = (Some(contents.loss), contents.intercepts.is_some());
         (settings.scaling, settings.normalize) = (false, false);
+        settings.eta0 = FIRST_STEP;
         let labels: Vec<_> = contents.labels.iter().map(i32::to_string).collect();
         let mut targets = Targets::new(labels.is_empty().then_some(0.0));
         if !labels.is_empty() {
