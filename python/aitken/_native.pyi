@@ -42,6 +42,23 @@ class Labeller:
         nbest: int = 0,
     ) -> list[list[Any]]:
         """Each example is tokens and any known labels. Gives labels, marginals or ranked lists."""
+    def log_probability(self, tokens: Any, labels: Sequence[str | None]) -> float: ...
+
+class ItemSequence:
+    """The features of a sequence, converted once so that they can be used many times."""
+
+    def __new__(cls, pyseq: ItemSequence | Iterable[Any]) -> ItemSequence: ...
+    def items(self) -> list[dict[str, float]]:
+        """For each item, a dict of its attributes' values."""
+    def __len__(self) -> int: ...
+
+_Weights = list[tuple[int, int, float]]
+
+def crfsuite_contents(file: bytes) -> tuple[list[str], list[str], _Weights, _Weights]:
+    """The labels, attributes, attributes' weights and transitions of a CRFsuite file."""
+
+def to_crfsuite(model: Model, labels: list[str]) -> tuple[bytes, dict[str, Any]]:
+    """The file with its labels in this order, and the weights' `count`, `sum` and `squares`."""
 
 @final
 class Session:

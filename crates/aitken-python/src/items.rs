@@ -14,6 +14,7 @@ use pyo3::types::{
     PyBool, PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PyList, PySet, PyString, PyTuple,
 };
 
+use crate::crfsuite::ItemSequence;
 use crate::errors::{about, wrong_type};
 
 /// Values beyond this would overflow the scores, which are 32-bit.
@@ -57,15 +58,11 @@ pub fn convert(
     if rules != Rules::Crfsuite && is_text(sequence) || sequence.is_instance_of::<PyDict>() {
         return Err(wrong_type("a sequence", sequence, "a list of tokens for each sequence"));
     }
-    let items = as_list(sequence)?;
-    let labels = labels.map(as_list).transpose()?;
-    if let Some(labels) = labels.as_ref().filter(|labels| labels.len() != items.len()) {
-        let (tokens, labels) = (items.len(), labels.len());
-        return Err(PyValueError::new_err(format!(
-            "the numbers of items and labels differ: |x| = {tokens}, |y| = {labels}\n\
-             help: give one label for each token"
-        )));
+    if let Ok(converted) = sequence.cast::<ItemSequence>() {
+        return copy(&converted.get().0, labels, out);
     }
+    let items = as_list(sequence)?;
+    let labels = labels.map(|labels| one_each(labels, items.len())).transpose()?;
     let mut writer = Writer { out, rules, prefix: String::new(), depth: 0, words: None };
     for (index, item) in items.iter().enumerate() {
         let label = labels.as_ref().map(|labels| labels.get_item(index)).transpose()?;
@@ -74,6 +71,27 @@ pub fn convert(
     }
     if rules == Rules::Crfsuite {
         out.cut_at_nul();
+    }
+    Ok(())
+}
+
+fn one_each<'py>(labels: &Bound<'py, PyAny>, tokens: usize) -> PyResult<Bound<'py, PyList>> {
+    let labels = as_list(labels)?;
+    match labels.len() {
+        found if found == tokens => Ok(labels),
+        found => Err(PyValueError::new_err(format!(
+            "the numbers of items and labels differ: |x| = {tokens}, |y| = {found}\n\
+             help: give one label for each token"
+        ))),
+    }
+}
+
+/// Fills `out` with tokens that were converted before.
+fn copy(tokens: &Tokens, labels: Option<&Bound<PyAny>>, out: &mut Tokens) -> PyResult<()> {
+    out.copy_from(tokens);
+    let labels = labels.map(|labels| one_each(labels, tokens.count())).transpose()?;
+    for (token, label) in labels.into_iter().flatten().enumerate() {
+        out.relabel(token, text(&label)?.ok_or_else(|| wrong_type("a label", &label, "a string"))?);
     }
     Ok(())
 }

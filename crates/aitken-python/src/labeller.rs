@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use aitken::binding::{self, Decoded, Tokens, Wanted};
+use aitken::crf::Crf;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyType};
@@ -53,10 +54,7 @@ impl Labeller {
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, crf, wanted) =
             (examples.py(), self.model.get().crf()?, Wanted { marginals, nbest });
-        let spare = self.spare.lock().ok().and_then(|mut spare| spare.pop());
-        let (mut labeller, mut jobs) = spare.unwrap_or_else(|| {
-            (binding::Labeller::new(crf), (0..BLOCK_SENTENCES).map(|_| Job::default()).collect())
-        });
+        let (mut labeller, mut jobs) = self.memory(crf);
         let (results, mut examples) = (PyList::empty(py), examples.try_iter()?);
         let mut len = jobs.len();
         while len == jobs.len() {
@@ -81,9 +79,30 @@ impl Labeller {
         drop(self.spare.lock().map(|mut spare| spare.push((labeller, jobs))));
         Ok(results)
     }
+
+    fn log_probability(&self, tokens: &Bound<PyAny>, labels: Vec<Option<String>>) -> PyResult<f64> {
+        let (crf, wanted) = (self.model.get().crf()?, Wanted { marginals: true, nbest: 0 });
+        let (mut labeller, mut jobs) = self.memory(crf);
+        self.read(tokens, Some(labels), &mut jobs[0])?;
+        let Job { tokens: sentence, given, decoded } = &mut jobs[0];
+        let [path, all] = tokens.py().detach(|| {
+            [&given[..], &[]].map(|given| {
+                labeller.label(crf, sentence, given, wanted, decoded);
+                decoded.log_z
+            })
+        });
+        drop(self.spare.lock().map(|mut spare| spare.push((labeller, jobs))));
+        Ok((path - all).min(0.0))
+    }
 }
 
 impl Labeller {
+    fn memory(&self, crf: &Crf) -> (binding::Labeller, Vec<Job>) {
+        self.spare.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_else(|| {
+            (binding::Labeller::new(crf), (0..BLOCK_SENTENCES).map(|_| Job::default()).collect())
+        })
+    }
+
     fn read(
         &self,
         tokens: &Bound<PyAny>,

@@ -1,5 +1,6 @@
 //! `aitken._native`: it converts Python's objects and calls the library. `_native.pyi` describes it.
 
+mod crfsuite;
 mod data;
 mod errors;
 mod items;
@@ -19,6 +20,8 @@ mod _native {
 
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::crfsuite::{ItemSequence, crfsuite_contents, to_crfsuite};
     #[pymodule_export]
     use crate::labeller::Labeller;
     #[pymodule_export]

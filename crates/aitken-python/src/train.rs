@@ -45,6 +45,16 @@ pub fn tell(on_event: &Bound<PyAny>, event: Event) -> PyResult<()> {
             facts.set_item("loss", progress.loss)?;
             "progress"
         }
+        Event::Iteration(iteration) => {
+            facts.set_item("number", iteration.number)?;
+            facts.set_item("objective", iteration.objective)?;
+            facts.set_item("weight_norm", iteration.weight_norm)?;
+            facts.set_item("gradient_norm", iteration.gradient_norm)?;
+            facts.set_item("active_weights", iteration.active_weights)?;
+            facts.set_item("trials", iteration.trials)?;
+            facts.set_item("step", iteration.step)?;
+            "iteration"
+        }
         _ => return Ok(()),
     };
     on_event.call1((name, facts)).map(drop)

@@ -7,6 +7,7 @@ pub use crate::crf::decoder::{Decoded, Wanted};
 pub use crate::crf::labeller::Labeller;
 pub use crate::data::memory::{Block, Cells, HEAD_EXAMPLES, Records, Supply, Tokens, Values};
 use crate::error::quoted;
+pub use crate::exchange::crfsuite::{Contents, Weight};
 pub use crate::session::Session;
 use crate::{Error, Input, Model, Result};
 

@@ -31,8 +31,6 @@ mod train;
 pub use data::Input;
 pub use error::{Error, ErrorKind, Result};
 pub use exchange::ExportFormat;
-#[doc(hidden)]
-pub use exchange::crfsuite;
 pub use inspection::{FeatureWeight, Inspection, Transition};
 pub use metrics::{Evaluation, Scores};
 pub use model::{Kind, Model, PredictOptions};

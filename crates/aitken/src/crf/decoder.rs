@@ -30,6 +30,8 @@ pub struct Decoded {
     pub marginals: Vec<f32>,
     /// The likeliest sequences, with their probabilities.
     pub nbest: Vec<(Vec<LabelId>, f64)>,
+    /// With either of those, the logarithm of the sum over all paths that suit the given labels.
+    pub log_z: f64,
 }
 
 /// It serves only the model that it was made for.
@@ -100,6 +102,7 @@ impl Decoder {
             return;
         }
         let log_z = lattice.solve(simd, &mut potentials);
+        out.log_z = log_z;
         if wanted.marginals {
             lattice
                 .marginals

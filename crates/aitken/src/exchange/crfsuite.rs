@@ -112,7 +112,22 @@ impl<'a> Contents<'a> {
         Ok(Self { labels: names, attributes, states, transitions })
     }
 
-    pub(crate) fn write(&self) -> Result<Vec<u8>> {
+    /// Numbers the labels in the order of their keys.
+    pub fn sort_labels<K: Ord>(&mut self, key: impl Fn(&str) -> K) {
+        let mut order: Vec<usize> = (0..self.labels.len()).collect();
+        order.sort_by_cached_key(|&label| key(self.labels[label]));
+        let mut places = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(place, &label)| places[label] = place);
+        self.labels = order.iter().map(|&label| self.labels[label]).collect();
+        self.transitions.iter_mut().for_each(|weight| weight.source = places[weight.source]);
+        for weights in [&mut self.states, &mut self.transitions] {
+            weights.iter_mut().for_each(|weight| weight.label = places[weight.label]);
+            weights.sort_by_key(|weight| (weight.source, weight.label));
+        }
+    }
+
+    /// The bytes of the file.
+    pub fn write(&self) -> Result<Vec<u8>> {
         let Self { attributes, states, transitions, .. } = self;
         let labels: Vec<_> = self.labels.iter().map(|label| label.as_bytes()).collect();
         if let Some(name) = labels.iter().chain(attributes).find(|name| name.contains(&0)) {

@@ -1,7 +1,7 @@
 //! Other tools' model files, as bytes and plain lists. Each model converts itself to and from these.
 
 mod cqdb;
-pub mod crfsuite;
+pub(crate) mod crfsuite;
 pub(crate) mod liblinear;
 pub(crate) mod onnx;
 #[cfg(test)]

@@ -30,6 +30,22 @@ impl Tokens {
             (number as u64, weight, false);
     }
 
+    /// Takes the tokens of another, and keeps its own place and weight.
+    pub fn copy_from(&mut self, other: &Self) {
+        let (to, from) = (&mut self.sentence, &other.sentence);
+        to.text.clone_from(&from.text);
+        to.cells.clone_from(&from.cells);
+        to.tokens.clone_from(&from.tokens);
+        to.values.clone_from(&from.values);
+        self.has_columns = other.has_columns;
+    }
+
+    /// Gives a token another label.
+    pub fn relabel(&mut self, token: usize, label: &str) {
+        let cell = self.sentence.tokens[token][0] as usize;
+        self.sentence.cells[cell] = self.sentence.append(label);
+    }
+
     /// Starts a token. Outside training, the label is not read.
     #[inline]
     pub fn token(&mut self, label: &str) {
