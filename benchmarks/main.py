@@ -23,6 +23,15 @@ SUITES = {
         ["crf", "linear"],
         "benchmarks-python.md",
     ),
+    "compat": (
+        [
+            *corpora.FILES[:5],
+            *(f"linear/news20-bydate/{x}.libsvm.gz" for x in ["train", "test"]),
+            *corpora.MNIST,
+        ],
+        ["tagging", "compact"],
+        "benchmarks.md",
+    ),
     "cnn": (
         corpora.MNIST,
         ["accuracy", "paper", "one-thread", "two-threads", "batch-of-one", "memory"],
