@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, stdev
@@ -32,6 +32,16 @@ sys.exit(os.waitstatus_to_exitcode(status))
 
 def spread(scores: list[float], digits: int = 2) -> str:
     return f"{mean(scores):.{digits}f} ± {stdev(scores):.{digits}f}"
+
+
+def markdown(rows: Iterable[list[str]]) -> Iterator[str]:
+    """An empty row ends a table, and the first row of each is its heading."""
+    heading = True
+    for row in rows:
+        yield f"| {' | '.join(row)} |" if row else ""
+        if heading:
+            yield "|---" * len(row) + "|"
+        heading = not row
 
 
 @dataclass(frozen=True)

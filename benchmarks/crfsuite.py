@@ -32,6 +32,8 @@ def attributes(sentence: Sentence, template: Path) -> list[list[str]]:
 class Crfsuite:
     def __init__(self, template: Path, model: Path) -> None:
         self.template, self.model = template, model
+        # What its log says of the last iteration.
+        self.last: dict[str, float] = {}
 
     def train(self, sentences: list[Sentence], algorithm: str, **params: float) -> float:
         """Returns the seconds of the training call, which also saves the model."""
@@ -40,6 +42,7 @@ class Crfsuite:
             trainer.append(attributes(sentence, self.template), [row[-1] for row in sentence])
         start = time.perf_counter()
         trainer.train(str(self.model))
+        self.last = trainer.logparser.last_iteration
         return time.perf_counter() - start
 
     def tag(self, sentences: list[Sentence], times: int = 1) -> tuple[list[list[str]], float]:

@@ -3,7 +3,6 @@
 import gzip
 import json
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean, median
 
@@ -11,10 +10,9 @@ import numpy as np
 
 from benchmarks import linear_peers as peers
 from benchmarks import linear_sets as sets
-from benchmarks import synthetic
+from benchmarks import stand_ins, synthetic
 from benchmarks.command import SEEDS, Aitken, Table, spread
-from benchmarks.corpora import MNIST
-from benchmarks.synthetic import Array
+from benchmarks.stand_ins import StandIn
 
 GIGABYTE = 10**9
 
@@ -107,73 +105,42 @@ def order(aitken: Aitken, _: Path) -> Table:
         yield [f"{classes} classes", *(f"{score:.2f}" for score in scores)]
 
 
-class StandIn:
-    """Training and test arrays, each with its labels."""
+def piped(stand_in: StandIn, name: str, train: tuple[Path, Path], *flags: object) -> list[str]:
+    """One run, with the array coming through a pipe."""
+    aitken = stand_in.aitken
+    command = ["train", "linear", "-", "--labels", train[1], "-o", aitken.model, "-q"]
+    with subprocess.Popen(["cat", train[0]], stdout=subprocess.PIPE) as cat:
+        cost = aitken.cost(*command, *flags, repeats=1, stdin=cat.stdout)
+    test = [stand_in.test[0], "--labels", stand_in.test[1], "--json"]
+    right = 100 * json.loads(aitken.run("eval", aitken.model, *test))["accuracy"]
+    return [name, f"{right:.2f}", f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}"]
 
-    def __init__(self, aitken: Aitken, train: tuple[Path, Path], test: tuple[Path, Path]) -> None:
-        self.aitken, self.train, self.test = aitken, train, test
-        self.x, self.y = np.load(train[0], mmap_mode="r"), np.load(train[1])
 
-    def first(self, rows: int) -> tuple[Path, Path]:
-        blocks = iter([(self.x[:rows], self.y[:rows])])
-        return synthetic.write_arrays(self.aitken.work / f"first-{rows}.npy", rows, blocks)
-
-    def blocks(self, rows: int) -> Iterator[Array]:
-        return (self.x[start : min(start + 10_000, rows)] for start in range(0, rows, 10_000))
-
-    def row(self, name: str, train: tuple[Path, Path], *flags: object) -> list[str]:
-        """One run, with the array coming through a pipe."""
-        command = ["train", "linear", "-", "--labels", train[1], "-o", self.aitken.model, "-q"]
-        with subprocess.Popen(["cat", train[0]], stdout=subprocess.PIPE) as cat:
-            cost = self.aitken.cost(*command, *flags, repeats=1, stdin=cat.stdout)
-        test = [self.test[0], "--labels", self.test[1], "--json"]
-        right = 100 * json.loads(self.aitken.run("eval", self.aitken.model, *test))["accuracy"]
-        return [name, f"{right:.2f}", f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}"]
-
-    def rows(self, period: int) -> Table:
-        """The default, and the paper's two methods with a first step that is chosen on a sample."""
-        yield self.row("aitken", self.train)
-        paper, sample = ["--preset", "paper", "--period", period], self.first(20_000)
-        for optimizer, scaling in [("psa", "off"), ("sgd", "off"), ("psa", "on"), ("sgd", "on")]:
-            flags = [*paper, "--optimizer", optimizer, "--scaling", scaling]
-
-            def loss(eta0: float, flags: list[object] = flags) -> float:
-                data = [sample[0], "--labels", sample[1], "-o", self.aitken.model, "--json", "-q"]
-                summary = self.aitken.run("train", "linear", *data, *flags, "--eta0", eta0)
-                return float(json.loads(summary)["progressive_loss"])
-
-            eta0 = min((10.0**-power for power in range(1, 10)), key=loss)
-            name = f"Paper's {optimizer.upper()}, scaling {scaling}, η₀ {eta0:g}"
-            yield self.row(name, self.train, *flags, "--eta0", eta0)
+def one_pass_rows(stand_in: StandIn, period: int) -> Table:
+    """The default, and the paper's two methods with a first step that is chosen on a sample."""
+    yield piped(stand_in, "aitken", stand_in.train)
+    for optimizer, scaling in [("psa", "off"), ("sgd", "off"), ("psa", "on"), ("sgd", "on")]:
+        flags = ["--preset", "paper", "--period", period, "--optimizer", optimizer]
+        eta0 = stand_in.first_step(*flags, "--scaling", scaling)
+        name = f"Paper's {optimizer.upper()}, scaling {scaling}, η₀ {eta0:g}"
+        yield piped(stand_in, name, stand_in.train, *flags, "--scaling", scaling, "--eta0", eta0)
 
 
 def ocr(aitken: Aitken, data: Path) -> Table:
-    images, digits, test_images, test_digits = (synthetic.read_idx(data / f) for f in MNIST)
-    rows, write = synthetic.OCR_ROWS, synthetic.write_arrays
-    train = write(aitken.work / "ocr.npy", rows, synthetic.ocr_blocks(images, digits, rows, 1))
-    test_blocks = synthetic.ocr_blocks(test_images, test_digits, 100_000, 2)
-    stand_in = StandIn(aitken, train, write(aitken.work / "ocr-test.npy", 100_000, test_blocks))
+    stand_in = stand_ins.ocr(aitken, data)
     yield ["OCR stand-in, 1,750,000 × 1,156", "Accuracy", "Seconds", "Peak memory, MB"]
-    yield from stand_in.rows(period=500)
-    unit = np.float32(255)
-    test = (np.load(stand_in.test[0]) / unit, np.load(stand_in.test[1]))
-    blocks = (block / unit for block in stand_in.blocks(rows))
-    seconds, right = peers.liblinear_on_arrays(blocks, stand_in.y, test)
+    yield from one_pass_rows(stand_in, period=500)
+    seconds, right, _ = stand_in.liblinear_problem().solve("-s 2")
     yield ["LIBLINEAR, converged", f"{right:.2f}", f"{seconds:.1f}", ""]
 
 
 def fd(aitken: Aitken, _: Path) -> Table:
-    rows, write, head = synthetic.FD_ROWS, synthetic.write_arrays, 500_000
-    generated = synthetic.Timed(synthetic.fd_blocks(rows, 1))
-    train = write(aitken.work / "fd.npy", rows, generated)
-    test_files = write(aitken.work / "fd-test.npy", 100_000, synthetic.fd_blocks(100_000, 2))
-    stand_in, (x, y) = StandIn(aitken, train, test_files), map(np.load, test_files)
-    scales, weights = synthetic.fd_truth()
+    stand_in = stand_ins.fd(aitken)
+    (x, y), made = map(np.load, stand_in.test), stand_in.generated.seconds
     yield ["FD stand-in, 2,734,900 × 900", "Accuracy", "Seconds", "Peak memory, MB"]
-    best = 100 * np.mean(np.sign(x @ weights) == y)
-    yield ["The true weights; the generator's time", f"{best:.2f}", f"{generated.seconds:.1f}", ""]
-    yield from stand_in.rows(period=1250)
-    yield stand_in.row("aitken, first 500,000 rows", stand_in.first(head))
-    blocks = (block / scales for block in stand_in.blocks(head))
-    seconds, right = peers.liblinear_on_arrays(blocks, stand_in.y[:head], (x / scales, y))
+    best = 100 * np.mean(np.sign(x @ synthetic.fd_truth()[1]) == y)
+    yield ["The true weights; the generator's time", f"{best:.2f}", f"{made:.1f}", ""]
+    yield from one_pass_rows(stand_in, period=1250)
+    yield piped(stand_in, "aitken, first 500,000 rows", stand_in.first(stand_in.peer_rows))
+    seconds, right = stand_in.liblinear_problem().solve("-s 2")[:2]
     yield ["LIBLINEAR, converged, first 500,000 rows", f"{right:.2f}", f"{seconds:.1f}", ""]

@@ -1,5 +1,6 @@
 """LIBLINEAR, Vowpal Wabbit and scikit-learn, as their users run them."""
 
+import re
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from liblinear import liblinearutil
+from liblinear.liblinear import PRINT_STRING_FUN
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -60,20 +62,26 @@ def vw_accuracy(train: Path, test: Path) -> float:
     return share_right(predictions, test)
 
 
-def liblinear_on_arrays(
-    blocks: Iterable[Array], labels: Array, test: tuple[Array, Array]
-) -> tuple[float, float]:
-    """The seconds that its primal solver takes on rows already in memory, and the accuracy."""
-    rows = sparse.vstack([sparse.csr_matrix(block) for block in blocks], format="csr")
-    problem = liblinearutil.problem(labels.astype(float), rows)
-    del rows
-    start = time.perf_counter()
-    model = liblinearutil.train(problem, liblinearutil.parameter("-s 2 -B 1 -q"))
-    seconds = time.perf_counter() - start
-    weights, bias = model.get_decfun()
-    first, second = model.get_labels()
-    predicted = np.where(test[0] @ np.array(weights, np.float32) + bias > 0, first, second)
-    return seconds, 100 * float(np.mean(predicted == test[1]))
+class LiblinearProblem:
+    """Rows in LIBLINEAR's memory, and test rows."""
+
+    def __init__(self, blocks: Iterable[Array], labels: Array, test: tuple[Array, Array]) -> None:
+        rows = sparse.vstack([sparse.csr_matrix(block) for block in blocks], format="csr")
+        self.problem, self.test = liblinearutil.problem(labels.astype(float), rows), test
+        self.problem.set_bias(1)
+
+    def solve(self, flags: str) -> tuple[float, float, int]:
+        """The seconds that it takes, the accuracy, and the passes that its log tells of."""
+        parameter, log = liblinearutil.parameter(f"{flags} -B 1"), []
+        parameter.print_func = PRINT_STRING_FUN(lambda text: log.append(text.decode()))
+        start = time.perf_counter()
+        model = liblinearutil.train(self.problem, parameter)
+        seconds = time.perf_counter() - start
+        # A dual solver counts passes. A primal one makes one for each step of conjugate gradients.
+        passes = sum(map(int, re.findall(r"(?:#iter =|CG) +(\d+)", "".join(log))))
+        (weights, bias), (x, y) = model.get_decfun(), self.test
+        predicted = np.where(x @ np.array(weights, np.float32) + bias > 0, *model.get_labels())
+        return seconds, 100 * float(np.mean(predicted == y)), passes
 
 
 def census_logistic(data: Path) -> tuple[float, dict[str, float]]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Blocks = Iterator[tuple[Array, Array]]
 
 ZIPF_FEATURES = 1 << 20
 FD_ROWS, FD_COLUMNS = 2_734_900, 900
@@ -86,7 +87,7 @@ def fd_truth() -> tuple[Array, Array]:
     return scales.astype(np.float32), random.standard_normal(FD_COLUMNS) / scales
 
 
-def fd_blocks(rows: int, seed: int) -> Iterator[tuple[Array, Array]]:
+def fd_blocks(rows: int, seed: int) -> Blocks:
     """Rows and labels of the FD stand-in: scaled AR(1) columns, with 3% of labels flipped."""
     (scales, weights), random = fd_truth(), np.random.default_rng(seed)
     for start in range(0, rows, 2000):
@@ -105,7 +106,7 @@ def read_idx(path: Path) -> Array:
     return np.frombuffer(data, np.uint8, offset=4 + 4 * data[3]).reshape(shape)
 
 
-def ocr_blocks(images: Array, digits: Array, rows: int, seed: int) -> Iterator[tuple[Array, Array]]:
+def ocr_blocks(images: Array, digits: Array, rows: int, seed: int) -> Blocks:
     """Rows and labels of the OCR stand-in: digits at random places in a frame, 0-4 against 5-9."""
     random = np.random.default_rng(seed)
     for start in range(0, rows, 10_000):
@@ -118,23 +119,23 @@ def ocr_blocks(images: Array, digits: Array, rows: int, seed: int) -> Iterator[t
         yield frames.reshape(count, -1), np.where(digits[chosen] < 5, 1, -1).astype(np.int8)
 
 
-def write_arrays(path: Path, rows: int, blocks: Iterator[tuple[Array, Array]]) -> tuple[Path, Path]:
+def write_arrays(path: Path, rows: int, blocks: Blocks) -> tuple[Path, Path]:
     """Writes the rows as `.npy`, and their labels beside them."""
     labels: list[Array] = []
     with path.open("wb") as file:
         for x, y in blocks:
             if not labels:
-                write_header(file, x.dtype.str, (rows, x.shape[1]))
+                write_header(file, x.dtype.str, (rows, *x.shape[1:]))
             file.write(x.data)
             labels.append(y)
     np.save(path.with_suffix(".labels.npy"), np.concatenate(labels))
     return path, path.with_suffix(".labels.npy")
 
 
-class Timed(Iterator[tuple[Array, Array]]):
+class Timed(Blocks):
     """Blocks, with the time that it has taken to make them."""
 
-    def __init__(self, blocks: Iterator[tuple[Array, Array]]) -> None:
+    def __init__(self, blocks: Blocks) -> None:
         self.blocks, self.seconds = blocks, 0.0
 
     def __next__(self) -> tuple[Array, Array]:

@@ -1,0 +1,10 @@
+"""Reproduces the paper, and writes the results into docs/paper.md."""
+
+from benchmarks.paper.cnn import cnn
+from benchmarks.paper.crf import crf
+from benchmarks.paper.logistic import logistic
+from benchmarks.paper.parts import parts
+from benchmarks.paper.quadratic import quadratic
+from benchmarks.paper.svm import svm
+
+__all__ = ["cnn", "crf", "logistic", "parts", "quadratic", "svm"]

@@ -1,0 +1,81 @@
+"""The paper's CRF table."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.command import Table
+from benchmarks.corpora import Task, Tasks, parse, read_text, write
+from benchmarks.paper import plots, runs
+from benchmarks.paper.journal import Journal, Result, Scores, scores
+from benchmarks.paper.page import claim, section
+
+METHODS = {"SGD": "sgd", "SMD": "smd", "PSA": "psa", "L-BFGS": "lbfgs"}
+PUBLISHED = {
+    "Base NP": ["92.42 (1.15)", "91.81 (41.5)", "93.31 (16.3)", "93.91 (221)"],
+    "Chunking": ["92.26 (13.04)", "91.89 (350)", "93.16 (160)", "93.78 (8,694)"],
+}
+
+
+def timed(journal: Journal, task: Task, data: Path, *flags: object) -> Result:
+    name = " ".join([task.name, *map(str, flags)])
+    paper = ["--preset", "paper", "--threads", 2, "--optimizer", *flags]
+    return journal.run(name, lambda aitken: runs.crf(aitken, task, data, *paper))
+
+
+def shuffled(journal: Journal, task: Task, data: Path, optimizer: str) -> Scores:
+    flags = ["--preset", "paper", "--threads", 1, "--optimizer", optimizer, "--shuffle", "auto"]
+    return scores(
+        journal.over_seeds(
+            f"{task.name} {optimizer}",
+            lambda aitken, seed: runs.crf(aitken, task, data, *flags, "--seed", seed),
+        )
+    )
+
+
+def curves(journal: Journal, task: Task, data: Path) -> plots.Curves:
+    """Each point is a run of its own: on the start of the file, or of fewer iterations."""
+    sentences = parse(read_text(task.train))
+
+    def start(share: int) -> Task:
+        path = write(task.train.with_suffix(f".{share}"), sentences[: len(sentences) // share])
+        return replace(task, name=f"{task.name}, 1/{share}", train=path)
+
+    starts = [*map(start, [16, 8, 4, 2]), task]
+    found = {
+        name: [timed(journal, part, data, METHODS[name]) for part in starts]
+        for name in ["SGD", "SMD", "PSA"]
+    }
+    early = [timed(journal, task, data, "lbfgs", "--iterations", most) for most in [15, 25, 40]]
+    return {**found, "L-BFGS": [*early, timed(journal, task, data, "lbfgs")]}
+
+
+@section
+def crf(journal: Journal, data: Path) -> Table:
+    made = Tasks(data, journal.aitken.work)
+    tasks = [made.base_np(), made.chunking(), made.nlpba(), made.biocreative()]
+    yield ["Task", "Method", "Paper: F1 (s)", "F1", "Seconds", "Passes", "F1, 3 shuffles"]
+    ours: dict[str, dict[str, Result]] = {}
+    spreads: dict[str, dict[str, Scores]] = {}
+    for task in tasks:
+        own = ours[task.name] = {key: timed(journal, task, data, METHODS[key]) for key in METHODS}
+        spread = spreads[task.name] = {
+            name: shuffled(journal, task, data, METHODS[name]) for name in ["SGD", "SMD", "PSA"]
+        }
+        for name, published in zip(METHODS, PUBLISHED.get(task.name, [""] * 4), strict=True):
+            run = own[name]
+            figures = [f"{run['score']:.2f}", f"{run['seconds']:.3g}", f"{run['passes']:.0f}"]
+            yield [task.name, name, published, *figures, str(spread.get(name, ""))]
+    with plots.figure("crf", 2, 2) as panels:
+        for row, task in zip(panels, tasks[:2], strict=True):
+            plots.draw_curves(row, curves(journal, task, data), f"{task.name}, F1", "sentences")
+
+    yield []
+    yield ["Claim", "Result"]
+    for rival in ["SGD", "SMD"]:
+        ahead = {task: own["PSA"].lead(own[rival]) > 0 for task, own in spreads.items()}
+        yield claim(f"In one pass, PSA beats {rival}", ahead)
+    near = {task: own["L-BFGS"]["score"] - own["PSA"]["score"] < 1 for task, own in ours.items()}
+    yield claim("One pass of PSA comes within 1 F1 of L-BFGS", near)
+    for rival, times in [("SMD", 2), ("L-BFGS", 10)]:
+        faster = {t: own[rival]["seconds"] > times * own["PSA"]["seconds"] for t, own in ours.items()}
+        yield claim(f"PSA is over {times} times as fast as {rival}", faster)
