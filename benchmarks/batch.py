@@ -60,7 +60,15 @@ def logistic_objective(train: Path, model: Path) -> float:
 
 
 def liblinear(aitken: Aitken, data: Path) -> Table:
-    yield ["Set", "LIBLINEAR's objective", "Ours", "Gap, %", "Its seconds", "Ours", "At its default"]
+    yield [
+        "Set",
+        "LIBLINEAR's objective",
+        "Ours",
+        "Gap, %",
+        "Its seconds",
+        "Ours",
+        "At its default",
+    ]
     train, peer = aitken.work / "train", aitken.work / "peer.model"
     for name in ["a9a", "w8a", "ijcnn1", "reuters"]:
         train.write_bytes(gzip.decompress(linear_sets.paths(data, name)[0].read_bytes()))

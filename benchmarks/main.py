@@ -4,11 +4,10 @@ import argparse
 import importlib
 import sys
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks import corpora, linear_sets
-from benchmarks.command import TARGET, Aitken
+from benchmarks.command import TARGET, Aitken, markdown
 
 # For each kind of model: its files, its tables, and the page that says where the files are from.
 SUITES = {
@@ -37,6 +36,12 @@ SUITES = {
         ["accuracy", "paper", "one-thread", "two-threads", "batch-of-one", "memory"],
         "benchmarks-cnn.md",
     ),
+    "batch": ([*corpora.FILES[:3], *linear_sets.FILES], ["crfsuite", "liblinear"], "optimisers.md"),
+    "paper": (
+        [*corpora.FILES, *linear_sets.FILES],
+        ["crf", "svm", "cnn", "parts", "quadratic", "logistic"],
+        "paper.md",
+    ),
 }
 
 HOW_TO_GET_DATA = """\
@@ -44,20 +49,9 @@ The data is public, but its terms keep it out of this repository. "The data" in 
 gives the GitHub repository or package that each file is in, and what to call it."""
 
 
-def print_tables(rows: Iterable[list[str]]) -> None:
-    """An empty row ends a table, and the first row of each is its heading."""
-    heading = True
-    for row in rows:
-        print(f"| {' | '.join(row)} |" if row else "", flush=True)
-        if heading:
-            print("|---" * len(row) + "|")
-        heading = not row
-    print()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
-    parser.add_argument("model", choices=SUITES, help="the kind of model; crf if left out")
+    parser.add_argument("model", choices=SUITES, help="what to measure; crf if left out")
     parser.add_argument("data", type=Path, nargs="?", default="data", help="folder of the data")
     parser.add_argument("--only", metavar="TABLE", help="print one table")
     parser.add_argument("--check", action="store_true", help=argparse.SUPPRESS)
@@ -77,7 +71,9 @@ def main() -> None:
     for name in [args.only] if args.only else tables:
         with tempfile.TemporaryDirectory() as work:
             aitken = Aitken(TARGET / "release" / "aitken", Path(work))
-            print_tables(getattr(suite, name.replace("-", "_"))(aitken, args.data))
+            for line in markdown(getattr(suite, name.replace("-", "_"))(aitken, args.data)):
+                print(line, flush=True)
+            print()
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ SGD = "--optimizer sgd --layer-trick off"
 RUNS = {
     "SGD (1)": (SGD, "2.36 (267)", "2,785"),
     "SGD (140)": (f"{SGD} --passes 140", "0.99 (37,336)", "82"),
-    "TONGA (1)": ("--optimizer tonga --layer-trick off", "2.00 (500)", ""),
+    "TONGA (1)": ("--optimizer tonga", "2.00 (500)", ""),
     "PSA (1)": ("--layer-trick off", "2.31 (312)", "2,390"),
     "PSA, layer trick (1)": ("", "1.97 (311)", "2,113"),
     "PSA, re-start (1)": ("--restart-after 10000", "1.90 (254)", ""),
@@ -83,5 +83,10 @@ def cnn(journal: Journal, data: Path) -> Table:
     ]:
         yield claim(text, {"MNIST": errors[better].lead(errors[worse]) < 0})
     psa, tonga = "PSA, layer trick (1)", "TONGA (1)"
-    yield claim("With the layer trick, PSA is no worse than TONGA", {"MNIST": errors[psa].lead(errors[tonga]) <= 0})
-    yield claim("PSA is faster than TONGA", {"MNIST": ours[psa][0]["seconds"] < ours[tonga][0]["seconds"]})
+    yield claim(
+        "With the layer trick, PSA is no worse than TONGA",
+        {"MNIST": errors[psa].lead(errors[tonga]) <= 0},
+    )
+    yield claim(
+        "PSA is faster than TONGA", {"MNIST": ours[psa][0]["seconds"] < ours[tonga][0]["seconds"]}
+    )

@@ -77,5 +77,7 @@ def crf(journal: Journal, data: Path) -> Table:
     near = {task: own["L-BFGS"]["score"] - own["PSA"]["score"] < 1 for task, own in ours.items()}
     yield claim("One pass of PSA comes within 1 F1 of L-BFGS", near)
     for rival, times in [("SMD", 2), ("L-BFGS", 10)]:
-        faster = {t: own[rival]["seconds"] > times * own["PSA"]["seconds"] for t, own in ours.items()}
+        faster = {
+            t: own[rival]["seconds"] > times * own["PSA"]["seconds"] for t, own in ours.items()
+        }
         yield claim(f"PSA is over {times} times as fast as {rival}", faster)

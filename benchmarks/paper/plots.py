@@ -21,7 +21,7 @@ def figure(name: str, rows: int, columns: int) -> Iterator[Any]:
         drawing = Figure(figsize=(9, 0.4 + 2.7 * rows), layout="constrained")
         panels = drawing.subplots(rows, columns, squeeze=False)
         yield panels
-        entries = {}
+        entries: dict[str, Any] = {}
         for panel in panels.flat:
             panel.grid(color="#e3e7ec")
             lines, labels = panel.get_legend_handles_labels()

@@ -73,9 +73,7 @@ def quadratic(_: Journal, __: Path) -> Table:
     for text, key in [
         ("With a diagonal Hessian and no noise, γ gives the eigenvalues", ("Diagonal", "no noise")),
         ("With noise, some b gets most of them", ("Diagonal", "noise")),
-        ("So it does once the weights have settled", ("Diagonal", "noise, settled")),
+        ("With noise, once the weights have settled, some b gets most of them", ("Diagonal", "noise, settled")),
+        ("With a rotated Hessian and no noise, some b gets most of them", ("Rotated", "no noise")),
     ]:
         yield claim(text, {"all": max(shares[key]) > 50})
-    rotated = [np.nanmedian(estimates(hessians["Rotated"], b, 0, 1), axis=0) for b in PERIODS]
-    spans = max(medians.max() / medians.min() for medians in rotated)
-    yield claim("With a rotated Hessian, the estimates still span a factor of 10", {"all": spans > 10})

@@ -64,8 +64,23 @@ class Experiment:
         name = f"{self.name} {optimizer}, {passes} passes of {rows or 'all'} rows"
         return self.journal.run(name, lambda aitken: self.train(aitken, optimizer, rows, *flags))
 
+    def default(self) -> Result:
+        def one(aitken: Aitken) -> Result:
+            files = self.stand_in.train, self.stand_in.test
+            return runs.arrays(aitken, "linear", *files, "--threads", 1)
+
+        return self.journal.run(f"{self.name} default", one)
+
     def shuffled(self, optimizer: str) -> Scores:
-        flags = ["--eta0", self.first_step(optimizer), "--shuffle", "auto", "--threads", 1, "--seed"]
+        flags = [
+            "--eta0",
+            self.first_step(optimizer),
+            "--shuffle",
+            "auto",
+            "--threads",
+            1,
+            "--seed",
+        ]
         return scores(
             self.journal.over_seeds(
                 f"{self.name} {optimizer}",
@@ -84,6 +99,7 @@ def measure(runs: Experiment) -> tuple[dict[str, Result], dict[str, Scores], plo
         "PSA": [runs.timed("psa", 1, rows) for rows in sizes],
     }
     curves["SvmSgd"] += [ours["SvmSgd (10)"], ours["SvmSgd (20)"]]
+    ours["The default (1)"] = runs.default()
     peer = {name: runs.liblinear(name) for name in LIBLINEAR}
     return {**peer, **ours}, spreads, {**curves, "LIBLINEAR": list(peer.values())[::-1]}
 
@@ -102,7 +118,7 @@ def svm(journal: Journal, data: Path) -> Table:
     for name, (ours, spreads, _) in found.items():
         for method, run in ours.items():
             figures = [f"{run['score']:.2f}", f"{run['seconds']:.3g}", str(spreads.get(method, ""))]
-            yield [name, method, PUBLISHED[method].get(name, ""), *figures]
+            yield [name, method, PUBLISHED.get(method, {}).get(name, ""), *figures]
     with plots.figure("svm", 2, 2) as panels:
         for row, (name, (*_, curves)) in zip(panels, found.items(), strict=True):
             plots.draw_curves(row, curves, f"{name} stand-in, accuracy", "rows")

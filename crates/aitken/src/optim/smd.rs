@@ -20,6 +20,10 @@ use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId, planes};
 use crate::tape::Tape;
 
+/// The published rule has no upper bound. Where a step is too long, v swings ever wider; with this
+/// bound the swings lower η, and without it they can raise η until training diverges.
+const MOST_GROWTH: f32 = 1.25;
+
 pub(super) struct Smd {
     descent: Descent,
     gradients: RowSums,
@@ -74,7 +78,7 @@ impl Optimizer for Smd {
             for (row, sum) in self.gradients.iter() {
                 let [steps, direction] = planes(params.row_mut(params.slot(row)).state, sum.len());
                 for ((step, v), g) in steps.iter_mut().zip(&mut *direction).zip(sum) {
-                    *step *= (1.0 - mu * g * *v).max(0.5);
+                    *step *= (1.0 - mu * g * *v).clamp(0.5, MOST_GROWTH);
                     *v = decay * *v - rate as f32 * *step * g;
                 }
                 if let Some(product) = self.products.get(row) {

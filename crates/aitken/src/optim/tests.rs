@@ -94,7 +94,11 @@ impl Row {
             } else {
                 gamma.clamp(-s.kappa, s.kappa)
             };
-            w.eta *= s.beta + (s.alpha - s.beta) * (u + s.kappa) / (2.0 * s.kappa);
+            let factor = s.beta + (s.alpha - s.beta) * (u + s.kappa) / (2.0 * s.kappa);
+            let moved = (w.value - w.middle).powi(2) + (w.middle - w.start).powi(2);
+            let still = if s.is_paper() { 0.0 } else { (s.least_move * w.eta).powi(2) };
+            w.eta *=
+                if still > 0.0 { 1.0 + (factor - 1.0) * moved / (moved + still) } else { factor };
             w.start = w.value;
         }
         (self.clock, self.moved) = (0, false);
@@ -188,7 +192,9 @@ fn published_psa_equals_the_dense_rule() {
 
 #[test]
 fn row_clocks_equal_the_dense_rule() {
-    for options in ["", "average=off", "period=5 alpha=1.1 beta=0.3"] {
+    for options in
+        ["", "least-move=0", "least-move=3", "average=off", "period=5 alpha=1.1 beta=0.3"]
+    {
         compare(options, |_| 0.0);
         compare(&format!("{options} l2=1"), |t| 2.0 / (t + 20) as f64);
     }

@@ -40,20 +40,13 @@ struct Block {
 impl Block {
     /// Takes in g, and overwrites `out` with λ (C + λI)⁻¹ g.
     #[inline(always)]
-    fn precondition<S: Simd>(
-        &mut self,
-        simd: S,
-        g: &[f32],
-        ridge: f64,
-        memory: f64,
-        out: &mut [f32],
-    ) {
+    fn precondition<S: Simd>(&mut self, simd: S, g: &[f32], ridge: f64, out: &mut [f32]) {
         let last = self.factors.len();
-        self.factors.iter_mut().for_each(|factor| *factor *= memory.sqrt());
+        self.factors.iter_mut().for_each(|factor| *factor *= MEMORY.sqrt());
         self.factors.push(1.0);
         self.columns.reshape(last + 1, g.len());
         self.columns[last].copy_from_slice(g);
-        self.gram *= memory;
+        self.gram *= MEMORY;
         self.gram.resize_mut(last + 1, last + 1, 0.0);
         for (at, (column, factor)) in self.columns.iter().zip(&self.factors).enumerate() {
             let product = factor * f64::from(kernels::dot::<_, false>(simd, column, g));
@@ -100,7 +93,6 @@ impl Block {
 pub(super) struct Tonga {
     sgd: Sgd,
     ridge: f64,
-    memory: f64,
     /// By row.
     blocks: Vec<Block>,
     sums: RowSums,
@@ -113,7 +105,6 @@ impl Tonga {
         Self {
             sgd: Sgd::new(settings, params),
             ridge: settings.ridge,
-            memory: std::env::var("MEM").map_or(MEMORY, |v| v.parse().unwrap()),
             blocks: Vec::new(),
             sums: RowSums::default(),
             natural: Gradient::default(),
@@ -142,7 +133,7 @@ impl Optimizer for Tonga {
             for (row, g) in self.sums.iter() {
                 self.blocks.resize_with(self.blocks.len().max(row as usize + 1), Block::default);
                 let block = &mut self.blocks[row as usize];
-                block.precondition(simd, g, self.ridge, self.memory, self.natural.add_row(row, g.len()));
+                block.precondition(simd, g, self.ridge, self.natural.add_row(row, g.len()));
                 if block.factors.len() == RANK + BETWEEN_CUTS {
                     block.cut(simd, &mut self.spare);
                 }

@@ -11,8 +11,8 @@ pub(super) const PART_OF_MODEL: [&str; 3] = ["loss", "scaling", "span-states"];
 
 pub(super) fn defaults(kind: Kind) -> Values {
     match kind {
-        Kind::Linear => &[("eta0", "30"), ("beta", "0.7")],
-        Kind::Crf => &[],
+        Kind::Linear => &[("eta0", "30"), ("beta", "0.7"), ("average-power", "1")],
+        Kind::Crf => &[("beta", "0.3"), ("period", "2"), ("least-move", "1")],
         Kind::Cnn => &[("eta0", "0.25"), ("beta", "0.8"), ("period", "16"), ("batch-size", "16")],
     }
 }
@@ -27,6 +27,7 @@ pub(super) fn paper(kind: Kind) -> Values {
             ("beta", "0.99"),
             ("kappa", "0.9"),
             ("period", "10"),
+            ("least-move", "0"),
             ("margin", "0"),
             ("average", "off"),
             ("span-states", "off"),
@@ -76,20 +77,28 @@ pub(super) fn tuned(
         &[]
     };
     let own: Values = match (kind, method) {
-        (Kind::Crf, Method::Gd | Method::Lbfgs) => &[("margin", "0"), ("span-states", "off")],
+        (Kind::Crf, Method::Gd | Method::Lbfgs) => {
+            &[("margin", "0"), ("span-states", "off"), ("tolerance", "1e-4")]
+        }
         (Kind::Linear, Method::Gd | Method::Lbfgs) => {
             &[("loss", "auto"), ("lambda", "0"), ("scaling", "off"), ("precondition", "on")]
         }
         (Kind::Cnn, Method::Gd | Method::Lbfgs) => {
             &[("smoothing", "0"), ("centre", "off"), ("batch-size", "64"), ("iterations", "100")]
         }
-        (Kind::Crf, Method::Smd) => &[("eta0", "0.1"), ("batch-size", "8")],
+        (Kind::Crf, Method::Smd) if paper => &[("batch-size", "8")],
+        (Kind::Crf, Method::Smd) => &[("eta0", "0.1")],
+        (Kind::Crf, Method::Adagrad) => &[("eta0", "0.5"), ("ridge", "3")],
+        (Kind::Cnn, Method::Adagrad) if !paper => &[("eta0", "1"), ("ridge", "10")],
         (Kind::Linear, Method::Smd) if paper => &[("loss", "auto")],
-        (Kind::Linear, Method::Smd) => &[("eta0", "1")],
+        (Kind::Linear, Method::Smd) => &[("eta0", "5")],
         (Kind::Linear, Method::SecondOrder) => {
             &[("loss", "auto"), ("eta0", "1"), ("average", "off")]
         }
-        (Kind::Cnn, Method::Tonga) if paper => &[("batch-size", "4")],
+        (Kind::Cnn, Method::Tonga) if paper => {
+            &[("eta0", "0.01"), ("ridge", "300"), ("batch-size", "16"), ("layer-trick", "off")]
+        }
+        (Kind::Cnn, Method::Tonga) => &[("eta0", "0.1"), ("ridge", "30")],
         _ => &[],
     };
     batch.iter().chain(own).copied()

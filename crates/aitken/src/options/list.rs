@@ -104,6 +104,8 @@ options! {
         "PSA's bound on Aitken's ratio";
     expert [Crf Linear Cnn] period: u32 = "4", "period" "N", in 1..=1_000_000_000, "a whole number from 1 to 1e9",
         "PSA's b, half a period: a row's first, in its own updates; in the paper preset, in steps";
+    expert [Crf] least_move: f64 = "0", "least-move" "X", in 0.0..=1e6, "a number from 0 to 1e6",
+        "A weight that moves less far in a period than an error of this size would take it keeps most of its step";
     expert [Crf Linear Cnn] gamma: Gamma = "own", "gamma" "own|mean",
         "`mean` gives every weight the mean of Aitken's ratios, as a control";
     expert [Crf Linear] meta_rate: f64 = "0.1", "meta-rate" "X", in 0.0..=1e6, "a number from 0 to 1e6",

@@ -11,7 +11,7 @@ const ROUND_EXAMPLES: u64 = 1000;
 const MAX_ROUND_PASSES: u64 = 20;
 
 /// A round must take this share off the held-out loss for another to follow.
-const LEAST_GAIN: f64 = 0.002;
+const LEAST_GAIN: f64 = 0.02;
 const MAX_ROUNDS: u32 = 50;
 
 pub(super) fn run<M: Model>(
@@ -39,12 +39,8 @@ pub(super) fn run<M: Model>(
     for _ in 0..MAX_ROUNDS {
         (0..round).try_for_each(|_| pass(Part::Learned, &mut learner, observe))?;
         let Some(loss) = learner.judge(&mut Replay::new(data, Part::Held, None))? else { break };
-        if std::env::var("SHOW").is_ok() {
-            eprint!("{loss:.4} ");
-        }
         observe(Event::HeldOut(learner.passes(), loss));
-        if loss >= (1.0 - std::env::var("GAIN").map_or(LEAST_GAIN, |v| v.parse().unwrap())) * least
-        {
+        if loss >= (1.0 - LEAST_GAIN) * least {
             break;
         }
         least = loss;

@@ -6,7 +6,7 @@
 //!
 //! H is never written out; two loops over the pairs apply it. It starts as γD, where γ = s·y / y·Dy
 //! for the latest pair. D is I in the textbook. With `--precondition` it follows the inverse of the
-//! Hessian's diagonal, since common and rare features differ in curvature by many powers of ten.
+//! Hessian's diagonal, since raw features may differ in curvature by many powers of ten.
 //!
 //! D. Liu and J. Nocedal, "On the Limited Memory BFGS Method for Large Scale Optimization", 1989.
 
@@ -16,6 +16,10 @@ use super::vectors::{add_and_dot, dot, set};
 use super::{Direction, Point, Search};
 use crate::error::Result;
 use crate::options::Settings;
+
+/// D is the diagonal to minus this power. Measurements in many units do best at 1, and words at ½.
+const POWER: f32 = 0.75;
+const LEAST_CURVATURE: f32 = 1e-3;
 
 #[derive(Default)]
 struct Pair {
@@ -34,10 +38,6 @@ pub(super) struct Lbfgs {
     moves: u32,
 }
 
-fn knob(name: &str, usual: f32) -> f32 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(usual)
-}
-
 impl Lbfgs {
     pub fn new(settings: &Settings) -> Self {
         let (memories, rescale_at) = (settings.memories, settings.precondition.then_some(0));
@@ -47,9 +47,8 @@ impl Lbfgs {
     fn rescale(&mut self, search: &mut Search) -> Result<()> {
         self.rescale_at = Some(3 * self.moves + 5);
         if search.diagonal(&mut self.scales)? {
-            let (power, floor) =
-                (knob("P", 0.5), (2.0 * search.problem.l2 as f32).max(1e-3) * knob("FL", 1.0));
-            self.scales.iter_mut().for_each(|scale| *scale = (scale.max(0.0) + floor).powf(-power));
+            let floor = (2.0 * search.problem.l2 as f32).max(LEAST_CURVATURE);
+            self.scales.iter_mut().for_each(|scale| *scale = (*scale + floor).powf(-POWER));
         }
         Ok(())
     }

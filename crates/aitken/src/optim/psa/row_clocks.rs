@@ -3,9 +3,13 @@
 //! Steps then fall as a power of the row's age and not geometrically, so no length of stream is
 //! needed and learning never stops. Rare attributes keep large steps. A row needs no state until
 //! the middle of its first period, since θ⁰ is zero, and most rows never get that far.
+//!
+//! A row's clock also runs for the labels that its updates hardly concern, and would use up their
+//! steps before they are needed. So a weight that moved by d in the period takes only the share
+//! d² / (d² + (τη)²) of the rule's change, where τ is `--least-move`. AdaGrad spares them likewise.
 
 use super::Rule;
-use crate::kernels::vectorised;
+use crate::kernels::{Matrix, Simd, vectorised};
 use crate::optim::descent::Descent;
 use crate::optim::{Optimizer, Step};
 use crate::options::Settings;
@@ -18,6 +22,10 @@ pub(super) struct RowClocks {
     eta0: f64,
     /// b of a row's first period.
     half: u64,
+    /// τ.
+    least_move: f64,
+    /// A row's steps before a change, and the share of it that each takes.
+    scratch: Matrix,
 }
 
 impl RowClocks {
@@ -28,6 +36,8 @@ impl RowClocks {
             rule: Rule::new(settings.alpha, settings.beta, settings),
             eta0: settings.eta0,
             half: u64::from(settings.period),
+            least_move: settings.least_move,
+            scratch: Matrix::default(),
         };
         // A resumed model has only counts. Take it that each period so far ended with γ = 0.
         for slot in params.claimed() {
@@ -49,6 +59,33 @@ impl RowClocks {
 
     fn rate(&self, step: Step) -> f64 {
         self.eta0 * step.scale
+    }
+
+    /// Ends a period, and spares the weights that hardly moved in it.
+    #[inline(always)]
+    fn adapt_movers<S: Simd>(
+        &mut self,
+        simd: S,
+        weights: &[f32],
+        [steps, mark, first]: [&mut [f32]; 3],
+        rate: f64,
+    ) {
+        self.scratch.reshape(2, weights.len());
+        let (old, shares) = self.scratch.with_previous(1);
+        old.copy_from_slice(steps);
+        let least = (self.least_move * rate) as f32;
+        let moves = weights
+            .iter()
+            .zip(&*mark)
+            .zip(&*first)
+            .map(|((now, mark), first)| (now - mark).powi(2) + first * first);
+        for ((share, moved), step) in shares.iter_mut().zip(moves).zip(&*old) {
+            *share = moved / (moved + (least * step).powi(2)).max(f32::MIN_POSITIVE);
+        }
+        self.rule.adapt(simd, weights, steps, mark, first);
+        for ((step, old), share) in steps.iter_mut().zip(&*old).zip(&*shares) {
+            *step = old + share * (*step - old);
+        }
     }
 }
 
@@ -78,11 +115,15 @@ impl Optimizer for RowClocks {
         let due = move |updates| (phase(updates) == end) | (phase(updates) == middle);
         vectorised!(simd => {
             self.descent.update(simd, params, gradient, rate, step, due);
-            for &slot in &self.descent.touched {
+            for at in 0..self.descent.touched.len() {
+                let slot = self.descent.touched[at];
                 let new = params.state(slot).is_empty();
                 let row = if new { params.add_state(slot) } else { params.row_mut(slot) };
                 let [steps, mark, first] = planes(row.state, row.weights.len());
                 match phase(*row.updates) == end {
+                    true if self.least_move > 0.0 => {
+                        self.adapt_movers(simd, row.weights, [steps, mark, first], rate);
+                    }
                     true => self.rule.adapt(simd, row.weights, steps, mark, first),
                     false => Rule::halve(simd, row.weights, mark, first),
                 }

@@ -1,0 +1,50 @@
+"""The command that reproduces the paper: its journal, its page, and its cheapest table."""
+
+import numpy as np
+import pytest
+
+from benchmarks.paper.journal import Journal, Scores
+from benchmarks.paper.page import claim, publish
+from benchmarks.paper.quadratic import estimates
+
+
+def test_an_interrupted_table_goes_on_where_it_stopped(aitken):
+    path, measured = aitken.work / "journal.jsonl", []
+
+    def table(interrupt_at):
+        def measure(_, seed):
+            if seed == interrupt_at:
+                raise InterruptedError
+            measured.append(seed)
+            return {"score": seed}
+
+        return Journal(path, aitken).over_seeds("runs", measure)
+
+    with pytest.raises(InterruptedError):
+        table(2)
+    path.write_text(path.read_text() + '{"runs, seed 2": {"sco')
+    assert table(None) == table(0) == [{"score": seed} for seed in range(3)]
+    assert sorted(measured) == [0, 1, 2]
+
+
+def test_a_table_replaces_its_own_part_of_the_page_alone(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("A\n<!-- a -->\nold\n<!-- /a -->\n<!-- b -->\nkept\n<!-- /b -->\n")
+    publish(page, "a", [["Claim", "Result"], claim("It wins", {"x": True, "y": False})])
+    table = "| Claim | Result |\n|---|---|\n| It wins | **In part:** not on y |\n"
+    assert (
+        page.read_text()
+        == f"A\n<!-- a -->\n\n{table}\n<!-- /a -->\n<!-- b -->\nkept\n<!-- /b -->\n"
+    )
+
+
+def test_a_lead_must_exceed_the_spread():
+    leads = [Scores([first, first + 1, first + 2]).lead(Scores([1])) for first in [-2, 0.5, 2]]
+    assert leads == [-1, 0, 1]
+
+
+def test_aitkens_ratio_is_exact_on_a_diagonal_and_finds_the_slowest_direction_of_any_other():
+    values = np.array([0.1, 1, 4])
+    assert np.allclose(estimates(np.diag(values), 3, 0, 1), values)
+    turn = np.linalg.qr(np.random.default_rng(1).standard_normal((3, 3)))[0]
+    assert np.allclose(estimates((turn * values) @ turn.T, 300, 0, 1), 0.1, rtol=1e-3)
