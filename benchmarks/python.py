@@ -48,9 +48,11 @@ def compare(peers: dict[str, Any], ours: type, X: Any, y: Any, score: Scorer) ->
         yield [name, f"{seconds:.3f}", f"{first / seconds:.1f}×", shown]
 
 
-def feature_dicts(data: Path, part: str) -> tuple[list[list[dict[str, str]]], list[list[str]]]:
+def feature_dicts(
+    data: Path, part: str, most: int | None = None
+) -> tuple[list[list[dict[str, str]]], list[list[str]]]:
     """The usual 19 chunking features of each token, such as {"U02": "the", ...}, and the labels."""
-    sentences = parse(read_text(data / f"conll2000/{part}.txt.gz"))
+    sentences = parse(read_text(data / f"conll2000/{part}.txt.gz"))[:most]
     tokens = (attributes(sentence, data / TEMPLATE) for sentence in sentences)
     X = [[dict(name.partition(":")[::2] for name in token) for token in each] for each in tokens]
     return X, [[row[-1] for row in sentence] for sentence in sentences]

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import sys
 from collections.abc import Iterator, Sized
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from aitken import _inputs
 from aitken._data import Example, Sequences
 from aitken._estimator import Estimator, Self
 from aitken._options import with_options
+from aitken.compat.pycrfsuite._dumpparser import ParsedDump
 
 
 def _examples(X: Any, y: Any, weights: Any) -> Iterator[Example]:
@@ -60,6 +62,9 @@ class CRF(Estimator):
     def __init__(self, *, template: str | os.PathLike[str] | None = None, **options: Any) -> None:
         super().__init__(**options)
         self.template = template
+        # eli5 knows a CRF by its class, and asks only for the attributes below.
+        if explain := getattr(sys.modules.get("eli5"), "explain_weights_sklearn_crfsuite", None):
+            sys.modules["eli5"].explain_weights.register(CRF, explain)
 
     def _template(self) -> str | None:
         template = self.template
@@ -101,6 +106,31 @@ class CRF(Estimator):
     def classes_(self) -> list[str]:
         """The labels, in the order that training met them."""
         return self._model.labels
+
+    def _weights(self) -> ParsedDump:
+        check_is_fitted(self)
+        try:
+            return self._learned.weights
+        except ValueError as error:
+            raise AttributeError(
+                "this model's weights are not those of attributes and plain labels\n"
+                "help: inspect() gives the strongest"
+            ) from error
+
+    @property
+    def attributes_(self) -> list[str]:
+        """The names of the features that have a weight, in a model of dicts or lists."""
+        return list(self._weights().attributes)
+
+    @property
+    def state_features_(self) -> dict[tuple[str, str], float]:
+        """The weights, by feature and label."""
+        return self._weights().state_features
+
+    @property
+    def transition_features_(self) -> dict[tuple[str, str], float]:
+        """The weights, by label and next label."""
+        return self._weights().transitions
 
     def _label(self, X: Any, given: Any, marginals: bool = False, nbest: int = 0) -> list[Any]:
         check_is_fitted(self)
@@ -148,8 +178,7 @@ class CRF(Estimator):
 
     def evaluate(self, X: Any, y: Any = None) -> dict[str, Any]:
         """The scores that `aitken eval --json` prints, on any data that `fit` takes."""
-        data = _inputs.files(X, y) or self._labelled(X, y, None)
-        return self._model.evaluate(data, self._threads())
+        return self._evaluate(_inputs.files(X, y) or self._labelled(X, y, None))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The share of tokens that get the right label."""

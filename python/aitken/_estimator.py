@@ -79,6 +79,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         options = {"shuffle": "off", **self._spelled(), "passes": "1"}
         self.report_ = self._learned.go_on(data, options, self._template())
 
+    def _evaluate(self, data: Data) -> dict[str, Any]:
+        scores = self._model.evaluate(data, self._threads())
+        if not scores["examples"]:
+            raise ValueError("there is nothing to score\nhelp: give at least one example")
+        return scores
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model's file, which `aitken.load` and the command read."""
         self._model.save(path)

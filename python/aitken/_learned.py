@@ -7,6 +7,7 @@ from typing import Any
 
 from aitken import _native
 from aitken._data import Data, Rows, Sequences, Stream
+from aitken.compat.pycrfsuite._dumpparser import ParsedDump, describe
 
 
 def warn(event: str, facts: dict[str, Any]) -> None:
@@ -40,6 +41,7 @@ class Learned:
         # The last model that was asked for. It lags behind the session while `stale`.
         self._model, self._stale = model, False
         self._labeller: _native.Labeller | None = None
+        self._weights: ParsedDump | None = None
         self._session: _native.Session | None = None
         self._settings: tuple[dict[str, str], str | None] | None = None
         # How to read the data is told from its first examples. Until there have been enough, they
@@ -47,7 +49,7 @@ class Learned:
         self._head: list[Data] | None = [] if model is None else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_labeller": None}
+        return {**vars(self), "_labeller": None, "_weights": None}
 
     @property
     def is_empty(self) -> bool:
@@ -57,7 +59,7 @@ class Learned:
     def model(self) -> _native.Model:
         if self._session is not None and self._stale:
             self._model = _native.Model(self._session.snapshot())
-            self._stale, self._labeller = False, None
+            self._stale, self._labeller, self._weights = False, None, None
         assert self._model is not None
         return self._model
 
@@ -66,6 +68,12 @@ class Learned:
         model = self.model
         self._labeller = self._labeller or _native.Labeller(model)
         return self._labeller
+
+    @property
+    def weights(self) -> ParsedDump:
+        model = self.model
+        self._weights = self._weights or describe(model)
+        return self._weights
 
     def go_on(self, data: Data, options: dict[str, str], template: str | None) -> dict[str, Any]:
         """Learns from one more batch, and returns the report."""

@@ -66,9 +66,7 @@ class RowEstimator(Estimator):
             data = Stream(
                 rows(*batch) for batch in _matrices.batches(X, None, None, labelled=False)
             )
-        data = data or rows(X)
-        is_small = isinstance(data, Rows) and data.size < 64
-        answers = model.answers(data, probabilities, 1 if is_small else self._threads())
+        answers = model.answers(data or rows(X), probabilities, self._threads())
         return answers.reshape(-1, len(model.labels) or 1)
 
     def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -95,10 +93,9 @@ class RowEstimator(Estimator):
 
     def evaluate(self, X: Any, y: Any = None) -> dict[str, Any]:
         """The scores that `aitken eval --json` prints, on any data that `fit` takes."""
-        model = self._model
+        check_is_fitted(self)
         # New classes in the data must not become the estimator's own.
-        data = _inputs.files(X, y) or copy.copy(self)._labelled(X, y, None)
-        return model.evaluate(data, self._threads())
+        return self._evaluate(_inputs.files(X, y) or copy.copy(self)._labelled(X, y, None))
 
 
 class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]

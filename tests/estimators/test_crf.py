@@ -3,6 +3,7 @@
 import itertools
 import math
 
+import eli5
 import numpy as np
 import pycrfsuite
 import pytest
@@ -93,6 +94,15 @@ def test_a_sequence_of_weight_zero_teaches_nothing():
     assert CRF().fit(X, y, [1] * 10 + [0] * 20).predict(X[:1]) == [["right"]]
 
 
+def test_eli5_explains_a_model_of_attributes():
+    model = CRF().fit([[{"w": "a", "bias": 1}, {"w": "b", "bias": 1}]] * 9, [["A", "B"]] * 9)
+    explained = eli5.explain_weights(model)
+    strongest = {t.target: t.feature_weights.pos[0].feature for t in explained.targets}
+    assert strongest == {"A": "w:a", "B": "w:b"}
+    assert explained.transition_features.coef.argmax() == 1
+    assert not hasattr(CRF().fit([["a", "b"]], [["A", "B"]]), "state_features_")
+
+
 def looped():
     features = {}
     features["self"] = features
@@ -124,6 +134,8 @@ def test_no_data_and_too_few_labels_are_refused():
     for X in [[], [[]], iter([])]:
         with pytest.raises(ValueError, match="no tokens"):
             CRF().fit(X, list(X))
+    with pytest.raises(ValueError, match="nothing to score"):
+        CRF().fit([["a", "b"]], [["A", "B"]]).score([], [])
     with pytest.raises(ValueError, match="y ends after 1 items"):
         CRF().fit([["a"], ["b"]], [["A"]])
     with pytest.raises(FileNotFoundError, match="absent.txt"):

@@ -1,6 +1,7 @@
 """`partial_fit` goes on exactly where it stopped."""
 
 import pickle
+from collections import UserList
 
 import numpy as np
 import pytest
@@ -106,6 +107,26 @@ def test_a_batch_that_is_refused_leaves_the_model_as_it_was(blobs, featured, tmp
         assert list(model.classes_) == list(expected.classes_)
         files = [file_of(one.partial_fit(*good), tmp_path) for one in (model, expected)]
         assert files[0] == files[1]
+
+
+def test_an_interrupted_call_leaves_a_model_that_goes_on(featured):
+    class Interrupting(UserList):
+        """A batch is read once to check it, and then again to learn from it."""
+
+        readings = 0
+
+        def __iter__(self):
+            self.readings += 1
+            if self.readings == 2:
+                raise KeyboardInterrupt
+            return iter(self.data)
+
+    X, y, *test = featured
+    model = CRF().partial_fit(X, y)
+    with pytest.raises(KeyboardInterrupt):
+        model.partial_fit([*X[:-1], Interrupting(X[-1])], y)
+    assert len(X) < model.inspect()["examples"] < 2 * len(X)
+    assert model.partial_fit(X, y).score(*test) > 0.9
 
 
 def test_it_goes_on_from_a_fit_from_a_file_and_with_changed_options(blobs, tmp_path):

@@ -1,5 +1,6 @@
-"""The estimators' defaults on public data, against the figures of their peers' defaults."""
+"""The estimators' defaults on public data, against their peers' defaults."""
 
+import sklearn_crfsuite
 from seqeval.metrics import f1_score
 from sklearn.datasets import load_svmlight_files
 
@@ -9,9 +10,10 @@ from benchmarks.python import feature_dicts
 
 
 def test_chunking_on_feature_dicts_is_as_good_as_crfsuites_default(tasks):
-    model = CRF().fit(*feature_dicts(tasks.data, "train"))
-    X, y = feature_dicts(tasks.data, "test")
-    assert 100 * f1_score(y, model.predict(X)) > 93.56
+    train, (X, y) = (feature_dicts(tasks.data, part, 500) for part in ["train", "test"])
+    models = [model.fit(*train) for model in [CRF(), sklearn_crfsuite.CRF()]]
+    ours, theirs = (f1_score(y, [*map(list, model.predict(X))]) for model in models)
+    assert ours >= theirs > 0.8
 
 
 def test_news20_in_memory_is_far_better_than_liblinears_default(tasks):

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
-use aitken::binding::Block;
+use aitken::binding::{self, Block, Supply};
 use aitken::{Event, Input, Stop};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
@@ -27,7 +28,18 @@ pub enum Data<'py> {
     },
 }
 
+/// So few rows are not worth a thread.
+const FEW_ROWS: usize = 64;
+
 impl Data<'_> {
+    /// A copy that can be read once and needs no server, if the data is a few rows.
+    pub fn few(&self) -> PyResult<Option<Input>> {
+        let Self::Rows(rows @ Rows { size: ..FEW_ROWS, .. }) = self else { return Ok(None) };
+        let block = Mutex::new(Some(rows.gather(0)?(&Vec::from_iter(0..rows.size))?));
+        let supply = Supply::new(None, 1, move |_| block.lock().ok()?.take());
+        Ok(Some(binding::supplied("X", supply)))
+    }
+
     /// Lets `work` read the data on another thread, without the GIL. See [`Server::run`].
     pub fn serve<T: Send>(
         &self,

@@ -126,9 +126,13 @@ impl Model {
         probabilities: bool,
         threads: usize,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let answers = data.serve(py, self.rules(), &mut |_| Ok(()), |inputs, _, _| {
-            binding::answers(&self.model, inputs, probabilities, threads)
-        })?;
+        let answer =
+            |inputs: &[_], threads| binding::answers(&self.model, inputs, probabilities, threads);
+        let answers = match data.few()? {
+            Some(input) => py.detach(|| answer(&[input], 1)).map_err(raise)?,
+            None => data
+                .serve(py, self.rules(), &mut |_| Ok(()), |inputs, _, _| answer(inputs, threads))?,
+        };
         Ok(answers.into_pyarray(py))
     }
 
