@@ -23,7 +23,7 @@ fn a_crfsuite_model_predicts_describes_itself_and_resumes() {
     folder.ok("export m -o any.bin --to crfsuite");
     assert_eq!(folder.ok("predict any.bin data"), folder.ok("predict m data"));
     assert_eq!(folder.json("inspect any.bin")["labels"], folder.json("inspect m")["labels"]);
-    folder.write("more", "FLAT\tw=e\nFLAT\tw=e\n\n".repeat(20));
+    folder.write("more", "FLAT\tw=e\nFLAT\tw=e\n\n".repeat(200));
     let resumed = folder.json("train crf more -o next --resume any.bin --test more");
     assert_eq!(resumed["test"]["accuracy"], 1.0);
     assert_eq!(folder.json("eval next data")["accuracy"], 1.0);

@@ -7,7 +7,7 @@ use crate::support::{Folder, number};
 
 #[test]
 fn stored_models_predict_as_they_did_and_resume() {
-    for name in ["v1-columns", "v1-attributes", "v2-compact"] {
+    for name in ["v1-columns", "v1-attributes", "v2-compact", "v2-floats"] {
         let folder = Folder::new();
         for part in ["model", "txt", "json"] {
             folder.copy(&format!("tests/fixtures/{name}.{part}"), part);
