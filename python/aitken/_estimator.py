@@ -1,6 +1,7 @@
 """What all estimators share: options, training, and the model's file."""
 
 import os
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from sklearn.base import BaseEstimator
@@ -63,8 +64,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Any, weights: Any) -> None:
         self._forget()
-        options, files = self._spelled(), _inputs.files(X, y, weights)
+        if y is None and isinstance(X, list | tuple) and X and isinstance(X[0], str):
+            # Strings with no labels can only be paths, so a missing file is named as one.
+            X = [Path(X[0]), *X[1:]]
+        files = _inputs.files(X, y, weights)
         data = files or self._labelled(X, y, weights)
+        options = self._spelled()
         is_usual = (
             options.get("optimizer") not in BATCH_OPTIMIZERS and options.get("preset") != "paper"
         )

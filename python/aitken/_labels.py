@@ -42,6 +42,13 @@ def parse(labels: Sequence[str]) -> Array:
     return np.unique(labels)
 
 
+def as_numbers(y: Array) -> Array:
+    """Labels that are all text for plain numbers, as `parse` gives them. Others stay."""
+    if y.dtype.kind in "OU" and all(isinstance(x, str) and NUMBER.fullmatch(x) for x in y.flat):
+        return np.reshape([_number(label) for label in y.flat], y.shape)
+    return y
+
+
 def places(labels: Sequence[str], classes: Array) -> list[int]:
     """Where each of a model's labels is among the classes."""
     known = {spell(label): place for place, label in enumerate(classes)}

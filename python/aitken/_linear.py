@@ -1,5 +1,6 @@
 """Linear classifiers and regressors."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 from aitken import _matrices
 from aitken._data import Array, Column, Dense, Sparse, Table
 from aitken._estimator import Self
+from aitken._learned import warn
 from aitken._options import with_options
 from aitken._rows import Classifier, RowEstimator
 
@@ -61,6 +63,27 @@ class Linear(RowEstimator):
         checks = {"accept_sparse": "csr", "ensure_all_finite": False}
         X = validate_data(self, X, reset=first, **checks) if has_form else check_array(X, **checks)
         return _matrices.of_array(X), X.shape[0]
+
+    def _warn_of_shift(self) -> None:
+        """A file shows that the columns start at the index 0 only by having that index."""
+        columns, width, has_zero = self._model.reading() or (None, None, True)
+        if self.zero_based and columns is None and width is None and not has_zero:
+            text = (
+                "the first column has no weight, so the file does not show that it is the index 0, "
+                "and its readers will shift a matrix by one column\n"
+                "help: set `zero_based` again after `load`, or train without it"
+            )
+            warn("warning", {"text": text})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model's file, which `aitken.load` and the command read."""
+        super().save(path)
+        self._warn_of_shift()
+
+    def export(self, path: str | os.PathLike[str], to: str) -> None:
+        """Writes the model as `compact`, `liblinear` or `onnx`."""
+        super().export(path, to)
+        self._warn_of_shift()
 
     def _coefficients(self) -> tuple[Array, Array]:
         """For each output, its weights on the user's own values, and its constant."""

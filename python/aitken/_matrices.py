@@ -84,6 +84,10 @@ def of_frame(X: Any, ignored: Any) -> Table:
     return Table(names, [blank if name in skipped else _column(name, one) for name, one in pairs])
 
 
+def _copied(row: Any) -> Any:
+    return row.reshape(1, -1).copy() if scipy.sparse.issparse(row) else np.array(row)
+
+
 def batches(X: Any, y: Any, weights: Any, *, labelled: bool) -> Iterator[tuple[Any, ...]]:
     """A stream's batches, each as `X` and any `y` and weights. Single rows are grouped."""
     items = iter(X) if labelled and y is None else in_step(X=X, y=y, sample_weight=weights)
@@ -98,7 +102,8 @@ def batches(X: Any, y: Any, weights: Any, *, labelled: bool) -> Iterator[tuple[A
         if np.ndim(item[1]) == 0 if labelled else np.ndim(item[0]) == 1:
             group = itertools.chain([item], itertools.islice(items, BATCH_ROWS - 1))
             # A generator may fill one array again and again.
-            rows = [(np.array(row), *rest) for row, *rest in group]
-            yield tuple(map(list, zip(*rows, strict=True)))
+            copies = [(_copied(row), *rest) for row, *rest in group]
+            rows, *others = map(list, zip(*copies, strict=True))
+            yield (scipy.sparse.vstack(rows) if scipy.sparse.issparse(rows[0]) else rows, *others)
         elif np.shape(item[0])[:1] != (0,):
             yield tuple(item)

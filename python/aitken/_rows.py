@@ -1,7 +1,7 @@
 """What linear models and nets share: they learn from rows, and give one answer for each."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -101,6 +101,21 @@ class RowEstimator(Estimator):
 class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
     classes_: Array
 
+    def _spelled(self) -> dict[str, str]:
+        options, known = super()._spelled(), getattr(self, "classes_", None)
+        weights = getattr(self, "class_weight", None)
+        if isinstance(weights, Mapping) and known is not None and known.dtype == bool:
+            # To Python the keys 0 and False are one, but they are spelled apart.
+            pairs = ((bool(key) if key in (0, 1) else key, value) for key, value in weights.items())
+            options["class-weight"] = ",".join(f"{key}={value}" for key, value in pairs)
+        return options
+
+    def _like_classes(self, y: Any) -> Any:
+        """A loaded model has the class 1 for the label "1", which its data may still have."""
+        known = getattr(self, "classes_", None)
+        is_parsed = known is not None and known.dtype.kind in "iuf" and self._learned.is_resumed
+        return _labels.as_numbers(np.asarray(y)) if is_parsed else y
+
     def _add_classes(self, classes: Array) -> None:
         known = getattr(self, "classes_", None)
         if known is None or not set(classes.tolist()) <= set(known.tolist()):
@@ -113,7 +128,7 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
             for place in np.flatnonzero(_labels.missing(y)):
                 raise ValueError(f"y[{place}] is NaN, infinite or None\nhelp: leave the row out")
             check_classification_targets(y)
-        classes, codes = np.unique(y, return_inverse=True)
+        classes, codes = np.unique(self._like_classes(y), return_inverse=True)
         self._add_classes(classes)
         return codes.astype(np.int64, copy=False), [_labels.spell(label) for label in classes]
 
@@ -145,7 +160,7 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
                 self.classes_ = known
                 raise
         if classes is not None:
-            self._add_classes(np.unique(classes))
+            self._add_classes(np.unique(self._like_classes(classes)))
         return self
 
     def _by_class(self, answers: Array, unseen: float) -> Array:
@@ -179,4 +194,5 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if _inputs.files(X, y, sample_weight) or (y is None and _inputs.is_stream(X)):
             return float(self.evaluate(X, y)["accuracy"])
+        y = self._like_classes(list(y) if _inputs.is_stream(y) else y)
         return float(super().score(X, y, sample_weight))

@@ -202,3 +202,44 @@ def test_images_give_the_net_that_the_command_learns_from_their_file(aitken, dig
         ours.predict(X[:, :, :4])
     with pytest.raises(ValueError, match=r"X\[1\]: a pixel is NaN"):
         ours.predict([X[0], X[1] * np.nan])
+
+
+def test_a_generator_may_give_single_sparse_rows(documents):
+    X, y = documents
+    for form in [scipy.sparse.csr_matrix(X), scipy.sparse.csr_array(X)]:
+        rows = zip(form, y, strict=True)
+        np.testing.assert_array_equal(scores(rows, on=iter(form)), scores(X, y, on=X))
+
+
+def test_score_takes_generators(blobs):
+    X, y = blobs
+    model = LinearClassifier().fit(X, y)
+    assert model.score(iter(X), iter(y)) == model.score(X, y)
+
+
+def test_the_class_weight_of_1_is_that_of_true(blobs):
+    X, y = blobs[0], blobs[1] == blobs[1][0]
+    weighted = [LinearClassifier(class_weight={key: 50}).fit(X, y) for key in [1, True]]
+    np.testing.assert_array_equal(weighted[0].coef_, weighted[1].coef_)
+
+
+def test_a_loaded_model_takes_the_digit_strings_that_it_learned_from(blobs, tmp_path):
+    X, y = blobs[0], np.unique(blobs[1], return_inverse=True)[1].astype(str)
+    model = LinearClassifier().fit(X, y)
+    model.save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert loaded.score(X, y) == model.score(X, y)
+    assert len(loaded.partial_fit(X, y, classes=y).classes_) == len(model.classes_)
+
+
+def test_saving_warns_if_the_file_cannot_show_that_columns_start_at_zero(tmp_path):
+    X, y = scipy.sparse.csr_array([[0, 1, 0], [0, 0, 1]] * 20), [0, 1] * 20
+    model = LinearClassifier(zero_based=True).fit(X, y)
+    with pytest.warns(UserWarning, match="shift"):
+        model.save(tmp_path / "model")
+    assert load(tmp_path / "model").set_params(zero_based=True).score(X, y) == 1
+
+
+def test_a_missing_file_in_a_list_is_named(tmp_path):
+    with pytest.raises(FileNotFoundError, match="absent"):
+        LinearClassifier().fit([str(tmp_path / "absent.csv")])
