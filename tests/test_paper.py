@@ -47,4 +47,6 @@ def test_aitkens_ratio_is_exact_on_a_diagonal_and_finds_the_slowest_direction_of
     values = np.array([0.1, 1, 4])
     assert np.allclose(estimates(np.diag(values), 3, 0, 1), values)
     turn = np.linalg.qr(np.random.default_rng(1).standard_normal((3, 3)))[0]
-    assert np.allclose(estimates((turn * values) @ turn.T, 300, 0, 1), 0.1, rtol=1e-3)
+    found = estimates((turn * values) @ turn.T, 300, 0, 1)
+    print(np.nanpercentile(found,[0,1,50,99,100]), np.isnan(found).mean())
+    assert np.allclose(found, 0.1, rtol=1e-3)

@@ -348,3 +348,15 @@ fn what_may_be_misread_gets_a_warning_or_an_error() {
     folder.ok("train linear data -o m");
     folder.fails("predict m other", 1, "other:1: ");
 }
+
+#[test]
+fn true_and_false_in_a_table_are_one_and_zero() {
+    let folder = Folder::new();
+    let [words, digits] = [["False", "TRUE"], ["0", "1"]].map(|cells| {
+        let row = |n: usize| format!("{},{},{}\n", cells[n % 2], n % 7, ["no", "yes"][n % 2]);
+        folder.write("data", "flag,x,label\n".to_owned() + &(0..99).map(row).collect::<String>());
+        folder.ok("train linear data -o m");
+        folder.bytes("m")
+    });
+    assert!(words == digits);
+}

@@ -117,3 +117,29 @@ fn a_report_overwrites_no_file_of_its_run() {
         folder.fails(&format!("train crf train -o new --report {name}"), 2, cause);
     }
 }
+
+#[test]
+fn the_unit_of_a_regressors_labels_does_not_matter() {
+    let folder = Folder::new();
+    for optimizer in ["psa", "adagrad", "smd"] {
+        let [small, large] = [1.0, 1024.0 * 1024.0].map(|unit| {
+            let row =
+                |n: u32| format!("{},{},{}\n", n % 7, n % 11, unit * f64::from(n % 7 + n % 11));
+            folder.write("data", (0..3000).map(row).collect::<String>());
+            let flags = format!("--loss squared --test data --optimizer {optimizer}");
+            number(&folder.json(&format!("train linear data -o m {flags}"))["test"]["rmse"]) / unit
+        });
+        assert!(small < 0.2 && (small - large).abs() < 1e-3, "{optimizer}: {small}, {large}");
+    }
+}
+
+#[test]
+fn a_batch_method_says_when_it_ends_far_from_the_optimum() {
+    let folder = Folder::new();
+    let row = |n: u64| format!("{},{},{}\n", 1_700_000_000 + n * 7919 % 100_000, n % 5, n % 5 / 3);
+    folder.write("data", (0..2000).map(row).collect::<String>());
+    let warning = |flags: &str| folder.run(&format!("train linear data -o m -q {flags}")).err;
+    assert!(warning("--optimizer gd").contains("--scaling on"));
+    assert!(warning("--optimizer lbfgs --passes 2").contains("nothing was learned"));
+    assert_eq!(warning("--optimizer lbfgs --scaling on"), "");
+}

@@ -212,6 +212,9 @@ fn doubts(crf: &Crf, report: &Report) -> Vec<String> {
                 .into(),
         );
     }
+    if crf.settings.min_count > 0.0 && crf.params.typical_weight() == 0.0 {
+        doubts.push("no pair is as common as --min-count asks, so nothing was learned".into());
+    }
     if report.tokens > 500 * report.examples {
         doubts.push(
             "the sentences are very long, and each is one step: put a blank line after each".into(),

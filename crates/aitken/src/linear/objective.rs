@@ -27,11 +27,14 @@ pub(super) struct Tracked {
     pub factors: f64,
     /// The running median of the residuals' sizes.
     residual: f32,
+    /// The sum of the squares of a regressor's slopes.
+    #[serde(default)]
+    slopes: f64,
 }
 
 impl Tracked {
     pub fn is_valid(&self) -> bool {
-        let mut sums = self.norms.iter().chain(&self.sizes).chain([&self.factors]);
+        let mut sums = self.norms.iter().chain(&self.sizes).chain([&self.factors, &self.slopes]);
         self.calibration.is_valid() && self.residual >= 0.0 && sums.all(|&sum| sum >= 0.0)
     }
 }
@@ -130,6 +133,7 @@ impl Objective {
                 let residual = self.scores[0] - example.target;
                 let (value, slope) = loss.of(residual, self.delta(residual));
                 self.error[0] = slope;
+                self.tracked.slopes += f64::from(slope).powi(2);
                 value
             }
             1 | 2 => {
@@ -231,6 +235,11 @@ impl Model for Objective {
         }
         let share = sizes[table].sqrt() / (sizes[SPARSE].sqrt() + sizes[DENSE].sqrt());
         self.loss.step_factor() * share * totals.labels as f64 / norms[table]
+    }
+
+    fn loss_unit(&self, totals: &Totals) -> f64 {
+        let mean = self.tracked.slopes / totals.labels as f64;
+        if mean > 1e-30 { mean } else { 1.0 }
     }
 
     fn curvature(

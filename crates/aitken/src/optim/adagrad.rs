@@ -1,10 +1,12 @@
 //! AdaGrad: each weight's step falls with the root of its squared gradients.
 //!
 //! ```text
-//! Gᵢ ← Gᵢ + s gᵢ²        θᵢ ← θᵢ − η₀ s gᵢ / √(δ + Gᵢ)
+//! Gᵢ ← Gᵢ + s gᵢ² / u        θᵢ ← θᵢ − η₀ s gᵢ / √(δ + Gᵢ)
 //! ```
 //!
-//! δ is `--ridge`, and s is the factor for the size of the inputs, which is 1 in the paper preset.
+//! δ is `--ridge`, s is the factor for the size of the inputs, and u is the unit of the loss. Both
+//! are 1 in the paper preset.
+//!
 //! J. Duchi, E. Hazan and Y. Singer, "Adaptive Subgradient Methods for Online Learning and
 //! Stochastic Optimization", JMLR 2011.
 
@@ -58,7 +60,7 @@ impl Optimizer for Adagrad {
     }
 
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step) {
-        let (rate, factor) = (self.rate(step), (step.scale / self.ridge) as f32);
+        let (rate, factor) = (self.rate(step), (step.scale / step.unit / self.ridge) as f32);
         vectorised!(simd => {
             self.descent.gather_with_state(params, gradient);
             self.sums.take(simd, gradient, params.width());

@@ -28,6 +28,8 @@ pub(crate) struct Step<'a> {
     pub l1: f64,
     /// A factor on all step sizes, for the size of the inputs.
     pub scale: f64,
+    /// What the examples' weights and a regressor's labels multiply the loss by.
+    pub unit: f64,
     /// A factor on the gradient.
     pub damping: f64,
     /// Rows that will be read next. Loading them during the step hides the wait.

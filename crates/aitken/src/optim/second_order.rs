@@ -6,7 +6,8 @@
 //!
 //! An example's Hessian is Σ u uᵀ; with two classes that is one u = √ℓ″ x. A is kept in 64 bits, and
 //! falls as 1/t by itself. ε is 1/η₀. In a single pass a penalty c₂‖θ‖² takes its place, as ε = 2c₂,
-//! which for least squares gives the exact optimum after every example.
+//! which for least squares gives the exact optimum after every example. With other losses it does
+//! so only where it is the larger.
 //!
 //! L. Bottou and Y. LeCun, "Large Scale Online Learning", NIPS 2004.
 
@@ -15,7 +16,7 @@ use hashbrown::HashMap;
 use super::Step;
 use crate::error::{Error, Result};
 use crate::kernels::vectorised;
-use crate::options::Settings;
+use crate::options::{Loss, Settings};
 use crate::params::{Feature, Gradient, Params, RowId};
 use crate::tape::Tape;
 
@@ -42,8 +43,11 @@ pub(super) struct SecondOrder {
 impl SecondOrder {
     pub fn new(settings: &Settings) -> Self {
         let holds_penalty = settings.l2 > 0.0 && !settings.is_cached();
+        // Any other loss is far from its parabola after a longer first step.
+        let is_parabola = holds_penalty && settings.loss == Some(Loss::Squared);
+        let longest = if is_parabola { f64::MAX } else { settings.eta0 };
         Self {
-            first_step: if holds_penalty { 0.5 / settings.l2 } else { settings.eta0 },
+            first_step: if holds_penalty { longest.min(0.5 / settings.l2) } else { longest },
             holds_penalty,
             numbers: HashMap::new(),
             weights: Vec::new(),

@@ -69,7 +69,7 @@ impl Optimizer for Smd {
     }
 
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step) {
-        let (rate, mu, decay) = (self.rate(step), self.mu, self.decay);
+        let (rate, mu, decay) = (self.rate(step), self.mu / step.unit as f32, self.decay);
         let product = step.curvature.expect("the learner gives what the method needs");
         vectorised!(simd => {
             self.descent.gather_with_state(params, gradient);

@@ -154,6 +154,7 @@ fn compare_shape(options: &str, penalty: impl Fn(u64) -> f64, narrow_until: u64,
             l2: penalty(examples),
             l1: 0.0,
             scale: 1.0,
+            unit: 1.0,
             damping: 1.0,
             ..Step::default()
         };

@@ -72,7 +72,7 @@ pub(super) fn tuned(
 ) -> impl Iterator<Item = (&'static str, &'static str)> {
     // The penalty is CRF++'s and LIBLINEAR's at C = 1.
     let batch: Values = if method.is_batch() {
-        &[("passes", "auto"), ("l2", "0.5"), ("average", "off")]
+        &[("passes", "auto"), ("l2", "0.5"), ("average", "off"), ("iterations", "10000")]
     } else {
         &[]
     };

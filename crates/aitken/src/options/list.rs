@@ -45,7 +45,7 @@ options! {
     common [Crf Linear] l1: f64 = "0", "l1" "X", in 0.0..=1e12, "a number from 0 to 1e12",
         "L1 penalty on the summed loss, as CRFsuite's c1; it leaves weights at zero";
     common [Crf Linear Cnn] l2: f64 = "0", "l2" "X", in 0.0..=1e12, "a number from 0 to 1e12",
-        "L2 penalty on the summed loss, as CRFsuite's c2";
+        "L2 penalty on the summed loss, as CRFsuite's c2; gd and lbfgs start from 0.5";
     common [Crf Linear Cnn] lambda: f64 = "0", "lambda" "X", in 0.0..=1e6, "a number from 0 to 1e6",
         "L2 penalty per example instead, as in SvmSgd";
     common [Crf Linear Cnn] shuffle: Shuffle = "auto", "shuffle" "auto|off",
@@ -115,11 +115,11 @@ options! {
     expert [Crf Linear Cnn] ridge: f64 = "1", "ridge" "X", in 1e-12..=1e12, "a number from 1e-12 to 1e12",
         "What AdaGrad and TONGA add to their sums of squared gradients";
     expert [Crf Linear Cnn] iterations: Option<u32> = "auto", "iterations" "N", in Some(1)..=Some(u32::MAX), "a whole number from 1",
-        "The most iterations of gd or lbfgs";
+        "The most iterations of gd or lbfgs; `auto` is 10000, or 100 for a net";
     expert [Crf Linear Cnn] memories: usize = "6", "memories" "N", in 1..=1000, "a whole number from 1 to 1000",
         "How many past iterations lbfgs keeps";
     expert [Linear] precondition: bool = "off", "precondition" "on|off",
-        "Start lbfgs's estimate of the Hessian from its diagonal";
+        "Start lbfgs's estimate of the Hessian from its diagonal; on with lbfgs";
     expert [Crf Linear Cnn] epsilon: f64 = "1e-5", "epsilon" "X", in 0.0..=1e12, "a number from 0 to 1e12",
         "gd and lbfgs stop when the gradient is this small beside the weights";
     expert [Crf Linear Cnn] tolerance: f64 = "1e-5", "tolerance" "X", in 0.0..=1e12, "a number from 0 to 1e12",

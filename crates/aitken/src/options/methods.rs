@@ -72,6 +72,9 @@ impl Settings {
             _ if method == Method::SecondOrder && self.average => {
                 refuse("average: its steps already fall as 1/t", "give --average off")
             }
+            _ if method.is_batch() && self.restart_after > 0 => {
+                refuse("take --restart-after: it has no steps to start anew", "leave it out")
+            }
             _ if kind == Kind::Cnn && method.is_batch() && self.centre => refuse(
                 "take centred gradients: its line search needs the true one",
                 "give --centre off",

@@ -76,12 +76,14 @@ impl Options {
         })
     }
 
-    /// Sets an option from text, as on the command line. It must suit some kind of model.
+    /// Sets an option from text, as on the command line. Where its values depend on the kind of
+    /// model, they are checked when training starts.
     pub fn set(&mut self, name: &str, value: &str) -> Result<&mut Self> {
-        let specs = SPECS.iter().filter(|spec| spec.name == name);
-        let attempts = specs.map(|spec| Settings::default().set(spec.kinds[0], name, value));
-        let unknown = || Err(Error::usage(format!("there is no option {}", quoted(name))));
-        attempts.reduce(Result::or).unwrap_or_else(unknown)?;
+        match SPECS.iter().filter(|spec| spec.name == name).collect::<Vec<_>>()[..] {
+            [] => return Err(Error::usage(format!("there is no option {}", quoted(name)))),
+            [spec] => Settings::default().set(spec.kinds[0], name, value)?,
+            _ => {}
+        }
         self.given.push((name.to_owned(), value.to_owned()));
         Ok(self)
     }

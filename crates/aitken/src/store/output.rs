@@ -43,7 +43,10 @@ pub fn check_output(path: impl AsRef<Path>) -> Result<()> {
         Ok(_) => Ok(()),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             let cause = format!("the folder {} does not exist", folder(path).display());
-            refuse(Error::data(cause), "create it, or save the model elsewhere")
+            refuse(
+                Error::io("save it", &io::Error::new(error.kind(), cause)),
+                "create it, or save the model elsewhere",
+            )
         }
         Err(error) => refuse(Error::io("write in its folder", &error), "save the model elsewhere"),
     }

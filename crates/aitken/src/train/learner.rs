@@ -109,11 +109,12 @@ impl<'a, M: Model> Learner<'a, M> {
     /// What the step on one table needs to know.
     fn plan(&self, table: usize) -> Step<'static> {
         let (settings, totals) = (self.settings, &*self.totals);
-        let mut scale = self.model.step_scale(table, totals);
+        let (mut scale, mut unit) = (self.model.step_scale(table, totals), 1.0);
         if !settings.is_paper() {
             // Steps do not depend on the unit of the examples' weights, and a sum of many
             // gradients moves the weights about as noisily as one.
             scale /= totals.mean_weight() * f64::from(settings.batch_size).sqrt();
+            unit = totals.mean_weight() * self.model.loss_unit(totals);
         }
         // A penalty c‖θ‖² on the sum of N losses is λ = 2c/N on each. N is unknown in a single
         // pass, so the count so far stands in for it, raised where need be to keep ηλ below 1.
@@ -125,6 +126,7 @@ impl<'a, M: Model> Learner<'a, M> {
             l2: pending * l2,
             l1: pending * l1,
             scale,
+            unit,
             ..Step::default()
         }
     }

@@ -107,6 +107,11 @@ pub(crate) trait Model: Send {
     /// A factor on all step sizes of a table, for the size of its inputs.
     fn step_scale(&self, table: usize, totals: &Totals) -> f64;
 
+    /// What the size of the labels multiplies the loss by.
+    fn loss_unit(&self, _: &Totals) -> f64 {
+        1.0
+    }
+
     /// Adds what is asked for to the sinks. It follows [`Self::gradient`] on the same example.
     fn curvature(&mut self, _: Curvature, _: &Self::Example, _: &[Params], _: &mut [Gradient]) {}
 

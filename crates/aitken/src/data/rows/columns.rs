@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 
 use super::cells::{Dialect, is_missing};
-use super::numbers::exact;
+use super::numbers::{exact, truth};
 use super::schema::{Column, Role, Schema};
 use super::table::same_name;
 use crate::error::{Error, Result, quoted};
@@ -12,8 +12,8 @@ use crate::options::{RowFormat, Settings};
 /// A header's column of one of these names has the labels, unless the user names another.
 const LABEL_NAMES: [&str; 2] = ["label", "target"];
 
-fn is_number(cell: &str) -> bool {
-    exact(cell.as_bytes()).is_some()
+pub(super) fn is_number(cell: &str) -> bool {
+    exact(cell.as_bytes()).or_else(|| truth(cell)).is_some()
 }
 
 /// How many of a column's cells are numbers, and how many are other text.

@@ -62,6 +62,11 @@ pub(super) fn exact(text: &[u8]) -> Option<f64> {
     fast_float2::parse(text).ok()
 }
 
+/// The number that a table's cell of `true` or `false` stands for.
+pub(super) fn truth(cell: &str) -> Option<f64> {
+    ["false", "true"].iter().position(|word| cell.eq_ignore_ascii_case(word)).map(|at| at as f64)
+}
+
 /// The user's bytes for a message.
 pub(super) fn shown(text: &[u8]) -> String {
     quoted(&String::from_utf8_lossy(text))

@@ -4,6 +4,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::cells::{Dialect, is_missing};
 use super::chunk::Syntax;
+use super::columns::is_number;
 use super::numbers;
 use super::parsed::{Part, Rows};
 use super::schema::{Role, Schema};
@@ -80,7 +81,7 @@ impl Table {
             return Err(Error::data(cause).remedy("give the columns that the model was trained on"));
         }
         let numeric = || table.uses.iter().zip(&first).filter(|pair| pair.0.role == Role::Number);
-        let is_word = |cell: &str| !is_missing(cell) && numbers::exact(cell.as_bytes()).is_none();
+        let is_word = |cell: &str| !is_missing(cell) && !is_number(cell);
         let header = numeric().count() > 1 && numeric().all(|pair| is_word(pair.1));
         if header && schema.header {
             return Err(Error::data("the header has other names than the model's columns")
@@ -211,7 +212,8 @@ fn take_cell(syntax: &Syntax, used: &Use, cell: &str, record: &str, rows: &mut R
             // The rest of the record lets the quick reader look past the cell.
             let offset = cell.as_ptr().addr().wrapping_sub(record.as_ptr().addr());
             let rest = record.as_bytes().get(offset..).filter(|rest| rest.len() >= cell.len());
-            let value = match numbers::any_number(rest.unwrap_or(cell.as_bytes()), cell.len()) {
+            let number = numbers::any_number(rest.unwrap_or(cell.as_bytes()), cell.len());
+            let value = match number.or_else(|| numbers::truth(cell)) {
                 Some(value) => numbers::checked(value, place)? - syntax.schema.origins[used.place],
                 None if is_missing(cell) || used.role == Role::Mixed => {
                     let name = if is_missing(cell) { "" } else { cell };

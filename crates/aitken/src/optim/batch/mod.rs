@@ -19,6 +19,9 @@ use crate::error::{Error, Result};
 use crate::options::{Method, Settings};
 use crate::train::{Event, Iteration};
 
+/// A search has stalled if it ends where moving one weight would take this share off F.
+const FAR: f64 = 1e-3;
+
 /// A loss. Its vectors are padded with zeros.
 pub(crate) trait Function {
     /// Returns the loss, and overwrites `gradient`.
@@ -70,7 +73,7 @@ pub(crate) fn minimise(
     search.evaluate(&mut at)?;
     if !(at.objective + norm(&at.gradient)).is_finite() {
         return Err(Error::data("the loss is too large to work out")
-            .remedy("give the features and labels in larger units"));
+            .remedy("give --scaling on, or the features and labels in larger units"));
     }
     let (mut direction, mut objectives) = (vec![0.0; at.weights.len()], vec![at.objective]);
     let mut iteration = Iteration {
@@ -107,5 +110,15 @@ pub(crate) fn minimise(
             break;
         }
     }
+    let was_limited = search.is_spent() || settings.iterations == Some(iteration.number);
+    let doubt = match was_limited {
+        true if iteration.number == 0 => Some("--passes allowed no step, so nothing was learned"),
+        false if settings.precondition && search.promise(&at)? > FAR * at.objective => Some(
+            "the search stalled far from the optimum, as it does where columns differ widely in \
+             size: give --scaling on",
+        ),
+        _ => None,
+    };
+    doubt.into_iter().for_each(|doubt| observe(Event::Warning(doubt.into())));
     Ok(Minimum { weights: at.weights, objective: at.objective, passes: search.passes })
 }

@@ -71,6 +71,25 @@ impl<'a> Search<'a> {
         if affordable { self.function.diagonal(out).map(|()| true) } else { Ok(false) }
     }
 
+    /// The most that moving one weight would lower F by, were that a parabola. Falls that are
+    /// small beside one example's loss count for nothing.
+    pub fn promise(&mut self, at: &Point) -> Result<f64> {
+        let mut diagonal = vec![0.0; at.weights.len()];
+        self.function.evaluate(&at.weights, &mut diagonal)?;
+        self.function.diagonal(&mut diagonal)?;
+        let floor = (2.0 * self.problem.l2).max(1e-3);
+        let fall = |(&slope, &bend): (&f32, &f32)| {
+            f64::from(slope).powi(2) / (2.0 * (f64::from(bend) + floor))
+        };
+        Ok(at
+            .slope()
+            .iter()
+            .zip(&diagonal)
+            .map(fall)
+            .filter(|&fall| fall > 0.1)
+            .fold(0.0, f64::max))
+    }
+
     pub fn evaluate(&mut self, point: &mut Point) -> Result<()> {
         let Problem { l1, l2, penalised } = self.problem;
         self.passes += 1;

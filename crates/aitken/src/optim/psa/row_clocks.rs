@@ -122,7 +122,7 @@ impl Optimizer for RowClocks {
                 let [steps, mark, first] = planes(row.state, row.weights.len());
                 match phase(*row.updates) == end {
                     true if self.least_move > 0.0 => {
-                        self.adapt_movers(simd, row.weights, [steps, mark, first], rate);
+                        self.adapt_movers(simd, row.weights, [steps, mark, first], rate * step.unit);
                     }
                     true => self.rule.adapt(simd, row.weights, steps, mark, first),
                     false => Rule::halve(simd, row.weights, mark, first),
