@@ -28,9 +28,29 @@ pub(crate) fn padded(count: usize) -> usize {
 }
 
 /// Evaluates an expression with `simd` bound to the best instruction set of this CPU.
+#[cfg(not(target_arch = "x86_64"))]
 macro_rules! vectorised {
     ($simd:ident => $body:expr) => {
         fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
+    };
+}
+
+/// The same. Each set costs a quarter of the time to compile, so SSE4.2 runs as SSE2, and only a
+/// release build has AVX-512. The tests of the kernels run every set that the CPU has.
+#[cfg(target_arch = "x86_64")]
+macro_rules! vectorised {
+    ($simd:ident => $body:expr) => {
+        match fearless_simd::Level::new() {
+            #[cfg(not(debug_assertions))]
+            fearless_simd::Level::Avx512($simd) => $crate::kernels::vectorised!(@ $simd, $body),
+            level => match level.as_avx2().ok_or_else(|| level.as_sse2().expect("it is x86-64")) {
+                Ok($simd) => $crate::kernels::vectorised!(@ $simd, $body),
+                Err($simd) => $crate::kernels::vectorised!(@ $simd, $body),
+            },
+        }
+    };
+    (@ $simd:ident, $body:expr) => {
+        fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
     };
 }
 pub(crate) use vectorised;
