@@ -19,7 +19,7 @@ IMAGES, TORCH = 60_000, "2.13.0"
 
 # The flags of each of the paper's runs, and its error in the paper.
 PAPER = {
-    "SGD": ("--optimizer sgd --layer-trick off", 2.36),
+    "SGD": ("--optimizer sgd --layer-trick off --eta0 0.0025", 2.36),
     "PSA": ("--layer-trick off", 2.31),
     "PSA, layer trick": ("", 1.97),
     "PSA, re-start": ("--restart-after 10000", 1.90),

@@ -9,7 +9,7 @@ from benchmarks.paper import plots, runs
 from benchmarks.paper.journal import Journal, Result, scores
 from benchmarks.paper.page import claim, section
 
-SGD = "--optimizer sgd --layer-trick off"
+SGD = "--optimizer sgd --layer-trick off --eta0 0.0025"
 
 # Each run's flags, and the paper's error, seconds and squared error.
 RUNS = {
