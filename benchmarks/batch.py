@@ -78,7 +78,7 @@ def liblinear(aitken: Aitken, data: Path) -> Table:
         theirs = logistic_objective(train, peer)
         flags = ["--optimizer", "lbfgs", "--intercept", "off", "--threads", 1, "--json", "-q"]
         run = json.loads(aitken.run("train", "linear", train, "-o", aitken.model, *flags))
-        aitken.run("export", aitken.model, "-o", peer, "--to", "liblinear")
+        aitken.run("export", aitken.model, "-o", peer, "--to", "liblinear", "-q")
         ours = logistic_objective(train, peer)
         objectives = [f"{theirs:.4f}", f"{ours:.4f}", f"{100 * (ours / theirs - 1):.5f}"]
         yield [name, *objectives, f"{seconds:.2f}", f"{run['seconds']:.2f}", f"{loose:.4f}"]

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.paper.journal import Journal, Scores
 from benchmarks.paper.page import claim, publish
-from benchmarks.paper.quadratic import estimates
+from benchmarks.paper.quadratic import STEP, estimates
 
 
 def test_an_interrupted_table_goes_on_where_it_stopped(aitken):
@@ -43,10 +43,14 @@ def test_a_lead_must_exceed_the_spread():
     assert leads == [-1, 0, 1]
 
 
-def test_aitkens_ratio_is_exact_on_a_diagonal_and_finds_the_slowest_direction_of_any_other():
+def test_aitkens_ratio_is_exact_on_a_diagonal_and_mixes_the_directions_of_any_other():
     values = np.array([0.1, 1, 4])
     assert np.allclose(estimates(np.diag(values), 3, 0, 1), values)
     turn = np.linalg.qr(np.random.default_rng(1).standard_normal((3, 3)))[0]
-    found = estimates((turn * values) @ turn.T, 300, 0, 1)
-    print(np.nanpercentile(found,[0,1,50,99,100]), np.isnan(found).mean())
-    assert np.allclose(found, 0.1, rtol=1e-3)
+    found = estimates((turn * values) @ turn.T, 3, 0, 1)
+    # Three steps multiply the weights by this matrix.
+    steps = (turn * (1 - STEP * values) ** 3) @ turn.T
+    first = np.random.default_rng(0).standard_normal(found.shape) @ (steps - np.eye(3))
+    ratio = first @ steps / first
+    assert np.array_equal(np.isnan(found), (ratio <= 0) | (ratio >= 1))
+    assert np.allclose((1 - STEP * found[found > 0]) ** 3, ratio[found > 0])

@@ -73,7 +73,10 @@ def quadratic(_: Journal, __: Path) -> Table:
     for text, key in [
         ("With a diagonal Hessian and no noise, γ gives the eigenvalues", ("Diagonal", "no noise")),
         ("With noise, some b gets most of them", ("Diagonal", "noise")),
-        ("With noise, once the weights have settled, some b gets most of them", ("Diagonal", "noise, settled")),
+        (
+            "With noise, once the weights have settled, some b gets most of them",
+            ("Diagonal", "noise, settled"),
+        ),
         ("With a rotated Hessian and no noise, some b gets most of them", ("Rotated", "no noise")),
     ]:
         yield claim(text, {"all": max(shares[key]) > 50})

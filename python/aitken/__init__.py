@@ -29,6 +29,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "dask":
+            return importlib.import_module("aitken.dask")
         if name not in _HOMES:
             raise AttributeError(f"module 'aitken' has no attribute {name!r}")
         return getattr(importlib.import_module(f"aitken.{_HOMES[name]}"), name)

@@ -68,9 +68,10 @@ class Stream:
 
 @dataclass(frozen=True)
 class Files:
-    """Each path comes with that of any file of its labels."""
+    """Each path comes with that of any file of its labels. A share is the part to read."""
 
     paths: list[tuple[str, str | None]]
+    shares: Sequence[tuple[float, float] | None] = ()
 
 
 Data: TypeAlias = Sequences | Rows | Stream | Files

@@ -73,7 +73,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         is_usual = (
             options.get("optimizer") not in BATCH_OPTIMIZERS and options.get("preset") != "paper"
         )
-        if is_usual and (count := size(data)):
+        is_streamed = "max-memory" in options or options.get("drift") == "on"
+        if is_usual and not is_streamed and (count := size(data)):
             options.setdefault("passes", str(_passes.for_small_data(self._kind, count)))
         file, report = _native.train(self._kind, data, options, warn, self._template())
         self._learned, self.report_ = Learned(self._kind, _native.Model(file)), report

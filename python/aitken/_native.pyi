@@ -74,6 +74,10 @@ class Session:
 
 def check_classes(labels: list[str]) -> None: ...
 def command(arguments: list[str]) -> int: ...
+def is_divisible(path: str) -> bool:
+    """Whether a file can be read in shares."""
+
+def merge(models: list[bytes], base: bytes | None) -> bytes: ...
 def specs(kind: str) -> list[list[str]]:
     """Each option's name, keyword, look of its value, default and help."""
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use aitken::{ExportFormat, Input, Kind, Options};
+use aitken::{ExportFormat, Input, Interval, Kind, Options};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{
     Arg, ArgAction, ArgGroup, ArgMatches, Args, FromArgMatches, Parser, Subcommand, value_parser,
@@ -15,10 +15,12 @@ const EXAMPLES: &str = "\
 Examples:
   aitken train crf train.txt -o tagger.model --test test.txt
   aitken train linear table.csv -o table.model --label churned --ignore id
+  aitken train linear - -o live.model --shuffle off --checkpoint-every 1m
   aitken predict tagger.model new.txt
   aitken eval tagger.model test.txt
   aitken inspect tagger.model
-  aitken export tagger.model -o small.model --to compact";
+  aitken export tagger.model -o small.model --to compact
+  aitken merge first.model second.model -o both.model";
 
 /// Learn in one pass over a stream
 #[derive(Parser)]
@@ -43,6 +45,8 @@ pub enum Command {
     Inspect(Inspect),
     /// Write a model in a smaller form, or for another tool
     Export(Export),
+    /// Join CRFs or linear models that have learned from different data
+    Merge(Merge),
     /// Count the rows of a linear model's data; the benchmarks time this
     #[command(hide = true)]
     Read {
@@ -109,9 +113,19 @@ pub struct Run {
     /// Score the saved model on this data
     #[arg(long, value_name = "FILE")]
     pub test: Option<PathBuf>,
-    /// Go on from this model, with its settings
+    /// Go on from this model, with its settings; from a checkpoint, exactly
     #[arg(long, value_name = "MODEL")]
     pub resume: Option<PathBuf>,
+    /// Save the whole training state with the model: every N examples or 30s, 5m or 1h, at the
+    /// end, and on SIGINT or SIGTERM
+    #[arg(long, value_name = "N|TIME")]
+    pub checkpoint_every: Option<Interval>,
+    /// Write each prediction, made before learning from its example; - is standard output
+    #[arg(long, value_name = "FILE")]
+    pub predictions: Option<PathBuf>,
+    /// Write the loss, the checkpoints and the warnings as JSON lines; - is standard output
+    #[arg(long, value_name = "FILE")]
+    pub log: Option<PathBuf>,
     /// Write a page with the learning curve, the step sizes and the scores of --test
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
@@ -211,6 +225,22 @@ pub struct Export {
     /// The format; `compact` is ours, pruned and quantised
     #[arg(long, value_name = "FORMAT", value_parser = export_formats())]
     pub to: ExportFormat,
+    /// Print no summary
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// Models or checkpoints, whose features and labels may differ
+    #[arg(required = true)]
+    pub models: Vec<PathBuf>,
+    /// Where to save the merged model
+    #[arg(short, long, value_name = "MODEL")]
+    pub output: PathBuf,
+    /// The model that they all were resumed from, so that what it knew counts once
+    #[arg(long, value_name = "MODEL")]
+    pub base: Option<PathBuf>,
     /// Print no summary
     #[arg(short, long)]
     pub quiet: bool,

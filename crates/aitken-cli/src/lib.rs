@@ -3,7 +3,8 @@
 //! It is a library only so that the Python package can hold it too.
 
 mod args;
-mod export;
+mod convert;
+mod outputs;
 mod progress;
 mod report;
 mod show;
@@ -12,7 +13,7 @@ mod train;
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-use aitken::{ErrorKind, Model, PredictOptions};
+use aitken::{ErrorKind, Kind, Model, PredictOptions};
 use args::{Cli, Command, Eval, Train, inputs, labelled};
 use clap::Parser;
 
@@ -40,8 +41,12 @@ impl Failure {
 fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
     match command {
         Command::Train { model: Train::Crf(args) } => train::crf(&args, out)?,
-        Command::Train { model: Train::Linear(args) } => train::linear(&args, out)?,
-        Command::Train { model: Train::Cnn(args) } => train::cnn(&args, out)?,
+        Command::Train { model: Train::Linear(args) } => {
+            train::rows(Kind::Linear, &args.data, &args.labels, &args.run, out)?
+        }
+        Command::Train { model: Train::Cnn(args) } => {
+            train::rows(Kind::Cnn, &args.images, &args.labels, &args.run, out)?
+        }
         Command::Predict(args) => {
             let mut options = PredictOptions::default();
             options.probabilities = args.probabilities;
@@ -59,7 +64,8 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
                 false => show::evaluation(&evaluation, out)?,
             }
         }
-        Command::Export(args) => export::run(&args)?,
+        Command::Export(args) => convert::export(&args)?,
+        Command::Merge(args) => convert::merge(&args)?,
         Command::Read { data, threads } => {
             writeln!(out, "{}", aitken::linear::count_rows(&inputs(&data), threads)?)?
         }

@@ -1,20 +1,18 @@
 //! `aitken train`.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 use std::time::Instant;
 
-use aitken::cnn::{self, Cnn};
-use aitken::crf::{self, Crf, Template};
-use aitken::linear::{self, Linear};
-use aitken::{Evaluation, Event, Input, Kind, Model, ModelFile, Options, Report};
+use aitken::crf::Template;
+use aitken::{Evaluation, Input, Kind, Model, Report, Stop, Trainer};
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 
-use crate::args::{Run, TrainCnn, TrainCrf, TrainLinear, input, inputs, labelled};
+use crate::args::{LabelFiles, Run, TrainCrf, input, inputs, labelled};
 use crate::progress::Display;
 use crate::report::{self, History};
-use crate::{Failure, show};
+use crate::{Failure, outputs, show};
 
 /// Below this many examples, further passes gained from 0.2 to 2 points on held-out data.
 const FEW_EXAMPLES: u64 = 3000;
@@ -32,76 +30,86 @@ struct Summary {
     test: Option<Evaluation>,
 }
 
+/// What a run reads.
+struct Sources<'a> {
+    data: Vec<Input>,
+    test: Option<Input>,
+    template: Option<&'a PathBuf>,
+    /// The files that no output may overwrite.
+    paths: Vec<&'a PathBuf>,
+}
+
 pub fn crf(args: &TrainCrf, out: &mut impl Write) -> Result<(), Failure> {
-    let sources = args.data.iter().chain(&args.template);
-    let test = args.run.test.as_deref().map(input);
-    train(Kind::Crf, &args.run, sources, test.as_ref(), out, |options, observe| {
-        let mut trainer = crf::Trainer::new(options);
-        if let Some(path) = &args.template {
-            trainer = trainer.template(Template::open(path)?);
-        }
-        if let Some(path) = &args.run.resume {
-            trainer = trainer.resume(Crf::open(path)?);
-        }
-        if let Some(test) = &test {
-            trainer = trainer.expect_test(test.clone());
-        }
-        trainer.train(&inputs(&args.data), observe)
-    })
+    let sources = Sources {
+        data: inputs(&args.data),
+        test: args.run.test.as_deref().map(input),
+        template: args.template.as_ref(),
+        paths: args.data.iter().chain(&args.template).chain(&args.run.test).collect(),
+    };
+    train(Kind::Crf, &args.run, sources, out)
 }
 
-pub fn linear(args: &TrainLinear, out: &mut impl Write) -> Result<(), Failure> {
-    let sources = args.data.iter().chain(args.labels.paths());
-    let (data, test) = (labelled(&args.data, &args.labels.labels)?, args.labels.test(&args.run)?);
-    train(Kind::Linear, &args.run, sources, test.as_ref(), out, |options, observe| {
-        let mut trainer = linear::Trainer::new(options);
-        if let Some(path) = &args.run.resume {
-            trainer = trainer.resume(Linear::open(path)?);
-        }
-        if let Some(test) = &test {
-            trainer = trainer.expect_test(test.clone());
-        }
-        trainer.train(&data, observe)
-    })
-}
-
-pub fn cnn(args: &TrainCnn, out: &mut impl Write) -> Result<(), Failure> {
-    let sources = args.images.iter().chain(args.labels.paths());
-    let (data, test) = (labelled(&args.images, &args.labels.labels)?, args.labels.test(&args.run)?);
-    train(Kind::Cnn, &args.run, sources, test.as_ref(), out, |options, observe| {
-        let mut trainer = cnn::Trainer::new(options);
-        if let Some(path) = &args.run.resume {
-            trainer = trainer.resume(Cnn::open(path)?);
-        }
-        if let Some(test) = &test {
-            trainer = trainer.expect_test(test.clone());
-        }
-        trainer.train(&data, observe)
-    })
-}
-
-/// Learns, saves, sums up and scores. `sources` are the files that the model must not overwrite.
-fn train<'a>(
+/// A linear model or a net.
+pub fn rows(
     kind: Kind,
-    args: &'a Run,
-    sources: impl Iterator<Item = &'a PathBuf>,
-    test: Option<&Input>,
+    data: &[PathBuf],
+    labels: &LabelFiles,
+    args: &Run,
     out: &mut impl Write,
-    learn: impl FnOnce(Options, &mut dyn FnMut(Event)) -> aitken::Result<(ModelFile, Report)>,
 ) -> Result<(), Failure> {
+    let sources = Sources {
+        data: labelled(data, &labels.labels)?,
+        test: labels.test(args)?,
+        template: None,
+        paths: data.iter().chain(labels.paths()).chain(&args.test).collect(),
+    };
+    train(kind, args, sources, out)
+}
+
+fn trainer(kind: Kind, args: &Run, sources: &Sources) -> Result<Trainer<'static>, Failure> {
+    let (mut options, stop) = (args.options.checked()?, Stop::default());
+    outputs::check_output(&args.output, sources.paths.iter().copied())?;
+    outputs::check_others(args, &sources.paths)?;
+    options.stop_on(stop.clone());
+    let mut trainer = Trainer::new(kind, options);
+    if let Some(path) = sources.template {
+        trainer = trainer.template(Template::open(path)?);
+    }
+    if let Some(path) = &args.resume {
+        trainer = trainer.resume_from(path)?;
+    }
+    if let Some(every) = args.checkpoint_every {
+        if let Err(error) = ctrlc::set_handler(move || stop.request()) {
+            show::note(format_args!("warning: a signal will not save a checkpoint: {error}"));
+        }
+        trainer = trainer.checkpoint(&args.output, every);
+    }
+    if let Some(path) = &args.predictions {
+        trainer = trainer.predictions(outputs::lines(path, args)?);
+    }
+    if let Some(path) = &args.log {
+        trainer = trainer.log(outputs::lines(path, args)?);
+    }
+    Ok(sources.test.iter().cloned().fold(trainer, Trainer::expect_test))
+}
+
+/// Learns, saves, sums up and scores.
+fn train(kind: Kind, args: &Run, sources: Sources, out: &mut impl Write) -> Result<(), Failure> {
     let start = Instant::now();
-    let options = args.options.checked()?;
-    let sources: Vec<_> = sources.chain(&args.test).collect();
-    check_output(&args.output, sources.iter().copied())?;
-    check_report(args, sources.into_iter())?;
+    let trainer = trainer(kind, args, &sources)?;
     let mut display = Display::new(args.quiet, show::examples(kind));
     let mut history = History::default();
-    let (file, report) = learn(options, &mut |event| {
-        history.note(&event);
+    let (file, report) = trainer.train(&sources.data, |event| {
+        if args.report.is_some() {
+            history.note(&event);
+        }
         display.show(event);
     })?;
     drop(display);
-    file.save(&args.output)?;
+    if args.checkpoint_every.is_none() {
+        file.save(&args.output)?;
+    }
+    let test = sources.test.as_ref().filter(|_| !report.stopped);
     let mut summary = Summary {
         report,
         weights: file.weights(),
@@ -124,9 +132,7 @@ fn train<'a>(
                 model: &model.inspect(REPORTED_FEATURES),
                 test: summary.test.as_ref(),
             };
-            std::fs::write(path, run.page()).map_err(|error| {
-                io::Error::new(error.kind(), format!("{}: {error}", path.display()))
-            })?;
+            std::fs::write(path, run.page()).map_err(|error| outputs::naming(path, &error))?;
         }
     }
     match &summary.test {
@@ -135,55 +141,6 @@ fn train<'a>(
         None => {}
     }
     Ok(())
-}
-
-/// Refuses an output that cannot be written, or that would destroy one of the inputs.
-pub fn check_output<'a>(
-    output: &Path,
-    mut sources: impl Iterator<Item = &'a PathBuf>,
-) -> Result<(), Failure> {
-    if output.as_os_str() == "-" {
-        return Err(Failure::Usage(
-            "a model cannot go to standard output\nhelp: give -o a file name".into(),
-        ));
-    }
-    if let Ok(target) = output.canonicalize()
-        && sources.any(|path| path.canonicalize().is_ok_and(|path| path == target))
-    {
-        let path = output.display();
-        return Err(Failure::Usage(format!(
-            "{path}: the model would overwrite this input\nhelp: give -o another name"
-        )));
-    }
-    Ok(aitken::check_output(output)?)
-}
-
-/// The same for a report, which must spare the models too.
-fn check_report<'a>(
-    args: &'a Run,
-    sources: impl Iterator<Item = &'a PathBuf>,
-) -> Result<(), Failure> {
-    let Some(report) = &args.report else { return Ok(()) };
-    let refuse = |cause: &str| {
-        let path = report.display();
-        Err(Failure::Usage(format!("{path}: {cause}\nhelp: give --report another name")))
-    };
-    // The model may not exist yet.
-    let place = |path: &PathBuf| {
-        let path = std::path::absolute(path).ok()?;
-        path.canonicalize()
-            .ok()
-            .or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
-    };
-    let mut others = sources.chain(&args.resume).chain([&args.output]);
-    match place(report) {
-        _ if report.as_os_str() == "-" => refuse("a report cannot go to standard output"),
-        Some(own) if others.any(|path| place(path).as_ref() == Some(&own)) => {
-            refuse("the report would overwrite a file of this run")
-        }
-        _ if aitken::check_output(report).is_err() => refuse("a file cannot be written here"),
-        _ => Ok(()),
-    }
 }
 
 fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
@@ -207,8 +164,12 @@ fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
         show::note(format_args!("Bad {noun} skipped: {}.", HumanCount(report.skipped)));
     }
     let (path, weights, bytes) = (args.output.display(), HumanCount(*weights), DecimalBytes(bytes));
-    show::note(format_args!("Saved {path}: {weights} weights, {bytes}."));
-    if report.passes == 1
+    let state = if args.checkpoint_every.is_some() { ", and the training state" } else { "" };
+    show::note(format_args!("Saved {path}: {weights} weights, {bytes}{state}."));
+    if report.stopped {
+        show::note(format_args!("Stopped by a signal. To go on, add --resume {path}."));
+    } else if report.passes == 1
+        && args.checkpoint_every.is_none()
         && report.objective.is_none()
         && report.examples < FEW_EXAMPLES
         && args.resume.is_none()

@@ -25,6 +25,7 @@ pub enum Data<'py> {
     /// Each with any file of its labels.
     Files {
         paths: Vec<(PathBuf, Option<PathBuf>)>,
+        shares: Vec<Option<(f64, f64)>>,
     },
 }
 
@@ -61,7 +62,13 @@ impl Data<'_> {
             Self::Stream { batches } => {
                 (vec![server.input(None, 1)], Source::Objects(Box::new(blocks(batches.clone()))))
             }
-            Self::Files { paths } => (paths.iter().map(file).collect(), Source::Nothing),
+            Self::Files { paths, shares } => {
+                let part = |(at, path)| match shares.get(at) {
+                    Some(&Some((from, to))) => binding::share(file(path), from, to),
+                    _ => file(path),
+                };
+                (paths.iter().enumerate().map(part).collect(), Source::Nothing)
+            }
         };
         server.run(py, source, observe, move |stop, observe| work(&inputs, stop, observe))
     }

@@ -39,9 +39,15 @@ pub enum Rules {
 impl Rules {
     /// Those of a model, or of one that is yet to be trained.
     pub fn of(model: Option<&Model>, has_template: bool) -> Self {
-        match model {
-            Some(Model::Crf(crf)) if Labeller::reads_words(crf) => Self::Words,
-            Some(_) => Self::Attributes,
+        let words = |model: &Model| matches!(model, Model::Crf(crf) if Labeller::reads_words(crf));
+        Self::by_tokens(model.map(words), has_template)
+    }
+
+    /// `words` tells whether a model's tokens are words, once that is known.
+    pub fn by_tokens(words: Option<bool>, has_template: bool) -> Self {
+        match words {
+            Some(true) => Self::Words,
+            Some(false) => Self::Attributes,
             None if has_template => Self::Words,
             None => Self::Guess,
         }

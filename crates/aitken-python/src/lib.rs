@@ -29,7 +29,7 @@ mod _native {
     #[pymodule_export]
     use crate::session::Session;
     #[pymodule_export]
-    use crate::train::{specs, train};
+    use crate::train::{merge, specs, train};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -39,6 +39,11 @@ mod _native {
     #[pyfunction]
     fn check_classes(labels: Vec<String>) -> PyResult<()> {
         aitken::binding::check_classes(&labels).map_err(crate::errors::raise)
+    }
+
+    #[pyfunction]
+    fn is_divisible(path: std::path::PathBuf) -> PyResult<bool> {
+        aitken::binding::is_divisible(&aitken::Input::file(path)).map_err(crate::errors::raise)
     }
 
     #[pyfunction]

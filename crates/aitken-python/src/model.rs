@@ -64,12 +64,8 @@ impl Model {
     }
 
     #[getter]
-    fn kind(&self) -> &'static str {
-        match self.model {
-            aitken::Model::Crf(_) => "crf",
-            aitken::Model::Linear(_) => "linear",
-            _ => "cnn",
-        }
+    fn kind(&self) -> String {
+        self.model.kind().to_string()
     }
 
     #[getter]

@@ -46,13 +46,14 @@ impl Session {
         let bytes = resume.map(|model| model.get().bytes.as_bytes(py));
         let model =
             py.detach(|| bytes.map(aitken::Model::from_bytes).transpose()).map_err(raise)?;
-        let session = binding::Session::new(setup.kind, setup.options, setup.template, model);
+        let session = binding::Session::new(setup.kind, setup.options, setup.template, model)
+            .map_err(raise)?;
         Ok(Self { session: session.into(), kind: setup.kind, options, template })
     }
 
     #[getter]
     fn is_empty(&self, py: Python) -> PyResult<bool> {
-        Ok(self.lock(py)?.model().is_none())
+        Ok(self.lock(py)?.reads_words().is_none())
     }
 
     fn learn<'py>(
@@ -62,7 +63,7 @@ impl Session {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = on_event.py();
         let session = &mut *self.lock(py)?;
-        let rules = Rules::of(session.model(), self.template.is_some());
+        let rules = Rules::by_tokens(session.reads_words(), self.template.is_some());
         // Data in memory just ends when it is no longer served, which leaves a sound model.
         let needs_stop = matches!(data, Data::Files { .. });
         let mut observe = |event| tell(on_event, event);
@@ -91,7 +92,7 @@ impl Session {
         let (session, file, state) =
             (&mut *self.lock(py)?, frozen.0.as_bytes(), frozen.1.as_bytes());
         if !py.detach(|| session.thaw(file, state)).map_err(raise)? {
-            let text = c"this pickle's training state is damaged or of another release, \
+            let text = c"this pickle's training state is damaged or of a later release, \
                          so partial_fit goes on from its model alone";
             PyErr::warn(py, &py.get_type::<PyUserWarning>(), text, 1)?;
         }

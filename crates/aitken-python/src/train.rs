@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use aitken::cnn::{self, Cnn};
-use aitken::crf::{self, Crf, Template};
-use aitken::linear::{self, Linear};
-use aitken::{Event, Kind, Options};
+use aitken::crf::Template;
+use aitken::{Event, Kind, Options, Trainer};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -100,28 +98,21 @@ pub fn train<'py>(
     let mut observe = |event| tell(on_event, event);
     let (file, report) = data.serve(py, rules, &mut observe, |inputs, stop, observe| {
         given.stop_on(stop.clone());
-        match kind {
-            Kind::Crf => {
-                let trainer =
-                    template.into_iter().fold(crf::Trainer::new(given), crf::Trainer::template);
-                let old = resume.map(Crf::from_bytes).transpose()?;
-                old.into_iter().fold(trainer, crf::Trainer::resume).train(inputs, observe)
-            }
-            Kind::Linear => {
-                let (trainer, old) = (linear::Trainer::new(given), resume.map(Linear::from_bytes));
-                old.transpose()?
-                    .into_iter()
-                    .fold(trainer, linear::Trainer::resume)
-                    .train(inputs, observe)
-            }
-            _ => {
-                let (trainer, old) = (cnn::Trainer::new(given), resume.map(Cnn::from_bytes));
-                old.transpose()?
-                    .into_iter()
-                    .fold(trainer, cnn::Trainer::resume)
-                    .train(inputs, observe)
-            }
-        }
+        let trainer = template.into_iter().fold(Trainer::new(kind, given), Trainer::template);
+        let old = resume.map(aitken::Model::from_bytes).transpose()?;
+        old.into_iter().fold(trainer, Trainer::resume).train(inputs, observe)
     })?;
     Ok((PyBytes::new(py, file.bytes()), to_python(py, &report)?))
+}
+
+/// The file of the merged model.
+#[pyfunction]
+pub fn merge(py: Python, models: Vec<Bound<PyBytes>>, base: Option<&[u8]>) -> PyResult<Vec<u8>> {
+    let models: Vec<_> = models.iter().map(|bytes| bytes.as_bytes()).collect();
+    let merged = py.detach(|| {
+        let models =
+            models.into_iter().map(aitken::Model::from_bytes).collect::<Result<Vec<_>, _>>()?;
+        aitken::merge(&models, base.map(aitken::Model::from_bytes).transpose()?.as_ref())
+    });
+    Ok(merged.map_err(raise)?.bytes().to_vec())
 }

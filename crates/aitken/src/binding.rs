@@ -8,12 +8,23 @@ pub use crate::crf::labeller::Labeller;
 pub use crate::data::memory::{Block, Cells, HEAD_EXAMPLES, Records, Supply, Tokens, Values};
 use crate::error::quoted;
 pub use crate::exchange::crfsuite::{Contents, Weight};
-pub use crate::session::Session;
+pub use crate::run::Session;
 use crate::{Error, Input, Model, Result};
 
 /// The data of a supply. `name` stands for it in messages.
 pub fn supplied(name: &str, supply: Supply) -> Input {
     Input::supplied(name, supply)
+}
+
+/// The blocks of a file from one share of them to another. The shares of a file have no example
+/// in common, and each is spread over all of it.
+pub fn share(input: Input, from: f64, to: f64) -> Input {
+    input.share([from, to])
+}
+
+/// Whether a file can be read in shares.
+pub fn is_divisible(input: &Input) -> Result<bool> {
+    crate::data::check_inputs([input]).and_then(|()| input.is_divisible())
 }
 
 /// Opens a model, and keeps the bytes of its file.

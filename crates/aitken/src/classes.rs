@@ -108,6 +108,34 @@ impl Classes {
     }
 }
 
+/// What a model made of each example before it learned from it.
+pub(crate) struct Forecast {
+    /// The classes that it has learned from. A later one would give away its own example.
+    pub known: usize,
+    /// A class's number, which is −1 while none is known, or a regressor's score.
+    pub answers: Vec<f32>,
+}
+
+impl Forecast {
+    pub fn new(known: usize) -> Self {
+        Self { known, answers: Vec::new() }
+    }
+
+    pub fn add(&mut self, scores: &[f32]) {
+        self.answers.push(if self.known > 0 { argmax(&scores[..self.known]) as f32 } else { -1.0 });
+    }
+
+    /// Hands over the line of each class.
+    pub fn take(&mut self, classes: &Classes, each: &mut dyn FnMut(&[u8])) {
+        let mut line = Vec::new();
+        for answer in self.answers.drain(..) {
+            let label = if answer < 0.0 { "?" } else { &classes.names[answer as usize] };
+            line.splice(.., label.bytes().chain([b'\n']));
+            each(&line);
+        }
+    }
+}
+
 /// The first index of the largest value.
 pub(crate) fn argmax(values: &[f32]) -> usize {
     (1..values.len()).fold(0, |best, at| if values[at] > values[best] { at } else { best })

@@ -7,6 +7,7 @@ use std::path::Path;
 use crate::cnn::Cnn;
 use crate::crf::Crf;
 use crate::linear::Linear;
+use crate::options::Settings;
 use crate::{Error, Evaluation, ExportFormat, Input, Inspection, ModelFile, Result, store};
 
 /// The kinds of model.
@@ -24,6 +25,14 @@ pub enum Kind {
 
 impl Kind {
     pub(crate) const ALL: [Self; 3] = [Self::Crf, Self::Linear, Self::Cnn];
+
+    /// Refuses a model of this kind, unless it is the one that is wanted.
+    pub(crate) fn expect(self, wanted: Self) -> Result<()> {
+        (self == wanted).then_some(()).ok_or_else(|| {
+            Error::usage(format!("this is a {self} model, and not a {wanted} model"))
+                .remedy(format!("give a model that `aitken train {wanted}` wrote"))
+        })
+    }
 }
 
 impl fmt::Display for Kind {
@@ -80,10 +89,9 @@ macro_rules! any {
         }
     };
 }
-pub(crate) use any;
 
 impl Model {
-    /// Opens a model file: ours, CRFsuite's or LIBLINEAR's.
+    /// Opens a model file or a checkpoint: ours, CRFsuite's or LIBLINEAR's.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         store::open(path.as_ref(), Self::from_bytes)
     }
@@ -95,6 +103,24 @@ impl Model {
             Kind::Linear => Ok(Self::Linear(Box::new(Linear::from_bytes(bytes)?))),
             Kind::Cnn => Ok(Self::Cnn(Box::new(Cnn::from_bytes(bytes)?))),
         }
+    }
+
+    /// What kind of model it is.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Crf(_) => Kind::Crf,
+            Self::Linear(_) => Kind::Linear,
+            Self::Cnn(_) => Kind::Cnn,
+        }
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        any!(self, model => &model.settings)
+    }
+
+    /// How many it has learned from.
+    pub(crate) fn examples(&self) -> u64 {
+        any!(self, model => model.totals.examples)
     }
 
     /// Labels the inputs, and prints the result as `aitken predict` does.

@@ -1,5 +1,5 @@
 //! `aitken train cnn`, and the other commands on its models.
 
-mod drawing;
+pub mod drawing;
 mod images;
 mod training;

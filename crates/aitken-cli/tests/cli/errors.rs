@@ -39,7 +39,11 @@ fn bad_data_exits_with_1_and_leaves_the_old_model() {
 #[test]
 fn a_bad_output_is_refused_before_any_data_is_read() {
     let folder = Folder::new();
-    folder.fails("train crf - -o absent/m", 1, "absent/m: the folder absent does not exist");
+    folder.fails(
+        "train crf - -o absent/m",
+        1,
+        "absent/m: cannot save it: the folder absent does not exist",
+    );
     folder.fails("train crf - -o .", 1, "this is a folder");
     folder.fails("train crf train -o ./train", 2, "would overwrite this input");
 }

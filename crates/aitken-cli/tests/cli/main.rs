@@ -8,5 +8,6 @@ mod linear;
 mod methods;
 mod predict;
 mod stored;
+mod stream;
 mod support;
 mod train;

@@ -41,7 +41,7 @@ fn passes_limit_a_batch_method() {
 fn only_the_chosen_pairs_get_weights() {
     let folder = Folder::new();
     folder.write("data", "A\tx\nB\ty\n\n".repeat(3) + "B\tx\trare\nB\ty\n\n");
-    for optimizer in ["lbfgs", "sgd --passes 3", "psa --passes 20"] {
+    for optimizer in ["lbfgs", "sgd --passes 3 --preset paper"] {
         let weighted = |flags: &str| {
             folder.ok(&format!(
                 "train crf data -o m --format crfsuite --optimizer {optimizer} {flags}"

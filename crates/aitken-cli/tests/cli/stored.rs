@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, number};
+use crate::support::{Folder, assert_alike, number};
 
 #[test]
 fn stored_models_predict_as_they_did_and_resume() {
@@ -42,16 +42,7 @@ fn stored_linear_models_predict_as_they_did_and_resume() {
         for part in ["model", "txt", "out"] {
             folder.copy(&format!("tests/fixtures/{name}.{part}"), part);
         }
-        let (now, then) = (folder.ok(&format!("predict model txt {flags}")), folder.text("out"));
-        assert_eq!(now.lines().count(), then.lines().count());
-        for (now, then) in now.split_whitespace().zip(then.split_whitespace()) {
-            let close = now
-                .parse::<f64>()
-                .ok()
-                .zip(then.parse::<f64>().ok())
-                .map(|(a, b)| (a - b).abs() < 1e-4);
-            assert!(close.unwrap_or(now == then), "{name}: {now} is not {then}");
-        }
+        assert_alike(&folder.ok(&format!("predict model txt {flags}")), &folder.text("out"), name);
         let resumed =
             &folder.json("train linear txt -o next --resume model --passes 50 --test txt")["test"];
         assert!(resumed["accuracy"] == 1.0 || number(&resumed["rmse"]) < 0.1, "{name}");

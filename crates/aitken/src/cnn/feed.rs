@@ -3,13 +3,17 @@
 use super::objective::Batch;
 use super::scaling::Scaling;
 use super::source::Source;
+use crate::classes::Classes;
 use crate::error::Result;
 use crate::kernels::LANES;
 use crate::train::{Feed, Pack, Record, RecordWriter, Unpack};
 
 pub(super) struct BatchFeed<'a> {
     pub source: &'a mut Source,
+    pub classes: &'a mut Classes,
     pub scaling: &'a mut Scaling,
+    /// The images of a batch that is not full yet. They are not scaled.
+    pub waiting: &'a mut Batch,
     pub batch_size: usize,
     /// How many more images it may give.
     pub left: usize,
@@ -19,7 +23,7 @@ impl BatchFeed<'_> {
     /// Overwrites `pixels` with the next image, not yet scaled, and returns its class.
     fn image(&mut self, pixels: &mut [f32], warnings: &mut Vec<String>) -> Result<Option<u32>> {
         let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
-        let Some(image) = self.source.next(warnings)? else { return Ok(None) };
+        let Some(image) = self.source.next(self.classes, warnings)? else { return Ok(None) };
         self.left = left;
         image.unpack(pixels);
         if image.is_picture {
@@ -35,14 +39,23 @@ impl Feed for BatchFeed<'_> {
 
     fn next(&mut self, out: &mut Batch, warnings: &mut Vec<String>) -> Result<bool> {
         let values = self.source.shape.values();
-        out.pixels.resize(self.batch_size * values + LANES, 0.0);
         out.labels.clear();
-        for pixels in out.pixels.chunks_exact_mut(values).take(self.batch_size) {
+        if !self.waiting.labels.is_empty() {
+            std::mem::swap(out, self.waiting);
+        }
+        out.pixels.resize(self.batch_size * values + LANES, 0.0);
+        for pixels in
+            out.pixels.chunks_exact_mut(values).take(self.batch_size).skip(out.labels.len())
+        {
             let Some(class) = self.image(pixels, warnings)? else { break };
             out.labels.push(class);
         }
+        if out.labels.len() < self.batch_size && !self.source.intake.flow.is_draining {
+            std::mem::swap(out, self.waiting);
+            return Ok(false);
+        }
         self.scaling.apply(&mut out.pixels[..out.labels.len() * values]);
-        out.classes = self.source.classes.len();
+        out.classes = self.classes.len();
         Ok(!out.labels.is_empty())
     }
 
@@ -61,7 +74,7 @@ impl Pack for BatchFeed<'_> {
     }
 
     fn seal(&mut self) -> impl Unpack<Example = Batch> {
-        let (values, classes) = (self.source.shape.values(), self.source.classes.len());
+        let (values, classes) = (self.source.shape.values(), self.classes.len());
         Unpacker { scaling: self.scaling, batch_size: self.batch_size, values, classes }
     }
 }

@@ -1,8 +1,8 @@
 //! Convolutional nets, which put each image in a class.
 //!
 //! ```
-//! use aitken::cnn::{Cnn, Trainer};
-//! use aitken::{Input, Options};
+//! use aitken::cnn::Cnn;
+//! use aitken::{Input, Kind, Options, Trainer};
 //!
 //! // An IDX array of 2×2 images, each with its top or its left side lit.
 //! let header = |count: u8| [0, 0, 8, 3, 0, 0, 0, count, 0, 0, 0, 2, 0, 0, 0, 2];
@@ -10,7 +10,7 @@
 //! let images = [&header(200)[..], &[top, left].concat().repeat(100)].concat();
 //! let labels = Input::memory("labels", "top\nleft\n".repeat(100));
 //! let data = [Input::memory("images", images).with_labels(labels)];
-//! let (file, report) = Trainer::new(Options::default()).train(&data, |_| {})?;
+//! let (file, report) = Trainer::new(Kind::Cnn, Options::default()).train(&data, |_| {})?;
 //! assert_eq!(report.examples, 200);
 //!
 //! let net = Cnn::from_bytes(file.bytes())?;
@@ -32,16 +32,15 @@ mod onnx;
 mod plan;
 mod pool;
 mod predict;
-mod run;
 mod scaling;
 mod source;
 mod spec;
 mod steps;
 #[cfg(test)]
 mod tests;
-mod trainer;
+mod training;
 mod weights;
 mod workspace;
 
 pub use model::Cnn;
-pub use trainer::Trainer;
+pub(crate) use training::Training;

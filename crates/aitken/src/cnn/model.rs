@@ -15,7 +15,6 @@ use crate::error::{Error, Result, counted};
 use crate::options::Settings;
 use crate::params::Params;
 use crate::store::{self, ModelFile};
-use crate::tape::Tape;
 use crate::train::Totals;
 use crate::{Inspection, Kind};
 
@@ -24,13 +23,13 @@ const SECTION: &str = "weights";
 /// A convolutional net, with all that it needs to read and classify images.
 pub struct Cnn {
     /// Its `net` is the description in full.
-    pub(super) settings: Settings,
+    pub(crate) settings: Settings,
     pub(super) spec: Spec,
     pub(super) plan: Plan,
     pub(super) scaling: Scaling,
     pub(super) classes: Classes,
     pub(super) tables: Vec<Params>,
-    pub(super) totals: Totals,
+    pub(crate) totals: Totals,
     pub(super) calibration: Calibration,
 }
 
@@ -97,14 +96,6 @@ impl Cnn {
         let Shape { height, width, channels } = self.plan.input;
         format!("images of {height}x{width} pixels in {}", counted(channels, "channel"))
     }
-
-    /// The settings, and the tables that training changes.
-    pub(crate) fn parts(&mut self) -> (&Settings, &mut [Params]) {
-        (&self.settings, &mut self.tables)
-    }
-
-    /// What its file leaves out, besides the tables.
-    pub(crate) fn keep(&mut self, _: &mut Tape) {}
 
     pub(crate) fn to_file(&self) -> Result<ModelFile> {
         self.pack(&self.tables)

@@ -14,6 +14,7 @@ use super::spec::Spec;
 use super::steps;
 use super::weights;
 use super::workspace::Workspace;
+use crate::classes::Forecast;
 use crate::error::Error;
 use crate::kernels::net::{Offsets, Rows, add_rows};
 use crate::kernels::{LANES, Matrix, Simd, vectorised};
@@ -36,6 +37,10 @@ pub(super) struct Batch {
 impl Example for Batch {
     fn size(&self) -> usize {
         self.pixels.len() / 4
+    }
+
+    fn count(&self) -> u64 {
+        self.labels.len() as u64
     }
 }
 
@@ -69,6 +74,8 @@ pub(super) struct Objective {
     factors: Vec<f64>,
     pub calibration: Calibration,
     pub hits: Hits,
+    /// Present if predictions are wanted.
+    pub forecast: Option<Forecast>,
     /// Whether the weights have never learned from this batch.
     unseen: bool,
     workers: Vec<Worker>,
@@ -96,6 +103,7 @@ impl Objective {
             factors: steps::factors(settings, plan.tables.len()),
             calibration: Calibration::new(),
             hits: Hits::default(),
+            forecast: None,
             unseen: false,
             workers: (0..threads).map(|_| Worker::default()).collect(),
             records: Matrix::default(),
@@ -107,6 +115,11 @@ impl Objective {
             spec,
             plan,
         }
+    }
+
+    /// Takes up another plan of the same net.
+    pub fn replan(&mut self, plan: Plan) {
+        (self.plan, self.rows) = (plan, Vec::new());
     }
 
     /// Fills the records, the losses and the shards' sums.
@@ -206,7 +219,7 @@ impl Model for Objective {
     fn prepare(&mut self, batch: &Batch, tables: &mut [Params]) {
         if batch.classes > self.plan.classes {
             match Plan::new(&self.spec, self.plan.input, batch.classes) {
-                Ok(plan) => (self.plan, self.rows) = (plan, Vec::new()),
+                Ok(plan) => self.replan(plan),
                 Err(error) => self.failure = Some(error),
             }
         }
@@ -243,7 +256,9 @@ impl Model for Objective {
                 let scores = &record[self.plan.scores_at..][..self.plan.classes];
                 self.calibration.see(scores, class as usize, &mut self.spare);
                 self.hits.see(scores, class as usize);
+                self.forecast.iter_mut().for_each(|forecast| forecast.add(scores));
             }
+            self.forecast.iter_mut().for_each(|forecast| forecast.known = batch.classes);
         }
         let images = batch.labels.len();
         Outcome {

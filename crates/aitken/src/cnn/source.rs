@@ -1,11 +1,12 @@
 //! Labelled images one at a time: read, number the labels, shuffle.
 
 use crate::classes::Classes;
-use crate::data::images::{ImageChunk, ImageReader, Shape};
-use crate::data::{Input, ShuffleBuffer};
-use crate::error::{Error, Result};
+use crate::data::ShuffleBuffer;
+use crate::data::images::{ImageReader, Shape};
+use crate::error::Result;
 use crate::options::Settings;
-use crate::train::{OrderCheck, Skips};
+use crate::tape::Tape;
+use crate::train::{Intake, OrderCheck};
 
 /// What a held image costs besides its values.
 const OVERHEAD_BYTES: usize = 64;
@@ -39,14 +40,11 @@ impl Image {
 }
 
 pub(super) struct Source {
-    reader: ImageReader,
+    pub intake: Intake<ImageReader>,
     pub shape: Shape,
-    pub classes: Classes,
-    pub skips: Skips,
     pub order: OrderCheck,
-    chunk: ImageChunk,
-    /// The classes of the chunk's images that have yet to be taken, last first.
-    waiting: Vec<u32>,
+    /// Whether the inputs are folders, whose files come shuffled.
+    pub is_shuffled: bool,
     values: Vec<f32>,
     buffer: Option<ShuffleBuffer<Image>>,
     /// The image last given out. Its memory goes to the next one read.
@@ -55,89 +53,84 @@ pub(super) struct Source {
 }
 
 impl Source {
-    /// Reads the first chunk, so that the shape is known.
-    pub fn open(
-        inputs: &[Input],
-        shape: Option<Shape>,
-        mut classes: Classes,
-        settings: &Settings,
-    ) -> Result<Self> {
-        let mut reader = ImageReader::new(inputs, shape, true, settings.shuffle_seed())?;
-        let named = reader.folder_labels().try_for_each(|label| classes.intern(label).map(drop));
-        named.map_err(|error| error.in_file(&inputs[0]))?;
-        reader.shuffle_folders(settings.seed);
-        let mut chunk = ImageChunk::default();
-        let Some(shape) = reader.read(&mut chunk)?.then(|| reader.shape()).flatten() else {
-            let error = Error::data("there are no images to learn from").in_file(&inputs[0]);
-            return Err(error.remedy("check the step that wrote this data"));
-        };
-        let seed = settings.shuffle_seed().filter(|_| reader.file_count().is_none());
-        let mut source = Self {
-            reader,
+    pub fn new(shape: Shape, settings: &Settings) -> Self {
+        Self {
+            intake: Intake::default(),
             shape,
-            classes,
-            skips: Skips::new(settings, "faulty image"),
             order: OrderCheck::default(),
-            chunk,
-            waiting: Vec::new(),
+            is_shuffled: false,
             values: Vec::new(),
-            buffer: seed.map(ShuffleBuffer::new),
+            buffer: ShuffleBuffer::of(settings),
             current: Image::default(),
             given: 0,
-        };
-        source.number_labels()?;
-        Ok(source)
+        }
     }
 
-    fn number_labels(&mut self) -> Result<()> {
-        for (index, label) in self.chunk.labels().enumerate() {
-            let class = self.classes.intern(label);
-            self.waiting.push(class.map_err(|error| self.chunk.locate(error, index))?);
+    pub fn held(&self) -> usize {
+        self.buffer.as_ref().map_or(0, ShuffleBuffer::len)
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        tape.number(&mut self.given);
+        let values = self.shape.values();
+        if let Some(buffer) = &mut self.buffer {
+            buffer.keep(tape, |image, tape| {
+                tape.list(&mut image.bytes);
+                tape.value(&mut image.class);
+                tape.flag(&mut image.is_picture);
+                tape.require([values, 4 * values].contains(&image.bytes.len()));
+            });
         }
-        self.waiting.reverse();
-        Ok(())
     }
 
     /// Overwrites `current` with the next good image of the inputs.
-    fn read(&mut self, warnings: &mut Vec<String>) -> Result<bool> {
+    fn read(&mut self, classes: &mut Classes, warnings: &mut Vec<String>) -> Result<bool> {
         self.values.resize(self.shape.values(), 0.0);
-        loop {
-            let Some(class) = self.waiting.pop() else {
-                if !self.reader.read(&mut self.chunk)? {
-                    return Ok(false);
-                }
-                self.number_labels()?;
-                continue;
-            };
-            let index = self.chunk.len() - self.waiting.len() - 1;
-            if let Err(error) = self.chunk.decode(index, self.shape, &mut self.values) {
-                self.skips.take(|| error, warnings)?;
+        while let Some(index) = self.intake.advance()? {
+            let chunk = &mut self.intake.parcel;
+            if let Err(error) = chunk.decode(index, self.shape, &mut self.values) {
+                self.intake.flow.reject("faulty image", || error, warnings)?;
                 continue;
             }
+            let class = classes.intern(chunk.labels().nth(index).unwrap_or_default());
+            self.current.class = class.map_err(|error| chunk.locate(error, index))?;
+            self.current.is_picture = chunk.holds_pictures();
             self.current.pack(&self.values);
-            (self.current.class, self.current.is_picture) = (class, self.chunk.holds_pictures());
             return Ok(true);
         }
+        Ok(false)
     }
 
-    /// Fills the shuffle buffer. Returns the number of images left, if that is now known.
-    pub fn look_ahead(&mut self, warnings: &mut Vec<String>) -> Result<Option<usize>> {
-        while self.buffer.as_ref().is_some_and(|buffer| !buffer.is_full()) {
-            if !self.read(warnings)? {
-                return Ok(self.buffer.as_ref().map(ShuffleBuffer::len));
+    /// Fills the shuffle buffer. Returns the number of images left, if the inputs have ended.
+    pub fn look_ahead(
+        &mut self,
+        classes: &mut Classes,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<usize>> {
+        while !self.is_shuffled && self.buffer.as_ref().is_some_and(|buffer| !buffer.is_full()) {
+            if !self.read(classes, warnings)? {
+                return Ok(Some(self.held()).filter(|_| self.intake.flow.halt.is_none()));
             }
             let image = std::mem::take(&mut self.current);
-            let bytes = image.bytes.capacity() + OVERHEAD_BYTES;
+            let bytes = image.bytes.len() + OVERHEAD_BYTES;
             self.buffer.as_mut().expect("there is a buffer").push(image, bytes);
         }
-        Ok(self.reader.file_count())
+        Ok(None)
     }
 
-    pub fn next(&mut self, warnings: &mut Vec<String>) -> Result<Option<&Image>> {
-        self.look_ahead(warnings)?;
-        let found = match &mut self.buffer {
-            Some(buffer) => buffer.pop().map(|image| self.current = image).is_some(),
-            None => self.read(warnings)?,
+    pub fn next(
+        &mut self,
+        classes: &mut Classes,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<&Image>> {
+        self.look_ahead(classes, warnings)?;
+        let buffer = self.buffer.as_mut().filter(|_| self.intake.flow.halt.is_none());
+        let found = match buffer.and_then(ShuffleBuffer::pop) {
+            Some(image) => {
+                self.current = image;
+                true
+            }
+            None => self.read(classes, warnings)?,
         };
         if found {
             self.given += 1;
@@ -147,6 +140,6 @@ impl Source {
     }
 
     pub fn fraction(&self) -> Option<f64> {
-        Some(self.reader.fraction()? * ShuffleBuffer::share_given(self.buffer.as_ref(), self.given))
+        Some(self.intake.fraction()? * ShuffleBuffer::share_given(self.buffer.as_ref(), self.given))
     }
 }

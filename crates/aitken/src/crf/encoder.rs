@@ -93,6 +93,10 @@ impl Encoder {
         }
     }
 
+    pub fn limit_caches(&mut self, bytes: usize) {
+        self.expander.iter_mut().for_each(|expander| expander.limit_caches(bytes));
+    }
+
     /// The edge attributes that are the same at every token.
     pub fn fixed_names(&self) -> &[String] {
         &self.fixed_names

@@ -6,75 +6,101 @@ use super::encoder::{Encoder, Names};
 use super::record::{self, Unpacker};
 use super::sequence::Sequence;
 use super::states::{Chain, StateId, States};
-use crate::data::{Next, Sentence, SentenceReader, ShuffleBuffer};
+use crate::data::{Sentence, SentenceReader, ShuffleBuffer};
 use crate::error::Result;
 use crate::features::Vocabulary;
-use crate::train::{Feed, Pack, RecordWriter, Skips, Unpack};
+use crate::kernels::padded;
+use crate::options::Settings;
+use crate::tape::Tape;
+use crate::train::{Feed, Intake, Pack, RecordWriter, Unpack};
 
-/// The sentences that have tokens, each with its gold states.
-pub(super) struct LabelledReader<'a> {
-    pub reader: SentenceReader,
-    pub states: &'a mut States,
-    pub skips: Skips,
-}
+/// What a row takes besides its name and its weights: its slot, its scale, and for eviction.
+pub(super) const ROW_BYTES: usize = 24;
 
-impl LabelledReader<'_> {
-    fn read(
-        &mut self,
-        sentence: &mut Sentence,
-        gold: &mut Vec<StateId>,
-        warnings: &mut Vec<String>,
-    ) -> Result<bool> {
-        loop {
-            match self.reader.read(sentence)? {
-                Next::End => return Ok(false),
-                Next::Sentence if sentence.len() > 0 => break,
-                Next::Sentence => {}
-                Next::Bad(error) => self.skips.take(|| self.reader.locate(error), warnings)?,
-            }
-        }
-        let column = self.reader.layout().label;
-        let labels = (0..sentence.len()).map(|token| sentence.cell(token, column));
-        let encoded = self.states.encode(labels, gold);
-        encoded
-            .map(|()| true)
-            .map_err(|(token, error)| self.reader.locate(error.at_line(sentence.line_of(token))))
-    }
-}
-
-pub(super) struct SequenceFeed<'a> {
-    pub source: LabelledReader<'a>,
-    vocabulary: &'a mut Vocabulary,
-    encoder: Encoder,
+/// What a feed keeps from one leg to the next.
+pub(super) struct Stream {
+    pub intake: Intake<SentenceReader>,
+    pub encoder: Encoder,
     /// Sentences are shuffled as text, which is a tenth the size of their features.
     buffer: Option<ShuffleBuffer<(Sentence, Vec<StateId>)>>,
-    sentence: Sentence,
+    /// The sentences that await their predictions, if those are wanted.
+    pub echo: Option<Vec<Sentence>>,
     chain: Arc<Chain>,
     /// The one being packed.
     sequence: Sequence,
     given_out: usize,
+    is_bounded: bool,
 }
 
-impl<'a> SequenceFeed<'a> {
-    /// With a `seed`, sentences are shuffled.
-    pub fn new(
-        source: LabelledReader<'a>,
-        vocabulary: &'a mut Vocabulary,
-        encoder: Encoder,
-        seed: Option<u64>,
-    ) -> Self {
-        let (buffer, sentence, chain) =
-            (seed.map(ShuffleBuffer::new), Sentence::default(), Arc::default());
+impl Stream {
+    pub fn new(encoder: Encoder, settings: &Settings) -> Self {
         Self {
-            source,
-            vocabulary,
+            intake: Intake::default(),
             encoder,
-            buffer,
-            sentence,
-            chain,
+            buffer: ShuffleBuffer::of(settings),
+            echo: settings.watch.predicts.then(Vec::new),
+            chain: Arc::default(),
             sequence: Sequence::default(),
             given_out: 0,
+            is_bounded: settings.max_memory.is_some(),
         }
+    }
+
+    pub fn held(&self) -> usize {
+        self.buffer.as_ref().map_or(0, ShuffleBuffer::len)
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        tape.number(&mut self.given_out);
+        if let Some(buffer) = &mut self.buffer {
+            buffer.keep(tape, |(sentence, gold), tape| {
+                sentence.keep(tape);
+                tape.list(gold);
+                tape.require(gold.len() == sentence.len());
+            });
+        }
+    }
+}
+
+pub(super) struct SequenceFeed<'a> {
+    pub stream: &'a mut Stream,
+    pub states: &'a mut States,
+    pub vocabulary: &'a mut Vocabulary,
+    /// The column of the labels.
+    pub label: usize,
+}
+
+impl SequenceFeed<'_> {
+    /// Leaves the next good sentence in the intake's parcel, and its states in `gold`.
+    fn read(&mut self, gold: &mut Vec<StateId>, warnings: &mut Vec<String>) -> Result<bool> {
+        let intake = &mut self.stream.intake;
+        while intake.advance()?.is_some() {
+            if let Some(fault) = intake.parcel.fault.take() {
+                intake.flow.reject("sentence", || intake.parcel.locate(fault), warnings)?;
+                continue;
+            }
+            let (sentence, width) = (&intake.parcel.sentence, padded(self.states.list().len()));
+            let labels = (0..sentence.len()).map(|token| sentence.cell(token, self.label));
+            self.states.encode(labels, gold).map_err(|(token, error)| {
+                intake.parcel.locate(error.at_line(sentence.line_of(token)))
+            })?;
+            if !self.stream.is_bounded || self.states.list().len() <= width {
+                return Ok(true);
+            }
+            intake.halt_to_widen();
+        }
+        Ok(false)
+    }
+
+    /// Encodes a sentence from the buffer, or else the one last read.
+    fn encode(&mut self, held: Option<&Sentence>, out: &mut Sequence) {
+        let Stream { intake, encoder, chain, echo, .. } = self.stream;
+        if chain.states != self.states.list().len() {
+            *chain = Arc::new(self.states.chain());
+        }
+        let sentence = held.unwrap_or(&intake.parcel.sentence);
+        encoder.encode(sentence, chain, &mut Names::Growing(self.vocabulary), out);
+        echo.iter_mut().for_each(|echo| echo.push(sentence.clone()));
     }
 }
 
@@ -82,58 +108,50 @@ impl Feed for SequenceFeed<'_> {
     type Example = Sequence;
 
     fn next(&mut self, out: &mut Sequence, warnings: &mut Vec<String>) -> Result<bool> {
-        let popped;
-        let sentence = match &mut self.buffer {
-            Some(buffer) => {
-                while !buffer.is_full()
-                    && self.source.read(&mut self.sentence, &mut out.gold, warnings)?
-                {
-                    let bytes = self.sentence.bytes() + size_of_val(&out.gold[..]) + 64;
-                    buffer.push((self.sentence.clone(), out.gold.clone()), bytes);
-                }
-                let Some(record) = buffer.pop() else { return Ok(false) };
-                popped = record;
-                out.gold.clone_from(&popped.1);
-                &popped.0
-            }
-            None if self.source.read(&mut self.sentence, &mut out.gold, warnings)? => {
-                &self.sentence
-            }
-            None => return Ok(false),
-        };
-        refresh(&mut self.chain, self.source.states);
-        self.encoder.encode(sentence, &self.chain, &mut Names::Growing(self.vocabulary), out);
-        self.given_out += 1;
+        while self.stream.buffer.as_ref().is_none_or(|buffer| !buffer.is_full())
+            && self.read(&mut out.gold, warnings)?
+        {
+            let Some(buffer) = &mut self.stream.buffer else {
+                self.encode(None, out);
+                self.stream.given_out += 1;
+                return Ok(true);
+            };
+            let sentence = &self.stream.intake.parcel.sentence;
+            let bytes = sentence.bytes() + size_of_val(&out.gold[..]) + 64;
+            buffer.push((sentence.clone(), out.gold.clone()), bytes);
+        }
+        let buffer = self.stream.buffer.as_mut().filter(|_| self.stream.intake.flow.halt.is_none());
+        let Some((sentence, gold)) = buffer.and_then(ShuffleBuffer::pop) else { return Ok(false) };
+        out.gold.clone_from(&gold);
+        self.encode(Some(&sentence), out);
+        self.stream.given_out += 1;
         Ok(true)
     }
 
     fn fraction(&self) -> Option<f64> {
-        let fraction = self.source.reader.fraction()?;
-        Some(fraction * ShuffleBuffer::share_given(self.buffer.as_ref(), self.given_out))
+        let Stream { intake, buffer, given_out, .. } = &*self.stream;
+        Some(intake.fraction()? * ShuffleBuffer::share_given(buffer.as_ref(), *given_out))
+    }
+
+    fn footprint(&self) -> usize {
+        self.vocabulary.footprint(ROW_BYTES)
     }
 }
 
 impl Pack for SequenceFeed<'_> {
     fn pack(&mut self, out: RecordWriter, warnings: &mut Vec<String>) -> Result<bool> {
-        let Self { source, vocabulary, encoder, sentence, chain, sequence, .. } = self;
-        if !source.read(sentence, &mut sequence.gold, warnings)? {
+        let mut sequence = std::mem::take(&mut self.stream.sequence);
+        if !self.read(&mut sequence.gold, warnings)? {
             return Ok(false);
         }
-        refresh(chain, source.states);
-        encoder.defers_scales = true;
-        encoder.encode(sentence, chain, &mut Names::Growing(vocabulary), sequence);
-        record::pack(sequence, out);
+        self.stream.encoder.defers_scales = true;
+        self.encode(None, &mut sequence);
+        record::pack(&sequence, out);
+        self.stream.sequence = sequence;
         Ok(true)
     }
 
     fn seal(&mut self) -> impl Unpack<Example = Sequence> {
-        Unpacker::new(self.chain.clone(), self.vocabulary)
-    }
-}
-
-/// Makes the chain take in any new states.
-fn refresh(chain: &mut Arc<Chain>, states: &States) {
-    if chain.states != states.list().len() {
-        *chain = Arc::new(states.chain());
+        Unpacker::new(self.stream.chain.clone(), self.vocabulary)
     }
 }

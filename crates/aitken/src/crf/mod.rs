@@ -1,12 +1,12 @@
 //! Linear-chain conditional random fields.
 //!
 //! ```
-//! use aitken::crf::{Crf, Trainer};
-//! use aitken::{Input, Options};
+//! use aitken::crf::Crf;
+//! use aitken::{Input, Kind, Options, Trainer};
 //!
 //! let text = "Ada B-PER\nLovelace I-PER\nwrote O\n\nin O\nLondon B-LOC\n\n".repeat(20);
 //! let data = [Input::memory("names", text)];
-//! let (file, report) = Trainer::new(Options::default()).train(&data, |_| {})?;
+//! let (file, report) = Trainer::new(Kind::Crf, Options::default()).train(&data, |_| {})?;
 //! assert_eq!(report.examples, 40);
 //!
 //! let crf = Crf::from_bytes(file.bytes())?;
@@ -23,10 +23,12 @@ mod curvature;
 pub(crate) mod decoder;
 mod encoder;
 mod feed;
+mod forecast;
 mod inspect;
 pub(crate) mod labeller;
 mod lattice;
 mod log_lattice;
+mod merge;
 mod model;
 mod objective;
 mod output;
@@ -37,10 +39,10 @@ mod sequence;
 mod states;
 #[cfg(test)]
 mod tests;
-mod trainer;
+mod training;
 mod viterbi;
 
 pub use model::Crf;
-pub use trainer::Trainer;
+pub(crate) use training::Training;
 
 pub use crate::features::Template;

@@ -16,7 +16,6 @@ use crate::kernels::padded;
 use crate::options::{Format, Settings};
 use crate::params::{Params, RowId};
 use crate::store::{self, ModelFile, PackedRows, Precision};
-use crate::tape::Tape;
 use crate::train::Totals;
 
 /// Weights below this share of a typical one are left out of the file. The bound is relative
@@ -30,14 +29,14 @@ const SECTIONS: [&str; 3] = ["names", "rows", "scales"];
 
 /// A linear-chain CRF, with all that it needs to read and label data.
 pub struct Crf {
-    pub(super) settings: Settings,
+    pub(crate) settings: Settings,
     pub(super) layout: Layout,
     pub(super) template: Option<Template>,
     pub(super) states: States,
     pub(super) chain: Arc<Chain>,
     pub(super) vocabulary: Vocabulary,
     pub(super) params: Params,
-    pub(super) totals: Totals,
+    pub(crate) totals: Totals,
     /// Scores are multiplied by this before they become probabilities.
     pub(super) sharpness: f32,
 }
@@ -114,16 +113,6 @@ impl Crf {
 
     pub(super) fn encoder(&self) -> Encoder {
         Encoder::new(self.template.as_ref(), !self.settings.is_plain())
-    }
-
-    /// The settings, and the tables that training changes.
-    pub(crate) fn parts(&mut self) -> (&Settings, &mut [Params]) {
-        (&self.settings, std::slice::from_mut(&mut self.params))
-    }
-
-    /// What its file leaves out, besides the tables.
-    pub(crate) fn keep(&mut self, tape: &mut Tape) {
-        self.vocabulary.keep(tape);
     }
 
     pub(crate) fn to_file(&self) -> Result<ModelFile> {

@@ -6,6 +6,7 @@
 use super::calibration::Calibration;
 use super::counts::Counts;
 use super::curvature::Hessian;
+use super::forecast::Forecast;
 use super::lattice::Lattice;
 use super::potentials::{Potentials, Tables};
 use super::sequence::Sequence;
@@ -38,6 +39,8 @@ pub(super) struct Objective {
     tolerance: f32,
     /// Absent for the plain objective, which also leaves the steps unscaled.
     pub calibration: Option<Calibration>,
+    /// Present if predictions are wanted.
+    pub forecast: Option<Forecast>,
     /// Present if some pairs get no weight.
     counts: Option<Counts>,
     hessian: Hessian,
@@ -126,6 +129,7 @@ impl Model for Objective {
 
     fn preview(&mut self, sequence: &Sequence, tables: &[Params]) {
         let params = &tables[0];
+        self.forecast.iter_mut().for_each(|own| own.add(sequence, params, &mut self.tables));
         let Self { calibration: Some(calibration), tables, lattice, .. } = self else { return };
         if sequence.weight > 0.0 && calibration.wants_probe() {
             tables.invalidate();

@@ -13,6 +13,7 @@ use crate::options::Format;
 
 pub(super) struct Printer<'a> {
     crf: &'a Crf,
+    pub labels: &'a [String],
     options: PredictOptions,
 }
 
@@ -34,7 +35,7 @@ struct Ranked<'a> {
 // Writing to a `Vec` cannot fail, so those results are dropped.
 impl<'a> Printer<'a> {
     pub fn new(crf: &'a Crf, options: PredictOptions) -> Self {
-        Self { crf, options }
+        Self { crf, labels: crf.labels(), options }
     }
 
     pub fn print(&self, sentence: &Sentence, decoded: &Decoded, out: &mut Vec<u8>) {
@@ -58,7 +59,7 @@ impl<'a> Printer<'a> {
         if decoded.labels.is_empty() {
             return;
         }
-        let names = self.crf.labels();
+        let names = self.labels;
         let spell =
             |labels: &[LabelId]| labels.iter().map(|&id| &*names[usize::from(id)]).collect();
         let ranked = |(labels, probability): &(Vec<_>, f64)| Ranked {
@@ -79,7 +80,7 @@ impl<'a> Printer<'a> {
     }
 
     fn lines(&self, sentence: &Sentence, labels: &[LabelId], marginals: &[f32], out: &mut Vec<u8>) {
-        let (names, layout) = (self.crf.labels(), &self.crf.layout);
+        let (names, layout) = (self.labels, &self.crf.layout);
         for (line, token) in sentence.lines() {
             let id = token.map(|token| usize::from(labels[token]));
             let probability =

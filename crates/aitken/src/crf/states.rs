@@ -72,6 +72,14 @@ impl States {
         self.label_ids.get(label).copied()
     }
 
+    /// Adds the states of another model, and returns the number that each has here.
+    pub fn adopt(&mut self, other: &Self) -> Result<Vec<usize>> {
+        let own = |state: &State| {
+            self.state(&other.labels[usize::from(state.label)], state.joins_left, state.joins_right)
+        };
+        other.states.iter().map(own).map(|id| id.map(usize::from)).collect()
+    }
+
     /// The states of a label sequence, which are added if new. An error comes with its token.
     pub fn encode<'a>(
         &mut self,

@@ -32,6 +32,16 @@ impl BlockOrder {
         let next = xxhash_rust::xxh3::xxh3_64(&seed.to_le_bytes()) % count;
         Self { count, stride, next, left: count }
     }
+
+    /// Those from one share of the way to another.
+    pub fn share(self, share: Option<[f64; 2]>) -> Self {
+        let Some(share) = share.filter(|_| self.count > 0) else { return self };
+        let [from, to] =
+            share.map(|share| ((share * self.count as f64).ceil() as u64).min(self.count));
+        let next = (u128::from(self.next) + u128::from(from) * u128::from(self.stride))
+            % u128::from(self.count);
+        Self { next: next as u64, left: to.saturating_sub(from), ..self }
+    }
 }
 
 impl Iterator for BlockOrder {

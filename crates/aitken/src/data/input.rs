@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::memory::Supply;
+use super::recording::Recording;
 use crate::error::{Error, Result};
 
 pub(crate) type Stream = Box<dyn Read + Send>;
@@ -18,6 +19,10 @@ pub struct Input {
     name: String,
     origin: Origin,
     labels: Option<Box<Input>>,
+    /// Whether its records are wanted as soon as they arrive.
+    is_prompt: bool,
+    /// Present if only its blocks from one share of them to another are read.
+    pub(super) share: Option<[f64; 2]>,
 }
 
 #[derive(Clone, Debug)]
@@ -25,6 +30,7 @@ enum Origin {
     File(PathBuf),
     Stdin,
     Memory(Arc<[u8]>),
+    Recorded(Arc<Recording>),
     /// Examples that another program holds. It has no bytes.
     Supplied(Supply),
 }
@@ -62,8 +68,14 @@ impl Read for Counted {
 pub(crate) struct Bytes {
     pub(super) stream: Stream,
     pub(super) compressed: bool,
-    /// The first four bytes of the stream, which still holds them.
+    /// The first four bytes of the stream, which still holds them, or fewer if they end a line.
     pub magic: Vec<u8>,
+}
+
+impl Bytes {
+    pub(super) fn is_utf16(&self) -> bool {
+        matches!(self.magic[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+    }
 }
 
 /// An input that can be read at any offset.
@@ -97,7 +109,7 @@ impl Positional<'_> {
 
 impl Input {
     fn new(name: String, origin: Origin) -> Self {
-        Self { name, origin, labels: None }
+        Self { name, origin, labels: None, is_prompt: false, share: None }
     }
 
     /// A file, or a named pipe.
@@ -133,6 +145,43 @@ impl Input {
         self.labels.as_deref()
     }
 
+    pub(crate) fn prompt(&self, is_prompt: bool) -> Self {
+        Self { is_prompt, ..self.clone() }
+    }
+
+    /// Whether it is a pipe that must not hold up the records that it has delivered.
+    pub(crate) fn is_live(&self) -> bool {
+        self.is_prompt && !self.is_repeatable() && self.supply().is_none()
+    }
+
+    /// The same, but any pipe can be opened twice.
+    pub(super) fn recorded(&self) -> Self {
+        let labels = self.labels().map(|labels| Box::new(labels.recorded()));
+        let origin = match self.size() {
+            None => Origin::Recorded(Arc::new(Recording::new(self.clone()))),
+            Some(_) => self.origin.clone(),
+        };
+        Self { origin, labels, ..self.clone() }
+    }
+
+    pub(crate) fn share(self, share: [f64; 2]) -> Self {
+        Self { share: Some(share), ..self }
+    }
+
+    pub(crate) fn is_share(&self) -> bool {
+        self.share.is_some()
+    }
+
+    pub(super) fn whole(&self) -> Self {
+        Self { share: None, ..self.clone() }
+    }
+
+    /// Whether its records can be found at any offset.
+    pub(crate) fn is_divisible(&self) -> Result<bool> {
+        let bytes = self.is_repeatable().then(|| self.open(&ByteCount::default())).transpose()?;
+        Ok(bytes.is_some_and(|bytes| !bytes.compressed && !bytes.is_utf16()))
+    }
+
     /// The path, if it is that of a folder.
     pub(crate) fn folder(&self) -> Option<&Path> {
         match &self.origin {
@@ -154,7 +203,7 @@ impl Input {
             Origin::File(path) => path.metadata(),
             Origin::Memory(bytes) => return Some(bytes.len() as u64),
             Origin::Supplied(supply) => return supply.len().map(|len| len as u64),
-            Origin::Stdin => return None,
+            Origin::Stdin | Origin::Recorded(_) => return None,
         };
         metadata.ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
     }
@@ -170,15 +219,16 @@ impl Input {
         let file = match &self.origin {
             Origin::Memory(bytes) => return Ok(Positional::Memory(bytes)),
             Origin::File(path) => File::open(path).map(Arc::new),
-            Origin::Stdin | Origin::Supplied(_) => Err(io::ErrorKind::NotSeekable.into()),
+            _ => Err(io::ErrorKind::NotSeekable.into()),
         };
         file.map(Positional::File).map_err(|error| Error::io("open it", &error))
     }
 
-    fn open_raw(&self) -> io::Result<Stream> {
+    pub(super) fn open_raw(&self) -> io::Result<Stream> {
         Ok(match &self.origin {
             Origin::File(path) => Box::new(File::open(path)?),
             Origin::Stdin => Box::new(io::stdin()),
+            Origin::Recorded(recording) => recording.open()?,
             Origin::Supplied(_) => return Err(io::ErrorKind::Unsupported.into()),
             Origin::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
         })
@@ -213,14 +263,18 @@ pub(super) fn unreadable(error: &io::Error) -> Error {
 /// The first four bytes of a stream, and the stream with them put back.
 fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     let mut head = Vec::new();
-    stream.by_ref().take(4).read_to_end(&mut head)?;
+    // No format starts with a line end, and a record that short must not wait for the next.
+    while head.len() < 4
+        && !head.ends_with(b"\n")
+        && stream.by_ref().take(1).read_to_end(&mut head)? > 0
+    {}
     Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
 }
 
 /// Fails now on what would fail later: no input, a missing file, a folder, one pipe used twice.
 pub(crate) fn check_inputs<'a>(inputs: impl IntoIterator<Item = &'a Input>) -> Result<()> {
     let (mut any, mut stdin) = (false, false);
-    for input in inputs.into_iter().flat_map(|input| [Some(input), input.labels()]).flatten() {
+    for input in inputs.into_iter().flat_map(|input| super::files(std::slice::from_ref(input))) {
         any = true;
         match &input.origin {
             Origin::Stdin if std::mem::replace(&mut stdin, true) => {

@@ -37,7 +37,7 @@ pub(super) fn not_utf8(line: u64) -> Error {
 
 impl Lines {
     pub fn new(bytes: Bytes, opening: &Opening) -> Self {
-        let wide = matches!(bytes.magic[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        let wide = bytes.is_utf16();
         let stream: Stream = match bytes.magic.len() {
             2 if wide => Box::new(io::empty()),
             _ if wide => Box::new(encoding_rs_io::DecodeReaderBytes::new(bytes.stream)),
@@ -62,8 +62,12 @@ impl Lines {
     pub fn scatter(&mut self, opening: &Opening, breaks: Breaks, record_bytes: usize) -> Plan {
         // What has been read ahead is given up. As one run, it would bring its own class too early.
         let unread = (self.end - self.start) as u64;
-        let plan =
-            Plan::new(opening, self.plain.then_some(self.taken - unread), breaks, record_bytes);
+        let mut head = self.taken - unread;
+        if opening.input.is_share() && matches!(breaks, Breaks::Sentences) {
+            // So are the sentences that told the layout, which belong to other shares.
+            (head, self.number, self.after_cr) = (0, 0, false);
+        }
+        let plan = Plan::new(opening, self.plain.then_some(head), breaks, record_bytes);
         self.scatter = plan.start();
         if self.scatter.is_some() {
             (self.stream, self.end) = (Box::new(io::empty()), self.start);

@@ -19,6 +19,9 @@ const MAX_OPEN: usize = 200;
 /// The read buffers of all open inputs share this much.
 const BUFFERS_BYTES: usize = 4 << 20;
 
+/// A file that is read in shares has about this many blocks, or more.
+const SHARED_BLOCKS: u64 = 1024;
+
 /// What it takes to open one input of a list.
 #[derive(Clone)]
 pub(crate) struct Opening {
@@ -76,7 +79,8 @@ impl<P> Mixer<P> {
         let block_bytes = BLOCK_BYTES.min(BUFFERS_BYTES / open.max(1));
         let part = |(index, (input, size)): (usize, (&Input, Option<u64>))| Part {
             opening: Opening { index, block_bytes, ..Opening::of(input) },
-            size: size.unwrap_or(0),
+            size: (size.unwrap_or(0) as f64 * input.share.map_or(1.0, |[from, to]| to - from))
+                as u64,
             reader: None,
             since: 0.0,
         };
@@ -96,7 +100,13 @@ impl<P> Mixer<P> {
     /// Settles the order. The first input always has the first turn.
     fn deal(&mut self) {
         for part in &mut self.parts {
-            part.opening.seed = self.random.as_mut().map(Pcg64Mcg::next_u64);
+            let opening = &mut part.opening;
+            opening.seed = self.random.as_mut().map(Pcg64Mcg::next_u64);
+            if let Some(size) = opening.input.share.and(opening.input.size()) {
+                // Every share of a file must cut it into the same blocks, in the same order.
+                let block_bytes = (size / SHARED_BLOCKS).clamp(4 << 10, BLOCK_BYTES as u64);
+                (opening.seed, opening.block_bytes) = (Some(size), block_bytes as usize);
+            }
         }
         self.waiting = (1..self.parts.len()).rev().collect();
         self.waiting.sort_by_key(|&index| self.parts[index].opening.seed);

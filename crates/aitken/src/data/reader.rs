@@ -1,14 +1,76 @@
 //! Reads sentences from a list of inputs.
 
+use std::sync::Arc;
+
 use unicode_segmentation::UnicodeSegmentation;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::memory::Tokens;
 use super::scatter::Plan;
 use super::sentence_file::{Gold, Next, no_tokens};
 use super::sentence_source::SentenceSource;
-use super::{Input, Layout, Mixer, Opening, Sentence};
+use super::{Input, Layout, Mixer, Opening, Parcel, Reader, Sentence};
 use crate::error::{Error, Result};
 use crate::options::Settings;
+
+/// An input, and how it is read if it is a file.
+#[derive(Clone, Default)]
+struct Source(Option<Arc<(Input, Option<Plan>)>>);
+
+impl Source {
+    fn locate(&self, error: Error) -> Error {
+        match self.0.as_deref() {
+            Some((input, Some(plan))) => plan.locate(error).in_file(input),
+            Some((input, None)) => Tokens::locate(error, input),
+            None => error,
+        }
+    }
+}
+
+/// One sentence, or one malformed, or what lies between them.
+#[derive(Default)]
+pub(crate) struct SentenceParcel {
+    pub sentence: Sentence,
+    /// It has yet to pass [`Self::locate`].
+    pub fault: Option<Error>,
+    len: usize,
+    source: Source,
+}
+
+impl SentenceParcel {
+    pub fn locate(&self, error: Error) -> Error {
+        self.source.locate(error)
+    }
+}
+
+impl Parcel for SentenceParcel {
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    fn digest(&self, seed: u64) -> u64 {
+        xxh3_64_with_seed(self.sentence.text.as_bytes(), seed)
+    }
+}
+
+impl Reader for SentenceReader {
+    type Parcel = SentenceParcel;
+
+    fn read(&mut self, parcel: &mut SentenceParcel) -> Result<bool> {
+        parcel.fault = match self.next(&mut parcel.sentence)? {
+            Next::Sentence => None,
+            Next::Bad(error) => Some(error),
+            Next::End => return Ok(false),
+        };
+        parcel.len = usize::from(parcel.fault.is_some() || parcel.sentence.len() > 0);
+        parcel.source = self.source.clone();
+        Ok(true)
+    }
+
+    fn fraction(&self) -> Option<f64> {
+        self.files.fraction()
+    }
+}
 
 pub(crate) struct SentenceReader {
     files: Mixer<SentenceSource>,
@@ -19,7 +81,7 @@ pub(crate) struct SentenceReader {
     normalize: bool,
     inputs: usize,
     /// The file of the last sentence read.
-    source: Option<(Input, Option<Plan>)>,
+    source: Source,
     source_index: usize,
 }
 
@@ -44,7 +106,7 @@ impl SentenceReader {
         gold: Gold,
         normalize: bool,
     ) -> Self {
-        let (known, source, source_index) = (Vec::new(), None, usize::MAX);
+        let (known, source, source_index) = (Vec::new(), Source::default(), usize::MAX);
         Self { files, layout, gold, known, normalize, inputs, source, source_index }
     }
 
@@ -77,16 +139,7 @@ impl SentenceReader {
 
     /// Names the file of the sentence last read in an error about it, and makes its line true.
     pub fn locate(&self, error: Error) -> Error {
-        match &self.source {
-            Some((input, Some(plan))) => plan.locate(error).in_file(input),
-            Some((input, None)) => Tokens::locate(error, input),
-            None => error,
-        }
-    }
-
-    /// The share of the inputs that has been read, unless one is a pipe.
-    pub fn fraction(&self) -> Option<f64> {
-        self.files.fraction()
+        self.source.locate(error)
     }
 
     /// Whether the next sentence may have to wait for the stream.
@@ -96,7 +149,7 @@ impl SentenceReader {
 
     /// Reads the next sentence, and takes a malformed one for an error.
     pub fn read_strictly(&mut self, sentence: &mut Sentence) -> Result<bool> {
-        match self.read(sentence)? {
+        match self.next(sentence)? {
             Next::Sentence => Ok(true),
             Next::Bad(error) => Err(self.locate(error)),
             Next::End => Ok(false),
@@ -104,14 +157,14 @@ impl SentenceReader {
     }
 
     /// Reads the next sentence. The error of a bad one has yet to pass [`Self::locate`].
-    pub fn read(&mut self, sentence: &mut Sentence) -> Result<Next> {
+    fn next(&mut self, sentence: &mut Sentence) -> Result<Next> {
         loop {
             let open = |opening: &Opening| {
                 SentenceSource::open(opening, &self.layout, self.gold, &self.known)
             };
             let Some((opening, file)) = self.files.next(open)? else { return Ok(Next::End) };
             if std::mem::replace(&mut self.source_index, opening.index) != opening.index {
-                self.source = Some((opening.input.clone(), file.plan()));
+                self.source = Source(Some(Arc::new((opening.input.clone(), file.plan()))));
             }
             match file.read(sentence, &self.layout, self.gold) {
                 Ok(Next::End) => self.files.close(),

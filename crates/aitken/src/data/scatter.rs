@@ -65,7 +65,7 @@ impl Plan {
     pub(super) fn start(&self) -> Option<Scatter> {
         let blocks = self.0.clone()?;
         let count = (blocks.size - blocks.head).div_ceil(blocks.block_bytes);
-        let order = BlockOrder::new(count, blocks.opening.seed);
+        let order = BlockOrder::new(count, blocks.opening.seed).share(blocks.opening.input.share);
         Some(Scatter { blocks, order, begun: false, bytes: Vec::new(), given: 0 })
     }
 
@@ -127,6 +127,9 @@ impl Blocks {
     fn read(&self, index: Option<u64>, out: &mut Vec<u8>) -> Result<Range<u64>> {
         let file = self.opening.input.positional()?;
         let range = match index {
+            None if self.opening.input.share.is_some_and(|[from, _]| from > 0.0) => {
+                self.head..self.head
+            }
             None => self.head..self.boundary(&file, 0)?,
             Some(index) => self.boundary(&file, index)?..self.boundary(&file, index + 1)?,
         };

@@ -2,6 +2,8 @@
 
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
+use crate::tape::Tape;
+
 /// Where a cell lies in [`Sentence::text`].
 pub(super) type Span = [u32; 2];
 
@@ -70,6 +72,19 @@ impl Sentence {
     pub fn bytes(&self) -> usize {
         let spans = self.cells.len() + self.tokens.len();
         size_of::<Self>() + self.text.len() + 8 * spans + 4 * self.values.len() + 96
+    }
+
+    /// What training needs of it.
+    pub fn keep(&mut self, tape: &mut Tape) {
+        let mut text = std::mem::take(&mut self.text).into_bytes();
+        tape.list(&mut text);
+        self.text = String::from_utf8(text).unwrap_or_default();
+        tape.list(&mut self.cells);
+        tape.list(&mut self.tokens);
+        tape.list(&mut self.values);
+        tape.value(&mut self.weight);
+        let is_text = |&[start, end]: &Span| self.text.get(start as usize..end as usize).is_some();
+        tape.require(self.cells.iter().all(is_text));
     }
 
     /// Brings every cell to NFC, and leaves the lines as they are.

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, counted};
 use crate::options::Format;
 
 /// The layout of a file is told from this much of it, and from at most this many lines.
-const HEAD_BYTES: usize = 1 << 16;
+pub(super) const HEAD_BYTES: usize = 1 << 16;
 const HEAD_LINES: usize = 1000;
 const MAX_SENTENCE_BYTES: usize = 256 << 20;
 
@@ -164,6 +164,12 @@ impl SentenceFile {
         self.uses_spaces = found > 1 && !lines[0].trim_ascii().contains('\t');
         (self.separator, self.has_labels) = (separator, has_labels);
         Ok(())
+    }
+
+    /// For a share of the file, which may lack the sentences read ahead, or have none at all.
+    pub fn drop_head(&mut self) {
+        self.head.clear();
+        self.has_tokens = true;
     }
 
     fn read_block(&mut self, block: &mut Block) -> Result<bool> {

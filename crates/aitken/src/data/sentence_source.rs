@@ -21,8 +21,13 @@ impl SentenceSource {
         if let Some(pass) = Pass::open(opening) {
             return Ok(Self::Supplied(Box::new(pass), VecDeque::new()));
         }
-        let mut file = SentenceFile::open(opening, gold == Gold::Optional)?;
-        file.fit(layout, gold, known).map(|()| Self::File(Box::new(file)))
+        let mut file =
+            SentenceFile::open(opening, gold == Gold::Optional || opening.input.is_live())?;
+        file.fit(layout, gold, known)?;
+        if opening.input.is_share() {
+            file.drop_head();
+        }
+        Ok(Self::File(Box::new(file)))
     }
 
     /// Opens training data, and tells its layout.

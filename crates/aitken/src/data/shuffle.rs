@@ -4,6 +4,8 @@ use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
 use crate::kernels::prefetch;
+use crate::options::{Settings, Share};
+use crate::tape::Tape;
 
 /// With the allocator's slack this stays under the 64 MB that the docs promise.
 const BUDGET_BYTES: usize = 32 << 20;
@@ -22,6 +24,31 @@ pub(crate) struct ShuffleBuffer<T> {
 impl<T> ShuffleBuffer<T> {
     pub fn new(seed: u64) -> Self {
         Self::with_budget(seed, BUDGET_BYTES)
+    }
+
+    /// The one that the settings ask for, if any.
+    pub fn of(settings: &Settings) -> Option<Self> {
+        let budget = BUDGET_BYTES.min(settings.memory_for(Share::Shuffle));
+        settings.shuffle_seed().map(|seed| Self::with_budget(seed, budget))
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape, keep: impl Fn(&mut T, &mut Tape))
+    where
+        T: Default,
+    {
+        tape.each(&mut self.held, |(record, bytes), tape| {
+            keep(record, tape);
+            tape.number(bytes);
+        });
+        self.bytes = self.held.iter().fold(0, |sum: usize, held| sum.saturating_add(held.1));
+        let mut state = self.random.state();
+        tape.value(&mut state);
+        self.random = Pcg64Mcg::new(state);
+        tape.value(&mut self.draw);
+    }
+
+    pub fn records_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.held.iter_mut().map(|held| &mut held.0)
     }
 
     pub fn with_budget(seed: u64, budget: usize) -> Self {

@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::ExportFormat::{self, Compact, Crfsuite, Liblinear};
 use super::crfsuite::Contents;
 use crate::testing::{Random, options};
-use crate::{Input, Model, PredictOptions, crf, linear};
+use crate::{Input, Model, PredictOptions};
 
 const ATTRIBUTES: &str = "A\tw=a\tv:2\nB\tw=b\tv:-3\nC\tw=c\n\nB\tw=b\nA\tw=a\tv:0.5\n\n";
 const ROWS: &str = "1 1:1 4:1\n2 2:1 4:1\n3 3:1 5:1\n";
@@ -13,8 +13,8 @@ const ROWS: &str = "1 1:1 4:1\n2 2:1 4:1\n3 3:1 5:1\n";
 fn exported(data: &str, format: ExportFormat) -> Vec<u8> {
     let inputs = [Input::memory("data", data.repeat(10))];
     let trained = match data {
-        ROWS => linear::Trainer::new(options("")).train(&inputs, |_| {}),
-        _ => crf::Trainer::new(options("")).train(&inputs, |_| {}),
+        ROWS => crate::Trainer::new(crate::Kind::Linear, options("")).train(&inputs, |_| {}),
+        _ => crate::Trainer::new(crate::Kind::Crf, options("")).train(&inputs, |_| {}),
     };
     let model = Model::from_bytes(trained.unwrap().0.bytes()).unwrap();
     model.export(format).unwrap().bytes

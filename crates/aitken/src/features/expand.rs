@@ -10,8 +10,10 @@ use super::{Key, Template};
 use crate::data::Sentence;
 use crate::kernels::vectorised;
 
-/// Function values are cached by word; the cache starts over at this size.
-const MAX_CACHED_VALUES: usize = 1 << 20;
+/// Function values are cached by word. A column's cache starts over at this size, of which each
+/// value takes about so much.
+const CACHE_BYTES: usize = 64 << 20;
+const VALUE_BYTES: usize = 64;
 
 /// One value of a function, with its place in `Cache::text`.
 #[derive(Clone)]
@@ -101,6 +103,7 @@ pub(crate) struct Expander {
     keys: Vec<Vec<Key>>,
     line_hashes: Vec<u64>,
     word: Word,
+    cache_bytes: usize,
 }
 
 fn place_of<T>(list: &mut Vec<T>, is: impl Fn(&T) -> bool, new: T) -> usize {
@@ -140,7 +143,13 @@ impl Expander {
             reach,
             line_hashes: Vec::new(),
             word: Word::default(),
+            cache_bytes: CACHE_BYTES,
         }
+    }
+
+    pub fn limit_caches(&mut self, bytes: usize) {
+        let caches = self.columns.iter().filter(|column| !column.functions.is_empty()).count();
+        self.cache_bytes = CACHE_BYTES.min(bytes / caches.max(1));
     }
 
     pub fn expand(&mut self, sentence: &Sentence, out: &mut Attributes) {
@@ -175,7 +184,7 @@ impl Expander {
             let cells = (0..sentence.len()).map(|token| sentence.cell(token, *index));
             keys.clear();
             keys.extend(cells.clone().map(|cell| Key::of(cell.as_bytes())));
-            if cache.values.len() > MAX_CACHED_VALUES || cache.text.len() > 16 * MAX_CACHED_VALUES {
+            if VALUE_BYTES * cache.values.len() + cache.text.len() > self.cache_bytes {
                 *cache = Cache::default();
             }
             if !functions.is_empty() {

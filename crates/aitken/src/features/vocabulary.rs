@@ -4,11 +4,15 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Key;
 use crate::kernels::prefetch;
-use crate::params::{NO_ROW, Pages, RowId};
+use crate::params::{NO_ROW, Pages, RowId, retain_rows};
 use crate::tape::Tape;
 
-/// How many lookups ahead to prefetch.
+/// How many lookups to prefetch at once.
 const AHEAD: usize = 32;
+
+/// What `--max-memory` counts for a row: the table at its emptiest, and where the name ends. A name
+/// counts twice, for the time when it is saved.
+const ROW_BYTES: usize = 4 * size_of::<Entry>() + 8;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed(4))]
@@ -60,39 +64,81 @@ fn search(table: &[Entry], hash: u64) -> usize {
     probe(table, hash, home(hash, table.len()))
 }
 
+impl Default for Vocabulary {
+    fn default() -> Self {
+        let (names, ends, scales) = Default::default();
+        Self { table: Self::table_for(0), hashed: 0, names, ends, scales }
+    }
+}
+
 impl Vocabulary {
-    pub fn with_capacity(names: usize) -> Self {
-        let table = Pages::zeroed((2 * names).next_power_of_two().max(1024));
-        Self {
-            table,
-            hashed: 0,
-            names: Vec::new(),
-            ends: Vec::with_capacity(names),
-            scales: Vec::new(),
-        }
+    fn table_for(names: usize) -> Pages<Entry> {
+        Pages::zeroed((2 * names).next_power_of_two().max(1024))
     }
 
     /// A table of these names in this order, unless two are the same.
     pub fn from_names(names: &[&[u8]]) -> Option<Self> {
-        let mut vocabulary = Self::with_capacity(names.len());
-        let hashes: Vec<u64> = names.iter().map(|name| Key::of(name).hash).collect();
-        for (index, (name, &hash)) in names.iter().zip(&hashes).enumerate() {
-            if let Some(&ahead) = hashes.get(index + AHEAD) {
-                prefetch(&vocabulary.table[home(ahead, vocabulary.table.len())]);
-            }
-            vocabulary.intern(hash, |out| out.extend_from_slice(name));
+        let mut vocabulary = Self::default();
+        for name in names {
+            vocabulary.append(|out| out.extend_from_slice(name));
         }
-        (vocabulary.len() == names.len()).then_some(vocabulary)
+        vocabulary.rehash().then_some(vocabulary)
+    }
+
+    /// Makes the table anew from the names. Returns whether they all differ.
+    fn rehash(&mut self) -> bool {
+        // The old table goes first.
+        self.table = Self::table_for(0);
+        let (mut pages, mut hashes) = (Self::table_for(self.len()), Vec::new());
+        let (table, mut hashed) = (&mut *pages, 0);
+        for first in (0..self.len() as RowId).step_by(AHEAD) {
+            hashes.clear();
+            let rows = (first..self.len() as RowId).take(AHEAD);
+            hashes.extend(rows.map(|row| Key::of(self.name(row)).hash));
+            hashes.iter().for_each(|&hash| prefetch(&table[home(hash, table.len())]));
+            for (row, &hash) in (first..).zip(&hashes) {
+                let entry = &mut table[search(table, hash)];
+                hashed += usize::from(entry.not_row == 0);
+                *entry = Entry { hash, not_row: !row };
+            }
+        }
+        (self.table, self.hashed) = (pages, hashed);
+        hashed == self.len()
     }
 
     pub fn keep(&mut self, tape: &mut Tape) {
         tape.list(&mut self.names);
-        tape.list(&mut self.ends);
-        if tape.is_reading() {
-            let names: Vec<_> = (0..self.len() as RowId).map(|row| self.name(row)).collect();
-            *self = Self::from_names(&names).expect("the names were distinct");
-        }
+        tape.ends(&mut self.ends, self.names.len());
         tape.list(&mut self.scales);
+        if tape.is_reading() {
+            tape.require(self.rehash());
+        }
+    }
+
+    /// Drops the rows that have no new number.
+    pub fn retain(&mut self, numbers: &[RowId]) {
+        let (mut start, mut length) = (0, 0);
+        for (end, &new) in self.ends.iter_mut().zip(numbers) {
+            let name = std::mem::replace(&mut start, *end)..*end;
+            if new != NO_ROW {
+                self.names.copy_within(name.clone(), length);
+                length += name.len();
+            }
+            *end = length;
+        }
+        self.names.truncate(length);
+        retain_rows(&mut self.ends, numbers);
+        retain_rows(&mut self.scales, numbers);
+        self.rehash();
+    }
+
+    /// The memory that it counts for, if each row has so much more elsewhere.
+    pub fn footprint(&self, more: usize) -> usize {
+        self.len() * (ROW_BYTES + more) + 2 * self.names.len()
+    }
+
+    pub fn footprint_of(&self, row: RowId, more: usize) -> usize {
+        ROW_BYTES + more + 2 * self.name(row).len()
     }
 
     pub fn len(&self) -> usize {
@@ -198,7 +244,7 @@ mod tests {
 
     #[test]
     fn names_keep_their_rows_as_the_table_grows() {
-        let mut vocabulary = Vocabulary::with_capacity(0);
+        let mut vocabulary = Vocabulary::default();
         let names: Vec<String> =
             (0..5000).map(|n| "x".repeat(n % 2) + &"7".repeat(n / 2)).collect();
         for (row, name) in names.iter().enumerate() {

@@ -35,17 +35,21 @@ macro_rules! vectorised {
     };
 }
 
-/// The same. Each set costs a quarter of the time to compile, so SSE4.2 runs as SSE2, and only a
-/// release build has AVX-512. The tests of the kernels run every set that the CPU has.
+/// The same. Each set adds a third to the time to compile, so SSE4.2 runs as SSE2. So do the
+/// unit tests, which leave the machine's best set to the tests of the command.
 #[cfg(target_arch = "x86_64")]
 macro_rules! vectorised {
     ($simd:ident => $body:expr) => {
         match fearless_simd::Level::new() {
-            #[cfg(not(debug_assertions))]
+            #[cfg(not(test))]
             fearless_simd::Level::Avx512($simd) => $crate::kernels::vectorised!(@ $simd, $body),
-            level => match level.as_avx2().ok_or_else(|| level.as_sse2().expect("it is x86-64")) {
-                Ok($simd) => $crate::kernels::vectorised!(@ $simd, $body),
-                Err($simd) => $crate::kernels::vectorised!(@ $simd, $body),
+            level => match level.as_avx2() {
+                #[cfg(not(test))]
+                Some($simd) => $crate::kernels::vectorised!(@ $simd, $body),
+                _ => {
+                    let $simd = level.as_sse2().expect("it is x86-64");
+                    $crate::kernels::vectorised!(@ $simd, $body)
+                }
             },
         }
     };

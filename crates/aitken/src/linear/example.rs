@@ -6,6 +6,7 @@
 
 use crate::kernels::{self, LANES, Simd, padded};
 use crate::params::{Feature, Params, RowId};
+use crate::tape::Tape;
 use crate::train;
 
 pub(super) const SPARSE: usize = 0;
@@ -59,6 +60,16 @@ impl Example {
         self.dense.reserve_exact(dense.next_multiple_of(LANES) - self.dense.len());
     }
 
+    /// What it has while it waits in the shuffle buffer.
+    pub fn keep(&mut self, tape: &mut Tape) {
+        tape.list(&mut self.sparse);
+        tape.list(&mut self.dense);
+        tape.value(&mut self.norms);
+        [&mut self.factor, &mut self.target, &mut self.weight]
+            .into_iter()
+            .for_each(|own| tape.value(own));
+    }
+
     /// Starts to load its features. The hardware follows a long list by itself.
     #[inline(always)]
     pub fn prefetch(&self) {
@@ -67,9 +78,10 @@ impl Example {
     }
 
     /// What it counts for in the shuffle buffer. Short rows are mostly overhead, and so that enough
-    /// of them fit, they may take up to 7/4 of what they count for.
+    /// of them fit, they may take up to 7/4 of what they count for. It goes by lengths, since
+    /// capacities depend on which thread has used the lists before.
     pub fn bytes(&self) -> usize {
-        let values = 8 * self.sparse.capacity() + 4 * self.dense.capacity();
+        let values = 12 * self.sparse.len() + 4 * self.dense.len();
         (values * 5 / 4).max((size_of::<Self>() + values + 56) * 4 / 7)
     }
 

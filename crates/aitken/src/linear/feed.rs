@@ -3,106 +3,134 @@
 //! The rows that first fill the shuffle buffer are scaled when they leave it, so that they too are
 //! scaled by the statistics of many.
 
-use super::example::Example;
+use super::example::{Example, row_width};
 use super::names::Names;
 use super::scaling::Scaling;
 use super::targets::{ClassWeights, Targets};
-use crate::data::{Chunk, RowReader, ShuffleBuffer};
+use crate::data::{RowReader, ShuffleBuffer};
 use crate::error::Result;
 use crate::kernels::{Simd, vectorised};
 use crate::options::Settings;
-use crate::parallel::Ahead;
-use crate::params::RowId;
-use crate::train::{Feed, OrderCheck, Pack, Record, RecordWriter, Skips, Unpack};
+use crate::params::{Feature, RowId};
+use crate::tape::Tape;
+use crate::train::{Feed, Intake, OrderCheck, Pack, Record, RecordWriter, Unpack};
 
 const MAX_SPARE: usize = 16;
 
-pub(super) struct RowFeed<'a> {
-    reader: RowReader,
-    chunks: Ahead<Chunk>,
-    /// The chunk in hand, its next row, and the rows of its named features.
-    chunk: Chunk,
-    next: usize,
+/// What a row takes besides its name and its weights: its tally, and for eviction and saving.
+pub(super) const ROW_BYTES: usize = 64;
+
+/// What a feed keeps from one leg to the next.
+pub(super) struct Stream {
+    pub intake: Intake<RowReader>,
+    /// The rows of the named features of the chunk in hand.
     named: Vec<RowId>,
     /// Each with whether it has been scaled.
     buffer: Option<ShuffleBuffer<(Example, bool)>>,
     /// Examples that have been learned from, kept for their memory.
     spare: Vec<Example>,
     raw: Vec<f32>,
-    names: &'a mut Names,
-    scaling: &'a mut Scaling,
-    targets: &'a mut Targets,
     pub class_weights: ClassWeights,
-    pub skips: Skips,
     pub order: OrderCheck,
     given_out: usize,
-    /// Whether the model has yet to take its first step.
+    /// Whether the model has yet to take its first step, and waits for statistics until then.
     new: bool,
+    is_bounded: bool,
 }
 
-impl<'a> RowFeed<'a> {
+impl Stream {
     pub fn new(
-        reader: RowReader,
         settings: &Settings,
-        names: &'a mut Names,
-        scaling: &'a mut Scaling,
-        targets: &'a mut Targets,
+        scaling: &mut Scaling,
+        targets: &Targets,
         new: bool,
     ) -> Result<Self> {
-        let buffer = settings.shuffle_seed().map(ShuffleBuffer::new);
+        let buffer = ShuffleBuffer::of(settings);
         let waits = buffer.is_some() || settings.is_cached();
         if new && !waits {
             scaling.begin(None);
         }
         Ok(Self {
-            reader,
-            chunks: Ahead::new(settings.threads, Chunk::parse),
-            chunk: Chunk::default(),
-            next: 0,
+            intake: Intake::default(),
             named: Vec::new(),
             spare: Vec::new(),
             raw: Vec::new(),
             new: new && waits,
             buffer,
             class_weights: ClassWeights::parse(settings.class_weight.as_deref(), targets)?,
-            names,
-            scaling,
-            targets,
-            skips: Skips::new(settings, "row"),
             order: OrderCheck::default(),
             given_out: 0,
+            is_bounded: settings.max_memory.is_some(),
         })
     }
 
+    pub fn held(&self) -> usize {
+        self.buffer.as_ref().map_or(0, ShuffleBuffer::len)
+    }
+
+    /// The sparse features of the rows that wait.
+    pub fn held_features(&mut self) -> impl Iterator<Item = &mut [Feature]> {
+        self.buffer
+            .iter_mut()
+            .flat_map(ShuffleBuffer::records_mut)
+            .map(|held| &mut held.0.sparse[..])
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        tape.number(&mut self.given_out);
+        tape.flag(&mut self.new);
+        if let Some(buffer) = &mut self.buffer {
+            buffer.keep(tape, |(example, is_scaled), tape| {
+                example.keep(tape);
+                tape.flag(is_scaled);
+            });
+        }
+    }
+}
+
+pub(super) struct RowFeed<'a> {
+    pub stream: &'a mut Stream,
+    pub names: &'a mut Names,
+    pub scaling: &'a mut Scaling,
+    pub targets: &'a mut Targets,
+}
+
+impl RowFeed<'_> {
     /// Notes a row that is given out.
     #[inline(always)]
     fn count(&mut self, target: f32) {
         match self.targets.origin {
-            None => self.order.see_class(target as u32),
-            Some(_) => self.order.see_number(target.into()),
+            None => self.stream.order.see_class(target as u32),
+            Some(_) => self.stream.order.see_number(target.into()),
         }
-        self.given_out += 1;
+        self.stream.given_out += 1;
     }
 
     /// The place in the chunk of the next good row.
     #[inline(always)]
     fn advance(&mut self, warnings: &mut Vec<String>) -> Result<Option<usize>> {
-        loop {
-            while self.next >= self.chunk.rows.len() {
-                if !self.chunks.next(&mut self.chunk, |chunk| self.reader.read(chunk))? {
-                    return Ok(None);
-                }
-                self.chunk.check_read()?;
-                self.names.vocabulary.find_all(&self.chunk.rows.hashes, &mut self.named);
-                self.next = 0;
+        let Stream { intake, named, is_bounded, .. } = self.stream;
+        while let Some(index) = intake.advance()? {
+            let chunk = &mut intake.parcel;
+            if std::mem::take(&mut intake.is_new) {
+                self.names.vocabulary.find_all(&chunk.rows.hashes, named);
             }
-            let index = self.next;
-            self.next += 1;
-            match self.chunk.rows.take_error(index) {
-                Some(error) => self.skips.take(|| self.chunk.locate(error, index), warnings)?,
-                None => return Ok(Some(index)),
+            if let Some(error) = chunk.rows.take_error(index) {
+                intake.flow.reject("row", || chunk.locate(error, index), warnings)?;
+                continue;
+            } else if !*is_bounded || self.targets.origin.is_some() {
+                return Ok(Some(index));
             }
+            let width = row_width(self.targets.classes.len());
+            self.targets
+                .admit(chunk.rows.row(index).label)
+                .map_err(|error| chunk.locate(error, index))?;
+            if row_width(self.targets.classes.len()) == width {
+                return Ok(Some(index));
+            }
+            intake.halt_to_widen();
         }
+        Ok(None)
     }
 
     /// Overwrites `out` with a row of the chunk, and counts it. Without `scale`, its values are raw.
@@ -114,14 +142,17 @@ impl<'a> RowFeed<'a> {
         scale: bool,
         out: &mut Example,
     ) -> Result<()> {
-        let (rows, Scaling { sparse, dense, .. }) = (&self.chunk.rows, &mut *self.scaling);
+        let (rows, Scaling { sparse, dense, .. }) =
+            (&self.stream.intake.parcel.rows, &mut *self.scaling);
         let row = rows.row(index);
-        out.target =
-            self.targets.take(row.label).map_err(|error| self.chunk.locate(error, index))?;
+        out.target = self
+            .targets
+            .take(row.label)
+            .map_err(|error| self.stream.intake.parcel.locate(error, index))?;
         out.weight = row.weight;
-        self.class_weights.count();
+        self.stream.class_weights.count();
         out.make_room(row.sparse.len(), row.dense.len());
-        self.names.intern(rows, index, &self.named, sparse, &mut out.sparse);
+        self.names.intern(rows, index, &self.stream.named, sparse, &mut out.sparse);
         let counts = row.weight > 0.0;
         let counted = counts && sparse.wants_row();
         if counted || !scale {
@@ -152,32 +183,37 @@ impl<'a> RowFeed<'a> {
         out: &mut Example,
         warnings: &mut Vec<String>,
     ) -> Result<bool> {
-        while self.buffer.as_ref().is_none_or(|buffer| !buffer.is_full())
+        while self.stream.buffer.as_ref().is_none_or(|buffer| !buffer.is_full())
             && let Some(index) = self.advance(warnings)?
         {
-            let scale = self.buffer.is_none() || self.given_out > 0;
+            let scale = self.stream.buffer.is_none() || self.stream.given_out > 0;
             self.take(simd, index, scale, out)?;
-            let Some(buffer) = &mut self.buffer else { return Ok(true) };
+            let Some(buffer) = &mut self.stream.buffer else { return Ok(true) };
             let bytes = out.bytes();
-            buffer
-                .push((std::mem::replace(out, self.spare.pop().unwrap_or_default()), scale), bytes);
+            buffer.push(
+                (std::mem::replace(out, self.stream.spare.pop().unwrap_or_default()), scale),
+                bytes,
+            );
         }
-        if self.given_out == 0 {
+        if self.stream.intake.flow.halt.is_some() {
+            return Ok(false);
+        } else if self.stream.given_out == 0 {
             self.names.refresh(&self.scaling.sparse);
-            if std::mem::take(&mut self.new) {
-                self.scaling.begin(self.buffer.as_ref().map(ShuffleBuffer::len));
+            if std::mem::take(&mut self.stream.new) {
+                self.scaling.begin(self.stream.buffer.as_ref().map(ShuffleBuffer::len));
             }
         }
-        let Some((example, scaled)) = self.buffer.as_mut().and_then(ShuffleBuffer::pop) else {
+        let Some((example, scaled)) = self.stream.buffer.as_mut().and_then(ShuffleBuffer::pop)
+        else {
             return Ok(false);
         };
         let used = std::mem::replace(out, example);
-        if self.spare.len() < MAX_SPARE {
-            self.spare.push(used);
+        if self.stream.spare.len() < MAX_SPARE {
+            self.stream.spare.push(used);
         }
         if !scaled {
-            self.raw.clone_from(&out.dense);
-            self.scaling.apply(simd, &self.raw, out);
+            self.stream.raw.clone_from(&out.dense);
+            self.scaling.apply(simd, &self.stream.raw, out);
         }
         Ok(true)
     }
@@ -192,7 +228,7 @@ impl Feed for RowFeed<'_> {
         }
         out.classes = self.targets.classes.len();
         if out.classes > 0 {
-            out.weight *= self.class_weights.of(out.target as usize, self.targets);
+            out.weight *= self.stream.class_weights.of(out.target as usize, self.targets);
         }
         self.count(out.target);
         Ok(true)
@@ -200,16 +236,20 @@ impl Feed for RowFeed<'_> {
 
     fn fraction(&self) -> Option<f64> {
         Some(
-            self.reader.fraction()?
-                * ShuffleBuffer::share_given(self.buffer.as_ref(), self.given_out),
+            self.stream.intake.fraction()?
+                * ShuffleBuffer::share_given(self.stream.buffer.as_ref(), self.stream.given_out),
         )
+    }
+
+    fn footprint(&self) -> usize {
+        self.names.vocabulary.footprint(ROW_BYTES)
     }
 }
 
 impl Pack for RowFeed<'_> {
     fn pack(&mut self, mut out: RecordWriter, warnings: &mut Vec<String>) -> Result<bool> {
         let Some(index) = self.advance(warnings)? else { return Ok(false) };
-        let mut row = self.spare.pop().unwrap_or_default();
+        let mut row = self.stream.spare.pop().unwrap_or_default();
         vectorised!(simd => self.take(simd, index, false, &mut row))?;
         vectorised!(_simd => {
             out.word(row.target.to_bits());
@@ -218,17 +258,17 @@ impl Pack for RowFeed<'_> {
             out.values(row.dense.iter().copied());
         });
         self.count(row.target);
-        self.spare.push(row);
+        self.stream.spare.push(row);
         Ok(true)
     }
 
     fn seal(&mut self) -> impl Unpack<Example = Example> {
-        if std::mem::take(&mut self.new) {
-            self.scaling.begin(Some(self.given_out));
+        if std::mem::take(&mut self.stream.new) {
+            self.scaling.begin(Some(self.stream.given_out));
         }
         let classes = 0..self.targets.classes.len();
         let class_weights =
-            classes.map(|class| self.class_weights.of(class, self.targets)).collect();
+            classes.map(|class| self.stream.class_weights.of(class, self.targets)).collect();
         Unpacker { scaling: self.scaling, class_weights }
     }
 }

@@ -1,11 +1,11 @@
 //! Linear classifiers and regressors: SVMs, logistic regression, least squares and Huber's loss.
 //!
 //! ```
-//! use aitken::linear::{Linear, Trainer};
-//! use aitken::{Input, Options};
+//! use aitken::linear::Linear;
+//! use aitken::{Input, Kind, Options, Trainer};
 //!
 //! let table = "size,colour,fruit\n".to_owned() + &"8,red,apple\n2,red,cherry\n7,green,apple\n".repeat(20);
-//! let (file, report) = Trainer::new(Options::default()).train(&[Input::memory("fruit", table)], |_| {})?;
+//! let (file, report) = Trainer::new(Kind::Linear, Options::default()).train(&[Input::memory("fruit", table)], |_| {})?;
 //! assert_eq!(report.examples, 60);
 //!
 //! let model = Linear::from_bytes(file.bytes())?;
@@ -22,6 +22,7 @@ mod feed;
 mod inspect;
 mod liblinear;
 mod loss;
+mod merge;
 mod model;
 mod names;
 mod objective;
@@ -31,10 +32,10 @@ mod scaling;
 mod targets;
 #[cfg(test)]
 mod tests;
-mod trainer;
+mod training;
 mod unscaled;
 
 pub use model::Linear;
-pub use trainer::Trainer;
+pub(crate) use training::Training;
 #[doc(hidden)]
-pub use trainer::count_rows;
+pub use training::count_rows;

@@ -17,7 +17,6 @@ use crate::kernels::padded;
 use crate::options::Settings;
 use crate::params::{Params, RowId};
 use crate::store::{self, ModelFile, PackedRows, Precision};
-use crate::tape::Tape;
 use crate::train::Totals;
 
 /// Where a feature has a weight for each of many classes, those below this share of a typical one
@@ -31,14 +30,14 @@ const SECTIONS: [&str; 5] = ["dense", "moments", "names", "rows", "tallies"];
 
 /// A linear classifier or regressor, with all that it needs to read and scale data.
 pub struct Linear {
-    pub(super) settings: Settings,
+    pub(crate) settings: Settings,
     pub(super) schema: Schema,
     pub(super) targets: Targets,
     pub(super) names: Names,
     pub(super) scaling: Scaling,
     pub(super) tables: [Params; 2],
     pub(super) tracked: Tracked,
-    pub(super) totals: Totals,
+    pub(crate) totals: Totals,
     /// Whether probabilities are LIBLINEAR's: each class's sigmoid, over the sum of all.
     pub(super) one_against_rest: bool,
 }
@@ -138,18 +137,6 @@ impl Linear {
     pub(super) fn weights(&self, rows: usize) -> u64 {
         let features = rows - usize::from(!self.settings.intercept) + self.schema.width();
         (features * outputs(self.labels().len())) as u64
-    }
-
-    /// The settings, and the tables that training changes.
-    pub(crate) fn parts(&mut self) -> (&Settings, &mut [Params]) {
-        (&self.settings, &mut self.tables[..if self.schema.width() > 0 { 2 } else { 1 }])
-    }
-
-    /// What its file leaves out, besides the tables.
-    pub(crate) fn keep(&mut self, tape: &mut Tape) {
-        self.names.keep(tape);
-        self.scaling.sparse.keep(tape);
-        self.scaling.dense.keep(tape);
     }
 
     pub(crate) fn to_file(&self) -> Result<ModelFile> {

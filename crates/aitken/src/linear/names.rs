@@ -34,23 +34,26 @@ pub(super) struct Names {
     end: usize,
 }
 
+/// The rows whose names are small numbers, with those.
+fn numbered(vocabulary: &Vocabulary) -> impl Iterator<Item = (RowId, usize)> {
+    (0..vocabulary.len() as RowId).filter_map(|row| {
+        let number: u32 = str::from_utf8(vocabulary.name(row)).ok()?.parse().ok()?;
+        (number < DIRECT).then_some((row, number as usize))
+    })
+}
+
 impl Names {
     pub fn new(vocabulary: Vocabulary, scaling: &SparseScaling) -> Self {
         let mut names = Self { vocabulary, by_number: Pages::zeroed(DIRECT as usize + 1), end: 0 };
-        for row in 0..names.vocabulary.len() as RowId {
-            let name = str::from_utf8(names.vocabulary.name(row)).unwrap_or_default();
-            if let Some(number) =
-                name.parse().ok().filter(|&number: &usize| number < DIRECT as usize)
-            {
-                (names.by_number[number].not_row, names.end) = (!row, names.end.max(number + 1));
-            }
+        for (row, number) in numbered(&names.vocabulary) {
+            (names.by_number[number].not_row, names.end) = (!row, names.end.max(number + 1));
         }
         names.refresh(scaling);
         names
     }
 
     pub fn with_intercept(scaling: &SparseScaling) -> Self {
-        let mut vocabulary = Vocabulary::with_capacity(0);
+        let mut vocabulary = Vocabulary::default();
         vocabulary
             .intern(Key::of(INTERCEPT_NAME).hash, |out| out.extend_from_slice(INTERCEPT_NAME));
         Self::new(vocabulary, scaling)
@@ -58,8 +61,32 @@ impl Names {
 
     pub fn keep(&mut self, tape: &mut Tape) {
         self.vocabulary.keep(tape);
-        tape.value(&mut self.end);
-        tape.slice(&mut self.by_number[..self.end]);
+        tape.number(&mut self.end);
+        self.end = self.end.min(DIRECT as usize);
+        if tape.is_reading() {
+            self.by_number = Pages::zeroed(DIRECT as usize + 1);
+        }
+        for (row, number) in numbered(&self.vocabulary) {
+            let factor = tape.pass(self.by_number[number].factor);
+            if tape.is_reading() {
+                self.by_number[number] = Entry { not_row: !row, factor };
+            }
+        }
+    }
+
+    /// Follows the vocabulary's new numbers.
+    pub fn renumber(&mut self, numbers: &[RowId]) {
+        for entry in self.by_number[..self.end].iter_mut().filter(|entry| entry.not_row != 0) {
+            entry.not_row = !numbers[!entry.not_row as usize];
+        }
+    }
+
+    /// The memory of the array, in whole huge pages.
+    pub fn array_bytes(&self) -> usize {
+        match self.end * size_of::<Entry>() {
+            0 => 0,
+            bytes => bytes.next_multiple_of(2 << 20) + (2 << 20),
+        }
     }
 
     /// Works out every factor again.

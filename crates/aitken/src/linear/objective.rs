@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::calibration::Calibration;
 use super::curvature::Hessian;
 use super::example::{DENSE, Example, SPARSE, outputs, row_width};
+use crate::classes::Forecast;
 use crate::kernels::{Simd, vectorised};
+use crate::merge::Shards;
 use crate::options::{Curvature, Loss, Method, Settings};
 use crate::params::{Feature, Gradient, Params};
 use crate::train::{Model, Outcome, Totals};
@@ -33,6 +35,18 @@ pub(super) struct Tracked {
 }
 
 impl Tracked {
+    /// What is no sum is the last model's.
+    pub fn merged(all: &Shards<&Self>) -> Self {
+        let total = |of: &dyn Fn(&Self) -> f64| all.total(|own| Some(of(own))).max(0.0);
+        Self {
+            norms: [SPARSE, DENSE].map(|table| total(&|own| own.norms[table])),
+            sizes: [SPARSE, DENSE].map(|table| total(&|own| own.sizes[table])),
+            factors: total(&|own| own.factors),
+            slopes: total(&|own| own.slopes),
+            ..all.members[all.members.len() - 1].clone()
+        }
+    }
+
     pub fn is_valid(&self) -> bool {
         let mut sums = self.norms.iter().chain(&self.sizes).chain([&self.factors, &self.slopes]);
         self.calibration.is_valid() && self.residual >= 0.0 && sums.all(|&sum| sum >= 0.0)
@@ -49,6 +63,8 @@ pub(super) struct Objective {
     scales_steps: bool,
     calibrates: bool,
     pub tracked: Tracked,
+    /// Present if predictions are wanted.
+    pub forecast: Option<Forecast>,
     /// The sum of the weights of the examples probed, and their number.
     pub probed: [f64; 2],
     /// The calibration's factor after the last row that was new.
@@ -74,6 +90,7 @@ impl Objective {
             scales_steps: !settings.is_paper(),
             calibrates: !(is_optimal && loss == Loss::Logistic && margin == 0.0),
             tracked,
+            forecast: None,
             probed: [0.0; 2],
             sharpest: 1.0,
             scores: Vec::new(),
@@ -82,6 +99,12 @@ impl Objective {
             wrong: Vec::new(),
             hessian: Hessian::default(),
         }
+    }
+
+    /// A score for each class, or a regressor's one.
+    fn score_averages(&mut self, example: &Example, tables: &[Params]) {
+        vectorised!(simd => example.score::<_, true>(simd, tables, &mut self.scores));
+        self.scores.resize(example.classes.max(1), 0.0);
     }
 
     /// Lets the calibration see the row, if it is its turn.
@@ -93,8 +116,7 @@ impl Objective {
         {
             return;
         }
-        vectorised!(simd => example.score::<_, true>(simd, tables, &mut self.scores));
-        self.scores.resize(example.classes, 0.0);
+        self.score_averages(example, tables);
         self.probed = [self.probed[0] + f64::from(example.weight), self.probed[1] + 1.0];
         let weight = f64::from(example.weight) * self.probed[1] / self.probed[0].max(1e-30);
         self.tracked.calibration.update(
@@ -196,6 +218,14 @@ impl Model for Objective {
     }
 
     fn preview(&mut self, example: &Example, tables: &[Params]) {
+        if let Some(mut forecast) = self.forecast.take() {
+            self.score_averages(example, tables);
+            match example.classes {
+                0 => forecast.answers.push(self.scores[0]),
+                _ => forecast.add(&self.scores),
+            }
+            self.forecast = Some(Forecast { known: example.classes, ..forecast });
+        }
         self.probe(example, tables);
         self.sharpest = self.tracked.calibration.sharpness;
     }
@@ -224,6 +254,17 @@ impl Model for Objective {
         let input_norm = f64::from(example.norms[SPARSE] + example.norms[DENSE]);
         let loss = if input_norm.is_finite() { loss * f64::from(example.weight) } else { f64::NAN };
         Outcome { loss, examples: 1, labels: 1, input_norm, weight: example.weight }
+    }
+
+    /// The latest weights follow a change by themselves, so their loss hides that the averages lag.
+    fn error(&mut self, example: &Example, tables: &[Params], totals: &Totals) -> Option<f64> {
+        self.score_averages(example, tables);
+        if example.classes == 0 {
+            let residual = f64::from(self.scores[0] - example.target);
+            return Some(residual.abs() / self.loss_unit(totals).sqrt());
+        }
+        let gold = self.scores[example.target as usize];
+        Some(self.scores.iter().any(|&score| score > gold).into())
     }
 
     /// A step moves a score in proportion to the squared length of the input. The two tables share

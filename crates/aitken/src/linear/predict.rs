@@ -8,7 +8,7 @@ use super::example::Example;
 use super::model::Linear;
 use super::targets::number;
 use crate::binding::Reading;
-use crate::data::{Chunk, Input, RowReader, check_inputs};
+use crate::data::{Chunk, Input, Parcel, Reader, RowReader, check_inputs};
 use crate::error::{Error, Result};
 use crate::kernels::{Simd, vectorised};
 use crate::metrics::{ClassScorer, Evaluation, NumberScorer};
@@ -100,7 +100,7 @@ impl Linear {
     }
 
     /// A regressor's prediction, rounded to the digits that its weights can tell.
-    fn value(origin: f64, score: f32) -> f64 {
+    pub(super) fn value(origin: f64, score: f32) -> f64 {
         let value = origin + f64::from(score);
         let digits = 6.0 + (value.abs() / f64::from(score.abs())).log10().max(0.0);
         format!("{value:.*e}", digits.min(16.0) as usize).parse().unwrap_or(value)

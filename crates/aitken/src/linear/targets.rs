@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::classes::Classes;
 use crate::error::{Error, Result, quoted};
+use crate::merge::Shards;
 
 /// A larger label would overflow the 32 bits of its gradient.
 const MAX_LABEL: f64 = 1e15;
@@ -49,15 +50,35 @@ impl Targets {
         sound.then_some(Self { classes, counts, origin })
     }
 
+    /// The classes of all, and the number there of each model's own.
+    pub fn merged(all: &Shards<&Self>) -> Result<(Self, Vec<Vec<usize>>)> {
+        let mut merged = Self::new(all.members[0].origin);
+        let mut adopt =
+            |own: &&Self| own.classes.names().iter().map(|label| merged.admit(label)).collect();
+        let numbers = all.members.iter().map(&mut adopt).collect::<Result<_>>()?;
+        for (label, count) in merged.classes.names().iter().zip(&mut merged.counts) {
+            *count =
+                all.total(|own| Some(own.counts[own.classes.find(label)? as usize] as f64)) as u64;
+        }
+        Ok((merged, numbers))
+    }
+
+    /// The number of a class, which is added if it is new.
+    #[inline]
+    pub fn admit(&mut self, label: &str) -> Result<usize> {
+        let class = self.classes.intern(label)?;
+        self.counts.resize(self.classes.len(), 0);
+        Ok(class as usize)
+    }
+
     /// The class's number, which is counted, or the centred label.
     #[inline]
     pub fn take(&mut self, label: &str) -> Result<f32> {
         if let Some(origin) = self.origin {
             return Ok((number(label)? - origin) as f32);
         }
-        let class = self.classes.intern(label)?;
-        self.counts.resize(self.classes.len(), 0);
-        self.counts[class as usize] += 1;
+        let class = self.admit(label)?;
+        self.counts[class] += 1;
         Ok(class as f32)
     }
 }

@@ -1,17 +1,18 @@
 //! The linear model against finite differences, and against optima that are known in closed form.
 
+use super::Linear;
 use super::example::{DENSE, Example, SPARSE, outputs};
 use super::objective::{Objective, Tracked};
-use super::{Linear, Trainer};
 use crate::kernels::LANES;
 use crate::options::Curvature;
 use crate::params::{DIRECTION, Feature, Gradient, Params};
 use crate::testing::{Random, STEP, assert_close, give_direction, go_along, options, written_out};
 use crate::train::Model;
-use crate::{Input, Kind};
+use crate::{Input, Kind, Trainer};
 
 fn train(text: &str, settings: &str) -> Linear {
-    let trained = Trainer::new(options(settings)).train(&[Input::memory("data", text)], |_| {});
+    let trained =
+        Trainer::new(Kind::Linear, options(settings)).train(&[Input::memory("data", text)], |_| {});
     Linear::from_bytes(trained.unwrap().0.bytes()).unwrap()
 }
 
@@ -297,4 +298,15 @@ fn no_change_to_a_model_with_a_valid_checksum_makes_it_panic() {
         }
     }
     assert!(refused > end);
+}
+
+impl Linear {
+    /// Makes it as if it had seen its data so many times over.
+    pub(crate) fn age(&mut self, times: u64) {
+        let totals = &mut self.totals;
+        [&mut totals.examples, &mut totals.steps].into_iter().for_each(|count| *count *= times);
+        for table in &mut self.tables {
+            table.claimed().for_each(|slot| *table.row_mut(slot).updates *= times);
+        }
+    }
 }

@@ -28,10 +28,7 @@ pub(super) struct Unscaled {
 impl Linear {
     /// What a value of 1 adds to each output, in a sparse row.
     pub(super) fn sparse_weights(&self, row: RowId) -> impl Iterator<Item = f64> {
-        let factor = match row {
-            INTERCEPT => self.scaling.intercept,
-            _ => self.scaling.sparse.factors()(row),
-        };
+        let factor = self.scaling.factor(row);
         let weights = &self.tables[SPARSE].row(row)[..outputs(self.labels().len())];
         weights.iter().map(move |&weight| f64::from(weight) * f64::from(factor))
     }

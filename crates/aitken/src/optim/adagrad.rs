@@ -12,11 +12,10 @@
 
 use super::descent::Descent;
 use super::row_sums::RowSums;
-use super::{Optimizer, Step};
+use super::{Optimizer, Penalty, Step};
 use crate::kernels::vectorised;
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId, planes};
-use crate::tape::Tape;
 
 /// A resumed model has only counts. Take it that each update added this to G / δ.
 const USUAL_SQUARE: f32 = 0.1;
@@ -76,8 +75,8 @@ impl Optimizer for Adagrad {
         self.descent.penalty.charge(rate, step);
     }
 
-    fn keep(&mut self, tape: &mut Tape) {
-        self.descent.penalty.keep(tape);
+    fn penalty(&mut self) -> &mut Penalty {
+        &mut self.descent.penalty
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {

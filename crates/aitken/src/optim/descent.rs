@@ -31,10 +31,20 @@ pub(super) struct Descent {
     due: Vec<RowId>,
 }
 
-/// The weight of a row's newest value in its average.
+/// A smaller share of a difference would be lost in the rounding of an average.
+const LEAST_SHARE: f32 = 1.0 / (1 << 16) as f32;
+
+/// No step falls below this share of the first, or it would be lost in the rounding of its weight.
+pub(super) const LEAST_STEP: f32 = 1e-5;
+
+/// The weight of a row's newest value in its average. One that is too small is paid out in lumps,
+/// at updates that the golden ratio spreads evenly.
 #[inline(always)]
-fn share(updates: u64, power: f32) -> f32 {
-    (power + 1.0) / (updates as i64 as f32 + power)
+pub(super) fn share(updates: u64, power: f32) -> f32 {
+    let share = (power + 1.0) / (updates as i64 as f32 + power);
+    let draw = ((updates as u32).wrapping_mul(0x9E37_79B9) >> 1) as i32 as f32;
+    let lump = if share > LEAST_SHARE { share } else { LEAST_SHARE };
+    if share > draw * (LEAST_SHARE / (1_u32 << 31) as f32) { lump } else { 0.0 }
 }
 
 /// Updates cells up to the first that does not exist yet, and returns the features from there on.

@@ -13,6 +13,8 @@ mod smd;
 mod tests;
 mod tonga;
 
+use penalty::Penalty;
+
 use crate::error::Result;
 use crate::options::{Method, Settings};
 use crate::params::{Feature, Gradient, Params, RowId};
@@ -51,8 +53,12 @@ trait Optimizer: Send {
 
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step);
 
+    fn penalty(&mut self) -> &mut Penalty;
+
     /// Lists all that changes from step to step, but for what lies in the table.
-    fn keep(&mut self, tape: &mut Tape);
+    fn keep(&mut self, tape: &mut Tape) {
+        self.penalty().keep(tape);
+    }
 
     /// Leaves the final weights in `params`. No step may follow.
     fn finish(self: Box<Self>, params: &mut Params);
@@ -65,6 +71,12 @@ enum Scope {
     EachTable(Vec<Box<dyn Optimizer>>),
     /// It needs the curvature between the tables too.
     Joint(Box<second_order::SecondOrder>),
+}
+
+impl Default for Online {
+    fn default() -> Self {
+        Self(Scope::EachTable(Vec::new()))
+    }
 }
 
 /// The optimiser that the settings name, with its state laid out in `params`.
@@ -134,6 +146,13 @@ impl Online {
                 let steps: Vec<_> = (0..tables.len()).map(plan).collect();
                 joint.step(tables, gradients, &steps)
             }
+        }
+    }
+
+    /// Follows [`Params::retain`], with the numbers that it gave.
+    pub fn retain(&mut self, table: usize, slots: &[RowId]) {
+        if let Scope::EachTable(each) = &mut self.0 {
+            each.get_mut(table).into_iter().for_each(|own| own.penalty().retain(slots));
         }
     }
 

@@ -12,7 +12,7 @@
 use super::Step;
 use crate::kernels::{self, Matrix, Simd, vectorised};
 use crate::options::Settings;
-use crate::params::{Feature, Params, Slot};
+use crate::params::{Feature, NO_ROW, Params, RowId, Slot, retain_rows};
 use crate::tape::Tape;
 
 pub(super) struct Penalty {
@@ -57,7 +57,21 @@ impl Penalty {
         tape.value(&mut self.due);
         tape.list(&mut self.paid);
         tape.value(&mut self.rate);
+        if tape.is_reading() {
+            self.slack = Matrix::default();
+        }
         tape.matrix(&mut self.slack);
+    }
+
+    pub fn retain(&mut self, slots: &[RowId]) {
+        retain_rows(&mut self.paid, slots);
+        let (rows, width, mut kept) = (self.slack.rows(), self.slack.width(), 0);
+        for slot in (0..rows).filter(|&slot| slots[slot] != NO_ROW) {
+            self.slack.values_mut().copy_within(slot * width..(slot + 1) * width, kept * width);
+            kept += 1;
+        }
+        self.slack.values_mut()[kept * width..].fill(0.0);
+        self.slack.reshape(kept, width);
     }
 
     pub fn has_l1(&self) -> bool {

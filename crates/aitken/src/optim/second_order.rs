@@ -59,6 +59,7 @@ impl SecondOrder {
 
     pub fn keep(&mut self, tape: &mut Tape) {
         let mut numbers = Vec::from_iter(self.numbers.drain());
+        numbers.sort_unstable();
         tape.json(&mut numbers);
         self.numbers.extend(numbers);
         tape.json(&mut self.weights);

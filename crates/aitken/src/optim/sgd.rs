@@ -8,11 +8,10 @@
 //! paper's CRF table. L. Bottou, "Stochastic Gradient Descent Tricks", 2012.
 
 use super::descent::Descent;
-use super::{Optimizer, Step};
+use super::{Optimizer, Penalty, Step};
 use crate::kernels::vectorised;
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId};
-use crate::tape::Tape;
 
 /// A row with fewer updates is not worth the memory of an average.
 const AVERAGE_FROM: u64 = 8;
@@ -62,8 +61,8 @@ impl Optimizer for Sgd {
         }
     }
 
-    fn keep(&mut self, tape: &mut Tape) {
-        self.descent.penalty.keep(tape);
+    fn penalty(&mut self) -> &mut Penalty {
+        &mut self.descent.penalty
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {

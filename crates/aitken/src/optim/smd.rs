@@ -12,13 +12,12 @@
 //! N. Schraudolph, M. Schmidt and K. Murphy, "Accelerated Training of Conditional Random Fields
 //! with Stochastic Gradient Methods", ICML 2006.
 
-use super::descent::Descent;
+use super::descent::{Descent, LEAST_STEP};
 use super::row_sums::RowSums;
-use super::{Optimizer, Step};
+use super::{Optimizer, Penalty, Step};
 use crate::kernels::{self, vectorised};
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId, planes};
-use crate::tape::Tape;
 
 /// The published rule has no upper bound. Where a step is too long, v swings ever wider; with this
 /// bound the swings lower η, and without it they can raise η until training diverges.
@@ -78,7 +77,7 @@ impl Optimizer for Smd {
             for (row, sum) in self.gradients.iter() {
                 let [steps, direction] = planes(params.row_mut(params.slot(row)).state, sum.len());
                 for ((step, v), g) in steps.iter_mut().zip(&mut *direction).zip(sum) {
-                    *step *= (1.0 - mu * g * *v).clamp(0.5, MOST_GROWTH);
+                    *step = LEAST_STEP.max(*step * (1.0 - mu * g * *v).clamp(0.5, MOST_GROWTH));
                     *v = decay * *v - rate as f32 * *step * g;
                 }
                 if let Some(product) = self.products.get(row) {
@@ -90,8 +89,8 @@ impl Optimizer for Smd {
         self.descent.penalty.charge(rate, step);
     }
 
-    fn keep(&mut self, tape: &mut Tape) {
-        self.descent.penalty.keep(tape);
+    fn penalty(&mut self) -> &mut Penalty {
+        &mut self.descent.penalty
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {

@@ -206,3 +206,13 @@ fn sgd_equals_the_dense_rule() {
     compare("optimizer=sgd preset=paper", |_| 0.0);
     compare("optimizer=sgd lambda=0.05", |_| 0.05);
 }
+
+#[test]
+fn an_average_in_32_bits_keeps_moving_past_four_billion_updates() {
+    let (mut average, mut exact) = (1.0_f32, 1.0_f64);
+    for updates in (1 << 32) - (1 << 23)..(1 << 32) + (1 << 23) {
+        average += super::descent::share(updates, 1.0) * (2.0 - average);
+        exact += 2.0 / (updates as f64 + 1.0) * (2.0 - exact);
+    }
+    assert_close((f64::from(average) - 1.0) / (exact - 1.0), 1.0, 0.02);
+}

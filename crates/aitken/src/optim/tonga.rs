@@ -16,7 +16,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::row_sums::RowSums;
 use super::sgd::Sgd;
-use super::{Optimizer, Step};
+use super::{Optimizer, Penalty, Step};
 use crate::kernels::{self, Matrix, Simd, vectorised};
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId};
@@ -142,12 +142,16 @@ impl Optimizer for Tonga {
         self.sgd.step(params, &self.natural, step);
     }
 
+    fn penalty(&mut self) -> &mut Penalty {
+        self.sgd.penalty()
+    }
+
     fn keep(&mut self, tape: &mut Tape) {
         self.sgd.keep(tape);
         tape.each(&mut self.blocks, |block, tape| {
             tape.matrix(&mut block.columns);
             tape.list(&mut block.factors);
-            let side = tape.pass(block.gram.nrows());
+            let side = block.factors.len().min(RANK + BETWEEN_CUTS);
             block.gram.resize_mut(side, side, 0.0);
             tape.slice(block.gram.as_mut_slice());
         });

@@ -15,14 +15,14 @@ macro_rules! options {
         pub(crate) struct Settings {
             $($(#[$attribute])* pub $field: $type,)*
             #[serde(skip)]
-            pub stop: super::Stop,
+            pub watch: super::Watch,
         }
 
         impl Default for Settings {
             fn default() -> Self {
                 Self {
                     $($field: Value::parse($default).expect("a declared default is valid"),)*
-                    stop: Default::default(),
+                    watch: Default::default(),
                 }
             }
         }

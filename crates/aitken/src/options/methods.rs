@@ -46,6 +46,36 @@ impl Method {
 }
 
 impl Settings {
+    /// Refuses what cannot go with the options for a stream.
+    pub(super) fn check_stream(&self) -> Result<()> {
+        let first = |flags: &[(&'static str, bool)]| flags.iter().find(|f| f.1).map(|f| f.0);
+        let own = first(&[("--max-memory", self.max_memory.is_some()), ("--drift", self.drift)]);
+        let watch = &self.watch;
+        let any = first(&[("--checkpoint-every", watch.saves), ("--predictions", watch.predicts)]);
+        let fixed = [
+            ("--preset paper", self.is_paper()),
+            ("--optimizer 2sgd", self.optimizer == Method::SecondOrder),
+        ];
+        let (cause, remedy) = match (any.or(own), own.zip(first(&fixed))) {
+            _ if watch.is_session && !self.is_one_pass() => (
+                "these options need all the data at once".into(),
+                "use `fit`, or give an online --optimizer and leave out --restart-after and any choice of weights",
+            ),
+            (Some(flag), _) if !self.is_one_pass() => (
+                format!("{flag} needs one pass of an online optimiser"),
+                "give --passes 1 and such an --optimizer, and leave out --restart-after and any choice of weights",
+            ),
+            (_, Some((flag, other))) => {
+                (format!("{flag} cannot go with {other}"), "leave one of them out")
+            }
+            _ if watch.predicts && self.shuffle_seed().is_some() => {
+                ("--predictions come in the order of the data".into(), "leave --shuffle out")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::usage(cause).remedy(remedy))
+    }
+
     pub(super) fn check_method(&self, kind: Kind) -> Result<()> {
         let method = self.optimizer;
         let refuse = |what: &str, remedy: &str| {

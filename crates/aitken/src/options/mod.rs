@@ -4,6 +4,7 @@
 mod declare;
 mod defaults;
 mod list;
+mod memory;
 mod methods;
 mod stop;
 mod value;
@@ -11,9 +12,11 @@ mod value;
 use defaults::{defaults, paper, tuned};
 use list::SPECS;
 pub(crate) use list::*;
+pub(crate) use memory::Share;
 pub(crate) use methods::Curvature;
 use serde_json::{Map, Value};
 pub use stop::Stop;
+pub(crate) use stop::Watch;
 
 use crate::Kind;
 use crate::error::{Error, Result, quoted};
@@ -64,7 +67,7 @@ fn inapplicable(kind: Kind, name: &str) -> Error {
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     given: Vec<(String, String)>,
-    stop: Stop,
+    pub(crate) watch: Watch,
 }
 
 impl Options {
@@ -90,12 +93,27 @@ impl Options {
 
     /// Lets `stop` end training.
     pub fn stop_on(&mut self, stop: Stop) -> &mut Self {
-        self.stop = stop;
+        self.watch.stop = stop;
         self
     }
 
+    fn gives(&self, name: &str) -> bool {
+        self.given.iter().any(|given| given.0 == name)
+    }
+
+    /// What a later run must be given, to learn from the same data as this one does.
+    pub(crate) fn lasting(&self) -> Vec<(String, String)> {
+        let implied = self.watch.predicts.then(|| ("shuffle".into(), "off".into()));
+        self.given.iter().filter(|given| given.0 != "threads").cloned().chain(implied).collect()
+    }
+
+    /// Takes these wherever it is silent.
+    pub(crate) fn lay_over(&mut self, earlier: Vec<(String, String)>) {
+        self.given.splice(..0, earlier);
+    }
+
     fn over(&self, kind: Kind, mut settings: Settings) -> Result<Settings> {
-        settings.stop = self.stop.clone();
+        settings.watch = self.watch.clone();
         self.given.iter().try_for_each(|(name, value)| settings.set(kind, name, value))?;
         Ok(settings)
     }
@@ -122,8 +140,18 @@ impl Options {
             }
         }
         // Either way of giving the penalty replaces that of the preset or the resumed model.
-        if self.given.iter().any(|(name, _)| name == "l2" || name == "lambda") {
+        if self.gives("l2") || self.gives("lambda") {
             (base.l2, base.lambda) = (0.0, 0.0);
+        }
+        // Under L1 the weights take long to settle, so the early ones must fade sooner.
+        if asked.l1 > 0.0 && resumed.is_none() {
+            base.average_power = Settings::default().average_power;
+        }
+        if asked.drift || self.watch.predicts {
+            base.shuffle = Shuffle::Off;
+        }
+        if !self.over(kind, base.clone())?.is_one_pass() {
+            (base.max_memory, base.drift) = (None, false);
         }
         let settings = self.over(kind, base)?;
         if settings.l2 > 0.0 && settings.lambda > 0.0 {
@@ -136,6 +164,7 @@ impl Options {
                 .remedy("a weight that swings back must not get the larger step: lower --beta"));
         }
         settings.check_method(kind)?;
+        settings.check_stream()?;
         Ok(settings)
     }
 }
@@ -163,6 +192,18 @@ impl Settings {
     /// Whether all the data is read before any of it is learned from.
     pub fn is_cached(&self) -> bool {
         self.passes != Some(1) || self.optimizer.is_batch() || self.chooses_weights()
+    }
+
+    /// Whether each example is learned from once, as it comes.
+    pub fn is_one_pass(&self) -> bool {
+        !self.is_cached() && self.restart_after == 0
+    }
+
+    /// The first flag that differs, of those that a training state depends on.
+    pub fn differs_from(&self, other: &Self, kind: Kind) -> Option<String> {
+        let (own, other) = (self.stored(kind), other.stored(kind));
+        let mut keys = own.keys().filter(|&key| key != "max_memory");
+        keys.find(|&key| own.get(key) != other.get(key)).map(|key| key.replace('_', "-"))
     }
 
     /// The seed of the shuffle, if there is to be one.

@@ -1,4 +1,4 @@
-//! A way to end a run from outside.
+//! A way to end a run from outside, and what else a run knows of its caller.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,5 +18,22 @@ impl Stop {
 
     pub(crate) fn check(&self) -> Result<()> {
         if self.0.load(Ordering::Relaxed) { Err(Error::interrupted()) } else { Ok(()) }
+    }
+}
+
+/// What the caller does with a run. No model stores it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Watch {
+    pub stop: Stop,
+    /// Whether it takes checkpoints, and predictions, and whether it will bring more data.
+    pub saves: bool,
+    pub predicts: bool,
+    pub is_session: bool,
+}
+
+impl Watch {
+    /// Fails after a request to stop, unless the run is to save first.
+    pub fn check(&self) -> Result<()> {
+        if self.saves { Ok(()) } else { self.stop.check() }
     }
 }

@@ -1,8 +1,10 @@
 //! Work on batches in several threads, with the results in the order of the input.
 
 mod ahead;
+mod relay;
 
 pub(crate) use ahead::Ahead;
+pub(crate) use relay::Relay;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use crate::error::{Error, Result};

@@ -1,8 +1,6 @@
 //! Equal-sized records of floats in large chunks, so that adding one never moves another.
 
-use super::Pages;
-
-const MIN_CHUNK_FLOATS: usize = 2 << 20;
+use super::{NO_ROW, Pages, RowId};
 
 pub(super) struct Arena {
     chunks: Vec<Pages<f32>>,
@@ -10,12 +8,23 @@ pub(super) struct Arena {
     shift: u32,
     stride: usize,
     len: u32,
+    /// A chunk is from this long to twice that.
+    chunk_bytes: usize,
 }
 
 impl Arena {
-    pub fn new(stride: usize) -> Self {
-        let shift = MIN_CHUNK_FLOATS.div_ceil(stride.max(1)).next_power_of_two().ilog2();
-        Self { chunks: Vec::new(), shift, stride, len: 0 }
+    pub fn new(stride: usize, chunk_bytes: usize) -> Self {
+        let shift = chunk_bytes.div_ceil(4 * stride.max(1)).next_power_of_two().ilog2();
+        Self { chunks: Vec::new(), shift, stride, len: 0, chunk_bytes }
+    }
+
+    /// An empty one with the same size of chunk.
+    pub fn with_stride(&self, stride: usize) -> Self {
+        Self::new(stride, self.chunk_bytes)
+    }
+
+    pub fn len(&self) -> usize {
+        self.len as usize
     }
 
     /// Adds a record of zeros.
@@ -52,12 +61,32 @@ impl Arena {
         &self.chunks[chunk][start..]
     }
 
-    /// Moves every record to one of a new size. Each old chunk is freed as soon as it is copied,
-    /// so the two tables never exist side by side.
-    pub fn restride(&mut self, stride: usize, mut copy: impl FnMut(&[f32], &mut [f32])) {
-        let old = std::mem::replace(self, Self::new(stride));
-        for chunk in old.chunks {
-            for index in 0..((old.len - self.len) as usize).min(1 << old.shift) {
+    /// Moves every record to one of a new size.
+    pub fn restride(&mut self, stride: usize, copy: impl FnMut(&[f32], &mut [f32])) {
+        self.move_to(self.with_stride(stride), |_| true, copy);
+    }
+
+    pub fn limit_chunks(&mut self, bytes: usize) {
+        self.move_to(Self::new(self.stride, bytes), |_| true, |from, to| to.copy_from_slice(from));
+    }
+
+    /// Drops the records that have no new number.
+    pub fn retain(&mut self, numbers: &[RowId]) {
+        let stays = |index: usize| numbers[index] != NO_ROW;
+        self.move_to(self.with_stride(self.stride), stays, |from, to| to.copy_from_slice(from));
+    }
+
+    /// Each old chunk is freed as soon as it is copied, so the two never exist side by side.
+    fn move_to(
+        &mut self,
+        empty: Self,
+        stays: impl Fn(usize) -> bool,
+        mut copy: impl FnMut(&[f32], &mut [f32]),
+    ) {
+        let old = std::mem::replace(self, empty);
+        for (first, chunk) in (0..).step_by(1 << old.shift).zip(old.chunks) {
+            let count = (old.len as usize - first).min(1 << old.shift);
+            for index in (0..count).filter(|index| stays(first + index)) {
                 let new = self.push();
                 copy(&chunk[index * old.stride..][..old.stride], self.get_mut(new));
             }

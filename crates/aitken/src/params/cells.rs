@@ -62,6 +62,11 @@ impl Cells {
         &mut self.pages[..self.len]
     }
 
+    /// The cells from `len` on must be zero.
+    pub fn truncate(&mut self, len: usize) {
+        self.len = len;
+    }
+
     /// Adds cells until there are `len`.
     #[inline(always)]
     pub fn cover(&mut self, len: usize) {

@@ -2,6 +2,7 @@
 
 use super::{Feature, Params, RowId};
 use crate::kernels::{self, Matrix, Simd};
+use crate::tape::Tape;
 
 /// A gradient in factored form: a sum of outer products, input × error. The row of each feature
 /// has the gradient `value · error`, and the product is never written out.
@@ -28,6 +29,19 @@ impl Gradient {
     pub fn clear(&mut self) {
         self.inputs.clear();
         self.ends.clear();
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        tape.value(&mut self.tolerance);
+        tape.list(&mut self.inputs);
+        tape.ends(&mut self.ends, self.inputs.len());
+        self.errors.reshape(self.ends.len(), self.errors.width());
+        tape.matrix(&mut self.errors);
+        tape.require(self.errors.rows() == self.ends.len());
+    }
+
+    pub fn inputs_mut(&mut self) -> &mut [Feature] {
+        &mut self.inputs
     }
 
     /// Whether an error is large enough to be kept.

@@ -4,20 +4,28 @@ use super::{Params, RowId, Rows};
 use crate::tape::Tape;
 
 impl Params {
-    /// Makes it as it was when new, but for its width.
-    pub fn drop_rows(&mut self) {
-        *self = Self { intercept: self.intercept, ..Self::new(self.width) };
+    /// To read, this drops all rows. The optimiser must then lay out its planes.
+    pub fn keep_width(&mut self, tape: &mut Tape) {
+        let width = tape.width(self.width);
+        if tape.require(width > 0) && tape.is_reading() {
+            let (intercept, chunk_bytes) = (self.intercept, self.chunk_bytes);
+            *self = Self { intercept, ..Self::new(width) };
+            self.limit_chunks(chunk_bytes);
+        }
     }
 
-    /// To read, it must have no rows, and the planes that it had. Every row gets its slot back.
-    pub fn keep(&mut self, tape: &mut Tape) {
-        self.widen(tape.pass(self.width));
+    /// Every row gets its slot back. Their numbers lie below `most`.
+    pub fn keep_rows(&mut self, most: usize, tape: &mut Tape) {
         let mut rows: Vec<RowId> = match &self.rows {
             Rows::Cells(_) => (0..self.slot_count() as RowId - 1).collect(),
             Rows::Wide(wide) => wide.owners(),
         };
-        tape.list(&mut rows);
+        rows.resize(tape.count(rows.len(), 4 * self.width), 0);
+        tape.slice(&mut rows);
         for row in rows {
+            if !tape.require((row as usize) < most) {
+                return;
+            }
             let slot = self.claim(row);
             let had_state = !self.state(slot).is_empty();
             if tape.pass(u8::from(had_state)) > u8::from(had_state) {

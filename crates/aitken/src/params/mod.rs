@@ -8,12 +8,14 @@ mod cells;
 mod gradient;
 mod keep;
 mod pages;
+mod retain;
 mod wide;
 
 pub(crate) use cells::Cell;
 use cells::{Cells, HAS_STATE, MAX_PLANES};
 pub(crate) use gradient::Gradient;
 pub(crate) use pages::Pages;
+pub(crate) use retain::{numbered, pack_rows, retain_rows};
 use wide::Wide;
 
 use crate::kernels::{prefetch, prefetch_row};
@@ -26,6 +28,8 @@ pub(crate) const NO_ROW: RowId = RowId::MAX;
 
 /// The plane that holds v, where an optimiser asks a model for Hv.
 pub(crate) const DIRECTION: usize = 1;
+
+const CHUNK_BYTES: usize = 8 << 20;
 
 pub(crate) const MAX_STAMP: u32 = HAS_STATE - 1;
 
@@ -85,14 +89,36 @@ pub(crate) struct Params {
     averaged: bool,
     /// The row of an intercept, which no penalty applies to.
     pub intercept: Option<RowId>,
+    /// How much memory wide rows ask for at a time.
+    chunk_bytes: usize,
 }
 
 impl Params {
     /// `width` is 1 or padded.
     pub fn new(width: usize) -> Self {
-        let rows =
-            if width == 1 { Rows::Cells(Cells::new()) } else { Rows::Wide(Wide::new(width)) };
-        Self { width, rows, planes: Vec::new(), averaged: false, intercept: None }
+        let rows = if width == 1 {
+            Rows::Cells(Cells::new())
+        } else {
+            Rows::Wide(Wide::new(width, CHUNK_BYTES))
+        };
+        Self {
+            width,
+            rows,
+            planes: Vec::new(),
+            averaged: false,
+            intercept: None,
+            chunk_bytes: CHUNK_BYTES,
+        }
+    }
+
+    /// Makes it ask for at most about this much memory at a time.
+    pub fn limit_chunks(&mut self, bytes: usize) {
+        if bytes < self.chunk_bytes {
+            self.chunk_bytes = bytes;
+            if let Rows::Wide(wide) = &mut self.rows {
+                wide.limit_chunks(bytes);
+            }
+        }
     }
 
     #[inline(always)]
@@ -122,7 +148,7 @@ impl Params {
             Rows::Wide(wide) => return wide.widen(old, width, &self.planes),
             Rows::Cells(cells) => std::mem::replace(cells, Cells::new()),
         };
-        let mut wide = Wide::new(width);
+        let mut wide = Wide::new(width, self.chunk_bytes);
         wide.reset_state(width * self.planes.len());
         self.rows = Rows::Wide(wide);
         for (row, cell) in (0..).zip(&cells.all()[1..]) {

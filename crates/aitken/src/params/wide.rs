@@ -2,7 +2,7 @@
 //! gets a *slot* for its weights at its first update, and *state* only when the optimiser asks.
 
 use super::arena::Arena;
-use super::{Feature, RowId, RowMut, Slot};
+use super::{Feature, NO_ROW, RowId, RowMut, Slot, numbered, retain_rows};
 use crate::kernels::{prefetch, prefetch_row};
 
 #[derive(Clone, Copy, Default)]
@@ -21,10 +21,49 @@ pub(super) struct Wide {
 }
 
 impl Wide {
-    pub fn new(width: usize) -> Self {
-        let mut weights = Arena::new(width);
+    pub fn new(width: usize, chunk_bytes: usize) -> Self {
+        let mut weights = Arena::new(width, chunk_bytes);
         weights.push();
-        Self { slots: vec![Slot(0)], meta: vec![Meta::default()], weights, state: Arena::new(0) }
+        let state = weights.with_stride(0);
+        Self { slots: vec![Slot(0)], meta: vec![Meta::default()], weights, state }
+    }
+
+    pub fn limit_chunks(&mut self, bytes: usize) {
+        self.weights.limit_chunks(bytes);
+        self.state.limit_chunks(bytes);
+    }
+
+    pub fn states(&self) -> usize {
+        self.state.len().saturating_sub(1)
+    }
+
+    /// See [`Params::retain`](super::Params::retain).
+    pub fn retain(&mut self, numbers: &[RowId], keep_state: &[bool], averaged: bool) -> Vec<RowId> {
+        // The first slot and the first record stand for none.
+        let [mut slots, mut records] = [self.meta.len(), self.state.len()]
+            .map(|len| Vec::from_iter((0..len).map(|at| at == 0)));
+        for row in (0..numbers.len()).filter(|&row| numbers[row] != NO_ROW) {
+            let slot = *self.slot(row as RowId);
+            let (record, own) = (self.meta[slot.index()].state, self.row_mut(slot));
+            slots[slot.index()] = true;
+            match own.state.rchunks(own.weights.len()).next() {
+                Some(_) if keep_state[row] => records[record as usize] = true,
+                Some(average) if averaged => own.weights.copy_from_slice(average),
+                _ => {}
+            }
+        }
+        let (slots, records) = (numbered(&slots), numbered(&records));
+        self.weights.retain(&slots);
+        self.state.retain(&records);
+        retain_rows(&mut self.meta, &slots);
+        for meta in self.meta.iter_mut().filter(|meta| meta.state > 0) {
+            meta.state =
+                Some(records[meta.state as usize]).filter(|&new| new != NO_ROW).unwrap_or(0);
+        }
+        retain_rows(&mut self.slots, numbers);
+        self.slots.iter_mut().for_each(|slot| *slot = Slot(slots[slot.index()]));
+        self.slots.push(Slot(0));
+        slots
     }
 
     /// A slot's weights, and those of the slots that lie right after it.
@@ -34,7 +73,7 @@ impl Wide {
 
     /// Drops all state. The next has `size` values a row.
     pub fn reset_state(&mut self, size: usize) {
-        self.state = Arena::new(size);
+        self.state = self.state.with_stride(size);
         self.state.push();
         for meta in &mut self.meta {
             (meta.state, meta.stamp) = (0, 0);

@@ -33,8 +33,9 @@ pub(crate) fn compress(kind: Kind, file: ModelFile) -> Result<ModelFile> {
     Ok(ModelFile { bytes, ..file })
 }
 
-/// The file inside a compact model, and any other model as it is.
+/// The file inside a compact model or a checkpoint, and any other model as it is.
 pub(crate) fn expanded(bytes: &[u8], kind: Kind) -> Result<Cow<'_, [u8]>> {
+    let bytes = super::state::without_state(bytes);
     if container::description(bytes, kind)?.get("compact").is_none() {
         return Ok(Cow::Borrowed(bytes));
     }

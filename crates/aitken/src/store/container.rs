@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use safetensors::tensor::TensorView;
@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::state::{Source, State, TRAILER, model_length, without_state};
 use crate::Kind;
 use crate::data::{Input, check_inputs};
 use crate::error::{Error, Result, quoted};
@@ -95,20 +96,47 @@ fn check_magic(bytes: &[u8]) -> Result<()> {
 
 /// Reads a model file and hands its bytes to `parse`. Any error names the file.
 pub(crate) fn open<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-    read(path).and_then(|bytes| parse(&bytes)).map_err(|error| error.in_file(path.display()))
+    read(path).and_then(|(bytes, _)| parse(&bytes)).map_err(|error| error.in_file(path.display()))
 }
 
-/// The bytes of a model file. Any other file is refused on its first bytes.
-fn read(path: &Path) -> Result<Vec<u8>> {
+/// The same, with the state of a checkpoint.
+pub(crate) fn open_with_state<T>(
+    path: &Path,
+    parse: impl FnOnce(&[u8]) -> Result<T>,
+) -> Result<(T, Option<State>)> {
+    let opened = read(path)
+        .and_then(|(bytes, rest)| Ok((parse(&bytes)?, rest.map(State::open).transpose()?)));
+    opened.map_err(|error| error.in_file(path.display()))
+}
+
+type Contents = (Vec<u8>, Option<Box<dyn Source>>);
+
+/// The bytes of a model, and where any state follows. Any other file is refused on its first bytes.
+fn read(path: &Path) -> Result<Contents> {
     check_inputs([&Input::file(path)])?;
     let failed = |error| Error::io("read it", &error);
     let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
-    file.by_ref().take(64).read_to_end(&mut bytes).map_err(failed)?;
+    (&mut file).take(64).read_to_end(&mut bytes).map_err(failed)?;
     if foreign_kind(&bytes).is_none() {
         check_magic(&bytes)?;
     }
-    file.read_to_end(&mut bytes).map_err(failed)?;
-    Ok(bytes)
+    read_rest(file, bytes).map_err(failed)
+}
+
+fn read_rest(mut file: File, mut bytes: Vec<u8>) -> io::Result<Contents> {
+    let (metadata, mut end) = (file.metadata()?, [0; TRAILER]);
+    if !metadata.is_file() || metadata.len() < TRAILER as u64 {
+        file.read_to_end(&mut bytes)?;
+        let state = bytes.split_off(without_state(&bytes).len());
+        return Ok((bytes, (!state.is_empty()).then(|| Box::new(Cursor::new(state)) as _)));
+    }
+    file.seek(SeekFrom::End(-(TRAILER as i64)))?;
+    file.read_exact(&mut end)?;
+    file.rewind()?;
+    let length = model_length(&end, metadata.len());
+    bytes = vec![0; length.unwrap_or(metadata.len()) as usize];
+    file.read_exact(&mut bytes)?;
+    Ok((bytes, length.map(|_| Box::new(file) as _)))
 }
 
 fn malformed(error: &dyn std::fmt::Display) -> Error {
@@ -116,6 +144,7 @@ fn malformed(error: &dyn std::fmt::Display) -> Error {
 }
 
 fn describe(bytes: &[u8]) -> Result<(Kind, Value)> {
+    let bytes = without_state(bytes);
     check_magic(bytes)?;
     let (body, checksum) = bytes.split_at(bytes.len() - 8);
     if xxh3_64(body).to_le_bytes() != checksum {
@@ -146,11 +175,7 @@ pub(super) fn description(bytes: &[u8], kind: Kind) -> Result<Value> {
         Some(found) if found != kind => (found, Value::Null),
         _ => describe(bytes)?,
     };
-    if found != kind {
-        return Err(Error::usage(format!("this is a {found} model, and not a {kind} model"))
-            .remedy(format!("give a model that `aitken train {kind}` wrote")));
-    }
-    Ok(model)
+    found.expect(kind).map(|()| model)
 }
 
 /// The description and the named sections of a model of this kind.

@@ -8,18 +8,20 @@ use tempfile::NamedTempFile;
 use crate::error::{Error, Result};
 
 /// The file that a path leads to, so that a link is written through and not replaced.
-fn destination(path: &Path) -> PathBuf {
+pub(super) fn destination(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
-fn folder(path: &Path) -> &Path {
+pub(super) fn folder(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn temporary(path: &Path) -> io::Result<NamedTempFile> {
+const PREFIX: &str = ".aitken-";
+
+fn temporary(path: &Path, prefix: &str) -> io::Result<NamedTempFile> {
     // Unlike the default for temporary files, this respects the user's umask.
     let create = |path: &Path| std::fs::File::create_new(path);
-    tempfile::Builder::new().prefix(".aitken-").suffix(".tmp").make_in(folder(path), create)
+    tempfile::Builder::new().prefix(prefix).suffix(".tmp").make_in(folder(path), create)
 }
 
 /// Checks that a model could be saved at `path`, and changes nothing there. Call it before long work.
@@ -39,7 +41,7 @@ pub fn check_output(path: impl AsRef<Path>) -> Result<()> {
     if target.exists() && !target.is_file() {
         return refuse(Error::data("this is not a regular file"), "give a file name for the model");
     }
-    match temporary(&target) {
+    match temporary(&target, PREFIX) {
         Ok(_) => Ok(()),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             let cause = format!("the folder {} does not exist", folder(path).display());
@@ -54,13 +56,22 @@ pub fn check_output(path: impl AsRef<Path>) -> Result<()> {
 
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     check_output(path)?;
+    replace(path, PREFIX, |file| file.write_all(bytes))
+}
+
+/// The name of the temporary file starts with `prefix`.
+pub(super) fn replace(
+    path: &Path,
+    prefix: &str,
+    fill: impl FnOnce(&mut NamedTempFile) -> io::Result<()>,
+) -> Result<()> {
     let target = destination(path);
     let write = || {
-        let mut file = temporary(&target)?;
+        let mut file = temporary(&target, prefix)?;
         if let Ok(old) = target.metadata() {
             file.as_file().set_permissions(old.permissions())?;
         }
-        file.write_all(bytes)?;
+        fill(&mut file)?;
         file.as_file().sync_all()?;
         file.persist(&target).map(drop).map_err(|failure| failure.error)
     };

@@ -65,8 +65,14 @@ impl Cache {
             }
             warnings.drain(..).for_each(|warning| observe(Event::Warning(warning)));
             let examples = cache.records;
-            observe(Event::Progress(Progress { pass: 0, examples, fraction: None, loss: 0.0 }));
-            settings.stop.check()?;
+            observe(Event::Progress(Progress {
+                pass: 0,
+                examples,
+                fraction: None,
+                loss: 0.0,
+                tokens: 0,
+            }));
+            settings.watch.check()?;
         }
         Ok(cache)
     }

@@ -1,7 +1,6 @@
 //! One example at a time: catch up, take the gradient, step.
 
-use super::trace::Trace;
-use super::{Event, Feed, Model, Pause, Progress, Report, Totals};
+use super::{Course, Event, Feed, Model, Progress, Totals};
 use crate::error::{Error, Result};
 use crate::optim::{Online, Step};
 use crate::options::Settings;
@@ -12,23 +11,13 @@ pub(super) struct Learner<'a, M> {
     tables: &'a mut [Params],
     pub settings: &'a Settings,
     totals: &'a mut Totals,
-    optimizer: Online,
-    /// One of each for each table; of `curvatures` none, unless the optimiser needs them.
-    sinks: Vec<Gradient>,
-    curvatures: Vec<Gradient>,
-    steps: Vec<Step<'static>>,
-    /// The examples in `sinks`, and their loss.
-    pending: u32,
-    pending_loss: f64,
+    pub course: &'a mut Course,
     /// Whether the examples that come are new to the weights.
     pub fresh: bool,
     /// How many there will be in all, where that is known.
     expected: u64,
-    report: Report,
-    trace: Trace,
-    /// The loss of the new examples, and the examples of all passes.
-    loss: f64,
-    seen: u64,
+    /// The examples at which `--drift` last saw a change, until that has been told.
+    changed: Option<u64>,
 }
 
 impl<'a, M: Model> Learner<'a, M> {
@@ -37,29 +26,16 @@ impl<'a, M: Model> Learner<'a, M> {
         tables: &'a mut [Params],
         settings: &'a Settings,
         totals: &'a mut Totals,
-        paused: Option<Online>,
+        course: &'a mut Course,
     ) -> Self {
-        Self {
-            optimizer: paused.unwrap_or_else(|| Online::new(settings, tables)),
-            curvatures: settings
-                .optimizer
-                .needs()
-                .map_or(Vec::new(), |_| Gradient::for_each(tables)),
-            sinks: tables.iter().map(|_| Gradient::new(model.tolerance())).collect(),
-            report: Report { optimizer: settings.optimizer.to_string(), ..Report::default() },
-            model,
-            tables,
-            settings,
-            totals,
-            steps: Vec::new(),
-            pending: 0,
-            pending_loss: 0.0,
-            fresh: true,
-            expected: 0,
-            trace: Trace::default(),
-            loss: 0.0,
-            seen: 0,
+        if !std::mem::replace(&mut course.is_started, true) {
+            course.optimizer = Online::new(settings, tables);
+            course.sinks = tables.iter().map(|_| Gradient::new(model.tolerance())).collect();
+            course.curvatures =
+                settings.optimizer.needs().map_or(Vec::new(), |_| Gradient::for_each(tables));
+            course.tally.report.passes = 0;
         }
+        Self { model, tables, settings, totals, course, fresh: true, expected: 0, changed: None }
     }
 
     /// Tells it how many new examples will come, so that a penalty is spread evenly over them.
@@ -72,35 +48,42 @@ impl<'a, M: Model> Learner<'a, M> {
         if self.settings.is_penalised() {
             for (index, table) in self.tables.iter_mut().enumerate() {
                 let rows = self.model.rows(example, index);
-                rows.for_each(|rows| self.optimizer.catch_up(index, table, rows));
+                rows.for_each(|rows| self.course.optimizer.catch_up(index, table, rows));
             }
         }
         match self.fresh {
             true => self.model.preview(example, self.tables),
             false => self.model.review(example, self.tables),
         }
-        let outcome = self.model.gradient(example, self.tables, &mut self.sinks);
+        let outcome = self.model.gradient(example, self.tables, &mut self.course.sinks);
         if !outcome.loss.is_finite() {
-            return Err(Error::data(format!("training diverged at example {}", self.seen + 1))
-                .remedy("give a smaller --eta0, or an --alpha of at most 1"));
+            return Err(Error::data(format!(
+                "training diverged at example {}",
+                self.course.tally.seen + 1
+            ))
+            .remedy("give a smaller --eta0, or an --alpha of at most 1"));
         }
         if let Some(wanted) = self.settings.optimizer.needs() {
-            self.model.curvature(wanted, example, self.tables, &mut self.curvatures);
+            self.model.curvature(wanted, example, self.tables, &mut self.course.curvatures);
         }
         let examples = u64::from(outcome.examples);
-        self.seen += examples;
+        self.course.tally.seen += examples;
         self.totals.add(outcome);
-        self.trace.loss += outcome.loss;
-        self.trace.labels += outcome.labels;
+        self.course.tally.trace.loss += outcome.loss;
+        self.course.tally.trace.labels += outcome.labels;
         if self.fresh {
             self.totals.examples += examples;
-            self.report.examples += examples;
-            self.report.tokens += outcome.labels;
-            self.loss += outcome.loss;
+            self.course.tally.report.examples += examples;
+            self.course.tally.report.tokens += outcome.labels;
+            self.course.tally.loss += outcome.loss;
         }
-        self.pending += outcome.examples;
-        self.pending_loss += outcome.loss;
-        if self.pending >= self.settings.batch_size {
+        if self.settings.drift {
+            let error = self.model.error(example, self.tables, self.totals);
+            self.course.detector.see(outcome, error.unwrap_or(outcome.loss));
+        }
+        self.course.pending += outcome.examples;
+        self.course.pending_loss += outcome.loss;
+        if self.course.pending >= self.settings.batch_size {
             self.step(self.model.anticipate(upcoming))?;
         }
         Ok(())
@@ -118,7 +101,8 @@ impl<'a, M: Model> Learner<'a, M> {
         }
         // A penalty c‖θ‖² on the sum of N losses is λ = 2c/N on each. N is unknown in a single
         // pass, so the count so far stands in for it, raised where need be to keep ηλ below 1.
-        let (pending, count) = (f64::from(self.pending), totals.examples.max(self.expected) as f64);
+        let (pending, count) =
+            (f64::from(self.course.pending), totals.examples.max(self.expected) as f64);
         let spread = |c: f64| c / count.max(c * settings.eta0 * scale);
         let (l2, l1) = (settings.lambda + spread(2.0 * settings.l2), settings.l1 / count);
         Step {
@@ -133,47 +117,73 @@ impl<'a, M: Model> Learner<'a, M> {
 
     fn step(&mut self, upcoming: &[Feature]) -> Result<()> {
         let mut reach = 0.0;
-        self.steps.clear();
+        self.course.steps.clear();
         for index in 0..self.tables.len() {
             let step = self.plan(index);
-            let (table, sink) = (&self.tables[index], &mut self.sinks[index]);
+            let (table, sink) = (&self.tables[index], &mut self.course.sinks[index]);
             sink.widen(table.width());
-            self.curvatures.get_mut(index).into_iter().for_each(|sink| sink.widen(table.width()));
+            self.course
+                .curvatures
+                .get_mut(index)
+                .into_iter()
+                .for_each(|sink| sink.widen(table.width()));
             if self.model.damps() && !sink.inputs().is_empty() {
-                reach += self.optimizer.reach(index, table, sink, step);
+                reach += self.course.optimizer.reach(index, table, sink, step);
             }
-            self.steps.push(step);
+            self.course.steps.push(step);
         }
         // The Gauss-Newton step on √loss (Orvieto and Xiao 2024), which cannot overshoot by much.
-        let most = self.model.allowance(std::mem::take(&mut self.pending_loss), self.pending);
+        let most = self
+            .model
+            .allowance(std::mem::take(&mut self.course.pending_loss), self.course.pending);
         let damping = if reach > 0.0 { most / (most + reach) } else { 1.0 };
-        self.optimizer.step(self.tables, &self.sinks, |index| Step {
+        self.course.optimizer.step(self.tables, &self.course.sinks, |index| Step {
             damping,
             upcoming: if index == 0 { upcoming } else { &[] },
-            curvature: self.curvatures.get(index),
-            ..self.steps[index]
+            curvature: self.course.curvatures.get(index),
+            ..self.course.steps[index]
         })?;
-        if self.trace.is_due(self.seen) {
+        if self.course.tally.trace.is_due(self.course.tally.seen) {
             self.sample();
         }
         if self.settings.chooses_weights() {
-            let rows = self.sinks[0].inputs().iter().map(|feature| feature.row);
+            let rows = self.course.sinks[0].inputs().iter().map(|feature| feature.row);
             rows.for_each(|row| clear_unchosen(self.model, &mut self.tables[0], row));
         }
-        self.sinks.iter_mut().chain(&mut self.curvatures).for_each(Gradient::clear);
-        self.totals.steps += u64::from(std::mem::take(&mut self.pending));
+        self.course.sinks.iter_mut().chain(&mut self.course.curvatures).for_each(Gradient::clear);
+        self.totals.steps += u64::from(std::mem::take(&mut self.course.pending));
+        if self.settings.drift
+            && let Some(most) = self.course.detector.verdict()
+        {
+            self.set_clocks_back(most);
+        }
         Ok(())
+    }
+
+    /// Goes on from the averages, as if from a model none of whose rows had more than `most` updates.
+    #[cold]
+    fn set_clocks_back(&mut self, most: u64) {
+        std::mem::take(&mut self.course.optimizer).finish(self.tables);
+        for table in self.tables.iter_mut() {
+            for slot in table.claimed() {
+                let updates = table.row_mut(slot).updates;
+                *updates = most.min(*updates);
+            }
+        }
+        self.totals.steps = self.totals.steps.min(most);
+        self.course.optimizer = Online::new(self.settings, self.tables);
+        self.changed = (most == 0).then_some(self.totals.examples).or(self.changed);
     }
 
     #[cold]
     fn sample(&mut self) {
-        for (index, (table, sink)) in self.tables.iter().zip(&self.sinks).enumerate() {
-            let step = self.steps[index];
-            self.trace.sample(sink, |row, column| {
-                self.optimizer.step_size(index, table, (row, column), step)
+        for (index, (table, sink)) in self.tables.iter().zip(&self.course.sinks).enumerate() {
+            let step = self.course.steps[index];
+            self.course.tally.trace.sample(sink, |row, column| {
+                self.course.optimizer.step_size(index, table, (row, column), step)
             });
         }
-        self.trace.end_step(self.seen);
+        self.course.tally.trace.end_step(self.course.tally.seen);
     }
 
     /// The mean loss per label of the weights that would be saved now, unless the feed is empty.
@@ -192,46 +202,49 @@ impl<'a, M: Model> Learner<'a, M> {
     }
 
     pub fn passes(&self) -> u32 {
-        self.report.passes
+        self.course.tally.report.passes
     }
 
     pub fn end_pass(&mut self) {
-        (self.report.passes, self.fresh) = (self.report.passes + 1, false);
-    }
-
-    fn progressive_loss(&self) -> f64 {
-        self.loss / self.report.tokens.max(1) as f64
+        (self.course.tally.report.passes, self.fresh) =
+            (self.course.tally.report.passes + 1, false);
     }
 
     /// Passes on the news. `fraction` is the share of this pass that is done.
     pub fn tell(&mut self, fraction: Option<f64>, observe: &mut dyn FnMut(Event)) {
-        self.trace.taken.drain(..).for_each(|snapshot| observe(Event::Snapshot(snapshot)));
-        let (done, known) = (f64::from(self.report.passes), fraction.zip(self.settings.passes));
+        self.course
+            .tally
+            .trace
+            .taken
+            .drain(..)
+            .for_each(|snapshot| observe(Event::Snapshot(snapshot)));
+        let (done, known) =
+            (f64::from(self.course.tally.report.passes), fraction.zip(self.settings.passes));
         observe(Event::Progress(Progress {
-            pass: self.report.passes + 1,
-            examples: self.seen,
+            pass: self.course.tally.report.passes + 1,
+            examples: self.course.tally.seen,
             fraction: known
                 .map(|(fraction, passes)| (done + fraction.min(1.0)) / f64::from(passes)),
-            loss: self.progressive_loss(),
+            loss: self.course.tally.progressive_loss(),
+            tokens: self.course.tally.report.tokens,
         }));
+        if let Some(examples) = self.changed.take() {
+            observe(Event::Warning(format!(
+                "the error has risen after {examples} examples, so the step sizes start anew"
+            )));
+        }
     }
 
-    pub fn finish(
-        mut self,
-        pause: Option<&mut Pause>,
-        observe: &mut dyn FnMut(Event),
-    ) -> Result<Report> {
-        if self.pending > 0 {
+    pub fn finish(mut self, observe: &mut dyn FnMut(Event)) -> Result<()> {
+        if self.course.pending > 0 {
             self.step(&[])?;
         }
-        self.trace.take(self.seen);
-        self.trace.taken.drain(..).for_each(|snapshot| observe(Event::Snapshot(snapshot)));
-        self.report.progressive_loss = self.progressive_loss();
-        match pause {
-            Some(pause) => pause.optimizer = Some(self.optimizer),
-            None => self.optimizer.finish(self.tables),
-        }
-        Ok(self.report)
+        let Course { is_started, optimizer, tally, .. } = self.course;
+        tally.trace.take(tally.seen);
+        tally.trace.taken.drain(..).for_each(|snapshot| observe(Event::Snapshot(snapshot)));
+        std::mem::take(optimizer).finish(self.tables);
+        *is_started = false;
+        Ok(())
     }
 }
 

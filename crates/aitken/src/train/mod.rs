@@ -3,15 +3,18 @@
 //! One pass learns from the feed as it reads. Anything else first loads the `cache`.
 
 mod cache;
+mod course;
+mod drift;
+mod eviction;
+mod gate;
+mod intake;
 mod learner;
 mod order;
 mod packed;
 mod passes;
-mod pause;
 mod record;
 mod replay;
 mod report;
-mod skips;
 mod stream;
 mod sums;
 #[cfg(test)]
@@ -20,13 +23,15 @@ mod trace;
 mod whole;
 
 use cache::Cache;
+pub(crate) use course::Course;
+pub(crate) use eviction::{Holdings, renumber, too_small};
+pub(crate) use gate::Limits;
+pub(crate) use intake::{Flow, Halt, Intake, Position};
 use learner::Learner;
 pub(crate) use order::OrderCheck;
-pub(crate) use pause::Pause;
 pub(crate) use record::{Record, RecordWriter};
 pub(crate) use report::Totals;
 pub use report::{Event, Iteration, Progress, Report, Snapshot};
-pub(crate) use skips::Skips;
 
 use crate::error::Result;
 use crate::options::{Curvature, Settings};
@@ -39,6 +44,11 @@ pub(crate) trait Example: Default + Send {
 
     /// About how many features it holds.
     fn size(&self) -> usize;
+
+    /// The user's examples in it.
+    fn count(&self) -> u64 {
+        1
+    }
 }
 
 /// What a model made of one [`Example`].
@@ -104,6 +114,11 @@ pub(crate) trait Model: Send {
         sinks: &mut [Gradient],
     ) -> Outcome;
 
+    /// What `--drift` watches in place of the loss: how wrong the averages are, of the order of 1.
+    fn error(&mut self, _: &Self::Example, _: &[Params], _: &Totals) -> Option<f64> {
+        None
+    }
+
     /// A factor on all step sizes of a table, for the size of its inputs.
     fn step_scale(&self, table: usize, totals: &Totals) -> f64;
 
@@ -139,6 +154,11 @@ pub(crate) trait Feed: Send {
 
     /// The share of the examples that has been given out, where that can be known.
     fn fraction(&self) -> Option<f64>;
+
+    /// The memory that its names count for.
+    fn footprint(&self) -> usize {
+        0
+    }
 }
 
 /// A feed that can give its examples as records for the cache instead.
@@ -162,8 +182,8 @@ pub(crate) trait Unpack: Sync {
     fn unpack(&self, records: &[Record], out: &mut Self::Example);
 }
 
-/// Trains the tables on the feed, and adds to `totals`. With a `pause`, one pass goes on from it
-/// and ends in it.
+/// Trains the tables on the feed, and adds to `totals`. One pass goes on for a leg of its course.
+/// Anything else takes all of the feed, and leaves the final weights.
 ///
 /// The feed numbers rows and the learner takes steps, each in the order of the examples, so the
 /// result is the same on one thread as on two.
@@ -173,26 +193,33 @@ pub(crate) fn run<M: Model>(
     tables: &mut [Params],
     settings: &Settings,
     totals: &mut Totals,
-    mut pause: Option<&mut Pause>,
+    course: &mut Course,
     observe: &mut dyn FnMut(Event),
-) -> Result<Report> {
-    if !settings.is_cached() {
-        let paused = pause.as_mut().and_then(|pause| pause.optimizer.take());
-        let mut learner = Learner::new(model, tables, settings, totals, paused);
-        stream::learn(feed, &mut learner, observe)?;
-        learner.end_pass();
-        return learner.finish(pause, observe);
+) -> Result<()> {
+    if course.is_closing && !course.is_started {
+        return Ok(());
+    } else if !settings.is_cached() {
+        let is_closing = course.is_closing;
+        let mut learner = Learner::new(model, tables, settings, totals, course);
+        return if is_closing {
+            learner.finish(observe)
+        } else {
+            stream::learn(feed, &mut learner, observe)
+        };
     }
     let cache = Cache::load(feed, settings, observe)?;
     let data = (&cache, &feed.seal());
-    if cache.len() == 0 {
-        return Ok(Report::default());
+    if cache.len() > 0 {
+        if settings.chooses_weights() {
+            replay::visit(data, settings, |example| model.survey(example))?;
+        }
+        match settings.optimizer.is_batch() {
+            true => course.tally = whole::run(data, model, tables, settings, totals, observe)?,
+            false => {
+                passes::run(data, Learner::new(model, tables, settings, totals, course), observe)?
+            }
+        }
     }
-    if settings.chooses_weights() {
-        replay::visit(data, settings, |example| model.survey(example))?;
-    }
-    match settings.optimizer.is_batch() {
-        true => whole::run(data, model, tables, settings, totals, observe),
-        false => passes::run(data, Learner::new(model, tables, settings, totals, None), observe),
-    }
+    course.gate.is_dry = true;
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::replay::{Data, Part, Replay};
-use super::{Event, Learner, Model, Report, Unpack, stream};
+use super::{Event, Learner, Model, Unpack, stream};
 use crate::error::Result;
 
 /// Held-out loss is taken after this many examples at the least, or its noise hides its fall.
@@ -18,7 +18,7 @@ pub(super) fn run<M: Model>(
     data: Data<impl Unpack<Example = M::Example>>,
     mut learner: Learner<M>,
     observe: &mut dyn FnMut(Event),
-) -> Result<Report> {
+) -> Result<()> {
     let settings = learner.settings;
     learner.expect(data.0.len());
     let replay = |part, pass: u32| {
@@ -32,7 +32,7 @@ pub(super) fn run<M: Model>(
     };
     if let Some(passes) = settings.passes {
         (0..passes).try_for_each(|_| pass(Part::All, &mut learner, observe))?;
-        return learner.finish(None, observe);
+        return learner.finish(observe);
     }
     let round = ROUND_EXAMPLES.div_ceil(data.0.len()).min(MAX_ROUND_PASSES);
     let mut least = f64::INFINITY;
@@ -50,5 +50,5 @@ pub(super) fn run<M: Model>(
     stream::learn(&mut replay(Part::Held, 0), &mut learner, observe)?;
     learner.fresh = false;
     (0..round).try_for_each(|_| pass(Part::All, &mut learner, observe))?;
-    learner.finish(None, observe)
+    learner.finish(observe)
 }

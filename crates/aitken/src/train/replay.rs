@@ -143,7 +143,7 @@ pub(super) fn visit<U: Unpack<Example: Example>>(
 ) -> Result<()> {
     let mut example = U::Example::default();
     data.0.blocks.iter().try_for_each(|block| {
-        settings.stop.check()?;
+        settings.watch.check()?;
         visit_block(data, block, &mut example, &mut see)
     })
 }

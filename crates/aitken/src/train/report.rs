@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::merge::Shards;
+
 /// News from a run in progress.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -14,6 +16,8 @@ pub enum Event {
     HeldOut(u32, f64),
     /// A batch optimiser has moved.
     Iteration(Iteration),
+    /// A checkpoint has been saved, whose model has learned from this many examples.
+    Checkpoint(u64),
     /// Something that the user should know, and that does not stop the run.
     Warning(String),
 }
@@ -30,6 +34,8 @@ pub struct Progress {
     pub fraction: Option<f64>,
     /// The progressive loss so far.
     pub loss: f64,
+    /// The labels that it is a mean over.
+    pub tokens: u64,
 }
 
 /// A point on the learning curve of an online optimiser.
@@ -82,6 +88,9 @@ pub struct Report {
     /// For a batch optimiser, the summed loss and the penalties at the final weights.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objective: Option<f64>,
+    /// Whether a request to stop ended a run with checkpoints.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stopped: bool,
     /// The optimiser's name.
     pub optimizer: String,
     /// How the data was read, in words.
@@ -119,6 +128,17 @@ impl Totals {
 
     pub fn mean_input_norm(&self) -> f64 {
         self.input_norm / self.labels.max(1) as f64
+    }
+
+    pub fn merged(all: &Shards<Self>) -> Self {
+        let total = |of: fn(&Self) -> f64| all.total(|own| Some(of(own)));
+        Self {
+            steps: total(|own| own.steps as f64) as u64,
+            examples: total(|own| own.examples as f64) as u64,
+            labels: total(|own| own.labels as f64) as u64,
+            input_norm: total(|own| own.input_norm).max(0.0),
+            extra_weight: total(|own| own.extra_weight),
+        }
     }
 
     /// Whether training could go on from these, as it must from a stored model's.

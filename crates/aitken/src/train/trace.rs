@@ -12,7 +12,7 @@ const STEPS: u32 = 4;
 const ROWS: usize = 32;
 const COLUMNS: usize = 4;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Trace {
     /// The number of examples at which the next is taken.
     due: u64,

@@ -3,6 +3,7 @@
 use rayon::ThreadPool;
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefMutIterator, ParallelIterator};
 
+use super::course::Tally;
 use super::packed::Packed;
 use super::replay::{Data, visit, visit_block};
 use super::sums::Sums;
@@ -41,7 +42,7 @@ impl<M: Model, U: Unpack<Example = M::Example>> Whole<'_, M, U> {
         let (data, tables, mut loss) = (*data, &*self.tables, 0.0);
         self.pool.install(|| {
             data.0.blocks.chunks(workers.len()).try_for_each(|blocks| {
-                settings.stop.check()?;
+                settings.watch.check()?;
                 let workers = &mut workers[..blocks.len()];
                 workers.par_iter_mut().zip(blocks).try_for_each(|(worker, block)| {
                     let Worker { model, example, sinks: own, loss } = worker;
@@ -86,7 +87,7 @@ pub(super) fn run<M: Model>(
     settings: &Settings,
     totals: &mut Totals,
     observe: &mut dyn FnMut(Event),
-) -> Result<Report> {
+) -> Result<Tally> {
     let threads = thread_count(settings.threads).min(data.0.blocks.len());
     let worker = |_| Worker {
         model: model.fork(),
@@ -130,12 +131,7 @@ pub(super) fn run<M: Model>(
         (report.tokens, loss) = (report.tokens + outcome.labels, loss + outcome.loss);
     })?;
     (totals.examples, totals.steps) = (totals.examples + data.0.len(), totals.steps + data.0.len());
-    Ok(Report {
-        examples: data.0.len(),
-        passes: found.passes,
-        progressive_loss: loss / report.tokens as f64,
-        objective: Some(found.objective),
-        optimizer: settings.optimizer.to_string(),
-        ..report
-    })
+    let (examples, objective) = (data.0.len(), Some(found.objective));
+    let report = Report { examples, passes: found.passes, objective, ..report };
+    Ok(Tally { report, loss, ..Tally::default() })
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::drawing::{folder, idx, labels, pixels};
-use crate::support::{Folder, number};
+use crate::support::{Folder, assert_alike, number};
 
 const TRAIN: &str = "train cnn x --labels y -o m --test tx --test-labels ty";
 
@@ -129,12 +129,6 @@ fn a_stored_net_predicts_as_it_did_and_resumes() {
     folder.copy("tests/fixtures/v1-cnn.model", "old");
     folder.copy("tests/fixtures/v1-cnn.txt", "then");
     folder.write("few", idx(&pixels(600..609)));
-    let (now, then) = (folder.ok("predict old few --probabilities"), folder.text("then"));
-    assert_eq!(now.lines().count(), then.lines().count());
-    for lines in now.lines().zip(then.lines()) {
-        let [now, then] = [lines.0, lines.1].map(|line| line.split_once('\t').unwrap());
-        let gap = now.1.parse::<f64>().unwrap() - then.1.parse::<f64>().unwrap();
-        assert!(now.0 == then.0 && gap.abs() < 1e-4, "{lines:?}");
-    }
+    assert_alike(&folder.ok("predict old few --probabilities"), &folder.text("then"), "v1-cnn");
     assert!(accuracy(&folder, "--resume old --passes 3") > 0.9);
 }

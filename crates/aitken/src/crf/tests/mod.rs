@@ -5,12 +5,13 @@ mod extremes;
 mod gradients;
 mod reference;
 
-use super::{Crf, Template, Trainer};
+use super::{Crf, Template};
 use crate::data::{Gold, Input, Sentence};
 use crate::testing::options;
+use crate::{Kind, Trainer};
 
 fn train(text: &str, template: Option<&str>, settings: &str) -> Crf {
-    let mut trainer = Trainer::new(options(settings));
+    let mut trainer = Trainer::new(Kind::Crf, options(settings));
     if let Some(template) = template {
         trainer = trainer.template(Template::parse("template", template).unwrap());
     }

@@ -107,6 +107,13 @@ impl Header {
         Ok(Self { rows, shape, element, fortran: fortran && values > 1 && rows > 1, offset })
     }
 
+    /// NumPy's name for the type of its numbers, and the shape of a row.
+    pub(in crate::data) fn form(&self) -> (String, Vec<usize>) {
+        let Element { letter, size, big_endian } = self.element;
+        let order = if big_endian { '>' } else { '<' };
+        (format!("{order}{}{size}", char::from(letter)), self.shape.clone())
+    }
+
     /// The number of values in a row.
     pub fn width(&self) -> usize {
         self.shape.iter().product()

@@ -10,9 +10,10 @@ use std::sync::Arc;
 
 pub(crate) use header::{Header, is_array};
 use labels::Labels;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Opening;
-use super::blocks::{BLOCK_RECORDS, BlockOrder};
+use super::blocks::{BLOCK_BYTES, BLOCK_RECORDS, BlockOrder};
 use super::input::{Bytes, Stream, unreadable};
 use crate::error::{Error, Result};
 
@@ -54,6 +55,17 @@ impl ArrayChunk {
         self.labels.split_terminator('\n')
     }
 
+    /// Its rows as they lie in the file, and their labels as lines.
+    pub(super) fn contents(&self) -> (&[u8], &str) {
+        let length = self.header.as_ref().map_or(0, |header| self.rows * header.row_bytes());
+        (&self.bytes[..length], &self.labels)
+    }
+
+    pub(super) fn digest(&self, seed: u64) -> u64 {
+        let (bytes, labels) = self.contents();
+        xxh3_64_with_seed(bytes, xxh3_64_with_seed(labels.as_bytes(), seed))
+    }
+
     /// Gives an error the number of a row, from 1.
     pub fn locate(&self, error: Error, row: usize) -> Error {
         error.at_row(self.first + row as u64 + 1)
@@ -68,6 +80,9 @@ pub(crate) struct ArrayFile {
     labels: Option<Labels>,
     blocks: BlockOrder,
     block_rows: usize,
+    /// Of a stream: the rows that have been given, and the start of the next.
+    given: u64,
+    rest: Vec<u8>,
 }
 
 impl ArrayFile {
@@ -106,11 +121,14 @@ impl ArrayFile {
         let block_rows = if header.fortran { block_rows.max(128) } else { block_rows };
         Ok(Self {
             stream: (seed.is_none() && !header.fortran).then_some(bytes.stream),
-            blocks: BlockOrder::new(header.rows.div_ceil(block_rows as u64), seed),
+            blocks: BlockOrder::new(header.rows.div_ceil(block_rows as u64), seed)
+                .share(opening.input.share),
             header: Arc::new(header),
             opening: opening.clone(),
             labels: None,
             block_rows,
+            given: 0,
+            rest: Vec::new(),
         })
     }
 
@@ -124,36 +142,59 @@ impl ArrayFile {
     }
 
     fn read_block(&mut self, chunk: &mut ArrayChunk) -> Result<bool> {
-        let (header, block) = (&*self.header, self.blocks.next());
+        (chunk.header, chunk.rows) = (Some(self.header.clone()), 0);
+        let (header, block) = (self.header.clone(), self.blocks.next());
         let first = block.map_or(header.rows, |block| block * self.block_rows as u64);
-        let rows = (header.rows - first).min(self.block_rows as u64) as usize;
-        let length = rows * header.row_bytes();
-        (chunk.header, chunk.first, chunk.rows) = (Some(self.header.clone()), first, 0);
-        match &mut self.stream {
-            // At the end, one more byte shows surplus data, and makes a decompressor check its sum.
-            Some(stream) => {
-                chunk.bytes.clear();
-                let read = stream.take(length.max(1) as u64).read_to_end(&mut chunk.bytes);
-                if read.map_err(|error| unreadable(&error))? != length {
-                    return Err(wrong_length(header, length > 0));
-                }
-            }
-            None if header.fortran => self.gather(first, rows, &mut chunk.bytes)?,
-            None => {
-                chunk.bytes.resize(length, 0);
+        chunk.first = if self.stream.is_some() { self.given } else { first };
+        let mut rows = (header.rows - chunk.first).min(self.block_rows as u64) as usize;
+        if self.stream.is_some() {
+            rows = self.read_stream(rows, &mut chunk.bytes)?;
+        } else {
+            if header.fortran {
+                self.gather(first, rows, &mut chunk.bytes)?;
+            } else {
+                chunk.bytes.resize(rows * header.row_bytes(), 0);
                 let offset = header.offset + first * header.row_bytes() as u64;
                 self.opening.input.positional()?.read(offset, &mut chunk.bytes)?;
             }
+            self.opening.count.add(chunk.bytes.len() as u64);
         }
-        if self.stream.is_none() {
-            self.opening.count.add(length as u64);
-        }
-        match (&mut self.labels, block) {
-            (Some(labels), Some(block)) => labels.read(block, rows, &mut chunk.labels)?,
+        match &mut self.labels {
+            Some(labels) if rows > 0 => labels.read(block.unwrap_or(0), rows, &mut chunk.labels)?,
             _ => chunk.labels.clear(),
         }
         chunk.rows = rows;
         Ok(rows > 0)
+    }
+
+    /// Overwrites `out` with `most` rows, or from a pipe with those that have arrived, and returns
+    /// their number.
+    fn read_stream(&mut self, most: usize, out: &mut Vec<u8>) -> Result<usize> {
+        let (row_bytes, Some(stream)) = (self.header.row_bytes(), &mut self.stream) else {
+            return Ok(0);
+        };
+        let least = if self.opening.input.is_repeatable() { most } else { 1 };
+        let mut have = self.rest.len();
+        // At the end, one more byte shows surplus data, and makes a decompressor check its sum.
+        while have < (least.min(most) * row_bytes).max(1) {
+            // A header alone does not get a huge row its memory.
+            out.resize((most * row_bytes).clamp(1, 2 * have + BLOCK_BYTES).max(have), 0);
+            match stream.read(&mut out[have..]) {
+                Ok(0) if most == 0 => return Ok(0),
+                Ok(count) if count == 0 || most == 0 => {
+                    return Err(wrong_length(&self.header, most > 0));
+                }
+                Ok(count) => have += count,
+                Err(error) if error.kind() == std::io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(unreadable(&error)),
+            }
+        }
+        let rows = have / row_bytes;
+        out[..self.rest.len()].copy_from_slice(&self.rest);
+        self.rest = out[rows * row_bytes..have].to_vec();
+        out.truncate(rows * row_bytes);
+        self.given += rows as u64;
+        Ok(rows)
     }
 
     /// Puts together rows of an array whose first index varies fastest.

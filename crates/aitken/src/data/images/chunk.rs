@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::folder::Entry;
 use super::{Shape, picture};
-use crate::data::ArrayChunk;
 use crate::data::memory::{Records, Values};
+use crate::data::{ArrayChunk, Parcel};
 use crate::error::{Error, Result};
 
 /// Pixels beyond this cannot be squared and summed safely.
@@ -37,8 +37,8 @@ pub(crate) struct ImageChunk {
     planes: Vec<f32>,
 }
 
-impl ImageChunk {
-    pub fn len(&self) -> usize {
+impl Parcel for ImageChunk {
+    fn len(&self) -> usize {
         match &self.source {
             Source::Nothing => 0,
             Source::Array { .. } => self.array.len(),
@@ -48,6 +48,13 @@ impl ImageChunk {
         }
     }
 
+    /// Pictures are not read yet, and have their folder's fingerprint alone.
+    fn digest(&self, seed: u64) -> u64 {
+        if self.holds_pictures() { seed } else { self.array.digest(seed) }
+    }
+}
+
+impl ImageChunk {
     /// Whether the images are pictures, whose values run from 0 to 255.
     pub fn holds_pictures(&self) -> bool {
         !matches!(self.source, Source::Array { .. } | Source::Supplied { .. })

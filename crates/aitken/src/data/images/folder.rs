@@ -48,6 +48,15 @@ pub(super) fn list(folder: &Path) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
+/// A hash of the pictures' names within the folder, and of their sizes.
+pub(in crate::data) fn digest(folder: &Path) -> Result<u64> {
+    Ok(list(folder)?.iter().fold(0, |hash, Entry { path, .. }| {
+        let name = path.strip_prefix(folder).unwrap_or(path).as_os_str().as_encoded_bytes();
+        let size = path.metadata().map_or(0, |metadata| metadata.len());
+        xxhash_rust::xxh3::xxh3_64_with_seed(name, hash ^ size)
+    }))
+}
+
 /// `above` holds the folders that lead here, so that a link back to one is not followed.
 fn walk(
     folder: &Path,

@@ -10,12 +10,13 @@ use std::io::Read;
 pub(crate) use chunk::ImageChunk;
 use chunk::Source;
 use folder::Entry;
+pub(super) use folder::digest;
 pub(crate) use shape::Shape;
 
 use super::arrays::is_array;
 use super::input::unreadable;
 use super::memory::{Pass, Values};
-use super::{ArrayFile, Input, Mixer, Opening, ShuffleBuffer, check_inputs};
+use super::{ArrayFile, Input, Mixer, Opening, Reader, ShuffleBuffer, check_inputs};
 use crate::error::{Error, Result};
 
 const CHUNK_FILES: usize = 16;
@@ -45,6 +46,8 @@ pub(crate) struct ImageReader {
     /// What all images are given as, and where that came from.
     shape: Option<Shape>,
     files_given: usize,
+    /// A chunk that has been read ahead.
+    first: Option<ImageChunk>,
 }
 
 impl ImageReader {
@@ -63,7 +66,7 @@ impl ImageReader {
             return Err(unlabelled_picture().in_file(entry.path.display()));
         }
         let mixer = Mixer::new(inputs, seed);
-        Ok(Self { mixer, folders, labelled, shape, files_given: 0 })
+        Ok(Self { mixer, folders, labelled, shape, files_given: 0, first: None })
     }
 
     /// Makes one list of all the folders' files, in a random order.
@@ -86,13 +89,33 @@ impl ImageReader {
         self.folders.iter().map(|list| list.as_ref().map(Vec::len)).sum()
     }
 
-    /// The shape of the images, which is known once a chunk has been read.
-    pub fn shape(&self) -> Option<Shape> {
-        self.shape
+    /// Reads ahead for the shape of the images, if there are any.
+    pub fn find_shape(&mut self) -> Result<Option<Shape>> {
+        let mut chunk = ImageChunk::default();
+        self.first = self.read(&mut chunk)?.then_some(chunk);
+        Ok(self.first.as_ref().and(self.shape))
     }
 
-    /// Overwrites the chunk with the next images, if there are any.
-    pub fn read(&mut self, chunk: &mut ImageChunk) -> Result<bool> {
+    /// The labels of the chunk that was read ahead.
+    pub fn first_labels(&self) -> impl Iterator<Item = &str> {
+        self.first.iter().flat_map(ImageChunk::labels)
+    }
+
+    /// The rows of the array that is being read.
+    pub fn array_rows(&self) -> Option<usize> {
+        let Part::Array(file, ..) = self.mixer.current()? else { return None };
+        Some(file.header().rows as usize)
+    }
+}
+
+impl Reader for ImageReader {
+    type Parcel = ImageChunk;
+
+    fn read(&mut self, chunk: &mut ImageChunk) -> Result<bool> {
+        if let Some(first) = self.first.take() {
+            *chunk = first;
+            return Ok(true);
+        }
         chunk.source = Source::Nothing;
         while let Some((opening, part)) = self.mixer.next(|opening| open(opening, self.labelled))? {
             let source = match part {
@@ -126,8 +149,7 @@ impl ImageReader {
         Ok(false)
     }
 
-    /// The share of the inputs that has been read, where that can be known.
-    pub fn fraction(&self) -> Option<f64> {
+    fn fraction(&self) -> Option<f64> {
         let of_files = self.file_count().map(|count| self.files_given as f64 / count as f64);
         of_files.or_else(|| self.mixer.fraction())
     }

@@ -14,7 +14,7 @@ use crate::data::breaks::Breaks;
 use crate::data::lines::{count_lines, not_utf8};
 use crate::data::memory::Records;
 use crate::data::scatter::{Plan, Start};
-use crate::data::{ArrayChunk, Input};
+use crate::data::{ArrayChunk, Input, Parcel};
 use crate::error::{Error, Result, quoted};
 use crate::features::Key;
 use crate::kernels::vectorised;
@@ -130,9 +130,11 @@ pub(crate) struct Chunk {
     failure: Option<Error>,
 }
 
-impl Chunk {
+impl Parcel for Chunk {
+    const IS_PARSED_APART: bool = true;
+
     /// Fills in the rows. A malformed one holds its error.
-    pub fn parse(&mut self) {
+    fn parse(&mut self) {
         let Some(source) = self.source.as_deref() else { return self.rows.clear(0) };
         let (syntax, rows) = (&*source.syntax, &mut self.rows);
         rows.clear(syntax.schema.width());
@@ -173,11 +175,21 @@ impl Chunk {
         self.text.truncate(length);
     }
 
-    /// Fails if the chunk has no rows because it could not be read.
-    pub fn check_read(&mut self) -> Result<()> {
+    fn check_read(&mut self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
     }
 
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn digest(&self, seed: u64) -> u64 {
+        xxhash_rust::xxh3::xxh3_64_with_seed(&self.text, self.array.digest(seed))
+    }
+}
+
+impl Chunk {
     /// Says in an error which file and line a row is from.
     pub fn locate(&self, error: Error, row: usize) -> Error {
         let (Some(source), at) = (&self.source, self.rows.heads[row].at) else { return error };

@@ -15,12 +15,11 @@ use crate::data::breaks::Breaks;
 use crate::data::lines::{Lines, count_lines};
 use crate::data::memory::{self, HEAD_EXAMPLES, Pass};
 use crate::data::scatter::Plan;
-use crate::data::{ArrayFile, Input, Mixer, Opening};
+use crate::data::{ArrayFile, Input, Mixer, Opening, Parcel, Reader};
 use crate::error::{Error, Result, counted};
 use crate::options::{RowFormat, Settings, refuse_changes};
 
-/// A schema is drawn from this much text, or from up to 16 times as much where that holds few rows.
-const HEAD_BYTES: usize = 256 << 10;
+/// A schema is drawn from 16 times the usual text where that holds fewer rows than this.
 const HEAD_LINES: u64 = 64;
 
 enum Records {
@@ -109,7 +108,8 @@ impl RowFile {
             Records::Text(_) if schema.format == RowFormat::Array => return Err(mismatch("text")),
             Records::Text(lines) => {
                 // A pipe that is being answered is not kept waiting for more than its first line.
-                let waits = syntax.labelled || opening.input.size().is_some();
+                let is_live = opening.input.is_live() || !syntax.labelled;
+                let waits = !is_live || opening.input.size().is_some();
                 text = if waits {
                     head(lines, opening.block_bytes / 2)?
                 } else {
@@ -160,9 +160,9 @@ impl RowFile {
                 );
             }
             (Records::Text(lines), format) => {
-                text = head(lines, HEAD_BYTES)?;
+                text = head(lines, RowReader::HEAD_BYTES)?;
                 if count_lines(&text) < HEAD_LINES {
-                    text = head(lines, 16 * HEAD_BYTES)?;
+                    text = head(lines, 16 * RowReader::HEAD_BYTES)?;
                 }
                 self::records(&text, Breaks::Lines).next().ok_or_else(no_rows)?;
                 match format.or(detect::sparse_format(&text)?) {
@@ -279,6 +279,15 @@ pub(crate) struct RowReader {
 }
 
 impl RowReader {
+    /// A schema is drawn from this much text.
+    pub const HEAD_BYTES: usize = 256 << 10;
+
+    /// Whether more text could not change the schema.
+    pub fn suffices(text: &[u8]) -> bool {
+        text.len() > 16 * Self::HEAD_BYTES
+            || text.len() > Self::HEAD_BYTES && count_lines(&text[..Self::HEAD_BYTES]) >= HEAD_LINES
+    }
+
     /// A reader of data in a known schema. With a seed, large data is read out of order.
     pub fn new(
         inputs: &[Input],
@@ -307,9 +316,13 @@ impl RowReader {
     pub fn schema(&self) -> &Schema {
         &self.syntax.schema
     }
+}
 
-    /// Overwrites the chunk with the next records, if there are any. They are yet to be parsed.
-    pub fn read(&mut self, chunk: &mut Chunk) -> Result<bool> {
+impl Reader for RowReader {
+    type Parcel = Chunk;
+
+    /// The records are yet to be parsed.
+    fn read(&mut self, chunk: &mut Chunk) -> Result<bool> {
         chunk.source = None;
         while let Some((_, file)) =
             self.files.next(|opening| RowFile::open(opening, &self.syntax))?
@@ -323,8 +336,7 @@ impl RowReader {
         Ok(false)
     }
 
-    /// The share of the inputs that has been read, unless one is a pipe.
-    pub fn fraction(&self) -> Option<f64> {
+    fn fraction(&self) -> Option<f64> {
         self.files.fraction()
     }
 }

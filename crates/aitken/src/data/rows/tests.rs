@@ -6,6 +6,7 @@ use super::numbers::{any_number, exact};
 use super::{Chunk, DIRECT, RowReader};
 use crate::Kind;
 use crate::data::Input;
+use crate::data::{Parcel, Reader};
 use crate::error::Result;
 use crate::testing::{Random, options, seeded};
 

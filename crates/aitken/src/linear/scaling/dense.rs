@@ -4,6 +4,7 @@
 //! only as a large value would, and a settled scale is kept unless it turns out far wrong.
 
 use super::LARGEST;
+use crate::merge::Shards;
 use crate::options::Settings;
 use crate::tape::Tape;
 
@@ -60,9 +61,33 @@ impl DenseScaling {
         Some(scaling)
     }
 
+    /// The sums are in the model's file.
     pub fn keep(&mut self, tape: &mut Tape) {
         tape.value(&mut self.rows);
-        tape.slice(&mut self.reaches);
+        [&mut self.means, &mut self.factors, &mut self.reaches]
+            .into_iter()
+            .for_each(|own| tape.slice(own));
+    }
+
+    /// A feature's sums, had its origin been higher by `shift`. That of |x| stays as it is.
+    pub fn sums_about(&self, at: usize, shift: f64) -> [f64; 4] {
+        let [count, sum, squares, sizes] = self.sums.each_ref().map(|sums| sums[at]);
+        [count, sum - count * shift, squares - 2.0 * shift * sum + count * shift * shift, sizes]
+    }
+
+    /// `of` gives a model's sums for one of the merged features.
+    pub fn merged<T>(
+        width: usize,
+        settings: &Settings,
+        all: &Shards<T>,
+        of: impl Fn(&T, usize) -> Option<[f64; 4]>,
+    ) -> Self {
+        let mut merged = Self::new(width, settings);
+        for (part, sums) in merged.sums.iter_mut().enumerate() {
+            (0..width).for_each(|at| sums[at] = all.total(|own| Some(of(own, at)?[part])));
+        }
+        merged.refresh(true);
+        merged
     }
 
     #[inline(always)]

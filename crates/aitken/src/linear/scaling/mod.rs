@@ -13,7 +13,7 @@ use super::example::{Example, INTERCEPT};
 use crate::data::Schema;
 use crate::kernels::{self, LANES, Simd};
 use crate::options::Settings;
-use crate::params::{Feature, squared_length};
+use crate::params::{Feature, RowId, squared_length};
 
 /// Scaled values are limited to this, so that no score overflows.
 const LARGEST: f32 = 1e9;
@@ -45,6 +45,11 @@ impl Scaling {
             intercept: f32::from(settings.intercept),
             unit_rows: settings.scaling && !regression && schema.has_documents(),
         }
+    }
+
+    /// What a value of 1 becomes, in a sparse row.
+    pub fn factor(&self, row: RowId) -> f32 {
+        if row == INTERCEPT { self.intercept } else { self.sparse.factors()(row) }
     }
 
     /// Prepares a new model's first step. `rows` have been counted, if any are held back for that.

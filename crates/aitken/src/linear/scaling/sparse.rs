@@ -11,7 +11,8 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use crate::kernels::prefetch;
-use crate::params::{Feature, Pages, RowId};
+use crate::merge::Shards;
+use crate::params::{Feature, NO_ROW, Pages, RowId, pack_rows};
 use crate::tape::Tape;
 
 /// A feature whose values are more powers of two than this from the usual size is pulled toward it.
@@ -106,10 +107,44 @@ impl SparseScaling {
         Some(scaling)
     }
 
-    pub fn keep(&mut self, tape: &mut Tape) {
-        let len = tape.pass(self.tallies.len());
-        self.tallies.cover(len);
-        tape.slice(&mut self.tallies[..len]);
+    /// The totals are in the model's file.
+    pub fn keep(&mut self, rows: usize, tape: &mut Tape) {
+        if tape.is_reading() {
+            self.tallies = Pages::zeroed(rows + 1);
+        }
+        self.tallies.cover(rows + 1);
+        tape.slice(&mut self.tallies[..rows]);
+    }
+
+    pub fn retain(&mut self, numbers: &[RowId]) {
+        pack_rows(&mut self.tallies, numbers);
+    }
+
+    /// `of` gives a model's scaling, and its row for each of the merged ones.
+    pub fn merged<T>(rows: usize, all: &Shards<T>, of: impl Fn(&T) -> (&Self, &[RowId])) -> Self {
+        let total = |part: fn(&SparseTotals) -> f64| all.total(|own| Some(part(&of(own).0.totals)));
+        let totals = SparseTotals {
+            rows: (total(|own| own.rows.into()) as u32).min(MAX_ROWS),
+            values: total(|own| own.values),
+            logs: total(|own| own.logs),
+            passed: 0,
+        };
+        let mut tallies = Pages::zeroed(rows + 1);
+        for (row, merged) in tallies[..rows].iter_mut().enumerate() {
+            let own = |member: &T| {
+                let (scaling, rows) = of(member);
+                rows.get(row).filter(|&&row| row != NO_ROW).map(|&row| scaling.tally(row))
+            };
+            let count =
+                (all.total(|member| Some(own(member)?.count.into())) as u32).min(totals.rows);
+            let parts = all.members.iter().filter_map(own);
+            let (logs, summed) = parts.fold((0.0, 0.0), |(logs, summed), tally| {
+                (logs + tally.logs, summed + tally.count.min(SUMMED) as f32)
+            });
+            *merged =
+                Tally { count, logs: logs / f32::max(summed, 1.0) * count.min(SUMMED) as f32 };
+        }
+        Self { enabled: of(&all.members[0]).0.enabled, tallies, totals }
     }
 
     #[inline(always)]

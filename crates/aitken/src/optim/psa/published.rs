@@ -8,7 +8,7 @@
 use super::Rule;
 use crate::kernels::{Matrix, Simd, vectorised};
 use crate::optim::descent::Descent;
-use crate::optim::{Optimizer, Step};
+use crate::optim::{Optimizer, Penalty, Step};
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId, Slot};
 use crate::tape::Tape;
@@ -136,12 +136,16 @@ impl Optimizer for Published {
         self.descent.penalty.charge(rate, step);
     }
 
+    fn penalty(&mut self) -> &mut Penalty {
+        &mut self.descent.penalty
+    }
+
     fn keep(&mut self, tape: &mut Tape) {
         self.descent.penalty.keep(tape);
         tape.value(&mut self.clock);
         tape.value(&mut self.due_at_start);
         tape.list(&mut self.moved);
-        tape.each(&mut self.is_moved, |moved, tape| *moved = tape.pass(u8::from(*moved)) == 1);
+        tape.each(&mut self.is_moved, |moved, tape| tape.flag(moved));
         tape.matrix(&mut self.snapshots);
     }
 

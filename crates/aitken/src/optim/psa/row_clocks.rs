@@ -10,11 +10,10 @@
 
 use super::Rule;
 use crate::kernels::{Matrix, Simd, vectorised};
-use crate::optim::descent::Descent;
-use crate::optim::{Optimizer, Step};
+use crate::optim::descent::{Descent, LEAST_STEP};
+use crate::optim::{Optimizer, Penalty, Step};
 use crate::options::Settings;
 use crate::params::{Feature, Gradient, Params, RowId, planes};
-use crate::tape::Tape;
 
 pub(super) struct RowClocks {
     descent: Descent,
@@ -45,7 +44,9 @@ impl RowClocks {
             if updates >= clocks.half {
                 let row = params.add_state(slot);
                 let [steps, mark] = planes(row.state, row.weights.len());
-                steps.fill(clocks.rule.middle.powi(clocks.period(updates) as i32).min(1.0));
+                steps.fill(
+                    clocks.rule.middle.powi(clocks.period(updates) as i32).clamp(LEAST_STEP, 1.0),
+                );
                 mark.copy_from_slice(row.weights);
             }
         }
@@ -127,12 +128,13 @@ impl Optimizer for RowClocks {
                     true => self.rule.adapt(simd, row.weights, steps, mark, first),
                     false => Rule::halve(simd, row.weights, mark, first),
                 }
+                steps.iter_mut().for_each(|step| *step = step.max(LEAST_STEP));
             }
         });
     }
 
-    fn keep(&mut self, tape: &mut Tape) {
-        self.descent.penalty.keep(tape);
+    fn penalty(&mut self) -> &mut Penalty {
+        &mut self.descent.penalty
     }
 
     fn finish(mut self: Box<Self>, params: &mut Params) {

@@ -1,0 +1,169 @@
+//! Pipes that stay open. Each wait is for something that must happen with no further input.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdin, Command};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::data::{Form, model_of};
+use crate::cnn::drawing;
+use crate::support::{Folder, number};
+
+struct Running {
+    child: Child,
+    input: ChildStdin,
+    lines: Receiver<String>,
+}
+
+impl Running {
+    fn start(folder: &Folder, arguments: &str) -> Self {
+        let mut child = folder.command(arguments).spawn().unwrap();
+        let (output, (send, lines)) = (BufReader::new(child.stdout.take().unwrap()), channel());
+        std::thread::spawn(move || output.lines().try_for_each(|line| send.send(line.unwrap())));
+        Self { input: child.stdin.take().unwrap(), child, lines }
+    }
+
+    fn send(&mut self, bytes: impl AsRef<[u8]>) {
+        self.input.write_all(bytes.as_ref()).unwrap();
+    }
+
+    fn line(&self) -> String {
+        self.lines.recv_timeout(Duration::from_secs(60)).unwrap()
+    }
+
+    /// Reads the log.
+    fn await_checkpoint(&self, examples: usize) {
+        let event = || serde_json::from_str::<Value>(&self.line()).unwrap();
+        std::iter::repeat_with(event)
+            .find(|it| it["event"] == "checkpoint" && it["examples"] == examples);
+    }
+
+    fn signal(&mut self, name: &str) {
+        let script = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+        assert_eq!(self.child.wait().unwrap().code(), Some(0));
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        drop((self.child.kill(), self.child.wait()));
+    }
+}
+
+/// The bytes of these examples, in a stream that starts with the first and claims 30,000.
+fn bytes(form: Form, numbers: std::ops::Range<usize>) -> Vec<u8> {
+    let is_first = numbers.start == 0;
+    let (header, records) = match form {
+        Form::Images | Form::Array => {
+            (drawing::npy("|u1", "30000, 12, 12", &[]), drawing::pixels(numbers))
+        }
+        _ => (form.header().into(), numbers.flat_map(|n| form.record(n).into_bytes()).collect()),
+    };
+    [if is_first { header } else { Vec::new() }, records].concat()
+}
+
+#[test]
+fn each_example_of_a_slow_pipe_reaches_a_checkpoint_and_a_signal_saves() {
+    let cases =
+        [(Form::Sentences, 5000), (Form::Table, 20_000), (Form::Array, 600), (Form::Images, 40)];
+    for (form, many) in cases {
+        let folder = Folder::new();
+        folder.write("y", drawing::labels(0..30_000));
+        let labels = if matches!(form, Form::Images | Form::Array) { "--labels y" } else { "" };
+        for (shuffle, signal) in [("off", "TERM"), ("auto", "INT")] {
+            let train = format!("train {} --shuffle {shuffle} -q", form.kind());
+            let flags = format!("{train} - {labels} -o m --checkpoint-every 50ms --log -");
+            let mut run = Running::start(&folder, &flags);
+            for ends in [0, 1, 2, 3, many, many + 1].windows(2) {
+                run.send(bytes(form, ends[0]..ends[1]));
+                run.await_checkpoint(ends[1]);
+                assert_eq!(folder.json("inspect m")["examples"], ends[1], "{form:?}");
+            }
+            folder.fails(&flags, 1, "another run");
+            run.send(bytes(form, many + 1..many + 2));
+            std::thread::sleep(Duration::from_millis(200));
+            run.signal(signal);
+            assert_eq!(folder.json("inspect m")["examples"], many + 2, "{form:?}");
+            if shuffle == "off" {
+                folder.ok(&format!("{train} {} -o whole", form.write(&folder, "all", 0..many + 2)));
+                assert!(model_of(&folder.bytes("m")) == folder.bytes("whole"), "{form:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_signal_in_the_middle_of_a_file_loses_nothing() {
+    let folder = Folder::new();
+    Form::Sentences.write(&folder, "data", 0..40_000);
+    let mut run = Running::start(&folder, "train crf data -o m --checkpoint-every 1h --log - -q");
+    run.line();
+    run.signal("TERM");
+    folder.ok("train crf data -o m --resume m");
+    assert!(folder.bytes("m") == folder.model("data"));
+}
+
+#[test]
+fn a_bad_line_on_a_pipe_does_not_lose_what_came_before() {
+    let folder = Folder::new();
+    let outcome = folder
+        .pipe("train linear - -o m --checkpoint-every 1h", Form::Sparse.text(0..50) + "1 x\n");
+    assert!(outcome.code == Some(1) && outcome.err.contains(":51:"), "{}", outcome.err);
+    assert_eq!(folder.json("inspect m")["examples"], 50);
+}
+
+#[test]
+fn predict_and_predictions_answer_each_record_as_it_arrives() {
+    for (form, lines) in
+        [(Form::Sentences, 5), (Form::Table, 1), (Form::Amounts, 1), (Form::Images, 1)]
+    {
+        let (folder, kind) = (Folder::new(), form.kind());
+        folder.write("y", drawing::labels(0..30_000));
+        folder.ok(&format!("train {kind} {} -o m", form.write(&folder, "data", 0..300)));
+        let labels = if form == Form::Images { "--labels y" } else { "" };
+        let expected = folder.ok("predict m data");
+        let train = format!("train {kind} - {labels} -o new --predictions -");
+        for command in ["predict m -", &train, &format!("{train} --resume m")] {
+            let mut run = Running::start(&folder, command);
+            for (n, expected) in
+                expected.lines().collect::<Vec<_>>().chunks(lines).take(4).enumerate()
+            {
+                run.send(bytes(form, n..n + 1));
+                let answer: Vec<_> = (0..lines).map(|_| run.line()).collect();
+                assert!(command != "predict m -" || answer == expected, "{form:?}: {answer:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_prediction_is_made_before_its_example_is_learned() {
+    let folder = Folder::new();
+    folder.write("data", "a,x\nb,y\nb,y\nc,z\n".repeat(5));
+    folder.ok("train linear data -o m --header off --predictions p");
+    let predictions = folder.text("p");
+    let predictions: Vec<_> = predictions.lines().collect();
+    assert_eq!(
+        (&predictions[..2], &predictions[16..]),
+        (&["?", "x"][..], &["x", "y", "y", "z"][..])
+    );
+    assert_ne!(predictions[3], "z");
+
+    Form::Sentences.write(&folder, "data", 0..9000);
+    let summary = folder.json("train crf data -o m --predictions p --log log");
+    assert!(folder.bytes("m") == folder.model("data --shuffle off"));
+    let text = folder.text("p");
+    assert!(text.starts_with("in O ?\n") && text.lines().count() == 5 * 9000);
+    assert!(
+        text.lines().rev().take(500).all(|line| line.split(' ').nth(1) == line.split(' ').nth(2))
+    );
+    let last: Value = serde_json::from_str(folder.text("log").lines().last().unwrap()).unwrap();
+    assert_eq!(
+        (&last["examples"], &last["progressive_loss"]),
+        (&9000.into(), &summary["progressive_loss"])
+    );
+    assert!(number(&last["loss"]) < number(&last["progressive_loss"]));
+}

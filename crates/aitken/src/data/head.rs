@@ -1,0 +1,239 @@
+//! The start of the training data, from which a new model tells how to read all of it.
+//!
+//! It runs on over as many inputs as it takes, so it does not matter where they end. Until it is
+//! full, a checkpoint holds it in place of any state, and a resumed run starts over with it.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use super::arrays::is_array;
+use super::blocks::{BLOCK_BYTES, BLOCK_RECORDS};
+use super::breaks::Breaks;
+use super::lines::Lines;
+use super::{ArrayChunk, ArrayFile, Input, Opening, RowReader, sentence_file};
+use crate::Kind;
+use crate::error::Result;
+use crate::options::Settings;
+use crate::tape::Tape;
+
+/// What has been read of one input.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Part {
+    name: String,
+    /// Text in UTF-8, or rows.
+    #[serde(skip)]
+    bytes: Vec<u8>,
+    array: Option<Array>,
+    is_whole: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Array {
+    /// NumPy's name for the type, and the shape of a row.
+    form: (String, Vec<usize>),
+    rows: usize,
+    labels: Option<String>,
+}
+
+fn first_line(text: &[u8]) -> (&[u8], &[u8]) {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let (line, rest) = text.split_at(Breaks::Lines.next(text, 0).unwrap_or(text.len()));
+    (line.trim_ascii(), rest)
+}
+
+/// Whether most words of a line are those of a header.
+fn resembles(line: &[u8], header: &[u8]) -> bool {
+    let words = |line: &[u8]| -> Vec<_> {
+        line.split(|byte| b",;\t \"".contains(byte)).map(<[u8]>::to_ascii_lowercase).collect()
+    };
+    let (own, names) = (words(line), words(header));
+    let own = || own.iter().filter(|word| !word.is_empty());
+    2 * own().filter(|word| names.contains(word)).count() > own().count()
+}
+
+impl Part {
+    /// Without any record that is not whole yet.
+    fn cut(&self, breaks: Breaks) -> Self {
+        let mut part = self.clone();
+        if !self.is_whole && self.array.is_none() {
+            part.bytes.truncate(breaks.last(&self.bytes).unwrap_or(0));
+        }
+        Self { is_whole: true, ..part }
+    }
+
+    fn input(&self) -> Input {
+        let Some(Array { form: (kind, shape), rows, labels }) = &self.array else {
+            return Input::memory(&self.name, self.bytes.clone());
+        };
+        let shape: String = shape.iter().map(|size| format!("{size},")).collect();
+        let header = format!("{{'descr':'{kind}','shape':({rows},{shape})}}");
+        let length = (header.len() as u16).to_le_bytes();
+        let bytes = [&b"\x93NUMPY\x01\x00"[..], &length, header.as_bytes(), &self.bytes].concat();
+        let labels = labels.iter().map(|labels| Input::memory(&self.name, labels.clone()));
+        labels.fold(Input::memory(&self.name, bytes), Input::with_labels)
+    }
+
+    fn add_rows(&mut self, bytes: &[u8], rows: usize, labels: &str) {
+        self.bytes.extend_from_slice(bytes);
+        if let Some(array) = &mut self.array {
+            array.rows += rows;
+            array.labels.iter_mut().for_each(|own| own.push_str(labels));
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Head {
+    kind: Kind,
+    parts: Vec<Part>,
+    /// Whether an input of another form has followed.
+    is_closed: bool,
+}
+
+/// A head that one thread fills while another looks at it.
+pub(crate) struct SharedHead(Mutex<Head>);
+
+impl SharedHead {
+    pub fn new(head: Head) -> Self {
+        Self(head.into())
+    }
+
+    pub fn get(&self) -> MutexGuard<'_, Head> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Reads until it is full. Returns the inputs, with each pipe ready to be read from its start.
+    pub fn fill(&self, mut inputs: Vec<Input>) -> Result<Vec<Input>> {
+        for input in inputs.iter_mut().take_while(|_| !self.get().is_full()) {
+            *input = input.recorded();
+            self.read(&input.whole()).map_err(|error| error.in_file(&*input))?;
+        }
+        Ok(inputs)
+    }
+
+    fn read(&self, input: &Input) -> Result<()> {
+        let opening = Opening::of(input);
+        let (bytes, name) = (opening.bytes()?, input.to_string());
+        if !is_array(&bytes.magic) {
+            input.refuse_labels()?;
+            let (mut lines, mut have) = (Lines::new(bytes, &opening), 0);
+            let mut wanted = self.get().begin(Part { name, ..Part::default() });
+            while wanted {
+                let new = &lines.peek(have + 1)?[have..];
+                have += new.len();
+                wanted = self.get().add(new.is_empty(), |part| part.bytes.extend_from_slice(new));
+            }
+            return Ok(());
+        }
+        let (mut file, mut chunk) = (ArrayFile::open(bytes, &opening)?, ArrayChunk::default());
+        let labels = input.labels().map(|_| String::new());
+        let array = Some(Array { form: file.header().form(), rows: 0, labels });
+        let mut wanted = self.get().begin(Part { name, array, ..Part::default() });
+        while wanted {
+            let ended = !file.read(&mut chunk)?;
+            let (bytes, labels) = chunk.contents();
+            wanted = self.get().add(ended, |part| part.add_rows(bytes, chunk.len(), labels));
+        }
+        Ok(())
+    }
+}
+
+impl Head {
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, parts: Vec::new(), is_closed: false }
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) {
+        tape.json(&mut self.parts);
+        self.parts.iter_mut().for_each(|part| tape.list(&mut part.bytes));
+    }
+
+    /// Returns whether the part is wanted.
+    fn begin(&mut self, part: Part) -> bool {
+        let form = |part: &Part| part.array.as_ref().map(|array| array.form.clone());
+        self.is_closed = self.parts.first().is_some_and(|first| form(first) != form(&part));
+        self.parts.extend((!self.is_closed).then_some(part));
+        !self.is_closed
+    }
+
+    /// Returns whether more of the last part is wanted.
+    fn add(&mut self, ended: bool, add: impl FnOnce(&mut Part)) -> bool {
+        if let Some(part) = self.parts.last_mut() {
+            part.is_whole = ended;
+            add(part);
+        }
+        !ended && !self.is_full()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.parts.iter().map(|part| part.bytes.len()).sum()
+    }
+
+    pub fn is_full(&self) -> bool {
+        let rows = self.parts.iter().map(|part| Some(part.array.as_ref()?.rows));
+        match (self.kind, rows.sum::<Option<usize>>()) {
+            _ if self.is_closed => true,
+            (Kind::Cnn, _) => self.bytes() > 0,
+            (_, Some(rows)) => rows >= BLOCK_RECORDS || self.bytes() >= BLOCK_BYTES,
+            // Line ends and document marks do not count there.
+            (Kind::Crf, None) => self.bytes() > 2 * sentence_file::HEAD_BYTES,
+            (Kind::Linear, None) => {
+                self.bytes() > RowReader::HEAD_BYTES && RowReader::suffices(&self.text(true))
+            }
+        }
+    }
+
+    /// The whole lines of all parts. With a `header`, its repeats are left out.
+    fn text(&self, header: bool) -> Vec<u8> {
+        let mut all = Vec::new();
+        for part in &self.parts {
+            let own = part.cut(Breaks::Lines).bytes;
+            let ((line, rest), names) = (first_line(&own), first_line(&all).0);
+            let is_repeat = header && !all.is_empty() && line == names;
+            all.extend_from_slice(if is_repeat { rest } else { &own });
+            if !all.is_empty() && !all.ends_with(b"\n") && !all.ends_with(b"\r") {
+                all.push(b'\n');
+            }
+            all.extend_from_slice(if self.kind == Kind::Crf { b"\r\n" } else { b"" });
+        }
+        all
+    }
+
+    /// All of it as one input, under the name of the first.
+    pub fn sample(&self, settings: &Settings) -> Option<Input> {
+        let (first, rest) = self.parts.split_first()?;
+        let mut all = first.cut(Breaks::Lines);
+        if all.array.is_some() {
+            for Part { bytes, array, .. } in rest {
+                let Array { rows, labels, .. } = array.as_ref()?;
+                all.add_rows(bytes, *rows, labels.as_deref().unwrap_or_default());
+            }
+        } else if !rest.is_empty() {
+            let alone = || RowReader::detect(&[all.input()], settings);
+            let header =
+                self.kind == Kind::Linear && alone().is_ok_and(|found| found.0.schema().header);
+            // A header in another order would mix the columns.
+            let names = first_line(&first.bytes).0;
+            let fits = |part: &&Part| {
+                let line = first_line(&part.bytes).0;
+                !header || line == names || !resembles(line, names)
+            };
+            let parts = self.parts.iter().take_while(fits).cloned().collect();
+            all.bytes = Self { parts, ..*self }.text(header);
+        }
+        Some(all.input())
+    }
+
+    /// The whole records that it holds, as the start of a longer head.
+    pub fn so_far(&self) -> Self {
+        let breaks = if self.kind == Kind::Crf { Breaks::Sentences } else { Breaks::Lines };
+        let parts = self.parts.iter().map(|part| part.cut(breaks));
+        let holds = |part: &Part| part.array.is_some() || !part.bytes.trim_ascii().is_empty();
+        Self { parts: parts.filter(holds).collect(), ..*self }
+    }
+
+    pub fn inputs(&self) -> Vec<Input> {
+        self.parts.iter().map(Part::input).collect()
+    }
+}

@@ -1,0 +1,32 @@
+//! What training needs of any reader.
+
+use crate::error::Result;
+
+/// Some records, as they pass from a reader to a feed.
+pub(crate) trait Parcel: Default + Send + 'static {
+    /// Whether [`Self::parse`] is worth threads of its own.
+    const IS_PARSED_APART: bool = false;
+
+    fn parse(&mut self) {}
+
+    /// Fails if it has no records because they could not be read.
+    fn check_read(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The number of records, good and bad.
+    fn len(&self) -> usize;
+
+    /// A hash of its bytes.
+    fn digest(&self, seed: u64) -> u64;
+}
+
+pub(crate) trait Reader: Send + 'static {
+    type Parcel: Parcel;
+
+    /// Overwrites the parcel with the next records, if there are any.
+    fn read(&mut self, parcel: &mut Self::Parcel) -> Result<bool>;
+
+    /// The share of the inputs that has been read, where that can be known.
+    fn fraction(&self) -> Option<f64>;
+}

@@ -1,0 +1,76 @@
+//! The news of a run as lines of JSON.
+
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::train::{Event, Progress};
+
+/// Progress gets a line when its examples have doubled, or this long after its last.
+const GAP: Duration = Duration::from_secs(1);
+
+pub(super) struct Log<'a> {
+    out: Box<dyn Write + 'a>,
+    start: Instant,
+    /// The last progress that got a line, with its time, and the last of all.
+    logged: Option<(Progress, Instant)>,
+    latest: Option<Progress>,
+    outcome: io::Result<()>,
+}
+
+impl<'a> Log<'a> {
+    pub fn new(out: Box<dyn Write + 'a>) -> Self {
+        Self { out, start: Instant::now(), logged: None, latest: None, outcome: Ok(()) }
+    }
+
+    pub fn note(&mut self, event: &Event) {
+        match event {
+            Event::Progress(progress) if progress.pass > 0 => {
+                self.latest = Some(*progress);
+                let is_due = |(last, time): (Progress, Instant)| {
+                    progress.examples >= 2 * last.examples || time.elapsed() >= GAP
+                };
+                if self.logged.is_none_or(is_due) {
+                    self.progress();
+                }
+            }
+            Event::Iteration(iteration) => self.line(
+                json!({"event": "iteration", "iteration": iteration.number, "objective": iteration.objective}),
+            ),
+            Event::Checkpoint(examples) => {
+                self.progress();
+                self.line(json!({"event": "checkpoint", "examples": examples}));
+            }
+            Event::Warning(text) => self.line(json!({"event": "warning", "text": text})),
+            _ => {}
+        }
+    }
+
+    fn progress(&mut self) {
+        let before = self.logged.map(|logged| logged.0);
+        let (examples, tokens, loss) =
+            before.map_or((0, 0, 0.0), |last| (last.examples, last.tokens, last.loss));
+        let Some(now) = self.latest.filter(|now| now.examples > examples) else { return };
+        let gained = now.loss * now.tokens as f64 - loss * tokens as f64;
+        let recent = (now.tokens > tokens).then(|| gained.max(0.0) / (now.tokens - tokens) as f64);
+        self.logged = Some((now, Instant::now()));
+        self.line(json!({
+            "event": "progress", "examples": now.examples, "loss": recent, "progressive_loss": now.loss
+        }));
+    }
+
+    fn line(&mut self, mut line: Value) {
+        line["seconds"] = (self.start.elapsed().as_millis() as f64 / 1e3).into();
+        let written = self.out.write_all(format!("{line}\n").as_bytes());
+        if let Err(error) = written.and_then(|()| self.out.flush()) {
+            self.outcome = Err(error);
+        }
+    }
+
+    /// A line that could not be written has not stopped the run, and is reported now.
+    pub fn finish(mut self) -> io::Result<()> {
+        self.progress();
+        self.outcome
+    }
+}

@@ -1,0 +1,95 @@
+//! What a checkpoint knows of its inputs, and what follows from that for a run that resumes it.
+
+use serde::{Deserialize, Serialize};
+
+use super::Observer;
+use crate::data::{Fingerprint, Input, files};
+use crate::error::{Error, Result};
+use crate::store::State;
+use crate::tape::Tape;
+use crate::train::{Event, Position};
+
+/// Add one whenever any `keep` method changes, and keep reading all before it.
+const VERSION: u32 = 1;
+
+/// The start of every state.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Stage {
+    /// Empty if the run read a pipe.
+    pub files: Vec<Fingerprint>,
+    /// Where in them it stopped, unless it came to their end.
+    pub position: Option<Position>,
+    /// Present if a [`Head`](crate::data::Head) follows, and not a run.
+    pub young: Option<Young>,
+}
+
+/// What it takes to start over.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Young {
+    pub options: Vec<(String, String)>,
+    pub template: Option<String>,
+}
+
+impl Stage {
+    pub fn keep(&mut self, tape: &mut Tape) {
+        let version = tape.pass(VERSION);
+        tape.require(version == VERSION);
+        tape.json(self);
+    }
+
+    pub fn read(state: &mut State) -> Result<Self> {
+        let (mut version, mut stage) = (0, Self::default());
+        state.read(|tape| tape.value(&mut version))?;
+        if version > VERSION {
+            let cause = format!("this version cannot go on from a checkpoint of format {version}");
+            return Err(Error::data(cause).remedy("upgrade aitken"));
+        }
+        state.read(|tape| stage.keep(tape)).map(|()| stage)
+    }
+
+    /// Where to start in the inputs, whose fingerprints are `now`. `None` if they hold nothing new.
+    pub fn start_in(
+        &self,
+        inputs: &[Input],
+        now: &[Fingerprint],
+        observe: Observer,
+    ) -> Result<Option<Position>> {
+        let mut warn = |text: String| observe(Event::Warning(text));
+        match self.position {
+            _ if self.files.is_empty() => {}
+            Some(position) if self.files == now => return Ok(Some(position)),
+            None if self.files == now => {
+                warn("the checkpoint has already learned all of this data; for another pass, pipe it in".into());
+                return Ok(None);
+            }
+            Some(_) if now.is_empty() => warn(
+                "the checkpoint stopped in the middle of its files, whose rest is left out".into(),
+            ),
+            Some(_) => {
+                let differs = self.files.iter().zip(now).position(|(old, new)| old != new);
+                let changed = differs.filter(|_| self.files.len() == now.len());
+                let error = match changed.and_then(|at| files(inputs).nth(at)) {
+                    Some(file) => Error::data(
+                        "this file has changed, or is not the one that the checkpoint stopped in",
+                    )
+                    .in_file(file),
+                    None => Error::data(
+                        "the list of files has changed since the checkpoint stopped in it",
+                    ),
+                };
+                return Err(
+                    error.remedy("give the same files again, or pipe in the data to go on with")
+                );
+            }
+            None => {
+                let mut pairs = self.files.iter().zip(files(inputs));
+                if let Some((_, file)) = pairs.find(|(old, file)| old.starts(file)) {
+                    warn(format!(
+                        "{file} starts with data that the checkpoint has learned, and will learn again"
+                    ));
+                }
+            }
+        }
+        Ok(Some(Position::default()))
+    }
+}

@@ -1,0 +1,25 @@
+"""`--max-memory`, measured from outside."""
+
+import pytest
+
+from benchmarks import streams
+
+
+@pytest.mark.parametrize("flags", ["--shuffle auto", "--shuffle off --checkpoint-every 500000"])
+@pytest.mark.parametrize("classes", [2, 5])
+def test_the_bound_holds_on_ever_new_features(aitken, flags, classes):
+    data = aitken.work / "data"
+    with data.open("wb") as file:
+        file.writelines(streams.new_features(1_200_000, classes))
+    bound = ["--max-memory", "64MB", "--quiet", *flags.split()]
+    assert (
+        aitken.cost("train", "linear", data, "-o", aitken.model, *bound, repeats=1).megabytes < 64
+    )
+
+
+def test_chunking_in_a_quarter_of_its_memory_loses_little(aitken, tasks):
+    task = tasks.chunking()
+    quarter = aitken.training_cost(task, repeats=1).megabytes / 4
+    bound = ["--max-memory", f"{quarter:.1f}MB"]
+    assert aitken.training_cost(task, *bound, repeats=1).megabytes < quarter
+    assert aitken.f1(task, *bound) > aitken.f1(task) - 0.4
