@@ -36,7 +36,12 @@ SUITES = {
         ["accuracy", "paper", "one-thread", "two-threads", "batch-of-one", "memory"],
         "benchmarks-cnn.md",
     ),
-    "batch": ([*corpora.FILES[:3], *linear_sets.FILES], ["crfsuite", "liblinear"], "optimisers.md"),
+    "batch": ([*corpora.FILES[:3], *linear_sets.FILES], ["crfsuite", "liblinear"], "benchmarks.md"),
+    "stream": (
+        [*corpora.FILES[:3], *corpora.MNIST],
+        ["kills", "endless", "memory", "drift", "workers", "speed-up"],
+        "benchmarks.md",
+    ),
     "paper": (
         [*corpora.FILES, *linear_sets.FILES],
         ["crf", "svm", "cnn", "parts", "quadratic", "logistic"],

@@ -19,6 +19,8 @@ PAGES = {
     "from-liblinear.md": ["sh", "python"],
     "from-scikit-learn.md": ["python"],
     "from-vowpal-wabbit.md": ["sh", "python"],
+    "merging.md": ["sh", "python"],
+    "streams.md": ["sh"],
     "python.md": ["sh", "python"],
 }
 

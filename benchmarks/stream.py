@@ -1,0 +1,222 @@
+"""Checkpoints, bounded memory, drift and Dask."""
+
+import json
+import os
+import random
+import subprocess
+import time
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import stand_ins, streams, synthetic
+from benchmarks.command import LAUNCHER, SEEDS, Aitken, Table, spread
+from benchmarks.corpora import MNIST, Task, Tasks, parse, read_text
+from benchmarks.crfsuite import attributes
+
+
+def kills(aitken: Aitken, data: Path) -> Table:
+    yield ["Model", "Shuffle", "Kills", "Checkpoints that open", "In mid-run", "Equal once resumed"]
+    chunking, work, chance = Tasks(data, aitken.work).base_np(), aitken.work, random.Random(0)
+    rows = work / "rows"
+    rows.write_bytes(b"".join(streams.new_features(300_000)))
+    images, labels = (synthetic.read_idx(data / name)[:3000] for name in MNIST[:2])
+    digits = synthetic.write_arrays(work / "digits.npy", 3000, iter([(images, labels)]))
+    # The rows outgrow their shuffle buffer, and their features the memory.
+    jobs: list[tuple[int, int, list[object]]] = [
+        (30, 3000, ["crf", chunking.train, *chunking.flags]),
+        (50, 60_000, ["linear", rows, "--max-memory", "48M"]),
+        (20, 500, ["cnn", digits[0], "--labels", digits[1], "--net", "small"]),
+    ]
+    for count, every, job in jobs:
+        for shuffle in ["auto", "off"]:
+            train = [str(aitken.binary), "train", *map(str, job), "--shuffle", shuffle, "-q", "-o"]
+            saving = [*train, str(aitken.model), "--checkpoint-every", str(every)]
+            quietly: Any = {"stderr": subprocess.DEVNULL}
+            subprocess.run([*train, work / "whole"], check=True, **quietly)
+            start = time.perf_counter()
+            subprocess.run(saving, check=True, **quietly)
+            seconds, tally = time.perf_counter() - start, Counter[str]()
+            total = json.loads(aitken.run("inspect", work / "whole", "--json"))["examples"]
+            while tally["kills"] < count:
+                aitken.model.unlink(missing_ok=True)
+                with subprocess.Popen(saving, **quietly) as child:
+                    time.sleep(chance.uniform(0, seconds))
+                    child.kill()
+                if aitken.model.exists():
+                    learned = json.loads(aitken.run("inspect", aitken.model, "--json", "--top", 0))
+                    subprocess.run([*train, work / "m", "--resume", aitken.model], **quietly)
+                    equal = (work / "m").read_bytes() == (work / "whole").read_bytes()
+                    (work / "m").unlink()
+                    tally.update(kills=1, open=1, middle=learned["examples"] < total, equal=equal)
+            counts = [str(tally[key]) for key in ["kills", "open", "middle", "equal"]]
+            yield [str(job[0]), shuffle, *counts]
+
+
+def endless(aitken: Aitken, _: Path) -> Table:
+    yield ["Examples", "Bound, MB", "Peak, MB", "Second tenth, per s", "Last tenth", "Ratio"]
+    rows, log = 100_000_000, aitken.work / "log"
+    flags = ["--shuffle", "off", "--max-memory", "256M", "--checkpoint-every", "1m", "--log", log]
+    command = [aitken.work / "output", aitken.binary, "train", "linear", "-", "-o", aitken.model]
+    launch = ["python3", "-S", "-c", LAUNCHER, *map(str, [*command, *flags, "-q"])]
+    with subprocess.Popen(launch, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert child.stdin
+        child.stdin.writelines(streams.new_features(rows))
+        peak = int(child.communicate()[0].split()[1]) * 1024 / 1e6
+    lines = [line for line in map(json.loads, log.open()) if line["event"] == "progress"]
+    examples, seconds = ([line[key] for line in lines] for key in ["examples", "seconds"])
+    rates = rows / 10 / np.diff(np.interp(np.linspace(0, rows, 11), examples, seconds))
+    figures = [f"{rates[1]:,.0f}", f"{rates[-1]:,.0f}", f"{rates[-1] / rates[1]:.2f}"]
+    yield [f"{examples[-1]:,}", f"{2**28 / 1e6:.0f}", f"{peak:.0f}", *figures]
+
+
+def renamed(task: Task, template: Path, name: Callable[[str, bool], str | None]) -> Task:
+    """The task in CRFsuite's format, with its attributes under other names or left out."""
+
+    def write(source: Path, is_training: bool) -> Path:
+        path = source.with_suffix(f"{source.suffix}.attributes")
+        with path.open("w") as file:
+            for sentence in parse(read_text(source)):
+                for row, own in zip(sentence, attributes(sentence, template), strict=True):
+                    names = filter(None, (name(one, is_training) for one in own))
+                    print(row[-1], *names, sep="\t", file=file)
+                print(file=file)
+        return path
+
+    flags = ("--format", "crfsuite", "--span-states", "on")
+    return replace(task, train=write(task.train, True), test=write(task.test, False), flags=flags)
+
+
+def memory(aitken: Aitken, data: Path) -> Table:
+    tasks = Tasks(data, aitken.work)
+    task = tasks.chunking()
+    yield ["Chunking", "Bound, MB", "Peak, MB", "F1, 5 seeds", "Seconds"]
+    natural = aitken.training_cost(task, repeats=1).megabytes
+    for name, share in [("No bound", 0), ("Half", 2), ("A quarter", 4)]:
+        bound = ["--max-memory", f"{natural / share:.1f}MB"] if share else []
+        scores = [aitken.f1(task, *bound, "--seed", seed) for seed in SEEDS]
+        cost = aitken.training_cost(task, *bound, repeats=3)
+        figures = [f"{cost.megabytes:.1f}", spread(scores), f"{cost.seconds:.2f}"]
+        yield [name, f"{natural / share:.1f}" if share else "", *figures]
+
+    # The rivals get as many rows as that model has, and state for all of them.
+    file = aitken.model.read_bytes()
+    header = json.loads(file[8 : 8 + int.from_bytes(file[:8], "little")])
+    rows = json.loads(header["__metadata__"]["aitken"])["model"]["rows"]
+    yield []
+    yield [f"With {rows:,} rows", "F1, 5 seeds"]
+    yield ["Eviction", spread(scores)]
+
+    def admitting(least: int) -> Callable[[str, bool], str | None]:
+        counts, numbers = Counter[str](), dict[str, str]()
+
+        def name(attribute: str, is_training: bool) -> str | None:
+            counts[attribute] += is_training
+            if is_training and counts[attribute] == least and len(numbers) < rows:
+                numbers[attribute] = str(len(numbers))
+            return numbers.get(attribute)
+
+        return name
+
+    rivals = {
+        f"Admitting at the sighting {least}, until full": admitting(least) for least in [2, 5]
+    }
+    rivals["Hashing"] = lambda attribute, _: str(zlib.crc32(attribute.encode()) % rows)
+    for label, rename in rivals.items():
+        own = renamed(task, tasks.template, rename)
+        yield [label, spread([aitken.f1(own, "--seed", seed) for seed in SEEDS])]
+
+
+def drift(aitken: Aitken, _: Path) -> Table:
+    after = [5000, 20_000, 100_000]
+    yield ["Accuracy, 5 seeds", "Before", *(f"{count:,} after" for count in after), "Slow turn"]
+    found: dict[str, list[list[float]]] = {"--drift": [], "--shuffle off": []}
+    for seed in SEEDS:
+        chance = np.random.default_rng(100 + seed)
+        old, new = chance.standard_normal((2, streams.FEATURES))
+        turn = np.linspace(0, np.pi / 2, 2_000_000, dtype=np.float32)[:, None]
+
+        def write(name: str, x: Any, y: Any) -> list[object]:
+            files = synthetic.write_arrays(aitken.work / f"{name}.npy", len(x), iter([(x, y)]))
+            return [files[0], "--labels", files[1]]
+
+        before = write("before", *streams.gaussian(old, 1_000_000, chance))
+        x, y = streams.gaussian(new, after[-1], chance)
+        tests = [
+            write(f"test-{n}", *streams.gaussian(truth, 200_000, chance))
+            for n, truth in enumerate([old, new])
+        ]
+        turning = streams.gaussian(np.cos(turn) * old + np.sin(turn) * new, len(turn), chance)
+        cases = [(before, tests[0])]
+        cases += [([*before, *write(f"after-{n}", x[:n], y[:n])], tests[1]) for n in after]
+        cases += [(write("turn", *turning), tests[1])]
+        for flags, results in found.items():
+            results.append([])
+            for train, test in cases:
+                command = [aitken.binary, "train", "linear", *train, "-o", aitken.model]
+                subprocess.run(
+                    [*map(str, command), *flags.split()], check=True, capture_output=True
+                )
+                scores = json.loads(aitken.run("eval", aitken.model, *test, "--json"))
+                results[-1].append(100 * scores["accuracy"])
+    for flags, results in found.items():
+        yield [f"`{flags}`", *(spread(list(column)) for column in zip(*results, strict=True))]
+
+
+def workers(aitken: Aitken, data: Path) -> Table:
+    # These need the Python package.
+    from aitken import CRF, LinearClassifier, _native
+    from aitken.dask import fit
+    from benchmarks.cluster import cluster
+
+    tasks = Tasks(data, aitken.work)
+    task, ocr = tasks.chunking(), stand_ins.ocr(aitken, data)
+    yield ["One pass", "One learner", "4 workers"]
+    with cluster(4):
+        taggers = [CRF(template=tasks.template, seed=seed) for seed in SEEDS]
+        alone = [100 * crf.fit(task.train).evaluate(task.test)["f1"] for crf in taggers]
+        shared = [100 * fit(crf, [task.train]).evaluate(task.test)["f1"] for crf in taggers]
+        yield ["Chunking, F1, 5 seeds", spread(alone), spread(shared)]
+        linear = LinearClassifier()
+        scores = [linear.fit(*ocr.train).score(*ocr.test), fit(linear, *ocr.train).score(*ocr.test)]
+        yield ["OCR stand-in, accuracy", *(f"{100 * score:.2f}" for score in scores)]
+
+    yield []
+    yield ["Model", "File, MB", "Seconds to open and save", "To merge 2", "To merge 8"]
+    for name, estimator in [("Chunking", taggers[0]), ("OCR stand-in", linear)]:
+        file, times = estimator._model.bytes, []
+        for count in [1, 2, 8]:
+            start = time.perf_counter()
+            _native.merge([file] * count, None)
+            times.append(f"{time.perf_counter() - start:.3f}")
+        yield [name, f"{len(file) / 1e6:.2f}", *times]
+
+
+def speed_up(aitken: Aitken, data: Path) -> Table:
+    from aitken import CRF
+    from aitken.dask import fit
+    from benchmarks.cluster import cluster
+
+    tasks, copies = Tasks(data, aitken.work), 100
+    text, paths = tasks.chunking().train.read_bytes(), []
+    for number in range(10):
+        paths.append(aitken.work / f"part-{number}")
+        paths[-1].write_bytes(text * (copies // 10))
+    os.sync()
+    yield [f"{copies} copies of chunking", "Seconds", "Against 1 worker"]
+    times = {}
+    for count in [1, 2]:
+        with cluster(count):
+            start = time.perf_counter()
+            fit(CRF(template=tasks.template), paths)
+            times[f"{count} of one thread"] = time.perf_counter() - start
+    start = time.perf_counter()
+    CRF(template=tasks.template, threads=1).fit(paths)
+    times["No Dask, one thread"] = time.perf_counter() - start
+    for name, seconds in times.items():
+        yield [name, f"{seconds:.1f}", f"{times['1 of one thread'] / seconds:.2f}×"]
