@@ -11,16 +11,18 @@ from aitken._native import VERSION
 if TYPE_CHECKING:
     from aitken._cnn import CNNClassifier
     from aitken._crf import CRF
+    from aitken._data import File
     from aitken._linear import LinearClassifier, LinearRegressor
     from aitken._load import load
 
-__all__ = ["CRF", "CNNClassifier", "LinearClassifier", "LinearRegressor", "load"]
+__all__ = ["CRF", "CNNClassifier", "File", "LinearClassifier", "LinearRegressor", "load"]
 __version__ = VERSION
 
 # scikit-learn takes a second to import, and neither the command nor a drop-in tagger needs it.
 _HOMES = {
     "CRF": "_crf",
     "CNNClassifier": "_cnn",
+    "File": "_data",
     "LinearClassifier": "_linear",
     "LinearRegressor": "_linear",
     "load": "_load",

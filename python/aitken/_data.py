@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -67,10 +68,29 @@ class Stream:
 
 
 @dataclass(frozen=True)
+class File:
+    """A path, with how its text is written. Give one where that cannot be told from the content.
+
+    `encoding` is a name such as "shift_jis", and `decimal` what marks the decimals in a table.
+    """
+
+    path: str | os.PathLike[str]
+    encoding: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, "point", "comma"):
+            raise ValueError(f"{self.decimal!r} is no `decimal`\nhelp: give 'point' or 'comma'")
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+@dataclass(frozen=True)
 class Files:
     """Each path comes with that of any file of its labels. A share is the part to read."""
 
-    paths: list[tuple[str, str | None]]
+    paths: list[tuple[File, File | None]]
     shares: Sequence[tuple[float, float] | None] = ()
 
 

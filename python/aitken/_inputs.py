@@ -6,17 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from aitken._data import Array, Files
+from aitken._data import Array, File, Files
 
 MAX_WEIGHT = 1e12
 
 
-def _paths(source: Any) -> list[str] | None:
+def listed(paths: Any) -> list[File]:
+    """One path or several."""
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return [path if isinstance(path, File) else File(os.fspath(path)) for path in paths]
+
+
+def _paths(source: Any) -> list[File] | None:
     if isinstance(source, str | os.PathLike):
-        return [os.fspath(source)]
+        return listed(source)
     first = source[0] if isinstance(source, list | tuple) and source else None
     if isinstance(first, os.PathLike) or (isinstance(first, str) and os.path.exists(first)):
-        return [os.fspath(path) for path in source]
+        return listed(source)
     return None
 
 

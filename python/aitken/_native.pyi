@@ -2,7 +2,7 @@ from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from typing import Any, final
 
-from aitken._data import Array, Data
+from aitken._data import Array, Data, File
 
 VERSION: str
 HEAD_EXAMPLES: int
@@ -74,7 +74,7 @@ class Session:
 
 def check_classes(labels: list[str]) -> None: ...
 def command(arguments: list[str]) -> int: ...
-def is_divisible(path: str) -> bool:
+def is_divisible(file: File) -> bool:
     """Whether a file can be read in shares."""
 
 def merge(models: list[bytes], base: bytes | None) -> bytes: ...

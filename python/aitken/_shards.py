@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from aitken import _native
-from aitken._data import Files
+from aitken._data import File, Files
 
 # The first model learns from this share of one piece, while the other workers wait.
 FIRST_SHARE = 0.25
@@ -14,12 +14,12 @@ FIRST_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Measured:
-    path: tuple[str, str | None]
+    path: tuple[File, File | None]
     size: int
     is_divisible: bool
 
 
-def measure(paths: list[tuple[str, str | None]]) -> list[Measured]:
+def measure(paths: list[tuple[File, File | None]]) -> list[Measured]:
     """Runs on a worker, since the driver need not see the files."""
     divisible = [_native.is_divisible(path) for path, _ in paths]
     pairs = zip(paths, divisible, strict=True)
@@ -33,6 +33,10 @@ def cut(files: list[Measured], lanes: int, rounds: int) -> tuple[Files, list[lis
     that cannot be divided goes where its middle is.
     """
     files = random.Random(0).sample(files, len(files))
+    if not files[0].is_divisible:
+        # The others wait for the first piece, so it is the smallest that can be had.
+        quickest = min(files, key=lambda file: (not file.is_divisible, file.size))
+        files.insert(0, files.pop(files.index(quickest)))
     starts = list(accumulate((file.size for file in files), initial=0))
     total = starts[-1]
 
@@ -46,9 +50,7 @@ def cut(files: list[Measured], lanes: int, rounds: int) -> tuple[Files, list[lis
         return Files(paths, shares)
 
     first = FIRST_SHARE * total / (lanes * rounds)
-    if not files[0].is_divisible:
-        # A large file is not worth the wait.
-        first = files[0].size if files[0].size <= total / (2 * lanes) else 0
+    first = min(first, files[0].size) if files[0].is_divisible else files[0].size
     cuts = [first + (total - first) * at / (lanes * rounds) for at in range(lanes * rounds)]
     pieces = list(map(piece, cuts, [*cuts[1:], total]))
     return piece(0, first), [pieces[number::rounds] for number in range(rounds)]

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,6 +14,7 @@ from sklearn.base import clone
 from aitken import _native, _shards
 from aitken._data import Data, Files
 from aitken._estimator import BATCH_OPTIMIZERS, Estimator, Self
+from aitken._inputs import listed
 from aitken._learned import Learned
 
 try:
@@ -120,9 +121,6 @@ def _places(workers: int | None) -> list[str | None]:
 def _file_steps(
     estimator: Estimator, collection: Any, y: Any, lanes: int, rounds: int
 ) -> tuple[list[Step], list[list[list[Step]]]]:
-    def listed(paths: Any) -> list[str]:
-        return [str(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
     def steps(piece: Files) -> list[Step]:
         return [dask.delayed(partial(_learn, estimator, piece))] * bool(piece.paths)
 
@@ -142,13 +140,23 @@ def _frame_steps(
     estimator: Any, frame: Any, y: Any, lanes: int, rounds: int
 ) -> tuple[list[Step], list[list[list[Step]]]]:
     if dask.is_dask_collection(y):
-        frame, y = frame.assign(**{y.name or "label": y}), y.name or "label"
+        name = str(y.name or "label")
+        while name in frame.columns:
+            name += "_"
+        frame, y = frame.assign(**{name: y}), name
+    elif not isinstance(y, Hashable):
+        raise TypeError("y is not on Dask\nhelp: give the name of a column, or a Dask series")
     usual = [name for name in ["label", "target", frame.columns[-1]] if name in frame.columns]
     label = next(name for name in [y, estimator.label, *usual] if name is not None)
     if label not in frame.columns or (estimator._kind == "crf" and len(frame.columns) != 2):
         raise ValueError(
             f"the frame has no column {label!r} with features beside it\n"
             "help: name the column of labels as y; a CRF takes just one more, of lists of tokens"
+        )
+    if estimator._kind == "crf" and any(str(kind).startswith("str") for kind in frame.dtypes):
+        raise TypeError(
+            "the frame holds strings, and a CRF takes lists: Dask turns those into strings\n"
+            'help: make the frame after dask.config.set({"dataframe.convert-string": False})'
         )
     if frame.npartitions <= lanes * rounds:
         frame = frame.repartition(npartitions=lanes * rounds + 1)
@@ -199,11 +207,17 @@ def fit(
         raise ValueError(
             f"these are no `rounds` and `workers`\nhelp: give 1 to {MOST_ROUNDS}, and 1 or more"
         )
+    is_frame = dask.is_dask_collection(collection)
+    if is_frame != hasattr(collection, "columns") or hasattr(collection, "__array_function__"):
+        raise TypeError(
+            "the data is neither paths nor a Dask data frame\n"
+            "help: give data in memory to the estimator's own `fit`"
+        )
     # The workers may not have the template's file.
     sent = clone(estimator)
     if (template := estimator._template()) is not None:
         sent.set_params(template=template + "\n" * (not template.endswith("\n")))
-    places, is_frame = _places(workers), dask.is_dask_collection(collection)
+    places = _places(workers)
     if estimator._kind == "crf" and len(places) > 1 and not {"preset", "optimizer"} & set(options):
         sent.set_params(**{key: value for key, value in CRF_LANES.items() if key not in options})
     first, plan = (_frame_steps if is_frame else _file_steps)(

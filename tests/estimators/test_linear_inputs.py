@@ -10,7 +10,7 @@ import scipy.sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.linear_model import LinearRegression
 
-from aitken import CNNClassifier, LinearClassifier, LinearRegressor, load
+from aitken import CNNClassifier, File, LinearClassifier, LinearRegressor, load
 
 
 def scores(X, y=None, *, on):
@@ -243,3 +243,13 @@ def test_saving_warns_if_the_file_cannot_show_that_columns_start_at_zero(tmp_pat
 def test_a_missing_file_in_a_list_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="absent"):
         LinearClassifier().fit([str(tmp_path / "absent.csv")])
+
+
+def test_a_file_can_say_how_it_is_written(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("цена;label\n" + "1.250;много\n950;мало\n" * 200, encoding="cp1251")
+    for given, lacking in [(path, "encoding"), (File(path, "cp1251"), "decimal")]:
+        with pytest.raises(ValueError, match=f"File.path, {lacking}="):
+            LinearClassifier().fit(given)
+    model = LinearClassifier().fit(File(path, "cp1251", "comma"))
+    assert model.predict(pd.DataFrame({"цена": [1250, 950]})).tolist() == ["много", "мало"]

@@ -1,30 +1,19 @@
 //! The commands and their flags.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use aitken::{ExportFormat, Input, Interval, Kind, Options};
+use aitken::{ExportFormat, Interval, Kind, Options};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{
     Arg, ArgAction, ArgGroup, ArgMatches, Args, FromArgMatches, Parser, Subcommand, value_parser,
 };
 
-use crate::Failure;
-use crate::show::counted;
-
-const EXAMPLES: &str = "\
-Examples:
-  aitken train crf train.txt -o tagger.model --test test.txt
-  aitken train linear table.csv -o table.model --label churned --ignore id
-  aitken train linear - -o live.model --shuffle off --checkpoint-every 1m
-  aitken predict tagger.model new.txt
-  aitken eval tagger.model test.txt
-  aitken inspect tagger.model
-  aitken export tagger.model -o small.model --to compact
-  aitken merge first.model second.model -o both.model";
+use crate::examples;
+use crate::sources::Spelling;
 
 /// Learn in one pass over a stream
 #[derive(Parser)]
-#[command(name = "aitken", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = "aitken", version, after_help = examples::overview(), max_term_width = 100)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -33,20 +22,29 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Learn a model from data
+    #[command(after_help = examples::of("train"))]
     Train {
         #[command(subcommand)]
         model: Train,
     },
     /// Label data with a model
+    #[command(after_help = examples::of("predict"))]
     Predict(Predict),
     /// Score a model on labelled data
+    #[command(after_help = examples::of("eval"))]
     Eval(Eval),
     /// Show a model's settings, labels, transitions and strongest features
+    #[command(after_help = examples::of("inspect"))]
     Inspect(Inspect),
     /// Write a model in a smaller form, or for another tool
+    #[command(after_help = examples::of("export"))]
     Export(Export),
     /// Join CRFs or linear models that have learned from different data
+    #[command(after_help = examples::of("merge"))]
     Merge(Merge),
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = examples::of("completions"))]
+    Completions { shell: clap_complete::Shell },
     /// Count the rows of a linear model's data; the benchmarks time this
     #[command(hide = true)]
     Read {
@@ -59,13 +57,13 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum Train {
     /// A linear-chain CRF, which labels each token of a sentence
-    #[command(args = flags(Kind::Crf))]
+    #[command(args = flags(Kind::Crf), after_help = examples::of("train crf"))]
     Crf(TrainCrf),
     /// A linear classifier or regressor, which labels rows of features
-    #[command(args = flags(Kind::Linear))]
+    #[command(args = flags(Kind::Linear), after_help = examples::of("train linear"))]
     Linear(TrainLinear),
     /// A convolutional net, which puts each image in a class
-    #[command(args = flags(Kind::Cnn))]
+    #[command(args = flags(Kind::Cnn), after_help = examples::of("train cnn"))]
     Cnn(TrainCnn),
 }
 
@@ -136,6 +134,8 @@ pub struct Run {
     #[arg(short, long)]
     pub quiet: bool,
     #[command(flatten)]
+    pub spelling: Spelling,
+    #[command(flatten)]
     pub options: TrainingOptions,
 }
 
@@ -152,6 +152,8 @@ pub struct Apply {
     /// Threads to use; 0 is one for each core
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u16).range(..=1024))]
     pub threads: u16,
+    #[command(flatten)]
+    pub spelling: Spelling,
 }
 
 #[derive(Args)]
@@ -177,11 +179,6 @@ pub struct LabelFiles {
 impl LabelFiles {
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.labels.iter().chain(&self.test_labels)
-    }
-
-    /// The data of `--test`, with its labels.
-    pub fn test(&self, run: &Run) -> Result<Option<Input>, Failure> {
-        Ok(labelled(run.test.as_slice(), self.test_labels.as_slice())?.pop())
     }
 }
 
@@ -310,33 +307,4 @@ impl FromArgMatches for TrainingOptions {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         Self::from_arg_matches(matches).map(|new| *self = new)
     }
-}
-
-pub fn input(path: &Path) -> Input {
-    if path == Path::new("-") { Input::stdin() } else { Input::file(path) }
-}
-
-pub fn inputs(paths: &[PathBuf]) -> Vec<Input> {
-    paths.iter().map(|path| input(path)).collect()
-}
-
-/// The inputs, each with its file of labels if any are given.
-pub fn labelled(paths: &[PathBuf], labels: &[PathBuf]) -> Result<Vec<Input>, Failure> {
-    if labels.is_empty() {
-        return Ok(inputs(paths));
-    }
-    let arrays = paths.iter().filter(|path| !path.is_dir()).count();
-    if labels.len() != arrays && labels.len() != paths.len() {
-        return Err(Failure::Usage(format!(
-            "--labels is given {} for {}\nhelp: give --labels once for each array, in the same order",
-            counted(labels.len() as u64, "times"),
-            counted(arrays as u64, "arrays")
-        )));
-    }
-    let (every, mut labels) = (labels.len() == paths.len(), labels.iter());
-    let pair = |path: &PathBuf| match (every || !path.is_dir()).then(|| labels.next()).flatten() {
-        Some(labels) => input(path).with_labels(input(labels)),
-        None => input(path),
-    };
-    Ok(paths.iter().map(pair).collect())
 }

@@ -4,18 +4,20 @@
 
 mod args;
 mod convert;
+mod examples;
 mod outputs;
 mod progress;
 mod report;
 mod show;
+mod sources;
 mod train;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 
 use aitken::{ErrorKind, Kind, Model, PredictOptions};
-use args::{Cli, Command, Eval, Train, inputs, labelled};
-use clap::Parser;
+use args::{Cli, Command, Eval, Train};
+use clap::{CommandFactory, Parser};
 
 /// Why a command stopped early.
 #[derive(Debug, thiserror::Error)]
@@ -54,10 +56,11 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
             options.given = args.given;
             options.json = args.apply.json;
             options.threads = args.apply.threads.into();
-            Model::open(&args.apply.model)?.predict(&inputs(&args.apply.data), options, out)?;
+            let data = args.apply.spelling.inputs(&args.apply.data, &[])?;
+            Model::open(&args.apply.model)?.predict(&data, options, out)?;
         }
         Command::Eval(Eval { apply: args, labels }) => {
-            let data = labelled(&args.data, &labels)?;
+            let data = args.spelling.inputs(&args.data, &labels)?;
             let evaluation = Model::open(&args.model)?.evaluate(&data, args.threads.into())?;
             match args.json {
                 true => show::json(&evaluation, out)?,
@@ -66,8 +69,14 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
         }
         Command::Export(args) => convert::export(&args)?,
         Command::Merge(args) => convert::merge(&args)?,
+        Command::Completions { shell } => {
+            // The generator would panic on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "aitken", &mut script);
+            out.write_all(&script)?
+        }
         Command::Read { data, threads } => {
-            writeln!(out, "{}", aitken::linear::count_rows(&inputs(&data), threads)?)?
+            writeln!(out, "{}", aitken::linear::count_rows(&sources::inputs(&data), threads)?)?
         }
         Command::Inspect(args) => {
             let inspection = Model::open(&args.model)?.inspect(args.top);

@@ -9,7 +9,7 @@ use aitken::{Evaluation, Input, Kind, Model, Report, Stop, Trainer};
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 
-use crate::args::{LabelFiles, Run, TrainCrf, input, inputs, labelled};
+use crate::args::{LabelFiles, Run, TrainCrf};
 use crate::progress::Display;
 use crate::report::{self, History};
 use crate::{Failure, outputs, show};
@@ -41,8 +41,8 @@ struct Sources<'a> {
 
 pub fn crf(args: &TrainCrf, out: &mut impl Write) -> Result<(), Failure> {
     let sources = Sources {
-        data: inputs(&args.data),
-        test: args.run.test.as_deref().map(input),
+        data: args.run.spelling.inputs(&args.data, &[])?,
+        test: args.run.spelling.inputs(args.run.test.as_slice(), &[])?.pop(),
         template: args.template.as_ref(),
         paths: args.data.iter().chain(&args.template).chain(&args.run.test).collect(),
     };
@@ -58,8 +58,8 @@ pub fn rows(
     out: &mut impl Write,
 ) -> Result<(), Failure> {
     let sources = Sources {
-        data: labelled(data, &labels.labels)?,
-        test: labels.test(args)?,
+        data: args.spelling.inputs(data, &labels.labels)?,
+        test: args.spelling.inputs(args.test.as_slice(), labels.test_labels.as_slice())?.pop(),
         template: None,
         paths: data.iter().chain(labels.paths()).chain(&args.test).collect(),
     };

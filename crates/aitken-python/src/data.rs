@@ -9,6 +9,7 @@ use aitken::{Event, Input, Stop};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
+use crate::errors::raise;
 use crate::items::Rules;
 use crate::matrices::Rows;
 use crate::sequences::{BLOCK_SENTENCES, Sequences};
@@ -24,7 +25,7 @@ pub enum Data<'py> {
     },
     /// Each with any file of its labels.
     Files {
-        paths: Vec<(PathBuf, Option<PathBuf>)>,
+        paths: Vec<(File, Option<File>)>,
         shares: Vec<Option<(f64, f64)>>,
     },
 }
@@ -64,18 +65,33 @@ impl Data<'_> {
             }
             Self::Files { paths, shares } => {
                 let part = |(at, path)| match shares.get(at) {
-                    Some(&Some((from, to))) => binding::share(file(path), from, to),
+                    Some(&Some((from, to))) => file(path).map(|own| binding::share(own, from, to)),
                     _ => file(path),
                 };
-                (paths.iter().enumerate().map(part).collect(), Source::Nothing)
+                (paths.iter().enumerate().map(part).collect::<PyResult<_>>()?, Source::Nothing)
             }
         };
         server.run(py, source, observe, move |stop, observe| work(&inputs, stop, observe))
     }
 }
 
-fn file((path, labels): &(PathBuf, Option<PathBuf>)) -> Input {
-    labels.iter().map(Input::file).fold(Input::file(path), Input::with_labels)
+#[derive(FromPyObject)]
+pub struct File {
+    path: PathBuf,
+    encoding: Option<String>,
+    decimal: Option<String>,
+}
+
+impl File {
+    pub fn input(&self) -> PyResult<Input> {
+        let marked = |input: Input, mark| input.with_decimal_commas(mark == "comma");
+        let input = self.decimal.iter().fold(Input::file(&self.path), marked);
+        self.encoding.iter().try_fold(input, |own, name| own.with_encoding(name)).map_err(raise)
+    }
+}
+
+fn file((data, labels): &(File, Option<File>)) -> PyResult<Input> {
+    labels.iter().try_fold(data.input()?, |data, labels| Ok(data.with_labels(labels.input()?)))
 }
 
 /// Cuts each batch into blocks. It is copied whole, so a generator may reuse its arrays.

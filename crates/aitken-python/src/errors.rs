@@ -33,6 +33,9 @@ pub fn in_python_terms(message: &str) -> String {
         let mut specs = [Kind::Crf, Kind::Linear, Kind::Cnn].into_iter().flat_map(Options::specs);
         match specs.any(|spec| spec.name == name) {
             true => format!("{text}`{}`{rest}", keyword(name)),
+            false if matches!(name, "encoding" | "decimal") => {
+                format!("{text}`aitken.File(path, {name}=...)`{rest}")
+            }
             false => format!("{text}--{part}"),
         }
     })

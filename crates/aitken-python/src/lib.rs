@@ -42,8 +42,8 @@ mod _native {
     }
 
     #[pyfunction]
-    fn is_divisible(path: std::path::PathBuf) -> PyResult<bool> {
-        aitken::binding::is_divisible(&aitken::Input::file(path)).map_err(crate::errors::raise)
+    fn is_divisible(file: crate::data::File) -> PyResult<bool> {
+        aitken::binding::is_divisible(&file.input()?).map_err(crate::errors::raise)
     }
 
     #[pyfunction]

@@ -1,5 +1,6 @@
 //! The classes of a classifier: how they are discovered, and how predictions of them are printed.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use hashbrown::HashMap;
@@ -10,6 +11,15 @@ use crate::PredictOptions;
 use crate::error::{Error, Result, quoted};
 
 pub(crate) const MAX_CLASSES: usize = 4096;
+
+/// Without a shuffle buffer to read ahead, learning on the way to that limit would take minutes.
+/// So this many labels with no repeat among them are taken for IDs.
+pub(crate) const MAX_UNREPEATED: usize = 1024;
+
+pub(crate) fn unrepeated() -> Error {
+    Error::data("1,024 labels in a row are all new, as in a column of IDs")
+        .remedy("choose the labels with --label; if these are they, give --shuffle auto")
+}
 
 /// The labels, numbered as they come. Labels that are the same number, such as `1`, `+1` and
 /// `1.0`, are one class, which keeps its first spelling.
@@ -23,8 +33,15 @@ pub(crate) struct Classes {
 /// The number that a label spells, if it is a plain decimal or has an exponent with a sign.
 /// A code such as `1e5` stays text.
 pub(crate) fn number(label: &str) -> Option<f64> {
-    let is_code = label.contains(['e', 'E']) && !label[1..].contains(['+', '-']);
+    let is_code =
+        label.contains(['e', 'E']) && !label.bytes().skip(1).any(|byte| b"+-".contains(&byte));
     label.parse().ok().filter(|value: &f64| !is_code && value.abs() < 9e15)
+}
+
+/// A quoted cell may hold line ends, tabs or a terminal's codes.
+fn on_one_line(label: &str) -> Cow<'_, str> {
+    let spell = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    if label.contains(char::is_control) { label.chars().map(spell).collect() } else { label.into() }
 }
 
 fn canonical(label: &str) -> String {
@@ -99,7 +116,7 @@ impl Classes {
             let record = Record { label, tag, probabilities: options.probabilities.then_some(all) };
             let _ = serde_json::to_writer(&mut *out, &record);
         } else {
-            out.extend_from_slice(label.as_bytes());
+            out.extend_from_slice(on_one_line(label).as_bytes());
             if options.probabilities {
                 let _ = write!(out, "\t{:.6}", probabilities[best]);
             }
@@ -130,7 +147,7 @@ impl Forecast {
         let mut line = Vec::new();
         for answer in self.answers.drain(..) {
             let label = if answer < 0.0 { "?" } else { &classes.names[answer as usize] };
-            line.splice(.., label.bytes().chain([b'\n']));
+            line.splice(.., on_one_line(label).bytes().chain([b'\n']));
             each(&line);
         }
     }

@@ -98,3 +98,47 @@ fn saving_writes_through_a_link_and_keeps_permissions() {
     assert!(folder.path("link").is_symlink() && folder.bytes("old") == folder.model("train"));
     assert_eq!(folder.path("old").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[test]
+fn each_limit_is_refused_with_its_usual_cause() {
+    let folder = Folder::new();
+    folder.write("unbroken", "a O\n".repeat(100_001));
+    folder.write("late", "a O\n\n".repeat(20_000) + &"a O\n".repeat(2_000_000));
+    folder.write("ids", (0..5000).map(|id| format!("1,id{id}\n")).collect::<String>());
+    folder.write("tagged", folder.text("ids").replace(',', " ").replace('\n', "\n\n"));
+    folder.write("template", "U:%x[0,0]\n".repeat(5001));
+    folder.write(
+        "long",
+        format!("1 |a {}\n", String::from_iter((0..2000).map(|n| format!("f{n} ")))),
+    );
+    folder.write(
+        "quote",
+        "a,label\n".to_owned() + &"1,x\n".repeat(99) + "\"" + &"1,x\n".repeat(17 << 20),
+    );
+    folder.write("huge", [0, 0, 8, 3, 0, 0, 0, 1, 0, 1, 0, 0, 0, 1, 0, 0]);
+    for (arguments, cause) in [
+        ("crf unbroken", "unbroken:1: a sentence has more than 100,000 lines"),
+        ("crf late", "a corpus with no breaks"),
+        ("linear ids --header off", "not IDs"),
+        ("linear ids --header off --shuffle off", "ids:1024: 1,024 labels in a row"),
+        ("crf tagged --shuffle off", "a column of IDs"),
+        ("crf ids", "aitken train linear"),
+        ("crf train --template template", "template:5001: a template may have"),
+        ("linear long --cross aa", "long:1: "),
+        ("linear quote --shuffle off", "quote:101: this line is longer than 64 MiB"),
+        ("cnn huge --labels ids", "huge: "),
+    ] {
+        folder.fails(&format!("train {arguments} -o m"), 1, cause);
+    }
+    folder.write("longest", "a O\nb B-X\n".repeat(50_000));
+    assert_eq!(folder.json("train crf longest -o m")["tokens"], 100_000);
+}
+
+#[test]
+fn a_mistyped_flag_gets_a_suggestion_and_a_shell_its_completions() {
+    let folder = Folder::new();
+    folder.fails("train crf train -o m --pases 2", 2, "--passes");
+    folder.fails("predcit m test", 2, "predict");
+    assert!(folder.ok("completions bash").contains("--checkpoint-every"));
+    assert!(folder.ok("train cnn --help").contains("aitken train cnn photos/"));
+}

@@ -1,5 +1,6 @@
 //! Tests of the command, as a user runs it.
 
+mod as_saved;
 mod cnn;
 mod errors;
 mod export;

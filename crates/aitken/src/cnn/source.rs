@@ -70,7 +70,7 @@ impl Source {
         self.buffer.as_ref().map_or(0, ShuffleBuffer::len)
     }
 
-    pub fn keep(&mut self, tape: &mut Tape) {
+    pub fn keep(&mut self, tape: &mut Tape, classes: usize) {
         tape.number(&mut self.given);
         let values = self.shape.values();
         if let Some(buffer) = &mut self.buffer {
@@ -79,6 +79,7 @@ impl Source {
                 tape.value(&mut image.class);
                 tape.flag(&mut image.is_picture);
                 tape.require([values, 4 * values].contains(&image.bytes.len()));
+                tape.require((image.class as usize) < classes);
             });
         }
     }

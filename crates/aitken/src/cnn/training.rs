@@ -273,8 +273,12 @@ impl Run for Training {
         }
         tape.json(scaling);
         tape.json(&mut self.objective.calibration);
-        self.source.keep(tape);
+        let known = self.net.classes.len();
+        self.source.keep(tape, known);
         tape.list(&mut self.waiting.labels);
+        let waiting = &self.waiting.labels;
+        tape.require(waiting.len() < self.net.settings.batch_size as usize);
+        tape.require(waiting.iter().all(|&class| (class as usize) < known));
         self.waiting.pixels.truncate(self.waiting.labels.len() * self.source.shape.values());
         tape.list(&mut self.waiting.pixels);
     }

@@ -6,6 +6,7 @@ use super::encoder::{Encoder, Names};
 use super::record::{self, Unpacker};
 use super::sequence::Sequence;
 use super::states::{Chain, StateId, States};
+use crate::classes::{MAX_UNREPEATED, unrepeated};
 use crate::data::{Sentence, SentenceReader, ShuffleBuffer};
 use crate::error::Result;
 use crate::features::Vocabulary;
@@ -30,6 +31,8 @@ pub(super) struct Stream {
     sequence: Sequence,
     given_out: usize,
     is_bounded: bool,
+    /// How many tokens in a row have brought a new state, if nothing reads ahead.
+    new_labels: Option<usize>,
 }
 
 impl Stream {
@@ -43,6 +46,7 @@ impl Stream {
             sequence: Sequence::default(),
             given_out: 0,
             is_bounded: settings.max_memory.is_some(),
+            new_labels: (settings.shuffle_seed().is_none() && !settings.is_cached()).then_some(0),
         }
     }
 
@@ -50,13 +54,14 @@ impl Stream {
         self.buffer.as_ref().map_or(0, ShuffleBuffer::len)
     }
 
-    pub fn keep(&mut self, tape: &mut Tape) {
+    pub fn keep(&mut self, tape: &mut Tape, columns: usize, states: usize) {
         tape.number(&mut self.given_out);
         if let Some(buffer) = &mut self.buffer {
             buffer.keep(tape, |(sentence, gold), tape| {
-                sentence.keep(tape);
+                sentence.keep(tape, columns);
                 tape.list(gold);
                 tape.require(gold.len() == sentence.len());
+                tape.require(gold.iter().all(|&state| usize::from(state) < states));
             });
         }
     }
@@ -79,12 +84,19 @@ impl SequenceFeed<'_> {
                 intake.flow.reject("sentence", || intake.parcel.locate(fault), warnings)?;
                 continue;
             }
-            let (sentence, width) = (&intake.parcel.sentence, padded(self.states.list().len()));
+            let (sentence, before) = (&intake.parcel.sentence, self.states.list().len());
             let labels = (0..sentence.len()).map(|token| sentence.cell(token, self.label));
             self.states.encode(labels, gold).map_err(|(token, error)| {
                 intake.parcel.locate(error.at_line(sentence.line_of(token)))
             })?;
-            if !self.stream.is_bounded || self.states.list().len() <= width {
+            if let Some(new) = &mut self.stream.new_labels {
+                let gained = self.states.list().len() - before;
+                *new = if gained >= sentence.len() { *new + sentence.len() } else { 0 };
+                if *new >= MAX_UNREPEATED {
+                    return Err(intake.parcel.locate(unrepeated().at_line(sentence.line)));
+                }
+            }
+            if !self.stream.is_bounded || self.states.list().len() <= padded(before) {
                 return Ok(true);
             }
             intake.halt_to_widen();

@@ -194,7 +194,7 @@ impl Run for Training {
         vocabulary.keep(tape);
         self.course.keep(settings, (std::slice::from_mut(params), vocabulary.len()), totals, tape);
         tape.json(&mut self.objective.calibration);
-        self.stream.keep(tape);
+        self.stream.keep(tape, self.crf.layout.columns, self.crf.states.list().len());
         if tape.is_reading() {
             self.stream.encoder = encoder(&self.crf);
         }

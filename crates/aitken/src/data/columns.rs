@@ -22,6 +22,30 @@ pub(super) fn is_document_mark(line: &[u8]) -> bool {
     line.starts_with(b"-DOCSTART-") || line.starts_with(b"###MEDLINE:")
 }
 
+pub(super) const ROWS_HINT: &str = "; tables and LIBSVM rows go to `aitken train linear`";
+
+/// What headers call a column of words, and one of labels.
+const WORD_NAMES: [&str; 6] = ["word", "words", "token", "tokens", "form", "text"];
+const LABEL_NAMES: [&str; 14] = [
+    "label", "labels", "tag", "tags", "class", "target", "pos", "upos", "chunk", "ner", "ner_tag",
+    "ner_tags", "ne", "entity",
+];
+
+/// The first line, if it names the columns: it has no label of the others, and either its names
+/// are usual ones, or all the others have span tags.
+pub(super) fn header(lines: &[&str]) -> Option<String> {
+    let (&first, rest) = lines.split_first()?;
+    let last = |line| str::split_ascii_whitespace(line).skip(1).last().unwrap_or_default();
+    let labels = || rest.iter().filter(|&&line| line != first).map(|line| last(line));
+    let is_among = |names: &[&str], cell: &str| names.iter().any(|n| n.eq_ignore_ascii_case(cell));
+    let is_named = is_among(&LABEL_NAMES, last(first))
+        && first.split_ascii_whitespace().any(|cell| is_among(&WORD_NAMES, cell));
+    let is_tag = |label: &str| matches!(label.as_bytes(), [b'O'] | [b'A'..=b'Z', b'-', _, ..]);
+    let is_odd = labels().count() >= 20 && last(first).len() > 1 && !is_tag(last(first));
+    let is_new = labels().all(|label| label != last(first));
+    (is_new && (is_named || (is_odd && labels().all(is_tag)))).then(|| first.to_owned())
+}
+
 impl Separator {
     pub(super) fn detect(lines: &[&str]) -> Self {
         let count = |separator: Self, line: &str| separator.cells(line).len();
@@ -88,11 +112,11 @@ fn split_at_tabs(line: &[u8], mut offset: usize, cells: &mut Vec<Span>) {
     }
 }
 
-/// Finds `columns` cells on every line. With `missing`, an empty cell is then put in at that
+/// Finds `columns` cells on every line but a header. With `missing`, an empty cell is then put in at that
 /// column, for the label that the file leaves out.
 pub(super) fn parse(
     sentence: &mut Sentence,
-    separator: Separator,
+    (separator, header): (Separator, Option<&str>),
     columns: usize,
     missing: Option<usize>,
 ) -> Result<()> {
@@ -102,6 +126,9 @@ pub(super) fn parse(
         return Ok(());
     }
     for (number, (offset, line)) in (0..).zip(split_lines(text)) {
+        if header == Some(line) {
+            continue;
+        }
         let first = cells.len();
         // Where tabs part the columns, a last one leaves a cell empty, and spaces must not fill it.
         let gap = tabbed && line.trim_end_matches(' ').ends_with('\t');
@@ -113,9 +140,10 @@ pub(super) fn parse(
                 quoted(line),
                 counted(found, "column")
             );
-            return Err(Error::data(cause).at_line(*first_line + u64::from(number)).remedy(
-                "give every token the same columns, and part them with tabs if a token holds a space",
-            ));
+            let hint = if *first_line == 1 { ROWS_HINT } else { "" };
+            return Err(Error::data(cause).at_line(*first_line + u64::from(number)).remedy(format!(
+                "give every token the same columns, and part them with tabs if a token holds a space{hint}"
+            )));
         }
         if let Some(column) = missing {
             cells.insert(first + column, [0, 0]);

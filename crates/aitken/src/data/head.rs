@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::arrays::is_array;
 use super::blocks::{BLOCK_BYTES, BLOCK_RECORDS};
 use super::breaks::Breaks;
-use super::lines::Lines;
+use super::encoding::Charset;
+use super::lines::{Lines, count_lines};
 use super::{ArrayChunk, ArrayFile, Input, Opening, RowReader, sentence_file};
 use crate::Kind;
 use crate::error::Result;
@@ -21,9 +22,13 @@ use crate::tape::Tape;
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Part {
     name: String,
-    /// Text in UTF-8, or rows.
+    /// Text or rows. The text of a part that has been cut is UTF-8.
     #[serde(skip)]
     bytes: Vec<u8>,
+    #[serde(skip)]
+    charset: Option<Charset>,
+    #[serde(default)]
+    decimal_commas: Option<bool>,
     array: Option<Array>,
     is_whole: bool,
 }
@@ -56,15 +61,20 @@ impl Part {
     /// Without any record that is not whole yet.
     fn cut(&self, breaks: Breaks) -> Self {
         let mut part = self.clone();
-        if !self.is_whole && self.array.is_none() {
-            part.bytes.truncate(breaks.last(&self.bytes).unwrap_or(0));
+        if self.array.is_none() {
+            if !self.is_whole {
+                part.bytes.truncate(breaks.last(&self.bytes).unwrap_or(0));
+            }
+            self.charset.unwrap_or_else(|| Charset::of(&self.bytes)).mend(&mut part.bytes);
         }
-        Self { is_whole: true, ..part }
+        Self { is_whole: true, charset: Some(Charset::Utf8), ..part }
     }
 
     fn input(&self) -> Input {
         let Some(Array { form: (kind, shape), rows, labels }) = &self.array else {
-            return Input::memory(&self.name, self.bytes.clone());
+            let mut text = Input::memory(&self.name, self.bytes.clone());
+            (text.encoding, text.decimal_commas) = (Some(encoding_rs::UTF_8), self.decimal_commas);
+            return text;
         };
         let shape: String = shape.iter().map(|size| format!("{size},")).collect();
         let header = format!("{{'descr':'{kind}','shape':({rows},{shape})}}");
@@ -118,7 +128,9 @@ impl SharedHead {
         if !is_array(&bytes.magic) {
             input.refuse_labels()?;
             let (mut lines, mut have) = (Lines::new(bytes, &opening), 0);
-            let mut wanted = self.get().begin(Part { name, ..Part::default() });
+            let (charset, decimal_commas) = (lines.known, input.decimal_commas);
+            let mut wanted =
+                self.get().begin(Part { name, charset, decimal_commas, ..Part::default() });
             while wanted {
                 let new = &lines.peek(have + 1)?[have..];
                 have += new.len();
@@ -168,6 +180,12 @@ impl Head {
 
     pub fn bytes(&self) -> usize {
         self.parts.iter().map(|part| part.bytes.len()).sum()
+    }
+
+    /// Of text.
+    pub fn lines(&self) -> u64 {
+        let texts = self.parts.iter().filter(|part| part.array.is_none());
+        texts.map(|part| count_lines(&part.bytes)).sum()
     }
 
     pub fn is_full(&self) -> bool {

@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+
 use super::memory::Supply;
 use super::recording::Recording;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quoted};
 
 pub(crate) type Stream = Box<dyn Read + Send>;
 
@@ -23,6 +25,9 @@ pub struct Input {
     is_prompt: bool,
     /// Present if only its blocks from one share of them to another are read.
     pub(super) share: Option<[f64; 2]>,
+    /// What the user has said of its text.
+    pub(super) encoding: Option<&'static Encoding>,
+    pub(super) decimal_commas: Option<bool>,
 }
 
 #[derive(Clone, Debug)]
@@ -73,8 +78,13 @@ pub(crate) struct Bytes {
 }
 
 impl Bytes {
-    pub(super) fn is_utf16(&self) -> bool {
-        matches!(self.magic[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+    /// Its encoding, if that is one in which lines cannot be found until it is converted.
+    pub(super) fn wide_encoding(&self, input: &Input) -> Option<&'static Encoding> {
+        match (&self.magic[..], input.encoding) {
+            ([0xff, 0xfe, ..], _) | ([1..=255, 0, 1..=255, 0], None) => Some(UTF_16LE),
+            ([0xfe, 0xff, ..], _) | ([0, 1..=255, 0, 1..=255], None) => Some(UTF_16BE),
+            (_, named) => named.filter(|named| !named.is_ascii_compatible()),
+        }
     }
 }
 
@@ -109,7 +119,8 @@ impl Positional<'_> {
 
 impl Input {
     fn new(name: String, origin: Origin) -> Self {
-        Self { name, origin, labels: None, is_prompt: false, share: None }
+        let (labels, share, encoding, decimal_commas) = (None, None, None, None);
+        Self { name, origin, labels, is_prompt: false, share, encoding, decimal_commas }
     }
 
     /// A file, or a named pipe.
@@ -139,6 +150,26 @@ impl Input {
     /// Gives an IDX or `.npy` array its labels: an array of one column, or text with one a line.
     pub fn with_labels(self, labels: Input) -> Self {
         Self { labels: Some(Box::new(labels)), ..self }
+    }
+
+    /// Names the encoding of its text and of any labels that it has, as in `shift_jis`. Without that,
+    /// UTF-8, UTF-16 and Windows-1252 are told apart by their content.
+    pub fn with_encoding(self, name: &str) -> Result<Self> {
+        // Python and iconv spell some names in their own ways.
+        let spellings = [name.to_owned(), name.replace('_', "-"), name.replace(['-', '_'], "")];
+        let found =
+            spellings.iter().find_map(|own| Encoding::for_label_no_replacement(own.as_ref()));
+        let encoding = found.ok_or_else(|| {
+            Error::usage(format!("{} is not a value for --encoding", quoted(name)))
+                .remedy("give one such as utf-8, latin1, windows-1251, shift_jis, euc-jp or gbk")
+        })?;
+        let labels = self.labels.clone().map(|labels| labels.with_encoding(name)).transpose()?;
+        Ok(Self { encoding: Some(encoding), labels: labels.map(Box::new), ..self })
+    }
+
+    /// Says whether `1,250` in a table is one and a quarter. Without that, its cells tell.
+    pub fn with_decimal_commas(self, commas: bool) -> Self {
+        Self { decimal_commas: Some(commas), ..self }
     }
 
     pub(crate) fn labels(&self) -> Option<&Input> {
@@ -179,7 +210,7 @@ impl Input {
     /// Whether its records can be found at any offset.
     pub(crate) fn is_divisible(&self) -> Result<bool> {
         let bytes = self.is_repeatable().then(|| self.open(&ByteCount::default())).transpose()?;
-        Ok(bytes.is_some_and(|bytes| !bytes.compressed && !bytes.is_utf16()))
+        Ok(bytes.is_some_and(|bytes| !bytes.compressed && bytes.wide_encoding(self).is_none()))
     }
 
     /// The path, if it is that of a folder.

@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::columns::Separator;
+use super::columns::{ROWS_HINT, Separator};
 use super::{conllu, crfsuite};
 use crate::error::{Error, Result, counted, quoted};
 use crate::options::Format;
@@ -61,9 +61,9 @@ impl Layout {
             Format::Columns => match separator.usual_count(lines).0 {
                 0 | 1 => {
                     return Err(Error::data("the lines have one column, so there are no labels")
-                        .remedy(
-                            "put a token and its label on each line, parted by a tab or a space",
-                        ));
+                        .remedy(format!(
+                            "put a token and its label on each line, parted by a tab or a space{ROWS_HINT}"
+                        )));
                 }
                 columns => (columns, columns - 1),
             },

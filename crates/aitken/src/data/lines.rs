@@ -1,21 +1,26 @@
-//! The text layer under every reader: byte-order marks, line ends and line numbers.
+//! The text layer under every reader: encodings, line ends and line numbers.
 
 use std::io::{self, Read};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
 use super::Opening;
 use super::breaks::Breaks;
+use super::encoding::{Charset, TOLD_FROM, not_utf8};
 use super::input::{Bytes, Input, Stream, unreadable};
 use super::scatter::{Plan, Scatter, Start};
 use crate::error::{Error, Result};
 
 const MAX_LINE_BYTES: usize = 64 << 20;
 
-/// Lines that end in LF, CRLF or CR. Text with a UTF-16 byte-order mark becomes UTF-8.
+/// Lines that end in LF, CRLF or CR. UTF-16 becomes UTF-8 at once, and other text by its [`Charset`].
 pub(crate) struct Lines {
     stream: Stream,
     /// The bytes taken from it, and whether they are those of the file.
     taken: u64,
     plain: bool,
+    /// Present if it need not be told from the text.
+    pub(super) known: Option<Charset>,
     /// Present once it is read out of order.
     scatter: Option<Scatter>,
     buffer: Vec<u8>,
@@ -28,25 +33,19 @@ pub(crate) struct Lines {
     number: u64,
 }
 
-/// The error for bytes that are not UTF-8.
-pub(super) fn not_utf8(line: u64) -> Error {
-    Error::data("this line is not UTF-8 text")
-        .at_line(line)
-        .remedy("convert the file, for example with `iconv -f windows-1252 -t utf-8`")
-}
-
 impl Lines {
     pub fn new(bytes: Bytes, opening: &Opening) -> Self {
-        let wide = bytes.is_utf16();
-        let stream: Stream = match bytes.magic.len() {
-            2 if wide => Box::new(io::empty()),
-            _ if wide => Box::new(encoding_rs_io::DecodeReaderBytes::new(bytes.stream)),
-            _ => bytes.stream,
+        let wide = bytes.wide_encoding(&opening.input);
+        let stream: Stream = match (wide, &bytes.magic[..]) {
+            (None, _) => bytes.stream,
+            (_, [0xfe, 0xff] | [0xff, 0xfe]) => Box::new(io::empty()),
+            _ => Box::new(DecodeReaderBytesBuilder::new().encoding(wide).build(bytes.stream)),
         };
         Self {
             stream,
             taken: 0,
-            plain: !wide && !bytes.compressed,
+            plain: wide.is_none() && !bytes.compressed,
+            known: wide.or(opening.input.encoding).map(Charset::named),
             scatter: None,
             buffer: vec![0; opening.block_bytes],
             start: 0,
@@ -54,6 +53,15 @@ impl Lines {
             previous: 0,
             after_cr: false,
             number: 0,
+        }
+    }
+
+    /// To be asked before any line is read. Unless it `waits`, it judges by what is at hand.
+    pub(super) fn charset(&mut self, waits: bool) -> Result<Charset> {
+        match self.known {
+            Some(known) => Ok(known),
+            None if waits => self.peek(TOLD_FROM).map(Charset::of),
+            None => self.first_line().map(|start| Charset::of(&start)),
         }
     }
 
@@ -215,16 +223,21 @@ pub(super) fn count_lines(bytes: &[u8]) -> u64 {
     (count + memchr::memchr_iter(b'\r', bytes).filter(lone).count()) as u64
 }
 
-/// A small text file, whole, with LF line ends.
-pub(crate) fn read_text(input: &Input) -> Result<String> {
+/// A small text file with LF line ends: whole, or else more than `limit` bytes of it.
+pub(crate) fn read_text(input: &Input, limit: usize) -> Result<String> {
     super::check_inputs([input])?;
     let opening = Opening::of(input);
     let mut lines = Lines::new(opening.bytes()?, &opening);
-    let mut text = String::new();
-    for number in 1.. {
-        let Some(line) = lines.next().map_err(|error| error.in_file(input))? else { break };
-        text.push_str(str::from_utf8(line).map_err(|_| not_utf8(number).in_file(input))?);
-        text.push('\n');
-    }
-    Ok(text)
+    let mut read = || {
+        let (charset, mut text) = (lines.charset(true)?, String::new());
+        while text.len() <= limit
+            && let Some(line) = lines.next()?
+        {
+            let mut line = [line, b"\n"].concat();
+            charset.mend(&mut line);
+            text.push_str(str::from_utf8(&line).map_err(|_| not_utf8(lines.number()))?);
+        }
+        Ok(text)
+    };
+    read().map_err(|error: Error| error.in_file(input))
 }

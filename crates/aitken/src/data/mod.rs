@@ -6,6 +6,7 @@ mod breaks;
 mod columns;
 mod conllu;
 mod crfsuite;
+mod encoding;
 mod fingerprint;
 mod head;
 pub(crate) mod images;

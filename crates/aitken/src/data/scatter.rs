@@ -11,6 +11,7 @@ use super::blocks::{BLOCK_RECORDS, BlockOrder};
 use super::breaks::Breaks;
 use super::input::Positional;
 use super::lines::count_lines;
+use super::sentence_file::{MAX_SENTENCE_LINES, too_long};
 use crate::error::{Error, Result};
 
 const FIRST_WINDOW: usize = 1 << 10;
@@ -103,11 +104,24 @@ impl Plan {
 impl Blocks {
     /// Where block `index` starts.
     fn boundary(&self, file: &Positional, index: u64) -> Result<u64> {
+        self.search(file, index, false).map(|found| found.unwrap_or(self.size))
+    }
+
+    /// The same. With `lazy`, it is `None` for a block that lies within one line, and so is empty.
+    /// That keeps a long line from being searched again for each of its blocks.
+    fn search(&self, file: &Positional, index: u64, lazy: bool) -> Result<Option<u64>> {
+        let lazy = lazy && !matches!(self.breaks, Breaks::Rows { .. });
         let offset = self.head + index * self.block_bytes;
         let mut bytes = Vec::new();
         while offset + (bytes.len() as u64) < self.size {
             let have = bytes.len();
-            if have >= MAX_WINDOW {
+            if lazy && have as u64 >= self.block_bytes && Breaks::Lines.last(&bytes).is_none() {
+                return Ok(None);
+            } else if matches!(self.breaks, Breaks::Sentences)
+                && count_lines(&bytes) > MAX_SENTENCE_LINES + 1
+            {
+                return Err(too_long());
+            } else if have >= MAX_WINDOW {
                 return Err(Error::data("a record further on is longer than 256 MiB")
                     .remedy("check the line ends, and put a blank line after each sentence"));
             }
@@ -116,10 +130,10 @@ impl Blocks {
             file.read(offset + have as u64, &mut bytes[have..])?;
             let must = bytes.len() >= CLUE_WINDOW || offset + want == self.size;
             if let Some(end) = self.breaks.guess(&bytes, must) {
-                return Ok(offset + end as u64);
+                return Ok(Some(offset + end as u64));
             }
         }
-        Ok(self.size)
+        Ok(Some(self.size))
     }
 
     /// Overwrites `out` with a block, or with the rest of the head's last record, and returns
@@ -131,7 +145,10 @@ impl Blocks {
                 self.head..self.head
             }
             None => self.head..self.boundary(&file, 0)?,
-            Some(index) => self.boundary(&file, index)?..self.boundary(&file, index + 1)?,
+            Some(index) => match self.search(&file, index, true)? {
+                Some(start) => start..self.boundary(&file, index + 1)?,
+                None => self.head..self.head,
+            },
         };
         out.resize(range.end.checked_sub(range.start).ok_or_else(bad_guess)? as usize, 0);
         file.read(range.start, out)?;

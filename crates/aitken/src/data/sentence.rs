@@ -75,7 +75,7 @@ impl Sentence {
     }
 
     /// What training needs of it.
-    pub fn keep(&mut self, tape: &mut Tape) {
+    pub fn keep(&mut self, tape: &mut Tape, columns: usize) {
         let mut text = std::mem::take(&mut self.text).into_bytes();
         tape.list(&mut text);
         self.text = String::from_utf8(text).unwrap_or_default();
@@ -84,7 +84,10 @@ impl Sentence {
         tape.list(&mut self.values);
         tape.value(&mut self.weight);
         let is_text = |&[start, end]: &Span| self.text.get(start as usize..end as usize).is_some();
-        tape.require(self.cells.iter().all(is_text));
+        let firsts = || self.tokens.iter().map(|token| token[0] as usize);
+        tape.require(self.cells.iter().all(is_text) && firsts().is_sorted());
+        tape.require(firsts().all(|first| first + columns <= self.cells.len()));
+        tape.require(columns > 1 || self.values.len() == self.cells.len());
     }
 
     /// Brings every cell to NFC, and leaves the lines as they are.

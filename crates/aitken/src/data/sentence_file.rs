@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use super::breaks::Breaks;
 use super::columns::{self, Separator, is_document_mark};
+use super::encoding::{Charset, not_utf8};
 use super::layout::detect_format;
-use super::lines::{Lines, not_utf8};
+use super::lines::Lines;
 use super::scatter::Plan;
 use super::{Layout, Opening, Sentence, conllu, crfsuite};
 use crate::error::{Error, Result, counted};
@@ -15,6 +16,12 @@ use crate::options::Format;
 pub(super) const HEAD_BYTES: usize = 1 << 16;
 const HEAD_LINES: usize = 1000;
 const MAX_SENTENCE_BYTES: usize = 256 << 20;
+pub(super) const MAX_SENTENCE_LINES: u64 = 100_000;
+
+pub(super) fn too_long() -> Error {
+    Error::data("a sentence has more than 100,000 lines or 256 MiB, as in a corpus with no breaks")
+        .remedy("put a blank line after each sentence")
+}
 
 /// Whether the data must have its labels.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +51,9 @@ struct Block {
 /// An open input.
 pub(super) struct SentenceFile {
     lines: Lines,
+    charset: Charset,
+    /// Its first line, if that names the columns.
+    header: Option<String>,
     pub plan: Plan,
     /// Blocks that were read ahead to tell the layout.
     head: VecDeque<Block>,
@@ -57,10 +67,13 @@ impl SentenceFile {
     /// With `prompt`, reads ahead only as far as a pipe has already delivered.
     pub fn open(opening: &Opening, prompt: bool) -> Result<Self> {
         opening.input.refuse_labels()?;
-        let lines = Lines::new(opening.bytes()?, opening);
+        let mut lines = Lines::new(opening.bytes()?, opening);
+        let charset = lines.charset(!prompt || opening.input.size().is_some())?;
         let (head, separator) = (VecDeque::new(), Separator::default());
         let mut file = Self {
             lines,
+            charset,
+            header: None,
             plan: Plan::default(),
             head,
             separator,
@@ -75,6 +88,7 @@ impl SentenceFile {
             bytes += if is_document_mark(&block.bytes) { 0 } else { block.bytes.len() };
             file.head.push_back(std::mem::take(&mut block));
         }
+        file.header = file.sample().ok().and_then(|(lines, _)| columns::header(&lines));
         let sentence_bytes = bytes / file.head.len().max(1);
         file.plan = file.lines.scatter(opening, Breaks::Sentences, sentence_bytes);
         Ok(file)
@@ -89,12 +103,14 @@ impl SentenceFile {
         if lines().next().is_some_and(|line| line.contains(&0)) {
             return Err(Error::data("this is not a text file: it holds zero bytes")
                 .at_line(first)
-                .remedy("give UTF-8 text, plain or compressed with gzip, zstd or bzip2"));
+                .remedy("give text, plain or compressed; arrays and pictures go to `train linear` or `train cnn`"));
         }
-        let text =
-            lines().filter_map(|line| str::from_utf8(line).ok()).filter(|line| !line.is_empty());
+        let text = lines().filter_map(|line| str::from_utf8(line).ok());
+        let text = text.filter(|&line| !line.is_empty() && Some(line) != self.header.as_deref());
         match text.take(HEAD_LINES).collect::<Vec<_>>() {
-            sample if sample.is_empty() && lines().next().is_some() => Err(not_utf8(first)),
+            sample if sample.is_empty() && self.header.is_none() && lines().next().is_some() => {
+                Err(not_utf8(first))
+            }
             sample => Ok((sample, first)),
         }
     }
@@ -173,6 +189,10 @@ impl SentenceFile {
     }
 
     fn read_block(&mut self, block: &mut Block) -> Result<bool> {
+        self.read_lines(block).inspect(|_| self.charset.mend(&mut block.bytes))
+    }
+
+    fn read_lines(&mut self, block: &mut Block) -> Result<bool> {
         block.bytes.clear();
         (block.line, block.closed) = (self.lines.number() + 1, false);
         while let Some(line) = self.lines.next()? {
@@ -188,10 +208,10 @@ impl SentenceFile {
             }
             block.bytes.extend_from_slice(line);
             block.bytes.push(b'\n');
-            if block.bytes.len() > MAX_SENTENCE_BYTES {
-                return Err(Error::data("this sentence is longer than 256 MiB")
-                    .at_line(block.line)
-                    .remedy("put a blank line after each sentence"));
+            if block.bytes.len() > MAX_SENTENCE_BYTES
+                || self.lines.number() - block.line >= MAX_SENTENCE_LINES
+            {
+                return Err(too_long().at_line(block.line));
             }
         }
         Ok(!block.bytes.is_empty())
@@ -245,7 +265,7 @@ fn parse(
         Format::Columns => {
             let missing = (!file.has_labels).then_some(layout.label);
             let columns = layout.columns - usize::from(missing.is_some());
-            columns::parse(sentence, file.separator, columns, missing)?;
+            columns::parse(sentence, (file.separator, file.header.as_deref()), columns, missing)?;
         }
         Format::Conllu => conllu::parse(sentence)?,
         Format::Crfsuite => crfsuite::parse(sentence, file.has_labels.then_some(labelled))?,

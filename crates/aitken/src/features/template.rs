@@ -11,6 +11,10 @@ use crate::error::{Error, Result, counted, quoted};
 pub(super) const MAX_REACH: usize = 64;
 const MAX_LENGTH: usize = 64;
 
+/// A template has at most so many bytes, and so many lines and macros in all.
+const MAX_BYTES: usize = 1 << 20;
+const MAX_PARTS: usize = 10_000;
+
 /// Feature templates in the CRF++ language, which `docs/templates.md` describes.
 #[derive(Clone, Debug)]
 pub struct Template {
@@ -58,23 +62,36 @@ impl Literal {
     }
 }
 
+fn too_large() -> Error {
+    Error::data("a template may have 1 MiB, and 10,000 lines and macros in all")
+        .remedy("check that this is the template, and leave out the lines that help least")
+}
+
 impl Template {
     /// Reads a template file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let input = data::Input::file(path.as_ref());
-        Self::parse(&input.to_string(), &data::read_text(&input)?)
+        Self::parse(&input.to_string(), &data::read_text(&input, MAX_BYTES)?)
     }
 
     /// Parses the text of a template. `name` stands for it in messages.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let (name, text) = (name.to_owned(), text.to_owned());
         let mut template = Self { name, text: text.clone(), views: Vec::new(), lines: Vec::new() };
+        let mut parts = 0;
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {
             if !line.is_empty() && !line.starts_with('#') {
-                let line = template.parse_line(number, line);
+                parts += line.split('%').count();
+                let line = match parts {
+                    ..=MAX_PARTS => template.parse_line(number, line),
+                    _ => Err(too_large()),
+                };
                 let line = line.map_err(|error| error.in_file(&template.name).at_line(number))?;
                 template.lines.push(line);
             }
+        }
+        if text.len() > MAX_BYTES {
+            return Err(too_large().in_file(&template.name));
         }
         if template.lines.is_empty() {
             return Err(Error::data("the template has no U or B line")

@@ -36,15 +36,15 @@ macro_rules! vectorised {
 }
 
 /// The same. Each set adds a third to the time to compile, so SSE4.2 runs as SSE2. So do the
-/// unit tests, which leave the machine's best set to the tests of the command.
+/// unit tests and the fuzzer, which leave the machine's best set to the tests of the command.
 #[cfg(target_arch = "x86_64")]
 macro_rules! vectorised {
     ($simd:ident => $body:expr) => {
         match fearless_simd::Level::new() {
-            #[cfg(not(test))]
+            #[cfg(not(any(test, fuzzing)))]
             fearless_simd::Level::Avx512($simd) => $crate::kernels::vectorised!(@ $simd, $body),
             level => match level.as_avx2() {
-                #[cfg(not(test))]
+                #[cfg(not(any(test, fuzzing)))]
                 Some($simd) => $crate::kernels::vectorised!(@ $simd, $body),
                 _ => {
                     let $simd = level.as_sse2().expect("it is x86-64");

@@ -7,6 +7,7 @@ use super::example::{Example, row_width};
 use super::names::Names;
 use super::scaling::Scaling;
 use super::targets::{ClassWeights, Targets};
+use crate::classes::{MAX_UNREPEATED, unrepeated};
 use crate::data::{RowReader, ShuffleBuffer};
 use crate::error::Result;
 use crate::kernels::{Simd, vectorised};
@@ -36,6 +37,7 @@ pub(super) struct Stream {
     /// Whether the model has yet to take its first step, and waits for statistics until then.
     new: bool,
     is_bounded: bool,
+    suspects_ids: bool,
 }
 
 impl Stream {
@@ -61,6 +63,7 @@ impl Stream {
             order: OrderCheck::default(),
             given_out: 0,
             is_bounded: settings.max_memory.is_some(),
+            suspects_ids: !waits && !settings.watch.is_session,
         })
     }
 
@@ -76,13 +79,15 @@ impl Stream {
             .map(|held| &mut held.0.sparse[..])
     }
 
-    pub fn keep(&mut self, tape: &mut Tape) {
+    /// `fits` says whether an example suits the model.
+    pub fn keep(&mut self, tape: &mut Tape, fits: impl Fn(&Example) -> bool) {
         tape.number(&mut self.given_out);
         tape.flag(&mut self.new);
         if let Some(buffer) = &mut self.buffer {
             buffer.keep(tape, |(example, is_scaled), tape| {
                 example.keep(tape);
                 tape.flag(is_scaled);
+                tape.require(fits(example));
             });
         }
     }
@@ -149,6 +154,12 @@ impl RowFeed<'_> {
             .targets
             .take(row.label)
             .map_err(|error| self.stream.intake.parcel.locate(error, index))?;
+        if self.stream.suspects_ids
+            && self.targets.counts.len() == MAX_UNREPEATED
+            && self.targets.counts.iter().all(|&count| count == 1)
+        {
+            return Err(self.stream.intake.parcel.locate(unrepeated(), index));
+        }
         out.weight = row.weight;
         self.stream.class_weights.count();
         out.make_room(row.sparse.len(), row.dense.len());

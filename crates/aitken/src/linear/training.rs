@@ -8,6 +8,7 @@ use super::targets::Targets;
 use crate::classes::{Forecast, MAX_CLASSES, number};
 use crate::data::{Chunk, Input, Parcel, Reader, RowReader, check_inputs, is_missing};
 use crate::error::{Error, Result, quoted};
+use crate::kernels::padded;
 use crate::options::{Loss, Method, Settings, Share, refuse_changes};
 use crate::run::{Observer, Parts, Run};
 use crate::store::ModelFile;
@@ -162,7 +163,12 @@ impl Run for Training {
         self.course.keep(settings, (&mut tables[..count], rows.max(MAX_CLASSES)), totals, tape);
         tape.json(&mut self.objective.tracked);
         tape.value(&mut self.objective.probed);
-        self.stream.keep(tape);
+        let (width, classes) = (self.model.schema.width(), self.model.labels().len());
+        self.stream.keep(tape, |example| {
+            example.sparse.iter().all(|feature| (feature.row as usize) < rows)
+                && (width..=padded(width)).contains(&example.dense.len())
+                && (classes == 0 || (0.0..classes as f32).contains(&example.target))
+        });
     }
 
     fn file(&mut self) -> Result<ModelFile> {
@@ -214,6 +220,12 @@ fn doubt(model: &Linear) -> Option<String> {
             Some("every row has the weight 0, so nothing was learned".into())
         }
         (1, _) => Some(format!("every row has the same label; the data was read as {schema}")),
+        _ if ["B-", "I-"]
+            .iter()
+            .all(|tag| model.labels().iter().any(|own| own.starts_with(tag))) =>
+        {
+            Some("the labels are tags of spans: for sequences, use `aitken train crf`".into())
+        }
         (10.., _) if amounts || (classes >= 20 && 5 * classes > rows) => Some(format!(
             "there are {classes} classes for {rows} rows; the data was read as {schema}. \
              To predict numbers, give --loss squared"

@@ -54,7 +54,7 @@ options! {
     common [Crf Linear Cnn] max_memory: Option<Size> = "", "max-memory" "SIZE", in Some(Size(16_000_000))..=Some(Size(1 << 50)), "a size of 16M or more, such as 256M or 2G",
         "A bound that holds however long the stream is: the features that matter least are dropped";
     common [Crf Linear Cnn] drift: bool = "off", "drift" "",
-        "Keep up with data that changes: raise the step sizes when the loss rises, and let old averages fade";
+        "Keep up with data that changes: raise the step sizes when the error rises, and let old averages fade";
     common [Crf Linear Cnn] seed: u64 = "0", "seed" "N", in 0..=u64::MAX, "a whole number",
         "Seed of the shuffle";
     #[serde(skip)]

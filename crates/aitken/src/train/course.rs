@@ -83,6 +83,8 @@ impl Course {
         self.optimizer.keep(tape);
         tape.each(&mut self.sinks, Gradient::keep);
         tape.each(&mut self.curvatures, Gradient::keep);
+        let mut inputs = self.sinks.iter().chain(&self.curvatures).flat_map(Gradient::inputs);
+        tape.require(inputs.all(|feature| (feature.row as usize) < rows));
         tape.require(totals.is_valid() && (!self.is_started || self.sinks.len() == tables.len()));
         tape.value(&mut self.pending);
         tape.value(&mut self.pending_loss);

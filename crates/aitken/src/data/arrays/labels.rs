@@ -5,7 +5,8 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use tempfile::SpooledTempFile;
 
 use super::{ArrayChunk, ArrayFile, is_array};
-use crate::data::lines::{Lines, not_utf8};
+use crate::data::encoding::{Charset, not_utf8};
+use crate::data::lines::Lines;
 use crate::data::{Input, Opening};
 use crate::error::{Error, Result};
 
@@ -14,7 +15,8 @@ const SPOOL_IN_MEMORY: usize = 4 << 20;
 enum Source {
     /// With the chunk in hand, and how many of its rows have been given.
     Array(Box<(ArrayFile, ArrayChunk, usize)>),
-    Text(Lines),
+    /// With the line in hand.
+    Text(Box<(Lines, Charset, Vec<u8>)>),
     /// Every block's labels, and where each block starts, to be read in any order.
     Spool(SpooledTempFile, Vec<u64>),
 }
@@ -35,7 +37,9 @@ impl Labels {
         let open = || {
             let bytes = opening.bytes()?;
             if !is_array(&bytes.magic) {
-                return Ok((Source::Text(Lines::new(bytes, &opening)), rows));
+                let mut lines = Lines::new(bytes, &opening);
+                let charset = lines.charset(input.size().is_some())?;
+                return Ok((Source::Text(Box::new((lines, charset, Vec::new()))), rows));
             }
             let file = ArrayFile::of_any_type(bytes, &opening)?;
             let (count, width) = (file.header.rows, file.header.width());
@@ -71,10 +75,12 @@ impl Labels {
                 out.push_str(&chunk.spell(*given, 0).replace('\n', " "));
                 *given += 1;
             }
-            Source::Text(lines) => loop {
-                let number = lines.number() + 1;
-                let Some(line) = lines.next()? else { return Ok(false) };
-                let line = str::from_utf8(line).map_err(|_| not_utf8(number))?.trim();
+            Source::Text(text) => loop {
+                let (lines, charset, line) = &mut **text;
+                let Some(read) = lines.next()? else { return Ok(false) };
+                read.clone_into(line);
+                charset.mend(line);
+                let line = str::from_utf8(line).map_err(|_| not_utf8(lines.number()))?.trim();
                 if !line.is_empty() {
                     break out.push_str(line);
                 }

@@ -10,6 +10,9 @@ use crate::options::RowFormat;
 /// The delimiter is told from this many rows.
 const SAMPLE_ROWS: usize = 200;
 
+/// A header is looked for under this many rows of a title.
+const TITLE_ROWS: usize = 50;
+
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
     /// A space stands for any run of blanks.
@@ -42,7 +45,9 @@ impl Dialect {
         // Blanks come last, since the cells of other tables hold them too.
         let evenness = |dialect: &Self| {
             let (cells, rows) = dialect.usual_count(text);
-            (cells > 1, dialect.delimiter != b' ', rows)
+            let is_parted = |row: Vec<String>| row.iter().skip(1).any(|cell| !cell.is_empty());
+            let parts = dialect.rows(text).take(SAMPLE_ROWS).flatten().any(is_parted);
+            (cells > 1 && parts, dialect.delimiter != b' ', rows)
         };
         delimiters.iter().map(dialect).max_by_key(evenness).expect("there is a delimiter")
     }
@@ -53,7 +58,23 @@ impl Dialect {
         let counts: Vec<usize> = rows.flatten().map(|row| row.len()).collect();
         let tally =
             |&count: &usize| (count, counts.iter().filter(|&&other| other == count).count());
-        counts.iter().rev().map(tally).max_by_key(|entry| entry.1).unwrap_or_default()
+        let tallies = counts.iter().rev().map(tally);
+        tallies.max_by_key(|&(cells, rows)| (rows, cells > 1)).unwrap_or_default()
+    }
+
+    /// How many rows come before the first that is mostly filled. They are a title, if that is a header.
+    pub fn title_rows(self, text: &[u8]) -> usize {
+        let count = self.usual_count(text).0;
+        let is_full = |row: Vec<String>| {
+            row.len() == count && 2 * row.iter().filter(|cell| !cell.is_empty()).count() > count
+        };
+        self.rows(text).take(TITLE_ROWS).position(|row| row.is_ok_and(is_full)).unwrap_or(0)
+    }
+
+    /// Whether a row has delimiters and nothing else, as a spreadsheet's empty one has.
+    #[inline]
+    pub fn is_empty(self, record: &[u8]) -> bool {
+        record.iter().all(|&byte| byte == self.delimiter || byte.is_ascii_whitespace())
     }
 
     pub fn breaks(self, columns: usize) -> Breaks {

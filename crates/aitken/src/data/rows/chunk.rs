@@ -11,7 +11,8 @@ use super::numbers::{self, MAX_VALUE};
 use super::table::Table;
 use super::{DIRECT, Rows, Schema, libsvm, supplied, vw};
 use crate::data::breaks::Breaks;
-use crate::data::lines::{count_lines, not_utf8};
+use crate::data::encoding::{Charset, not_utf8};
+use crate::data::lines::count_lines;
 use crate::data::memory::Records;
 use crate::data::scatter::{Plan, Start};
 use crate::data::{ArrayChunk, Input, Parcel};
@@ -94,6 +95,7 @@ pub(super) struct Source {
     pub syntax: Arc<Syntax>,
     pub input: Input,
     pub plan: Plan,
+    pub charset: Charset,
     pub table: Option<Table>,
 }
 
@@ -147,6 +149,7 @@ impl Parcel for Chunk {
             Ok(start) => self.start = start,
             Err(error) => return self.failure = Some(error.in_file(&source.input)),
         }
+        source.charset.mend(&mut self.text);
         let length = self.text.len();
         self.text.extend_from_slice(&PADDING);
         let (text, records) = (&self.text[..], records(&self.text[..length], source.breaks()));
@@ -159,6 +162,7 @@ impl Parcel for Chunk {
         for record in records {
             let line = &text[record.clone()];
             match (&source.table, syntax.schema.format) {
+                (Some(table), _) if table.leaves_out(line) => {}
                 (Some(table), _) => {
                     finish(record.start, &mut |rows| table.parse(syntax, &syntax.text(line)?, rows))
                 }

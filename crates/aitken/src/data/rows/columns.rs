@@ -3,6 +3,7 @@
 use hashbrown::HashSet;
 
 use super::cells::{Dialect, is_missing};
+use super::notation::Notation;
 use super::numbers::{exact, truth};
 use super::schema::{Column, Role, Schema};
 use super::table::same_name;
@@ -48,7 +49,8 @@ fn has_header(rows: &[Vec<String>], settings: &Settings) -> bool {
         return first.iter().all(|cell| is_word(cell));
     }
     let columns = || 0..first.len();
-    let numeric: Vec<_> = columns().filter(|&at| role_of(rest, at) == Role::Number).collect();
+    let others: Vec<_> = rest.iter().filter(|&row| row != first).cloned().collect();
+    let numeric: Vec<_> = columns().filter(|&at| role_of(&others, at) == Role::Number).collect();
     let repeats = |at: usize| rest.iter().any(|row| row[at] == first[at]);
     let words = numeric.iter().filter(|&&at| is_word(&first[at])).count();
     let (last, unnamed) = (first.len() - 1, usize::from(first[0].is_empty()));
@@ -106,7 +108,7 @@ pub(super) fn choices(settings: &Settings) -> impl Iterator<Item = (&str, &str, 
     all.into_iter().filter_map(|(flag, list, role)| Some((flag, list.as_deref()?, role)))
 }
 
-/// Whether a column's words are mostly numbers with separators or units, such as `1,250` or `5%`.
+/// Whether a column's words are mostly numbers with units, such as `$1,250` or `5%`.
 fn has_dressed_numbers(rows: &[Vec<String>], column: usize) -> bool {
     let words = || rows.iter().map(|row| &row[column]).filter(|c| !is_missing(c) && !is_number(c));
     let bare = |cell: &&String| {
@@ -116,33 +118,54 @@ fn has_dressed_numbers(rows: &[Vec<String>], column: usize) -> bool {
     dressed.len() > 10 && 2 * words().filter(bare).count() > words().count()
 }
 
-/// The schema of a table that starts with `text`. Any doubts about it are added to the list.
+/// The schema of a table that starts with `text`, and the records up to the end of any header. Any
+/// doubts about it are added to the list.
 pub(super) fn detect(
     text: &[u8],
-    dialect: Dialect,
+    (dialect, commas): (Dialect, Option<bool>),
     settings: &Settings,
     doubts: &mut Vec<String>,
-) -> Result<Schema> {
+) -> Result<(Schema, usize)> {
     let count = dialect.usual_count(text).0;
     if count < 2 {
         return Err(Error::data("the lines have one column, so there are no features")
             .at_line(1)
             .remedy("give a table parted by commas, semicolons or tabs, LIBSVM rows, or Vowpal Wabbit text"));
     }
-    let whole = |row: &Result<Vec<String>>| row.as_ref().is_ok_and(|row| row.len() == count);
-    let starts_whole = dialect.rows(text).next().is_some_and(|row| whole(&row));
-    let mut rows: Vec<_> = dialect.rows(text).filter(whole).flatten().collect();
-    let header = starts_whole && settings.header.unwrap_or_else(|| has_header(&rows, settings));
-    let names = if header { rows.remove(0) } else { (1..=count).map(|n| n.to_string()).collect() };
+    let all: Vec<_> = dialect.rows(text).map(Result::unwrap_or_default).collect();
+    let notations = Notation::of_columns(&all, count, dialect.delimiter, commas);
+    let plain = |row: &Vec<String>| -> Vec<String> {
+        // A number that may be either of two is a number, and will be reported.
+        let cell = |(cell, own): (&String, &Notation)| own.plain(cell).unwrap_or("1".into()).into();
+        row.iter().zip(&notations).map(cell).collect()
+    };
+    let is_whole = |row: &&Vec<String>| row.len() == count && row.iter().any(|c| !c.is_empty());
+    let from = |first: usize| all[first..].iter().filter(is_whole);
+    // Joining files with `cat` repeats their header.
+    let under = |first: usize| from(first).filter(|&row| *row != all[first]).map(plain).collect();
+    let is_header = |&at: &usize| {
+        let told = || has_header(&from(at).map(plain).collect::<Vec<_>>(), settings);
+        is_whole(&&all[at]) && settings.header.unwrap_or_else(told)
+    };
+    let mut places = vec![dialect.title_rows(text), 0];
+    places.dedup();
+    let header = places.into_iter().find(is_header);
+    let (names, rows): (_, Vec<_>) = match header {
+        Some(at) => (all[at].clone(), under(at)),
+        None => ((1..=count).map(|n| n.to_string()).collect(), from(0).map(plain).collect()),
+    };
     let column = |(at, name): (usize, String)| {
-        // pandas and R write their row numbers first, under no name.
-        let role = if at == 0 && name.is_empty() { Role::Ignored } else { role_of(&rows, at) };
-        Column { name, role }
+        // pandas and R write their row numbers first, under no name. A spreadsheet may pad its rows.
+        let is_padding = (name.is_empty() || (header.is_none() && at + 1 == count))
+            && rows.iter().all(|row| row[at].is_empty());
+        let is_ignored = is_padding || (at == 0 && name.is_empty());
+        Column { name, role: if is_ignored { Role::Ignored } else { role_of(&rows, at) } }
     };
     let mut columns: Vec<_> = names.into_iter().enumerate().map(column).collect();
     let chosen = choose(&mut columns, settings)?;
     if settings.label_column.is_none() {
-        let free = || (0..count).filter(|&at| chosen[at].is_none());
+        let is_free = |&at: &usize| chosen[at].is_none() && columns[at].role != Role::Ignored;
+        let free = || (0..count).filter(is_free);
         let called = |name: &&str| free().find(|&at| same_name(&columns[at].name, name));
         let label = LABEL_NAMES.iter().find_map(called).or(free().next_back());
         label.into_iter().for_each(|at| columns[at].role = Role::Label);
@@ -150,16 +173,15 @@ pub(super) fn detect(
     let guessed = |&at: &usize| {
         chosen[at].is_none() && matches!(columns[at].role, Role::Category | Role::Mixed)
     };
-    doubts.extend((0..count).filter(guessed).filter(|&at| has_dressed_numbers(&rows, at)).map(
-        |at| {
-            format!(
-                "column {} seems to hold numbers with separators or units, and those are read as \
-             categories: write them as plain numbers with a decimal point",
-                quoted(&columns[at].name)
-            )
-        },
-    ));
-    schema(columns, header, dialect.delimiter)
+    doubts
+        .extend((0..count).filter(guessed).filter(|&at| has_dressed_numbers(&rows, at)).map(|at| {
+        format!(
+            "column {} seems to hold numbers with units or odd separators, and those are read as \
+             categories: write them as plain numbers",
+            quoted(&columns[at].name)
+        )
+    }));
+    Ok((schema(columns, header.is_some(), dialect.delimiter)?, header.map_or(0, |at| at + 1)))
 }
 
 /// Gives the columns the roles that the options ask for. Returns the flag that named each.

@@ -21,8 +21,9 @@ pub(super) fn sparse_format(text: &[u8]) -> Result<Option<RowFormat>> {
         records(text, Breaks::Lines).take(1000).map(|line| String::from_utf8_lossy(&text[line]));
     let lines: Vec<_> = lines.filter(|line| !line.trim_start().starts_with('#')).collect();
     if lines.first().is_some_and(|line| line.contains('\0')) {
-        return Err(Error::data("this is neither text nor an IDX or .npy array")
-            .remedy("give UTF-8 text or an array, plain or compressed with gzip, zstd or bzip2"));
+        return Err(Error::data("this is neither text nor an IDX or .npy array").remedy(
+            "give text or an array, plain or compressed; save a spreadsheet or Parquet as CSV",
+        ));
     }
     let count = |fits: fn(&str) -> bool| lines.iter().filter(|line| fits(line)).count();
     let pairs = count(libsvm::fits);

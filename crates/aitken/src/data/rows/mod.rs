@@ -8,6 +8,7 @@ mod chunk;
 mod columns;
 mod detect;
 mod libsvm;
+mod notation;
 mod numbers;
 mod parsed;
 mod reader;

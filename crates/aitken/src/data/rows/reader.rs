@@ -12,6 +12,7 @@ use super::table::Table;
 use super::{Schema, columns, supplied, vw};
 use crate::data::arrays::is_array;
 use crate::data::breaks::Breaks;
+use crate::data::encoding::Charset;
 use crate::data::lines::{Lines, count_lines};
 use crate::data::memory::{self, HEAD_EXAMPLES, Pass};
 use crate::data::scatter::Plan;
@@ -53,6 +54,29 @@ fn head(lines: &mut Lines, mut limit: usize) -> Result<Vec<u8>> {
     }
 }
 
+/// The start of a file of text.
+#[derive(Default)]
+struct Start {
+    raw: Vec<u8>,
+    charset: Charset,
+    /// In UTF-8.
+    text: Vec<u8>,
+}
+
+impl Start {
+    fn new(raw: Vec<u8>, charset: Charset) -> Self {
+        let mut text = raw.clone();
+        charset.mend(&mut text);
+        Self { raw, charset, text }
+    }
+
+    /// The bytes of the first `count` records.
+    fn length(&self, count: usize, breaks: Breaks) -> usize {
+        let last = records(&self.raw, breaks).take(count).last();
+        last.map_or(0, |record| breaks.next(&self.raw, record.start).unwrap_or(self.raw.len()))
+    }
+}
+
 impl Records {
     fn open(opening: &Opening, labelled: bool) -> Result<Self> {
         if let Some(pass) = Pass::open(opening) {
@@ -72,22 +96,19 @@ impl Records {
 }
 
 impl RowFile {
-    /// `text` is how the file starts, and `header` whether its first record is to be left out.
+    /// The first `top` records are to be left out.
     fn new(
         mut source: Source,
         mut records: Records,
         opening: &Opening,
-        text: &[u8],
-        header: bool,
+        start: &Start,
+        top: usize,
     ) -> Self {
         if let Records::Text(lines) = &mut records {
-            let breaks = source.breaks();
-            let first = self::records(text, breaks).next().filter(|_| header);
-            lines.skip(
-                first.map_or(0, |record| breaks.next(text, record.start).unwrap_or(text.len())),
-            );
+            let (breaks, raw) = (source.breaks(), &start.raw);
+            lines.skip(start.length(top, breaks));
             source.plan =
-                lines.scatter(opening, breaks, text.len() / (count_lines(text) as usize + 1));
+                lines.scatter(opening, breaks, raw.len() / (count_lines(raw) as usize + 1));
         }
         Self { source: Arc::new(source), records }
     }
@@ -96,7 +117,7 @@ impl RowFile {
     fn open(opening: &Opening, syntax: &Arc<Syntax>) -> Result<Self> {
         let (schema, mut records) = (&syntax.schema, Records::open(opening, syntax.labelled)?);
         let mismatch = |found: &str| schema.mismatch(found);
-        let (mut text, mut table) = (Vec::new(), None);
+        let (mut start, mut table, mut top) = (Start::default(), None, 0);
         match &mut records {
             Records::Supplied(..) => {}
             Records::Array(array) => {
@@ -110,33 +131,30 @@ impl RowFile {
                 // A pipe that is being answered is not kept waiting for more than its first line.
                 let is_live = opening.input.is_live() || !syntax.labelled;
                 let waits = !is_live || opening.input.size().is_some();
-                text = if waits {
-                    head(lines, opening.block_bytes / 2)?
-                } else {
-                    lines.first_line()?
-                };
-                if syntax.labelled && self::records(&text, Breaks::Lines).next().is_none() {
+                let charset = lines.charset(waits)?;
+                let raw =
+                    if waits { head(lines, opening.block_bytes / 2) } else { lines.first_line() };
+                start = Start::new(raw?, charset);
+                if syntax.labelled && self::records(&start.text, Breaks::Lines).next().is_none() {
                     return Err(no_rows());
                 }
                 if schema.is_table() {
-                    table = Some(Table::fit(syntax, &text).map_err(|error| error.at_line(1))?);
+                    let fitted;
+                    (fitted, top) = Table::fit(syntax, &start.text).map_err(|e| e.at_line(1))?;
+                    table = Some(fitted.study(&start.text, top, opening.input.decimal_commas));
                 }
             }
         }
-        let (table, header) = table.unzip();
-        let source = Source {
-            syntax: syntax.clone(),
-            input: opening.input.clone(),
-            plan: Plan::default(),
-            table,
-        };
-        Ok(Self::new(source, records, opening, &text, header == Some(true)))
+        let (syntax, input, plan) = (syntax.clone(), opening.input.clone(), Plan::default());
+        let source = Source { syntax, input, plan, charset: start.charset, table };
+        Ok(Self::new(source, records, opening, &start, top))
     }
 
     /// Opens training data, and draws the schema from its start.
     fn detect(opening: &Opening, settings: &Settings) -> Result<(Self, FirstRows)> {
         let (mut records, mut chunk) = (Records::open(opening, true)?, Chunk::default());
-        let (mut text, mut dialect, mut doubts) = (Vec::new(), None, Vec::new());
+        let (mut start, mut dialect, mut doubts) = (Start::default(), None, Vec::new());
+        let (mut top, commas) = (0, opening.input.decimal_commas);
         let mut schema = match (&mut records, settings.row_format) {
             (Records::Supplied(pass, head), _) => {
                 while head.iter().map(memory::Records::len).sum::<usize>() < HEAD_EXAMPLES
@@ -160,22 +178,31 @@ impl RowFile {
                 );
             }
             (Records::Text(lines), format) => {
-                text = head(lines, RowReader::HEAD_BYTES)?;
-                if count_lines(&text) < HEAD_LINES {
-                    text = head(lines, 16 * RowReader::HEAD_BYTES)?;
+                let mut raw = head(lines, RowReader::HEAD_BYTES)?;
+                if count_lines(&raw) < HEAD_LINES {
+                    raw = head(lines, 16 * RowReader::HEAD_BYTES)?;
                 }
-                self::records(&text, Breaks::Lines).next().ok_or_else(no_rows)?;
-                match format.or(detect::sparse_format(&text)?) {
+                start = Start::new(raw, lines.charset(true)?);
+                let text = &start.text;
+                self::records(text, Breaks::Lines).next().ok_or_else(no_rows)?;
+                match format.or(detect::sparse_format(text)?) {
                     Some(format @ (RowFormat::Libsvm | RowFormat::Vw)) => Schema::new(format),
                     _ => {
-                        let composed = String::from_utf8_lossy(&text);
+                        let composed = String::from_utf8_lossy(text);
                         let composed: String = if settings.normalize {
                             composed.nfc().collect()
                         } else {
                             composed.into()
                         };
-                        let dialect = *dialect.insert(Dialect::detect(&text, format));
-                        columns::detect(composed.as_bytes(), dialect, settings, &mut doubts)?
+                        let dialect = *dialect.insert(Dialect::detect(text, format));
+                        let schema;
+                        (schema, top) = columns::detect(
+                            composed.as_bytes(),
+                            (dialect, commas),
+                            settings,
+                            &mut doubts,
+                        )?;
+                        schema
                     }
                 }
             }
@@ -187,18 +214,17 @@ impl RowFile {
             syntax: Arc::new(Syntax::new(schema.clone(), true, settings.normalize)),
             input: opening.input.clone(),
             plan: Plan::default(),
-            table: dialect.map(|dialect| Table::new(schema, dialect)),
+            charset: start.charset,
+            table: dialect.map(|own| Table::new(schema, own).study(&start.text, top, commas)),
         };
-        chunk.text.clone_from(&text);
+        let body = dialect.map_or(0, |own| start.length(top, own.breaks(0)));
         let mut parse = |schema: &Schema| {
             if let Records::Supplied(_, head) = &records {
                 return supplied::head(&source(schema).syntax, head);
             }
             chunk.source = Some(Arc::new(source(schema)));
+            start.raw[body..].clone_into(&mut chunk.text);
             chunk.parse();
-            if schema.header {
-                chunk.rows.heads[0].error = Some(no_rows());
-            }
             std::mem::take(&mut chunk.rows)
         };
         let mut rows = parse(&schema);
@@ -217,7 +243,7 @@ impl RowFile {
         if let Records::Array(array) = &mut records {
             array.1 = Some(chunk.array);
         }
-        Ok((Self::new(source(&schema), records, opening, &text, schema.header), first_rows))
+        Ok((Self::new(source(&schema), records, opening, &start, top), first_rows))
     }
 
     fn read(&mut self, chunk: &mut Chunk) -> Result<bool> {

@@ -3,8 +3,9 @@
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::cells::{Dialect, is_missing};
-use super::chunk::Syntax;
+use super::chunk::{Syntax, records};
 use super::columns::is_number;
+use super::notation::Notation;
 use super::numbers;
 use super::parsed::{Part, Rows};
 use super::schema::{Role, Schema};
@@ -21,19 +22,28 @@ struct Use {
     prefix: (Vec<u8>, Key),
     /// Its place among the dense features.
     place: usize,
+    notation: Notation,
 }
 
 impl Use {
     fn new(name: &str, role: Role, place: usize) -> Self {
         let prefix = format!("{name}{}", if role == Role::Text { ':' } else { '=' }).into_bytes();
         let key = Key::of(&prefix);
-        Self { role, name: name.to_owned(), prefix: (prefix, key), place }
+        Self {
+            role,
+            name: name.to_owned(),
+            prefix: (prefix, key),
+            place,
+            notation: Notation::Point,
+        }
     }
 }
 
 pub(super) struct Table {
     dialect: Dialect,
     uses: Vec<Use>,
+    /// As it is written, or empty.
+    header: Vec<u8>,
 }
 
 pub(super) fn same_name(a: &str, b: &str) -> bool {
@@ -48,30 +58,50 @@ impl Table {
             dense += usize::from(column.role.is_dense());
             Use::new(&column.name, column.role, dense.saturating_sub(1))
         });
-        Self { dialect, uses: uses.collect() }
+        Self { dialect, uses: uses.collect(), header: Vec::new() }
     }
 
-    /// For any other file, which starts with `text`. Returns whether it has a header too. Columns
-    /// are matched by name where both sides have names, and else by their order.
-    pub fn fit(syntax: &Syntax, text: &[u8]) -> Result<(Self, bool)> {
+    /// Notes how a file that starts with `text` writes numbers, and the header that ends `top` records.
+    pub fn study(mut self, text: &[u8], top: usize, commas: Option<bool>) -> Self {
+        let rows: Vec<_> = self.dialect.rows(text).skip(top).flatten().collect();
+        let found = Notation::of_columns(&rows, self.uses.len(), self.dialect.delimiter, commas);
+        self.uses.iter_mut().zip(found).for_each(|(used, notation)| used.notation = notation);
+        let header = records(text, self.breaks()).take(top).last();
+        Self { header: header.map_or(Vec::new(), |header| text[header].to_vec()), ..self }
+    }
+
+    /// Whether a record is an empty row, or the header again.
+    #[inline]
+    pub fn leaves_out(&self, record: &[u8]) -> bool {
+        self.dialect.is_empty(record) || record == self.header
+    }
+
+    /// For any other file, which starts with `text`. Returns the records up to the end of any header
+    /// too. Columns are matched by name where both sides have names, and else by their order.
+    pub fn fit(syntax: &Syntax, text: &[u8]) -> Result<(Self, usize)> {
         let schema = &syntax.schema;
         let (own, all) = (Dialect::with(schema.delimiter, text), schema.columns.len());
         let suits = (all - usize::from(!syntax.labelled)..=all).contains(&own.usual_count(text).0);
         let dialect = if suits { own } else { Dialect::detect(text, None) };
         let mut table = Self::new(schema, dialect);
-        let Some(first) = dialect.rows(text).next().transpose()? else { return Ok((table, false)) };
-        let first = first.iter().map(|cell| Ok(syntax.text(cell.as_bytes())?.into_owned()));
-        let first = first.collect::<Result<Vec<_>>>()?;
+        let row = |at: usize| -> Result<Vec<String>> {
+            let cells = dialect.rows(text).nth(at).transpose()?.unwrap_or_default();
+            cells.iter().map(|cell| Ok(syntax.text(cell.as_bytes())?.into_owned())).collect()
+        };
+        if dialect.rows(text).next().is_none() {
+            return Ok((table, 0));
+        }
         let needed = |used: &Use| match used.role {
             Role::Label => syntax.labelled,
             Role::Weight | Role::Ignored => false,
             _ => true,
         };
-        if schema.header
-            && let Some(uses) = table.by_name(&first, needed)?
-        {
-            return Ok((Self { dialect, uses }, true));
+        for at in [dialect.title_rows(text), 0].into_iter().filter(|_| schema.header) {
+            if let Some(uses) = table.by_name(&row(at)?, needed)? {
+                return Ok((Self { uses, ..table }, at + 1));
+            }
         }
+        let first = row(0)?;
         let cells = dialect.usual_count(text).0;
         if cells + 1 == all && !syntax.labelled {
             table.uses.retain(|used| used.role != Role::Label);
@@ -81,13 +111,15 @@ impl Table {
             return Err(Error::data(cause).remedy("give the columns that the model was trained on"));
         }
         let numeric = || table.uses.iter().zip(&first).filter(|pair| pair.0.role == Role::Number);
-        let is_word = |cell: &str| !is_missing(cell) && !is_number(cell);
+        let is_word = |cell: &str| {
+            !is_missing(cell) && Notation::Unknown.plain(cell).is_ok_and(|cell| !is_number(&cell))
+        };
         let header = numeric().count() > 1 && numeric().all(|pair| is_word(pair.1));
         if header && schema.header {
             return Err(Error::data("the header has other names than the model's columns")
                 .remedy("give the columns their names in training, or leave the header out"));
         }
-        Ok((table, header))
+        Ok((table, header.into()))
     }
 
     /// For `count` supplied columns, whose labels come apart.
@@ -169,14 +201,17 @@ impl Table {
 
     pub fn parse(&self, syntax: &Syntax, record: &str, rows: &mut Rows) -> Result<()> {
         // A row with too few or too many cells is the likelier cause of any other fault in it.
-        let mut fault = Ok(());
+        let (mut fault, mut has_more) = (Ok(()), false);
         let cells = self.dialect.split(record, |index, cell| {
-            if let (Some(used), Ok(())) = (self.uses.get(index), &fault) {
-                fault = take_cell(syntax, used, cell, record, rows);
+            match self.uses.get(index) {
+                Some(used) if fault.is_ok() => fault = take_cell(syntax, used, cell, record, rows),
+                Some(_) => {}
+                // Tabs at the end of a line are blanks.
+                None => has_more |= !cell.is_empty() || self.dialect.delimiter != b'\t',
             }
             Ok(())
         })?;
-        if cells != self.uses.len() {
+        if cells < self.uses.len() || has_more {
             let (found, columns) = (counted(cells, "cell"), self.uses.len());
             return Err(Error::data(format!(
                 "this row has {found}, but the table has {columns} columns"
@@ -195,9 +230,10 @@ fn take_cell(syntax: &Syntax, used: &Use, cell: &str, record: &str, rows: &mut R
     let place = || format!("{} in column {}", quoted(cell), quoted(&used.name));
     match used.role {
         Role::Ignored => {}
-        Role::Label => syntax.label(cell, rows)?,
-        Role::Weight if syntax.labelled => rows.head.weight = numbers::weight(cell.as_bytes())?,
-        Role::Weight => {}
+        Role::Label | Role::Weight if !syntax.labelled => {}
+        Role::Label => syntax.label(&used.notation.plain(cell)?, rows)?,
+        Role::Weight => rows.head.weight = numbers::weight(used.notation.plain(cell)?.as_bytes())?,
+        Role::Category if is_missing(cell) && cell != "None" => rows.push_named(&[prefix], 1.0),
         Role::Category => {
             // pandas writes whole numbers so as soon as their column has a gap.
             let code = cell.strip_suffix(".0").filter(|code| code.parse::<i64>().is_ok());
@@ -213,6 +249,10 @@ fn take_cell(syntax: &Syntax, used: &Use, cell: &str, record: &str, rows: &mut R
             let offset = cell.as_ptr().addr().wrapping_sub(record.as_ptr().addr());
             let rest = record.as_bytes().get(offset..).filter(|rest| rest.len() >= cell.len());
             let number = numbers::any_number(rest.unwrap_or(cell.as_bytes()), cell.len());
+            let number = match number.filter(|_| used.notation.trusts(cell)) {
+                None => numbers::exact(used.notation.plain(cell)?.as_bytes()),
+                plain => plain,
+            };
             let value = match number.or_else(|| numbers::truth(cell)) {
                 Some(value) => numbers::checked(value, place)? - syntax.schema.origins[used.place],
                 None if is_missing(cell) || used.role == Role::Mixed => {

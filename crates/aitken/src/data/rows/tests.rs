@@ -112,7 +112,7 @@ fn bad_rows_are_located() {
         ("a,y\n1,p\ninf,q\n".into(), "", "data:3: \"inf\" in column \"a\" is not a finite"),
         (format!("{numbers}4x,b\n").into(), "", "data:41: \"4x\" in column \"1\" is not a number"),
         ("1,2\n3,4\n5,many\n".into(), "loss=squared", "data:3: the label \"many\" is not a number"),
-        (b"1,a\n2,caf\xe9\n".into(), "", "data:2: this line is not UTF-8"),
+        (b"1,\xc3\xa9\n2,caf\xe9\n".into(), "", "data:2: this line is not UTF-8"),
         ("1,a,x\n2,b,x\n3,\"c,x\n".into(), "", "data:3: the quoted cell"),
     ];
     for (text, settings, expected) in cases {
