@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -91,6 +92,26 @@ def test_what_cannot_be_shared_out_is_refused():
     for estimator, cause in [(CNNClassifier(), "nets"), (CRF(passes=2), "one pass")]:
         with pytest.raises(ValueError, match=cause):
             aitken.dask.fit(estimator, ["absent"])
+
+
+def test_a_frame_of_lists_and_a_series_named_like_a_feature(client):
+    lists = pd.DataFrame({"words": [["a", "b"]] * 50, "tags": [["X", "Y"]] * 50})
+    with pytest.raises(TypeError, match="convert-string"):
+        aitken.dask.fit(CRF(), dd.from_pandas(lists))
+    with dask.config.set({"dataframe.convert-string": False}):
+        assert aitken.dask.fit(CRF(), dd.from_pandas(lists)).predict([["a", "b"]]) == [["X", "Y"]]
+    frame = dd.from_pandas(rows(500, 0))
+    model = aitken.dask.fit(LinearClassifier(), frame[["a", "b"]], frame.a > 0)
+    assert model.feature_names_in_.tolist() == ["a", "b"]
+    with pytest.raises(TypeError, match="neither paths"):
+        aitken.dask.fit(LinearClassifier(), rows(5, 0))
+
+
+def test_the_first_of_some_compressed_files_settles_the_columns(client, tmp_path):
+    paths = [tmp_path / f"{name}.csv.gz" for name in "ab"]
+    pd.DataFrame({"x": ["u", "v"] * 20, "label": [0, 1] * 20}).to_csv(paths[0], index=False)
+    pd.DataFrame({"x": range(400), "label": [0, 1] * 200}).to_csv(paths[1], index=False)
+    assert aitken.dask.fit(LinearClassifier(), paths).report_["examples"] == 440
 
 
 def test_a_worker_killed_in_mid_round_changes_nothing(client, tmp_path):

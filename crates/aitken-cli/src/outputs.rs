@@ -7,6 +7,11 @@ use std::path::{Path, PathBuf};
 use crate::Failure;
 use crate::args::Run;
 
+/// Where the system has it, this name leads to any file that is on standard input.
+fn source(path: &Path) -> &Path {
+    if path.as_os_str() == "-" { Path::new("/dev/stdin") } else { path }
+}
+
 /// Refuses an output that cannot be written, or that would destroy one of the inputs.
 pub fn check_output<'a>(
     output: &Path,
@@ -18,7 +23,7 @@ pub fn check_output<'a>(
         ));
     }
     if let Ok(target) = output.canonicalize()
-        && sources.any(|path| path.canonicalize().is_ok_and(|path| path == target))
+        && sources.any(|path| source(path).canonicalize().is_ok_and(|path| path == target))
     {
         let path = output.display();
         return Err(Failure::Usage(format!(
@@ -31,14 +36,14 @@ pub fn check_output<'a>(
 /// The same for the report, the predictions and the log, which must spare the models too.
 pub fn check_others(args: &Run, sources: &[&PathBuf]) -> Result<(), Failure> {
     // A file may not exist yet.
-    let place = |path: &PathBuf| {
+    let place = |path: &Path| {
         let path = std::path::absolute(path).ok()?;
         path.canonicalize()
             .ok()
             .or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
     };
     let files = sources.iter().copied().chain(&args.resume).chain([&args.output]);
-    let mut taken: Vec<_> = files.filter(|path| path.as_os_str() != "-").map(place).collect();
+    let mut taken: Vec<_> = files.map(|path| place(source(path))).collect();
     for (flag, path) in
         [("report", &args.report), ("predictions", &args.predictions), ("log", &args.log)]
     {

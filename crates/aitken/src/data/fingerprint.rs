@@ -13,7 +13,7 @@ const LEAST_SAMPLES: u64 = 4;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Fingerprint {
-    size: u64,
+    pub size: u64,
     samples: u64,
     hash: u64,
 }

@@ -29,6 +29,8 @@ pub(crate) struct Watch {
     pub saves: bool,
     pub predicts: bool,
     pub is_session: bool,
+    /// Whether the data comes from a live pipe, even if what is read now is its head in memory.
+    pub is_live: bool,
 }
 
 impl Watch {

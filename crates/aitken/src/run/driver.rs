@@ -18,6 +18,9 @@ use crate::{Event, Input, Kind, Model, ModelFile, Report};
 /// How often a head that fills slowly is looked at.
 const GLANCE: Duration = Duration::from_millis(20);
 
+/// A fault in fewer lines of a head may come from a wrong guess at their format.
+const TELLING_LINES: u64 = 20;
+
 /// After a request to stop, what a pipe has delivered is still learned from, for this long at most.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -33,6 +36,8 @@ pub(super) struct Driver<'a, 'b> {
     pub saver: Option<(Claim, Schedule)>,
     pub predictions: Option<Predictions<'b>>,
     pub observe: Observer<'a>,
+    /// What has ended the wait for a live pipe's head.
+    pub fault: Option<Error>,
 }
 
 enum Origin {
@@ -53,8 +58,9 @@ impl<'b> Driver<'_, 'b> {
         let (origin, old) = self.origin(resumed)?;
         let is_tracked = self.saver.is_some() || old.is_some();
         let files = if is_tracked { Fingerprint::of_all(&inputs)? } else { Vec::new() };
-        let may_gain_nothing = old.is_some() || inputs.iter().any(Input::is_share);
-        let from = old.unwrap_or_default().start_in(&inputs, &files, self.observe)?;
+        let is_share = inputs.iter().any(Input::is_share);
+        let (may_gain_nothing, old) = (old.is_some() || is_share, old.unwrap_or_default());
+        let from = old.start_in(&inputs, &files, self.observe)?;
         let (name, inputs) =
             (inputs[0].to_string(), if from.is_some() { inputs } else { Vec::new() });
 
@@ -68,7 +74,7 @@ impl<'b> Driver<'_, 'b> {
         for test in self.tests.iter().filter(|test| test.is_repeatable()) {
             run.check(test, false)?;
         }
-        let mut stage = Stage { files, ..Stage::default() };
+        let mut stage = old.followed_by(files);
         let is_cut_short = self.learn(&mut *run, &mut stage)?;
         let Parts { flow, totals, held, .. } = run.parts();
         let (drain, skipped) = (!is_cut_short || flow.is_live, flow.skipped);
@@ -79,13 +85,14 @@ impl<'b> Driver<'_, 'b> {
             return Err(if stopped { Error::interrupted() } else { run.starved().in_file(name) });
         }
         let state = self.saver.as_ref().map(|(claim, _)| match head.filter(|_| !is_cut_short) {
-            Some(head) => self.freeze_head(head, stage.files, claim),
+            Some(head) => self.freeze_head(head, stage, claim),
             None => legs::freeze(&mut *run, &mut stage, claim.folder()),
         });
         let state = state.transpose()?;
         let ending = legs::conclude(&mut *run, drain, &mut self.outlet())?;
         state.map_or(Ok(()), |mut state| self.save(&ending, &mut state))?;
-        run.doubts(!stopped).into_iter().map(Event::Warning).for_each(self.observe);
+        self.fault.take().map_or(Ok(()), Err)?;
+        run.doubts(!stopped && !is_share).into_iter().map(Event::Warning).for_each(self.observe);
         let Parts { course, settings, .. } = run.parts();
         let (report, examples) =
             (course.tally.report(settings), ending.examples.saturating_sub(before));
@@ -118,7 +125,7 @@ impl<'b> Driver<'_, 'b> {
             }
             let text = format!("{cause}, so training goes on from its model alone");
             (self.observe)(Event::Warning(text));
-            return Ok((Origin::Run(run), None));
+            return Ok((Origin::Run(run), Some(stage.followed_by(Vec::new()))));
         }
         let Some(Young { options, template }) = stage.young.take() else {
             legs::thaw(&mut *run, &mut state).map_err(located)?;
@@ -138,6 +145,7 @@ impl<'b> Driver<'_, 'b> {
     /// A new run with the inputs open. Returns the head too, if a checkpoint must hold that.
     fn start(&mut self, old: Head, inputs: Vec<Input>) -> Result<(Box<dyn Run>, Option<Head>)> {
         let is_live = inputs.iter().any(Input::is_live);
+        self.setup.options.watch.is_live = is_live;
         let needs_head = match self.setup.kind {
             // A net needs no sample, only a first image that is there when it asks.
             Kind::Cnn => is_live && inputs[0].folder().is_none(),
@@ -177,7 +185,7 @@ impl<'b> Driver<'_, 'b> {
         Ok((run, holds.then(|| head.so_far())))
     }
 
-    /// Fills the head from a live pipe, unless a stop comes first. Meanwhile, a model of what has
+    /// Fills the head from a live pipe, unless a stop or a fault comes first. Meanwhile, a model of what has
     /// arrived gives the predictions and the checkpoints.
     fn wait_for(
         &mut self,
@@ -198,22 +206,28 @@ impl<'b> Driver<'_, 'b> {
             if std::mem::replace(&mut bytes, so_far.bytes()) != bytes
                 && self.setup.kind != Kind::Cnn
             {
-                // So little data may not be readable yet. A true fault comes up again in the end.
-                latest = self.provisional(&so_far).ok().map(|ending| (ending, so_far)).or(latest);
+                match self.provisional(&so_far) {
+                    Ok(Some(ending)) => latest = Some((ending, so_far)),
+                    Err(error) if latest.is_some() || so_far.lines() >= TELLING_LINES => {
+                        self.fault = Some(error);
+                        return Ok(None);
+                    }
+                    _ => {}
+                }
             }
             if let Some(((ending, so_far), (claim, schedule))) =
                 latest.as_ref().zip(self.saver.as_ref())
                 && schedule.is_due(ending.examples)
             {
-                let state = self.freeze_head(so_far.clone(), Vec::new(), claim);
+                let state = self.freeze_head(so_far.clone(), Stage::default(), claim);
                 let saved = state.and_then(|mut state| self.save(ending, &mut state));
                 self.go_on_after(saved, ending.examples);
             }
         }
     }
 
-    fn provisional(&mut self, head: &Head) -> Result<Ending> {
-        let sample = Some(head.sample(&self.setup.settings()?).ok_or_else(Error::interrupted)?);
+    fn provisional(&mut self, head: &Head) -> Result<Option<Ending>> {
+        let sample @ Some(_) = head.sample(&self.setup.settings()?) else { return Ok(None) };
         let mut run = self.setup.start(sample, &head.inputs(), &mut drop)?;
         let mut observe = |event| {
             if let Event::Progress(progress) = event {
@@ -223,14 +237,14 @@ impl<'b> Driver<'_, 'b> {
         let mut outlet = Outlet { observe: &mut observe, predictions: self.predictions.as_mut() };
         legs::to_the_end(&mut *run, &mut outlet)?;
         let ending = legs::conclude(&mut *run, true, &mut outlet)?;
-        if ending.examples > 0 { Ok(ending) } else { Err(run.starved()) }
+        Ok((ending.examples > 0).then_some(ending))
     }
 
-    fn freeze_head(&self, mut head: Head, files: Vec<Fingerprint>, claim: &Claim) -> Result<State> {
+    fn freeze_head(&self, mut head: Head, stage: Stage, claim: &Claim) -> Result<State> {
         let template = self.setup.template.as_ref().map(|template| template.text().to_owned());
         let young = Some(Young { options: self.setup.options.lasting(), template });
         State::write(claim.folder(), usize::MAX, |tape| {
-            Stage { files, position: None, young }.keep(tape);
+            Stage { position: None, young, ..stage }.keep(tape);
             head.keep(tape);
         })
     }

@@ -64,8 +64,12 @@ pub(super) fn leg(run: &mut dyn Run, mut limits: Limits, outlet: &mut Outlet) ->
             text.extend_from_slice(if number > *printed { prediction } else { b"" });
         });
         *printed = number.max(*printed);
-        let written = out.write_all(&text).and_then(|()| out.flush());
-        written.map_err(|error| Error::io("write the predictions", &error))?;
+        if let Err(error) = out.write_all(&text).and_then(|()| out.flush()) {
+            // Even a closed pipe is a failure here, since it cuts the training short.
+            let error = Error::io("write the predictions", &std::io::Error::other(error));
+            *out = Box::new(std::io::sink());
+            return Ok(End::Failed(error.remedy("check the free space, or what reads them")));
+        }
     }
     let Parts { course, flow, .. } = run.parts();
     let must_trim = course.gate.is_full() || matches!(flow.halt, Some(Halt::Wider));

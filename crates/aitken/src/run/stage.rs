@@ -12,11 +12,17 @@ use crate::train::{Event, Position};
 /// Add one whenever any `keep` method changes, and keep reading all before it.
 const VERSION: u32 = 1;
 
+/// The most files of earlier runs that are remembered.
+const PAST_FILES: usize = 10_000;
+
 /// The start of every state.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Stage {
     /// Empty if the run read a pipe.
     pub files: Vec<Fingerprint>,
+    /// Those of the runs before it.
+    #[serde(default)]
+    pub past: Vec<Fingerprint>,
     /// Where in them it stopped, unless it came to their end.
     pub position: Option<Position>,
     /// Present if a [`Head`](crate::data::Head) follows, and not a run.
@@ -45,6 +51,25 @@ impl Stage {
             return Err(Error::data(cause).remedy("upgrade aitken"));
         }
         state.read(|tape| stage.keep(tape)).map(|()| stage)
+    }
+
+    /// That of the next run, which reads these files.
+    pub fn followed_by(mut self, files: Vec<Fingerprint>) -> Self {
+        if self.files != files {
+            self.past.append(&mut self.files);
+        }
+        self.past.drain(..self.past.len().saturating_sub(PAST_FILES));
+        Self { files, past: self.past, ..Self::default() }
+    }
+
+    /// The first input that has been learned from, or has grown from the file that had its place.
+    fn repeated<'a>(&self, inputs: &'a [Input]) -> Option<&'a Input> {
+        let is_repeat = |&(at, file): &(usize, &Input)| {
+            let size = file.size();
+            let alike = self.past.iter().chain(&self.files).filter(|old| Some(old.size) == size);
+            self.files.get(at).into_iter().chain(alike).any(|old| old.starts(file))
+        };
+        files(inputs).enumerate().find(is_repeat).map(|found| found.1)
     }
 
     /// Where to start in the inputs, whose fingerprints are `now`. `None` if they hold nothing new.
@@ -81,14 +106,12 @@ impl Stage {
                     error.remedy("give the same files again, or pipe in the data to go on with")
                 );
             }
-            None => {
-                let mut pairs = self.files.iter().zip(files(inputs));
-                if let Some((_, file)) = pairs.find(|(old, file)| old.starts(file)) {
-                    warn(format!(
-                        "{file} starts with data that the checkpoint has learned, and will learn again"
-                    ));
-                }
-            }
+            None => {}
+        }
+        if let Some(file) = self.repeated(inputs) {
+            warn(format!(
+                "{file} starts with data that the checkpoint has learned, and will learn again"
+            ));
         }
         Ok(Some(Position::default()))
     }

@@ -110,6 +110,7 @@ impl<'a> Trainer<'a> {
             },
             setup,
             tests,
+            fault: None,
         };
         let trained = driver.train(resumed, inputs);
         if let Some(Err(error)) = log.map(Log::finish) {

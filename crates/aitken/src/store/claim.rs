@@ -4,8 +4,8 @@ use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::output::{destination, folder, replace};
-use super::{ModelFile, State, check_output};
+use super::output::{check_writable, destination, folder, replace};
+use super::{ModelFile, State};
 use crate::error::{Error, Result};
 
 /// The lock keeps runs from undoing each other's work. The file is sound without it, since each
@@ -18,21 +18,39 @@ pub(crate) struct Claim {
     _lock: File,
 }
 
+fn prefix(target: &Path) -> String {
+    format!(".{}.aitken-", target.file_name().unwrap_or_default().to_string_lossy())
+}
+
+fn lock_of(target: &Path) -> PathBuf {
+    folder(target).join(prefix(target) + "lock")
+}
+
+fn taken(path: &Path) -> Error {
+    Error::io("save it", &io::Error::other("another run is saving checkpoints there"))
+        .in_file(path.display())
+        .remedy("stop that run, or give -o another name")
+}
+
+/// Checks that a model could be saved at `path`, and changes nothing there. Call it before long work.
+pub fn check_output(path: impl AsRef<Path>) -> Result<()> {
+    let path = path.as_ref();
+    check_writable(path)?;
+    match File::open(lock_of(&destination(path))).map(|lock| lock.try_lock_shared()) {
+        Ok(Err(TryLockError::WouldBlock)) => Err(taken(path)),
+        _ => Ok(()),
+    }
+}
+
 impl Claim {
     /// Removes what a killed run has left there.
     pub fn new(path: &Path) -> Result<Self> {
-        check_output(path)?;
+        check_writable(path)?;
         let target = destination(path);
-        let name = target.file_name().unwrap_or_default().to_string_lossy();
-        let prefix = format!(".{name}.aitken-");
-        let failed = |error: &io::Error| Error::io("lock it", error).in_file(path.display());
-        let lock = File::create(folder(&target).join(format!("{prefix}lock")));
-        let lock = lock.map_err(|error| failed(&error))?;
+        let (prefix, lock) = (prefix(&target), File::create(lock_of(&target)));
+        let lock = lock.map_err(|error| Error::io("lock it", &error).in_file(path.display()))?;
         match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                return Err(failed(&io::Error::other("another run is saving checkpoints there"))
-                    .remedy("stop that run, or give -o another name"));
-            }
+            Err(TryLockError::WouldBlock) => return Err(taken(path)),
             // Some network file systems have no locks.
             Err(TryLockError::Error(_)) => {}
             Ok(()) => {
@@ -61,6 +79,6 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(self.folder().join(format!("{}lock", self.prefix)));
+        let _ = std::fs::remove_file(lock_of(&self.target));
     }
 }

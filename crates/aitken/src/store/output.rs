@@ -24,9 +24,7 @@ fn temporary(path: &Path, prefix: &str) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().prefix(prefix).suffix(".tmp").make_in(folder(path), create)
 }
 
-/// Checks that a model could be saved at `path`, and changes nothing there. Call it before long work.
-pub fn check_output(path: impl AsRef<Path>) -> Result<()> {
-    let path = path.as_ref();
+pub(super) fn check_writable(path: &Path) -> Result<()> {
     let refuse = |error: Error, remedy: &str| Err(error.in_file(path.display()).remedy(remedy));
     let target = destination(path);
     if target.is_dir()
@@ -55,7 +53,7 @@ pub fn check_output(path: impl AsRef<Path>) -> Result<()> {
 }
 
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    check_output(path)?;
+    check_writable(path)?;
     replace(path, PREFIX, |file| file.write_all(bytes))
 }
 

@@ -37,6 +37,8 @@ pub(crate) struct Flow {
     /// The bad records that were left out.
     pub skipped: u64,
     pub is_live: bool,
+    /// Whether a fault halts the run, so that it can save first.
+    salvages: bool,
     skips: bool,
 }
 
@@ -51,7 +53,7 @@ pub(crate) enum Halt {
 
 impl Flow {
     fn fail(&mut self, error: Error) -> Result<()> {
-        if !self.is_live {
+        if !self.salvages {
             return Err(error);
         }
         self.halt = Some(Halt::Failed(error));
@@ -117,7 +119,12 @@ impl<R: Reader> Intake<R> {
         let most = settings.memory_for(Share::Parsing) / PARCEL_BYTES;
         let mut intake = Self {
             open: Some((supplier, Ahead::new(threads, most, R::Parcel::parse))),
-            flow: Flow { is_live, skips: settings.skip_bad_lines, ..Flow::default() },
+            flow: Flow {
+                is_live,
+                salvages: is_live || settings.watch.is_live,
+                skips: settings.skip_bad_lines,
+                ..Flow::default()
+            },
             tracks: settings.watch.saves && !is_live || from.parcels > 0,
             ..Self::default()
         };

@@ -203,3 +203,17 @@ fn stored_checkpoints_resume_as_they_did() {
         assert_alike(&folder.ok("predict m new --probabilities"), &folder.text("out"), name);
     }
 }
+
+#[test]
+fn a_file_that_any_earlier_run_has_learned_gets_a_warning() {
+    let folder = Folder::new();
+    for (name, first) in [("a", 0), ("b", 100), ("c", 200)] {
+        Form::Sparse.write(&folder, name, first..first + 100);
+    }
+    folder.ok("train linear a -o m --checkpoint-every 1h");
+    assert_eq!(folder.run("train linear b -o m --resume m --checkpoint-every 1h -q").err, "");
+    for arguments in ["c a", "c b", "b --l2 1"] {
+        let warnings = folder.run(&format!("train linear {arguments} -o new --resume m")).err;
+        assert!(warnings.contains("will learn again"), "{arguments}: {warnings}");
+    }
+}

@@ -167,3 +167,47 @@ fn a_prediction_is_made_before_its_example_is_learned() {
     );
     assert!(number(&last["loss"]) < number(&last["progressive_loss"]));
 }
+
+#[test]
+fn a_bad_line_ends_a_young_run_at_once_though_its_pipe_stays_open() {
+    let folder = Folder::new();
+    let mut run =
+        Running::start(&folder, "train linear - -o m --checkpoint-every 1h --shuffle off");
+    run.send(Form::Sparse.text(0..30) + "1 x\n" + &Form::Sparse.text(30..40));
+    assert_eq!(run.child.wait().unwrap().code(), Some(1));
+    assert_eq!(folder.json("inspect m")["examples"], 30);
+}
+
+#[test]
+fn a_second_run_spares_the_files_of_the_first() {
+    let folder = Folder::new();
+    let mut run =
+        Running::start(&folder, "train crf - -o m --checkpoint-every 1 --log - --predictions p");
+    run.send(Form::Sentences.text(0..2));
+    run.await_checkpoint(2);
+    folder.fails("train crf train -o m --predictions p", 1, "another run");
+    assert_eq!(folder.text("p").lines().count(), 10);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn predictions_that_cannot_be_written_do_not_lose_the_training() {
+    let folder = Folder::new();
+    Form::Sparse.write(&folder, "data", 0..20_000);
+    folder.fails(
+        "train linear data -o m --checkpoint-every 1h --predictions /dev/full",
+        1,
+        "predictions",
+    );
+    folder.ok("train linear data -o m --resume m");
+    assert!(
+        folder.bytes("m") == {
+            folder.ok("train linear data -o whole --shuffle off");
+            folder.bytes("whole")
+        }
+    );
+    let mut command = folder.command("train linear - -o m --log data");
+    let status =
+        command.stdin(std::fs::File::open(folder.path("data")).unwrap()).output().unwrap().status;
+    assert!(status.code() == Some(2) && !folder.bytes("data").is_empty());
+}
