@@ -1,0 +1,93 @@
+"""Writes first inputs for each target, in a folder of its name under the one given."""
+
+import json
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+FIXTURES = Path(__file__).resolve().parent.parent / "crates/aitken-cli/tests/fixtures"
+DIVIDER = b"\n~~~\n"
+
+TEXTS = {
+    "columns": ["word\ttag\n-DOCSTART- O\n\nNew York\tB-LOC\r\nis\tO\n\n#\tO\n", "a n X\né v Y\n"],
+    "conllu": [
+        "# text\n1-2\tdel\t_\t_\t_\t_\t_\t_\t_\t_\n1\tde\tde\tADP\t_\t_\t3\tcase\t_\t_\n"
+        "2\tel\tel\tDET\t_\t_\t3\tdet\t_\t_\n2.1\tz\t_\t_\t_\t_\t_\t_\t_\t_\n"
+    ],
+    "crfsuite": ["@weight:2\nX\tw=é\\:b\tv:-2.5\t__BOS__\nY\tw=b\n\nX\tw=a\n"],
+    "libsvm": ["+1 3:0.5 17:1 # note\n-1 qid:4 cost:2.5 0:1e-3 4294967296:7\né 1:1\n"],
+    "vw": ["1 2.5 'tag|a age:31 city:Köln |b:0.5 red\n-1 |a age:2 |b x\n"],
+    "csv": [
+        'Title;;\n\nsize;note;label\n1.250,5;"a ""é""\nb";x\n;;\nNA;c;y\n2,5;c;x\n',
+        "1,true,0.5\n2,false,1.5\n3,?,2.5\n",
+        "a\tb\ty\n1\tx\t0\n2\ty\t1\n",
+    ],
+    "template": [
+        "# note\nU0:%x[-1,0]/%lower[0,0]\nU1:%ngrams[0,0,3]\nU2:%suffix[0,0,2]\nB\nB1:%shape[0,0]\n"
+    ],
+    "net": [
+        "conv 4 3x3 pad 1, relu, pool 3x3 stride 2, conv 5 2x2 stride 2 kernel-biases, tanh, "
+        "dense 8, relu, output",
+        "small",
+    ],
+}
+
+
+def npy(kind: str, shape: str, data: bytes, order: str = "False") -> bytes:
+    header = f"{{'descr': '{kind}', 'fortran_order': {order}, 'shape': ({shape}), }}\n".encode()
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + data
+
+
+def unsealed(file: bytes) -> bytes:
+    """The form that `sealed` in targets.rs takes."""
+    start = 8 + int.from_bytes(file[:8], "little")
+    header = json.loads(file[8:start])
+    parts = [header.pop("__metadata__")["aitken"].encode()]
+    for name, tensor in header.items():
+        low, high = (start + offset for offset in tensor["data_offsets"])
+        parts += [name.encode() + b"\n" + file[low:high]] * (name != "~checksum")
+    if file.endswith(b"aitkenCP"):
+        parts.append(b"state\n" + file[-24 - int.from_bytes(file[-24:-16], "little") : -24])
+    return DIVIDER.join(parts)
+
+
+def for_crfsuite(binary: str) -> bytes:
+    with tempfile.TemporaryDirectory() as work:
+        model, out = FIXTURES / "v1-attributes.model", Path(work) / "out"
+        subprocess.run([binary, "export", model, "-o", out, "--to", "crfsuite", "-q"], check=True)
+        return out.read_bytes()
+
+
+def seeds(binary: str) -> Iterator[tuple[str, bytes]]:
+    for target, texts in TEXTS.items():
+        for text in texts:
+            yield from ((target, text.encode(own)) for own in ["utf-8", "cp1252", "utf-16"])
+            yield target, text.encode() + DIVIDER + text.encode()
+    for data in [
+        npy("<f4", "2, 2, 2", struct.pack("<8f", *range(8))),
+        npy(">i2", "2, 3", bytes(range(12)), "True"),
+        struct.pack(">4I", 0x803, 2, 2, 2) + bytes(range(8)),
+    ]:
+        for labels in [
+            b"a\nb\n",
+            npy("<U1", "2,", "aé".encode("utf-32-le")),
+            npy("|u1", "2,", b"12"),
+        ]:
+            yield "array", data + DIVIDER + labels
+    for path in sorted(FIXTURES.glob("*.model")):
+        yield "checkpoint" if path.name.startswith("c") else "model", unsealed(path.read_bytes())
+    yield "crfsuite-model", for_crfsuite(binary)
+    for solver, classes, weights in [("L2R_LR", 2, "1\n-2\n.5\n"), ("MCSVM_CS", 3, "1 0 -1\n" * 3)]:
+        names = " ".join("123"[:classes])
+        head = f"solver_type {solver}\nnr_class {classes}\nlabel {names}\nnr_feature 2\nbias 1\n"
+        yield "liblinear-model", f"{head}w\n{weights}".encode()
+
+
+if __name__ == "__main__":
+    for number, (target, seed) in enumerate(seeds(sys.argv[2])):
+        folder = Path(sys.argv[1]) / target
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"seed-{number}").write_bytes(seed)

@@ -1,0 +1,157 @@
+//! What is done with the bytes of each parser and loader. Any error is fine, and no panic is.
+//! `cargo test` runs this too, on the inputs in `fuzz/found`.
+
+use std::collections::HashMap;
+
+use aitken::crf::Template;
+use aitken::{ExportFormat, Input, Kind, Model, Options, PredictOptions, Trainer};
+use safetensors::Dtype;
+use safetensors::tensor::TensorView;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Parts one input into several files or sections.
+const DIVIDER: &[u8] = b"\n~~~\n";
+
+const WORDS: &str = "Ada B-PER\nwrote O\nÉté O\n\nin O\n";
+
+pub fn run(target: &str, bytes: &[u8]) {
+    let (first, second) = match parts(bytes)[..] {
+        [first, second, ..] => (first, second),
+        _ => (bytes, bytes),
+    };
+    let (data, text) = (Input::memory("data", first), String::from_utf8_lossy(bytes));
+    let told = |kind, format| {
+        for flags in [vec![], vec![("format", format), ("skip-bad-lines", "on")]] {
+            learn(trainer(kind, &flags), &data, Input::memory("new", second));
+        }
+    };
+    match target {
+        "columns" | "conllu" | "crfsuite" => told(Kind::Crf, target),
+        "libsvm" | "csv" => told(Kind::Linear, target),
+        "vw" => {
+            learn(trainer(Kind::Linear, &[("cross", "a:")]), &data, Input::memory("new", second))
+        }
+        "array" => {
+            let data = data.with_labels(Input::memory("labels", second));
+            learn(trainer(Kind::Linear, &[]), &data, data.clone());
+            learn(trainer(Kind::Cnn, &[("net", "dense 2")]), &data, data.clone());
+        }
+        "template" => {
+            let words = Input::memory("data", WORDS);
+            if let Ok(template) = Template::parse("template", &text) {
+                learn(trainer(Kind::Crf, &[]).template(template), &words, words.clone());
+            }
+        }
+        // Larger numbers describe a large job, which is no fault.
+        "net"
+            if !text.split(|c: char| !c.is_ascii_digit()).any(|run| matches!(run.len(), 3..=5)) =>
+        {
+            learn(trainer(Kind::Cnn, &[("net", &text)]), &images(), images())
+        }
+        "net" => {}
+        "model" => open(&sealed(bytes).0),
+        "checkpoint" => resume(bytes),
+        "crfsuite-model" | "liblinear-model" => open(bytes),
+        _ => panic!("there is no target {target}"),
+    }
+}
+
+fn parts(mut bytes: &[u8]) -> Vec<&[u8]> {
+    let mut parts = Vec::new();
+    while let Some(at) = bytes.windows(DIVIDER.len()).position(|own| own == DIVIDER) {
+        parts.push(&bytes[..at]);
+        bytes = &bytes[at + DIVIDER.len()..];
+    }
+    [parts, vec![bytes]].concat()
+}
+
+fn images() -> Input {
+    let header = [0, 0, 8, 3, 0, 0, 0, 2, 0, 0, 0, 12, 0, 0, 0, 12];
+    let pixels = header.into_iter().chain((0..288).map(|at| (at * 7) as u8));
+    Input::memory("images", Vec::from_iter(pixels)).with_labels(Input::memory("y", "down\nnew\n"))
+}
+
+fn trainer(kind: Kind, flags: &[(&str, &str)]) -> Trainer<'static> {
+    let mut options = Options::default();
+    for (name, value) in flags.iter().chain([&("threads", "1")]) {
+        let _ = options.set(name, value);
+    }
+    Trainer::new(kind, options)
+}
+
+fn learn(trainer: Trainer, data: &Input, new: Input) {
+    if let Ok((file, _)) = trainer.train(std::slice::from_ref(data), drop) {
+        apply(&Model::from_bytes(file.bytes()).expect("a saved model opens"), new);
+    }
+}
+
+fn apply(model: &Model, data: Input) {
+    let (data, mut options) = ([data], PredictOptions::default());
+    (options.threads, options.probabilities) = (1, true);
+    let _ = model.predict(&data, options, &mut Vec::new());
+    let _ = model.evaluate(&data, 1);
+}
+
+/// Data in the form that the fixtures of this kind read.
+fn samples(kind: Kind) -> Vec<Input> {
+    let texts = match kind {
+        Kind::Crf => &[WORDS, "A\tw=a\tb:2\nB\tw=b\n"][..],
+        Kind::Linear => {
+            &["1 1:1 3:2 70:1\n0 2:1\n", "1 |a x:2 y\n", "size,colour,label\n2,red,low\n"]
+        }
+        _ => return vec![images()],
+    };
+    let fruit = "id,size,colour,note,fruit\n1,2,red,sweet,apple\n";
+    let texts = texts.iter().copied().chain((kind == Kind::Linear).then_some(fruit));
+    texts.map(|text| Input::memory("data", text)).collect()
+}
+
+fn open(bytes: &[u8]) {
+    let again = || Model::from_bytes(bytes);
+    let Ok(model) = again() else { return };
+    model.inspect(2);
+    for &format in ExportFormat::ALL.iter().filter(|&&own| own != ExportFormat::Compact) {
+        let _ = model.export(format);
+    }
+    let _ = again().and_then(|twin| aitken::merge(&[twin], Some(&model)));
+    // Stored settings may ask for a long run, which is no fault.
+    let flags = [("passes", "1"), ("iterations", "2")];
+    for data in samples(model.kind()) {
+        apply(&model, data.clone());
+        let resumed = trainer(model.kind(), &flags).resume(again().expect("it has opened"));
+        learn(resumed, &data, data.clone());
+    }
+}
+
+fn resume(bytes: &[u8]) {
+    let (model, state) = sealed(bytes);
+    let Ok(kind) = Model::from_bytes(&model).map(|model| model.kind()) else { return };
+    let trailer = [(state.len() as u64).to_le_bytes(), xxh3_64(state).to_le_bytes(), *b"aitkenCP"];
+    let file = tempfile::NamedTempFile::new().expect("there is room");
+    std::fs::write(&file, [&model, state, trailer.as_flattened()].concat()).expect("there is room");
+    for data in samples(kind) {
+        if let Ok(resumed) = trainer(kind, &[("passes", "1")]).resume_from(&file) {
+            learn(resumed, &data, data.clone());
+        }
+    }
+}
+
+/// A model file with the right lengths and checksum, which would otherwise stop every mutation, and
+/// any state. The first part is the description, and each other starts with a line of its name.
+fn sealed(bytes: &[u8]) -> (Vec<u8>, &[u8]) {
+    let parts = parts(bytes);
+    let named = parts[1..].iter().filter_map(|part| {
+        let at = part.iter().position(|&byte| byte == b'\n')?;
+        Some((str::from_utf8(&part[..at]).ok()?, &part[at + 1..]))
+    });
+    let mut sections: HashMap<_, _> = named.chain([("~checksum", &[0; 8][..])]).collect();
+    let state = sections.remove("state").unwrap_or_default();
+    let view = |bytes: _| TensorView::new(Dtype::U8, vec![<[u8]>::len(bytes)], bytes);
+    let tensors = sections.into_iter().filter_map(|(name, bytes)| Some((name, view(bytes).ok()?)));
+    let description = [("aitken".to_owned(), String::from_utf8_lossy(parts[0]).into_owned())];
+    let mut model = safetensors::serialize(tensors, Some(description.into())).unwrap_or(vec![0; 8]);
+    let end = model.len() - 8;
+    let checksum = xxh3_64(&model[..end]);
+    model[end..].copy_from_slice(&checksum.to_le_bytes());
+    (model, state)
+}
