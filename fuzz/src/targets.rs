@@ -130,9 +130,9 @@ fn resume(bytes: &[u8]) {
     let file = tempfile::NamedTempFile::new().expect("there is room");
     std::fs::write(&file, [&model, state, trailer.as_flattened()].concat()).expect("there is room");
     for data in samples(kind) {
-        if let Ok(resumed) = trainer(kind, &[("passes", "1")]).resume_from(&file) {
-            learn(resumed, &data, data.clone());
-        }
+        // A state with a forged checksum may give a model that is refused in its turn.
+        let resumed = trainer(kind, &[("passes", "1")]).resume_from(&file);
+        let _ = resumed.and_then(|resumed| resumed.train(&[data], drop));
     }
 }
 

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::chunk::records;
-use super::numbers::exact;
+use super::numbers::{MAX_VALUE, exact};
 use super::{DIRECT, Rows, Schema, libsvm, vw};
 use crate::data::breaks::Breaks;
 use crate::error::{Error, Result};
@@ -81,7 +81,9 @@ pub(super) fn dense_features(rows: &Rows) -> Vec<String> {
 pub(super) fn origins(rows: &Rows, schema: &Schema) -> Vec<f64> {
     let first: Vec<_> = good_rows(rows).take(255).map(|row| row.dense).collect();
     let values = |at: usize| first.iter().map(move |row| row[at]).filter(|value| !value.is_nan());
-    (0..schema.width()).map(|at| median(values(at).collect()).into()).collect()
+    // The largest value is a little larger once it is held in 32 bits.
+    let origin = |at| f64::from(median(values(at).collect())).clamp(-MAX_VALUE, MAX_VALUE);
+    (0..schema.width()).map(origin).collect()
 }
 
 /// What the first rows say besides the schema.
