@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
+from benchmarks import plots
 from benchmarks.command import SEEDS, Aitken, Table, spread
 from benchmarks.corpora import Sentence, Task, Tasks, parse, read_text, write
 from benchmarks.crfsuite import Crfsuite
@@ -57,6 +58,22 @@ def span_f1(sentences: list[Sentence], labels: list[list[str]]) -> float:
     return 200 * sum(len(a & b) for a, b in pairs) / sum(len(a) + len(b) for a, b in pairs)
 
 
+def draw(points: dict[str, tuple[float, float]]) -> None:
+    """The README's plot."""
+    points["aitken, one pass"] = points.pop("aitken, --threads 2")
+    del points["aitken, --threads 1"]
+    with plots.figure("chunking", 1, 1) as panels:
+        panel = panels[0][0]
+        for at, (name, point) in enumerate(sorted(points.items(), key=lambda item: item[1])):
+            tool, how = name.split(", ", 1)
+            panel.plot(*point, "o", color="C3" if tool == "aitken" else "C0", label=tool)
+            place = {"xytext": (0, -14 if at % 2 else 7), "textcoords": "offset points"}
+            panel.annotate(how, point, ha="center", **place)
+        panel.set(xscale="log", xlabel="seconds to train", ylabel="F1, CoNLL-2000 chunking")
+        panel.xaxis.set_major_formatter("{x:g}")
+        panel.margins(0.1, 0.2)
+
+
 def speed(aitken: Aitken, data: Path) -> Table:
     tasks = Tasks(data, aitken.work)
     task = tasks.chunking()
@@ -67,7 +84,10 @@ def speed(aitken: Aitken, data: Path) -> Table:
     times = -(-1_000_000 // sum(map(len, test)))
     peer_tagging = sorted(peer.tag(test, times)[1] for _ in range(3))[1]
 
+    points: dict[str, tuple[float, float]] = {}
+
     def row(name: str, seconds: float, f1: float, size: int) -> list[str]:
+        points[name] = seconds, f1
         return [
             name,
             f"{seconds:.3g}",
@@ -88,11 +108,11 @@ def speed(aitken: Aitken, data: Path) -> Table:
     yield peer_row("averaged perceptron, 10 passes", peer.train(train, "ap", max_iterations=10))
     yield peer_row("passive-aggressive, 5 passes", peer.train(train, "pa", max_iterations=5))
     yield peer_row("passive-aggressive, 1 pass", peer.train(train, "pa", max_iterations=1))
-    for threads in [1, 2]:
-        seconds = aitken.training_cost(task, "--threads", threads).seconds
-        yield row(
-            f"aitken, --threads {threads}", seconds, aitken.f1(task), aitken.model.stat().st_size
-        )
+    for flags in ["--passes auto", "--threads 1", "--threads 2"]:
+        seconds = aitken.training_cost(task, *flags.split()).seconds
+        f1 = aitken.f1(task, *flags.split())
+        yield row(f"aitken, {flags}", seconds, f1, aitken.model.stat().st_size)
+    draw(points)
 
     yield []
     million = write(aitken.work / "million.txt", [[row[:-1] for row in s] for s in test] * times)

@@ -202,7 +202,7 @@ def speed_up(aitken: Aitken, data: Path) -> Table:
     from aitken.dask import fit
     from benchmarks.cluster import cluster
 
-    tasks, copies = Tasks(data, aitken.work), 100
+    tasks, copies = Tasks(data, aitken.work), 300
     text, paths = tasks.chunking().train.read_bytes(), []
     for number in range(10):
         paths.append(aitken.work / f"part-{number}")

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from benchmarks import synthetic
+from benchmarks import plots, synthetic
 from benchmarks.command import Aitken, Table
 from benchmarks.corpora import MNIST
-from benchmarks.paper import plots, runs
+from benchmarks.paper import runs
 from benchmarks.paper.journal import Journal, Result, scores
 from benchmarks.paper.page import claim, section
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks import plots
 from benchmarks.command import Table
 from benchmarks.corpora import Task, Tasks, parse, read_text, write
-from benchmarks.paper import plots, runs
+from benchmarks.paper import runs
 from benchmarks.paper.journal import Journal, Result, Scores, scores
 from benchmarks.paper.page import claim, section
 

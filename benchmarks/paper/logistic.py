@@ -12,9 +12,8 @@ from statistics import mean, stdev
 import numpy as np
 from scipy.special import expit
 
-from benchmarks import synthetic
+from benchmarks import plots, synthetic
 from benchmarks.command import Aitken, Table
-from benchmarks.paper import plots
 from benchmarks.paper.journal import Journal, Result
 from benchmarks.paper.page import claim, section
 from benchmarks.synthetic import Array

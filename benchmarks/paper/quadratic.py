@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import plots
 from benchmarks.command import Table
-from benchmarks.paper import plots
 from benchmarks.paper.journal import Journal
 from benchmarks.paper.page import claim, section
 from benchmarks.synthetic import Array

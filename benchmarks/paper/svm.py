@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from benchmarks import stand_ins
+from benchmarks import plots, stand_ins
 from benchmarks.command import Aitken, Table
 from benchmarks.linear_peers import LiblinearProblem
-from benchmarks.paper import plots, runs
+from benchmarks.paper import runs
 from benchmarks.paper.journal import Journal, Result, Scores, scores
 from benchmarks.paper.page import claim, section
 from benchmarks.stand_ins import StandIn

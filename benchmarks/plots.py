@@ -1,4 +1,4 @@
-"""The page's plots, as SVG files that are the same whenever their figures are."""
+"""The docs' plots, as SVG files that are the same whenever their figures are."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,10 +7,10 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from benchmarks.paper.journal import Result
-from benchmarks.paper.page import DOCS
+from benchmarks.command import ROOT
 
-Curves = dict[str, list[Result]]
+# Each point has a `score`, the examples `seen`, and `seconds`.
+Curves = dict[str, list[dict[str, float]]]
 
 
 @contextmanager
@@ -28,8 +28,9 @@ def figure(name: str, rows: int, columns: int) -> Iterator[Any]:
             entries.update(zip(labels, lines, strict=True))
         names, lines = list(entries), list(entries.values())
         drawing.legend(lines, names, loc="outside lower center", ncols=min(len(names), 6))
-        (DOCS / "plots").mkdir(exist_ok=True)
-        drawing.savefig(DOCS / "plots" / f"{name}.svg", metadata={"Date": None, "Creator": None})
+        drawing.savefig(
+            ROOT / "docs" / "plots" / f"{name}.svg", metadata={"Date": None, "Creator": None}
+        )
 
 
 def draw_curves(panels: Sequence[Any], curves: Curves, score: str, noun: str) -> None:
