@@ -80,6 +80,11 @@ class Aitken:
             runs.append((float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024)))
         return Cost(sorted(runs)[repeats // 2][0], max(peak for _, peak in runs) / 1e6)
 
+    def reading_cost(self, kind: str, file: Path, threads: int, repeats: int = 7) -> Cost:
+        """That of parsing a file, with no learning."""
+        reader = Aitken(self.binary.parent / "examples" / "read", self.work)
+        return reader.cost(kind, file, threads, repeats=repeats)
+
     def training_cost(self, task: Task, *flags: object, repeats: int = 7) -> Cost:
         arguments = [task.train, *task.flags, "-o", self.model, "--quiet", *flags]
         return self.cost("train", "crf", *arguments, repeats=repeats)

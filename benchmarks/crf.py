@@ -113,6 +113,8 @@ def speed(aitken: Aitken, data: Path) -> Table:
         f1 = aitken.f1(task, *flags.split())
         yield row(f"aitken, {flags}", seconds, f1, aitken.model.stat().st_size)
     draw(points)
+    reading = aitken.reading_cost("crf", task.train, 1).seconds
+    yield ["aitken, reading alone", f"{reading:.2g}", "", "", ""]
 
     yield []
     million = write(aitken.work / "million.txt", [[row[:-1] for row in s] for s in test] * times)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import subprocess
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
@@ -57,17 +58,14 @@ def speed(aitken: Aitken, _: Path) -> Table:
     vw_train, vw_test = peers.to_vw(train), peers.to_vw(test)
     learn = ["train", "linear", train, "-o", aitken.model, "-q", "--threads"]
     commands = {
-        "aitken, 2 threads": [*learn, 2],
-        "aitken, 1 thread": [*learn, 1],
-        "aitken, reading alone, 2 threads": ["read", train, "--threads", 2],
-        "aitken, reading alone, 1 thread": ["read", train, "--threads", 1],
+        "aitken, 2 threads": partial(aitken.cost, *learn, 2),
+        "aitken, 1 thread": partial(aitken.cost, *learn, 1),
+        "aitken, reading alone, 2 threads": partial(aitken.reading_cost, "linear", train, 2),
+        "aitken, reading alone, 1 thread": partial(aitken.reading_cost, "linear", train, 1),
     }
     # The programs take turns, so that a busy spell of the machine falls on all alike.
     rounds = [
-        [
-            peers.vw_seconds(vw_train),
-            *(aitken.cost(*c, repeats=1).seconds for c in commands.values()),
-        ]
+        [peers.vw_seconds(vw_train), *(cost(repeats=1).seconds for cost in commands.values())]
         for _ in range(7)
     ]
     vw, *ours = (median(column) for column in zip(*rounds, strict=True))

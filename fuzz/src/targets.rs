@@ -3,8 +3,7 @@
 
 use std::collections::HashMap;
 
-use aitken::crf::Template;
-use aitken::{ExportFormat, Input, Kind, Model, Options, PredictOptions, Trainer};
+use aitken::{ExportFormat, Input, Kind, Model, Options, PredictOptions, Template, Trainer};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use xxhash_rust::xxh3::xxh3_64;

@@ -45,13 +45,6 @@ pub enum Command {
     /// Print a script that completes commands and flags in a shell
     #[command(after_help = examples::of("completions"))]
     Completions { shell: clap_complete::Shell },
-    /// Count the rows of a linear model's data; the benchmarks time this
-    #[command(hide = true)]
-    Read {
-        data: Vec<PathBuf>,
-        #[arg(long, default_value_t = 0)]
-        threads: usize,
-    },
 }
 
 #[derive(Subcommand)]

@@ -75,9 +75,6 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
             clap_complete::generate(shell, &mut Cli::command(), "aitken", &mut script);
             out.write_all(&script)?
         }
-        Command::Read { data, threads } => {
-            writeln!(out, "{}", aitken::linear::count_rows(&sources::inputs(&data), threads)?)?
-        }
         Command::Inspect(args) => {
             let inspection = Model::open(&args.model)?.inspect(args.top);
             match (args.json, &inspection.template) {

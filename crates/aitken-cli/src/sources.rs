@@ -36,13 +36,9 @@ fn input(path: &Path) -> Input {
     if path == Path::new("-") { Input::stdin() } else { Input::file(path) }
 }
 
-pub fn inputs(paths: &[PathBuf]) -> Vec<Input> {
-    paths.iter().map(|path| input(path)).collect()
-}
-
 fn labelled(paths: &[PathBuf], labels: &[PathBuf]) -> Result<Vec<Input>, Failure> {
     if labels.is_empty() {
-        return Ok(inputs(paths));
+        return Ok(paths.iter().map(|path| input(path)).collect());
     }
     let arrays = paths.iter().filter(|path| !path.is_dir()).count();
     if labels.len() != arrays && labels.len() != paths.len() {

@@ -4,8 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use aitken::crf::Template;
-use aitken::{Evaluation, Input, Kind, Model, Report, Stop, Trainer};
+use aitken::{Evaluation, Input, Kind, Model, Report, Stop, Template, Trainer};
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 

@@ -2,8 +2,7 @@
 
 use std::sync::Mutex;
 
-use aitken::binding::{self, Decoded, Tokens, Wanted};
-use aitken::crf::Crf;
+use aitken::binding::{self, Crf, Decoded, Tokens, Wanted};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyType};

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use aitken::PredictOptions;
-use aitken::binding;
-use aitken::crf::Crf;
+use aitken::binding::{self, Crf};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -32,10 +31,9 @@ pub fn to_python<'py>(
 
 impl Model {
     pub fn crf(&self) -> PyResult<&Crf> {
-        match &self.model {
-            aitken::Model::Crf(crf) => Ok(crf),
-            _ => Err(PyValueError::new_err(format!("this is a {} model, not a CRF", self.kind()))),
-        }
+        binding::crf(&self.model).ok_or_else(|| {
+            PyValueError::new_err(format!("this is a {} model, not a CRF", self.kind()))
+        })
     }
 
     /// How it takes tokens, if it is a CRF.
@@ -70,11 +68,7 @@ impl Model {
 
     #[getter]
     fn labels(&self) -> Vec<String> {
-        match &self.model {
-            aitken::Model::Crf(crf) => crf.labels().to_vec(),
-            aitken::Model::Linear(linear) => linear.labels().to_vec(),
-            other => other.inspect(0).labels,
-        }
+        self.model.labels().to_vec()
     }
 
     fn reading(&self) -> Option<(Option<Vec<String>>, Option<usize>, bool)> {

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use aitken::crf::Template;
-use aitken::{Event, Kind, Options, Trainer};
+use aitken::{Event, Kind, Options, Template, Trainer};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};

@@ -1,14 +1,16 @@
-//! What the Python package needs, and nobody else should use: any release may change it.
+//! What the Python package and the benchmarks need, and nobody else should use: any release may change it.
 
 use std::path::Path;
 
 use crate::classes::Classes;
+pub use crate::crf::Crf;
 pub use crate::crf::decoder::{Decoded, Wanted};
 pub use crate::crf::labeller::Labeller;
 pub use crate::data::memory::{Block, Cells, HEAD_EXAMPLES, Records, Supply, Tokens, Values};
 use crate::error::quoted;
 pub use crate::exchange::crfsuite::{Contents, Weight};
-pub use crate::run::Session;
+use crate::model::AnyModel;
+pub use crate::run::{Session, read_alone};
 use crate::{Error, Input, Model, Result};
 
 /// The data of a supply. `name` stands for it in messages.
@@ -32,6 +34,11 @@ pub fn open(path: &Path) -> Result<(Model, Vec<u8>)> {
     crate::store::open(path, |bytes| Ok((Model::from_bytes(bytes)?, bytes.to_vec())))
 }
 
+/// The model, if it is a CRF.
+pub fn crf(model: &Model) -> Option<&Crf> {
+    model.as_crf()
+}
+
 /// Refuses different labels that a model would take for one class, and too many.
 pub fn check_classes(labels: &[String]) -> Result<()> {
     let mut classes = Classes::default();
@@ -48,7 +55,7 @@ pub fn check_classes(labels: &[String]) -> Result<()> {
 /// For a linear model of a matrix whose first column has this LIBSVM index: each column's weights
 /// for all outputs, and each output's constant.
 pub fn coefficients(model: &Model, first_index: u64) -> Option<[Vec<f64>; 2]> {
-    if let Model::Linear(linear) = model { linear.coefficients(first_index) } else { None }
+    model.as_linear()?.coefficients(first_index)
 }
 
 /// Writes the bytes of a model's file atomically.
@@ -63,10 +70,10 @@ pub fn answers(
     probabilities: bool,
     threads: usize,
 ) -> Result<Vec<f64>> {
-    match model {
-        Model::Linear(linear) => linear.answers(inputs, probabilities, threads),
-        Model::Cnn(net) => net.answers(inputs, probabilities, threads),
-        Model::Crf(_) => Err(Error::usage("a CRF reads sequences, and these are rows")),
+    match &model.0 {
+        AnyModel::Linear(linear) => linear.answers(inputs, probabilities, threads),
+        AnyModel::Cnn(net) => net.answers(inputs, probabilities, threads),
+        AnyModel::Crf(_) => Err(Error::usage("a CRF reads sequences, and these are rows")),
     }
 }
 
@@ -82,5 +89,5 @@ pub struct Reading {
 
 /// How the model reads rows, if it is linear.
 pub fn reading(model: &Model) -> Option<Reading> {
-    if let Model::Linear(linear) = model { Some(linear.reading()) } else { None }
+    model.as_linear().map(|linear| linear.reading())
 }

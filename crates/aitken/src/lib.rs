@@ -1,20 +1,32 @@
 //! Learning in one pass over a stream, with Periodic Step-Size Adaptation (PSA).
 //!
 //! Each example is read once, learned from and dropped. Labels and attributes are discovered as
-//! they come. See [`crf`] and [`linear`] for examples.
+//! they come. A [`Trainer`] turns [`Input`]s into a [`ModelFile`], which opens as a [`Model`].
+//!
+//! # A CRF
+//!
+#![doc = concat!("```\n", include_str!("../examples/crf.rs"), "```")]
+//!
+//! # A linear model
+//!
+#![doc = concat!("```\n", include_str!("../examples/linear.rs"), "```")]
+//!
+//! # A convolutional net
+//!
+#![doc = concat!("```\n", include_str!("../examples/cnn.rs"), "```")]
 
 #[doc(hidden)]
 pub mod binding;
 mod classes;
-pub mod cnn;
-pub mod crf;
+mod cnn;
+mod crf;
 mod data;
 mod error;
 mod exchange;
 mod features;
 mod inspection;
 mod kernels;
-pub mod linear;
+mod linear;
 mod merge;
 mod metrics;
 mod model;
@@ -32,6 +44,7 @@ mod train;
 pub use data::Input;
 pub use error::{Error, ErrorKind, Result};
 pub use exchange::ExportFormat;
+pub use features::Template;
 pub use inspection::{FeatureWeight, Inspection, Transition};
 pub use merge::merge;
 pub use metrics::{Evaluation, Scores};

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::features::{Key, Vocabulary};
 use crate::linear::Linear;
 use crate::params::{NO_ROW, RowId};
-use crate::{Model, ModelFile};
+use crate::{Kind, Model, ModelFile};
 
 /// p, where there is a common start. Let it grow with the base's updates, and the moves of many
 /// correlated features add up until the model diverges.
@@ -28,7 +28,7 @@ const HEAD_START: f64 = 16.0;
 pub fn merge(models: &[Model], base: Option<&Model>) -> Result<ModelFile> {
     let first = models.first().ok_or_else(|| Error::usage("there are no models to merge"))?;
     let all = || base.into_iter().chain(models);
-    if all().any(|model| matches!(model, Model::Cnn(_))) {
+    if all().any(|model| model.kind() == Kind::Cnn) {
         return Err(Error::usage(
             "nets cannot be merged: their units come in no fixed order, so the same weight means \
              something else in each",
@@ -44,17 +44,9 @@ pub fn merge(models: &[Model], base: Option<&Model>) -> Result<ModelFile> {
             .remedy("give as --base the model that they all were resumed from"));
     }
     let settings = first.settings().clone();
-    match first {
-        Model::Crf(_) => {
-            let crfs =
-                shards.map(|model| if let Model::Crf(crf) = model { Some(&**crf) } else { None });
-            Crf::merged(&crfs, settings)?.to_file()
-        }
-        _ => {
-            let own = shards
-                .map(|model| if let Model::Linear(own) = model { Some(&**own) } else { None });
-            Linear::merged(&own, settings)?.to_file()
-        }
+    match first.kind() {
+        Kind::Crf => Crf::merged(&shards.map(|model| model.as_crf()), settings)?.to_file(),
+        _ => Linear::merged(&shards.map(|model| model.as_linear()), settings)?.to_file(),
     }
 }
 

@@ -1,4 +1,4 @@
-//! A model of any kind, for those who open a file without knowing what it holds.
+//! A trained model of any kind.
 
 use std::fmt;
 use std::io::Write;
@@ -68,24 +68,22 @@ impl PredictOptions {
     }
 }
 
-/// A trained model.
-#[non_exhaustive]
-pub enum Model {
-    /// See [`crate::crf`].
+/// A trained model of any [`Kind`].
+pub struct Model(pub(crate) AnyModel);
+
+pub(crate) enum AnyModel {
     Crf(Box<Crf>),
-    /// See [`crate::linear`].
     Linear(Box<Linear>),
-    /// See [`crate::cnn`].
     Cnn(Box<Cnn>),
 }
 
 /// Evaluates one expression for whichever kind of model it is.
 macro_rules! any {
     ($any:expr, $model:ident => $body:expr) => {
-        match $any {
-            Model::Crf($model) => $body,
-            Model::Linear($model) => $body,
-            Model::Cnn($model) => $body,
+        match &$any.0 {
+            AnyModel::Crf($model) => $body,
+            AnyModel::Linear($model) => $body,
+            AnyModel::Cnn($model) => $body,
         }
     };
 }
@@ -98,20 +96,33 @@ impl Model {
 
     /// Opens a model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        match store::kind(bytes)? {
-            Kind::Crf => Ok(Self::Crf(Box::new(Crf::from_bytes(bytes)?))),
-            Kind::Linear => Ok(Self::Linear(Box::new(Linear::from_bytes(bytes)?))),
-            Kind::Cnn => Ok(Self::Cnn(Box::new(Cnn::from_bytes(bytes)?))),
-        }
+        Ok(Self(match store::kind(bytes)? {
+            Kind::Crf => AnyModel::Crf(Box::new(Crf::from_bytes(bytes)?)),
+            Kind::Linear => AnyModel::Linear(Box::new(Linear::from_bytes(bytes)?)),
+            Kind::Cnn => AnyModel::Cnn(Box::new(Cnn::from_bytes(bytes)?)),
+        }))
     }
 
     /// What kind of model it is.
     pub fn kind(&self) -> Kind {
-        match self {
-            Self::Crf(_) => Kind::Crf,
-            Self::Linear(_) => Kind::Linear,
-            Self::Cnn(_) => Kind::Cnn,
+        match self.0 {
+            AnyModel::Crf(_) => Kind::Crf,
+            AnyModel::Linear(_) => Kind::Linear,
+            AnyModel::Cnn(_) => Kind::Cnn,
         }
+    }
+
+    /// The labels that it can give. A regressor has none.
+    pub fn labels(&self) -> &[String] {
+        any!(self, model => model.labels())
+    }
+
+    pub(crate) fn as_crf(&self) -> Option<&Crf> {
+        if let AnyModel::Crf(crf) = &self.0 { Some(crf) } else { None }
+    }
+
+    pub(crate) fn as_linear(&self) -> Option<&Linear> {
+        if let AnyModel::Linear(linear) = &self.0 { Some(linear) } else { None }
     }
 
     pub(crate) fn settings(&self) -> &Settings {
@@ -143,15 +154,15 @@ impl Model {
         let refuse = |what: &str, formats: &str| {
             Err(format.cannot_hold(what).remedy(format!("export it to {formats}")))
         };
-        match (self, format) {
+        match (&self.0, format) {
             (_, ExportFormat::Compact) => any!(self, model => model.to_compact()),
-            (Self::Crf(crf), ExportFormat::Crfsuite) => crf.to_crfsuite(),
-            (Self::Linear(linear), ExportFormat::Liblinear) => linear.to_liblinear(),
-            (Self::Linear(linear), ExportFormat::Onnx) => linear.to_onnx(),
-            (Self::Cnn(net), ExportFormat::Onnx) => net.to_onnx(),
-            (Self::Crf(_), _) => refuse("a CRF", "compact or crfsuite"),
-            (Self::Linear(_), _) => refuse("a linear model", "compact, liblinear or onnx"),
-            (Self::Cnn(_), _) => refuse("a net", "compact or onnx"),
+            (AnyModel::Crf(crf), ExportFormat::Crfsuite) => crf.to_crfsuite(),
+            (AnyModel::Linear(linear), ExportFormat::Liblinear) => linear.to_liblinear(),
+            (AnyModel::Linear(linear), ExportFormat::Onnx) => linear.to_onnx(),
+            (AnyModel::Cnn(net), ExportFormat::Onnx) => net.to_onnx(),
+            (AnyModel::Crf(_), _) => refuse("a CRF", "compact or crfsuite"),
+            (AnyModel::Linear(_), _) => refuse("a linear model", "compact, liblinear or onnx"),
+            (AnyModel::Cnn(_), _) => refuse("a net", "compact or onnx"),
         }
     }
 

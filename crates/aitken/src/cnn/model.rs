@@ -1,7 +1,5 @@
 //! A net in memory, and its file.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 
 use super::loss::Calibration;
@@ -45,11 +43,6 @@ struct Header {
 }
 
 impl Cnn {
-    /// Opens a model file.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        store::open(path.as_ref(), Self::from_bytes)
-    }
-
     /// Opens a model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let bytes = &*store::expanded(bytes, Kind::Cnn)?;

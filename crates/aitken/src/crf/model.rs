@@ -1,6 +1,5 @@
 //! A CRF in memory, and its file.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -54,11 +53,6 @@ struct Header {
 }
 
 impl Crf {
-    /// Opens a model file: ours, or CRFsuite's.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        store::open(path.as_ref(), Self::from_bytes)
-    }
-
     /// Opens a model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         if foreign_kind(bytes) == Some(Kind::Crf) {

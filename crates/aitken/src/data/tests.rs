@@ -50,6 +50,22 @@ proptest! {
     }
 
     #[test]
+    fn sentences_are_read_as_they_were_written(
+        sentences in prop::collection::vec(prop::collection::vec(("[a-c#é東:.-]{1,5}", "[BI]-[XY]"), 1..5), 1..6),
+        gap in prop::sample::select(vec![" ", "\t", "   "]),
+        ending in prop::sample::select(vec!["\n", "\r\n", "\r", " \n"]),
+        breaks in 1..4_usize,
+    ) {
+        let write = |cells: &str, tokens: &str, between: &str| {
+            let token = |(word, label): &(String, String)| format!("{word}{cells}{label}");
+            let sentence = |all: &Vec<_>| Vec::from_iter(all.iter().map(token)).join(tokens);
+            Vec::from_iter(sentences.iter().map(sentence)).join(between)
+        };
+        let text = write(gap, ending, &ending.repeat(breaks + 1));
+        prop_assert_eq!(read_as(text.as_bytes(), Some(Format::Columns)).unwrap().1, write("|", ",", " / "));
+    }
+
+    #[test]
     fn no_text_makes_a_reader_panic(text in "[a1B#@é:=.\\\\ \t\t\t\n\n\r-]{0,60}", format in 0..4_usize) {
         let format = [None, Some(Format::Columns), Some(Format::Conllu), Some(Format::Crfsuite)][format];
         if let Err(error) = read_as(text.as_bytes(), format) {

@@ -1,7 +1,5 @@
 //! A linear model in memory, and its file.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 
 use super::example::{DENSE, INTERCEPT, SPARSE, outputs, row_width};
@@ -76,11 +74,6 @@ impl Linear {
             targets,
             tables,
         }
-    }
-
-    /// Opens a model file: ours, or LIBLINEAR's.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        store::open(path.as_ref(), Self::from_bytes)
     }
 
     /// Opens a model from the bytes of its file.

@@ -6,7 +6,7 @@ use super::model::Linear;
 use super::objective::Objective;
 use super::targets::Targets;
 use crate::classes::{Forecast, MAX_CLASSES, number};
-use crate::data::{Chunk, Input, Parcel, Reader, RowReader, check_inputs, is_missing};
+use crate::data::{Chunk, Input, Parcel, Reader, RowReader, is_missing};
 use crate::error::{Error, Result, quoted};
 use crate::kernels::padded;
 use crate::options::{Loss, Method, Settings, Share, refuse_changes};
@@ -192,19 +192,6 @@ impl Run for Training {
         Error::data("there are no good rows to learn from")
             .remedy("give one example a line, and mend any errors above")
     }
-}
-
-/// Reads and parses training data, and does nothing with it. Benchmarks time this as the limit.
-pub fn count_rows(inputs: &[Input], threads: usize) -> Result<usize> {
-    check_inputs(inputs)?;
-    let settings = Settings { threads, ..Settings::default() };
-    let reader = RowReader::detect(inputs, &settings)?.0;
-    let (mut intake, mut rows) = (Intake::open(reader, inputs, &settings, Position::default())?, 0);
-    while let Some(row) = intake.advance()? {
-        intake.parcel.check(row)?;
-        rows += 1;
-    }
-    Ok(rows)
 }
 
 /// A sign that the labels were not what the user meant them to be.

@@ -7,6 +7,7 @@
 mod driver;
 mod legs;
 mod log;
+mod reading;
 mod schedule;
 mod session;
 mod stage;
@@ -14,12 +15,14 @@ mod stage;
 mod tests;
 mod trainer;
 
+pub use reading::read_alone;
 pub use schedule::Interval;
 pub use session::Session;
 pub use trainer::Trainer;
 
-use crate::crf::Template;
 use crate::error::{Error, Result};
+use crate::features::Template;
+use crate::model::AnyModel;
 use crate::options::Settings;
 use crate::tape::Tape;
 use crate::train::{Course, Event, Flow, Position, Totals};
@@ -111,10 +114,10 @@ impl Setup {
         model.kind().expect(self.kind)?;
         let old = Settings { restart_after: 0, ..model.settings().clone() };
         let settings = self.options.resolve(self.kind, Some(&old))?;
-        Ok(match model {
-            Model::Crf(crf) => Box::new(crf::Training::resume(*crf, settings, &self.template)?),
-            Model::Linear(linear) => Box::new(linear::Training::resume(*linear, settings)?),
-            Model::Cnn(net) => Box::new(cnn::Training::resume(*net, settings)?),
+        Ok(match model.0 {
+            AnyModel::Crf(crf) => Box::new(crf::Training::resume(*crf, settings, &self.template)?),
+            AnyModel::Linear(linear) => Box::new(linear::Training::resume(*linear, settings)?),
+            AnyModel::Cnn(net) => Box::new(cnn::Training::resume(*net, settings)?),
         })
     }
 

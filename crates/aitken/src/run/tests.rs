@@ -34,11 +34,8 @@ fn the_shares_of_a_file_hold_each_example_once() {
             let (file, report) = Trainer::new(kind, options("")).train(&part, drop).unwrap();
             assert!((report.examples as f64 / count as f64 - (share[1] - share[0])).abs() < 0.1);
             examples += report.examples;
-            if let Model::Linear(model) = Model::from_bytes(file.bytes()).unwrap() {
-                model
-                    .labels()
-                    .iter()
-                    .for_each(|label| *seen.entry(label.clone()).or_insert(0) += 1);
+            for label in Model::from_bytes(file.bytes()).unwrap().labels() {
+                *seen.entry(label.clone()).or_insert(0) += 1;
             }
         }
         assert_eq!(examples, count as u64, "{kind}");
@@ -59,7 +56,7 @@ fn a_model_of_a_trillion_examples_goes_on_learning() {
         let (file, _) =
             Trainer::new(Kind::Linear, options(flags)).train(&rows(1.0, 5000), drop).unwrap();
         let mut model = Model::from_bytes(file.bytes()).unwrap();
-        let Model::Linear(linear) = &mut model else { unreachable!() };
+        let crate::model::AnyModel::Linear(linear) = &mut model.0 else { unreachable!() };
         linear.age(old);
         let data = [rows(1.0, 5000), rows(-1.0, 100_000)].concat();
         let trainer = Trainer::new(Kind::Linear, options("shuffle=off")).resume(model);

@@ -8,12 +8,12 @@ use super::driver::{Driver, Resumed};
 use super::legs::Predictions;
 use super::log::Log;
 use super::schedule::{Interval, Schedule};
-use crate::crf::Template;
 use crate::error::{Error, Result};
+use crate::features::Template;
 use crate::store::{self, Claim};
 use crate::{Event, Input, Kind, Model, ModelFile, Options, Report};
 
-/// Trains a model of any kind. See [`crate::crf`], [`crate::linear`] and [`crate::cnn`] for examples.
+/// Trains a model of any kind. The [crate's page](crate) has an example of each.
 pub struct Trainer<'a> {
     setup: Setup,
     resumed: Option<Resumed>,

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use crate::testing::{Random, assert_close, options};
 use crate::{ErrorKind, Event, Input, Kind, Model, ModelFile, PredictOptions, Report, Result};
-use crate::{Stop, Trainer, crf};
+use crate::{Stop, Trainer};
 
 const EXAMPLES: usize = 6000;
 const INPUTS: usize = 3;
@@ -55,7 +55,7 @@ fn train(
     match kind {
         Kind::Crf => {
             options.set("margin", "0")?;
-            let template = crf::Template::parse("template", "U0:%x[0,0]\nB1:%x[0,0]")?;
+            let template = crate::Template::parse("template", "U0:%x[0,0]\nB1:%x[0,0]")?;
             Trainer::new(kind, options).template(template).train(&data, observe)
         }
         Kind::Linear => {

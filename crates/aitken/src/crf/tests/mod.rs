@@ -5,7 +5,8 @@ mod extremes;
 mod gradients;
 mod reference;
 
-use super::{Crf, Template};
+use super::Crf;
+use crate::Template;
 use crate::data::{Gold, Input, Sentence};
 use crate::testing::options;
 use crate::{Kind, Trainer};

@@ -200,6 +200,33 @@ proptest! {
     }
 
     #[test]
+    fn tables_are_read_as_they_were_written(
+        cells in prop::collection::vec((1..100_000_u32, "x[a é,;\t\"\n]{0,6}z"), 1..20),
+        (delimiter, mark) in prop::sample::select(vec![(",", "."), (";", ","), (";", "."), ("\t", ".")]),
+        ending in prop::sample::select(vec!["\n", "\r\n", "\r"]),
+    ) {
+        let (mut lines, mut expected) = (vec![["n", "c", "label"].join(delimiter)], Vec::new());
+        for (number, text) in &cells {
+            let quoted = format!("\"{}\"", text.replace('"', "\"\""));
+            lines.push([&format!("{number}{mark}25"), &quoted, "p"].join(delimiter));
+            expected.push(format!("p c={text}>1 n>{}", *number as f32 + 0.25));
+        }
+        prop_assert_eq!(read(lines.join(ending), "").unwrap(), expected.join(" / "));
+    }
+
+    #[test]
+    fn named_features_are_read_as_they_were_written(
+        features in prop::collection::btree_map("[a-cé東_=]{1,5}", 1..99_u8, 1..12),
+        gap in "[ \t]{1,2}",
+        ending in prop::sample::select(vec!["", "\n", "\r\n", " \r"]),
+    ) {
+        let line: String = features.iter().map(|(name, value)| format!("{gap}{name}:{value}")).collect();
+        let mut words: Vec<_> = features.iter().map(|(name, value)| format!(" n^{name}>{value}")).collect();
+        words.sort();
+        prop_assert_eq!(read(format!("1 |n{line}{ending}"), "").unwrap(), format!("1{}", words.concat()));
+    }
+
+    #[test]
     fn no_text_makes_a_reader_panic(
         text in "[a1105#é:|'\",,;.e \t\n\n\r\u{feff}-]{0,60}",
         settings in prop::sample::select(vec!["", "format=libsvm", "format=vw cross=::", "format=csv", "format=tsv text=1"]),
