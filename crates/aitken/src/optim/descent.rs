@@ -133,15 +133,16 @@ impl Descent {
     }
 
     /// Takes a whole step, and leaves in `touched` the rows whose count of updates is `due`.
-    /// On cells, a gradient of one product must name no row twice.
+    /// Every wide row goes to `prepare` before it moves. On cells, a gradient of one product must
+    /// name no row twice.
     #[inline(always)]
     pub fn update<S: Simd>(
         &mut self,
         simd: S,
         params: &mut Params,
         gradient: &Gradient,
-        rate: f64,
-        step: Step,
+        (rate, step): (f64, Step),
+        prepare: impl Fn(&mut Params, Slot),
         due: impl Fn(u64) -> bool,
     ) {
         if let Some((mut features, &[error])) = gradient.single().filter(|_| !self.penalty.has_l1())
@@ -175,8 +176,17 @@ impl Descent {
             self.touched.extend(self.due.iter().map(|&row| params.slot(row)));
         } else {
             self.gather(params, gradient);
+            for &slot in &self.touched {
+                prepare(params, slot);
+            }
             self.descend(simd, params, gradient, rate, step);
-            self.touched.retain(|&slot| due(*params.row_mut(slot).updates));
+            // Unlike `retain`, this takes no branch, which would be hard to foresee.
+            let mut kept = 0;
+            for at in 0..self.touched.len() {
+                self.touched[kept] = self.touched[at];
+                kept += usize::from(due(*params.row_mut(self.touched[at]).updates));
+            }
+            self.touched.truncate(kept);
         }
         self.penalty.charge(rate, step);
     }

@@ -55,7 +55,7 @@ impl Optimizer for Sgd {
     fn step(&mut self, params: &mut Params, gradient: &Gradient, step: Step) {
         let (rate, average) = (self.rate(step), self.descent.average);
         let due = |updates| average && updates == AVERAGE_FROM;
-        vectorised!(simd => self.descent.update(simd, params, gradient, rate, step, due));
+        vectorised!(simd => self.descent.update(simd, params, gradient, (rate, step), |_, _| {}, due));
         for &slot in &self.descent.touched {
             params.add_state(slot);
         }

@@ -46,33 +46,22 @@ impl Rule {
         Self { kappa: settings.kappa as f32, middle: middle as f32, slope: slope as f32, pooled }
     }
 
-    /// At the middle of a period. `mark` goes from θ⁰ to θᵇ, and `first` becomes their difference.
+    /// At the end of a period: adapts the steps, from the moves in its two halves.
     #[inline(always)]
-    fn halve<S: Simd>(simd: S, weights: &[f32], mark: &mut [f32], first: &mut [f32]) {
-        first.copy_from_slice(mark);
-        kernels::blend(simd, first, -1.0, weights, 1.0);
-        mark.copy_from_slice(weights);
-    }
-
-    /// At the end of a period: adapts the steps, and leaves θ²ᵇ in `mark` as the next θ⁰.
-    #[inline(always)]
-    fn adapt<S: Simd>(
-        &mut self,
-        simd: S,
-        weights: &[f32],
-        steps: &mut [f32],
-        mark: &mut [f32],
-        first: &[f32],
-    ) {
-        kernels::blend(simd, mark, -1.0, weights, 1.0);
+    fn adapt<S: Simd>(&mut self, simd: S, steps: &mut [f32], first: &[f32], second: &mut [f32]) {
         if let Some([sum, count]) = &mut self.pooled {
-            for (second, first) in mark.iter_mut().zip(first).filter(|pair| *pair.1 != 0.0) {
+            for (second, first) in second.iter_mut().zip(first).filter(|pair| *pair.1 != 0.0) {
                 *sum += f64::from((*second / first).clamp(-self.kappa, self.kappa));
                 *count += 1.0;
                 *second = (*sum / *count) as f32 * first;
             }
         }
-        kernels::scale_by_ratio(simd, steps, (mark, first), self.kappa, (self.middle, self.slope));
-        mark.copy_from_slice(weights);
+        kernels::scale_by_ratio(
+            simd,
+            steps,
+            (second, first),
+            self.kappa,
+            (self.middle, self.slope),
+        );
     }
 }

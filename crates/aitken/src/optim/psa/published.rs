@@ -95,12 +95,14 @@ impl Published {
                 middle.copy_from_slice(row.weights);
                 continue;
             }
-            // The snapshots outgrow the cache, so each is written once and worked on in a copy.
+            // The snapshots outgrow the cache, so each is written once and read once.
             self.scratch.reshape(2, row.weights.len());
-            let (mark, first) = self.scratch.with_previous(1);
-            mark.copy_from_slice(start);
-            Rule::halve(simd, middle, mark, first);
-            self.rule.adapt(simd, row.weights, &mut row.state[..mark.len()], mark, first);
+            let (first, second) = self.scratch.with_previous(1);
+            let (moves, marks) = (first.iter_mut().zip(&mut *second), start.iter().zip(&*middle));
+            for (((first, second), (start, middle)), end) in moves.zip(marks).zip(&*row.weights) {
+                (*first, *second) = (middle - start, end - middle);
+            }
+            self.rule.adapt(simd, &mut row.state[..first.len()], first, second);
         }
         if self.clock == 2 * self.half {
             (self.clock, self.due_at_start) = (0, self.descent.penalty.l2_due());

@@ -2,18 +2,18 @@
 //!
 //! Steps then fall as a power of the row's age and not geometrically, so no length of stream is
 //! needed and learning never stops. Rare attributes keep large steps. A row needs no state until
-//! the middle of its first period, since θ⁰ is zero, and most rows never get that far.
+//! it moves on from the middle of its first period, since θ⁰ is zero, and most never get that far.
 //!
 //! A row's clock also runs for the labels that its updates hardly concern, and would use up their
 //! steps before they are needed. So a weight that moved by d in the period takes only the share
 //! d² / (d² + (τη)²) of the rule's change, where τ is `--least-move`. AdaGrad spares them likewise.
 
 use super::Rule;
-use crate::kernels::{Matrix, Simd, vectorised};
+use crate::kernels::{self, Matrix, Simd, vectorised};
 use crate::optim::descent::{Descent, LEAST_STEP};
 use crate::optim::{Optimizer, Penalty, Step};
 use crate::options::Settings;
-use crate::params::{Feature, Gradient, Params, RowId, planes};
+use crate::params::{Feature, Gradient, Params, RowId, Slot, planes};
 
 pub(super) struct RowClocks {
     descent: Descent,
@@ -83,7 +83,7 @@ impl RowClocks {
         for ((share, moved), step) in shares.iter_mut().zip(moves).zip(&*old) {
             *share = moved / (moved + (least * step).powi(2)).max(f32::MIN_POSITIVE);
         }
-        self.rule.adapt(simd, weights, steps, mark, first);
+        close(simd, &mut self.rule, weights, [steps, mark, first]);
         for ((step, old), share) in steps.iter_mut().zip(&*old).zip(&*shares) {
             *step = old + share * (*step - old);
         }
@@ -94,6 +94,39 @@ impl RowClocks {
 #[inline(always)]
 fn odd_part(n: u64) -> u64 {
     n >> n.trailing_zeros()
+}
+
+/// At the middle of a period. `mark` goes from θ⁰ to θᵇ, and `first` becomes their difference.
+#[inline(always)]
+fn halve<S: Simd>(simd: S, weights: &[f32], mark: &mut [f32], first: &mut [f32]) {
+    first.copy_from_slice(mark);
+    kernels::blend(simd, first, -1.0, weights, 1.0);
+    mark.copy_from_slice(weights);
+}
+
+/// At the end of a period: adapts the steps, and leaves θ²ᵇ in `mark` as the next θ⁰.
+#[inline(always)]
+fn close<S: Simd>(
+    simd: S,
+    rule: &mut Rule,
+    weights: &[f32],
+    [steps, mark, first]: [&mut [f32]; 3],
+) {
+    kernels::blend(simd, mark, -1.0, weights, 1.0);
+    rule.adapt(simd, steps, first, mark);
+    mark.copy_from_slice(weights);
+}
+
+/// Gives state to a row that has waited at the middle of its first period, and is about to move.
+#[inline(always)]
+fn leave_middle(params: &mut Params, slot: Slot, half: u64) {
+    let row = params.row_mut(slot);
+    if *row.updates == half && row.state.is_empty() {
+        let row = params.add_state(slot);
+        let [_, mark, first] = planes(row.state, row.weights.len());
+        mark.copy_from_slice(row.weights);
+        first.copy_from_slice(row.weights);
+    }
 }
 
 impl Optimizer for RowClocks {
@@ -114,19 +147,31 @@ impl Optimizer for RowClocks {
         let (end, middle) = (odd_part(half), odd_part(3 * half));
         let phase = move |updates: u64| odd_part(updates + 2 * half);
         let due = move |updates| (phase(updates) == end) | (phase(updates) == middle);
+        let waits = params.cells().is_none();
         vectorised!(simd => {
-            self.descent.update(simd, params, gradient, rate, step, due);
+            self.descent.update(
+                simd,
+                params,
+                gradient,
+                (rate, step),
+                #[inline(always)]
+                |params, slot| leave_middle(params, slot, half),
+                due,
+            );
             for at in 0..self.descent.touched.len() {
                 let slot = self.descent.touched[at];
                 let new = params.state(slot).is_empty();
+                if new && waits && *params.row_mut(slot).updates == half {
+                    continue;
+                }
                 let row = if new { params.add_state(slot) } else { params.row_mut(slot) };
                 let [steps, mark, first] = planes(row.state, row.weights.len());
                 match phase(*row.updates) == end {
                     true if self.least_move > 0.0 => {
                         self.adapt_movers(simd, row.weights, [steps, mark, first], rate * step.unit);
                     }
-                    true => self.rule.adapt(simd, row.weights, steps, mark, first),
-                    false => Rule::halve(simd, row.weights, mark, first),
+                    true => close(simd, &mut self.rule, row.weights, [steps, mark, first]),
+                    false => halve(simd, row.weights, mark, first),
                 }
                 steps.iter_mut().for_each(|step| *step = step.max(LEAST_STEP));
             }
