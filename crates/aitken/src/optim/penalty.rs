@@ -74,6 +74,10 @@ impl Penalty {
         self.slack.reshape(kept, width);
     }
 
+    pub fn is_active(&self) -> bool {
+        self.active
+    }
+
     pub fn has_l1(&self) -> bool {
         self.l1 > 0.0
     }

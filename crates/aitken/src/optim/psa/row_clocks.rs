@@ -147,7 +147,8 @@ impl Optimizer for RowClocks {
         let (end, middle) = (odd_part(half), odd_part(3 * half));
         let phase = move |updates: u64| odd_part(updates + 2 * half);
         let due = move |updates| (phase(updates) == end) | (phase(updates) == middle);
-        let waits = params.cells().is_none();
+        // A penalty would shrink θᵇ while the row waits.
+        let waits = params.cells().is_none() && !self.descent.penalty.is_active();
         vectorised!(simd => {
             self.descent.update(
                 simd,
