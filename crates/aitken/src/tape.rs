@@ -14,6 +14,9 @@ use crate::kernels::{LANES, Matrix};
 
 const _: () = assert!(cfg!(target_endian = "little"), "a tape holds numbers as they lie in memory");
 
+/// No run counts so far, and a stored count that is no larger cannot overflow.
+pub(crate) const MAX_COUNT: u64 = 1 << 62;
+
 enum End<'a> {
     Writing(&'a mut dyn Write),
     /// With the bytes that are left.
@@ -82,8 +85,17 @@ impl<'a> Tape<'a> {
         *flag = self.pass(u8::from(*flag)) == 1;
     }
 
+    /// A count that is still to grow.
+    pub fn counter(&mut self, counter: &mut u64) {
+        self.value(counter);
+        self.require(*counter <= MAX_COUNT);
+        *counter = MAX_COUNT.min(*counter);
+    }
+
     pub fn number(&mut self, number: &mut usize) {
-        *number = self.pass(*number as u64) as usize;
+        let mut wide = *number as u64;
+        self.counter(&mut wide);
+        *number = wide as usize;
     }
 
     /// The number of things that follow, each of at least so many bytes.

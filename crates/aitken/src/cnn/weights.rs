@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::plan::Plan;
 use crate::params::{Params, RowId};
+use crate::tape::MAX_COUNT;
 
 pub(super) fn empty(plan: &Plan) -> Vec<Params> {
     plan.tables.iter().map(|table| Params::new(table.width)).collect()
@@ -79,7 +80,7 @@ pub(super) fn unpack(plan: &Plan, bytes: &[u8], updates: &[u64]) -> Option<Vec<P
     let fits = bytes.len() == 4 * plan.weights()
         && values.clone().all(f32::is_finite)
         && updates.len() == plan.tables.len()
-        && updates.iter().all(|&count| count < 1 << 62);
+        && updates.iter().all(|&count| count < MAX_COUNT);
     let mut tables = fits.then(|| empty(plan))?;
     for ((table, params), &updates) in plan.tables.iter().zip(&mut tables).zip(updates) {
         for row in 0..table.rows {

@@ -5,6 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::tape::MAX_COUNT;
+
 /// Every row is probed until there have been this many. Then one is in about as many rows as it has
 /// sparse features, within these bounds: more probes steady the factor, and short rows cost little.
 const PROBE_ALL: u64 = 1 << 14;
@@ -37,7 +39,7 @@ impl Default for Calibration {
 impl Calibration {
     pub fn is_valid(&self) -> bool {
         (1e-3..=1e3).contains(&self.sharpness)
-            && self.rows < 1 << 62
+            && self.rows < MAX_COUNT
             && self.probes.min(self.curvature) >= 0.0
     }
 

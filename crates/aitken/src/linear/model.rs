@@ -15,6 +15,7 @@ use crate::kernels::padded;
 use crate::options::Settings;
 use crate::params::{Params, RowId};
 use crate::store::{self, ModelFile, PackedRows, Precision};
+use crate::tape::MAX_COUNT;
 use crate::train::Totals;
 
 /// Where a feature has a weight for each of many classes, those below this share of a typical one
@@ -194,7 +195,7 @@ fn unpack_dense(bytes: &[u8], updates: &[u64], width: usize) -> Option<Params> {
     let mut weights = bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
     let sound = bytes.len() == 4 * width * updates.len() && weights.clone().all(f32::is_finite);
     let mut dense =
-        (sound && updates.iter().all(|&n| n < 1 << 62)).then(|| Params::new(padded(width)))?;
+        (sound && updates.iter().all(|&n| n < MAX_COUNT)).then(|| Params::new(padded(width)))?;
     for (row, &updates) in (0..).zip(updates).filter(|_| width > 0) {
         let slot = dense.claim(row);
         let row = dense.row_mut(slot);

@@ -32,7 +32,7 @@ impl Params {
                 self.add_state(slot);
             }
             let row = self.row_mut(slot);
-            tape.value(row.updates);
+            tape.counter(row.updates);
             tape.slice(row.weights);
             tape.slice(row.state);
         }

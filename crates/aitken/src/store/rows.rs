@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::features::Vocabulary;
 use crate::kernels::{self, Simd, vectorised};
 use crate::params::{Params, RowId, Slot};
+use crate::tape::MAX_COUNT;
 
 /// A row's weights are 16-bit multiples of a power of two of its own, so any size is held alike.
 const MANTISSA_BITS: i32 = 14;
@@ -203,7 +204,7 @@ impl PackedRows<&[u8]> {
             if entries > 0 {
                 let slot = params.claim(row);
                 let row = params.row_mut(slot);
-                *row.updates = updates;
+                *row.updates = updates.min(MAX_COUNT);
                 for _ in 0..entries {
                     let weight = row.weights[..columns].get_mut(take(&mut self.rows)? as usize)?;
                     *weight = take_weight(&mut self.rows, exponent)?;

@@ -87,6 +87,7 @@ impl Course {
         tape.require(inputs.all(|feature| (feature.row as usize) < rows));
         tape.require(totals.is_valid() && (!self.is_started || self.sinks.len() == tables.len()));
         tape.value(&mut self.pending);
+        tape.require(self.pending < 1 << 30);
         tape.value(&mut self.pending_loss);
         tape.value(&mut self.detector);
         self.heat.keep(tape);

@@ -89,7 +89,10 @@ impl Gate {
         self.limits.examples = self.limits.examples.saturating_sub(example.count());
         if let Some(room) = &mut self.room {
             let new = names.saturating_sub(std::mem::replace(&mut room.names, names));
-            room.left = room.left.saturating_sub(new + example.size() * room.feature);
+            room.left = room
+                .left
+                .saturating_sub(new)
+                .saturating_sub(room.feature.saturating_mul(example.size()));
         }
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::merge::Shards;
+use crate::tape::MAX_COUNT;
 
 /// News from a run in progress.
 #[derive(Clone, Debug)]
@@ -143,6 +144,6 @@ impl Totals {
 
     /// Whether training could go on from these, as it must from a stored model's.
     pub fn is_valid(&self) -> bool {
-        self.steps.max(self.examples).max(self.labels) < 1 << 62 && self.input_norm >= 0.0
+        self.steps.max(self.examples).max(self.labels) < MAX_COUNT && self.input_norm >= 0.0
     }
 }

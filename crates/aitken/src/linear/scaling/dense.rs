@@ -63,7 +63,7 @@ impl DenseScaling {
 
     /// The sums are in the model's file.
     pub fn keep(&mut self, tape: &mut Tape) {
-        tape.value(&mut self.rows);
+        tape.counter(&mut self.rows);
         [&mut self.means, &mut self.factors, &mut self.reaches]
             .into_iter()
             .for_each(|own| tape.slice(own));

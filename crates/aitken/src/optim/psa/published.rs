@@ -144,7 +144,7 @@ impl Optimizer for Published {
 
     fn keep(&mut self, tape: &mut Tape) {
         self.descent.penalty.keep(tape);
-        tape.value(&mut self.clock);
+        tape.counter(&mut self.clock);
         tape.value(&mut self.due_at_start);
         tape.list(&mut self.moved);
         tape.each(&mut self.is_moved, |moved, tape| tape.flag(moved));
