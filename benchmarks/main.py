@@ -42,6 +42,7 @@ SUITES = {
         ["kills", "endless", "memory", "drift", "workers", "speed-up"],
         "benchmarks.md",
     ),
+    "growth": ([], ["tenfold"], "benchmarks.md"),
     "paper": (
         [*corpora.FILES, *linear_sets.FILES],
         ["crf", "svm", "cnn", "parts", "quadratic", "logistic"],
