@@ -1,9 +1,10 @@
 //! The commands and their flags.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use aitken::{ExportFormat, Interval, Kind, Options};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, StringValueParser, TypedValueParser};
 use clap::{
     Arg, ArgAction, ArgGroup, ArgMatches, Args, FromArgMatches, Parser, Subcommand, value_parser,
 };
@@ -22,7 +23,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Learn a model from data
-    #[command(after_help = examples::of("train"))]
+    #[command(after_help = examples::of("train"), subcommand_value_name = "crf|linear|cnn")]
     Train {
         #[command(subcommand)]
         model: Train,
@@ -247,6 +248,8 @@ fn flags(kind: Kind) -> impl Iterator<Item = Arg> {
         let heading = spec.expert.then_some("For those who study the method");
         let arg = Arg::new(spec.name).long(spec.name).help_heading(heading);
         let arg = arg.group(DECLARED).action(ArgAction::Set);
+        let arg =
+            arg.value_parser(Offered(spec.value)).hide_possible_values(!spec.value.is_empty());
         match (spec.value, spec.default) {
             ("", _) => arg.num_args(0).default_missing_value("on").help(spec.help),
             (value, "") => arg.value_name(value).help(spec.help),
@@ -256,6 +259,28 @@ fn flags(kind: Kind) -> impl Iterator<Item = Arg> {
                 .help(format!("{} [default: {default}]", spec.help)),
         }
     })
+}
+
+/// Offers the words of a form such as `N|auto` to completions. The library checks the value.
+#[derive(Clone)]
+struct Offered(&'static str);
+
+impl TypedValueParser for Offered {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<String, clap::Error> {
+        StringValueParser::new().parse_ref(command, arg, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        let words = self.0.split('|').filter(|word| !word.contains(char::is_uppercase));
+        self.0.contains('|').then(|| Box::new(words.map(PossibleValue::new)) as _)
+    }
 }
 
 const DECLARED: &str = "declared";

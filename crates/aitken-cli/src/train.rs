@@ -33,7 +33,7 @@ struct Summary {
 struct Sources<'a> {
     data: Vec<Input>,
     test: Option<Input>,
-    template: Option<&'a PathBuf>,
+    template: Option<Input>,
     /// The files that no output may overwrite.
     paths: Vec<&'a PathBuf>,
 }
@@ -42,7 +42,7 @@ pub fn crf(args: &TrainCrf, out: &mut impl Write) -> Result<(), Failure> {
     let sources = Sources {
         data: args.run.spelling.inputs(&args.data, &[])?,
         test: args.run.spelling.inputs(args.run.test.as_slice(), &[])?.pop(),
-        template: args.template.as_ref(),
+        template: args.run.spelling.inputs(args.template.as_slice(), &[])?.pop(),
         paths: args.data.iter().chain(&args.template).chain(&args.run.test).collect(),
     };
     train(Kind::Crf, &args.run, sources, out)
@@ -71,8 +71,8 @@ fn trainer(kind: Kind, args: &Run, sources: &Sources) -> Result<Trainer<'static>
     outputs::check_others(args, &sources.paths)?;
     options.stop_on(stop.clone());
     let mut trainer = Trainer::new(kind, options);
-    if let Some(path) = sources.template {
-        trainer = trainer.template(Template::open(path)?);
+    if let Some(input) = &sources.template {
+        trainer = trainer.template(Template::read(input)?);
     }
     if let Some(path) = &args.resume {
         trainer = trainer.resume_from(path)?;

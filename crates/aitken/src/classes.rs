@@ -1,6 +1,5 @@
 //! The classes of a classifier: how they are discovered, and how predictions of them are printed.
 
-use std::borrow::Cow;
 use std::io::Write;
 
 use hashbrown::HashMap;
@@ -8,11 +7,11 @@ use serde::Serialize;
 use serde::ser::SerializeMap;
 
 use crate::PredictOptions;
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, Result, on_one_line, quoted};
 
 pub(crate) const MAX_CLASSES: usize = 4096;
 
-/// Without a shuffle buffer to read ahead, learning on the way to that limit would take minutes.
+/// For a CRF, or without a shuffle buffer to read ahead, learning on the way to that limit would take minutes.
 /// So this many labels with no repeat among them are taken for IDs.
 pub(crate) const MAX_UNREPEATED: usize = 1024;
 
@@ -36,12 +35,6 @@ pub(crate) fn number(label: &str) -> Option<f64> {
     let is_code =
         label.contains(['e', 'E']) && !label.bytes().skip(1).any(|byte| b"+-".contains(&byte));
     label.parse().ok().filter(|value: &f64| !is_code && value.abs() < 9e15)
-}
-
-/// A quoted cell may hold line ends, tabs or a terminal's codes.
-fn on_one_line(label: &str) -> Cow<'_, str> {
-    let spell = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    if label.contains(char::is_control) { label.chars().map(spell).collect() } else { label.into() }
 }
 
 fn canonical(label: &str) -> String {

@@ -1,5 +1,6 @@
 //! The library's one error type: where, why, and what to do about it.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io;
 
@@ -97,7 +98,7 @@ impl Error {
 
 impl Display for Details {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.file, self.line) {
+        match (self.file.as_deref().map(on_one_line), self.line) {
             (Some(file), Some(line)) => write!(f, "{file}:{line}: ")?,
             (Some(file), None) => write!(f, "{file}: ")?,
             (None, Some(line)) => write!(f, "line {line}: ")?,
@@ -106,9 +107,9 @@ impl Display for Details {
         if let Some(row) = self.row {
             write!(f, "row {row}: ")?;
         }
-        f.write_str(&self.cause)?;
+        f.write_str(&on_one_line(&self.cause))?;
         match &self.remedy {
-            Some(remedy) => write!(f, "\nhelp: {remedy}"),
+            Some(remedy) => write!(f, "\nhelp: {}", on_one_line(remedy)),
             None => Ok(()),
         }
     }
@@ -120,6 +121,12 @@ pub(crate) fn quoted(text: &str) -> String {
         Some((end, _)) => format!("{:?}...", &text[..end]),
         None => format!("{text:?}"),
     }
+}
+
+/// The user's text with its line ends, tabs and terminal codes spelled out.
+pub(crate) fn on_one_line(text: &str) -> Cow<'_, str> {
+    let spell = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    if text.contains(char::is_control) { text.chars().map(spell).collect() } else { text.into() }
 }
 
 /// "1 column", "3 columns".

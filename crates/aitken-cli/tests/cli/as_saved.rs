@@ -3,6 +3,7 @@
 use crate::support::Folder;
 
 const WORDS: &str = "Café B-LOC\nNord I-LOC\n# O\n\nœuvre O\n€ O\nZoë B-PER\n\n";
+const ATTRIBUTES: &str = "A\tw=café\tb:2\nB\tw=thé\n\n";
 const ROWS: &str = "crème 1:1 2:0.5\nbrûlée 2:1 3:2\n";
 const NAMES: &str = "1 |a café:2 x\n-1 |a thé y\n";
 const TABLE: &str =
@@ -40,7 +41,8 @@ fn with_clean(kind: &str, clean: &str) -> (Folder, [String; 2]) {
 
 #[test]
 fn every_reader_takes_any_encoding_and_line_end() {
-    for (kind, clean) in [("crf", WORDS), ("linear", ROWS), ("linear", NAMES), ("linear", TABLE)] {
+    let rows = [ROWS, NAMES, TABLE].map(|clean| ("linear", clean));
+    for (kind, clean) in [("crf", WORDS), ("crf", ATTRIBUTES)].into_iter().chain(rows) {
         let (folder, expected) = with_clean(kind, clean);
         let forms = [
             western(clean),
@@ -68,7 +70,25 @@ fn another_encoding_is_refused_until_it_is_named() {
     let (folder, expected) = with_clean("crf", "A\tw=表\tb:2\nB\tw=c\n");
     assert_eq!(answers(&folder, "crf", b"A\tw=\x95\\\tb:2\nB\tw=c\n", "--encoding sjis"), expected);
     folder.write("saved", b"A\tw=a\nB\tw=\x95\n");
-    folder.fails("train crf saved -o own --encoding sjis", 1, "saved:2:");
+    folder.fails("train crf saved -o own --encoding cp932", 1, "saved:2:");
+}
+
+#[test]
+fn a_named_encoding_serves_a_template_that_is_not_unicode() {
+    let folder = Folder::new();
+    for template in [&b"U\x95\\:%x[0,0]\n"[..], "U表:%x[0,0]\n".as_bytes()] {
+        folder.write("template", template);
+        folder.write("saved", "a N\nb P\n");
+        folder.ok("train crf saved -o m --template template --encoding sjis");
+        assert_eq!(folder.ok("inspect m --template"), "U表:%x[0,0]\n");
+    }
+}
+
+#[test]
+fn a_long_first_line_is_a_token() {
+    let folder = Folder::new();
+    folder.write("saved", "x".repeat(300_000) + " N\nb P\n");
+    assert_eq!(folder.json("train crf saved -o m")["tokens"], 2);
 }
 
 #[test]
@@ -81,6 +101,8 @@ fn a_late_accent_is_read_after_ascii_and_located_after_utf8() {
     assert!(features.contains("word=café") && features.contains("word=thé"), "{features}");
     folder.write("saved", ["é,label\n".as_bytes(), filler.as_bytes(), &late].concat());
     folder.fails("train linear saved -o m", 1, "saved:200002: this line is not UTF-8");
+    folder.write("saved", [filler.as_bytes(), b"\xe4\xee\xec,no\n"].concat());
+    folder.fails("train linear saved -o m", 1, "saved:200001: this line is not UTF-8");
 }
 
 #[test]
@@ -91,6 +113,8 @@ fn a_header_above_columns_is_no_token() {
         let saved = [header, WORDS, header, &WORDS.repeat(4)].concat();
         assert_eq!(answers(&folder, "crf", saved, ""), expected, "{header}");
     }
+    folder.write("saved", "word gold\n".to_owned() + &"was V\n".repeat(100));
+    assert_eq!(folder.json("train crf saved -o own")["tokens"], 100);
     folder.write("saved", "word POS\nwas V\n's POS\n");
     assert_eq!(folder.json("train crf saved -o own")["tokens"], 3);
 }
@@ -103,6 +127,8 @@ fn tables_are_read_as_spreadsheets_write_them() {
         "prix\tqualité\tlabel\n1 250,5\ttrès\tété\t\n2,25\t?\thiver\n\tbon\tété\n1 000 000\tbon\thiver\n",
         &TABLE.replace("1250.5", "\"1,250.5\"").replace("1000000", "\"1,000,000\""),
         &format!("Prices,,\n,,\nAs of today\n{}", TABLE.replace("été\n", "été\n,,\n")),
+        &TABLE.replace("été\n", "\"été\"\t\n\"\",\"\",\"\"\n"),
+        &TABLE.replace(',', "\t").replace("label", "label\t"),
         &format!("sep=,\n{}", TABLE.replace('\n', ",\n")),
         &TABLE.replace("2.25", "prix,qualité,label\n2.25"),
     ] {
@@ -118,6 +144,40 @@ fn a_number_that_may_be_either_of_two_asks_for_its_mark() {
     assert_ne!(answers(&folder, "linear", saved, "--decimal point"), expected);
     for command in ["train linear saved -o own", "predict m saved"] {
         folder.fails(command, 1, "saved:2: \"1.250\" may be 1.250 or 1250\nhelp: give --decimal");
+    }
+}
+
+#[test]
+fn a_model_remembers_its_decimal_mark() {
+    let folder = Folder::new();
+    let row = |x: u32| format!("{},5\t1\t{}\n", 20 * x, if x > 50 { "high" } else { "low" });
+    folder.write("saved", "x\ty\tlabel\n".to_owned() + &String::from_iter((0..100).map(row)));
+    folder.ok("train linear saved -o m");
+    assert_eq!(folder.pipe("predict m -", "1.900\t1\n").out, "high\n");
+    assert_eq!(folder.pipe("predict m -", "1.9\t1\n").out, "low\n");
+}
+
+#[test]
+fn a_title_that_fills_its_row_is_no_header() {
+    let clean = "colour,size,y\n".to_owned() + &"red,S,a\nblue,M,b\n".repeat(20);
+    let (folder, expected) = with_clean("linear", &clean);
+    assert_eq!(answers(&folder, "linear", format!("Sales, May, final\n{clean}"), ""), expected);
+}
+
+#[test]
+fn a_doubtful_reading_gets_a_warning() {
+    let folder = Folder::new();
+    let rows = |row: fn(u32) -> String| String::from_iter((0..200).map(row));
+    let gaps = rows(|n| if n % 8 == 0 { "-,0\n".into() } else { format!("{},1\n", n % 40) });
+    for (kind, saved, warning) in [
+        ("linear", "x,y\n".to_owned() + &gaps, "cells such as \"-\""),
+        ("linear", "2021,2022,lost\n".to_owned() + &rows(|n| format!("{n},7,no\n")), "--header on"),
+        ("linear", "a,b\nx,y\n".to_owned() + &rows(|n| format!("{n},no\n")), "as a title"),
+        ("crf", rows(|n| format!("w{n} O\r\r\n")), "one token each"),
+    ] {
+        folder.write("saved", saved);
+        let said = folder.run(&format!("train {kind} saved -o m")).err;
+        assert!(said.contains(warning), "{said}");
     }
 }
 

@@ -9,6 +9,8 @@ fn bad_data_exits_with_1_and_leaves_the_old_model() {
     folder.write("wide", "a b c O\n");
     folder.write("template", "U0:%x[0,0]\nU1:%x[0,1]\n");
     folder.write("ids", (0..5000).map(|id| format!("a {id}\n\n")).collect::<String>());
+    folder.write("many", (0..9000).map(|id| format!("a {}\n\n", id / 2)).collect::<String>());
+    folder.write("archive", b"PK\x03\x04");
     let ragged =
         format!("ragged:{}: \"one\\ttwo\\tthree\" has 3 columns", train.lines().count() + 1);
     let cases = [
@@ -25,7 +27,10 @@ fn bad_data_exits_with_1_and_leaves_the_old_model() {
         ("train --template template", "template:2: column 1 is the label"),
         ("train --template empty", "empty: the template has no U or B line"),
         ("train --resume train", "train: this is not an aitken model"),
-        ("ids", "ids:8193: \"4096\" is one label too many"),
+        ("ids", "ids:2047: 1,024 labels in a row are all new"),
+        ("many", "many:16385: \"4096\" is one label too many"),
+        ("archive", "archive: this is a zip archive"),
+        ("absent\x1b", "absent\\u{1b}: cannot open it"),
         ("train --preset paper --alpha 2 --beta 2 --period 1 --eta0 1000", "training diverged"),
     ];
     let files = || std::fs::read_dir(folder.path("")).unwrap().count();
@@ -139,6 +144,7 @@ fn a_mistyped_flag_gets_a_suggestion_and_a_shell_its_completions() {
     let folder = Folder::new();
     folder.fails("train crf train -o m --pases 2", 2, "--passes");
     folder.fails("predcit m test", 2, "predict");
-    assert!(folder.ok("completions bash").contains("--checkpoint-every"));
+    let completions = folder.ok("completions bash");
+    assert!(completions.contains("--checkpoint-every") && completions.contains("psa sgd adagrad"));
     assert!(folder.ok("train cnn --help").contains("aitken train cnn photos/"));
 }

@@ -18,6 +18,9 @@ use crate::train::{Feed, Intake, Pack, RecordWriter, Unpack};
 /// What a row takes besides its name and its weights: its slot, its scale, and for eviction.
 pub(super) const ROW_BYTES: usize = 24;
 
+const LONE_TOKENS: &str = "the first 200 sentences have one token each: blank lines end \
+    sentences, and so do line ends that are doubled, as in CR CR LF";
+
 /// What a feed keeps from one leg to the next.
 pub(super) struct Stream {
     pub intake: Intake<SentenceReader>,
@@ -31,8 +34,10 @@ pub(super) struct Stream {
     sequence: Sequence,
     given_out: usize,
     is_bounded: bool,
-    /// How many tokens in a row have brought a new state, if nothing reads ahead.
-    new_labels: Option<usize>,
+    /// How many tokens in a row have brought a new state.
+    new_labels: usize,
+    /// How many sentences have come, while each has had one token.
+    lone_tokens: Option<usize>,
 }
 
 impl Stream {
@@ -46,7 +51,8 @@ impl Stream {
             sequence: Sequence::default(),
             given_out: 0,
             is_bounded: settings.max_memory.is_some(),
-            new_labels: (settings.shuffle_seed().is_none() && !settings.is_cached()).then_some(0),
+            new_labels: 0,
+            lone_tokens: Some(0),
         }
     }
 
@@ -89,12 +95,16 @@ impl SequenceFeed<'_> {
             self.states.encode(labels, gold).map_err(|(token, error)| {
                 intake.parcel.locate(error.at_line(sentence.line_of(token)))
             })?;
-            if let Some(new) = &mut self.stream.new_labels {
-                let gained = self.states.list().len() - before;
-                *new = if gained >= sentence.len() { *new + sentence.len() } else { 0 };
-                if *new >= MAX_UNREPEATED {
-                    return Err(intake.parcel.locate(unrepeated().at_line(sentence.line)));
-                }
+            let (new, gained) = (&mut self.stream.new_labels, self.states.list().len() - before);
+            *new = if gained >= sentence.len() { *new + sentence.len() } else { 0 };
+            if *new >= MAX_UNREPEATED {
+                let error = unrepeated().at_line(sentence.line);
+                return Err(intake.parcel.locate(error.remedy("choose the labels with --label")));
+            }
+            let lone = &mut self.stream.lone_tokens;
+            *lone = lone.filter(|_| sentence.len() == 1).map(|count| count + 1);
+            if *lone == Some(200) {
+                warnings.push(LONE_TOKENS.into());
             }
             if !self.stream.is_bounded || self.states.list().len() <= padded(before) {
                 return Ok(true);

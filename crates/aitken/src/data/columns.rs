@@ -32,13 +32,13 @@ const LABEL_NAMES: [&str; 14] = [
 ];
 
 /// The first line, if it names the columns: it has no label of the others, and either its names
-/// are usual ones, or all the others have span tags.
+/// are usual ones, or all the others have span tags. Above many lines, the words' name is enough.
 pub(super) fn header(lines: &[&str]) -> Option<String> {
     let (&first, rest) = lines.split_first()?;
     let last = |line| str::split_ascii_whitespace(line).skip(1).last().unwrap_or_default();
     let labels = || rest.iter().filter(|&&line| line != first).map(|line| last(line));
     let is_among = |names: &[&str], cell: &str| names.iter().any(|n| n.eq_ignore_ascii_case(cell));
-    let is_named = is_among(&LABEL_NAMES, last(first))
+    let is_named = (is_among(&LABEL_NAMES, last(first)) || labels().count() >= 100)
         && first.split_ascii_whitespace().any(|cell| is_among(&WORD_NAMES, cell));
     let is_tag = |label: &str| matches!(label.as_bytes(), [b'O'] | [b'A'..=b'Z', b'-', _, ..]);
     let is_odd = labels().count() >= 20 && last(first).len() > 1 && !is_tag(last(first));

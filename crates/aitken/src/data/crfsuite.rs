@@ -88,6 +88,7 @@ fn parse_line(
         return Err(Error::data(format!("{} is not a known declaration", quoted(written)))
             .remedy("only @weight:X may start a line with @"));
     }
+    let first = sentence.cells.len();
     sentence.cells.push(label);
     sentence.values.push(1.0);
     let after =
@@ -111,5 +112,22 @@ fn parse_line(
             }
         }
     }
+    if sentence.text[start..end].trim_end_matches('\t').ends_with(' ') {
+        trim_line(sentence, first);
+    }
     Ok((true, end))
+}
+
+/// Takes the spaces at the end of a line off its fields, of which `label` is the first.
+#[cold]
+fn trim_line(Sentence { text, cells, values, .. }: &mut Sentence, label: usize) {
+    for at in (label..cells.len()).rev() {
+        let [from, to] = &mut cells[at];
+        *to = *from + text[*from as usize..*to as usize].trim_end_matches(' ').len() as u32;
+        if from < to || at == label {
+            return;
+        }
+        cells.pop();
+        values.pop();
+    }
 }

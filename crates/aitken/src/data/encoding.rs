@@ -47,6 +47,11 @@ fn looks_western(text: &[u8]) -> bool {
     !is_other && !text.iter().any(|byte| [0x81, 0x8d, 0x8f, 0x90, 0x9d].contains(byte))
 }
 
+/// One line says little, so three letters with accents in a row count against it.
+fn is_surely_western(line: &[u8]) -> bool {
+    looks_western(line) && line.split(|&byte| byte < 0xc0).all(|letters| letters.len() < 3)
+}
+
 impl Charset {
     pub fn named(encoding: &'static Encoding) -> Self {
         // Lines cannot be found in the others, so they are converted as a stream.
@@ -86,7 +91,7 @@ impl Charset {
         let encoding = match self {
             Self::Named(encoding) => encoding,
             _ if str::from_utf8(line).is_ok() => return line.into(),
-            Self::Undecided if holds_utf8(line) || !looks_western(line) => return line.into(),
+            Self::Undecided if holds_utf8(line) || !is_surely_western(line) => return line.into(),
             _ => WINDOWS_1252,
         };
         match encoding.decode_without_bom_handling_and_without_replacement(line) {

@@ -195,7 +195,11 @@ impl Head {
             (Kind::Cnn, _) => self.bytes() > 0,
             (_, Some(rows)) => rows >= BLOCK_RECORDS || self.bytes() >= BLOCK_BYTES,
             // Line ends and document marks do not count there.
-            (Kind::Crf, None) => self.bytes() > 2 * sentence_file::HEAD_BYTES,
+            (Kind::Crf, None) => {
+                let has_line =
+                    |part: &Part| Breaks::Lines.next(part.bytes.trim_ascii_start(), 0).is_some();
+                self.bytes() > 2 * sentence_file::HEAD_BYTES && self.parts.iter().any(has_line)
+            }
             (Kind::Linear, None) => {
                 self.bytes() > RowReader::HEAD_BYTES && RowReader::suffices(&self.text(true))
             }

@@ -156,9 +156,18 @@ impl Input {
     /// UTF-8, UTF-16 and Windows-1252 are told apart by their content.
     pub fn with_encoding(self, name: &str) -> Result<Self> {
         // Python and iconv spell some names in their own ways.
-        let spellings = [name.to_owned(), name.replace('_', "-"), name.replace(['-', '_'], "")];
+        let bare = name.replace(['-', '_'], "").to_ascii_lowercase();
+        let bare = match &bare[..] {
+            "utf8sig" => "utf8",
+            "cp932" => "sjis",
+            "cp936" => "gbk",
+            "cp949" => "euc-kr",
+            "cp950" => "big5",
+            bare => bare,
+        };
+        let spellings = [name, &name.replace('_', "-"), bare];
         let found =
-            spellings.iter().find_map(|own| Encoding::for_label_no_replacement(own.as_ref()));
+            spellings.iter().find_map(|own| Encoding::for_label_no_replacement(own.as_bytes()));
         let encoding = found.ok_or_else(|| {
             Error::usage(format!("{} is not a value for --encoding", quoted(name)))
                 .remedy("give one such as utf-8, latin1, windows-1251, shift_jis, euc-jp or gbk")
@@ -279,7 +288,15 @@ impl Input {
             };
             peek(stream).map(|(magic, stream)| Bytes { stream, compressed: true, magic })
         };
-        open().map_err(|error| unreadable(&error).in_file(self))
+        let bytes = open().map_err(|error| unreadable(&error).in_file(self))?;
+        let (kind, remedy) = match &bytes.magic[..] {
+            b"\xfd7zX" => ("compressed with xz", "pipe it in through xzcat"),
+            b"PK\x03\x04" => {
+                ("a zip archive, as .npz and .xlsx files are", "unpack it, or save it as CSV")
+            }
+            _ => return Ok(bytes),
+        };
+        Err(Error::data(format!("this is {kind}")).in_file(self).remedy(remedy))
     }
 }
 
@@ -314,7 +331,7 @@ pub(crate) fn check_inputs<'a>(inputs: impl IntoIterator<Item = &'a Input>) -> R
             }
             Origin::File(path) if path.is_dir() => {
                 let error = Error::data("this is a folder, not a file").in_file(input);
-                return Err(error.remedy("name the files in it"));
+                return Err(error.remedy("name the files in it; pictures go to `train cnn`"));
             }
             Origin::File(path) => {
                 // Opening a named pipe would use it up.

@@ -223,13 +223,18 @@ pub(super) fn count_lines(bytes: &[u8]) -> u64 {
     (count + memchr::memchr_iter(b'\r', bytes).filter(lone).count()) as u64
 }
 
-/// A small text file with LF line ends: whole, or else more than `limit` bytes of it.
+/// A small text file with LF line ends: whole, or else more than `limit` bytes of it. An encoding
+/// that was named for it counts only if it is not Unicode, since the name may be meant for the data.
 pub(crate) fn read_text(input: &Input, limit: usize) -> Result<String> {
     super::check_inputs([input])?;
-    let opening = Opening::of(input);
+    let mut unnamed = input.clone();
+    let named = unnamed.encoding.take().map(Charset::named);
+    let opening = Opening::of(&unnamed);
     let mut lines = Lines::new(opening.bytes()?, &opening);
     let mut read = || {
+        let is_utf8 = str::from_utf8(lines.peek(limit)?).is_ok();
         let (charset, mut text) = (lines.charset(true)?, String::new());
+        let charset = named.filter(|_| !is_utf8).unwrap_or(charset);
         while text.len() <= limit
             && let Some(line) = lines.next()?
         {

@@ -1,7 +1,5 @@
 //! Feature templates: CRF++'s language, with more functions than `%x`.
 
-use std::path::Path;
-
 use super::Key;
 use super::functions::{Function, SYNOPSIS};
 use crate::data;
@@ -68,10 +66,9 @@ fn too_large() -> Error {
 }
 
 impl Template {
-    /// Reads a template file.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let input = data::Input::file(path.as_ref());
-        Self::parse(&input.to_string(), &data::read_text(&input, MAX_BYTES)?)
+    /// Reads a template file. An encoding that the input names applies unless it is in Unicode.
+    pub fn read(input: &data::Input) -> Result<Self> {
+        Self::parse(&input.to_string(), &data::read_text(input, MAX_BYTES)?)
     }
 
     /// Parses the text of a template. `name` stands for it in messages.

@@ -20,6 +20,16 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 #[test]
+fn classes_are_the_same_with_decomposed_accents() {
+    let folder = folder();
+    let models = ["é", "e\u{301}"].map(|accent| {
+        folder.write("y", format!("caf{accent}\nth{accent}\n").repeat(300));
+        model(&folder, "x")
+    });
+    assert!(models[0] == models[1]);
+}
+
+#[test]
 fn the_same_images_in_any_array_give_the_same_model() {
     let (folder, grey) = (folder(), pixels(0..600));
     let expected = model(&folder, "x");

@@ -3,6 +3,7 @@
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use tempfile::SpooledTempFile;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{ArrayChunk, ArrayFile, is_array};
 use crate::data::encoding::{Charset, not_utf8};
@@ -59,7 +60,7 @@ impl Labels {
     fn miscount(&self, count: &str) -> Error {
         Error::data(format!("it has {count} labels, but {} has {} rows", self.data, self.rows))
             .in_file(&self.input)
-            .remedy("give the labels that belong to this data, one for each row")
+            .remedy("give the labels that belong to this data, one for each row and no header")
     }
 
     fn next(&mut self, out: &mut String) -> Result<bool> {
@@ -82,7 +83,11 @@ impl Labels {
                 charset.mend(line);
                 let line = str::from_utf8(line).map_err(|_| not_utf8(lines.number()))?.trim();
                 if !line.is_empty() {
-                    break out.push_str(line);
+                    break if line.is_ascii() {
+                        out.push_str(line)
+                    } else {
+                        out.extend(line.nfc())
+                    };
                 }
             },
             Source::Spool(..) => return Ok(false),

@@ -5,6 +5,8 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::{Shape, picture};
 use crate::error::{Error, Result};
 
@@ -81,7 +83,7 @@ fn walk(
         if name.starts_with('.') {
             continue;
         } else if path.is_dir() {
-            let own = name.replace(['\n', '\r'], " ").into();
+            let own = String::from_iter(name.replace(['\n', '\r'], " ").nfc()).into();
             walk(&path, label.or(Some(&own)), above, out)?;
         } else if extension.to_str().is_some_and(|extension| PICTURES.contains(&extension)) {
             out.push(Entry { path: path.into(), label: label.cloned() });

@@ -36,18 +36,26 @@ impl Dialect {
 
     /// The dialect that cuts these rows most evenly. `format` is the user's choice, if any.
     pub fn detect(text: &[u8], format: Option<RowFormat>) -> Self {
-        let delimiters: &[u8] = match format {
-            Some(RowFormat::Tsv) => b"\t",
-            Some(_) => b";,",
-            None => b" ;,\t",
+        // The later of two that cut as evenly is taken. Commas between digits may be decimal marks.
+        let is_digit = |at: usize| text.get(at).is_some_and(u8::is_ascii_digit);
+        let is_mark = |at: usize| is_digit(at.wrapping_sub(1)) && is_digit(at + 1);
+        let body = records(text, Breaks::Lines).nth(1).map_or(0, |second| second.start);
+        let mut commas = memchr::memchr_iter(b',', text).skip_while(|&at| at < body);
+        let all = if commas.all(is_mark) { b" ,;\t" } else { b" ;,\t" };
+        let delimiters = match format {
+            Some(RowFormat::Tsv) => &all[3..],
+            Some(_) => &all[1..3],
+            None => all,
         };
         let dialect = |&delimiter: &u8| Self::with(delimiter, text);
         // Blanks come last, since the cells of other tables hold them too.
         let evenness = |dialect: &Self| {
             let (cells, rows) = dialect.usual_count(text);
             let is_parted = |row: Vec<String>| row.iter().skip(1).any(|cell| !cell.is_empty());
-            let parts = dialect.rows(text).take(SAMPLE_ROWS).flatten().any(is_parted);
-            (cells > 1 && parts, dialect.delimiter != b' ', rows)
+            let sample = || dialect.rows(text).take(SAMPLE_ROWS);
+            // A wrong dialect sees more rows, where quoted cells hold line ends.
+            let share = rows * SAMPLE_ROWS / sample().count().max(1);
+            (cells > 1 && sample().flatten().any(is_parted), dialect.delimiter != b' ', share)
         };
         delimiters.iter().map(dialect).max_by_key(evenness).expect("there is a delimiter")
     }
@@ -74,7 +82,16 @@ impl Dialect {
     /// Whether a row has delimiters and nothing else, as a spreadsheet's empty one has.
     #[inline]
     pub fn is_empty(self, record: &[u8]) -> bool {
-        record.iter().all(|&byte| byte == self.delimiter || byte.is_ascii_whitespace())
+        let mut cells = record.split(|&byte| byte == self.delimiter);
+        cells.all(|cell| matches!(cell.trim_ascii(), b"" | b"\"\""))
+    }
+
+    /// A row without the empty cells past `count` that tabs at the end of its line have made.
+    pub fn unpadded(self, mut row: Vec<String>, count: usize) -> Vec<String> {
+        if self.delimiter == b'\t' && row.iter().skip(count).all(String::is_empty) {
+            row.truncate(count);
+        }
+        row
     }
 
     pub fn breaks(self, columns: usize) -> Breaks {
@@ -102,7 +119,11 @@ impl Dialect {
         record: &str,
         mut visit: impl FnMut(usize, &str) -> Result<()>,
     ) -> Result<usize> {
-        let record = if self.delimiter == b' ' { record.trim_ascii() } else { record };
+        let record = match self.delimiter {
+            b' ' => record.trim_ascii(),
+            b'\t' => record,
+            _ => record.trim_ascii_end(),
+        };
         let (bytes, mut at) = (record.as_bytes(), 0);
         let skip_spaces = |at: usize| at + bytes[at..].iter().take_while(|&&b| b == b' ').count();
         for index in 0.. {

@@ -3,6 +3,7 @@
 use hashbrown::HashSet;
 
 use super::cells::{Dialect, is_missing};
+use super::doubts;
 use super::notation::Notation;
 use super::numbers::{exact, truth};
 use super::schema::{Column, Role, Schema};
@@ -37,12 +38,20 @@ fn role_of(rows: &[Vec<String>], column: usize) -> Role {
     }
 }
 
-fn has_header(rows: &[Vec<String>], settings: &Settings) -> bool {
-    let (first, rest) = (&rows[0], &rows[1..]);
-    let is_word = |cell: &str| !is_missing(cell) && !is_number(cell);
+pub(super) fn is_word(cell: &str) -> bool {
+    !is_missing(cell) && !is_number(cell)
+}
+
+/// Whether an option names one of a row's cells.
+fn is_named(row: &[String], settings: &Settings) -> bool {
     let options = [&settings.label_column, &settings.ignore, &settings.text, &settings.weight];
     let mut names = options.into_iter().flatten().flat_map(|list| list.split(','));
-    if names.any(|name| is_word(name) && first.iter().any(|cell| same_name(cell, name))) {
+    names.any(|name| is_word(name) && row.iter().any(|cell| same_name(cell, name)))
+}
+
+fn has_header(rows: &[Vec<String>], settings: &Settings) -> bool {
+    let (first, rest) = (&rows[0], &rows[1..]);
+    if is_named(first, settings) {
         return true;
     }
     if rest.is_empty() {
@@ -108,16 +117,6 @@ pub(super) fn choices(settings: &Settings) -> impl Iterator<Item = (&str, &str, 
     all.into_iter().filter_map(|(flag, list, role)| Some((flag, list.as_deref()?, role)))
 }
 
-/// Whether a column's words are mostly numbers with units, such as `$1,250` or `5%`.
-fn has_dressed_numbers(rows: &[Vec<String>], column: usize) -> bool {
-    let words = || rows.iter().map(|row| &row[column]).filter(|c| !is_missing(c) && !is_number(c));
-    let bare = |cell: &&String| {
-        is_number(&cell.replace([',', '\'', ' ', '\u{a0}', '%', '$', '€', '£'], ""))
-    };
-    let dressed: HashSet<_> = words().filter(bare).collect();
-    dressed.len() > 10 && 2 * words().filter(bare).count() > words().count()
-}
-
 /// The schema of a table that starts with `text`, and the records up to the end of any header. Any
 /// doubts about it are added to the list.
 pub(super) fn detect(
@@ -132,8 +131,10 @@ pub(super) fn detect(
             .at_line(1)
             .remedy("give a table parted by commas, semicolons or tabs, LIBSVM rows, or Vowpal Wabbit text"));
     }
-    let all: Vec<_> = dialect.rows(text).map(Result::unwrap_or_default).collect();
-    let notations = Notation::of_columns(&all, count, dialect.delimiter, commas);
+    let unpadded = |row: Result<_>| dialect.unpadded(row.unwrap_or_default(), count);
+    let all: Vec<_> = dialect.rows(text).map(unpadded).collect();
+    let assumed = Notation::assumed(dialect.delimiter, None);
+    let notations = Notation::of_columns(&all, count, assumed, commas);
     let plain = |row: &Vec<String>| -> Vec<String> {
         // A number that may be either of two is a number, and will be reported.
         let cell = |(cell, own): (&String, &Notation)| own.plain(cell).unwrap_or("1".into()).into();
@@ -149,7 +150,20 @@ pub(super) fn detect(
     };
     let mut places = vec![dialect.title_rows(text), 0];
     places.dedup();
-    let header = places.into_iter().find(is_header);
+    let mut header = places.into_iter().find(is_header);
+    // A title with delimiters in it fills its row, and looks like a header.
+    let is_title = |&at: &usize| {
+        settings.header.is_none()
+            && all.len() > at + doubts::ENOUGH_ROWS
+            && !is_named(&all[at], settings)
+            && all[at + 1] != all[at]
+            && all[at + 1].iter().all(|cell| is_word(cell))
+            && is_header(&(at + 1))
+    };
+    if let Some(at) = header.filter(is_title) {
+        doubts.push(doubts::title(&all[at + 1]));
+        header = Some(at + 1);
+    }
     let (names, rows): (_, Vec<_>) = match header {
         Some(at) => (all[at].clone(), under(at)),
         None => ((1..=count).map(|n| n.to_string()).collect(), from(0).map(plain).collect()),
@@ -170,18 +184,17 @@ pub(super) fn detect(
         let label = LABEL_NAMES.iter().find_map(called).or(free().next_back());
         label.into_iter().for_each(|at| columns[at].role = Role::Label);
     }
-    let guessed = |&at: &usize| {
-        chosen[at].is_none() && matches!(columns[at].role, Role::Category | Role::Mixed)
-    };
-    doubts
-        .extend((0..count).filter(guessed).filter(|&at| has_dressed_numbers(&rows, at)).map(|at| {
-        format!(
-            "column {} seems to hold numbers with units or odd separators, and those are read as \
-             categories: write them as plain numbers",
-            quoted(&columns[at].name)
-        )
-    }));
-    Ok((schema(columns, header.is_some(), dialect.delimiter)?, header.map_or(0, |at| at + 1)))
+    for (at, column) in columns.iter().enumerate() {
+        let cells = || rows.iter().map(move |row| &*row[at]);
+        doubts.extend(match column.role {
+            Role::Category | Role::Mixed if chosen[at].is_none() => doubts::numbers(column, cells),
+            Role::Label if header.is_none() && settings.header.is_none() => doubts::header(cells()),
+            _ => None,
+        });
+    }
+    let schema = schema(columns, header.is_some(), dialect.delimiter)?;
+    let decimal_commas = Notation::to_store(&notations, assumed);
+    Ok((Schema { decimal_commas, ..schema }, header.map_or(0, |at| at + 1)))
 }
 
 /// Gives the columns the roles that the options ask for. Returns the flag that named each.

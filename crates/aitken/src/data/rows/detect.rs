@@ -26,6 +26,9 @@ pub(super) fn sparse_format(text: &[u8]) -> Result<Option<RowFormat>> {
         ));
     }
     let count = |fits: fn(&str) -> bool| lines.iter().filter(|line| fits(line)).count();
+    if 2 * count(|line| line.starts_with("{\"") && line.trim_end().ends_with('}')) > lines.len() {
+        return Err(Error::data("these are JSON lines").remedy("convert them to CSV"));
+    }
     let pairs = count(libsvm::fits);
     let bare = count(|line| exact(line.trim().as_bytes()).is_some());
     Ok(match () {

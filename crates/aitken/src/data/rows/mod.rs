@@ -7,6 +7,7 @@ mod cells;
 mod chunk;
 mod columns;
 mod detect;
+mod doubts;
 mod libsvm;
 mod notation;
 mod numbers;

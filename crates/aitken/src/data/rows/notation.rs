@@ -57,26 +57,43 @@ fn evidence<'a>(cells: impl Iterator<Item = &'a String>) -> Option<Notation> {
 }
 
 impl Notation {
+    fn of(commas: bool) -> Self {
+        if commas { Self::Comma } else { Self::Point }
+    }
+
+    /// That of a file that shows none: the one it had in training, or else by its delimiter.
+    pub fn assumed(delimiter: u8, trained: Option<bool>) -> Self {
+        trained.map(Self::of).unwrap_or(match delimiter {
+            b',' => Self::Point,
+            b';' => Self::Doubtful,
+            _ => Self::Unknown,
+        })
+    }
+
     /// That of each of `count` columns: as the user says, as its cells show, or as the others' do.
     pub fn of_columns(
         rows: &[Vec<String>],
         count: usize,
-        delimiter: u8,
+        assumed: Self,
         commas: Option<bool>,
     ) -> Vec<Self> {
         if let Some(commas) = commas {
-            return vec![if commas { Self::Comma } else { Self::Point }; count];
+            return vec![Self::of(commas); count];
         }
         let shown: Vec<_> =
             (0..count).map(|at| evidence(rows.iter().filter_map(|row| row.get(at)))).collect();
-        let usual =
-            match ([Self::Point, Self::Comma].map(|own| shown.contains(&Some(own))), delimiter) {
-                ([false, true], _) => Self::Comma,
-                ([true, false], _) | (_, b',') => Self::Point,
-                (_, b';') => Self::Doubtful,
-                _ => Self::Unknown,
-            };
+        let usual = match [Self::Point, Self::Comma].map(|own| shown.contains(&Some(own))) {
+            [false, true] => Self::Comma,
+            [true, false] => Self::Point,
+            _ => assumed,
+        };
         shown.into_iter().map(|own| own.unwrap_or(usual)).collect()
+    }
+
+    /// Whether the mark that all columns share is a comma, unless it would be assumed anyway.
+    pub fn to_store(all: &[Self], assumed: Self) -> Option<bool> {
+        let is_shared = |own: Self| own != assumed && all.iter().all(|&other| other == own);
+        [false, true].into_iter().find(|&commas| is_shared(Self::of(commas)))
     }
 
     /// Whether a cell that reads as a plain number is that number.
@@ -110,7 +127,8 @@ mod tests {
     fn first(rows: &[&str], delimiter: u8) -> String {
         let rows: Vec<Vec<_>> =
             rows.iter().map(|row| row.split('|').map(str::to_owned).collect()).collect();
-        let notation = Notation::of_columns(&rows, rows[0].len(), delimiter, None)[0];
+        let assumed = Notation::assumed(delimiter, None);
+        let notation = Notation::of_columns(&rows, rows[0].len(), assumed, None)[0];
         notation.plain(&rows[0][0]).map_or("refused".into(), Cow::into_owned)
     }
 

@@ -41,6 +41,9 @@ pub(crate) struct Schema {
     pub columns: Vec<Column>,
     pub header: bool,
     pub delimiter: u8,
+    /// Whether its decimals had commas, if it showed that and the delimiter does not imply it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decimal_commas: Option<bool>,
     /// Pairs of first letters of Vowpal Wabbit's namespaces.
     pub crosses: Vec<[char; 2]>,
     /// The names of the features that take the dense path; none for an array.
@@ -58,6 +61,7 @@ impl Schema {
             columns: Vec::new(),
             header: false,
             delimiter: b',',
+            decimal_commas: None,
             crosses: Vec::new(),
             dense: Vec::new(),
             origins: Vec::new(),

@@ -1,5 +1,6 @@
 //! One file of a table: which of the model's columns its cells are, and the features they give.
 
+use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::cells::{Dialect, is_missing};
@@ -42,12 +43,17 @@ impl Use {
 pub(super) struct Table {
     dialect: Dialect,
     uses: Vec<Use>,
+    /// The decimal mark, where the file shows none.
+    assumed: Notation,
     /// As it is written, or empty.
     header: Vec<u8>,
 }
 
 pub(super) fn same_name(a: &str, b: &str) -> bool {
-    a == b || (a.len() == b.len() && a.to_lowercase() == b.to_lowercase())
+    match a.is_ascii() && b.is_ascii() {
+        true => a.eq_ignore_ascii_case(b),
+        false => a.nfd().flat_map(char::to_uppercase).eq(b.nfd().flat_map(char::to_uppercase)),
+    }
 }
 
 impl Table {
@@ -58,13 +64,15 @@ impl Table {
             dense += usize::from(column.role.is_dense());
             Use::new(&column.name, column.role, dense.saturating_sub(1))
         });
-        Self { dialect, uses: uses.collect(), header: Vec::new() }
+        let trained = schema.decimal_commas.filter(|_| dialect.delimiter == schema.delimiter);
+        let assumed = Notation::assumed(dialect.delimiter, trained);
+        Self { dialect, uses: uses.collect(), assumed, header: Vec::new() }
     }
 
     /// Notes how a file that starts with `text` writes numbers, and the header that ends `top` records.
     pub fn study(mut self, text: &[u8], top: usize, commas: Option<bool>) -> Self {
         let rows: Vec<_> = self.dialect.rows(text).skip(top).flatten().collect();
-        let found = Notation::of_columns(&rows, self.uses.len(), self.dialect.delimiter, commas);
+        let found = Notation::of_columns(&rows, self.uses.len(), self.assumed, commas);
         self.uses.iter_mut().zip(found).for_each(|(used, notation)| used.notation = notation);
         let header = records(text, self.breaks()).take(top).last();
         Self { header: header.map_or(Vec::new(), |header| text[header].to_vec()), ..self }
@@ -84,8 +92,10 @@ impl Table {
         let suits = (all - usize::from(!syntax.labelled)..=all).contains(&own.usual_count(text).0);
         let dialect = if suits { own } else { Dialect::detect(text, None) };
         let mut table = Self::new(schema, dialect);
+        let cells = dialect.usual_count(text).0;
         let row = |at: usize| -> Result<Vec<String>> {
-            let cells = dialect.rows(text).nth(at).transpose()?.unwrap_or_default();
+            let row = dialect.rows(text).nth(at).transpose()?.unwrap_or_default();
+            let cells = dialect.unpadded(row, cells);
             cells.iter().map(|cell| Ok(syntax.text(cell.as_bytes())?.into_owned())).collect()
         };
         if dialect.rows(text).next().is_none() {
@@ -96,13 +106,15 @@ impl Table {
             Role::Weight | Role::Ignored => false,
             _ => true,
         };
-        for at in [dialect.title_rows(text), 0].into_iter().filter(|_| schema.header) {
-            if let Some(uses) = table.by_name(&row(at)?, needed)? {
+        let title = dialect.title_rows(text);
+        for at in [title, 0, title + 1].into_iter().filter(|_| schema.header) {
+            // A title may have filled a row. If it has not, the next row's faults are told later.
+            let found = row(at).and_then(|names| table.by_name(&names, needed));
+            if let Some(uses) = if at > title { found.unwrap_or(None) } else { found? } {
                 return Ok((Self { uses, ..table }, at + 1));
             }
         }
         let first = row(0)?;
-        let cells = dialect.usual_count(text).0;
         if cells + 1 == all && !syntax.labelled {
             table.uses.retain(|used| used.role != Role::Label);
         } else if cells != all {
@@ -261,7 +273,7 @@ fn take_cell(syntax: &Syntax, used: &Use, cell: &str, record: &str, rows: &mut R
                     f64::NAN
                 }
                 None => {
-                    let flag = format!("--categories {}", used.name);
+                    let flag = format!("--categories {}", quoted(&used.name));
                     return Err(Error::data(format!(
                         "{} is not a number, as the others are",
                         place()

@@ -84,6 +84,10 @@ fn formats_are_told_by_their_content_and_read_right() {
         ("a|b,3.0,x\n", "categories=2", "x 1=a|b>1 2=3>1"),
         ("1\t|f a\n", "", "1 f^a>1"),
         ("\"n\" \"y\"\n1 \"p q\"\n", "", "p q n>1"),
+        ("5,5;3,5;p\n4,5;1,5;q\n", "", "p 1>5.5 2>3.5 / q 1>4.5 2>1.5"),
+        ("a, kg;b, m;y\n5,5;3,5;p\n4,5;1,5;q\n", "", "p a, kg>5.5 b, m>3.5 / q a, kg>4.5 b, m>1.5"),
+        ("Größe,y\np,1\n", "label=GRO\u{308}SSE", "p y>1"),
+        ("5,a;b,p\n4,c;d,q\n", "", "p 1>5 2=a;b>1 / q 1>4 2=c;d>1"),
         ("1,cafe\u{301},x\n", "", "x 1>1 2=café>1"),
     ];
     for (text, settings, expected) in cases {
