@@ -4,6 +4,7 @@ All other tests are in Rust.
 """
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from benchmarks.corpora import Tasks
 
 
 def pytest_sessionstart():
+    # A shell starts background jobs with SIGINT ignored, and the tests of Ctrl-C need it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     subprocess.run([ROOT / "scripts" / "develop"], check=True)
 
 
