@@ -41,18 +41,22 @@ pub fn run(target: &str, bytes: &[u8]) {
                 learn(trainer(Kind::Crf, &[]).template(template), &words, words.clone());
             }
         }
-        // Larger numbers describe a large job, which is no fault.
-        "net"
-            if !text.split(|c: char| !c.is_ascii_digit()).any(|run| matches!(run.len(), 3..=5)) =>
-        {
-            learn(trainer(Kind::Cnn, &[("net", &text)]), &images(), images())
-        }
-        "net" => {}
+        "net" if is_large(&text) => {}
+        "net" => learn(trainer(Kind::Cnn, &[("net", &text)]), &images(), images()),
         "model" => open(&sealed(bytes).0),
         "checkpoint" => resume(bytes),
         "crfsuite-model" | "liblinear-model" => open(bytes),
         _ => panic!("there is no target {target}"),
     }
+}
+
+/// Whether a net may be within the limits and yet take a gigabyte, which is no fault.
+fn is_large(net: &str) -> bool {
+    let pads = net.split("pad").skip(1).filter_map(|rest| {
+        rest.trim_start().split(|c: char| !c.is_ascii_digit()).next()?.parse::<u8>().ok()
+    });
+    pads.map(usize::from).sum::<usize>() > 16
+        || net.split(|c: char| !c.is_ascii_digit()).any(|run| matches!(run.len(), 3..=5))
 }
 
 fn parts(mut bytes: &[u8]) -> Vec<&[u8]> {
