@@ -10,8 +10,8 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from aitken import _inputs
-from aitken._data import Example, Sequences
+from aitken import _inputs, _locks
+from aitken._data import Data, Example, Sequences
 from aitken._estimator import Estimator, Self
 from aitken._options import with_options
 from aitken.compat.pycrfsuite._dumpparser import ParsedDump
@@ -38,6 +38,12 @@ def _held(example: Example) -> Example:
     """One that can be read more than once."""
     tokens, labels = (part if isinstance(part, Sized) else list(part) for part in example[:2])
     return tokens, labels, example[2]
+
+
+def _batches(X: Any, y: Any, weights: Any) -> Iterator[Data]:
+    examples = map(_held, _examples(X, y, weights))
+    while batch := list(itertools.islice(examples, 1024 if _inputs.is_stream(X) else None)):
+        yield Sequences(batch)
 
 
 @with_options("crf")
@@ -92,14 +98,8 @@ class CRF(Estimator):
 
         A new label may come at any time.
         """
-        if not self.__sklearn_is_fitted__():
-            self._forget()
-        if files := _inputs.files(X, y, sample_weight):
-            self._go_on(files)
-            return self
-        examples = map(_held, _examples(X, y, sample_weight))
-        while batch := list(itertools.islice(examples, 1024 if _inputs.is_stream(X) else None)):
-            self._go_on(Sequences(batch))
+        files = _inputs.files(X, y, sample_weight)
+        self._learn_batches([files] if files else _batches(X, y, sample_weight), self._go_on)
         return self
 
     @property
@@ -110,7 +110,8 @@ class CRF(Estimator):
     def _weights(self) -> ParsedDump:
         check_is_fitted(self)
         try:
-            return self._learned.weights
+            with _locks.of(self).state:
+                return self._learned.weights
         except ValueError as error:
             raise AttributeError(
                 "this model's weights are not those of attributes and plain labels\n"
@@ -140,7 +141,9 @@ class CRF(Estimator):
                 if given is None
                 else _inputs.in_step(X=X, given=given)
             )
-            return self._learned.labeller.label(pairs, marginals, nbest)
+            with _locks.of(self).state:
+                labeller = self._learned.labeller
+            return labeller.label(pairs, marginals, nbest)
         if given is not None:
             raise ValueError("`given` does not apply to files\nhelp: run `aitken predict --given`")
         lines = self._model.predict_json(files, marginals, nbest, self._threads()).splitlines()

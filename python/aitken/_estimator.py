@@ -1,17 +1,21 @@
 """What all estimators share: options, training, and the model's file."""
 
+import copy
 import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from aitken import _inputs, _native, _options, _passes
+from aitken import _inputs, _locks, _native, _options, _passes
 from aitken._data import Data
 from aitken._learned import Learned, size, warn
 
 Self = TypeVar("Self", bound="Estimator")
+T = TypeVar("T")
 
 # These go on until they converge, and take `passes` as a limit.
 BATCH_OPTIMIZERS = ("gd", "lbfgs")
@@ -19,6 +23,9 @@ BATCH_OPTIMIZERS = ("gd", "lbfgs")
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
     _kind: ClassVar[str]
+    # The attributes that training sets, besides those whose names end in an underscore.
+    _private_fitted: ClassVar[tuple[str, ...]] = ("_learned",)
+    _learned: Learned
 
     def __init__(self, **options: Any) -> None:
         _options.refuse_unknown(type(self).__name__, self._kind, options)
@@ -30,8 +37,96 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def _model(self) -> _native.Model:
-        check_is_fitted(self)
-        return self._learned.model
+        with _locks.of(self).state:
+            check_is_fitted(self)
+            return self._learned.model
+
+    def _with(self: Self, attributes: dict[str, Any]) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(attributes)
+        return twin
+
+    def _view(self: Self) -> Self:
+        """The fitted estimator as it is now, whatever other threads do to it later."""
+        with _locks.of(self).state:
+            check_is_fitted(self)
+            return self._with({**vars(self), "_learned": self._learned.view()})
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The training state is taken now, since another thread may change it before it is written.
+        with _locks.of(self).state:
+            state = dict(super().__getstate__())
+            if "_learned" in state:
+                state["_learned"] = state["_learned"].state()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if isinstance(state.get("_learned"), dict):
+            state = {**state, "_learned": Learned.of_state(state["_learned"])}
+        super().__setstate__(state)
+
+    def __deepcopy__(self: Self, memo: dict[int, Any]) -> Self:
+        with _locks.of(self).state:
+            return self._with(copy.deepcopy(self.__dict__, memo))
+
+    def _fitted_attributes(self) -> dict[str, Any]:
+        """All that training sets."""
+        return {
+            name: value
+            for name, value in vars(self).copy().items()
+            if name in self._private_fitted
+            or (name.endswith("_") and name not in _options.specs(self._kind))
+        }
+
+    def _set_fitted_attributes(self, attributes: dict[str, Any]) -> None:
+        for name in self._fitted_attributes().keys() - attributes.keys():
+            delattr(self, name)
+        self.__dict__.update(attributes)
+
+    @contextmanager
+    def _fitting(self: Self) -> Iterator[Self]:
+        """An unfitted twin to train. The estimator takes its result, unless training fails."""
+        twin = self._with(vars(self).copy())
+        twin._forget()
+        yield twin
+        locks = _locks.of(self)
+        with locks.training, locks.state:
+            self._set_fitted_attributes(twin._fitted_attributes())
+
+    def _restore_point(self) -> Callable[[], None]:
+        """A function that undoes all training from now on."""
+        attributes = self._fitted_attributes()
+        undo_learning = self._learned.restore_point() if "_learned" in attributes else None
+
+        def restore() -> None:
+            self._set_fitted_attributes(attributes)
+            if undo_learning is not None:
+                undo_learning()
+
+        return restore
+
+    def _learn_batches(self, batches: Iterable[T], learn: Callable[[T], None]) -> None:
+        """One call of `partial_fit`. An error undoes it all, and Ctrl-C the batch in hand."""
+        locks = _locks.of(self)
+        with locks.training:
+            undo_call = None
+            try:
+                for batch in batches:
+                    with locks.state:
+                        undo_batch = self._restore_point()
+                        undo_call = undo_call or undo_batch
+                        try:
+                            if not self.__sklearn_is_fitted__():
+                                self._forget()
+                            learn(batch)
+                        except BaseException:
+                            undo_batch()
+                            raise
+            except Exception:
+                if undo_call is not None:
+                    with locks.state:
+                        undo_call()
+                raise
 
     def _threads(self) -> int:
         return int(_options.spelled(self, self._kind, ["threads", "n_jobs"]).get("threads", 0))
@@ -50,10 +145,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Sets the public attributes from a model that has read files, or comes from one."""
 
     def _forget(self) -> None:
-        for name in [*vars(self)]:
-            if name.endswith("_") and name not in _options.specs(self._kind):
-                delattr(self, name)
-        self._learned = Learned(self._kind)
+        self._set_fitted_attributes({"_learned": Learned(self._kind)})
 
     @classmethod
     def _of(cls: type[Self], model: _native.Model) -> Self:
@@ -63,7 +155,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return estimator
 
     def _fit(self, X: Any, y: Any, weights: Any) -> None:
-        self._forget()
+        with self._fitting() as twin:
+            twin._fit_afresh(X, y, weights)
+
+    def _fit_afresh(self, X: Any, y: Any, weights: Any) -> None:
         if y is None and isinstance(X, list | tuple) and X and isinstance(X[0], str):
             # Strings with no labels can only be paths, so a missing file is named as one.
             X = [Path(X[0]), *X[1:]]
@@ -86,7 +181,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.report_ = self._learned.go_on(data, options, self._template())
 
     def _evaluate(self, data: Data) -> dict[str, Any]:
-        scores = self._model.evaluate(data, self._threads())
+        scores = self._model.evaluate(data, self._threads(), warn)
         if not scores["examples"]:
             raise ValueError("there is nothing to score\nhelp: give at least one example")
         return scores

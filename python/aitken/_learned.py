@@ -3,6 +3,7 @@
 import copy
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from aitken import _native
@@ -34,6 +35,9 @@ def _joined(batches: list[Any]) -> Data:
 
 
 class Learned:
+    # Counts the calls that may have changed the session.
+    _calls = 0
+
     def __init__(self, kind: str, model: _native.Model | None = None) -> None:
         self.kind = kind
         # Whether it began from a model, whose settings apply wherever the options are silent.
@@ -48,8 +52,55 @@ class Learned:
         # are kept, and each call starts afresh. So it does not matter where the batches end.
         self._head: list[Data] | None = [] if model is None else None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_labeller": None, "_weights": None}
+    def state(self) -> dict[str, Any]:
+        """What a pickle holds. It has no examples, so the way to read data is settled by then."""
+        frozen = None if self._session is None else self._session.__getstate__()
+        return {
+            "kind": self.kind,
+            "is_resumed": self.is_resumed,
+            "model": self._model if frozen is None else None,
+            "settings": self._settings,
+            "session": frozen,
+        }
+
+    @classmethod
+    def of_state(cls, state: dict[str, Any]) -> "Learned":
+        learned = cls(state["kind"], state["model"])
+        learned.is_resumed, learned._settings = state["is_resumed"], state["settings"]
+        if state["session"] is not None:
+            learned._session = _native.Session(learned.kind, *state["settings"])
+            learned._session.__setstate__(state["session"])
+            learned._head, learned._stale = None, True
+        return learned
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Learned":
+        """Unlike a pickle, a copy goes on exactly as the original would."""
+        twin = Learned(self.kind)
+        vars(twin).update(vars(self))
+        if self._session is not None and self._settings is not None:
+            twin._session = _native.Session(self.kind, *self._settings)
+            twin._session.restore(self._session.restore_point())
+        return twin
+
+    def view(self) -> "Learned":
+        """The model as it is now, whatever is learned later."""
+        view = Learned(self.kind, self.model)
+        view.is_resumed = self.is_resumed
+        return view
+
+    def restore_point(self) -> Callable[[], None]:
+        """A function that undoes all that is learned from now on."""
+        state, session = dict(vars(self)), self._session
+        point = None if session is None else session.restore_point()
+        calls = self._calls
+
+        def restore() -> None:
+            has_changed = self._calls != calls
+            vars(self).update(state, _calls=calls)
+            if session is not None and point is not None and has_changed:
+                session.restore(point)
+
+        return restore
 
     @property
     def is_empty(self) -> bool:
@@ -76,7 +127,7 @@ class Learned:
         return self._weights
 
     def go_on(self, data: Data, options: dict[str, str], template: str | None) -> dict[str, Any]:
-        """Learns from one more batch, and returns the report."""
+        """Learns from one more batch, and returns the report. After a failure, restore it."""
         count, session = size(data), self._session
         same = session is None or self._settings == (options, template)
         head = self._head if count is not None and same else None
@@ -85,15 +136,8 @@ class Learned:
         elif session is None or not same:
             start = None if self.is_empty else self.model
             session = _native.Session(self.kind, options, template, start)
-        if session is self._session:
-            self._head, self._stale = None, True
-        try:
-            report = session.learn(_joined([*head, data]) if head else data, warn)
-        except BaseException:
-            if session is self._session and session.is_empty:
-                self._session = None
-                warn("warning", {"text": "what was learned since the last prediction is lost"})
-            raise
+        self._calls += 1
+        report = session.learn(_joined([*head, data]) if head else data, warn)
         self._session, self._settings, self._stale = session, (options, template), True
         is_short = head is not None and report["examples"] < _native.HEAD_EXAMPLES
         self._head = [*(head or []), copy.deepcopy(data)] if is_short else None

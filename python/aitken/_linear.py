@@ -19,6 +19,7 @@ REGRESSION_LOSSES = ("squared", "huber")
 
 class Linear(RowEstimator):
     _kind = "linear"
+    _private_fitted = ("_learned", "_reads_table", "_has_index_zero")
 
     zero_based: bool | None
 
@@ -126,12 +127,14 @@ class LinearClassifier(Linear, Classifier):
     @property
     def coef_(self) -> Array:
         """The weights of the user's own values: a row for each class, or one for two classes."""
-        return self._for_classes(self._coefficients()[0])
+        view = self._view()
+        return view._for_classes(view._coefficients()[0])
 
     @property
     def intercept_(self) -> Array:
         """The constant for each row of `coef_`."""
-        return self._for_classes(self._coefficients()[1])[:, 0]
+        view = self._view()
+        return view._for_classes(view._coefficients()[1])[:, 0]
 
 
 @with_options("linear")
@@ -164,13 +167,13 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
 
     def partial_fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learns from each example once, in the order given, and goes on from what it knows."""
-        for batch in self._batches(X, y, sample_weight):
-            self._learn_batch(*batch)
+        batches = self._batches(X, y, sample_weight)
+        self._learn_batches(batches, lambda batch: self._learn_batch(*batch))
         return self
 
     def predict(self, X: Any) -> Array:
         """The value for each row. `X` is in memory, or a generator of batches, or paths."""
-        return self._answers(X)[:, 0]
+        return self._view()._answers(X, "best")
 
     @property
     def coef_(self) -> Array:

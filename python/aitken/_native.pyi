@@ -4,6 +4,8 @@ from typing import Any, final
 
 from aitken._data import Array, Data, File
 
+_OnEvent = Callable[[str, dict[str, Any]], object]
+
 VERSION: str
 HEAD_EXAMPLES: int
 
@@ -20,12 +22,13 @@ class Model:
     def open(path: str | PathLike[str]) -> Model: ...
     def coefficients(self, first_index: int) -> list[Array] | None:
         """Each column's weights for all outputs, and each output's constant."""
-    def save(self, path: str | PathLike[str]) -> None: ...
+    def save(self, path: str | PathLike[str], in_place: bool = False) -> None:
+        """With `in_place`, a file that is open shows the new model."""
     def export(self, path: str | PathLike[str], to: str) -> None: ...
     def inspect(self, top: int) -> dict[str, Any]: ...
-    def evaluate(self, data: Data, threads: int) -> dict[str, Any]: ...
-    def answers(self, data: Data, probabilities: bool, threads: int) -> Array:
-        """Row after row: each class's score or probability, or a regressor's value."""
+    def evaluate(self, data: Data, threads: int, on_event: _OnEvent) -> dict[str, Any]: ...
+    def answers(self, data: Data, wanted: str, threads: int, on_event: _OnEvent) -> Array:
+        """Row after row: the `best` class or value, or all `scores` or `probabilities`."""
     def predict_json(self, data: Data, probabilities: bool, nbest: int, threads: int) -> _Bytes: ...
     @property
     def bytes(self) -> _Bytes: ...
@@ -61,18 +64,26 @@ def to_crfsuite(model: Model, labels: list[str]) -> tuple[bytes, dict[str, Any]]
     """The file with its labels in this order, and the weights' `count`, `sum` and `squares`."""
 
 @final
+class RestorePoint: ...
+
+@final
 class Session:
     def __new__(
         cls, kind: str, options: dict[str, str], template: str | None, resume: Model | None = None
     ) -> Session: ...
-    @property
-    def is_empty(self) -> bool: ...
-    def learn(
-        self, data: Data, on_event: Callable[[str, dict[str, Any]], object]
-    ) -> dict[str, Any]: ...
+    def restore_point(self) -> RestorePoint: ...
+    def restore(self, point: RestorePoint) -> None: ...
+    def learn(self, data: Data, on_event: _OnEvent) -> dict[str, Any]: ...
     def snapshot(self) -> bytes: ...
+    def __getstate__(self) -> tuple[bytes, bytes]:
+        """The model's file, and a training state that holds no examples."""
+    def __setstate__(self, frozen: tuple[bytes, bytes]) -> None: ...
 
 def check_classes(labels: list[str]) -> None: ...
+def check_export(path: str) -> None:
+    """Fails unless a model in another tool's format could be saved there."""
+
+def write_dump(path: str, text: str) -> None: ...
 def command(arguments: list[str]) -> int: ...
 def is_divisible(file: File) -> bool:
     """Whether a file can be read in shares."""
@@ -85,7 +96,7 @@ def train(
     kind: str,
     data: Data,
     options: dict[str, str],
-    on_event: Callable[[str, dict[str, Any]], object],
+    on_event: _OnEvent,
     template: str | None = None,
     resume: Model | None = None,
 ) -> tuple[bytes, dict[str, Any]]:

@@ -1,8 +1,8 @@
 """What linear models and nets share: they learn from rows, and give one answer for each."""
 
-import copy
 from collections.abc import Iterator, Mapping
-from typing import Any
+from itertools import chain
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -12,6 +12,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from aitken import _inputs, _labels, _matrices, _native
 from aitken._data import Array, Column, Data, Dense, Rows, Sparse, Stream, Table
 from aitken._estimator import Estimator, Self
+from aitken._learned import warn
+
+# Answers are put in the order of the classes this many at a time.
+BLOCK_VALUES = 1 << 20
 
 
 class RowEstimator(Estimator):
@@ -54,8 +58,8 @@ class RowEstimator(Estimator):
         batches = enumerate(_matrices.batches(X, y, weights, labelled=True))
         return Stream(self._rows(*batch, first=first and not at) for at, batch in batches)
 
-    def _answers(self, X: Any, *, probabilities: bool = False) -> Array:
-        """For each row, a number for each of the model's labels; for regression just one."""
+    def _answers(self, X: Any, wanted: Literal["best", "scores", "probabilities"]) -> Array:
+        """For each row: the best label's number, one for each label, or a regressor's value."""
 
         def rows(X: Any) -> Rows:
             return Rows(*self._matrix(X, first=False), first_index=self._first_index())
@@ -66,8 +70,8 @@ class RowEstimator(Estimator):
             data = Stream(
                 rows(*batch) for batch in _matrices.batches(X, None, None, labelled=False)
             )
-        answers = model.answers(data or rows(X), probabilities, self._threads())
-        return answers.reshape(-1, len(model.labels) or 1)
+        answers = model.answers(data or rows(X), wanted, self._threads(), warn)
+        return answers if wanted == "best" else answers.reshape(-1, len(model.labels))
 
     def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learns a new model.
@@ -84,8 +88,6 @@ class RowEstimator(Estimator):
         return iter([(X, y, weights)])
 
     def _learn_batch(self, X: Any, y: Any, weights: Any = None) -> None:
-        if not self.__sklearn_is_fitted__():
-            self._forget()
         files = _inputs.files(X, y, weights)
         self._go_on(files or self._rows(X, y, weights, first=not self.__sklearn_is_fitted__()))
         if files:
@@ -93,9 +95,9 @@ class RowEstimator(Estimator):
 
     def evaluate(self, X: Any, y: Any = None) -> dict[str, Any]:
         """The scores that `aitken eval --json` prints, on any data that `fit` takes."""
-        check_is_fitted(self)
-        # New classes in the data must not become the estimator's own.
-        return self._evaluate(_inputs.files(X, y) or copy.copy(self)._labelled(X, y, None))
+        # New classes in the data become the view's, and not the estimator's.
+        view = self._view()
+        return view._evaluate(_inputs.files(X, y) or view._labelled(X, y, None))
 
 
 class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
@@ -135,7 +137,6 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
     def _describe(self) -> None:
         labels = self._model.labels
         if not labels:
-            self._forget()
             raise ValueError(
                 "the labels are amounts, and not classes\n"
                 "help: use LinearRegressor, or name a `loss` for classes"
@@ -151,43 +152,51 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
 
         A new class may come at any time. `classes` adds to `classes_` those yet to come.
         """
-        for batch in self._batches(X, y, sample_weight):
-            known = vars(self).get("classes_") if self.__sklearn_is_fitted__() else None
-            try:
+
+        def learn(batch: tuple[Any, ...] | None) -> None:
+            if batch is not None:
                 self._learn_batch(*batch)
-            except (TypeError, ValueError):
-                # A batch that is refused has taught it nothing.
-                self.classes_ = known
-                raise
-        if classes is not None:
-            self._add_classes(np.unique(self._like_classes(classes)))
+            elif classes is not None:
+                self._add_classes(np.unique(self._like_classes(classes)))
+
+        batches = self._batches(X, y, sample_weight)
+        self._learn_batches(batches if classes is None else chain(batches, [None]), learn)
         return self
 
     def _by_class(self, answers: Array, unseen: float) -> Array:
-        arranged = np.full((len(answers), len(self.classes_)), unseen)
-        arranged[:, _labels.places(self._model.labels, self.classes_)] = answers
+        """Puts the columns in the order of `classes_`, in place if no class is unseen."""
+        places = _labels.places(self._model.labels, self.classes_)
+        shape = (len(answers), len(self.classes_))
+        arranged = answers if answers.shape == shape else np.full(shape, unseen)
+        step = max(BLOCK_VALUES // len(places), 1)
+        for start in range(0, len(answers), step):
+            arranged[start : start + step, places] = answers[start : start + step].copy()
         return arranged
 
     def predict(self, X: Any) -> Array:
         """The class of each row. `X` is in memory, or a generator of batches, or paths."""
-        best: Array = self._answers(X).argmax(axis=1)
-        return self.classes_[_labels.places(self._model.labels, self.classes_)][best]
+        view = self._view()
+        best: Array = view._answers(X, "best").astype(np.intp)
+        return view.classes_[_labels.places(view._model.labels, view.classes_)][best]
 
     def predict_proba(self, X: Any) -> Array:
         """For each row, the probability of each of `classes_`."""
-        shares = self._by_class(self._answers(X, probabilities=True), 0.0)
+        view = self._view()
+        shares = view._by_class(view._answers(X, "probabilities"), 0.0)
         shares /= shares.sum(axis=1, keepdims=True)
         return shares
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
-            return np.asarray(np.log(self.predict_proba(X)))
+            shares = self.predict_proba(X)
+            return np.asarray(np.log(shares, out=shares))
 
     def decision_function(self, X: Any) -> Array:
         """Each class's score. With two classes, how far the second is ahead of the first."""
-        scores = self._by_class(self._answers(X), -np.inf)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+        view = self._view()
+        scores = view._by_class(view._answers(X, "scores"), -np.inf)
+        return scores[:, 1] - scores[:, 0] if len(view.classes_) == 2 else scores
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that get the right class."""

@@ -246,18 +246,14 @@ def fit(
 
 def _adopt(estimator: Any, outcome: _Outcome, report: dict[str, int], is_frame: bool) -> None:
     assert outcome.file is not None
-    estimator._forget()
-    vars(estimator).update(outcome.attributes)
-    if outcome.classes:
-        estimator._add_classes(np.unique(outcome.classes))
-    estimator._learned = Learned(estimator._kind, _native.Model(outcome.file))
-    if not is_frame:
-        estimator._describe()
-    estimator.report_ = {
-        "examples": outcome.examples,
-        "skipped": outcome.skipped,
-        "passes": 1,
-        **report,
-    }
-    for text in outcome.warnings:
-        warnings.warn(text, stacklevel=3)
+    with estimator._fitting() as twin:
+        vars(twin).update(outcome.attributes)
+        if outcome.classes:
+            twin._add_classes(np.unique(outcome.classes))
+        twin._learned = Learned(twin._kind, _native.Model(outcome.file))
+        if not is_frame:
+            twin._describe()
+        counts = {"examples": outcome.examples, "skipped": outcome.skipped, "passes": 1}
+        twin.report_ = {**counts, **report}
+        for text in outcome.warnings:
+            warnings.warn(text, stacklevel=3)

@@ -5,18 +5,19 @@
 mod args;
 mod convert;
 mod examples;
-mod outputs;
 mod progress;
 mod report;
 mod show;
+mod signals;
 mod sources;
 mod train;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
-use aitken::{ErrorKind, Kind, Model, PredictOptions};
-use args::{Cli, Command, Eval, Train};
+use aitken::{ErrorKind, Kind, Model, Output, OutputKind, PredictOptions};
+use args::{Apply, Cli, Command, Eval, Train};
 use clap::{CommandFactory, Parser};
 
 /// Why a command stopped early.
@@ -28,16 +29,25 @@ enum Failure {
     Output(#[from] io::Error),
     #[error("{0}")]
     Usage(String),
+    /// With a sentence on what was saved.
+    #[error("{0}\n{1}")]
+    Training(aitken::Error, String),
 }
 
 impl Failure {
     fn kind(&self) -> ErrorKind {
         match self {
-            Self::Library(error) => error.kind(),
+            Self::Library(error) | Self::Training(error, _) => error.kind(),
             Self::Output(error) => ErrorKind::Io(error.kind()),
             Self::Usage(_) => ErrorKind::Usage,
         }
     }
+}
+
+/// Answers that were added to the data would be read as data in their turn, without end.
+fn check_standard_output(args: &Apply) -> aitken::Result<()> {
+    let inputs: Vec<_> = args.data.iter().chain([&args.model]).map(PathBuf::as_path).collect();
+    Output::new("-", OutputKind::Predictions).check_inputs(&inputs)
 }
 
 fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
@@ -57,11 +67,15 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
             options.json = args.apply.json;
             options.threads = args.apply.threads.into();
             let data = args.apply.spelling.inputs(&args.apply.data, &[])?;
-            Model::open(&args.apply.model)?.predict(&data, options, out)?;
+            check_standard_output(&args.apply)?;
+            let mut out = show::WithWarnings { out: &mut *out, inputs: &data };
+            Model::open(&args.apply.model)?.predict(&data, options, &mut out)?;
+            out.flush()?;
         }
         Command::Eval(Eval { apply: args, labels }) => {
             let data = args.spelling.inputs(&args.data, &labels)?;
             let evaluation = Model::open(&args.model)?.evaluate(&data, args.threads.into())?;
+            show::warnings(&data);
             match args.json {
                 true => show::json(&evaluation, out)?,
                 false => show::evaluation(&evaluation, out)?,

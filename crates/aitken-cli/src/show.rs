@@ -3,13 +3,42 @@
 use std::fmt::Arguments;
 use std::io::{self, Write};
 
-use aitken::{Evaluation, Inspection, Kind, Scores};
+use aitken::{Evaluation, Input, Inspection, Kind, Scores};
 use indicatif::HumanCount;
 use serde::Serialize;
 
 /// A line on standard error. Unlike `eprintln!`, it does not panic if nobody is listening.
 pub fn note(text: Arguments) {
     let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// Prints what the readers have noticed about the inputs since the last call.
+pub fn warnings(inputs: &[Input]) {
+    for warning in inputs.iter().flat_map(Input::take_warnings) {
+        note(format_args!("warning: {warning}"));
+    }
+}
+
+/// A writer that prints the inputs' warnings whenever it is flushed, as after each batch of answers.
+pub struct WithWarnings<'a, W> {
+    pub out: W,
+    pub inputs: &'a [Input],
+}
+
+impl<W: Write> Write for WithWarnings<'_, W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        warnings(self.inputs);
+        self.out.flush()
+    }
+}
+
+/// The sentence on the rows of a table that hold no data.
+pub fn blank_rows(count: u64) -> String {
+    format!("Rows skipped as empty or as repeats of the header: {}.", HumanCount(count))
 }
 
 /// What a kind of model's examples are called.
@@ -48,6 +77,9 @@ pub fn evaluation(evaluation: &Evaluation, out: &mut impl Write) -> io::Result<(
     }
     if evaluation.accuracy.is_some() && evaluation.tokens.is_none() {
         confusion(evaluation, out)?;
+    }
+    if evaluation.skipped > 0 {
+        writeln!(out, "{}", blank_rows(evaluation.skipped))?;
     }
     writeln!(out, "{}", headline(evaluation))
 }

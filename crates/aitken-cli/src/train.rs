@@ -1,17 +1,19 @@
 //! `aitken train`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use aitken::{Evaluation, Input, Kind, Model, Report, Stop, Template, Trainer};
+use aitken::{
+    ErrorKind, Evaluation, Event, Input, Kind, Model, Output, OutputKind, Report, Template, Trainer,
+};
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 
 use crate::args::{LabelFiles, Run, TrainCrf};
 use crate::progress::Display;
 use crate::report::{self, History};
-use crate::{Failure, outputs, show};
+use crate::{Failure, show, signals};
 
 /// Below this many examples, further passes gained from 0.2 to 2 points on held-out data.
 const FEW_EXAMPLES: u64 = 3000;
@@ -65,11 +67,56 @@ pub fn rows(
     train(kind, args, sources, out)
 }
 
+/// Refuses any output that would destroy an input or another output, or that cannot be written.
+fn check_outputs(args: &Run, sources: &Sources) -> aitken::Result<()> {
+    let mut inputs: Vec<&Path> = sources.paths.iter().map(|path| path.as_path()).collect();
+    let model = Output::new(&args.output, OutputKind::Model).resumed_from(args.resume.as_deref());
+    model.check_inputs(&inputs)?;
+    model.check()?;
+    // Only the new model may take the place of the one that it goes on from.
+    inputs.extend(args.resume.as_deref());
+    let mut checked = vec![model];
+    for (path, kind) in [
+        (&args.report, report::OUTPUT_KIND),
+        (&args.predictions, OutputKind::Predictions),
+        (&args.log, OutputKind::Log),
+    ] {
+        let Some(output) = path.as_ref().map(|path| Output::new(path, kind)) else { continue };
+        output.check_inputs(&inputs)?;
+        checked.iter().try_for_each(|other| output.check_apart_from(other))?;
+        checked.push(output);
+    }
+    // The trainer checks the files of lines itself, since it knows what a resumed run may add to.
+    args.report.iter().try_for_each(|path| Output::new(path, report::OUTPUT_KIND).check())
+}
+
+/// Adds to the error of a run what is left of it. `saved` counts the examples of its last checkpoint.
+fn with_outcome(error: aitken::Error, kind: Kind, output: &Path, saved: Option<u64>) -> Failure {
+    let path = show::safe(&output.to_string_lossy());
+    let outcome = match saved {
+        Some(examples) => format!(
+            "The last checkpoint was saved as {path}, and has learned from {}.",
+            show::counted(examples, show::examples(kind))
+        ),
+        None if error.kind() == ErrorKind::Usage => return error.into(),
+        None if output.exists() => format!("No model was saved, and {path} is unchanged."),
+        None => "No model was saved.".to_owned(),
+    };
+    Failure::Training(error, outcome)
+}
+
 fn trainer(kind: Kind, args: &Run, sources: &Sources) -> Result<Trainer<'static>, Failure> {
-    let (mut options, stop) = (args.options.checked()?, Stop::default());
-    outputs::check_output(&args.output, sources.paths.iter().copied())?;
-    outputs::check_others(args, &sources.paths)?;
-    options.stop_on(stop.clone());
+    let mut options = args.options.checked()?;
+    check_outputs(args, sources)?;
+    match args.checkpoint_every.map(|_| signals::stop_on_signals()) {
+        Some(Ok(stop)) => {
+            options.stop_on(stop);
+        }
+        Some(Err(error)) => {
+            show::note(format_args!("warning: a signal will not save a checkpoint: {error}"))
+        }
+        None => {}
+    }
     let mut trainer = Trainer::new(kind, options);
     if let Some(input) = &sources.template {
         trainer = trainer.template(Template::read(input)?);
@@ -78,16 +125,13 @@ fn trainer(kind: Kind, args: &Run, sources: &Sources) -> Result<Trainer<'static>
         trainer = trainer.resume_from(path)?;
     }
     if let Some(every) = args.checkpoint_every {
-        if let Err(error) = ctrlc::set_handler(move || stop.request()) {
-            show::note(format_args!("warning: a signal will not save a checkpoint: {error}"));
-        }
         trainer = trainer.checkpoint(&args.output, every);
     }
     if let Some(path) = &args.predictions {
-        trainer = trainer.predictions(outputs::lines(path, args)?);
+        trainer = trainer.predictions_to(path);
     }
     if let Some(path) = &args.log {
-        trainer = trainer.log(outputs::lines(path, args)?);
+        trainer = trainer.log_to(path);
     }
     Ok(sources.test.iter().cloned().fold(trainer, Trainer::expect_test))
 }
@@ -98,13 +142,18 @@ fn train(kind: Kind, args: &Run, sources: Sources, out: &mut impl Write) -> Resu
     let trainer = trainer(kind, args, &sources)?;
     let mut display = Display::new(args.quiet, show::examples(kind));
     let mut history = History::default();
-    let (file, report) = trainer.train(&sources.data, |event| {
+    let mut saved = None;
+    let trained = trainer.train(&sources.data, |event| {
+        if let Event::Checkpoint(examples) = event {
+            saved = Some(examples);
+        }
         if args.report.is_some() {
             history.note(&event);
         }
         display.show(event);
-    })?;
+    });
     drop(display);
+    let (file, report) = trained.map_err(|error| with_outcome(error, kind, &args.output, saved))?;
     if args.checkpoint_every.is_none() {
         file.save(&args.output)?;
     }
@@ -121,7 +170,11 @@ fn train(kind: Kind, args: &Run, sources: Sources, out: &mut impl Write) -> Resu
     if test.is_some() || args.report.is_some() {
         let model = Model::from_bytes(file.bytes())?;
         let score = |test| model.evaluate(std::slice::from_ref(test), args.options.threads());
-        summary.test = test.map(score).transpose()?;
+        let was_saved =
+            || format!("The model was saved as {}.", show::safe(&args.output.to_string_lossy()));
+        summary.test =
+            test.map(score).transpose().map_err(|error| Failure::Training(error, was_saved()))?;
+        show::warnings(sources.test.as_slice());
         if let Some(path) = &args.report {
             let run = report::Run {
                 name: &args.output.file_name().unwrap_or_default().to_string_lossy(),
@@ -131,7 +184,8 @@ fn train(kind: Kind, args: &Run, sources: Sources, out: &mut impl Write) -> Resu
                 model: &model.inspect(REPORTED_FEATURES),
                 test: summary.test.as_ref(),
             };
-            std::fs::write(path, run.page()).map_err(|error| outputs::naming(path, &error))?;
+            let written = Output::new(path, report::OUTPUT_KIND).write(run.page().as_bytes());
+            written.map_err(|error| Failure::Training(error, was_saved()))?;
         }
     }
     match &summary.test {
@@ -159,8 +213,12 @@ fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
         show::counted(report.examples, noun),
         show::counted(report.passes.into(), "passes"),
     ));
-    if report.skipped > 0 {
-        show::note(format_args!("Bad {noun} skipped: {}.", HumanCount(report.skipped)));
+    if report.skipped > report.blank {
+        let bad = HumanCount(report.skipped - report.blank);
+        show::note(format_args!("Bad {noun} skipped: {bad}."));
+    }
+    if report.blank > 0 {
+        show::note(format_args!("{}", show::blank_rows(report.blank)));
     }
     let (path, weights, bytes) = (args.output.display(), HumanCount(*weights), DecimalBytes(bytes));
     let state = if args.checkpoint_every.is_some() { ", and the training state" } else { "" };

@@ -71,7 +71,11 @@ impl Data<'_> {
                 (paths.iter().enumerate().map(part).collect::<PyResult<_>>()?, Source::Nothing)
             }
         };
-        server.run(py, source, observe, move |stop, observe| work(&inputs, stop, observe))
+        server.run(py, source, observe, move |stop, observe| {
+            let done = work(&inputs, stop, observe);
+            inputs.iter().flat_map(Input::take_warnings).map(Event::Warning).for_each(observe);
+            done
+        })
     }
 }
 

@@ -17,7 +17,9 @@ use pyo3::prelude::*;
 #[pymodule(gil_used = true)]
 mod _native {
     use std::ffi::OsString;
+    use std::path::PathBuf;
 
+    use aitken::{Output, OutputKind};
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -27,7 +29,7 @@ mod _native {
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
-    use crate::session::Session;
+    use crate::session::{RestorePoint, Session};
     #[pymodule_export]
     use crate::train::{merge, specs, train};
 
@@ -39,6 +41,17 @@ mod _native {
     #[pyfunction]
     fn check_classes(labels: Vec<String>) -> PyResult<()> {
         aitken::binding::check_classes(&labels).map_err(crate::errors::raise)
+    }
+
+    #[pyfunction]
+    fn check_export(path: PathBuf) -> PyResult<()> {
+        Output::new(path, OutputKind::Export).check().map_err(crate::errors::raise)
+    }
+
+    #[pyfunction]
+    fn write_dump(py: Python, path: PathBuf, text: &str) -> PyResult<()> {
+        let output = Output::new(path, OutputKind::Text { noun: "dump", start: "FILEHEADER = {" });
+        py.detach(|| output.write_in_place(text.as_bytes())).map_err(crate::errors::raise)
     }
 
     #[pyfunction]

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use aitken::PredictOptions;
-use aitken::binding::{self, Crf};
+use aitken::binding::{self, Answer, Crf};
+use aitken::{Output, OutputKind, PredictOptions};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -12,6 +12,7 @@ use pyo3::types::{PyBytes, PyType};
 use crate::data::Data;
 use crate::errors::raise;
 use crate::items::Rules;
+use crate::train::tell;
 
 #[pyclass(frozen, module = "aitken._native")]
 pub struct Model {
@@ -84,9 +85,12 @@ impl Model {
         found.map(|lists| lists.map(|list| list.into_pyarray(py)))
     }
 
-    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+    #[pyo3(signature = (path, in_place = false))]
+    fn save(&self, py: Python, path: PathBuf, in_place: bool) -> PyResult<()> {
         let bytes = self.bytes.as_bytes(py);
-        py.detach(|| binding::save(&path, bytes)).map_err(raise)
+        let output = Output::new(path, OutputKind::of_model(bytes));
+        let write = if in_place { Output::write_in_place } else { Output::write };
+        py.detach(|| write(&output, bytes)).map_err(raise)
     }
 
     fn export(&self, py: Python, path: PathBuf, to: &str) -> PyResult<()> {
@@ -102,10 +106,12 @@ impl Model {
         py: Python<'py>,
         data: Data,
         threads: usize,
+        on_event: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let evaluation = data.serve(py, self.rules(), &mut |_| Ok(()), |inputs, _, _| {
-            self.model.evaluate(inputs, threads)
-        })?;
+        let evaluation =
+            data.serve(py, self.rules(), &mut |event| tell(on_event, event), |inputs, _, _| {
+                self.model.evaluate(inputs, threads)
+            })?;
         to_python(py, &evaluation)
     }
 
@@ -113,15 +119,24 @@ impl Model {
         &self,
         py: Python<'py>,
         data: Data,
-        probabilities: bool,
+        wanted: &str,
         threads: usize,
+        on_event: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let answer =
-            |inputs: &[_], threads| binding::answers(&self.model, inputs, probabilities, threads);
+        let wanted = match wanted {
+            "best" => Answer::Best,
+            "scores" => Answer::Scores,
+            "probabilities" => Answer::Probabilities,
+            other => return Err(PyValueError::new_err(format!("there is no answer {other:?}"))),
+        };
+        let answer = |inputs: &[_], threads| binding::answers(&self.model, inputs, wanted, threads);
         let answers = match data.few()? {
             Some(input) => py.detach(|| answer(&[input], 1)).map_err(raise)?,
-            None => data
-                .serve(py, self.rules(), &mut |_| Ok(()), |inputs, _, _| answer(inputs, threads))?,
+            None => {
+                data.serve(py, self.rules(), &mut |event| tell(on_event, event), |inputs, _, _| {
+                    answer(inputs, threads)
+                })?
+            }
         };
         Ok(answers.into_pyarray(py))
     }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 
 use aitken::binding;
-use aitken::{Kind, Stop};
 use pyo3::exceptions::{PyRuntimeError, PyUserWarning};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
@@ -19,10 +18,12 @@ use crate::train::{Setup, tell};
 #[pyclass(frozen, module = "aitken._native")]
 pub struct Session {
     session: Mutex<binding::Session>,
-    kind: Kind,
-    options: BTreeMap<String, String>,
-    template: Option<String>,
+    has_template: bool,
 }
+
+/// A moment that a session can go back to.
+#[pyclass(frozen, module = "aitken._native")]
+pub struct RestorePoint(binding::RestorePoint);
 
 impl Session {
     fn lock(&self, py: Python) -> PyResult<MutexGuard<'_, binding::Session>> {
@@ -48,12 +49,17 @@ impl Session {
             py.detach(|| bytes.map(aitken::Model::from_bytes).transpose()).map_err(raise)?;
         let session = binding::Session::new(setup.kind, setup.options, setup.template, model)
             .map_err(raise)?;
-        Ok(Self { session: session.into(), kind: setup.kind, options, template })
+        Ok(Self { session: session.into(), has_template: template.is_some() })
     }
 
-    #[getter]
-    fn is_empty(&self, py: Python) -> PyResult<bool> {
-        Ok(self.lock(py)?.reads_words().is_none())
+    fn restore_point(&self, py: Python) -> PyResult<RestorePoint> {
+        let session = &mut *self.lock(py)?;
+        py.detach(|| session.restore_point()).map(RestorePoint).map_err(raise)
+    }
+
+    fn restore(&self, py: Python, point: &RestorePoint) -> PyResult<()> {
+        let session = &mut *self.lock(py)?;
+        py.detach(|| session.restore(&point.0)).map_err(raise)
     }
 
     fn learn<'py>(
@@ -63,12 +69,10 @@ impl Session {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = on_event.py();
         let session = &mut *self.lock(py)?;
-        let rules = Rules::by_tokens(session.reads_words(), self.template.is_some());
-        // Data in memory just ends when it is no longer served, which leaves a sound model.
-        let needs_stop = matches!(data, Data::Files { .. });
+        let rules = Rules::by_tokens(session.reads_words(), self.has_template);
         let mut observe = |event| tell(on_event, event);
         let report = data.serve(py, rules, &mut observe, |inputs, stop, observe| {
-            session.learn(inputs, if needs_stop { stop.clone() } else { Stop::default() }, observe)
+            session.learn(inputs, stop.clone(), observe)
         })?;
         to_python(py, &report)
     }
@@ -76,10 +80,6 @@ impl Session {
     fn snapshot<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         let session = &mut *self.lock(py)?;
         Ok(PyBytes::new(py, py.detach(|| session.snapshot()).map_err(raise)?.bytes()))
-    }
-
-    fn __getnewargs__(&self) -> (String, BTreeMap<String, String>, Option<String>) {
-        (self.kind.to_string(), self.options.clone(), self.template.clone())
     }
 
     fn __getstate__(&self, py: Python) -> PyResult<(Vec<u8>, Vec<u8>)> {

@@ -10,7 +10,7 @@ pub use crate::data::memory::{Block, Cells, HEAD_EXAMPLES, Records, Supply, Toke
 use crate::error::quoted;
 pub use crate::exchange::crfsuite::{Contents, Weight};
 use crate::model::AnyModel;
-pub use crate::run::{Session, read_alone};
+pub use crate::run::{RestorePoint, Session, read_alone};
 use crate::{Error, Input, Model, Result};
 
 /// The data of a supply. `name` stands for it in messages.
@@ -58,23 +58,41 @@ pub fn coefficients(model: &Model, first_index: u64) -> Option<[Vec<f64>; 2]> {
     model.as_linear()?.coefficients(first_index)
 }
 
-/// Writes the bytes of a model's file atomically.
-pub fn save(path: &Path, bytes: &[u8]) -> Result<()> {
-    crate::store::write_atomically(path, bytes)
+/// What is wanted of a classifier for each row or image. A regressor gives its value for any of them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Answer {
+    /// The number of the best class.
+    Best,
+    /// The score of each class.
+    Scores,
+    /// The probability of each class.
+    Probabilities,
 }
 
-/// For each row or image, the scores of all classes or their probabilities, or a regressor's value.
+/// The answers for all rows or images, one after another.
 pub fn answers(
     model: &Model,
     inputs: &[Input],
-    probabilities: bool,
+    wanted: Answer,
     threads: usize,
 ) -> Result<Vec<f64>> {
     match &model.0 {
-        AnyModel::Linear(linear) => linear.answers(inputs, probabilities, threads),
-        AnyModel::Cnn(net) => net.answers(inputs, probabilities, threads),
+        AnyModel::Linear(linear) => linear.answers(inputs, wanted, threads),
+        AnyModel::Cnn(net) => net.answers(inputs, wanted, threads),
         AnyModel::Crf(_) => Err(Error::usage("a CRF reads sequences, and these are rows")),
     }
+}
+
+/// Adds to the answers. Where memory runs out, that is an error and not the end of the process.
+pub(crate) fn extend(all: &mut Vec<f64>, values: &[f32], origin: f64) -> Result<()> {
+    all.try_reserve(values.len()).or_else(|_| all.try_reserve_exact(values.len())).map_err(
+        |_| {
+            Error::io("hold the answers", &std::io::ErrorKind::OutOfMemory.into())
+                .remedy("ask for fewer rows at a time")
+        },
+    )?;
+    all.extend(values.iter().map(|&value| origin + f64::from(value)));
+    Ok(())
 }
 
 /// How a linear model reads rows.

@@ -94,6 +94,17 @@ impl Error {
         self.0.remedy = Some(remedy.into());
         self
     }
+
+    /// Adds to the cause.
+    pub(crate) fn noting(mut self, note: impl Display) -> Self {
+        self.0.cause = format!("{}; {note}", self.0.cause);
+        self
+    }
+
+    /// The text of a warning, whose remedy follows its cause on the same line.
+    pub(crate) fn on_one_line(&self) -> String {
+        self.to_string().replace("\nhelp: ", ": ")
+    }
 }
 
 impl Display for Details {

@@ -41,6 +41,11 @@ impl<'a> Tape<'a> {
         self.outcome
     }
 
+    /// The bytes that are left to read.
+    pub fn unread(&self) -> u64 {
+        if let End::Reading(_, left) = self.end { left } else { 0 }
+    }
+
     pub fn is_reading(&self) -> bool {
         matches!(self.end, End::Reading(..))
     }

@@ -6,13 +6,21 @@ mod tables;
 
 use std::fmt::Write;
 
-use aitken::{Evaluation, Inspection, Report};
+use aitken::{Evaluation, Inspection, OutputKind, Report};
 pub use history::History;
 use html_escape::encode_text;
 
 use crate::show::{self, counted, figure};
 
 const STYLE: &str = include_str!("page.css");
+
+/// How every report starts. An earlier report is recognised by it.
+const START: &str = "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+    <meta name=\"viewport\" content=\"width=device-width\">\n\
+    <meta http-equiv=\"Content-Security-Policy\" \
+    content=\"default-src 'none'; style-src 'unsafe-inline'\">\n";
+
+pub const OUTPUT_KIND: OutputKind = OutputKind::Text { noun: "report", start: START };
 
 /// The user's text, so that it stays text.
 fn text(text: &str) -> String {
@@ -49,11 +57,7 @@ impl Run<'_> {
     pub fn page(&self) -> String {
         let name = text(self.name);
         let mut page = format!(
-            "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-             <meta name=\"viewport\" content=\"width=device-width\">\n\
-             <meta http-equiv=\"Content-Security-Policy\" \
-             content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-             <title>{name}</title>\n<style>{STYLE}</style>\n<h1>{name}</h1>\n{}",
+            "{START}<title>{name}</title>\n<style>{STYLE}</style>\n<h1>{name}</h1>\n{}",
             self.summary()
         );
         for warning in &self.history.warnings {

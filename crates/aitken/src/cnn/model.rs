@@ -112,6 +112,6 @@ impl Cnn {
             calibration: self.calibration,
         };
         let bytes = store::pack(Kind::Cnn, &header, &[(SECTION, &bytes)]);
-        Ok(ModelFile { bytes, weights: self.plan.weights() as u64 })
+        Ok(ModelFile::new(bytes, self.plan.weights() as u64))
     }
 }

@@ -61,7 +61,7 @@ impl Cnn {
         }
         let logits = graph.combine("Mul", &value, &[self.calibration.sharpness]);
         graph.classify(&value, &logits, self.labels());
-        Ok(ModelFile { bytes: graph.finish()?, weights: self.plan.weights() as u64 })
+        Ok(ModelFile::new(graph.finish()?, self.plan.weights() as u64))
     }
 
     fn conv(

@@ -7,11 +7,13 @@ use super::loss::{Loss, softmax};
 use super::model::Cnn;
 use super::plan::{GROUP, room};
 use super::workspace::Workspace;
+use crate::binding::{Answer, extend};
+use crate::classes::argmax;
 use crate::data::images::{ImageChunk, ImageReader, check_images};
 use crate::data::{Input, Parcel, Reader};
 use crate::error::{Error, Result};
 use crate::kernels::{Matrix, vectorised};
-use crate::metrics::{ClassScorer, Evaluation};
+use crate::metrics::{ClassScorer, Evaluation, Verdict};
 use crate::options::NetLoss;
 use crate::{PredictOptions, parallel};
 
@@ -91,7 +93,7 @@ impl Cnn {
         };
         parallel::in_order(
             threads,
-            |scored: &mut Scored| reader.read(&mut scored.chunk),
+            move |scored: &mut Scored| reader.read(&mut scored.chunk),
             new_worker,
             |scored| {
                 consume(&scored.chunk, scored.scores.chunks(self.plan.classes))?;
@@ -124,18 +126,19 @@ impl Cnn {
     pub(crate) fn answers(
         &self,
         inputs: &[Input],
-        probabilities: bool,
+        wanted: Answer,
         threads: usize,
     ) -> Result<Vec<f64>> {
         let (mut all, mut shares) = (Vec::new(), vec![0.0; self.plan.classes]);
-        self.apply(inputs, false, threads, |_, images| {
-            for scores in images {
+        self.apply(inputs, false, threads, |_, mut images| {
+            images.try_for_each(|scores| {
                 softmax(scores, self.calibration.sharpness, &mut shares);
-                all.extend(
-                    if probabilities { &shares } else { scores }.iter().copied().map(f64::from),
-                );
-            }
-            Ok(())
+                match wanted {
+                    Answer::Best => extend(&mut all, &[argmax(scores) as f32], 0.0),
+                    Answer::Scores => extend(&mut all, scores, 0.0),
+                    Answer::Probabilities => extend(&mut all, &shares, 0.0),
+                }
+            })
         })?;
         Ok(all)
     }
@@ -152,7 +155,8 @@ impl Cnn {
                 let class = self.classes.find(label).map_or(usize::MAX, |class| class as usize);
                 squares += 2.0 * f64::from(Loss::Squared.error(scores, class, &mut spare));
                 softmax(scores, self.calibration.sharpness, &mut spare);
-                scorer.add(label, &spare).map_err(|error| chunk.locate(error, index))?;
+                let verdict = Verdict::new(&self.classes, label, &spare);
+                scorer.add(label, verdict).map_err(|error| chunk.locate(error, index))?;
             }
             Ok(())
         })?;

@@ -14,7 +14,7 @@ use super::weights;
 use crate::Kind;
 use crate::classes::{Classes, Forecast, MAX_CLASSES};
 use crate::data::images::{ImageChunk, ImageReader, Shape};
-use crate::data::{Input, Parcel, Reader};
+use crate::data::{Input, Reader};
 use crate::error::{Error, Result};
 use crate::options::{Method, NetLoss, Settings, Share, refuse_changes, thread_count};
 use crate::parallel::pool;
@@ -220,16 +220,12 @@ impl Run for Training {
         )
     }
 
-    /// Only the whole check decodes the pixels.
-    fn check(&self, input: &Input, whole: bool) -> Result<()> {
+    /// It does not decode the pixels.
+    fn check(&self, input: &Input) -> Result<()> {
         let (shape, inputs) = (self.net.plan.input, std::slice::from_ref(input));
         let mut reader = ImageReader::new(inputs, Some(shape), true, None)?;
-        let (mut chunk, mut pixels) = (ImageChunk::default(), vec![0.0; shape.values()]);
-        while reader.read(&mut chunk)? {
-            (0..chunk.len())
-                .filter(|_| whole)
-                .try_for_each(|at| chunk.decode(at, shape, &mut pixels))?;
-        }
+        let mut chunk = ImageChunk::default();
+        while reader.read(&mut chunk)? {}
         Ok(())
     }
 

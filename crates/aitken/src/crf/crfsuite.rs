@@ -96,6 +96,6 @@ impl Crf {
         }
         contents.transitions.sort_by_key(|weight| weight.source);
         let weights = (contents.states.len() + contents.transitions.len()) as u64;
-        Ok(ModelFile { bytes: contents.write()?, weights })
+        Ok(ModelFile::new(contents.write()?, weights))
     }
 }

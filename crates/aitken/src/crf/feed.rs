@@ -8,7 +8,7 @@ use super::sequence::Sequence;
 use super::states::{Chain, StateId, States};
 use crate::classes::{MAX_UNREPEATED, unrepeated};
 use crate::data::{Sentence, SentenceReader, ShuffleBuffer};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::features::Vocabulary;
 use crate::kernels::padded;
 use crate::options::Settings;
@@ -91,6 +91,15 @@ impl SequenceFeed<'_> {
                 continue;
             }
             let (sentence, before) = (&intake.parcel.sentence, self.states.list().len());
+            if let Some(input) = intake.parcel.unended() {
+                let last = sentence.len() - 1;
+                let (label, known) = (sentence.cell(last, self.label), self.states.labels());
+                let locate =
+                    |error: Error| intake.parcel.locate(error.at_line(sentence.line_of(last)));
+                if !intake.flow.accepts_unended(input, label, known, locate, warnings) {
+                    continue;
+                }
+            }
             let labels = (0..sentence.len()).map(|token| sentence.cell(token, self.label));
             self.states.encode(labels, gold).map_err(|(token, error)| {
                 intake.parcel.locate(error.at_line(sentence.line_of(token)))

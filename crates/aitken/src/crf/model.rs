@@ -142,9 +142,9 @@ impl Crf {
         let sections = [packed.names, packed.rows, packed.scales];
         let sections: Vec<_> =
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
-        Ok(ModelFile {
-            bytes: store::pack_as(precision.version(), Kind::Crf, &header, &sections),
-            weights: (rows * header.states.len()) as u64,
-        })
+        Ok(ModelFile::new(
+            store::pack_as(precision.version(), Kind::Crf, &header, &sections),
+            (rows * header.states.len()) as u64,
+        ))
     }
 }

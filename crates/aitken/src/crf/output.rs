@@ -98,7 +98,9 @@ impl<'a> Printer<'a> {
                 }
                 // A document mark gets an O, so that the columns stay even.
                 (Format::Columns, _) => {
-                    let (line, label) = (line.trim_ascii_end(), label.unwrap_or("O"));
+                    let label = label.unwrap_or("O");
+                    let is_space = line.trim_ascii().is_empty();
+                    let line = if is_space { line } else { line.trim_ascii_end() };
                     let separator = sentence.separator;
                     out.extend_from_slice(line.as_bytes());
                     out.push(separator);

@@ -5,10 +5,13 @@ use std::io::Write;
 use super::decoder::{Decoded, Decoder, LabelId, Wanted};
 use super::model::Crf;
 use super::output::Printer;
+use super::states::States;
 use crate::data::{Gold, Input, Sentence, SentenceReader, check_inputs};
 use crate::error::{Error, Result, quoted};
+use crate::features::Key;
 use crate::metrics::{Evaluation, SequenceScorer};
 use crate::options::Format;
+use crate::params::NO_ROW;
 use crate::{PredictOptions, parallel};
 
 const BATCH_TOKENS: usize = 2048;
@@ -32,7 +35,24 @@ struct Batch {
 impl Crf {
     pub(super) fn reader(&self, inputs: &[Input], gold: Gold, seed: Option<u64>) -> SentenceReader {
         let (layout, normalize) = (self.layout.clone(), self.settings.normalize);
-        SentenceReader::new(inputs, layout, gold, self.labels(), normalize, seed)
+        let reader = SentenceReader::new(inputs, layout, gold, self.labels(), normalize, seed);
+        if self.knows_space_token() { reader.with_space_tokens() } else { reader }
+    }
+
+    /// Whether it has learned from a token that is one space, as a tagger of characters does.
+    fn knows_space_token(&self) -> bool {
+        let is_known = |name: String| self.vocabulary.find(Key::of(name.as_bytes()).hash) != NO_ROW;
+        self.template.iter().flat_map(|template| template.attributes_of(" ")).any(is_known)
+    }
+
+    /// The cells of a token's line, as training prints it with its prediction.
+    pub(crate) fn printed_columns(&self) -> usize {
+        if self.layout.format == Format::Crfsuite { 1 } else { self.layout.columns + 1 }
+    }
+
+    fn batcher(&self, inputs: &[Input], gold: Gold) -> Batcher {
+        let given = (gold == Gold::Partial).then(|| self.states.clone());
+        Batcher { reader: self.reader(inputs, gold, None), given }
     }
 
     /// Labels the inputs, and prints the result as `aitken predict` does.
@@ -43,8 +63,8 @@ impl Crf {
         out: &mut impl Write,
     ) -> Result<()> {
         check_inputs(inputs)?;
-        let mut reader =
-            self.reader(inputs, if options.given { Gold::Partial } else { Gold::Optional }, None);
+        let mut batcher =
+            self.batcher(inputs, if options.given { Gold::Partial } else { Gold::Optional });
         let wanted = Wanted { marginals: options.probabilities, nbest: options.nbest };
         let printer = &Printer::new(self, options);
         let new_worker = || {
@@ -61,18 +81,13 @@ impl Crf {
             let written = out.write_all(&batch.text).and_then(|()| out.flush());
             written.map_err(|error| Error::io("write the predictions", &error))
         };
-        parallel::in_order(
-            options.threads,
-            |batch| self.fill(batch, &mut reader, options.given),
-            new_worker,
-            write,
-        )
+        parallel::in_order(options.threads, move |batch| batcher.fill(batch), new_worker, write)
     }
 
     /// Scores the model on labelled data. `threads` may be 0, for one on each core.
     pub fn evaluate(&self, inputs: &[Input], threads: usize) -> Result<Evaluation> {
         check_inputs(inputs)?;
-        let mut reader = self.reader(inputs, Gold::Required, None);
+        let mut batcher = self.batcher(inputs, Gold::Required);
         let mut scorer = SequenceScorer::new(self.labels());
         let new_worker = || {
             let mut decoder = Decoder::new(self);
@@ -95,18 +110,22 @@ impl Crf {
             }
             Ok(())
         };
-        parallel::in_order(
-            threads,
-            |batch| self.fill(batch, &mut reader, false),
-            new_worker,
-            score,
-        )?;
+        parallel::in_order(threads, move |batch| batcher.fill(batch), new_worker, score)?;
         Ok(scorer.finish())
     }
+}
 
+/// Reads sentences into batches.
+struct Batcher {
+    reader: SentenceReader,
+    /// The model's labels, if the data gives some of them.
+    given: Option<States>,
+}
+
+impl Batcher {
     /// Returns whether more may follow. A batch does not wait for a pipe that has gone quiet.
-    fn fill(&self, batch: &mut Batch, reader: &mut SentenceReader, given: bool) -> Result<bool> {
-        let mut tokens = 0;
+    fn fill(&mut self, batch: &mut Batch) -> Result<bool> {
+        let (reader, mut tokens) = (&mut self.reader, 0);
         batch.len = 0;
         loop {
             if batch.len == batch.items.len() {
@@ -117,8 +136,11 @@ impl Crf {
                 return Ok(false);
             }
             item.given.clear();
-            for token in (0..item.sentence.len()).take_while(|_| given) {
-                let label = self.given_label(item.sentence.cell(token, self.layout.label));
+            for token in 0..item.sentence.len() {
+                let Some(states) = &self.given else { break };
+                let layout = reader.layout();
+                let label =
+                    given_label(states, layout.format, item.sentence.cell(token, layout.label));
                 item.given.push(
                     label.map_err(|error| {
                         reader.locate(error.at_line(item.sentence.line_of(token)))
@@ -131,14 +153,14 @@ impl Crf {
             }
         }
     }
+}
 
-    fn given_label(&self, text: &str) -> Result<Option<LabelId>> {
-        match self.states.label_id(text) {
-            _ if text == "?" => Ok(None),
-            None if text == "_" && self.layout.format == Format::Conllu => Ok(None),
-            None => Err(Error::data(format!("the model has no label {}", quoted(text)))
-                .remedy("write ? where the label is unknown; `aitken inspect` lists the labels")),
-            known => Ok(known),
-        }
+fn given_label(states: &States, format: Format, text: &str) -> Result<Option<LabelId>> {
+    match states.label_id(text) {
+        _ if text == "?" => Ok(None),
+        None if text == "_" && format == Format::Conllu => Ok(None),
+        None => Err(Error::data(format!("the model has no label {}", quoted(text)))
+            .remedy("write ? where the label is unknown; `aitken inspect` lists the labels")),
+        known => Ok(known),
     }
 }

@@ -139,7 +139,7 @@ impl Run for Training {
         self.read(reader, inputs, from)
     }
 
-    fn check(&self, input: &Input, _: bool) -> Result<()> {
+    fn check(&self, input: &Input) -> Result<()> {
         let mut reader = self.crf.reader(std::slice::from_ref(input), Gold::Required, None);
         let mut sentence = Sentence::default();
         while reader.read_strictly(&mut sentence)? {}

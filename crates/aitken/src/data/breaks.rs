@@ -2,6 +2,8 @@
 
 use memchr::{memchr, memchr2, memrchr2};
 
+use super::grid::{Extent, Grid};
+
 /// What ends a record.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Breaks {
@@ -9,65 +11,49 @@ pub(crate) enum Breaks {
     /// A blank line.
     Sentences,
     /// The end of a line that is not within a quoted cell.
-    Rows {
-        delimiter: u8,
-        /// How many cells a row has.
-        columns: usize,
-        /// So many bytes with no quote in them are taken to lie outside any quoted cell.
-        trust: usize,
-    },
+    Rows(Grid),
 }
 
-fn is_line_end(byte: u8) -> bool {
+/// So many bytes with no quote in them are taken to lie outside any quoted cell.
+const UNQUOTED_BYTES: usize = 4 << 10;
+
+pub(super) fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
 }
 
 /// The offset after the line end at `at`.
-fn past(bytes: &[u8], at: usize) -> usize {
+pub(super) fn past(bytes: &[u8], at: usize) -> usize {
     at + 1 + usize::from(bytes[at..].starts_with(b"\r\n"))
 }
 
-fn line_end(bytes: &[u8], from: usize) -> Option<usize> {
+pub(super) fn line_end(bytes: &[u8], from: usize) -> Option<usize> {
     memchr2(b'\n', b'\r', &bytes[from..]).map(|at| past(bytes, from + at))
 }
 
-/// Whether a quote at `at` has nothing but spaces before it in its cell.
-fn starts_cell(bytes: &[u8], at: usize, delimiter: u8) -> bool {
-    let before = &bytes[..at];
-    let last = before.iter().rfind(|&&byte| byte != b' ');
-    last.is_none_or(|&byte| byte == delimiter || is_line_end(byte))
-        || before.ends_with("\u{feff}".as_bytes())
-}
-
-/// The offset after the quote that closes the cell opened at `at`. Two quotes stand for one.
-pub(super) fn closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at += 2 + memchr(b'"', &bytes[at + 1..])?;
-        if bytes.get(at) != Some(&b'"') {
-            return Some(at);
-        }
-    }
-}
-
-/// The end of the row that goes on at `at`, outside any quoted cell.
-fn row_end(bytes: &[u8], mut at: usize, delimiter: u8) -> Option<usize> {
-    loop {
-        at += memchr::memchr3(b'\n', b'\r', b'"', &bytes[at..])?;
-        match bytes[at] {
-            b'"' if starts_cell(bytes, at, delimiter) => at = closing_quote(bytes, at)?,
-            b'"' => at += 1,
-            _ => return Some(past(bytes, at)),
-        }
-    }
-}
-
 impl Breaks {
+    /// Like [`Self::next`], in bytes that nothing follows.
+    #[inline]
+    pub(super) fn next_in_whole(self, bytes: &[u8], from: usize) -> Option<usize> {
+        match self {
+            Self::Rows(grid) => grid.row_end(bytes, from, Extent::Whole),
+            Self::Lines | Self::Sentences => self.next(bytes, from),
+        }
+    }
+
+    /// Whether a block that ends with a line end leaves a quoted cell open.
+    pub(super) fn leaves_cell_open(self, block: &[u8]) -> bool {
+        let Self::Rows(grid) = self else { return false };
+        let whole = self.last(block).unwrap_or(0);
+        // A stray quote is told by the line after it, which the block may lack.
+        whole < block.len() && !(grid.doubts_quotes && grid.is_row(&block[whole..]))
+    }
+
     /// The end of the record that starts at `from`, with its line end.
     #[inline]
     pub(super) fn next(self, bytes: &[u8], from: usize) -> Option<usize> {
         match self {
             Self::Lines => line_end(bytes, from),
-            Self::Rows { delimiter, .. } => row_end(bytes, from, delimiter),
+            Self::Rows(grid) => grid.row_end(bytes, from, Extent::Open),
             Self::Sentences => {
                 let mut start = line_end(bytes, from)?;
                 loop {
@@ -84,7 +70,7 @@ impl Breaks {
     /// The end of the last whole record.
     pub(super) fn last(self, bytes: &[u8]) -> Option<usize> {
         match self {
-            Self::Rows { .. } if memchr(b'"', bytes).is_none() => Self::Lines.last(bytes),
+            Self::Rows(_) if memchr(b'"', bytes).is_none() => Self::Lines.last(bytes),
             Self::Lines => memrchr2(b'\n', b'\r', bytes).map(|at| at + 1),
             _ => std::iter::successors(self.next(bytes, 0), |&end| self.next(bytes, end)).last(),
         }
@@ -94,15 +80,15 @@ impl Breaks {
     /// and with `must` is given only if no record ends in them.
     pub(super) fn guess(self, bytes: &[u8], must: bool) -> Option<usize> {
         let end = match self {
-            Self::Rows { delimiter, columns, trust } => match quote_clue(bytes, delimiter) {
-                Clue::OutsideAt(at) => row_end(bytes, at, delimiter),
+            Self::Rows(grid) => match quote_clue(bytes, grid) {
+                Clue::OutsideAt(at) => grid.row_end(bytes, at, Extent::Window),
                 Clue::OutsideUpTo(at) => {
-                    line_end(&bytes[..at], 0).or(row_end(bytes, at, delimiter))
+                    line_end(&bytes[..at], 0).or_else(|| grid.row_end(bytes, at, Extent::Window))
                 }
                 Clue::None => line_end(bytes, 0).filter(|&start| {
                     let line = line_end(bytes, start).map(|end| &bytes[start..end]);
-                    let cells = |line| memchr::memchr_iter(delimiter, line).count() + 1;
-                    must || (bytes.len() >= trust && line.map(cells) == Some(columns))
+                    let cells = |line| memchr::memchr_iter(grid.delimiter, line).count() + 1;
+                    must || (bytes.len() >= UNQUOTED_BYTES && line.map(cells) == Some(grid.columns))
                 }),
             },
             _ => self.next(bytes, 0),
@@ -123,15 +109,15 @@ enum Clue {
 
 /// Within a cell, quotes come in pairs, so only an odd run of them opens or closes one. After
 /// other text it cannot open a cell, and before other text it cannot close one.
-fn quote_clue(bytes: &[u8], delimiter: u8) -> Clue {
-    let is_text = |byte: &u8| *byte != delimiter && !is_line_end(*byte);
+fn quote_clue(bytes: &[u8], grid: Grid) -> Clue {
+    let is_text = |byte: &u8| *byte != grid.delimiter && !is_line_end(*byte);
     let mut at =
         bytes.iter().position(|byte| !b"\" \xef\xbb\xbf".contains(byte)).unwrap_or(bytes.len());
     let mut doubtful = bytes[..at].contains(&b'"');
     while let Some(start) = memchr(b'"', &bytes[at..]).map(|found| at + found) {
         at = start + bytes[start..].iter().take_while(|&&byte| byte == b'"').count();
         let Some(after) = bytes[at..].iter().find(|&&byte| byte != b' ') else { break };
-        match ((at - start) % 2, starts_cell(bytes, start, delimiter), is_text(after)) {
+        match ((at - start) % 2, grid.starts_cell(bytes, start), is_text(after)) {
             (0, ..) => {}
             (_, false, _) => return Clue::OutsideAt(at),
             (_, true, true) if doubtful => return Clue::OutsideAt(start),

@@ -133,6 +133,10 @@ pub(super) fn parse(
         // Where tabs part the columns, a last one leaves a cell empty, and spaces must not fill it.
         let gap = tabbed && line.trim_end_matches(' ').ends_with('\t');
         (if gap { Separator::Tabs } else { separator }).split(line.as_bytes(), offset, cells);
+        if cells.len() == first && columns == 1 {
+            // A line of spaces that has not ended the sentence is a token.
+            cells.push([offset as u32, (offset + line.len()) as u32]);
+        }
         let found = cells.len() - first;
         if found != columns {
             let cause = format!(

@@ -36,7 +36,7 @@ impl Fingerprint {
     fn of(input: &Input, size: u64, samples: u64) -> Result<Self> {
         let hash = || {
             if let Some(folder) = input.folder() {
-                return images::digest(folder);
+                return images::digest(input, folder);
             }
             let length = size.min(SAMPLE_BYTES);
             let (file, mut bytes) = (input.positional()?, vec![0; length as usize]);

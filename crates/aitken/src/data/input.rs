@@ -11,6 +11,7 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
 use super::memory::Supply;
 use super::recording::Recording;
+use super::warnings::Warnings;
 use crate::error::{Error, Result, quoted};
 
 pub(crate) type Stream = Box<dyn Read + Send>;
@@ -28,6 +29,9 @@ pub struct Input {
     /// What the user has said of its text.
     pub(super) encoding: Option<&'static Encoding>,
     pub(super) decimal_commas: Option<bool>,
+    /// Whether a folder's pictures are only the files that are named as such.
+    pub(super) pictures_by_ending: bool,
+    warnings: Warnings,
 }
 
 #[derive(Clone, Debug)]
@@ -120,7 +124,18 @@ impl Positional<'_> {
 impl Input {
     fn new(name: String, origin: Origin) -> Self {
         let (labels, share, encoding, decimal_commas) = (None, None, None, None);
-        Self { name, origin, labels, is_prompt: false, share, encoding, decimal_commas }
+        let warnings = Warnings::default();
+        Self {
+            name,
+            origin,
+            labels,
+            is_prompt: false,
+            share,
+            encoding,
+            decimal_commas,
+            pictures_by_ending: false,
+            warnings,
+        }
     }
 
     /// A file, or a named pipe.
@@ -181,6 +196,22 @@ impl Input {
         Self { decimal_commas: Some(commas), ..self }
     }
 
+    /// What prediction or scoring has noticed about this input since the last call, such as files
+    /// that were left out. Training gives the same as [`Event::Warning`](crate::Event::Warning).
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.warnings.take()
+    }
+
+    /// `warning` may be slow, and is not called once the input has had many.
+    pub(super) fn warn(&self, warning: impl FnOnce() -> Error) {
+        self.warnings.add(|| warning().in_file(self).on_one_line());
+    }
+
+    /// Whether its bytes come from another program, which may have died before their end.
+    pub(crate) fn is_pipe(&self) -> bool {
+        self.size().is_none() && self.supply().is_none() && self.folder().is_none()
+    }
+
     pub(crate) fn labels(&self) -> Option<&Input> {
         self.labels.as_deref()
     }
@@ -202,6 +233,11 @@ impl Input {
             Some(_) => self.origin.clone(),
         };
         Self { origin, labels, ..self.clone() }
+    }
+
+    /// A folder as the checkpoints of version 0.1.0 have read it, so that they can go on in it.
+    pub(crate) fn with_pictures_by_ending(&self) -> Self {
+        Self { pictures_by_ending: true, ..self.clone() }
     }
 
     pub(crate) fn share(self, share: [f64; 2]) -> Self {

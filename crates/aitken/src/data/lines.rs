@@ -31,6 +31,8 @@ pub(crate) struct Lines {
     /// The last line ended in CR, so an LF that follows belongs to it.
     after_cr: bool,
     number: u64,
+    /// Whether the line last given has no line end in its file.
+    is_unended: bool,
 }
 
 impl Lines {
@@ -53,6 +55,7 @@ impl Lines {
             previous: 0,
             after_cr: false,
             number: 0,
+            is_unended: false,
         }
     }
 
@@ -89,6 +92,11 @@ impl Lines {
         self.number
     }
 
+    /// Whether the line last given is the last of its file, and has no line end.
+    pub fn is_unended(&self) -> bool {
+        self.is_unended
+    }
+
     /// Whether the next line may have to wait for the stream.
     pub fn is_drained(&self) -> bool {
         self.end - self.start <= usize::from(self.after_cr)
@@ -115,6 +123,9 @@ impl Lines {
             }
         };
         self.previous = std::mem::replace(&mut self.start, next);
+        let after_line = self.end - self.previous - length;
+        let after_unended = self.scatter.as_ref().and_then(Scatter::given_after_unended_line);
+        self.is_unended = after_line == after_unended.unwrap_or(0);
         self.number += 1;
         let line = &self.buffer[self.previous..][..length];
         Ok(Some(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)))

@@ -8,6 +8,7 @@ mod conllu;
 mod crfsuite;
 mod encoding;
 mod fingerprint;
+mod grid;
 mod head;
 pub(crate) mod images;
 mod input;
@@ -26,6 +27,7 @@ mod sentence_source;
 mod shuffle;
 #[cfg(test)]
 mod tests;
+mod warnings;
 
 pub(crate) use arrays::{ArrayChunk, ArrayFile};
 pub(crate) use fingerprint::{Fingerprint, files};
@@ -37,7 +39,7 @@ pub(crate) use lines::read_text;
 pub(crate) use mixer::{Mixer, Opening};
 pub(crate) use parcel::{Parcel, Reader};
 pub(crate) use reader::SentenceReader;
-pub(crate) use rows::{Chunk, DIRECT, Role, RowReader, Rows, Schema, is_missing};
+pub(crate) use rows::{Chunk, DIRECT, Role, Row, RowReader, Rows, Schema, is_missing};
 pub(crate) use sentence::Sentence;
 pub(crate) use sentence_file::Gold;
 pub(crate) use shuffle::ShuffleBuffer;

@@ -9,13 +9,18 @@ pub(crate) trait Parcel: Default + Send + 'static {
 
     fn parse(&mut self) {}
 
-    /// Fails if it has no records because they could not be read.
+    /// Passes its warnings on to its input, and fails if its records could not be read.
     fn check_read(&mut self) -> Result<()> {
         Ok(())
     }
 
     /// The number of records, good and bad.
     fn len(&self) -> usize;
+
+    /// The number of further records that were left out, since they hold no data.
+    fn blank(&self) -> u64 {
+        0
+    }
 
     /// A hash of its bytes.
     fn digest(&self, seed: u64) -> u64;

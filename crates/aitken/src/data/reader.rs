@@ -41,6 +41,11 @@ impl SentenceParcel {
     pub fn locate(&self, error: Error) -> Error {
         self.source.locate(error)
     }
+
+    /// The input of a sentence whose last line has no line end.
+    pub fn unended(&self) -> Option<&Input> {
+        self.source.0.as_deref().filter(|_| self.sentence.is_unended).map(|source| &source.0)
+    }
 }
 
 impl Parcel for SentenceParcel {
@@ -78,6 +83,8 @@ pub(crate) struct SentenceReader {
     gold: Gold,
     /// The labels of the model that the data is for.
     known: Vec<String>,
+    /// Whether that model has learned from tokens that are spaces.
+    space_tokens: bool,
     normalize: bool,
     inputs: usize,
     /// The file of the last sentence read.
@@ -99,6 +106,12 @@ impl SentenceReader {
         Self { known: known.to_vec(), ..reader }
     }
 
+    /// Takes a line of spaces for a token, in data that has neither labels nor further columns.
+    pub fn with_space_tokens(self) -> Self {
+        let space_tokens = self.gold == Gold::Optional && self.layout.columns == 2;
+        Self { space_tokens, ..self }
+    }
+
     fn of(
         files: Mixer<SentenceSource>,
         inputs: usize,
@@ -107,7 +120,17 @@ impl SentenceReader {
         normalize: bool,
     ) -> Self {
         let (known, source, source_index) = (Vec::new(), Source::default(), usize::MAX);
-        Self { files, layout, gold, known, normalize, inputs, source, source_index }
+        Self {
+            files,
+            layout,
+            gold,
+            known,
+            space_tokens: false,
+            normalize,
+            inputs,
+            source,
+            source_index,
+        }
     }
 
     /// A reader of training data, whose layout is told from the first input.
@@ -160,7 +183,13 @@ impl SentenceReader {
     fn next(&mut self, sentence: &mut Sentence) -> Result<Next> {
         loop {
             let open = |opening: &Opening| {
-                SentenceSource::open(opening, &self.layout, self.gold, &self.known)
+                SentenceSource::open(
+                    opening,
+                    &self.layout,
+                    self.gold,
+                    &self.known,
+                    self.space_tokens,
+                )
             };
             let Some((opening, file)) = self.files.next(open)? else { return Ok(Next::End) };
             if std::mem::replace(&mut self.source_index, opening.index) != opening.index {

@@ -8,11 +8,14 @@ use std::sync::Arc;
 
 use super::Opening;
 use super::blocks::{BLOCK_RECORDS, BlockOrder};
-use super::breaks::Breaks;
+use super::breaks::{Breaks, is_line_end};
 use super::input::Positional;
 use super::lines::count_lines;
 use super::sentence_file::{MAX_SENTENCE_LINES, too_long};
 use crate::error::{Error, Result};
+
+/// It follows the last block of a file.
+const ADDED_END: &[u8] = b"\n\n";
 
 const FIRST_WINDOW: usize = 1 << 10;
 
@@ -67,7 +70,14 @@ impl Plan {
         let blocks = self.0.clone()?;
         let count = (blocks.size - blocks.head).div_ceil(blocks.block_bytes);
         let order = BlockOrder::new(count, blocks.opening.seed).share(blocks.opening.input.share);
-        Some(Scatter { blocks, order, begun: false, bytes: Vec::new(), given: 0 })
+        Some(Scatter {
+            blocks,
+            order,
+            begun: false,
+            bytes: Vec::new(),
+            given: 0,
+            is_unended: false,
+        })
     }
 
     /// Reads a block into `out`, if the text is in one. Any thread can do that.
@@ -77,6 +87,16 @@ impl Plan {
                 Ok(Start::Offset(blocks.read(Some(index), out)?.start))
             }
             _ => Ok(start),
+        }
+    }
+
+    /// Whether some text, as it was loaded, ends with a last line that has no line end in its file.
+    pub(super) fn lacks_line_end(&self, start: Start, text: &[u8]) -> bool {
+        match (start, &self.0) {
+            (Start::Offset(offset), Some(blocks)) => {
+                offset + text.len() as u64 > blocks.size && was_unended(text)
+            }
+            _ => text.last().is_some_and(|&last| !is_line_end(last)),
         }
     }
 
@@ -101,6 +121,12 @@ impl Plan {
     }
 }
 
+/// Whether the last block of a file ended in the middle of a line.
+fn was_unended(block: &[u8]) -> bool {
+    let own = block.strip_suffix(ADDED_END).unwrap_or(block);
+    own.last().is_some_and(|&last| !is_line_end(last))
+}
+
 impl Blocks {
     /// Where block `index` starts.
     fn boundary(&self, file: &Positional, index: u64) -> Result<u64> {
@@ -110,7 +136,7 @@ impl Blocks {
     /// The same. With `lazy`, it is `None` for a block that lies within one line, and so is empty.
     /// That keeps a long line from being searched again for each of its blocks.
     fn search(&self, file: &Positional, index: u64, lazy: bool) -> Result<Option<u64>> {
-        let lazy = lazy && !matches!(self.breaks, Breaks::Rows { .. });
+        let lazy = lazy && !matches!(self.breaks, Breaks::Rows(_));
         let offset = self.head + index * self.block_bytes;
         let mut bytes = Vec::new();
         while offset + (bytes.len() as u64) < self.size {
@@ -154,11 +180,10 @@ impl Blocks {
         file.read(range.start, out)?;
         if range.end == self.size && !range.is_empty() {
             // The last record may lack its end, and now another follows it.
-            out.extend_from_slice(b"\n\n");
+            out.extend_from_slice(ADDED_END);
         }
         // If any boundary lies in a quoted cell, the first that does leaves a quote open.
-        let quoted = index.is_some() && matches!(self.breaks, Breaks::Rows { .. });
-        if quoted && self.breaks.last(out).unwrap_or(0) != out.len() {
+        if index.is_some() && self.breaks.leaves_cell_open(out) {
             Err(bad_guess())
         } else {
             Ok(range)
@@ -186,6 +211,8 @@ pub(super) struct Scatter {
     begun: bool,
     bytes: Vec<u8>,
     given: usize,
+    /// Whether `bytes` is the last block of a file that has no line end after its last line.
+    is_unended: bool,
 }
 
 impl Scatter {
@@ -203,6 +230,12 @@ impl Scatter {
         self.begun && self.given == self.bytes.len()
     }
 
+    /// If the block in hand ends in the middle of a line: how many of its bytes have been given
+    /// after that line.
+    pub fn given_after_unended_line(&self) -> Option<usize> {
+        self.is_unended.then(|| (self.given + ADDED_END.len()).checked_sub(self.bytes.len()))?
+    }
+
     /// Passes over the next block, for the caller to read.
     pub fn take(&mut self) -> Option<Start> {
         let index = self.order.next()?;
@@ -215,6 +248,7 @@ impl Scatter {
             let Some(range) = self.advance()? else { return Ok(0) };
             self.blocks.opening.count.add(range.end - range.start);
             self.given = 0;
+            self.is_unended = range.end == self.blocks.size && was_unended(&self.bytes);
         }
         let count = out.len().min(self.bytes.len() - self.given);
         out[..count].copy_from_slice(&self.bytes[self.given..][..count]);

@@ -23,6 +23,8 @@ pub(crate) struct Sentence {
     pub line: u64,
     /// Whether a blank line follows.
     pub closed: bool,
+    /// Whether its last line is the last of its file, and has no line end.
+    pub(super) is_unended: bool,
     pub weight: f32,
     /// What its file puts between columns: a space or a tab.
     pub separator: u8,

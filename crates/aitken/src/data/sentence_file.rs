@@ -46,6 +46,7 @@ struct Block {
     bytes: Vec<u8>,
     line: u64,
     closed: bool,
+    is_unended: bool,
 }
 
 /// An open input.
@@ -61,11 +62,14 @@ pub(super) struct SentenceFile {
     uses_spaces: bool,
     has_labels: bool,
     has_tokens: bool,
+    /// Whether a line of spaces is a token, and not the end of a sentence.
+    space_tokens: bool,
 }
 
 impl SentenceFile {
-    /// With `prompt`, reads ahead only as far as a pipe has already delivered.
-    pub fn open(opening: &Opening, prompt: bool) -> Result<Self> {
+    /// With `prompt`, reads ahead only as far as a pipe has already delivered. With
+    /// `space_tokens`, a line of spaces is a token until a tab shows that the file has labels.
+    pub fn open(opening: &Opening, prompt: bool, space_tokens: bool) -> Result<Self> {
         opening.input.refuse_labels()?;
         let mut lines = Lines::new(opening.bytes()?, opening);
         let charset = lines.charset(!prompt || opening.input.size().is_some())?;
@@ -80,6 +84,7 @@ impl SentenceFile {
             uses_spaces: false,
             has_labels: true,
             has_tokens: false,
+            space_tokens,
         };
         let (mut bytes, mut block) = (0, Block::default());
         while !(bytes >= HEAD_BYTES || (prompt && bytes > 0 && file.lines.is_drained()))
@@ -118,8 +123,10 @@ impl SentenceFile {
     /// Settles how this file parts its columns, and whether it has the labels. Those that the
     /// model knows tell `York LOC` from the token `New York`.
     pub fn fit(&mut self, layout: &Layout, gold: Gold, known: &[String]) -> Result<()> {
-        let (lines, first) = self.sample()?;
+        let (mut lines, first) = self.sample()?;
+        lines.retain(|line| !line.trim_ascii().is_empty());
         if layout.format == Format::Conllu || lines.is_empty() {
+            self.has_labels = !self.space_tokens;
             return Ok(());
         }
         let mismatch = |found: String| {
@@ -179,6 +186,7 @@ impl SentenceFile {
         }
         self.uses_spaces = found > 1 && !lines[0].trim_ascii().contains('\t');
         (self.separator, self.has_labels) = (separator, has_labels);
+        self.space_tokens &= !has_labels;
         Ok(())
     }
 
@@ -194,11 +202,15 @@ impl SentenceFile {
 
     fn read_lines(&mut self, block: &mut Block) -> Result<bool> {
         block.bytes.clear();
-        (block.line, block.closed) = (self.lines.number() + 1, false);
+        (block.line, block.closed, block.is_unended) = (self.lines.number() + 1, false, false);
         while let Some(line) = self.lines.next()? {
             if line.iter().all(|&byte| byte == b' ' || byte == b'\t') {
-                block.closed = true;
-                return Ok(true);
+                if !self.space_tokens || line.is_empty() || line.contains(&b'\t') {
+                    block.closed = true;
+                    return Ok(true);
+                }
+            } else if self.space_tokens && line.trim_ascii_end().contains(&b'\t') {
+                self.space_tokens = false;
             }
             // A document mark stands alone, even where the blank lines around it are missing.
             if !block.bytes.is_empty() && (is_document_mark(line) || is_document_mark(&block.bytes))
@@ -208,6 +220,7 @@ impl SentenceFile {
             }
             block.bytes.extend_from_slice(line);
             block.bytes.push(b'\n');
+            block.is_unended = self.lines.is_unended();
             if block.bytes.len() > MAX_SENTENCE_BYTES
                 || self.lines.number() - block.line >= MAX_SENTENCE_LINES
             {
@@ -232,7 +245,7 @@ impl SentenceFile {
             None if gold != Gold::Optional && !self.has_tokens => return Err(no_tokens()),
             None => return Ok(Next::End),
         }
-        sentence.closed = block.closed;
+        (sentence.closed, sentence.is_unended) = (block.closed, block.is_unended);
         let parsed = parse(block, sentence, layout, self, gold);
         self.has_tokens |= parsed.is_err() || sentence.len() > 0;
         Ok(parsed.map_or_else(Next::Bad, |()| Next::Sentence))

@@ -17,12 +17,18 @@ pub(super) enum SentenceSource {
 
 impl SentenceSource {
     /// Opens data in a known layout, for a model with the labels `known`.
-    pub fn open(opening: &Opening, layout: &Layout, gold: Gold, known: &[String]) -> Result<Self> {
+    pub fn open(
+        opening: &Opening,
+        layout: &Layout,
+        gold: Gold,
+        known: &[String],
+        space_tokens: bool,
+    ) -> Result<Self> {
         if let Some(pass) = Pass::open(opening) {
             return Ok(Self::Supplied(Box::new(pass), VecDeque::new()));
         }
-        let mut file =
-            SentenceFile::open(opening, gold == Gold::Optional || opening.input.is_live())?;
+        let prompt = gold == Gold::Optional || opening.input.is_live();
+        let mut file = SentenceFile::open(opening, prompt, space_tokens)?;
         file.fit(layout, gold, known)?;
         if opening.input.is_share() {
             file.drop_head();
@@ -47,7 +53,7 @@ impl SentenceSource {
             let layout = head.front().ok_or_else(empty)?.layout();
             return Ok((Self::Supplied(Box::new(pass), head), layout));
         }
-        let mut file = SentenceFile::open(opening, false)?;
+        let mut file = SentenceFile::open(opening, false, false)?;
         let mut layout = match file.sample()? {
             (lines, _) if lines.is_empty() => return Err(no_tokens()),
             (lines, first) => {

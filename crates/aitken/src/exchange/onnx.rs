@@ -189,3 +189,8 @@ impl Graph {
         }
     }
 }
+
+/// Whether a file that starts with these bytes is one that [`Graph::finish`] wrote.
+pub(crate) fn is_ours(start: &[u8]) -> bool {
+    matches!(start, [0x08, _, producer @ ..] if producer.starts_with(b"\x12\x06aitken"))
+}

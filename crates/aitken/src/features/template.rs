@@ -177,3 +177,15 @@ impl Template {
         fixed.map(|line| line.head.text.as_str())
     }
 }
+
+impl Template {
+    /// The attributes that its `U` lines of one macro would give for this value of the macro.
+    pub(crate) fn attributes_of(&self, value: &str) -> impl Iterator<Item = String> {
+        self.text.lines().filter_map(move |line| {
+            let (before, rest) = line.trim().split_once('%')?;
+            let after = rest.split_once(']')?.1;
+            (before.starts_with('U') && !after.contains('%'))
+                .then(|| [before, value, after].concat())
+        })
+    }
+}

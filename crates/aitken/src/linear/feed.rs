@@ -123,7 +123,17 @@ impl RowFeed<'_> {
             if let Some(error) = chunk.rows.take_error(index) {
                 intake.flow.reject("row", || chunk.locate(error, index), warnings)?;
                 continue;
-            } else if !*is_bounded || self.targets.origin.is_some() {
+            }
+            if let Some(input) = chunk.unended(index) {
+                let (label, classes) = (chunk.rows.row(index).label, &self.targets.classes);
+                // Another spelling of a known number is no new label.
+                let label = classes.find(label).map_or(label, |id| &classes.names()[id as usize]);
+                let locate = |error| chunk.locate(error, index);
+                if !intake.flow.accepts_unended(input, label, classes.names(), locate, warnings) {
+                    continue;
+                }
+            }
+            if !*is_bounded || self.targets.origin.is_some() {
                 return Ok(Some(index));
             }
             let width = row_width(self.targets.classes.len());

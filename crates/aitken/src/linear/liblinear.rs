@@ -127,6 +127,6 @@ impl Linear {
         let count = (weights.len() + intercepts.as_ref().map_or(0, Vec::len)) as u64;
         let mut contents = Contents { loss, labels, weights, intercepts };
         swap_pair(&mut contents);
-        Ok(ModelFile { bytes: contents.write(), weights: count })
+        Ok(ModelFile::new(contents.write(), count))
     }
 }

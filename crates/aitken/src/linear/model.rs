@@ -184,10 +184,10 @@ impl Linear {
         ];
         let sections: Vec<_> =
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
-        Ok(ModelFile {
-            bytes: store::pack_as(precision.version(), Kind::Linear, &header, &sections),
-            weights: self.weights(kept.len()),
-        })
+        Ok(ModelFile::new(
+            store::pack_as(precision.version(), Kind::Linear, &header, &sections),
+            self.weights(kept.len()),
+        ))
     }
 }
 

@@ -53,7 +53,7 @@ impl Linear {
             }
             None => self.classify(&mut graph, scores),
         }
-        Ok(ModelFile { bytes: graph.finish()?, weights: model.weights.len() as u64 })
+        Ok(ModelFile::new(graph.finish()?, model.weights.len() as u64))
     }
 
     fn refuse_words(&self) -> Result<()> {

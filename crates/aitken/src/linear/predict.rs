@@ -7,22 +7,21 @@ use serde::Serialize;
 use super::example::Example;
 use super::model::Linear;
 use super::targets::number;
-use crate::binding::Reading;
-use crate::data::{Chunk, Input, Parcel, Reader, RowReader, check_inputs};
+use crate::binding::{Answer, Reading, extend};
+use crate::classes::argmax;
+use crate::data::{Chunk, Input, Parcel, Reader, Row, RowReader, check_inputs};
 use crate::error::{Error, Result};
 use crate::kernels::{Simd, vectorised};
-use crate::metrics::{ClassScorer, Evaluation, NumberScorer};
+use crate::metrics::{ClassScorer, Evaluation, NumberScorer, Verdict};
 use crate::options::RowFormat;
 use crate::params::RowId;
 use crate::{PredictOptions, parallel};
 
 #[derive(Default)]
-struct Batch {
+struct Batch<T> {
     chunk: Chunk,
-    /// For each row, its classes' probabilities or scores, or a regressor's one score.
-    answers: Vec<f32>,
-    /// What is printed for the rows before any bad one.
-    text: Vec<u8>,
+    /// What is kept of the answers to the rows before any bad one.
+    kept: T,
 }
 
 /// What one thread needs to answer rows.
@@ -46,14 +45,21 @@ impl Linear {
         RowReader::new(inputs, &self.schema, labelled, self.settings.normalize, seed)
     }
 
+    /// Hands `keep` each row before any bad one, with its classes' probabilities or a regressor's
+    /// one score. With `raw`, scores do not become probabilities.
     #[inline(always)]
-    fn answer<S: Simd>(&self, simd: S, batch: &mut Batch, raw: bool, scratch: &mut Scratch) {
-        let Scratch { named, example, scores, probabilities } = scratch;
-        let rows = &batch.chunk.rows;
+    fn answer<S: Simd>(
+        &self,
+        simd: S,
+        chunk: &Chunk,
+        raw: bool,
+        scratch: &mut Scratch,
+        mut keep: impl FnMut(Row, &[f32]),
+    ) {
+        let (Scratch { named, example, scores, probabilities }, rows) = (scratch, &chunk.rows);
         self.names.vocabulary.find_all(&rows.hashes, named);
         example.classes = self.labels().len();
-        batch.answers.clear();
-        for index in 0..rows.len() {
+        for index in 0..rows.leading_good() {
             self.names.find(rows, index, named, &self.scaling.sparse, &mut example.sparse);
             self.scaling.complete(simd, rows.row(index).dense, example);
             example.score::<_, false>(simd, &self.tables, scores);
@@ -62,41 +68,40 @@ impl Linear {
             scores
                 .iter_mut()
                 .for_each(|s| *s = if s.is_nan() { 0.0 } else { s.clamp(-1e35, 1e35) });
-            match example.classes {
-                0 => batch.answers.push(scores[0]),
-                _ if raw => batch.answers.extend_from_slice(scores),
-                _ => {
-                    self.probabilities(scores, probabilities);
-                    batch.answers.extend_from_slice(probabilities);
-                }
+            if raw || example.classes == 0 {
+                keep(rows.row(index), scores);
+            } else {
+                self.probabilities(scores, probabilities);
+                keep(rows.row(index), probabilities);
             }
         }
     }
 
-    /// Answers every row, lets `finish` work on each batch in its thread, and then hands the
-    /// batches to `consume` in order. With `raw`, scores do not become probabilities.
-    fn apply(
+    /// Answers every row, lets `keep` note each answer in its thread, and then hands the notes of
+    /// each chunk to `consume` in order. The first bad row ends it.
+    fn apply<T: Send + 'static>(
         &self,
         mut reader: RowReader,
         threads: usize,
         raw: bool,
-        finish: impl Fn(&mut Batch) + Sync,
-        consume: impl FnMut(&mut Batch) -> Result<()>,
+        keep: impl Fn(Row, &[f32], &mut Vec<T>) + Sync,
+        mut consume: impl FnMut(&Chunk, &[T]) -> Result<()>,
     ) -> Result<()> {
         let new_worker = || {
-            let (mut scratch, finish) = (Scratch::default(), &finish);
-            move |batch: &mut Batch| {
-                batch.chunk.parse();
-                vectorised!(simd => self.answer(simd, batch, raw, &mut scratch));
-                finish(batch);
+            let (mut scratch, keep) = (Scratch::default(), &keep);
+            move |Batch { chunk, kept }: &mut Batch<Vec<T>>| {
+                chunk.parse();
+                kept.clear();
+                let keep = |row: Row, answer: &[f32]| keep(row, answer, kept);
+                vectorised!(simd => self.answer(simd, chunk, raw, &mut scratch, keep));
             }
         };
-        parallel::in_order(
-            threads,
-            |batch: &mut Batch| reader.read(&mut batch.chunk),
-            new_worker,
-            consume,
-        )
+        let read = move |batch: &mut Batch<_>| reader.read(&mut batch.chunk);
+        parallel::in_order(threads, read, new_worker, |Batch { chunk, kept }| {
+            chunk.check_read()?;
+            consume(chunk, kept)?;
+            (0..chunk.rows.len()).try_for_each(|row| chunk.check(row))
+        })
     }
 
     /// A regressor's prediction, rounded to the digits that its weights can tell.
@@ -119,27 +124,22 @@ impl Linear {
                 .remedy("leave --probabilities out"));
         }
         check_inputs(inputs)?;
-        let print = |Batch { chunk, answers, text }: &mut Batch| {
-            text.clear();
-            let answers =
-                answers.chunks(self.labels().len().max(1)).take(chunk.rows.leading_good());
-            for (index, answer) in answers.enumerate() {
-                let tag = chunk.rows.row(index).tag;
-                // Writing to a `Vec` cannot fail.
-                match self.targets.origin.map(|origin| Self::value(origin, answer[0])) {
-                    None => self.targets.classes.print_tagged(answer, tag, options, text),
-                    Some(label) if options.json => {
-                        let _ = serde_json::to_writer(&mut *text, &Record { label, tag });
-                        text.push(b'\n');
-                    }
-                    Some(label) => drop(writeln!(text, "{label:?}")),
-                }
+        // Writing to a `Vec` cannot fail.
+        let print = |Row { tag, .. }: Row, answer: &[f32], text: &mut Vec<u8>| match self
+            .targets
+            .origin
+            .map(|origin| Self::value(origin, answer[0]))
+        {
+            None => self.targets.classes.print_tagged(answer, tag, options, text),
+            Some(label) if options.json => {
+                let _ = serde_json::to_writer(&mut *text, &Record { label, tag });
+                text.push(b'\n');
             }
+            Some(label) => drop(writeln!(text, "{label:?}")),
         };
-        self.apply(self.reader(inputs, false, None), options.threads, false, print, |batch| {
-            let written = out.write_all(&batch.text).and_then(|()| out.flush());
-            written.map_err(|error| Error::io("write the predictions", &error))?;
-            (0..batch.chunk.rows.len()).try_for_each(|row| batch.chunk.check(row))
+        self.apply(self.reader(inputs, false, None), options.threads, false, print, |_, text| {
+            let written = out.write_all(text).and_then(|()| out.flush());
+            written.map_err(|error| Error::io("write the predictions", &error))
         })
     }
 
@@ -147,16 +147,19 @@ impl Linear {
     pub(crate) fn answers(
         &self,
         inputs: &[Input],
-        probabilities: bool,
+        wanted: Answer,
         threads: usize,
     ) -> Result<Vec<f64>> {
         check_inputs(inputs)?;
-        let (mut all, origin) = (Vec::new(), self.targets.origin.unwrap_or(0.0));
-        let keep = |batch: &mut Batch| {
-            all.extend(batch.answers.iter().map(|&answer| origin + f64::from(answer)));
-            (0..batch.chunk.rows.len()).try_for_each(|row| batch.chunk.check(row))
+        let (mut all, origin) = (Vec::new(), self.targets.origin);
+        let keep = |_: Row, answer: &[f32], kept: &mut Vec<f32>| match (wanted, origin) {
+            (Answer::Best, None) => kept.push(argmax(answer) as f32),
+            _ => kept.extend_from_slice(answer),
         };
-        self.apply(self.reader(inputs, false, None), threads, !probabilities, |_| {}, keep)?;
+        let (reader, raw) = (self.reader(inputs, false, None), wanted != Answer::Probabilities);
+        self.apply(reader, threads, raw, keep, |_, kept| {
+            extend(&mut all, kept, origin.unwrap_or(0.0))
+        })?;
         Ok(all)
     }
 
@@ -174,28 +177,33 @@ impl Linear {
     /// Scores the model on labelled data. `threads` may be 0, for one on each core.
     pub fn evaluate(&self, inputs: &[Input], threads: usize) -> Result<Evaluation> {
         check_inputs(inputs)?;
-        let (mut classes, mut numbers) =
-            (ClassScorer::new(&self.targets.classes), NumberScorer::default());
-        self.apply(
-            self.reader(inputs, true, None),
-            threads,
-            false,
-            |_| {},
-            |Batch { chunk, answers, .. }| {
-                for (index, answer) in answers.chunks(self.labels().len().max(1)).enumerate() {
-                    chunk.check(index)?;
-                    let label = chunk.rows.row(index).label;
-                    let added = match self.targets.origin {
-                        None => classes.add(label, answer),
-                        Some(origin) => {
-                            number(label).map(|y| numbers.add(y - origin, answer[0].into()))
-                        }
-                    };
-                    added.map_err(|error| chunk.locate(error, index))?;
-                }
-                Ok(())
-            },
-        )?;
-        Ok(if self.targets.origin.is_some() { numbers.finish() } else { classes.finish() })
+        let (reader, mut skipped) = (self.reader(inputs, true, None), 0);
+        let Some(origin) = self.targets.origin else {
+            let classes = &self.targets.classes;
+            let mut scorer = ClassScorer::new(classes);
+            let keep = |row: Row, answer: &[f32], kept: &mut Vec<_>| {
+                kept.push(Verdict::new(classes, row.label, answer))
+            };
+            self.apply(reader, threads, false, keep, |chunk, verdicts| {
+                skipped += chunk.blank();
+                verdicts.iter().enumerate().try_for_each(|(index, &verdict)| {
+                    let added = scorer.add(chunk.rows.row(index).label, verdict);
+                    added.map_err(|error| chunk.locate(error, index))
+                })
+            })?;
+            return Ok(Evaluation { skipped, ..scorer.finish() });
+        };
+        let mut scorer = NumberScorer::default();
+        let keep = |_: Row, answer: &[f32], kept: &mut Vec<_>| kept.push(answer[0]);
+        self.apply(reader, threads, true, keep, |chunk, scores| {
+            skipped += chunk.blank();
+            for (index, &score) in scores.iter().enumerate() {
+                let label = number(chunk.rows.row(index).label);
+                scorer
+                    .add(label.map_err(|error| chunk.locate(error, index))? - origin, score.into());
+            }
+            Ok(())
+        })?;
+        Ok(Evaluation { skipped, ..scorer.finish() })
     }
 }

@@ -105,10 +105,10 @@ impl Run for Training {
         self.read(self.model.reader(inputs, true, self.model.settings.shuffle_seed()), inputs, from)
     }
 
-    fn check(&self, input: &Input, whole: bool) -> Result<()> {
+    fn check(&self, input: &Input) -> Result<()> {
         let mut reader = self.model.reader(std::slice::from_ref(input), true, None);
         let (mut chunk, mut parts) = (Chunk::default(), 0..CHECKED_TEST_CHUNKS);
-        while (whole || parts.next().is_some()) && reader.read(&mut chunk)? {
+        while parts.next().is_some() && reader.read(&mut chunk)? {
             chunk.parse();
             (0..chunk.rows.len()).try_for_each(|row| chunk.check(row))?;
         }

@@ -14,6 +14,27 @@ const LEAST_PROBABILITY: f64 = 1e-15;
 /// Scores that agree in their first 13 binary digits tie in the AUC, which bounds its memory.
 const DROPPED_BITS: u32 = 11;
 
+/// All that scoring needs of the probabilities for one example.
+#[derive(Clone, Copy)]
+pub(crate) struct Verdict {
+    predicted: u32,
+    /// That of the true class.
+    probability: f32,
+    /// Both probabilities, if there are two classes.
+    pair: Option<[f32; 2]>,
+}
+
+impl Verdict {
+    /// `probabilities` has one for each of the model's `classes`.
+    pub fn new(classes: &Classes, label: &str, probabilities: &[f32]) -> Self {
+        Self {
+            predicted: argmax(probabilities) as u32,
+            probability: classes.find(label).map_or(0.0, |class| probabilities[class as usize]),
+            pair: probabilities.try_into().ok(),
+        }
+    }
+}
+
 pub(crate) struct ClassScorer {
     /// The model's, and then any that only the truth has.
     classes: Classes,
@@ -30,13 +51,11 @@ impl ClassScorer {
         Self { classes: classes.clone(), known: classes.len(), confusion, log_loss: 0.0, ranks }
     }
 
-    /// `probabilities` has one for each of the model's classes.
-    pub fn add(&mut self, label: &str, probabilities: &[f32]) -> Result<()> {
+    pub fn add(&mut self, label: &str, verdict: Verdict) -> Result<()> {
         let actual = self.classes.intern(label)?;
-        *self.confusion.entry((actual, argmax(probabilities) as u32)).or_default() += 1;
-        let probability = probabilities.get(actual as usize).copied().unwrap_or(0.0);
-        self.log_loss -= f64::from(probability).max(LEAST_PROBABILITY).ln();
-        if let (&[first, second], 0 | 1) = (probabilities, actual) {
+        *self.confusion.entry((actual, verdict.predicted)).or_default() += 1;
+        self.log_loss -= f64::from(verdict.probability).max(LEAST_PROBABILITY).ln();
+        if let (Some([first, second]), 0 | 1) = (verdict.pair, actual) {
             let odds = (f64::from(first) / f64::from(second)).ln() as f32;
             let size = (odds.abs().to_bits() >> DROPPED_BITS) as i32;
             let rank = if odds < 0.0 { -size } else { size };

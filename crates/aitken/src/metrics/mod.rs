@@ -6,7 +6,7 @@ mod tags;
 
 use std::collections::BTreeMap;
 
-pub(crate) use classes::{ClassScorer, NumberScorer};
+pub(crate) use classes::{ClassScorer, NumberScorer, Verdict};
 pub(crate) use sequences::SequenceScorer;
 use serde::Serialize;
 pub(crate) use tags::{SpanTag, joins, marks_spans, strays};
@@ -33,6 +33,9 @@ type Confusion = BTreeMap<String, BTreeMap<String, u64>>;
 pub struct Evaluation {
     /// Sentences, rows or images scored.
     pub examples: u64,
+    /// Rows of a table that were left out, since they are empty or repeat its header.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub skipped: u64,
     /// A CRF's tokens scored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens: Option<u64>,
@@ -62,6 +65,10 @@ pub struct Evaluation {
     /// Its square root.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rmse: Option<f64>,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Evaluation {

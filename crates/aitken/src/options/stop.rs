@@ -21,6 +21,13 @@ impl Stop {
     }
 }
 
+/// The flag that a signal handler sets.
+impl From<Arc<AtomicBool>> for Stop {
+    fn from(flag: Arc<AtomicBool>) -> Self {
+        Self(flag)
+    }
+}
+
 /// What the caller does with a run. No model stores it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Watch {

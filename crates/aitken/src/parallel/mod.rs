@@ -20,9 +20,11 @@ pub(crate) fn pool(threads: usize) -> Result<rayon::ThreadPool> {
 /// Fills batches with `produce` until it returns false, lets a worker change each, and hands them
 /// to `consume` in order. Batches are recycled, so memory is bounded. A batch whose `produce` fails
 /// is still consumed, with what it got before the error.
-pub(crate) fn in_order<B: Default + Send, W: FnMut(&mut B)>(
+///
+/// An error of `consume` is returned at once, though `produce` may still be waiting for a pipe.
+pub(crate) fn in_order<B: Default + Send + 'static, W: FnMut(&mut B)>(
     threads: usize,
-    mut produce: impl FnMut(&mut B) -> Result<bool> + Send,
+    mut produce: impl FnMut(&mut B) -> Result<bool> + Send + 'static,
     new_worker: impl Fn() -> W + Sync,
     mut consume: impl FnMut(&mut B) -> Result<()>,
 ) -> Result<()> {
@@ -38,37 +40,51 @@ pub(crate) fn in_order<B: Default + Send, W: FnMut(&mut B)>(
             }
         }
     }
+    // `None` tells a worker to end.
+    let inboxes = (0..threads).map(|_| channel());
+    let (to_workers, inboxes): (Vec<Sender<Option<B>>>, Vec<Receiver<_>>) = inboxes.unzip();
+    let (outboxes, from_workers): (Vec<Sender<B>>, Vec<Receiver<B>>) =
+        (0..threads).map(|_| channel()).unzip();
+    let (recycle, empty) = channel();
+    (0..4 * threads).for_each(|_| drop(recycle.send(B::default())));
+    let dealer = Dismissal(to_workers.clone());
+    // Batches are dealt out and collected in the same rotation, which keeps their order.
+    let producer = std::thread::spawn(move || {
+        for (mut batch, worker) in empty.into_iter().zip(dealer.0.iter().cycle()) {
+            let more = produce(&mut batch);
+            if worker.send(Some(batch)).is_err() || !more? {
+                break;
+            }
+        }
+        Ok(())
+    });
     std::thread::scope(|scope| {
-        let channels = || (0..threads).map(|_| channel()).unzip();
-        let (to_workers, inboxes): (Vec<Sender<B>>, Vec<Receiver<B>>) = channels();
-        let (outboxes, from_workers): (Vec<Sender<B>>, Vec<Receiver<B>>) = channels();
-        let (recycle, empty) = channel();
-        (0..4 * threads).for_each(|_| drop(recycle.send(B::default())));
+        let _dismissal = Dismissal(to_workers);
         for (inbox, outbox) in inboxes.into_iter().zip(outboxes) {
             let new_worker = &new_worker;
             scope.spawn(move || {
                 let mut work = new_worker();
-                inbox.into_iter().try_for_each(|mut batch| {
+                inbox.into_iter().map_while(|batch| batch).try_for_each(|mut batch| {
                     work(&mut batch);
                     outbox.send(batch).ok()
                 })
             });
         }
-        // Batches are dealt out and collected in the same rotation, which keeps their order.
-        let producer = scope.spawn(move || {
-            for (mut batch, worker) in empty.into_iter().zip(to_workers.iter().cycle()) {
-                let more = produce(&mut batch);
-                if worker.send(batch).is_err() || !more? {
-                    break;
-                }
-            }
-            Ok(())
-        });
         for mut batch in from_workers.iter().cycle().map_while(|worker| worker.recv().ok()) {
             consume(&mut batch)?;
             drop(recycle.send(batch));
         }
-        drop(recycle);
-        producer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+        Ok::<_, Error>(())
+    })?;
+    drop(recycle);
+    producer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Ends the workers when it is dropped, even by a panic.
+struct Dismissal<B>(Vec<Sender<Option<B>>>);
+
+impl<B> Drop for Dismissal<B> {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|worker| drop(worker.send(None)));
+    }
 }

@@ -1,17 +1,21 @@
 //! Takes a run from its start to its end, and saves its checkpoints on the way.
 
+use std::io::Write;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use super::legs::{self, End, Ending, Outlet, Predictions};
+use super::legs::{self, End, Ending, Outlet};
+use super::predictions::Predictions;
 use super::schedule::Schedule;
 use super::stage::{Stage, Young};
 use super::{Observer, Parts, Run, Setup};
-use crate::data::{Fingerprint, Head, SharedHead};
+use crate::data::{Head, SharedHead};
 use crate::error::{Error, Result};
 use crate::features::Template;
-use crate::store::{Claim, State};
+use crate::output::OutputLock;
+use crate::store::State;
 use crate::train::{Limits, Position};
 use crate::{Event, Input, Kind, Model, ModelFile, Report};
 
@@ -26,14 +30,22 @@ const GRACE: Duration = Duration::from_secs(1);
 
 pub(super) struct Resumed {
     pub model: Model,
-    /// With the name of its file.
-    pub state: Option<(State, String)>,
+    pub checkpoint: Option<Checkpoint>,
+}
+
+/// What a checkpoint holds besides its model.
+pub(super) struct Checkpoint {
+    pub path: PathBuf,
+    pub stage: Stage,
+    pub state: State,
 }
 
 pub(super) struct Driver<'a, 'b> {
     pub setup: Setup,
+    /// The inputs as they were given, whose warnings are passed on.
+    pub inputs: Vec<Input>,
     pub tests: Vec<Input>,
-    pub saver: Option<(Claim, Schedule)>,
+    pub saver: Option<(OutputLock, Schedule)>,
     pub predictions: Option<Predictions<'b>>,
     pub observe: Observer<'a>,
     /// What has ended the wait for a live pipe's head.
@@ -57,9 +69,10 @@ impl<'b> Driver<'_, 'b> {
         self.saver.iter_mut().for_each(|saver| saver.1.restart(before));
         let (origin, old) = self.origin(resumed)?;
         let is_tracked = self.saver.is_some() || old.is_some();
-        let files = if is_tracked { Fingerprint::of_all(&inputs)? } else { Vec::new() };
         let is_share = inputs.iter().any(Input::is_share);
         let (may_gain_nothing, old) = (old.is_some() || is_share, old.unwrap_or_default());
+        let (inputs, files) =
+            if is_tracked { old.recognise(inputs)? } else { (inputs, Vec::new()) };
         let from = old.start_in(&inputs, &files, self.observe)?;
         let (name, inputs) =
             (inputs[0].to_string(), if from.is_some() { inputs } else { Vec::new() });
@@ -72,31 +85,36 @@ impl<'b> Driver<'_, 'b> {
             }
         };
         for test in self.tests.iter().filter(|test| test.is_repeatable()) {
-            run.check(test, false)?;
+            run.check(test)?;
         }
         let mut stage = old.followed_by(files);
         let is_cut_short = self.learn(&mut *run, &mut stage)?;
         let Parts { flow, totals, held, .. } = run.parts();
-        let (drain, skipped) = (!is_cut_short || flow.is_live, flow.skipped);
+        let drain = !is_cut_short || flow.is_live;
+        let (skipped, blank) = (flow.skipped + flow.blank, flow.blank);
         stage.position = is_cut_short.then_some(flow.position);
         let stopped = self.is_stopping();
         let gained = (totals.examples + held as u64).saturating_sub(before);
         if gained == 0 && (before == 0 || !(may_gain_nothing || stopped)) {
             return Err(if stopped { Error::interrupted() } else { run.starved().in_file(name) });
         }
-        let state = self.saver.as_ref().map(|(claim, _)| match head.filter(|_| !is_cut_short) {
-            Some(head) => self.freeze_head(head, stage, claim),
-            None => legs::freeze(&mut *run, &mut stage, claim.folder()),
+        let state = self.saver.as_ref().map(|(lock, _)| match head.filter(|_| !is_cut_short) {
+            Some(head) => self.freeze_head(head, &mut stage, lock),
+            None => legs::freeze(&mut *run, lock.folder()),
         });
         let state = state.transpose()?;
         let ending = legs::conclude(&mut *run, drain, &mut self.outlet())?;
-        state.map_or(Ok(()), |mut state| self.save(&ending, &mut state))?;
+        state.map_or(Ok(()), |mut state| self.save(&ending, &mut stage, &mut state))?;
         self.fault.take().map_or(Ok(()), Err)?;
+        self.predictions.as_mut().map(Predictions::commit).transpose()?;
         run.doubts(!stopped && !is_share).into_iter().map(Event::Warning).for_each(self.observe);
         let Parts { course, settings, .. } = run.parts();
         let (report, examples) =
             (course.tally.report(settings), ending.examples.saturating_sub(before));
-        Ok((ending.file, Report { examples, skipped, stopped, input: run.input(), ..report }))
+        Ok((
+            ending.file,
+            Report { examples, skipped, blank, stopped, input: run.input(), ..report },
+        ))
     }
 
     fn outlet(&mut self) -> Outlet<'_, 'b> {
@@ -110,12 +128,15 @@ impl<'b> Driver<'_, 'b> {
     /// Where the run starts from, and the stage of any checkpoint.
     fn origin(&mut self, resumed: Option<Resumed>) -> Result<(Origin, Option<Stage>)> {
         let mut head = Head::new(self.setup.kind);
-        let Some(Resumed { model, state }) = resumed else { return Ok((Origin::Head(head), None)) };
+        let Some(Resumed { model, checkpoint }) = resumed else {
+            return Ok((Origin::Head(head), None));
+        };
         let old = model.settings().clone();
         let mut run = self.setup.resume(model)?;
-        let Some((mut state, name)) = state else { return Ok((Origin::Run(run), None)) };
-        let located = |error: Error| error.in_file(&name);
-        let mut stage = Stage::read(&mut state).map_err(located)?;
+        let Some(Checkpoint { path, mut stage, mut state }) = checkpoint else {
+            return Ok((Origin::Run(run), None));
+        };
+        let located = |error: Error| error.in_file(path.display());
         if let Some(flag) = run.parts().settings.differs_from(&old, self.setup.kind) {
             let cause = format!("--{flag} differs from that of the checkpoint");
             if stage.position.is_some() && !stage.files.is_empty() {
@@ -131,11 +152,7 @@ impl<'b> Driver<'_, 'b> {
             legs::thaw(&mut *run, &mut state).map_err(located)?;
             return Ok((Origin::Run(run), Some(stage)));
         };
-        let read = state.read(|tape| {
-            Stage::default().keep(tape);
-            head.keep(tape);
-        });
-        read.map_err(located)?;
+        state.read(|tape| head.keep(tape)).map_err(located)?;
         self.setup.options.lay_over(options);
         let template = template.map(|text| Template::parse("the model's template", &text));
         self.setup.template = template.transpose()?;
@@ -215,12 +232,13 @@ impl<'b> Driver<'_, 'b> {
                     _ => {}
                 }
             }
-            if let Some(((ending, so_far), (claim, schedule))) =
+            if let Some(((ending, so_far), (lock, schedule))) =
                 latest.as_ref().zip(self.saver.as_ref())
                 && schedule.is_due(ending.examples)
             {
-                let state = self.freeze_head(so_far.clone(), Stage::default(), claim);
-                let saved = state.and_then(|mut state| self.save(ending, &mut state));
+                let mut stage = Stage::default();
+                let state = self.freeze_head(so_far.clone(), &mut stage, lock);
+                let saved = state.and_then(|mut state| self.save(ending, &mut stage, &mut state));
                 self.go_on_after(saved, ending.examples);
             }
         }
@@ -240,13 +258,11 @@ impl<'b> Driver<'_, 'b> {
         Ok((ending.examples > 0).then_some(ending))
     }
 
-    fn freeze_head(&self, mut head: Head, stage: Stage, claim: &Claim) -> Result<State> {
+    fn freeze_head(&self, mut head: Head, stage: &mut Stage, lock: &OutputLock) -> Result<State> {
         let template = self.setup.template.as_ref().map(|template| template.text().to_owned());
-        let young = Some(Young { options: self.setup.options.lasting(), template });
-        State::write(claim.folder(), usize::MAX, |tape| {
-            Stage { position: None, young, ..stage }.keep(tape);
-            head.keep(tape);
-        })
+        stage.young = Some(Young { options: self.setup.options.lasting(), template });
+        stage.position = None;
+        State::write(lock.folder(), usize::MAX, |tape| head.keep(tape))
     }
 
     /// Learns until the inputs end or a stop comes, and returns whether it was the stop.
@@ -262,12 +278,18 @@ impl<'b> Driver<'_, 'b> {
                 limits = Limits { stop, ..schedule.limits(totals.examples) };
             }
             let can_stop = limits.stop.is_some();
-            let end = legs::leg(run, limits, &mut self.outlet())?;
+            let end = legs::leg(run, limits, &mut self.outlet());
+            let warnings = self.inputs.iter().flat_map(Input::take_warnings);
+            warnings.map(Event::Warning).for_each(&mut *self.observe);
+            let end = end?;
             let Parts { totals, flow, held, .. } = run.parts();
             let is_idle = !matches!(end, End::Gate);
-            let examples = totals.examples + if is_idle { held as u64 } else { 0 };
+            // A pipe's producer goes on from the model's count, so that must cover all that was read.
+            let drain = is_idle || flow.is_live;
+            let examples = totals.examples + if drain { held as u64 } else { 0 };
             let is_due = self.saver.as_ref().is_some_and(|saver| saver.1.is_due(examples));
-            let is_awaited = self.predictions.as_ref().is_some_and(|own| own.printed < examples);
+            let is_awaited =
+                is_idle && self.predictions.as_ref().is_some_and(|own| own.printed < examples);
             match end {
                 End::Done => return Ok(false),
                 End::Failed(error) if examples == 0 => return Err(error),
@@ -280,7 +302,7 @@ impl<'b> Driver<'_, 'b> {
                         return Ok(true);
                     }
                 }
-                _ if is_due || is_awaited => self.interlude(run, stage, is_idle, is_due)?,
+                _ if is_due || is_awaited => self.interlude(run, stage, drain, is_due)?,
                 _ => {}
             }
         }
@@ -299,13 +321,13 @@ impl<'b> Driver<'_, 'b> {
         stage.position = Some(flow.position);
         let folder =
             self.saver.as_ref().map_or_else(std::env::temp_dir, |own| own.0.folder().into());
-        let (saved, examples) = match legs::freeze(run, stage, &folder) {
+        let (saved, examples) = match legs::freeze(run, &folder) {
             Ok(mut state) => {
                 let ending = legs::rehearse(run, &mut state, drain, self.predictions.as_mut())?;
                 if !saves {
                     return Ok(());
                 }
-                (self.save(&ending, &mut state), ending.examples)
+                (self.save(&ending, stage, &mut state), ending.examples)
             }
             Err(error) if saves => (Err(error), examples + run.parts().held as u64),
             Err(error) => return Err(error),
@@ -314,9 +336,13 @@ impl<'b> Driver<'_, 'b> {
         Ok(())
     }
 
-    fn save(&mut self, ending: &Ending, state: &mut State) -> Result<()> {
-        if let Some((claim, _)) = &self.saver {
-            claim.save(&ending.file, state)?;
+    fn save(&mut self, ending: &Ending, stage: &mut Stage, state: &mut State) -> Result<()> {
+        if let Some((lock, _)) = &self.saver {
+            stage.predictions = self.predictions.as_mut().map_or(Ok(None), Predictions::commit)?;
+            lock.replace(|mut file| {
+                file.write_all(ending.file.bytes())?;
+                state.copy_to(file, |tape| stage.keep(tape))
+            })?;
             (self.observe)(Event::Checkpoint(ending.examples));
         }
         Ok(())

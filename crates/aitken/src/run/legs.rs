@@ -1,9 +1,8 @@
 //! The steps of a run: one leg, the end, and a rehearsal of the end that leaves the run as it was.
 
-use std::io::Write;
 use std::path::Path;
 
-use super::stage::Stage;
+use super::predictions::Predictions;
 use super::{Observer, Parts, Run};
 use crate::error::{Error, Result};
 use crate::options::Share;
@@ -15,12 +14,6 @@ const PREDICTIONS_HELD: u64 = 8192;
 
 /// A larger state goes through the disk.
 const STATE_IN_MEMORY: usize = 256 << 20;
-
-pub(super) struct Predictions<'a> {
-    pub out: Box<dyn Write + 'a>,
-    /// The model's examples that have had theirs. A rehearsal comes to some of them early.
-    pub printed: u64,
-}
 
 /// Where the news of a run goes.
 pub(super) struct Outlet<'a, 'b> {
@@ -57,18 +50,15 @@ pub(super) fn leg(run: &mut dyn Run, mut limits: Limits, outlet: &mut Outlet) ->
     course.gate.open(limits);
     let mut number = totals.examples;
     run.learn(outlet.observe)?;
-    if let Some(Predictions { out, printed }) = outlet.predictions.as_deref_mut() {
+    if let Some(predictions) = outlet.predictions.as_deref_mut() {
         let mut text = Vec::new();
         run.take_predictions(&mut |prediction| {
             number += 1;
-            text.extend_from_slice(if number > *printed { prediction } else { b"" });
+            text.extend_from_slice(if number > predictions.printed { prediction } else { b"" });
         });
-        *printed = number.max(*printed);
-        if let Err(error) = out.write_all(&text).and_then(|()| out.flush()) {
-            // Even a closed pipe is a failure here, since it cuts the training short.
-            let error = Error::io("write the predictions", &std::io::Error::other(error));
-            *out = Box::new(std::io::sink());
-            return Ok(End::Failed(error.remedy("check the free space, or what reads them")));
+        predictions.printed = number.max(predictions.printed);
+        if let Err(error) = predictions.write(&text) {
+            return Ok(End::Failed(error));
         }
     }
     let Parts { course, flow, .. } = run.parts();
@@ -115,19 +105,24 @@ pub(super) fn conclude(run: &mut dyn Run, drain: bool, outlet: &mut Outlet) -> R
 }
 
 /// The run's state. If it is large, it waits in `folder`.
-pub(super) fn freeze(run: &mut dyn Run, stage: &mut Stage, folder: &Path) -> Result<State> {
+pub(super) fn freeze(run: &mut dyn Run, folder: &Path) -> Result<State> {
     let in_memory = run.parts().settings.memory_for(Share::Cache).min(STATE_IN_MEMORY);
-    State::write(folder, in_memory, |tape| {
-        stage.keep(tape);
-        run.keep(tape);
-    })
+    State::write(folder, in_memory, |tape| run.keep(tape))
 }
 
 pub(super) fn thaw(run: &mut dyn Run, state: &mut State) -> Result<()> {
-    state.read(|tape| {
-        Stage::default().keep(tape);
-        run.keep(tape);
-    })
+    state.read(|tape| run.keep(tape)).map(drop)
+}
+
+/// Learns from the examples that wait for a full batch, so that the state holds none of them.
+pub(super) fn flush(run: &mut dyn Run) -> Result<()> {
+    run.parts().flow.is_draining = true;
+    let drained = to_the_end(run, &mut Outlet::of(&mut drop));
+    run.parts().course.is_flushing = true;
+    let stepped = drained.and_then(|()| run.learn(&mut drop));
+    let Parts { course, flow, .. } = run.parts();
+    (course.is_flushing, flow.is_draining) = (false, false);
+    stepped
 }
 
 /// Ends the run in silence, and then takes it back to `state`.

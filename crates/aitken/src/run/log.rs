@@ -1,17 +1,18 @@
 //! The news of a run as lines of JSON.
 
-use std::io::{self, Write};
+use std::io;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::output::LineOutput;
 use crate::train::{Event, Progress};
 
 /// Progress gets a line when its examples have doubled, or this long after its last.
 const GAP: Duration = Duration::from_secs(1);
 
 pub(super) struct Log<'a> {
-    out: Box<dyn Write + 'a>,
+    out: LineOutput<'a>,
     start: Instant,
     /// The last progress that got a line, with its time, and the last of all.
     logged: Option<(Progress, Instant)>,
@@ -20,7 +21,7 @@ pub(super) struct Log<'a> {
 }
 
 impl<'a> Log<'a> {
-    pub fn new(out: Box<dyn Write + 'a>) -> Self {
+    pub fn new(out: LineOutput<'a>) -> Self {
         Self { out, start: Instant::now(), logged: None, latest: None, outcome: Ok(()) }
     }
 
@@ -41,6 +42,7 @@ impl<'a> Log<'a> {
             Event::Checkpoint(examples) => {
                 self.progress();
                 self.line(json!({"event": "checkpoint", "examples": examples}));
+                self.commit();
             }
             Event::Warning(text) => self.line(json!({"event": "warning", "text": text})),
             _ => {}
@@ -62,15 +64,24 @@ impl<'a> Log<'a> {
 
     fn line(&mut self, mut line: Value) {
         line["seconds"] = (self.start.elapsed().as_millis() as f64 / 1e3).into();
-        let written = self.out.write_all(format!("{line}\n").as_bytes());
-        if let Err(error) = written.and_then(|()| self.out.flush()) {
+        if let Err(error) = self.out.write(format!("{line}\n").as_bytes()) {
             self.outcome = Err(error);
         }
     }
 
-    /// A line that could not be written has not stopped the run, and is reported now.
-    pub fn finish(mut self) -> io::Result<()> {
+    fn commit(&mut self) {
+        if let Err(error) = self.out.commit() {
+            self.outcome = Err(error);
+        }
+    }
+
+    /// A line that could not be written has not stopped the run, and is reported now. The log of a
+    /// run that has failed does not replace an earlier one.
+    pub fn finish(mut self, has_succeeded: bool) -> io::Result<()> {
         self.progress();
+        if has_succeeded {
+            self.commit();
+        }
         self.outcome
     }
 }

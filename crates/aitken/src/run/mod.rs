@@ -5,8 +5,10 @@
 //! predictions printed. Where the legs end never changes the model.
 
 mod driver;
+mod journal;
 mod legs;
 mod log;
+mod predictions;
 mod reading;
 mod schedule;
 mod session;
@@ -15,6 +17,7 @@ mod stage;
 mod tests;
 mod trainer;
 
+pub use journal::RestorePoint;
 pub use reading::read_alone;
 pub use schedule::Interval;
 pub use session::Session;
@@ -47,8 +50,8 @@ pub(crate) trait Run: Send {
     /// Takes new inputs. Any examples that it holds stay.
     fn open(&mut self, inputs: &[Input], from: Position) -> Result<()>;
 
-    /// Fails on a fault in labelled data: on any, or without `whole` on those that are quickly found.
-    fn check(&self, input: &Input, whole: bool) -> Result<()>;
+    /// Fails on the faults in labelled data that are quickly found.
+    fn check(&self, input: &Input) -> Result<()>;
 
     /// Learns until the gate closes or the feed has no example.
     fn learn(&mut self, observe: Observer) -> Result<()>;

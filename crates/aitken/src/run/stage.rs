@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Observer;
 use crate::data::{Fingerprint, Input, files};
 use crate::error::{Error, Result};
+use crate::output::Mark;
 use crate::store::State;
 use crate::tape::Tape;
 use crate::train::{Event, Position};
@@ -27,6 +28,12 @@ pub(super) struct Stage {
     pub position: Option<Position>,
     /// Present if a [`Head`](crate::data::Head) follows, and not a run.
     pub young: Option<Young>,
+    /// How far the file of predictions went.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub predictions: Option<Mark>,
+    /// Whether the pictures of any folders were found by their content, and not just by their names.
+    #[serde(default)]
+    pub sniffs_pictures: bool,
 }
 
 /// What it takes to start over.
@@ -43,6 +50,7 @@ impl Stage {
         tape.json(self);
     }
 
+    /// Takes the stage from the start of a stored state.
     pub fn read(state: &mut State) -> Result<Self> {
         let (mut version, mut stage) = (0, Self::default());
         state.read(|tape| tape.value(&mut version))?;
@@ -50,16 +58,30 @@ impl Stage {
             let cause = format!("this version cannot go on from a checkpoint of format {version}");
             return Err(Error::data(cause).remedy("upgrade aitken"));
         }
-        state.read(|tape| stage.keep(tape)).map(|()| stage)
+        state.take(|tape| stage.keep(tape)).map(|()| stage)
+    }
+
+    /// The inputs with their fingerprints. A folder is listed as it was for this stage, if it is the same.
+    pub fn recognise(&self, inputs: Vec<Input>) -> Result<(Vec<Input>, Vec<Fingerprint>)> {
+        let files = Fingerprint::of_all(&inputs)?;
+        let has_folder = inputs.iter().any(|input| input.folder().is_some());
+        if has_folder && !self.sniffs_pictures && files != self.files {
+            let by_ending: Vec<_> = inputs.iter().map(Input::with_pictures_by_ending).collect();
+            if Fingerprint::of_all(&by_ending).is_ok_and(|files| files == self.files) {
+                return Ok((by_ending, self.files.clone()));
+            }
+        }
+        Ok((inputs, files))
     }
 
     /// That of the next run, which reads these files.
     pub fn followed_by(mut self, files: Vec<Fingerprint>) -> Self {
+        let sniffs_pictures = self.sniffs_pictures || self.files != files;
         if self.files != files {
             self.past.append(&mut self.files);
         }
         self.past.drain(..self.past.len().saturating_sub(PAST_FILES));
-        Self { files, past: self.past, ..Self::default() }
+        Self { files, past: self.past, sniffs_pictures, ..Self::default() }
     }
 
     /// The first input that has been learned from, or has grown from the file that had its place.

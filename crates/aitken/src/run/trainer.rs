@@ -4,13 +4,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::Setup;
-use super::driver::{Driver, Resumed};
-use super::legs::Predictions;
+use super::driver::{Checkpoint, Driver, Resumed};
 use super::log::Log;
+use super::predictions::{self, Predictions};
 use super::schedule::{Interval, Schedule};
+use super::stage::Stage;
 use crate::error::{Error, Result};
 use crate::features::Template;
-use crate::store::{self, Claim};
+use crate::output::{Earlier, LineOutput, Output, OutputKind, OutputLock};
+use crate::store;
 use crate::{Event, Input, Kind, Model, ModelFile, Options, Report};
 
 /// Trains a model of any kind. The [crate's page](crate) has an example of each.
@@ -19,8 +21,23 @@ pub struct Trainer<'a> {
     resumed: Option<Resumed>,
     tests: Vec<Input>,
     checkpoints: Option<(PathBuf, Interval)>,
-    predictions: Option<Box<dyn Write + 'a>>,
-    log: Option<Box<dyn Write + 'a>>,
+    predictions: Option<Destination<'a>>,
+    log: Option<Destination<'a>>,
+}
+
+/// Where the user wants lines to go.
+enum Destination<'a> {
+    Writer(Box<dyn Write + 'a>),
+    Output(Output),
+}
+
+impl<'a> Destination<'a> {
+    fn open(self, earlier: Option<Earlier>, is_live: bool) -> Result<LineOutput<'a>> {
+        match self {
+            Self::Writer(writer) => Ok(LineOutput::Stream(writer)),
+            Self::Output(output) => LineOutput::open(output, earlier, is_live),
+        }
+    }
 }
 
 impl<'a> Trainer<'a> {
@@ -38,7 +55,7 @@ impl<'a> Trainer<'a> {
 
     /// Goes on from a model, with its settings wherever the options are silent.
     pub fn resume(mut self, model: Model) -> Self {
-        self.resumed = Some(Resumed { model, state: None });
+        self.resumed = Some(Resumed { model, checkpoint: None });
         self
     }
 
@@ -49,8 +66,11 @@ impl<'a> Trainer<'a> {
         let (model, state) = store::open_with_state(path, |bytes| {
             store::kind(bytes)?.expect(kind).and_then(|()| Model::from_bytes(bytes))
         })?;
-        let state = state.map(|state| (state, path.display().to_string()));
-        self.resumed = Some(Resumed { model, state });
+        let checkpoint = state.map(|mut state| {
+            let stage = Stage::read(&mut state).map_err(|error| error.in_file(path.display()))?;
+            Ok(Checkpoint { path: path.to_owned(), stage, state })
+        });
+        self.resumed = Some(Resumed { model, checkpoint: checkpoint.transpose()? });
         Ok(self)
     }
 
@@ -61,7 +81,8 @@ impl<'a> Trainer<'a> {
     }
 
     /// Saves the model with its whole training state, this often and at the end. A
-    /// [`Stop`](crate::Stop) is then no error: the run saves and ends.
+    /// [`Stop`](crate::Stop) is then no error: the run saves and ends. A checkpoint that is at
+    /// `path` already must be the one that the run goes on from.
     pub fn checkpoint(mut self, path: impl Into<PathBuf>, every: Interval) -> Self {
         self.checkpoints = Some((path.into(), every));
         self
@@ -69,13 +90,26 @@ impl<'a> Trainer<'a> {
 
     /// Writes what the model makes of each example before it learns from it, as `predict` would.
     pub fn predictions(mut self, out: impl Write + 'a) -> Self {
-        self.predictions = Some(Box::new(out));
+        self.predictions = Some(Destination::Writer(Box::new(out)));
+        self
+    }
+
+    /// The same to a file, or to standard output for `-`. A resumed run goes on where the
+    /// predictions of its checkpoint end, so the file has one answer for each example.
+    pub fn predictions_to(mut self, path: impl AsRef<Path>) -> Self {
+        self.predictions = Some(Destination::Output(Output::new(path, OutputKind::Predictions)));
         self
     }
 
     /// Writes the loss, the checkpoints and the warnings as lines of JSON.
     pub fn log(mut self, out: impl Write + 'a) -> Self {
-        self.log = Some(Box::new(out));
+        self.log = Some(Destination::Writer(Box::new(out)));
+        self
+    }
+
+    /// The same to a file, or to standard output for `-`. A resumed run adds to the file.
+    pub fn log_to(mut self, path: impl AsRef<Path>) -> Self {
+        self.log = Some(Destination::Output(Output::new(path, OutputKind::Log)));
         self
     }
 
@@ -97,13 +131,33 @@ impl<'a> Trainer<'a> {
         let is_one_pass = setup.options.resolve(setup.kind, old)?.is_one_pass();
         setup.check_inputs(inputs)?;
         setup.check_inputs(inputs.iter().chain(&tests))?;
-        let inputs = inputs.iter().map(|input| input.prompt(is_watched && is_one_pass)).collect();
+        let inputs: Vec<_> =
+            inputs.iter().map(|input| input.prompt(is_watched && is_one_pass)).collect();
+        let is_live = inputs.iter().any(Input::is_live);
 
-        let claim = |(path, every): (PathBuf, _)| Ok((Claim::new(&path)?, Schedule::new(every)));
-        let mut log = log.map(Log::new);
+        let checkpoint = resumed.as_ref().and_then(|resumed| resumed.checkpoint.as_ref());
+        let resumed_path = checkpoint.map(|checkpoint| checkpoint.path.clone());
+        let saver = checkpoints.map(|(path, every)| {
+            let output = Output::new(path, OutputKind::Model).resumed_from(resumed_path.as_deref());
+            Ok((OutputLock::new(output)?, Schedule::new(every)))
+        });
+        let saver = saver.transpose()?;
+        let predictions = predictions.map(|destination| {
+            let mark = checkpoint.and_then(|checkpoint| checkpoint.stage.predictions);
+            let test = resumed.as_ref().map(|resumed| predictions::line_test(&resumed.model));
+            let earlier = test.as_ref().map(|test| Earlier { mark, is_own_line: test });
+            destination.open(earlier, is_live).map(Predictions::new)
+        });
+        let predictions = predictions.transpose()?;
+        let log = log.map(|destination| {
+            let earlier = Earlier { mark: None, is_own_line: &|_| false };
+            destination.open(resumed.as_ref().map(|_| earlier), is_live).map(Log::new)
+        });
+        let mut log = log.transpose()?;
         let driver = Driver {
-            saver: checkpoints.map(claim).transpose()?,
-            predictions: predictions.map(|out| Predictions { out, printed: 0 }),
+            saver,
+            predictions,
+            inputs: inputs.clone(),
             observe: &mut |event| {
                 log.iter_mut().for_each(|log| log.note(&event));
                 observe(event);
@@ -113,9 +167,9 @@ impl<'a> Trainer<'a> {
             fault: None,
         };
         let trained = driver.train(resumed, inputs);
-        if let Some(Err(error)) = log.map(Log::finish) {
+        if let Some(Err(error)) = log.map(|log| log.finish(trained.is_ok())) {
             observe(Event::Warning(format!("the log lacks some lines: {error}")));
         }
-        trained
+        trained.map(|(file, report)| (ModelFile { resumed: resumed_path, ..file }, report))
     }
 }

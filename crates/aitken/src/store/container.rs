@@ -82,8 +82,13 @@ pub(crate) fn pack_as(
 /// How a model starts, after the 8 bytes that give the length of its header.
 const MAGIC: &[u8] = br#"{"__metadata__":{"aitken":"#;
 
+/// Whether a file that starts with these bytes is a model or a checkpoint of ours.
+pub(crate) fn is_own_model(bytes: &[u8]) -> bool {
+    bytes.get(8..).is_some_and(|rest| rest.starts_with(MAGIC))
+}
+
 fn check_magic(bytes: &[u8]) -> Result<()> {
-    if bytes.get(8..).is_some_and(|rest| rest.starts_with(MAGIC)) {
+    if is_own_model(bytes) {
         return Ok(());
     }
     let cause = match bytes {

@@ -24,6 +24,11 @@ pub(super) fn model_length(end: &[u8], size: u64) -> Option<u64> {
     size.checked_sub(u64::from_le_bytes(*length))?.checked_sub(TRAILER as u64)
 }
 
+/// Whether a file that ends in these bytes is a checkpoint.
+pub(crate) fn is_checkpoint_trailer(end: &[u8]) -> bool {
+    end.ends_with(&MAGIC)
+}
+
 /// The bytes of a model or a checkpoint, without any state.
 pub(super) fn without_state(bytes: &[u8]) -> &[u8] {
     &bytes[..model_length(bytes, bytes.len() as u64).map_or(bytes.len(), |length| length as usize)]
@@ -56,14 +61,13 @@ impl State {
     /// Beyond `in_memory` bytes, it goes to a file without a name in `folder`.
     pub fn write(folder: &Path, in_memory: usize, keep: impl FnOnce(&mut Tape)) -> Result<Self> {
         let write = || {
-            let file = Hashed(tempfile::spooled_tempfile_in(in_memory, folder), Xxh3::new());
+            let file = tempfile::spooled_tempfile_in(in_memory, folder);
             let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
             let mut tape = Tape::writing(&mut out);
             keep(&mut tape);
             tape.finish()?;
-            let Hashed(mut file, hash) = out.into_inner()?;
+            let mut file = out.into_inner()?;
             let length = file.stream_position()?;
-            file.write_all(trailer(length, &hash).as_flattened())?;
             Ok(Self { source: Box::new(file), start: 0, length })
         };
         write().map_err(|error| {
@@ -89,13 +93,19 @@ impl State {
         Ok(Self { source, start, length })
     }
 
-    /// Reads from the start.
-    pub fn read(&mut self, keep: impl FnOnce(&mut Tape)) -> Result<()> {
+    /// In bytes.
+    pub fn len(&self) -> u64 {
+        self.length
+    }
+
+    /// Reads from the start, and returns the number of bytes that `keep` left unread.
+    pub fn read(&mut self, keep: impl FnOnce(&mut Tape)) -> Result<u64> {
         let read = self.source.seek(SeekFrom::Start(self.start)).and_then(|_| {
             let mut input = BufReader::with_capacity(BUFFER_BYTES, &mut self.source);
             let mut tape = Tape::reading(&mut input, self.length);
             keep(&mut tape);
-            tape.finish()
+            let left = tape.unread();
+            tape.finish().map(|()| left)
         });
         read.map_err(|error| match error.kind() {
             io::ErrorKind::InvalidData => damaged("its training state is malformed"),
@@ -103,8 +113,24 @@ impl State {
         })
     }
 
-    pub fn copy_to(&mut self, out: &mut impl Write) -> io::Result<()> {
+    /// Reads from the start, and drops what was read from the state.
+    pub fn take(&mut self, keep: impl FnOnce(&mut Tape)) -> Result<()> {
+        let left = self.read(keep)?;
+        (self.start, self.length) = (self.start + self.length - left, left);
+        Ok(())
+    }
+
+    /// Writes what `first` keeps, then the state, and then the trailer of both.
+    pub fn copy_to(&mut self, out: impl Write, first: impl FnOnce(&mut Tape)) -> io::Result<()> {
+        let (mut start, mut out) = (Vec::new(), Hashed(out, Xxh3::new()));
+        let mut tape = Tape::writing(&mut start);
+        first(&mut tape);
+        tape.finish()?;
+        out.write_all(&start)?;
         self.source.seek(SeekFrom::Start(self.start))?;
-        io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, &mut self.source), out).map(drop)
+        let source = (&mut self.source).take(self.length);
+        io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, source), &mut out)?;
+        let Hashed(mut out, hash) = out;
+        out.write_all(trailer(start.len() as u64 + self.length, &hash).as_flattened())
     }
 }

@@ -57,11 +57,18 @@ pub(crate) struct Course {
     pub tally: Tally,
     /// Whether the next leg is to take no example, and leave the final weights in the tables.
     pub is_closing: bool,
+    /// Whether the next leg is to take no example, and only step on an unfinished mini-batch.
+    pub is_flushing: bool,
 }
 
 impl Course {
     pub fn new(settings: &Settings) -> Self {
         Self { gate: Gate::new(settings), ..Self::default() }
+    }
+
+    /// Whether some examples' gradients wait for the rest of their mini-batch.
+    pub fn has_pending(&self) -> bool {
+        self.pending > 0
     }
 
     /// Keeps the tables too. None has more than `rows` rows.

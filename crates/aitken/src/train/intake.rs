@@ -6,7 +6,7 @@ use std::task::Poll;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Input, Parcel, Reader};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quoted};
 use crate::options::{Settings, Share};
 use crate::parallel::{Ahead, Relay};
 
@@ -36,6 +36,8 @@ pub(crate) struct Flow {
     pub halt: Option<Halt>,
     /// The bad records that were left out.
     pub skipped: u64,
+    /// The rows that were left out for being empty or repeating the header.
+    pub blank: u64,
     pub is_live: bool,
     /// Whether a fault halts the run, so that it can save first.
     salvages: bool,
@@ -76,6 +78,37 @@ impl Flow {
             warnings.push(format!("skipped a {noun}: {}", error()));
         }
         Ok(())
+    }
+
+    /// Decides on a record whose last line has no line end, as when its producer has died, and
+    /// returns whether to learn from it. A new label that is the start of a known one has been cut.
+    #[cold]
+    pub fn accepts_unended(
+        &mut self,
+        input: &Input,
+        label: &str,
+        known: &[String],
+        locate: impl FnOnce(Error) -> Error,
+        warnings: &mut Vec<String>,
+    ) -> bool {
+        let is_new = !known.iter().any(|known| known == label);
+        let whole = known.iter().find(|known| is_new && known.starts_with(label));
+        let cause = match whole {
+            Some(whole) => format!(
+                "the last line has no line end, and its label {} seems to be {} cut short, so its \
+                 example is left out",
+                quoted(label),
+                quoted(whole)
+            ),
+            None if input.is_pipe() => {
+                "the last line has no line end, so it may have been cut short".into()
+            }
+            None => return true,
+        };
+        let warning = Error::data(cause).remedy("check the program that wrote it, or end the line");
+        warnings.push(locate(warning).on_one_line());
+        self.skipped += u64::from(whole.is_some());
+        whole.is_none()
     }
 }
 
@@ -150,6 +183,7 @@ impl<R: Reader> Intake<R> {
             if !self.fetch()? {
                 return Ok(None);
             }
+            self.flow.blank += self.parcel.blank();
         }
         self.flow.position.records += 1;
         Ok(Some(self.flow.position.records - 1))

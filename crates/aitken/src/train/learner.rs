@@ -235,10 +235,13 @@ impl<'a, M: Model> Learner<'a, M> {
         }
     }
 
+    /// Steps on any unfinished mini-batch.
+    pub fn flush(&mut self) -> Result<()> {
+        if self.course.has_pending() { self.step(&[]) } else { Ok(()) }
+    }
+
     pub fn finish(mut self, observe: &mut dyn FnMut(Event)) -> Result<()> {
-        if self.course.pending > 0 {
-            self.step(&[])?;
-        }
+        self.flush()?;
         let Course { is_started, optimizer, tally, .. } = self.course;
         tally.trace.take(tally.seen);
         tally.trace.taken.drain(..).for_each(|snapshot| observe(Event::Snapshot(snapshot)));

@@ -199,10 +199,12 @@ pub(crate) fn run<M: Model>(
     if course.is_closing && !course.is_started {
         return Ok(());
     } else if !settings.is_cached() {
-        let is_closing = course.is_closing;
+        let (is_closing, is_flushing) = (course.is_closing, course.is_flushing);
         let mut learner = Learner::new(model, tables, settings, totals, course);
         return if is_closing {
             learner.finish(observe)
+        } else if is_flushing {
+            learner.flush()
         } else {
             stream::learn(feed, &mut learner, observe)
         };

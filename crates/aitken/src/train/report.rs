@@ -79,8 +79,10 @@ pub struct Report {
     pub examples: u64,
     /// Tokens in one pass.
     pub tokens: u64,
-    /// Bad records that one pass left out.
+    /// Records that one pass left out. With `examples`, they make up all that were read.
     pub skipped: u64,
+    /// How many of those are rows of a table that are empty or repeat its header. The rest are bad.
+    pub blank: u64,
     /// Passes made.
     pub passes: u32,
     /// The mean training loss per token in the first pass, each taken before learning from it.

@@ -127,5 +127,4 @@ class Tagger:
         if filename is None:
             sys.stdout.writelines(lines)
             return
-        with open(filename, "w", encoding="utf-8", newline="") as file:
-            file.writelines(lines)
+        _native.write_dump(os.fsdecode(filename), "".join(lines))

@@ -118,9 +118,12 @@ class BaseTrainer:
         folder = os.path.dirname(path) or "."
         if not os.path.isdir(folder):
             raise FileNotFoundError(errno.ENOENT, "the model's folder does not exist", folder)
+        if path:
+            _native.check_export(path)
         trained = self._learn(holdout)
         if path:
-            trained.save(path)
+            # As with the original, the caller may have the file open, and read the model from it.
+            trained.save(path, in_place=True)
 
     def _before_train(self) -> None:
         pass

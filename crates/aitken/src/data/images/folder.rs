@@ -1,20 +1,22 @@
 //! Folders of pictures, in which the name of a subfolder is the label of all below it.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Shape, picture};
-use crate::error::{Error, Result};
+use crate::data::Input;
+use crate::error::{Error, Result, counted};
 
 /// The net's input is chosen from this many files, and is no longer than this on either side.
 const SAMPLE: usize = 256;
 const MAX_SIDE: usize = 64;
 
-/// The kinds that cannot be read are listed too, so that they are reported and not lost in silence.
+/// A file with one of these endings is taken for a picture, and is an error if it cannot be read.
+/// Any other file is a picture if it starts as one.
 const PICTURES: [&str; 10] =
     ["png", "jpg", "jpeg", "bmp", "gif", "webp", "tif", "tiff", "heic", "avif"];
 
@@ -38,21 +40,63 @@ fn unopened(error: std::io::Error) -> Error {
     Error::io("read it", &error).remedy("check its permissions, or remove it")
 }
 
-/// The pictures below a folder, in the order of their paths, less the hidden ones.
-pub(super) fn list(folder: &Path) -> Result<Vec<Entry>> {
-    let mut entries = Vec::new();
-    walk(folder, None, &mut Vec::new(), &mut entries)?;
-    if entries.is_empty() {
-        return Err(Error::data("this folder holds no .png, .jpg or .jpeg files")
-            .in_file(folder.display())
-            .remedy("give a folder with a subfolder of images for each class, or name an array"));
+#[derive(Default)]
+struct Listing {
+    pictures: Vec<Entry>,
+    /// Files that are no pictures: how many, and the first.
+    others: Option<(usize, PathBuf)>,
+    /// Whether files with other endings are left out unread.
+    by_ending: bool,
+}
+
+impl Listing {
+    fn of(input: &Input, folder: &Path) -> Result<Self> {
+        let mut listing = Self { by_ending: input.pictures_by_ending, ..Self::default() };
+        walk(folder, None, &mut Vec::new(), &mut listing)?;
+        if listing.pictures.is_empty() {
+            return Err(Error::data("this folder holds no PNG or JPEG files")
+                .in_file(folder.display())
+                .remedy(
+                    "give a folder with a subfolder of images for each class, or name an array",
+                ));
+        }
+        Ok(listing)
     }
-    Ok(entries)
+
+    fn add(&mut self, path: PathBuf, label: Option<&Arc<str>>) {
+        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let is_named = ending.to_str().is_some_and(|ending| PICTURES.contains(&ending));
+        if is_named || (!self.by_ending && starts_as_picture(&path)) {
+            self.pictures.push(Entry { path: path.into(), label: label.cloned() });
+        } else {
+            self.others.get_or_insert((0, path)).0 += 1;
+        }
+    }
+}
+
+fn starts_as_picture(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    // Opening a named pipe would wait for its writer.
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && picture::is_picture(&magic)
+}
+
+/// The pictures below a folder, in the order of their paths, less the hidden ones.
+pub(super) fn list(input: &Input, folder: &Path) -> Result<Vec<Entry>> {
+    let Listing { pictures, others, .. } = Listing::of(input, folder)?;
+    if let Some((count, first)) = others {
+        let (count, first) = (counted(count, "file"), first.display());
+        input.warn(|| {
+            Error::data(format!("left out {count} not recognised as PNG or JPEG, such as {first}"))
+        });
+    }
+    Ok(pictures)
 }
 
 /// A hash of the pictures' names within the folder, and of their sizes.
-pub(in crate::data) fn digest(folder: &Path) -> Result<u64> {
-    Ok(list(folder)?.iter().fold(0, |hash, Entry { path, .. }| {
+pub(in crate::data) fn digest(input: &Input, folder: &Path) -> Result<u64> {
+    Ok(Listing::of(input, folder)?.pictures.iter().fold(0, |hash, Entry { path, .. }| {
         let name = path.strip_prefix(folder).unwrap_or(path).as_os_str().as_encoded_bytes();
         let size = path.metadata().map_or(0, |metadata| metadata.len());
         xxhash_rust::xxh3::xxh3_64_with_seed(name, hash ^ size)
@@ -64,7 +108,7 @@ fn walk(
     folder: &Path,
     label: Option<&Arc<str>>,
     above: &mut Vec<PathBuf>,
-    out: &mut Vec<Entry>,
+    out: &mut Listing,
 ) -> Result<()> {
     let failed = |error| {
         Error::io("list it", &error).in_file(folder.display()).remedy("check its permissions")
@@ -79,14 +123,13 @@ fn walk(
     paths.sort();
     for path in paths {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         if name.starts_with('.') {
             continue;
         } else if path.is_dir() {
             let own = String::from_iter(name.replace(['\n', '\r'], " ").nfc()).into();
             walk(&path, label.or(Some(&own)), above, out)?;
-        } else if extension.to_str().is_some_and(|extension| PICTURES.contains(&extension)) {
-            out.push(Entry { path: path.into(), label: label.cloned() });
+        } else {
+            out.add(path, label);
         }
     }
     above.pop();

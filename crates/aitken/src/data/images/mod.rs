@@ -59,7 +59,7 @@ impl ImageReader {
         labelled: bool,
         seed: Option<u64>,
     ) -> Result<Self> {
-        let list = |input: &Input| input.folder().map(folder::list).transpose();
+        let list = |input: &Input| input.folder().map(|path| folder::list(input, path)).transpose();
         let folders: Vec<_> = inputs.iter().map(list).collect::<Result<_>>()?;
         let mut entries = folders.iter().flatten().flatten();
         if let Some(entry) = entries.find(|entry| labelled && entry.label.is_none()) {

@@ -17,11 +17,22 @@ use crate::error::{Error, Result};
 pub const HEAD_EXAMPLES: usize = 256;
 
 /// A few examples.
+#[derive(Clone)]
 pub enum Block {
     /// For a CRF.
     Sentences(Vec<Tokens>),
     /// For a linear model or a net.
     Records(Records),
+}
+
+impl Block {
+    /// About the memory that it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Sentences(all) => all.iter().map(|tokens| tokens.sentence.bytes()).sum(),
+            Self::Records(records) => records.bytes(),
+        }
+    }
 }
 
 type Fetch = dyn Fn(&[usize]) -> Option<Block> + Send + Sync;
@@ -45,6 +56,18 @@ impl Supply {
         fetch: impl Fn(&[usize]) -> Option<Block> + Send + Sync + 'static,
     ) -> Self {
         Self { len, block_len: block_len.max(1), fetch: Arc::new(fetch) }
+    }
+
+    /// The same data, of which `see` is shown each block on its way.
+    pub(crate) fn watched(&self, see: impl Fn(&Block) + Send + Sync + 'static) -> Self {
+        let fetch = self.fetch.clone();
+        Self::new(self.len, self.block_len, move |numbers| fetch(numbers).inspect(&see))
+    }
+
+    /// Data of the same length that gives these blocks in turn, whatever is asked for.
+    pub(crate) fn replaying(&self, blocks: Vec<Block>) -> Self {
+        let blocks = std::sync::Mutex::new(blocks.into_iter());
+        Self::new(self.len, self.block_len, move |_| blocks.lock().ok()?.next())
     }
 
     pub(super) fn len(&self) -> Option<usize> {

@@ -75,6 +75,20 @@ impl Records {
         self.numbers.len()
     }
 
+    /// About the memory that they take.
+    pub(super) fn bytes(&self) -> usize {
+        let column = |cells: &Cells| match cells {
+            Cells::Numbers(numbers) => 8 * numbers.len(),
+            Cells::Words(codes, _) => (0..codes.len()).map(|row| 28 + cells.spell(row).len()).sum(),
+        };
+        let values = match &self.values {
+            Values::Dense { values, .. } => 8 * values.len(),
+            Values::Sparse { values, .. } => 12 * values.len(),
+            Values::Table(_, columns) => columns.iter().map(column).sum(),
+        };
+        values + 32 * self.len()
+    }
+
     pub(in crate::data) fn label(&self, row: usize) -> Cow<'_, str> {
         self.labels.as_ref().map_or("".into(), |(labels, _)| labels.spell(row))
     }

@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
+use memchr::memchr2;
+
 use super::chunk::records;
-use crate::data::breaks::{Breaks, closing_quote};
+use crate::data::breaks::Breaks;
+use crate::data::grid::{Grid, closing_quote};
 use crate::error::{Error, Result, quoted};
 use crate::options::RowFormat;
 
@@ -17,8 +20,19 @@ const TITLE_ROWS: usize = 50;
 pub(super) struct Dialect {
     /// A space stands for any run of blanks.
     pub delimiter: u8,
-    /// Whether a cell may be in double quotes. Many TSV files hold quotes as plain text.
-    pub quotes: bool,
+    pub quotes: Quotes,
+    /// How many cells a row has, or 0 if that is not known yet.
+    pub columns: usize,
+}
+
+/// What a double quote at the start of a cell means. Many TSV files hold quotes as plain text.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Quotes {
+    Text,
+    /// It opens a quoted cell.
+    Quote,
+    /// It opens a quoted cell, unless that would be malformed or would take in other cells.
+    Either,
 }
 
 /// Whether a cell says that a number is missing.
@@ -29,9 +43,25 @@ pub(crate) fn is_missing(cell: &str) -> bool {
 impl Dialect {
     /// The dialect with this delimiter that suits the first rows.
     pub fn with(delimiter: u8, text: &[u8]) -> Self {
-        let sound =
-            || Self { delimiter, quotes: true }.rows(text).take(SAMPLE_ROWS).all(|row| row.is_ok());
-        Self { delimiter, quotes: !delimiter.is_ascii_whitespace() || sound() }
+        let quoted = Self { delimiter, quotes: Quotes::Quote, columns: 0 };
+        let quoted = Self { columns: quoted.usual_count(text).0, ..quoted };
+        if !delimiter.is_ascii_whitespace() {
+            return quoted;
+        }
+        if quoted.rows(text).take(SAMPLE_ROWS).any(|row| row.is_err()) {
+            return Self { quotes: Quotes::Text, ..quoted };
+        }
+        // Only a program that quotes its cells doubles a quote, or writes a line that is no row.
+        let either = Self { quotes: Quotes::Either, ..quoted };
+        let needs_quotes = |record: &[u8]| {
+            record.windows(2).any(|pair| pair == b"\"\"") || memchr2(b'\n', b'\r', record).is_some()
+        };
+        let mut sample = records(text, either.breaks()).take(SAMPLE_ROWS);
+        if delimiter == b' ' || sample.any(|record| needs_quotes(&text[record])) {
+            quoted
+        } else {
+            either
+        }
     }
 
     /// The dialect that cuts these rows most evenly. `format` is the user's choice, if any.
@@ -94,14 +124,19 @@ impl Dialect {
         row
     }
 
-    pub fn breaks(self, columns: usize) -> Breaks {
-        let rows = Breaks::Rows { delimiter: self.delimiter, columns, trust: 4 << 10 };
-        if self.quotes && self.delimiter != b' ' { rows } else { Breaks::Lines }
+    pub fn grid(self) -> Grid {
+        let Self { delimiter, quotes, columns } = self;
+        Grid { delimiter, columns, doubts_quotes: quotes == Quotes::Either }
+    }
+
+    pub fn breaks(self) -> Breaks {
+        let has_line_ends = self.quotes != Quotes::Text && self.delimiter != b' ';
+        if has_line_ends { Breaks::Rows(self.grid()) } else { Breaks::Lines }
     }
 
     /// The cells of each row of some text.
     pub fn rows(self, text: &[u8]) -> impl Iterator<Item = Result<Vec<String>>> {
-        records(text, self.breaks(0)).map(move |record| {
+        records(text, self.breaks()).map(move |record| {
             let (record, mut cells) = (String::from_utf8_lossy(&text[record]), Vec::new());
             self.split(&record, |_, cell| {
                 cells.push(cell.to_owned());
@@ -128,13 +163,10 @@ impl Dialect {
         let skip_spaces = |at: usize| at + bytes[at..].iter().take_while(|&&b| b == b' ').count();
         for index in 0.. {
             at = skip_spaces(at);
-            if self.quotes && bytes.get(at) == Some(&b'"') {
-                let end = closing_quote(bytes, at).ok_or_else(|| bad_quote(&record[at..]))?;
-                let (start, cell) = (at, record[at + 1..end - 1].trim_ascii());
-                at = if self.delimiter == b' ' { end } else { skip_spaces(end) };
-                if bytes.get(at).is_some_and(|&byte| byte != self.delimiter) {
-                    return Err(bad_quote(&record[start..]));
-                }
+            let is_quoted = self.quotes != Quotes::Text && bytes.get(at) == Some(&b'"');
+            if is_quoted && let Some((close, end)) = self.quoted_cell(record, at)? {
+                let cell = record[at + 1..close - 1].trim_ascii();
+                at = end;
                 let doubled = cell.contains('"');
                 visit(
                     index,
@@ -152,6 +184,24 @@ impl Dialect {
             at += 1;
         }
         unreachable!("a record has an end")
+    }
+
+    /// For a cell that starts with a quote at `at`: the offset after its closing quote, and its
+    /// end. `None` if the quote is plain text.
+    #[inline(always)]
+    fn quoted_cell(self, record: &str, at: usize) -> Result<Option<(usize, usize)>> {
+        let bytes = record.as_bytes();
+        let ends = closing_quote(bytes, at).and_then(|close| {
+            let spaces = bytes[close..].iter().take_while(|&&byte| byte == b' ').count();
+            let end = if self.delimiter == b' ' { close } else { close + spaces };
+            bytes.get(end).is_none_or(|&byte| byte == self.delimiter).then_some((close, end))
+        });
+        let joins_cells =
+            |close: usize| bytes[at..close].contains(&self.delimiter) && self.grid().is_row(bytes);
+        match self.quotes {
+            Quotes::Either => Ok(ends.filter(|&(close, _)| !joins_cells(close))),
+            _ => ends.map(Some).ok_or_else(|| bad_quote(&record[at..])),
+        }
     }
 }
 

@@ -8,8 +8,8 @@ use hashbrown::HashMap;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::numbers::{self, MAX_VALUE};
-use super::table::Table;
-use super::{DIRECT, Rows, Schema, libsvm, supplied, vw};
+use super::table::{RecordKind, Table};
+use super::{DIRECT, Rows, Schema, doubts, libsvm, supplied, vw};
 use crate::data::breaks::Breaks;
 use crate::data::encoding::{Charset, not_utf8};
 use crate::data::lines::count_lines;
@@ -105,17 +105,21 @@ impl Source {
     }
 }
 
-/// Each record that is not blank, without its line end or any byte-order mark.
-pub(super) fn records(text: &[u8], breaks: Breaks) -> impl Iterator<Item = Range<usize>> {
+/// Each record, without its line end or any byte-order mark.
+fn all_records(text: &[u8], breaks: Breaks) -> impl Iterator<Item = Range<usize>> {
     let mut next = 0;
-    let all = std::iter::from_fn(move || {
+    std::iter::from_fn(move || {
         let start = Some(next).filter(|&start| start < text.len())?;
-        next = breaks.next(text, start).unwrap_or(text.len());
+        next = breaks.next_in_whole(text, start).unwrap_or(text.len());
         let record = &text[start..next];
         let end = record.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |at| at + 1);
         Some(start + if record.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 }..start + end)
-    });
-    all.filter(|record| !text[record.clone()].iter().all(u8::is_ascii_whitespace))
+    })
+}
+
+/// Each record that is not blank.
+pub(super) fn records(text: &[u8], breaks: Breaks) -> impl Iterator<Item = Range<usize>> {
+    all_records(text, breaks).filter(|record| !text[record.clone()].trim_ascii().is_empty())
 }
 
 #[derive(Default)]
@@ -130,6 +134,12 @@ pub(crate) struct Chunk {
     pub rows: Rows,
     /// Why its block could not be read.
     failure: Option<Error>,
+    /// The rows of labelled data that are empty or repeat the header, and so are not in `rows`.
+    blank: u64,
+    /// Each with the offset of its record.
+    warnings: Vec<(usize, Error)>,
+    /// The offset of a last line that has no line end.
+    unended: Option<usize>,
 }
 
 impl Parcel for Chunk {
@@ -137,6 +147,8 @@ impl Parcel for Chunk {
 
     /// Fills in the rows. A malformed one holds its error.
     fn parse(&mut self) {
+        (self.blank, self.unended) = (0, None);
+        self.warnings.clear();
         let Some(source) = self.source.as_deref() else { return self.rows.clear(0) };
         let (syntax, rows) = (&*source.syntax, &mut self.rows);
         rows.clear(syntax.schema.width());
@@ -149,10 +161,13 @@ impl Parcel for Chunk {
             Ok(start) => self.start = start,
             Err(error) => return self.failure = Some(error.in_file(&source.input)),
         }
+        let is_unended =
+            self.start.is_some_and(|start| source.plan.lacks_line_end(start, &self.text));
         source.charset.mend(&mut self.text);
+        let has_quotes = source.table.is_some() && memchr::memchr(b'"', &self.text).is_some();
         let length = self.text.len();
         self.text.extend_from_slice(&PADDING);
-        let (text, records) = (&self.text[..], records(&self.text[..length], source.breaks()));
+        let (text, records) = (&self.text[..], all_records(&self.text[..length], source.breaks()));
         let mut finish = |at: usize, parse: &mut dyn FnMut(&mut Rows) -> Result<()>| {
             rows.begin(at);
             let error = parse(rows).err();
@@ -161,11 +176,38 @@ impl Parcel for Chunk {
         let mut scratch = vw::Scratch::default();
         for record in records {
             let line = &text[record.clone()];
+            if is_unended && !line.is_empty() {
+                self.unended = Some(record.start);
+            }
             match (&source.table, syntax.schema.format) {
-                (Some(table), _) if table.leaves_out(line) => {}
-                (Some(table), _) => {
-                    finish(record.start, &mut |rows| table.parse(syntax, &syntax.text(line)?, rows))
-                }
+                (Some(table), _) => match table.kind_of(line) {
+                    RecordKind::Gap => {}
+                    RecordKind::Empty | RecordKind::Header if syntax.labelled => self.blank += 1,
+                    RecordKind::Empty => {
+                        finish(record.start, &mut |rows| table.parse_empty(syntax, rows))
+                    }
+                    RecordKind::Header if table.has_numbers() => {
+                        self.warnings.push((record.start, doubts::repeated_header()));
+                        finish(record.start, &mut |rows| table.parse_empty(syntax, rows));
+                    }
+                    RecordKind::Header | RecordKind::Row => {
+                        let more_lines = if has_quotes { count_lines(line) } else { 0 };
+                        if more_lines > 0 && table.may_hide_rows(line) {
+                            self.warnings.push((record.start, doubts::hidden_rows(more_lines)));
+                        }
+                        finish(record.start, &mut |rows| {
+                            let parsed =
+                                syntax.text(line).and_then(|text| table.parse(syntax, &text, rows));
+                            parsed.map_err(|error| match more_lines {
+                                0 => error,
+                                _ => error.noting(format_args!(
+                                    "the row runs on over {more_lines} more lines"
+                                )),
+                            })
+                        })
+                    }
+                },
+                _ if line.trim_ascii().is_empty() => {}
                 (None, RowFormat::Vw) => finish(record.start, &mut |rows| {
                     vw::parse(syntax, &syntax.text(line)?, &mut scratch, rows)
                 }),
@@ -180,7 +222,16 @@ impl Parcel for Chunk {
     }
 
     fn check_read(&mut self) -> Result<()> {
+        for (at, warning) in std::mem::take(&mut self.warnings) {
+            if let Some(source) = &self.source {
+                source.input.warn(|| self.locate_at(warning, at));
+            }
+        }
         self.failure.take().map_or(Ok(()), Err)
+    }
+
+    fn blank(&self) -> u64 {
+        self.blank
     }
 
     #[inline(always)]
@@ -196,7 +247,18 @@ impl Parcel for Chunk {
 impl Chunk {
     /// Says in an error which file and line a row is from.
     pub fn locate(&self, error: Error, row: usize) -> Error {
-        let (Some(source), at) = (&self.source, self.rows.heads[row].at) else { return error };
+        self.locate_at(error, self.rows.heads[row].at)
+    }
+
+    /// The input of a row that is its last line, and has no line end.
+    #[inline]
+    pub fn unended(&self, row: usize) -> Option<&Input> {
+        let is_last = self.unended? == self.rows.heads[row].at;
+        self.source.as_ref().filter(|_| is_last).map(|source| &source.input)
+    }
+
+    fn locate_at(&self, error: Error, at: usize) -> Error {
+        let Some(source) = &self.source else { return error };
         if let Some(records) = &self.supplied {
             return records.locate(error, at, &source.input);
         }

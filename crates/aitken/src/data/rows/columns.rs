@@ -161,7 +161,6 @@ pub(super) fn detect(
             && is_header(&(at + 1))
     };
     if let Some(at) = header.filter(is_title) {
-        doubts.push(doubts::title(&all[at + 1]));
         header = Some(at + 1);
     }
     let (names, rows): (_, Vec<_>) = match header {

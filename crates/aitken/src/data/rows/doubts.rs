@@ -4,18 +4,28 @@ use hashbrown::HashSet;
 
 use super::columns::{is_number, is_word};
 use super::schema::{Column, Role};
-use crate::error::quoted;
+use crate::error::{Error, quoted};
 
 /// Among fewer rows, a value that comes only once says nothing.
 pub(super) const ENOUGH_ROWS: usize = 20;
 
-/// For a header that stands right under another.
-pub(super) fn title(header: &[String]) -> String {
-    format!(
-        "the row {} is read as the header, and the one above it as a title: if that is the \
-         header, give --header on",
-        quoted(&header.join(","))
-    )
+/// For a header that stands under what could be a row.
+pub(super) fn title() -> Error {
+    Error::data("this line is read as the header, and all above it is left out as a title")
+        .remedy("if the first line is the header, train with --header on")
+}
+
+/// For a record whose quoted cell takes in lines that look like rows.
+pub(super) fn hidden_rows(lines: u64) -> Error {
+    Error::data(format!(
+        "a quoted cell runs on over {lines} more lines that look like rows, and all are read as one row"
+    ))
+    .remedy("if the quote is plain text, put its cell in quotes and write the quote as two")
+}
+
+/// For the header's repeat in a table that is being answered.
+pub(super) fn repeated_header() -> Error {
+    Error::data("this row repeats the header, and gets the answer of a row with no values")
 }
 
 /// For the labels of a table without a header.

@@ -9,7 +9,7 @@ use super::cells::Dialect;
 use super::chunk::{Chunk, Source, Syntax, records};
 use super::detect::{self, FirstRows};
 use super::table::Table;
-use super::{Schema, columns, supplied, vw};
+use super::{Schema, columns, doubts, supplied, vw};
 use crate::data::arrays::is_array;
 use crate::data::breaks::Breaks;
 use crate::data::encoding::Charset;
@@ -73,7 +73,9 @@ impl Start {
     /// The bytes of the first `count` records.
     fn length(&self, count: usize, breaks: Breaks) -> usize {
         let last = records(&self.raw, breaks).take(count).last();
-        last.map_or(0, |record| breaks.next(&self.raw, record.start).unwrap_or(self.raw.len()))
+        last.map_or(0, |record| {
+            breaks.next_in_whole(&self.raw, record.start).unwrap_or(self.raw.len())
+        })
     }
 }
 
@@ -107,6 +109,9 @@ impl RowFile {
         if let Records::Text(lines) = &mut records {
             let (breaks, raw) = (source.breaks(), &start.raw);
             lines.skip(start.length(top, breaks));
+            if source.table.as_ref().is_some_and(|table| table.has_doubtful_title) {
+                opening.input.warn(|| doubts::title().at_line(lines.number()));
+            }
             source.plan =
                 lines.scatter(opening, breaks, raw.len() / (count_lines(raw) as usize + 1));
         }
@@ -217,7 +222,7 @@ impl RowFile {
             charset: start.charset,
             table: dialect.map(|own| Table::new(schema, own).study(&start.text, top, commas)),
         };
-        let body = dialect.map_or(0, |own| start.length(top, own.breaks(0)));
+        let body = dialect.map_or(0, |own| start.length(top, own.breaks()));
         let mut parse = |schema: &Schema| {
             if let Records::Supplied(_, head) = &records {
                 return supplied::head(&source(schema).syntax, head);

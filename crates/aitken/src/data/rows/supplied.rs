@@ -1,7 +1,7 @@
 //! Rows that another program supplies. Column j of a matrix is the feature that an array has at j,
 //! and that LIBSVM data has at the index j + `first_index`.
 
-use super::cells::Dialect;
+use super::cells::{Dialect, Quotes};
 use super::chunk::Syntax;
 use super::numbers::{self, MAX_VALUE};
 use super::parsed::{DIRECT, Rows};
@@ -65,7 +65,8 @@ pub(super) fn convert(syntax: &Syntax, records: &Records, limit: usize, rows: &m
 }
 
 fn table(syntax: &Syntax, values: &Values) -> Result<Table> {
-    let table = Table::new(&syntax.schema, Dialect { delimiter: b',', quotes: true });
+    let dialect = Dialect { delimiter: b',', quotes: Quotes::Quote, columns: 0 };
+    let table = Table::new(&syntax.schema, dialect);
     match values {
         Values::Table(names, _) => table.supplied(syntax, Some(names), names.len()),
         Values::Dense { shape, .. } => table.supplied(syntax, None, shape.iter().product()),

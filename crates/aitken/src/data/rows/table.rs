@@ -10,7 +10,7 @@ use super::notation::Notation;
 use super::numbers;
 use super::parsed::{Part, Rows};
 use super::schema::{Role, Schema};
-use crate::data::breaks::Breaks;
+use crate::data::breaks::{Breaks, is_line_end};
 use crate::error::{Error, Result, counted, quoted};
 use crate::features::Key;
 
@@ -47,6 +47,22 @@ pub(super) struct Table {
     assumed: Notation,
     /// As it is written, or empty.
     header: Vec<u8>,
+    /// Whether the file puts a space after each delimiter.
+    is_spaced: bool,
+    /// Whether a row above the header has the cells of a row of data.
+    pub has_doubtful_title: bool,
+}
+
+/// What a record of a table is.
+#[derive(PartialEq)]
+pub(super) enum RecordKind {
+    /// A blank line that stands for no row.
+    Gap,
+    /// A row all of whose cells are empty.
+    Empty,
+    /// The header again.
+    Header,
+    Row,
 }
 
 pub(super) fn same_name(a: &str, b: &str) -> bool {
@@ -66,22 +82,74 @@ impl Table {
         });
         let trained = schema.decimal_commas.filter(|_| dialect.delimiter == schema.delimiter);
         let assumed = Notation::assumed(dialect.delimiter, trained);
-        Self { dialect, uses: uses.collect(), assumed, header: Vec::new() }
+        Self {
+            dialect,
+            uses: uses.collect(),
+            assumed,
+            header: Vec::new(),
+            is_spaced: false,
+            has_doubtful_title: false,
+        }
     }
 
     /// Notes how a file that starts with `text` writes numbers, and the header that ends `top` records.
     pub fn study(mut self, text: &[u8], top: usize, commas: Option<bool>) -> Self {
+        self.dialect.columns = self.uses.len();
         let rows: Vec<_> = self.dialect.rows(text).skip(top).flatten().collect();
         let found = Notation::of_columns(&rows, self.uses.len(), self.assumed, commas);
         self.uses.iter_mut().zip(found).for_each(|(used, notation)| used.notation = notation);
-        let header = records(text, self.breaks()).take(top).last();
-        Self { header: header.map_or(Vec::new(), |header| text[header].to_vec()), ..self }
+        let header = records(text, self.breaks()).take(top).last().map(|header| &text[header]);
+        let first = records(text, Breaks::Lines).nth(top.saturating_sub(1)).map(|line| &text[line]);
+        let unquoted = first.unwrap_or_default().split(|&byte| byte == b'"').step_by(2);
+        self.is_spaced = unquoted.into_iter().any(|part| self.has_spaced_delimiter(part));
+        let is_row = |row: Vec<String>| {
+            let filled = row.iter().filter(|cell| !cell.is_empty()).count();
+            row.len() == self.uses.len() && filled >= row.len().min(2)
+        };
+        self.has_doubtful_title =
+            self.dialect.rows(text).take(top.saturating_sub(1)).flatten().any(is_row);
+        Self { header: header.unwrap_or_default().to_vec(), ..self }
     }
 
-    /// Whether a record is an empty row, or the header again.
+    fn has_spaced_delimiter(&self, text: &[u8]) -> bool {
+        text.windows(2).any(|pair| pair == [self.dialect.delimiter, b' '])
+    }
+
     #[inline]
-    pub fn leaves_out(&self, record: &[u8]) -> bool {
-        self.dialect.is_empty(record) || record == self.header
+    pub fn kind_of(&self, record: &[u8]) -> RecordKind {
+        if !self.dialect.is_empty(record) {
+            return if record == self.header { RecordKind::Header } else { RecordKind::Row };
+        }
+        // In a table of one column, a blank line is all that an empty row can be.
+        let tabs = record.iter().filter(|&&byte| byte == b'\t').count();
+        let has_cells = self.uses.len() == 1
+            || (self.dialect.delimiter == b'\t' && tabs + 1 >= self.uses.len());
+        if record.trim_ascii().is_empty() && !has_cells {
+            RecordKind::Gap
+        } else {
+            RecordKind::Empty
+        }
+    }
+
+    /// Whether a word cannot be the value of every column.
+    pub fn has_numbers(&self) -> bool {
+        self.uses.iter().any(|used| used.role == Role::Number)
+    }
+
+    /// Whether a record has several lines, most of which look like rows of their own. Unlike
+    /// delimiters, the commas of a sentence have a space after them.
+    pub fn may_hide_rows(&self, record: &[u8]) -> bool {
+        let lines = || record.split(|&byte| is_line_end(byte)).filter(|line| !line.is_empty());
+        let is_row = |line: &&[u8]| {
+            let is_prose = !self.is_spaced && self.dialect.delimiter != b'\t';
+            self.dialect.grid().is_row(line) && !(is_prose && self.has_spaced_delimiter(line))
+        };
+        2 * lines().skip(1).filter(is_row).count() >= lines().count()
+    }
+
+    /// Fills in a row all of whose values are missing.
+    pub fn parse_empty(&self, syntax: &Syntax, rows: &mut Rows) -> Result<()> {
+        self.uses.iter().try_for_each(|used| take_cell(syntax, used, "", "", rows))
     }
 
     /// For any other file, which starts with `text`. Returns the records up to the end of any header
@@ -208,7 +276,7 @@ impl Table {
     }
 
     pub fn breaks(&self) -> Breaks {
-        self.dialect.breaks(self.uses.len())
+        self.dialect.breaks()
     }
 
     pub fn parse(&self, syntax: &Syntax, record: &str, rows: &mut Rows) -> Result<()> {
