@@ -126,13 +126,19 @@ fn tables_are_read_as_spreadsheets_write_them() {
         "prix;qualité;label\n1.250,5;très;été\n2,25;NA;hiver\nnull;bon;été\n1.000.000;bon;hiver\n",
         "prix\tqualité\tlabel\n1 250,5\ttrès\tété\t\n2,25\t?\thiver\n\tbon\tété\n1 000 000\tbon\thiver\n",
         &TABLE.replace("1250.5", "\"1,250.5\"").replace("1000000", "\"1,000,000\""),
-        &format!("Prices,,\n,,\nAs of today\n{}", TABLE.replace("été\n", "été\n,,\n")),
-        &TABLE.replace("été\n", "\"été\"\t\n\"\",\"\",\"\"\n"),
+        &format!("Prices,,\n,,\nAs of today\n{TABLE}"),
+        &TABLE.replace("été\n", "\"été\"\t\n"),
         &TABLE.replace(',', "\t").replace("label", "label\t"),
         &format!("sep=,\n{}", TABLE.replace('\n', ",\n")),
-        &TABLE.replace("2.25", "prix,qualité,label\n2.25"),
     ] {
         assert_eq!(answers(&folder, "linear", saved, ""), expected, "{saved}");
+    }
+    // These rows change no model, though `predict` answers each of them.
+    for row in [",,", "\"\",\"\",\"\"", "prix,qualité,label"] {
+        folder.write("saved", TABLE.replace("2.25", &format!("{row}\n2.25")));
+        let said = folder.run("train linear saved -o own").err;
+        assert!(said.contains("as repeats of the header: 1."), "{said}");
+        assert!(folder.bytes("own") == folder.bytes("m"), "{row}");
     }
 }
 

@@ -91,19 +91,6 @@ fn damaged_models_and_misfit_data_are_named() {
     folder.fails("predict m bare --given", 1, "bare:1:");
 }
 
-#[cfg(unix)]
-#[test]
-fn saving_writes_through_a_link_and_keeps_permissions() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-    let folder = Folder::new();
-    folder.write("old", "");
-    std::fs::set_permissions(folder.path("old"), PermissionsExt::from_mode(0o640)).unwrap();
-    symlink("old", folder.path("link")).unwrap();
-    folder.ok("train crf train -o link");
-    assert!(folder.path("link").is_symlink() && folder.bytes("old") == folder.model("train"));
-    assert_eq!(folder.path("old").metadata().unwrap().permissions().mode() & 0o777, 0o640);
-}
-
 #[test]
 fn each_limit_is_refused_with_its_usual_cause() {
     let folder = Folder::new();

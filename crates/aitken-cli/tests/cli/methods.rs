@@ -111,10 +111,10 @@ fn a_report_is_one_page_in_which_names_stay_text() {
 #[test]
 fn a_report_overwrites_no_file_of_its_run() {
     let folder = Folder::new();
-    for (name, cause) in
-        [("train", "overwrite"), ("./new", "overwrite"), ("absent/page", "cannot be written")]
+    for (name, code, cause) in
+        [("train", 2, "overwrite"), ("./new", 2, "overwrite"), ("absent/page", 1, "does not exist")]
     {
-        folder.fails(&format!("train crf train -o new --report {name}"), 2, cause);
+        folder.fails(&format!("train crf train -o new --report {name}"), code, cause);
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod bounds;
 mod checkpoints;
-mod data;
+pub mod data;
 #[cfg(unix)]
 mod live;
 mod merge;

@@ -42,6 +42,11 @@ impl Folder {
         std::fs::write(self.path(name), bytes).unwrap();
     }
 
+    /// Removes a file, if it is there.
+    pub fn remove(&self, name: &str) {
+        drop(std::fs::remove_file(self.path(name)));
+    }
+
     pub fn bytes(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
     }

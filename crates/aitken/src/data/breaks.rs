@@ -44,8 +44,9 @@ impl Breaks {
     pub(super) fn leaves_cell_open(self, block: &[u8]) -> bool {
         let Self::Rows(grid) = self else { return false };
         let whole = self.last(block).unwrap_or(0);
-        // A stray quote is told by the line after it, which the block may lack.
-        whole < block.len() && !(grid.doubts_quotes && grid.is_row(&block[whole..]))
+        let first_line = &block[whole..line_end(block, whole).unwrap_or(block.len())];
+        // A stray quote is recognised by the rows after it, which the block may lack.
+        whole < block.len() && !(grid.doubts_quotes && grid.is_row(first_line))
     }
 
     /// The end of the record that starts at `from`, with its line end.

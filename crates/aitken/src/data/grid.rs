@@ -1,8 +1,8 @@
 //! Where the rows of a table end, given that a quoted cell may hold line ends.
 //!
 //! A stray quote at the start of a cell would take all lines up to the next quote into that cell.
-//! So a quote opens no cell if its own line and the next both look like whole rows, and either it is
-//! never properly closed or the table is a TSV file that shows no other need of quotes.
+//! So a quote opens no cell if its own line and one that it would take in both look like whole rows,
+//! and either it is never properly closed or the table is a TSV file with no other need of quotes.
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr2};
 
@@ -98,11 +98,18 @@ impl Grid {
         if !is_cut && !self.is_row(&bytes[start.unwrap_or(0)..end]) {
             return Some(false);
         }
-        let next = end + bytes[end..].iter().take_while(|&&byte| is_line_end(byte)).count();
-        let next_end = line_end(bytes, next).or((extent == Extent::Whole).then_some(bytes.len()))?;
-        let line = &bytes[next..next_end];
-        // A line that starts with a tab is more likely indented text than a row.
-        let is_indented = !is_malformed && line.starts_with(b"\t");
-        Some(line.is_empty() || (self.is_row(line) && !is_indented))
+        let mut next = past(bytes, end);
+        while next < close.unwrap_or(bytes.len()) {
+            let is_last = extent == Extent::Whole;
+            let line = &bytes[next..line_end(bytes, next).or(is_last.then_some(bytes.len()))?];
+            // With two columns, text that is indented by a tab would pass for a row.
+            let is_indented = self.columns == 2 && line.starts_with(b"\t");
+            if self.is_row(line) && !is_indented {
+                return Some(true);
+            }
+            next += line.len();
+        }
+        // If nothing follows, its line is all that the row could be.
+        (close.is_some() || is_malformed).then(|| bytes[end..].trim_ascii().is_empty())
     }
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::data::{Form, draw, model_of};
-use crate::support::{Folder, assert_alike};
+use crate::support::{Folder, assert_alike, number};
 
 fn cut_and_resume(form: Form, flags: &str, cuts: &[usize], total: usize) {
     let folder = Folder::new();
@@ -15,6 +15,7 @@ fn cut_and_resume(form: Form, flags: &str, cuts: &[usize], total: usize) {
     for &cut in cuts {
         let [a, b] =
             [("a", 0..cut), ("b", cut..total)].map(|part| form.write(&folder, part.0, part.1));
+        folder.remove("m");
         let first = train(&a, &format!("-o m --shuffle off --checkpoint-every 700 {flags}"));
         train(&a, &format!("-o plain --shuffle off {flags}"));
         assert!(model_of(&folder.bytes("m")) == folder.bytes("plain"), "{form:?} {flags} {cut}");
@@ -65,16 +66,45 @@ fn one_example_at_a_time_gives_the_same_model() {
     assert!(model_of(&folder.bytes("m")) == folder.bytes("whole"));
 }
 
-/// Kills a run soon after its first checkpoint.
-fn kill_midway(folder: &Folder, command: &str, delay: usize) {
-    drop(std::fs::remove_file(folder.path("m")));
-    let mut child = folder.command(command).spawn().unwrap();
-    while !folder.path("m").exists() && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(Duration::from_millis(1));
+/// Kills a run soon after its first checkpoint, and returns the examples that the last one has.
+/// A run that reaches its `total` first is started again, and killed sooner.
+fn kill_midway(folder: &Folder, command: &str, total: usize, delay: usize) -> u64 {
+    for delay in [delay, delay / 4, 0, 0, 0] {
+        folder.remove("m");
+        let mut child = folder.command(command).spawn().unwrap();
+        while !folder.path("m").exists() && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        std::thread::sleep(Duration::from_millis(delay as u64));
+        child.kill().unwrap();
+        let was_killed = !child.wait().unwrap().success();
+        let learned = folder.json("inspect m")["examples"].as_u64().unwrap();
+        if was_killed && learned < total as u64 {
+            return learned;
+        }
     }
-    std::thread::sleep(Duration::from_millis(delay as u64));
-    child.kill().unwrap();
-    child.wait().unwrap();
+    panic!("{command} always ended before it was killed");
+}
+
+#[test]
+fn predictions_have_one_answer_for_each_example_after_a_kill() {
+    for (form, count, flags) in [
+        (Form::Table, 300_000, ""),
+        (Form::Amounts, 200_000, ""),
+        (Form::Sentences, 40_000, ""),
+        (Form::Images, 4000, "--net small"),
+    ] {
+        let folder = Folder::new();
+        let train =
+            format!("train {} {} {flags}", form.kind(), form.write(&folder, "data", 0..count));
+        folder.ok(&format!("{train} -o whole --predictions expected"));
+        let command = format!("{train} -o m --predictions p --checkpoint-every {}", count / 5 + 1);
+        kill_midway(&folder, &command, count, 20);
+        // Whatever the kill has left after the checkpoint's lines, there is now some.
+        folder.write("p", folder.text("p") + "unfinished");
+        folder.ok(&format!("{command} --resume m"));
+        assert!(folder.bytes("p") == folder.bytes("expected"), "{form:?}");
+    }
 }
 
 #[test]
@@ -93,8 +123,8 @@ fn a_killed_run_goes_on_where_its_checkpoint_stopped() {
                 format!("train {} {} --shuffle {shuffle} {flags}", form.kind(), data.join(" "));
             folder.ok(&format!("{plain} -o whole"));
             let command = format!("{plain} -o m --checkpoint-every {}", count / 3);
-            kill_midway(&folder, &command, draw(count, shuffle.len(), 100));
-            let learned = folder.json("inspect m")["examples"].as_u64().unwrap();
+            let learned =
+                kill_midway(&folder, &command, 2 * count, draw(count, shuffle.len(), 100));
             let rest = folder.json(&format!("{command} --resume m --threads 1"))["examples"]
                 .as_u64()
                 .unwrap();
@@ -114,7 +144,7 @@ fn a_killed_run_goes_on_where_its_checkpoint_stopped() {
 fn a_resumed_run_notices_other_files_and_other_options() {
     let (folder, text) = (Folder::new(), Form::Sparse.text(0..200_000));
     folder.write("data", &text);
-    kill_midway(&folder, "train linear data -o m --shuffle off --checkpoint-every 100", 0);
+    kill_midway(&folder, "train linear data -o m --shuffle off --checkpoint-every 100", 200_000, 0);
     let checkpoint = folder.bytes("m");
     folder.fails("train linear data -o m --resume m --eta0 1", 2, "--eta0 differs");
     folder.fails("train linear data data -o m --resume m", 1, "list of files has changed");
@@ -179,10 +209,11 @@ fn what_cannot_go_with_a_stream_is_refused() {
     }
 }
 
-/// Each fixture has had 40 examples. Its `.out` is what it predicted after 40 more.
+/// Each fixture has had 40 examples, and its `.out` is what its model predicts. The weights
+/// after further examples are not pinned, since the step rule may improve.
 /// Never write these fixtures again; add new ones with each version of the state.
 #[test]
-fn stored_checkpoints_resume_as_they_did() {
+fn stored_checkpoints_predict_as_they_did_and_go_on_from_all_that_they_read() {
     for (name, form) in [
         ("c1-crf", Form::Sentences),
         ("c1-linear", Form::Table),
@@ -190,17 +221,28 @@ fn stored_checkpoints_resume_as_they_did() {
         ("c1-head", Form::Table),
         ("c1-cnn", Form::Images),
     ] {
-        let folder = Folder::new();
+        let (folder, kind) = (Folder::new(), form.kind());
         for part in ["model", "out"] {
             folder.copy(&format!("tests/fixtures/{name}.{part}"), part);
         }
-        let more = form.write(&folder, "more", 40..80);
-        assert_eq!(
-            folder.run(&format!("train {} {more} -o m --resume model -q", form.kind())).err,
-            ""
-        );
         form.write(&folder, "new", 90..94);
-        assert_alike(&folder.ok("predict m new --probabilities"), &folder.text("out"), name);
+        assert_alike(&folder.ok("predict model new --probabilities"), &folder.text("out"), name);
+
+        // These two hold no waiting examples, so their states alone must give the same model.
+        if matches!(name, "c1-crf" | "c1-linear") {
+            let bad = if form == Form::Table { "size,colour,label\n1,red,\n" } else { "a b\nc\n" };
+            folder.write("none", bad);
+            folder.ok(&format!("train {kind} none -o same --resume model --skip-bad-lines"));
+            assert_alike(&folder.ok("predict same new --probabilities"), &folder.text("out"), name);
+        }
+
+        let more = form.write(&folder, "more", 40..80);
+        assert_eq!(folder.run(&format!("train {kind} {more} -o m --resume model -q")).err, "");
+        assert_eq!(folder.json("inspect m")["examples"], 80, "{name}");
+        let old = form.write(&folder, "old", 0..40);
+        let accuracy =
+            |model: &str| number(&folder.json(&format!("eval {model} {old}"))["accuracy"]);
+        assert!(accuracy("m") >= accuracy("model") - 0.1, "{name}");
     }
 }
 

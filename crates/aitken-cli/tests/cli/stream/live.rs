@@ -1,11 +1,14 @@
 //! Pipes that stay open. Each wait is for something that must happen with no further input.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdin, Command};
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::sync::{Arc, Once};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use signal_hook::consts::SIGINT;
 
 use super::data::{Form, model_of};
 use crate::cnn::drawing;
@@ -19,7 +22,17 @@ struct Running {
 
 impl Running {
     fn start(folder: &Folder, arguments: &str) -> Self {
-        let mut child = folder.command(arguments).spawn().unwrap();
+        // A shell starts background jobs with SIGINT ignored, and the command would keep it so.
+        static HANDLED: Once = Once::new();
+        HANDLED.call_once(|| {
+            let always = Arc::new(AtomicBool::new(true));
+            signal_hook::flag::register_conditional_default(SIGINT, always).unwrap();
+        });
+        Self::of(folder.command(arguments))
+    }
+
+    fn of(mut command: Command) -> Self {
+        let mut child = command.spawn().unwrap();
         let (output, (send, lines)) = (BufReader::new(child.stdout.take().unwrap()), channel());
         std::thread::spawn(move || output.lines().try_for_each(|line| send.send(line.unwrap())));
         Self { input: child.stdin.take().unwrap(), child, lines }
@@ -40,10 +53,23 @@ impl Running {
             .find(|it| it["event"] == "checkpoint" && it["examples"] == examples);
     }
 
-    fn signal(&mut self, name: &str) {
+    fn send_signal(&self, name: &str) {
         let script = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
-        assert_eq!(self.child.wait().unwrap().code(), Some(0));
+    }
+
+    fn signal(&mut self, name: &str) {
+        self.send_signal(name);
+        assert_eq!(self.exit_code(), Some(0));
+    }
+
+    fn exit_code(&mut self) -> Option<i32> {
+        let start = Instant::now();
+        while self.child.try_wait().unwrap().is_none() {
+            assert!(start.elapsed() < Duration::from_secs(60), "the command has not ended");
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        self.child.wait().unwrap().code()
     }
 }
 
@@ -76,6 +102,7 @@ fn each_example_of_a_slow_pipe_reaches_a_checkpoint_and_a_signal_saves() {
         for (shuffle, signal) in [("off", "TERM"), ("auto", "INT")] {
             let train = format!("train {} --shuffle {shuffle} -q", form.kind());
             let flags = format!("{train} - {labels} -o m --checkpoint-every 50ms --log -");
+            folder.remove("m");
             let mut run = Running::start(&folder, &flags);
             for ends in [0, 1, 2, 3, many, many + 1].windows(2) {
                 run.send(bytes(form, ends[0]..ends[1]));
@@ -210,4 +237,49 @@ fn predictions_that_cannot_be_written_do_not_lose_the_training() {
     let status =
         command.stdin(std::fs::File::open(folder.path("data")).unwrap()).output().unwrap().status;
     assert!(status.code() == Some(2) && !folder.bytes("data").is_empty());
+}
+
+#[test]
+fn a_signal_that_is_ignored_stays_ignored() {
+    let folder = Folder::new();
+    let script = "trap '' HUP INT; exec \"$0\" train linear - -o m --checkpoint-every 1 --log -";
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_aitken")]).current_dir(folder.path(""));
+    shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut run = Running::of(shell);
+    for (n, signal) in ["HUP", "INT", "HUP"].into_iter().enumerate() {
+        run.send(Form::Sparse.text(n..n + 1));
+        run.await_checkpoint(n + 1);
+        run.send_signal(signal);
+        std::thread::sleep(Duration::from_millis(200));
+        assert!(run.child.try_wait().unwrap().is_none(), "{signal}");
+    }
+    run.signal("TERM");
+}
+
+#[test]
+fn predict_reports_a_bad_record_at_once_though_its_pipe_stays_open() {
+    for (form, bad) in [(Form::Table, "big,red,low\n"), (Form::Sentences, "a b c\n\n")] {
+        let folder = Folder::new();
+        folder.ok(&format!("train {} {} -o m", form.kind(), form.write(&folder, "data", 0..300)));
+        for threads in [1, 2] {
+            let mut run = Running::start(&folder, &format!("predict m - --threads {threads}"));
+            run.send(form.text(0..3));
+            run.line();
+            run.send(bad);
+            assert_eq!(run.exit_code(), Some(1), "{form:?}");
+        }
+    }
+}
+
+/// A producer goes on from the checkpoint's count, so no row that was read may be missing from it.
+#[test]
+fn the_checkpoints_of_a_busy_pipe_count_the_rows_in_the_shuffle_buffer() {
+    let folder = Folder::new();
+    let flags = "train linear - -o m --checkpoint-every 1000 --log - --max-memory 32M";
+    let log = folder.pipe(flags, Form::Table.text(0..20_000)).out;
+    let events = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let mut saves = events.filter(|event| event["event"] == "checkpoint");
+    // The buffer holds several thousand rows before the first is learned from.
+    assert!(number(&saves.next().unwrap()["examples"]) > 2000.0, "{log}");
 }

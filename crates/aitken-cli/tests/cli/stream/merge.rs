@@ -52,7 +52,7 @@ fn merging_one_model_or_adding_nothing_to_a_base_changes_nothing() {
 }
 
 #[test]
-fn merged_shards_score_as_well_as_either_and_can_be_resumed() {
+fn merged_shards_score_as_well_as_the_better_and_can_be_resumed() {
     for form in FORMS {
         let folder = Folder::new();
         let new = form.write(&folder, "new", 9000..10_000);
@@ -60,15 +60,18 @@ fn merged_shards_score_as_well_as_either_and_can_be_resumed() {
             let scores = folder.json(&format!("eval {model} {new}"));
             scores["accuracy"].as_f64().unwrap_or_else(|| 1.0 - number(&scores["rmse"]) / 50.0)
         };
-        for (name, numbers) in [("a", 0..1500), ("b", 1501..2000)] {
+        // The second shard is so small that it is clearly the worse.
+        for (name, numbers) in [("a", 0..1979), ("b", 1980..2000)] {
             folder.ok(&format!(
                 "train {} {} -o {name}",
                 form.kind(),
                 form.write(&folder, "x", numbers)
             ));
         }
-        folder.ok("merge b a -o m");
-        assert!(score("m") > score("a").min(score("b")) - 0.005, "{form:?}: {}", score("m"));
+        for order in ["a b", "b a"] {
+            folder.ok(&format!("merge {order} -o m"));
+            assert!(score("m") > score("a").max(score("b")) - 0.01, "{form:?}: {}", score("m"));
+        }
         folder.ok(&format!(
             "train {} {} -o m --resume m",
             form.kind(),
@@ -130,4 +133,25 @@ fn what_cannot_be_merged_is_refused_with_the_reason() {
         folder.fails(&format!("merge {models} -o m"), 2, cause);
     }
     folder.fails("merge crf other -o crf", 2, "would overwrite");
+}
+
+#[test]
+fn a_merged_model_knows_what_each_shard_alone_has_seen() {
+    for (kind, record) in [("linear", "L W:1\n"), ("crf", "L\tw=W\n\n")] {
+        let folder = Folder::new();
+        let text = |words: std::ops::Range<usize>| {
+            let fill = |word: usize| {
+                record.replace('L', &(word % 2).to_string()).replace('W', &word.to_string())
+            };
+            String::from_iter(words.map(fill))
+        };
+        for (name, words) in [("a", 0..20), ("b", 20..40), ("c", 40..60)] {
+            folder.write("x", text(words).repeat(30));
+            folder.ok(&format!("train {kind} x -o {name}"));
+        }
+        folder.ok("merge a b c -o m");
+        folder.write("all", text(0..60));
+        let accuracy = |model: &str| number(&folder.json(&format!("eval {model} all"))["accuracy"]);
+        assert!(accuracy("m") == 1.0 && accuracy("a") < 0.7, "{kind}");
+    }
 }
