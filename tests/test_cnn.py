@@ -1,4 +1,7 @@
-"""Accuracy on MNIST, with one seed. The means of five are left to the benchmarks."""
+"""Accuracy on MNIST, with one seed. The means of five are left to the benchmarks.
+
+The limits for the defaults lie about three standard deviations above the mean of eight seeds.
+"""
 
 import pytest
 
@@ -13,8 +16,8 @@ def mnist(aitken, tasks):
 def test_one_pass_with_the_defaults(mnist):
     summary = mnist.train()
     assert (summary["examples"], summary["passes"]) == (60_000, 1)
-    assert error(summary) <= 0.9
-    assert summary["test"]["log_loss"] < 0.03
+    assert error(summary) <= 0.66
+    assert summary["test"]["log_loss"] < 0.021
 
 
 @pytest.mark.parametrize("name", ["SGD", "PSA, layer trick"])

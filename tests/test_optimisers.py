@@ -69,5 +69,7 @@ def test_one_pass_nears_the_batch_optimum_of_a_known_truth(aitken):
 
 def test_base_np_with_smd_and_with_as_many_passes_as_help(aitken, tasks):
     task = tasks.base_np()
-    assert aitken.f1(task, "--preset", "paper", "--optimizer", "smd") > 91.81 - 0.5
-    assert aitken.f1(task, "--passes", "auto") > 94.1
+    # The preset ignores the seed, so this floor is about 0.1 under its F1. The paper reports 91.81.
+    assert aitken.f1(task, "--preset", "paper", "--optimizer", "smd") > 92.6
+    # This floor is three standard deviations under the mean of eight seeds.
+    assert aitken.f1(task, "--passes", "auto") > 94.18
