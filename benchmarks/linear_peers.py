@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from liblinear import liblinearutil
 from liblinear.liblinear import PRINT_STRING_FUN
 from scipy import sparse
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_svmlight_files
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -42,6 +43,14 @@ def liblinear(train: Path, test: Path, *flags: object) -> tuple[float, float]:
     seconds = seconds_of("liblinear-train", "-q", *flags, train, model)
     seconds_of("liblinear-predict", test, model, predictions)
     return seconds, share_right(predictions, test)
+
+
+def liblinear_accuracy(files: Sequence[Path], flags: str = "") -> float:
+    """Trains on the first file with LIBLINEAR's Python package, and scores on the second."""
+    x, y, test, truth = load_svmlight_files(files)
+    model = liblinearutil.train(y, x, f"-q {flags}")
+    _, (accuracy, *_), _ = liblinearutil.predict(truth, test, model, "-q")
+    return float(accuracy)
 
 
 def to_vw(libsvm: Path) -> Path:

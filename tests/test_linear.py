@@ -1,4 +1,8 @@
-"""The linear model against scikit-learn and NumPy, and on the public sets."""
+"""The linear model against LIBLINEAR, scikit-learn and NumPy, and on the public sets.
+
+On the public sets, each floor and each margin to a peer allows about three standard deviations of
+the score that is tested, as measured over nine seeds.
+"""
 
 import json
 from statistics import mean
@@ -9,16 +13,17 @@ from sklearn import metrics
 from sklearn.datasets import dump_svmlight_file, make_classification
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks import linear_peers as peers
 from benchmarks import linear_sets as sets
 
-# Converged LIBLINEAR's accuracy with C = 1.
-LIBLINEAR = {
-    "a9a": 84.95,
-    "w8a": 98.67,
-    "ijcnn1": 91.79,
-    "news20-bydate": 78.54,
-    "reuters": 97.42,
-    "sector": 94.08,
+# The least mean accuracy of three seeds.
+FLOORS = {
+    "a9a": 84.8,
+    "w8a": 98.59,
+    "ijcnn1": 92.42,
+    "news20-bydate": 84.25,
+    "reuters": 96.78,
+    "sector": 93.29,
 }
 
 
@@ -72,14 +77,21 @@ def test_arrays_as_numpy_saves_them_equal_the_same_table(aitken, dtype, order):
 
 
 def test_the_six_sets_with_the_defaults(aitken, tasks):
-    ours = {name: sets.accuracy(aitken, sets.paths(tasks.data, name)) for name in sets.SETS}
-    assert mean(ours.values()) >= mean(LIBLINEAR.values())
-    assert all(ours[name] > LIBLINEAR[name] - 2 for name in ours), ours
+    ours, theirs = {}, {}
+    for name in sets.SETS:
+        files = sets.paths(tasks.data, name)
+        ours[name] = mean(sets.accuracy(aitken, files, "--seed", seed) for seed in range(3))
+        theirs[name] = peers.liblinear_accuracy(files, "-B 1")
+    assert all(ours[name] >= FLOORS[name] for name in ours), ours
+    assert all(ours[name] > theirs[name] - 1 for name in ours), (ours, theirs)
+    assert mean(ours.values()) > mean(theirs.values()) + 0.65
 
 
 def test_the_census_from_its_raw_table(aitken, tasks):
-    # scikit-learn's converged logistic regression reaches 0.9445.
-    assert sets.census_scores(aitken, tasks.data)["auc"] > 0.9445 - 0.003
+    ours = sets.census_scores(aitken, tasks.data)
+    _, theirs = peers.census_logistic(tasks.data)
+    assert ours["auc"] > 0.9434
+    assert ours["auc"] > theirs["auc"] - 0.0011
 
 
 def test_a_file_sorted_by_label(aitken, tasks):
@@ -92,5 +104,6 @@ def test_a_file_sorted_by_label(aitken, tasks):
         return mean(sets.accuracy(aitken, [path, skin], "--seed", seed) for seed in range(5))
 
     mixed = score(aitken.work / "mixed")
-    assert score(aitken.work / "sorted") == pytest.approx(mixed, abs=0.5)
-    assert score(skin) == pytest.approx(mixed, abs=0.5)
+    assert mixed > 92.9
+    assert score(aitken.work / "sorted") == pytest.approx(mixed, abs=0.2)
+    assert score(skin) == pytest.approx(mixed, abs=0.2)
