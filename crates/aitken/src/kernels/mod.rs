@@ -1,4 +1,4 @@
-//! Vector arithmetic on padded rows, and the only `unsafe` in the project.
+//! Vector arithmetic on padded rows, and the only `unsafe` in the library.
 //!
 //! A kernel is generic over the instruction set and always inlined. A caller enters
 //! [`vectorised!`] once per example or step, which picks AVX-512, AVX2, SSE or NEON at run time;
