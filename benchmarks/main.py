@@ -19,7 +19,7 @@ SUITES = {
     ),
     "python": (
         [*corpora.FILES[:3], *(f"linear/news20-bydate/{x}.libsvm.gz" for x in ["train", "test"])],
-        ["crf", "linear"],
+        ["crf", "linear", "dicts"],
         "benchmarks-python.md",
     ),
     "compat": (

@@ -123,9 +123,7 @@ def memory(aitken: Aitken, data: Path) -> Table:
 
         return name
 
-    rivals = {
-        f"Admitting at the sighting {least}, until full": admitting(least) for least in [2, 5]
-    }
+    rivals = {f"Admitting at occurrence {least}, until full": admitting(least) for least in [2, 5]}
     rivals["Hashing"] = lambda attribute, _: str(zlib.crc32(attribute.encode()) % rows)
     for label, rename in rivals.items():
         own = renamed(task, tasks.template, rename)

@@ -26,6 +26,7 @@ DATA_LANGUAGES = {"text", "json"}
 NOT_RUN = [
     "scripts/test",  # It builds the project, and would run this test again.
     "benchmarks/run",  # It installs the peers, and takes many minutes.
+    ".venv/bin/python -m benchmarks.against",  # It needs two builds, and takes minutes.
     "fuzz/run",  # It builds the fuzzers, and takes many minutes.
     "cargo install",  # It builds the command, and installs it outside the checkout.
     "pip install",  # It builds the package, and changes the environment of the tests.

@@ -14,7 +14,7 @@ from aitken import _inputs, _locks
 from aitken._data import Data, Example, Sequences
 from aitken._estimator import Estimator, Self
 from aitken._options import with_options
-from aitken.compat.pycrfsuite._dumpparser import ParsedDump
+from aitken._weights import ParsedDump
 
 
 def _examples(X: Any, y: Any, weights: Any) -> Iterator[Example]:
@@ -142,7 +142,12 @@ class CRF(Estimator):
                 else _inputs.in_step(X=X, given=given)
             )
             with _locks.of(self).state:
+                if _inputs.is_stream(X):
+                    # A generator may take long, and may use this estimator itself.
+                    self._learned.refresh()
                 labeller = self._learned.labeller
+                if self._learned.is_training:
+                    return labeller.label(list(pairs), marginals, nbest)
             return labeller.label(pairs, marginals, nbest)
         if given is not None:
             raise ValueError("`given` does not apply to files\nhelp: run `aitken predict --given`")
@@ -151,6 +156,12 @@ class CRF(Estimator):
         if nbest:
             return [[(one["labels"], one["probability"]) for one in r["nbest"]] for r in results]
         return [result["probabilities" if marginals else "labels"] for result in results]
+
+    def _label_single(self, tokens: Any, *, marginals: bool) -> list[Any]:
+        check_is_fitted(self)
+        with _locks.of(self).state:
+            labeller = self._learned.labeller
+        return labeller.label([(tokens, None)], marginals)[0]
 
     def predict(self, X: Any, given: Any = None) -> list[list[str]]:
         """The likeliest labels of each sequence. `X` is a list, a generator or paths.
@@ -173,11 +184,11 @@ class CRF(Estimator):
 
     def predict_single(self, xseq: Any) -> list[str]:
         """`predict` for one sequence."""
-        return self.predict(iter([xseq]))[0]
+        return self._label_single(xseq, marginals=False)
 
     def predict_marginals_single(self, xseq: Any) -> list[dict[str, float]]:
         """`predict_marginals` for one sequence."""
-        return self.predict_marginals(iter([xseq]))[0]
+        return self._label_single(xseq, marginals=True)
 
     def evaluate(self, X: Any, y: Any = None) -> dict[str, Any]:
         """The scores that `aitken eval --json` prints, on any data that `fit` takes."""

@@ -69,7 +69,7 @@ class Stream:
 
 @dataclass(frozen=True)
 class File:
-    """A path, with how its text is written. Give one where that cannot be told from the content.
+    """A path, with how its text is written. Without `encoding`, text is UTF-8.
 
     `encoding` is a name such as "shift_jis", and `decimal` what marks the decimals in a table.
     """

@@ -10,15 +10,12 @@ from typing import Any, ClassVar, TypeVar
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from aitken import _inputs, _locks, _native, _options, _passes
+from aitken import _inputs, _locks, _native, _options
 from aitken._data import Data
-from aitken._learned import Learned, size, warn
+from aitken._learned import Learned, warn
 
 Self = TypeVar("Self", bound="Estimator")
 T = TypeVar("T")
-
-# These go on until they converge, and take `passes` as a limit.
-BATCH_OPTIMIZERS = ("gd", "lbfgs")
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -51,6 +48,22 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         with _locks.of(self).state:
             check_is_fitted(self)
             return self._with({**vars(self), "_learned": self._learned.view()})
+
+    @contextmanager
+    def _scoring(self: Self, X: Any) -> Iterator[Self]:
+        """The estimator to answer `X` with. It does not change meanwhile.
+
+        Data in memory is answered by a model in training itself, since a snapshot takes time in
+        proportion to the model.
+        """
+        with _locks.of(self).state:
+            check_is_fitted(self)
+            if self._learned.is_training and not (_inputs.is_stream(X) or _inputs.files(X)):
+                self._learned.close_shortcut()
+                yield self
+                return
+            view = self._view()
+        yield view
 
     def __getstate__(self) -> dict[str, Any]:
         # The training state is taken now, since another thread may change it before it is written.
@@ -164,21 +177,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             X = [Path(X[0]), *X[1:]]
         files = _inputs.files(X, y, weights)
         data = files or self._labelled(X, y, weights)
-        options = self._spelled()
-        is_usual = (
-            options.get("optimizer") not in BATCH_OPTIMIZERS and options.get("preset") != "paper"
-        )
-        is_streamed = "max-memory" in options or options.get("drift") == "on"
-        if is_usual and not is_streamed and (count := size(data)):
-            options.setdefault("passes", str(_passes.for_small_data(self._kind, count)))
-        file, report = _native.train(self._kind, data, options, warn, self._template())
+        options, template = self._spelled(), self._template()
+        file, report = _native.train(self._kind, data, options, warn, template, repeats=True)
         self._learned, self.report_ = Learned(self._kind, _native.Model(file)), report
         if files:
             self._describe()
 
+    def _session_options(self) -> dict[str, str]:
+        return {"shuffle": "off", **self._spelled(), "passes": "1"}
+
     def _go_on(self, data: Data) -> None:
-        options = {"shuffle": "off", **self._spelled(), "passes": "1"}
-        self.report_ = self._learned.go_on(data, options, self._template())
+        self.report_ = self._learned.go_on(data, self._session_options(), self._template())
 
     def _evaluate(self, data: Data) -> dict[str, Any]:
         scores = self._model.evaluate(data, self._threads(), warn)

@@ -9,15 +9,16 @@ from sklearn.utils.validation import check_array, validate_data
 
 from aitken import _matrices
 from aitken._data import Array, Column, Dense, Sparse, Table
+from aitken._dicts import DictEstimator, Row
 from aitken._estimator import Self
 from aitken._learned import warn
 from aitken._options import with_options
-from aitken._rows import Classifier, RowEstimator
+from aitken._rows import Classifier
 
 REGRESSION_LOSSES = ("squared", "huber")
 
 
-class Linear(RowEstimator):
+class Linear(DictEstimator):
     _kind = "linear"
     _private_fitted = ("_learned", "_reads_table", "_has_index_zero")
 
@@ -118,6 +119,14 @@ class LinearClassifier(Linear, Classifier):
         super().__init__(**options)
         self.zero_based = zero_based
 
+    def predict_one(self, x: Row) -> Any:
+        """The class of one row, which is a dict. It is None until something has been learned."""
+        return self._answer_one(x, False)
+
+    def predict_proba_one(self, x: Row) -> dict[Any, float]:
+        """For one row, the probability of each class that has been seen."""
+        return self._answer_one(x, True) or {}
+
     def _for_classes(self, values: Array) -> Array:
         """Two labels share one output, which is the first one's score."""
         values = np.concatenate([values, np.zeros_like(values)]) if len(values) == 1 else values
@@ -173,7 +182,12 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """The value for each row. `X` is in memory, or a generator of batches, or paths."""
-        return self._view()._answers(X, "best")
+        with self._scoring(X) as view:
+            return view._answers(X, "best")
+
+    def predict_one(self, x: Row) -> float:
+        """The value for one row, which is a dict. It is 0 until something has been learned."""
+        return self._answer_one(x, False) or 0.0
 
     @property
     def coef_(self) -> Array:

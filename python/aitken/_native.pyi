@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, final
 
@@ -7,7 +7,6 @@ from aitken._data import Array, Data, File
 _OnEvent = Callable[[str, dict[str, Any]], object]
 
 VERSION: str
-HEAD_EXAMPLES: int
 
 @final
 class Model:
@@ -29,6 +28,8 @@ class Model:
     def evaluate(self, data: Data, threads: int, on_event: _OnEvent) -> dict[str, Any]: ...
     def answers(self, data: Data, wanted: str, threads: int, on_event: _OnEvent) -> Array:
         """Row after row: the `best` class or value, or all `scores` or `probabilities`."""
+    def answer_one(self, x: Mapping[Any, Any], classes: list[Any], probabilities: bool) -> Any:
+        """A regressor's value, or the best of `classes`, or a dict of their probabilities."""
     def predict_json(self, data: Data, probabilities: bool, nbest: int, threads: int) -> _Bytes: ...
     @property
     def bytes(self) -> _Bytes: ...
@@ -74,6 +75,28 @@ class Session:
     def restore_point(self) -> RestorePoint: ...
     def restore(self, point: RestorePoint) -> None: ...
     def learn(self, data: Data, on_event: _OnEvent) -> dict[str, Any]: ...
+    def learn_one(
+        self, x: Mapping[Any, Any], y: str | float, weight: float, on_event: _OnEvent
+    ) -> None: ...
+    def open_shortcut(self, labels: list[str], classes: list[Any], indices: dict[Any, int]) -> None:
+        """Takes the model's labels, the class of each, and the index of each class."""
+    def close_shortcut(self) -> None: ...
+    def try_learn_one(
+        self, x: Mapping[Any, Any], y: Any, weight: float, on_event: _OnEvent
+    ) -> bool:
+        """Learns from the row if the shortcut is open and knows its class."""
+    def try_answer_one(self, x: Mapping[Any, Any], probabilities: bool) -> Any:
+        """None unless the shortcut is open."""
+    @property
+    def labels(self) -> list[str]: ...
+    def answers(self, data: Data, wanted: str, threads: int, on_event: _OnEvent) -> Array: ...
+    def answer_one(self, x: Mapping[Any, Any], classes: list[Any], probabilities: bool) -> Any: ...
+    def label(
+        self,
+        examples: Iterable[tuple[Any, Sequence[str | None] | None]],
+        marginals: bool = False,
+        nbest: int = 0,
+    ) -> list[list[Any]]: ...
     def snapshot(self) -> bytes: ...
     def __getstate__(self) -> tuple[bytes, bytes]:
         """The model's file, and a training state that holds no examples."""
@@ -89,6 +112,8 @@ def is_divisible(file: File) -> bool:
     """Whether a file can be read in shares."""
 
 def merge(models: list[bytes], base: bytes | None) -> bytes: ...
+def options_for_merging(kind: str) -> dict[str, str]: ...
+def passes_for_small_data(kind: str, examples: int) -> int: ...
 def specs(kind: str) -> list[list[str]]:
     """Each option's name, keyword, look of its value, default and help."""
 
@@ -99,5 +124,6 @@ def train(
     on_event: _OnEvent,
     template: str | None = None,
     resume: Model | None = None,
+    repeats: bool = False,
 ) -> tuple[bytes, dict[str, Any]]:
     """Returns the model's file and the report. Options are spelled as for the command."""

@@ -64,7 +64,7 @@ class RowEstimator(Estimator):
         def rows(X: Any) -> Rows:
             return Rows(*self._matrix(X, first=False), first_index=self._first_index())
 
-        model = self._model
+        model = self._learned.scorer
         data: Data | None = _inputs.files(X)
         if _inputs.is_stream(X):
             data = Stream(
@@ -132,6 +132,9 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
             check_classification_targets(y)
         classes, codes = np.unique(self._like_classes(y), return_inverse=True)
         self._add_classes(classes)
+        if (classes.dtype == bool) != (self.classes_.dtype == bool):
+            # To Python 1 and True are one class, so it keeps the spelling that it has.
+            classes = classes.astype(self.classes_.dtype)
         return codes.astype(np.int64, copy=False), [_labels.spell(label) for label in classes]
 
     def _describe(self) -> None:
@@ -165,7 +168,7 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
 
     def _by_class(self, answers: Array, unseen: float) -> Array:
         """Puts the columns in the order of `classes_`, in place if no class is unseen."""
-        places = _labels.places(self._model.labels, self.classes_)
+        places = _labels.places(self._learned.scorer.labels, self.classes_)
         shape = (len(answers), len(self.classes_))
         arranged = answers if answers.shape == shape else np.full(shape, unseen)
         step = max(BLOCK_VALUES // len(places), 1)
@@ -175,14 +178,14 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """The class of each row. `X` is in memory, or a generator of batches, or paths."""
-        view = self._view()
-        best: Array = view._answers(X, "best").astype(np.intp)
-        return view.classes_[_labels.places(view._model.labels, view.classes_)][best]
+        with self._scoring(X) as view:
+            best: Array = view._answers(X, "best").astype(np.intp)
+            return view.classes_[_labels.places(view._learned.scorer.labels, view.classes_)][best]
 
     def predict_proba(self, X: Any) -> Array:
         """For each row, the probability of each of `classes_`."""
-        view = self._view()
-        shares = view._by_class(view._answers(X, "probabilities"), 0.0)
+        with self._scoring(X) as view:
+            shares = view._by_class(view._answers(X, "probabilities"), 0.0)
         shares /= shares.sum(axis=1, keepdims=True)
         return shares
 
@@ -194,9 +197,9 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Array:
         """Each class's score. With two classes, how far the second is ahead of the first."""
-        view = self._view()
-        scores = view._by_class(view._answers(X, "scores"), -np.inf)
-        return scores[:, 1] - scores[:, 0] if len(view.classes_) == 2 else scores
+        with self._scoring(X) as view:
+            scores = view._by_class(view._answers(X, "scores"), -np.inf)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that get the right class."""

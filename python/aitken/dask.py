@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from aitken import _native, _shards
 from aitken._data import Data, Files
-from aitken._estimator import BATCH_OPTIMIZERS, Estimator, Self
+from aitken._estimator import Estimator, Self
 from aitken._inputs import listed
 from aitken._learned import Learned
 
@@ -27,8 +27,8 @@ __all__ = ["fit"]
 MOST_ROUNDS = 8
 MOST_WARNINGS = 10
 
-# Merging is itself an average. So a CRF's lanes keep their steps large and hand on late weights.
-CRF_LANES = {"average_power": 20, "beta": 0.9}
+# These need all the data at once, so they cannot learn from a part of it.
+BATCH_OPTIMIZERS = ("gd", "lbfgs")
 
 # A task that takes the outcome so far, and gives the next.
 Step = Callable[[Any], Any]
@@ -218,8 +218,9 @@ def fit(
     if (template := estimator._template()) is not None:
         sent.set_params(template=template + "\n" * (not template.endswith("\n")))
     places = _places(workers)
-    if estimator._kind == "crf" and len(places) > 1 and not {"preset", "optimizer"} & set(options):
-        sent.set_params(**{key: value for key, value in CRF_LANES.items() if key not in options})
+    if len(places) > 1 and not {"preset", "optimizer"} & set(options):
+        suited = _native.options_for_merging(estimator._kind)
+        sent.set_params(**{key: value for key, value in suited.items() if key not in options})
     first, plan = (_frame_steps if is_frame else _file_steps)(
         sent, collection, y, len(places), rounds
     )

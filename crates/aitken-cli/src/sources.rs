@@ -11,7 +11,7 @@ use crate::show::counted;
 /// How the text of the data is written, where that cannot be told.
 #[derive(Args)]
 pub struct Spelling {
-    /// Encoding of the data, such as shift_jis [default: UTF-8, UTF-16 or Windows-1252, as it looks]
+    /// Encoding of the data, such as shift_jis [default: that of a byte-order mark, or UTF-8]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
     /// What marks the decimals in a table [default: as its cells show]

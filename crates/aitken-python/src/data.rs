@@ -1,19 +1,19 @@
 //! The forms that data comes in from Python. `aitken._data` builds them.
 
-use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::Mutex;
 
-use aitken::binding::{self, Block, Supply};
-use aitken::{Event, Input, Stop};
+use aitken::Input;
+use aitken::binding::{self, AnswerKind, Blocks, Evaluator, Session, View};
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
 use crate::errors::raise;
 use crate::items::Rules;
 use crate::matrices::Rows;
-use crate::sequences::{BLOCK_SENTENCES, Sequences};
-use crate::serve::{Server, Source};
+use crate::sequences::Sequences;
+use crate::watcher::Watcher;
 
 #[derive(FromPyObject)]
 pub enum Data<'py> {
@@ -30,53 +30,162 @@ pub enum Data<'py> {
     },
 }
 
-/// So few rows are not worth a thread.
-const FEW_ROWS: usize = 64;
-
-impl Data<'_> {
-    /// A copy that can be read once and needs no server, if the data is a few rows.
-    pub fn few(&self) -> PyResult<Option<Input>> {
-        let Self::Rows(rows @ Rows { size: ..FEW_ROWS, .. }) = self else { return Ok(None) };
-        let block = Mutex::new(Some(rows.gather(0)?(&Vec::from_iter(0..rows.size))?));
-        let supply = Supply::new(None, 1, move |_| block.lock().ok()?.take());
-        Ok(Some(binding::supplied("X", supply)))
+impl<'py> Data<'py> {
+    /// The number of examples, if they are in memory.
+    pub fn count(&self) -> PyResult<Option<usize>> {
+        match self {
+            Self::Rows(rows) => Ok(Some(rows.size)),
+            Self::Sequences(sequences) => sequences.len(),
+            Self::Stream { .. } | Self::Files { .. } => Ok(None),
+        }
     }
 
-    /// Lets `work` read the data on another thread, without the GIL. See [`Server::run`].
-    pub fn serve<T: Send>(
+    /// The inputs, if the data is files.
+    pub fn inputs(&self) -> PyResult<Option<Vec<Input>>> {
+        let Self::Files { paths, shares } = self else { return Ok(None) };
+        let part = |(at, path)| match shares.get(at) {
+            Some(&Some((from, to))) => file(path).map(|own| binding::share(own, from, to)),
+            _ => file(path),
+        };
+        paths.iter().enumerate().map(part).collect::<PyResult<_>>().map(Some)
+    }
+
+    /// Hands `take` each batch of rows, with the number of rows before it. Only the calling thread
+    /// touches Python's objects, so a generator runs where it was made, as a database cursor must.
+    fn for_each_batch(&self, mut take: impl FnMut(&Rows, usize) -> PyResult<()>) -> PyResult<()> {
+        match self {
+            Self::Rows(rows) => take(rows, 0),
+            Self::Stream { batches } => {
+                let mut before = 0;
+                for batch in batches.clone() {
+                    let rows: Rows = batch?.extract()?;
+                    take(&rows, before)?;
+                    before += rows.size;
+                }
+                Ok(())
+            }
+            Self::Sequences(_) | Self::Files { .. } => {
+                Err(PyValueError::new_err("only a CRF reads sequences"))
+            }
+        }
+    }
+
+    /// Pushes all examples to a session, in the order that its options ask for.
+    pub fn push(
         &self,
         py: Python,
+        session: &mut Session,
         rules: Rules,
-        observe: &mut dyn FnMut(Event) -> PyResult<()>,
-        work: impl FnOnce(&[Input], &Stop, &mut dyn FnMut(Event)) -> aitken::Result<T> + Send,
-    ) -> PyResult<T> {
-        let server = Server::new();
-        let (inputs, source) = match self {
-            Self::Rows(rows) => (
-                vec![server.input(Some(rows.size), rows.block_len())],
-                Source::Arrays(rows.gather(0)?),
-            ),
-            Self::Sequences(sequences) => (
-                vec![server.input(sequences.len()?, BLOCK_SENTENCES)],
-                Source::Objects(Box::new(sequences.reader(rules))),
-            ),
-            Self::Stream { batches } => {
-                (vec![server.input(None, 1)], Source::Objects(Box::new(blocks(batches.clone()))))
-            }
-            Self::Files { paths, shares } => {
-                let part = |(at, path)| match shares.get(at) {
-                    Some(&Some((from, to))) => file(path).map(|own| binding::share(own, from, to)),
-                    _ => file(path),
-                };
-                (paths.iter().enumerate().map(part).collect::<PyResult<_>>()?, Source::Nothing)
-            }
+        watcher: &mut Watcher,
+    ) -> PyResult<()> {
+        if let Some(inputs) = self.inputs()? {
+            let pushed =
+                py.detach(|| session.push_inputs(inputs, &mut |event| watcher.observe(event)));
+            return watcher.check(pushed);
+        }
+        let order = self.count()?.map(|count| session.order(count)).transpose().map_err(raise)?;
+        let mut push = |block, watcher: &mut Watcher| {
+            session.push(block, &mut |event| watcher.observe(event)).and_then(|()| watcher.poll())
         };
-        server.run(py, source, observe, move |stop, observe| {
-            let done = work(&inputs, stop, observe);
-            inputs.iter().flat_map(Input::take_warnings).map(Event::Warning).for_each(observe);
-            done
+        if let Self::Sequences(sequences) = self {
+            return sequences.for_each_block(rules, order, |block| {
+                let pushed = py.detach(|| push(block, watcher));
+                watcher.check(pushed)
+            });
+        }
+        self.for_each_batch(|rows, before| {
+            let (gather, block_len) = (rows.gather(before)?, rows.block_len());
+            let order = order.clone().unwrap_or_else(|| (0..rows.size).collect());
+            let pushed = py.detach(|| {
+                order.chunks(block_len).try_for_each(|numbers| push(gather(numbers)?, watcher))
+            });
+            watcher.check(pushed)
         })
     }
+
+    /// Hands `work` the blocks of each batch of rows, without the GIL.
+    fn score(
+        &self,
+        py: Python,
+        watcher: &mut Watcher,
+        mut work: impl FnMut(Blocks) -> aitken::Result<()> + Send,
+    ) -> PyResult<()> {
+        self.for_each_batch(|rows, before| {
+            let (gather, block_len, size) = (rows.gather(before)?, rows.block_len(), rows.size);
+            let get = |block: usize| {
+                gather(&Vec::from_iter(block * block_len..size.min((block + 1) * block_len)))
+            };
+            let count = size.div_ceil(block_len);
+            let worked =
+                py.detach(|| work(Blocks { count, get: &get, stop: &mut || watcher.poll() }));
+            watcher.check(worked)
+        })
+    }
+
+    /// Row after row: the `best` class or value, or all `scores` or `probabilities`.
+    pub fn answers(
+        &self,
+        view: View,
+        wanted: &str,
+        threads: usize,
+        on_event: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let kind = match wanted {
+            "best" => AnswerKind::Best,
+            "scores" => AnswerKind::Scores,
+            "probabilities" => AnswerKind::Probabilities,
+            other => return Err(PyValueError::new_err(format!("there is no answer {other:?}"))),
+        };
+        let (py, mut watcher, mut all) = (on_event.py(), Watcher::new(on_event), Vec::new());
+        match self.inputs()? {
+            Some(inputs) => {
+                all = read(py, &inputs, &mut watcher, || {
+                    binding::answers(view, &inputs, kind, threads)
+                })?
+            }
+            None => self
+                .score(py, &mut watcher, |blocks| blocks.answers(view, kind, threads, &mut all))?,
+        }
+        Ok(all.into_pyarray(py))
+    }
+
+    pub fn evaluate(
+        &self,
+        model: &aitken::Model,
+        threads: usize,
+        on_event: &Bound<PyAny>,
+    ) -> PyResult<aitken::Evaluation> {
+        let (py, mut watcher) = (on_event.py(), Watcher::new(on_event));
+        if let Some(inputs) = self.inputs()? {
+            return read(py, &inputs, &mut watcher, || model.evaluate(&inputs, threads));
+        }
+        let mut evaluator = Evaluator::new(model);
+        match self {
+            Self::Sequences(sequences) => {
+                sequences.for_each_block(Rules::of(Some(model), false), None, |block| {
+                    py.detach(|| evaluator.add_sentences(&block)).map_err(raise)?;
+                    py.check_signals()
+                })?
+            }
+            _ => self.score(py, &mut watcher, |blocks| blocks.evaluate(&mut evaluator, threads))?,
+        }
+        Ok(evaluator.finish())
+    }
+}
+
+/// Lets `work` read some files without the GIL, and passes their warnings on.
+fn read<T: Send>(
+    py: Python,
+    inputs: &[Input],
+    watcher: &mut Watcher,
+    work: impl FnOnce() -> aitken::Result<T> + Send,
+) -> PyResult<T> {
+    let result = py.detach(work);
+    inputs
+        .iter()
+        .flat_map(Input::take_warnings)
+        .for_each(|text| watcher.observe(aitken::Event::Warning(text)));
+    watcher.check(result)
 }
 
 #[derive(FromPyObject)]
@@ -96,20 +205,4 @@ impl File {
 
 fn file((data, labels): &(File, Option<File>)) -> PyResult<Input> {
     labels.iter().try_fold(data.input()?, |data, labels| Ok(data.with_labels(labels.input()?)))
-}
-
-/// Cuts each batch into blocks. It is copied whole, so a generator may reuse its arrays.
-fn blocks(mut batches: Bound<PyIterator>) -> impl FnMut(&[usize]) -> PyResult<Option<Block>> {
-    let (mut waiting, mut before) = (VecDeque::new(), 0);
-    move |_| {
-        while waiting.is_empty()
-            && let Some(batch) = batches.next()
-        {
-            let rows: Rows = batch?.extract()?;
-            let (gather, numbers) = (rows.gather(before)?, Vec::from_iter(0..rows.size));
-            waiting = numbers.chunks(rows.block_len()).map(gather).collect::<PyResult<_>>()?;
-            before += rows.size;
-        }
-        Ok(waiting.pop_front())
-    }
 }

@@ -6,7 +6,7 @@
 //! ```
 
 use aitken::Model;
-use aitken::binding::{self, Labeller, Tokens};
+use aitken::binding::{self, Tokens};
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -39,7 +39,7 @@ pub enum Rules {
 impl Rules {
     /// Those of a model, or of one that is yet to be trained.
     pub fn of(model: Option<&Model>, has_template: bool) -> Self {
-        let words = |model: &Model| binding::crf(model).is_some_and(Labeller::reads_words);
+        let words = |model: &Model| binding::view(model).reads_words();
         Self::by_tokens(model.map(words), has_template)
     }
 

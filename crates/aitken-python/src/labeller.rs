@@ -2,7 +2,8 @@
 
 use std::sync::Mutex;
 
-use aitken::binding::{self, Crf, Decoded, Tokens, Wanted};
+use aitken::Kind;
+use aitken::binding::{self, Decoded, Scratch, Tokens, View, Wanted};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyType};
@@ -14,10 +15,21 @@ use crate::sequences::BLOCK_SENTENCES;
 
 /// A sentence, its known labels, and what came of it.
 #[derive(Default)]
-struct Job {
+pub struct Job {
     tokens: Tokens,
     given: Vec<Option<u16>>,
     decoded: Decoded,
+}
+
+/// A CRF, loaded or in training, with its labels as Python's strings.
+pub struct Tagger<'a> {
+    pub view: View<'a>,
+    pub rules: Rules,
+    pub labels: &'a [Py<PyString>],
+}
+
+pub fn interned(py: Python, labels: &[String]) -> Vec<Py<PyString>> {
+    labels.iter().map(|label| PyString::intern(py, label).unbind()).collect()
 }
 
 #[pyclass(frozen, module = "aitken._native")]
@@ -26,7 +38,7 @@ pub struct Labeller {
     rules: Rules,
     labels: Vec<Py<PyString>>,
     /// Memory for as many calls as have run at once.
-    spare: Mutex<Vec<(binding::Labeller, Vec<Job>)>>,
+    spare: Mutex<Vec<(Scratch, Vec<Job>)>>,
 }
 
 #[pymethods]
@@ -34,10 +46,15 @@ impl Labeller {
     #[new]
     #[pyo3(signature = (model, crfsuite = false))]
     fn new(py: Python, model: Py<Model>, crfsuite: bool) -> PyResult<Self> {
-        let labels = model.get().crf()?.labels().iter();
-        let labels = labels.map(|label| PyString::intern(py, label).unbind()).collect();
-        let rules = if crfsuite { Rules::Crfsuite } else { model.get().rules() };
-        Ok(Self { model, rules, labels, spare: Mutex::default() })
+        let own = &model.get().model;
+        if own.kind() != Kind::Crf {
+            return Err(PyValueError::new_err(format!(
+                "this is a {} model, not a CRF",
+                own.kind()
+            )));
+        }
+        let rules = if crfsuite { Rules::Crfsuite } else { Rules::of(Some(own), false) };
+        Ok(Self { labels: interned(py, own.labels()), model, rules, spare: Mutex::default() })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (Py<Model>, bool)) {
@@ -51,55 +68,80 @@ impl Labeller {
         marginals: bool,
         nbest: usize,
     ) -> PyResult<Bound<'py, PyList>> {
-        let (py, crf, wanted) =
-            (examples.py(), self.model.get().crf()?, Wanted { marginals, nbest });
-        let (mut labeller, mut jobs) = self.memory(crf);
+        self.with_memory(|tagger, scratch, jobs| {
+            tagger.label_all(examples, Wanted { marginals, nbest }, scratch, jobs)
+        })
+    }
+
+    fn log_probability(&self, tokens: &Bound<PyAny>, labels: Vec<Option<String>>) -> PyResult<f64> {
+        self.with_memory(|tagger, scratch, _| {
+            let (mut job, wanted) = (Job::default(), Wanted { marginals: true, nbest: 0 });
+            tagger.read(tokens, Some(labels), &mut job)?;
+            let [path, all] = tokens.py().detach(|| {
+                [&job.given[..], &[]].map(|given| {
+                    let labelled =
+                        tagger.view.label(&job.tokens, (given, wanted), scratch, &mut job.decoded);
+                    labelled.map(|()| job.decoded.log_z).map_err(raise)
+                })
+            });
+            Ok((path? - all?).min(0.0))
+        })
+    }
+}
+
+impl Labeller {
+    fn with_memory<T>(&self, work: impl FnOnce(Tagger, &mut Scratch, &mut Vec<Job>) -> T) -> T {
+        let (mut scratch, mut jobs) =
+            self.spare.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
+        let tagger = Tagger {
+            view: binding::view(&self.model.get().model),
+            rules: self.rules,
+            labels: &self.labels,
+        };
+        let result = work(tagger, &mut scratch, &mut jobs);
+        drop(self.spare.lock().map(|mut spare| spare.push((scratch, jobs))));
+        result
+    }
+}
+
+impl Tagger<'_> {
+    /// Each example is tokens and any known labels. Gives labels, marginals or ranked lists.
+    pub fn label_all<'py>(
+        &self,
+        examples: &Bound<'py, PyAny>,
+        wanted: Wanted,
+        scratch: &mut Scratch,
+        jobs: &mut Vec<Job>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let py = examples.py();
         let (results, mut examples) = (PyList::empty(py), examples.try_iter()?);
+        let located =
+            |place: usize, error| about(py, format_args!("X[{}]", results.len() + place), error);
+        jobs.resize_with(BLOCK_SENTENCES, Job::default);
         let mut len = jobs.len();
         while len == jobs.len() {
             len = 0;
             for (job, example) in jobs.iter_mut().zip(&mut examples) {
                 let (tokens, given) = example?.extract()?;
-                let place = results.len() + len;
-                let read = self.read(&tokens, given, job);
-                read.map_err(|error| about(py, format_args!("X[{place}]"), error))?;
+                self.read(&tokens, given, job).map_err(|error| located(len, error))?;
                 len += 1;
             }
-            py.detach(|| {
-                for Job { tokens, given, decoded } in &mut jobs[..len] {
-                    labeller.label(crf, tokens, given, wanted, decoded);
-                }
+            let labelled = py.detach(|| {
+                jobs[..len].iter_mut().enumerate().try_for_each(
+                    |(place, Job { tokens, given, decoded })| {
+                        self.view
+                            .label(tokens, (given, wanted), scratch, decoded)
+                            .map_err(|error| (place, error))
+                    },
+                )
             });
+            labelled.map_err(|(place, error)| located(place, raise(error)))?;
             for job in &jobs[..len] {
                 results.append(self.result(py, &job.decoded, wanted)?)?;
             }
             py.check_signals()?;
         }
-        drop(self.spare.lock().map(|mut spare| spare.push((labeller, jobs))));
         Ok(results)
-    }
-
-    fn log_probability(&self, tokens: &Bound<PyAny>, labels: Vec<Option<String>>) -> PyResult<f64> {
-        let (crf, wanted) = (self.model.get().crf()?, Wanted { marginals: true, nbest: 0 });
-        let (mut labeller, mut jobs) = self.memory(crf);
-        self.read(tokens, Some(labels), &mut jobs[0])?;
-        let Job { tokens: sentence, given, decoded } = &mut jobs[0];
-        let [path, all] = tokens.py().detach(|| {
-            [&given[..], &[]].map(|given| {
-                labeller.label(crf, sentence, given, wanted, decoded);
-                decoded.log_z
-            })
-        });
-        drop(self.spare.lock().map(|mut spare| spare.push((labeller, jobs))));
-        Ok((path - all).min(0.0))
-    }
-}
-
-impl Labeller {
-    fn memory(&self, crf: &Crf) -> (binding::Labeller, Vec<Job>) {
-        self.spare.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_else(|| {
-            (binding::Labeller::new(crf), (0..BLOCK_SENTENCES).map(|_| Job::default()).collect())
-        })
     }
 
     fn read(
@@ -108,10 +150,8 @@ impl Labeller {
         given: Option<Vec<Option<String>>>,
         job: &mut Job,
     ) -> PyResult<()> {
-        let crf = self.model.get().crf()?;
         job.tokens.reset(0, 1.0);
         items::convert(tokens, None, self.rules, &mut job.tokens)?;
-        binding::Labeller::prepare(crf, &mut job.tokens).map_err(raise)?;
         job.given.clear();
         if given.as_ref().is_some_and(|given| given.len() != job.tokens.count()) {
             return Err(PyValueError::new_err(
@@ -120,7 +160,7 @@ impl Labeller {
         }
         for (token, label) in given.into_iter().flatten().enumerate() {
             let place = |label: String| {
-                let place = crf.labels().iter().position(|known| *known == label);
+                let place = self.view.labels().iter().position(|known| *known == label);
                 place.map(|place| place as u16).ok_or_else(|| {
                     PyValueError::new_err(format!(
                         "[{token}]: the model has no label {label:?}\nhelp: give one of classes_, or None"

@@ -3,14 +3,15 @@
 mod crfsuite;
 mod data;
 mod errors;
+mod fields;
 mod items;
 mod labeller;
 mod matrices;
 mod model;
 mod sequences;
-mod serve;
 mod session;
 mod train;
+mod watcher;
 
 use pyo3::prelude::*;
 
@@ -31,12 +32,10 @@ mod _native {
     #[pymodule_export]
     use crate::session::{RestorePoint, Session};
     #[pymodule_export]
-    use crate::train::{merge, specs, train};
+    use crate::train::{merge, options_for_merging, passes_for_small_data, specs, train};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
-    #[pymodule_export]
-    const HEAD_EXAMPLES: usize = aitken::binding::HEAD_EXAMPLES;
 
     #[pyfunction]
     fn check_classes(labels: Vec<String>) -> PyResult<()> {

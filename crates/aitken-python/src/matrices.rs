@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use aitken::binding::{Block, Cells, Records, Values};
+use aitken::binding::{Block, Cells, Records, Values, data_error};
 use numpy::ndarray::{ArrayView1, ArrayViewD, Axis, Ix2};
 use numpy::{PyReadonlyArray1, PyReadonlyArrayDyn};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 /// A block has about this many values, and at most this many rows.
@@ -13,7 +12,7 @@ const BLOCK_VALUES: usize = 1 << 15;
 const BLOCK_ROWS: usize = 2048;
 
 /// Copies the rows with these numbers.
-pub type Gather<'a, T> = Box<dyn Fn(&[usize]) -> PyResult<T> + Sync + 'a>;
+pub type Gather<'a, T> = Box<dyn Fn(&[usize]) -> aitken::Result<T> + Sync + 'a>;
 
 #[derive(FromPyObject)]
 enum Numbers<'py> {
@@ -138,9 +137,8 @@ fn sparse<'a, I: Copy + Sync + Into<i64>, T: Number>(
             let own = indices.get(range(row)).zip(data.get(range(row)));
             let own = own.filter(|own| own.0.iter().fold(true, |all, index| all & inside(index)));
             let Some((indices, data)) = own else {
-                return Err(PyValueError::new_err(format!(
-                    "X[{row}]: the sparse matrix's indices lie outside it\nhelp: build it again"
-                )));
+                let cause = format!("X[{row}]: the sparse matrix's indices lie outside it");
+                return Err(data_error(cause, "build it again"));
             };
             let start = columns.len();
             columns.extend(indices.iter().map(|&index| index.into() as u32));
@@ -187,7 +185,7 @@ impl Matrix<'_> {
                 let columns: Vec<_> = columns.iter().map(Column::gather).collect();
                 Box::new(move |numbers| {
                     let cells = columns.iter().map(|column| column(numbers));
-                    Ok(Values::Table(names.clone(), cells.collect::<PyResult<_>>()?))
+                    Ok(Values::Table(names.clone(), cells.collect::<aitken::Result<_>>()?))
                 })
             }
         })

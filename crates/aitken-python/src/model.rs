@@ -1,24 +1,26 @@
 //! A trained model of any kind, with the bytes of its file.
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 
-use aitken::binding::{self, Answer, Crf};
+use aitken::binding::{self, Scratch};
 use aitken::{Output, OutputKind, PredictOptions};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyType};
+use pyo3::types::{PyBytes, PyList, PyType};
 
 use crate::data::Data;
 use crate::errors::raise;
-use crate::items::Rules;
-use crate::train::tell;
+use crate::fields;
 
 #[pyclass(frozen, module = "aitken._native")]
 pub struct Model {
     pub model: aitken::Model,
     #[pyo3(get)]
     pub bytes: Py<PyBytes>,
+    /// The memory of `answer_one`.
+    scratch: Mutex<Scratch>,
 }
 
 /// What the command would print with `--json`, as Python's objects.
@@ -30,32 +32,19 @@ pub fn to_python<'py>(
     py.import("json")?.call_method1("loads", (text,))
 }
 
-impl Model {
-    pub fn crf(&self) -> PyResult<&Crf> {
-        binding::crf(&self.model).ok_or_else(|| {
-            PyValueError::new_err(format!("this is a {} model, not a CRF", self.kind()))
-        })
-    }
-
-    /// How it takes tokens, if it is a CRF.
-    pub fn rules(&self) -> Rules {
-        Rules::of(Some(&self.model), false)
-    }
-}
-
 #[pymethods]
 impl Model {
     #[new]
     pub fn new(bytes: Bound<PyBytes>) -> PyResult<Self> {
         let slice = bytes.as_bytes();
         let model = bytes.py().detach(|| aitken::Model::from_bytes(slice)).map_err(raise)?;
-        Ok(Self { model, bytes: bytes.unbind() })
+        Ok(Self { model, bytes: bytes.unbind(), scratch: Mutex::default() })
     }
 
     #[staticmethod]
     fn open(py: Python, path: PathBuf) -> PyResult<Self> {
         let (model, bytes) = py.detach(|| binding::open(&path)).map_err(raise)?;
-        Ok(Self { model, bytes: PyBytes::new(py, &bytes).unbind() })
+        Ok(Self { model, bytes: PyBytes::new(py, &bytes).unbind(), scratch: Mutex::default() })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (Py<PyBytes>,)) {
@@ -108,37 +97,30 @@ impl Model {
         threads: usize,
         on_event: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let evaluation =
-            data.serve(py, self.rules(), &mut |event| tell(on_event, event), |inputs, _, _| {
-                self.model.evaluate(inputs, threads)
-            })?;
-        to_python(py, &evaluation)
+        to_python(py, &data.evaluate(&self.model, threads, on_event)?)
     }
 
     fn answers<'py>(
         &self,
-        py: Python<'py>,
-        data: Data,
+        data: Data<'py>,
         wanted: &str,
         threads: usize,
         on_event: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let wanted = match wanted {
-            "best" => Answer::Best,
-            "scores" => Answer::Scores,
-            "probabilities" => Answer::Probabilities,
-            other => return Err(PyValueError::new_err(format!("there is no answer {other:?}"))),
-        };
-        let answer = |inputs: &[_], threads| binding::answers(&self.model, inputs, wanted, threads);
-        let answers = match data.few()? {
-            Some(input) => py.detach(|| answer(&[input], 1)).map_err(raise)?,
-            None => {
-                data.serve(py, self.rules(), &mut |event| tell(on_event, event), |inputs, _, _| {
-                    answer(inputs, threads)
-                })?
-            }
-        };
-        Ok(answers.into_pyarray(py))
+        data.answers(binding::view(&self.model), wanted, threads, on_event)
+    }
+
+    fn answer_one<'py>(
+        &self,
+        x: &Bound<'py, PyAny>,
+        classes: &Bound<'py, PyList>,
+        probabilities: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (row, view) = (binding::Block::Records(fields::row(x)?), binding::view(&self.model));
+        match self.scratch.try_lock() {
+            Ok(mut scratch) => fields::answer(view, &mut scratch, &row, classes, probabilities),
+            Err(_) => fields::answer(view, &mut Scratch::default(), &row, classes, probabilities),
+        }
     }
 
     fn predict_json(
@@ -152,9 +134,8 @@ impl Model {
         let mut options = PredictOptions::default();
         (options.json, options.probabilities) = (true, probabilities);
         (options.nbest, options.threads) = (nbest, threads);
-        data.serve(py, self.rules(), &mut |_| Ok(()), |inputs, _, _| {
-            let mut lines = Vec::new();
-            self.model.predict(inputs, options, &mut lines).map(|()| lines)
-        })
+        let (inputs, mut lines) = (data.inputs()?.unwrap_or_default(), Vec::new());
+        py.detach(|| self.model.predict(&inputs, options, &mut lines)).map_err(raise)?;
+        Ok(lines)
     }
 }

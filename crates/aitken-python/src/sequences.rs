@@ -23,30 +23,33 @@ impl Sequences<'_> {
         (!self.examples.is_instance_of::<PyIterator>()).then(|| self.examples.len()).transpose()
     }
 
-    /// What gives the blocks. `rules` are those of the model, where it has any yet.
-    pub fn reader(&self, rules: Rules) -> impl FnMut(&[usize]) -> PyResult<Option<Block>> {
+    /// Hands `take` the sequences in blocks, in the `order` of their numbers if there is one.
+    /// `rules` are those of the model, where it has any yet.
+    pub fn for_each_block(
+        &self,
+        rules: Rules,
+        order: Option<Vec<usize>>,
+        mut take: impl FnMut(Block) -> PyResult<()>,
+    ) -> PyResult<()> {
         let rules = if self.crfsuite { Rules::Crfsuite } else { rules };
-        let (mut stream, mut next) = (self.examples.cast::<PyIterator>().ok().cloned(), 0);
-        let mut scratch = Tokens::default();
-        move |numbers| {
-            let mut sentences = Vec::with_capacity(BLOCK_SENTENCES);
-            let mut add = |number: usize, example: PyResult<Bound<PyAny>>| {
-                let (x, y, weight): (Bound<PyAny>, Bound<PyAny>, f32) = example?.extract()?;
-                scratch.reset(number, weight);
-                let converted = items::convert(&x, Some(&y), rules, &mut scratch);
-                converted.map_err(|error| about(x.py(), format_args!("X[{number}]"), error))?;
-                // A clone takes just the memory that it needs, in one step.
-                sentences.push(scratch.clone());
-                PyResult::Ok(())
-            };
-            for &number in numbers {
-                add(number, self.examples.get_item(number))?;
+        let examples: Box<dyn Iterator<Item = _>> = match order {
+            Some(order) => {
+                Box::new(order.into_iter().map(|number| (number, self.examples.get_item(number))))
             }
-            for example in stream.iter_mut().flatten().take(BLOCK_SENTENCES) {
-                add(next, example)?;
-                next += 1;
+            None => Box::new(self.examples.try_iter()?.enumerate()),
+        };
+        let (mut scratch, mut sentences) = (Tokens::default(), Vec::new());
+        for (number, example) in examples {
+            let (x, y, weight): (Bound<PyAny>, Bound<PyAny>, f32) = example?.extract()?;
+            scratch.reset(number, weight);
+            let converted = items::convert(&x, Some(&y), rules, &mut scratch);
+            converted.map_err(|error| about(x.py(), format_args!("X[{number}]"), error))?;
+            // A clone takes just the memory that it needs, in one step.
+            sentences.push(scratch.clone());
+            if sentences.len() == BLOCK_SENTENCES {
+                take(Block::Sentences(std::mem::take(&mut sentences)))?;
             }
-            Ok((!sentences.is_empty()).then_some(Block::Sentences(sentences)))
         }
+        if sentences.is_empty() { Ok(()) } else { take(Block::Sentences(sentences)) }
     }
 }

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use aitken::{Event, Kind, Options, Template, Trainer};
+use aitken::binding::{self, Session};
+use aitken::{Kind, Options, Template, Trainer};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyBytes;
 
 use crate::data::Data;
 use crate::errors::{in_python_terms, keyword, raise};
 use crate::items::Rules;
 use crate::model::{Model, to_python};
+use crate::watcher::Watcher;
 
 fn kind_of(name: &str) -> PyResult<Kind> {
     let kind =
@@ -28,36 +30,23 @@ pub fn specs(kind: &str) -> PyResult<Vec<[String; 5]>> {
     Ok(Options::specs(kind_of(kind)?).map(describe).collect())
 }
 
-pub fn tell(on_event: &Bound<PyAny>, event: Event) -> PyResult<()> {
-    let facts = PyDict::new(on_event.py());
-    let name = match event {
-        Event::Warning(text) => {
-            facts.set_item("text", in_python_terms(&text))?;
-            "warning"
-        }
-        Event::Progress(progress) => {
-            facts.set_item("pass", progress.pass)?;
-            facts.set_item("examples", progress.examples)?;
-            facts.set_item("fraction", progress.fraction)?;
-            facts.set_item("loss", progress.loss)?;
-            "progress"
-        }
-        Event::Iteration(iteration) => {
-            facts.set_item("number", iteration.number)?;
-            facts.set_item("objective", iteration.objective)?;
-            facts.set_item("weight_norm", iteration.weight_norm)?;
-            facts.set_item("gradient_norm", iteration.gradient_norm)?;
-            facts.set_item("active_weights", iteration.active_weights)?;
-            facts.set_item("trials", iteration.trials)?;
-            facts.set_item("step", iteration.step)?;
-            "iteration"
-        }
-        _ => return Ok(()),
-    };
-    on_event.call1((name, facts)).map(drop)
+/// How many passes so many examples in memory get by default.
+#[pyfunction]
+pub fn passes_for_small_data(kind: &str, examples: usize) -> PyResult<u32> {
+    Ok(binding::passes_for_small_data(kind_of(kind)?, examples))
+}
+
+/// The options that suit models which are trained to be merged, by their keywords.
+#[pyfunction]
+pub fn options_for_merging(kind: &str) -> PyResult<BTreeMap<String, &'static str>> {
+    Ok(binding::options_for_merging(kind_of(kind)?)
+        .iter()
+        .map(|&(name, value)| (keyword(name), value))
+        .collect())
 }
 
 /// What training needs besides data.
+#[derive(Clone)]
 pub struct Setup {
     pub kind: Kind,
     pub options: Options,
@@ -77,11 +66,23 @@ impl Setup {
         let template = template.map(|text| Template::parse("template", text)).transpose();
         Ok(Self { kind: kind_of(kind)?, options, template: template.map_err(raise)? })
     }
+
+    /// See [`Session::new`]. `resume` is the file of a model to go on from.
+    pub fn session(
+        self,
+        resume: Option<&[u8]>,
+        is_open_ended: bool,
+        count: Option<usize>,
+    ) -> aitken::Result<Session> {
+        let model = resume.map(aitken::Model::from_bytes).transpose()?;
+        Session::new((self.kind, self.options, self.template), model, is_open_ended, count)
+    }
 }
 
-/// Returns the bytes of the model's file, and the report.
+/// Returns the bytes of the model's file, and the report. With `repeats`, little data in memory
+/// gets several passes.
 #[pyfunction]
-#[pyo3(signature = (kind, data, options, on_event, template = None, resume = None))]
+#[pyo3(signature = (kind, data, options, on_event, template = None, resume = None, repeats = false))]
 pub fn train<'py>(
     kind: &str,
     data: Data<'py>,
@@ -89,18 +90,30 @@ pub fn train<'py>(
     on_event: &Bound<'py, PyAny>,
     template: Option<&str>,
     resume: Option<&Bound<'py, Model>>,
+    repeats: bool,
 ) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyAny>)> {
     let py = on_event.py();
-    let Setup { kind, options: mut given, template } = Setup::new(kind, &options, template)?;
+    let (mut setup, mut watcher) = (Setup::new(kind, &options, template)?, Watcher::new(on_event));
+    setup.options.stop_on(watcher.stop.clone());
     let rules = Rules::of(resume.map(|model| &model.get().model), template.is_some());
     let resume = resume.map(|model| model.get().bytes.as_bytes(py));
-    let mut observe = |event| tell(on_event, event);
-    let (file, report) = data.serve(py, rules, &mut observe, |inputs, stop, observe| {
-        given.stop_on(stop.clone());
-        let trainer = template.into_iter().fold(Trainer::new(kind, given), Trainer::template);
-        let old = resume.map(aitken::Model::from_bytes).transpose()?;
-        old.into_iter().fold(trainer, Trainer::resume).train(inputs, observe)
-    })?;
+    let trained = match data.inputs()? {
+        Some(inputs) => py.detach(|| {
+            let trainer = Trainer::new(setup.kind, setup.options);
+            let trainer = setup.template.into_iter().fold(trainer, Trainer::template);
+            let old = resume.map(aitken::Model::from_bytes).transpose()?;
+            old.into_iter()
+                .fold(trainer, Trainer::resume)
+                .train(&inputs, |event| watcher.observe(event))
+        }),
+        None => {
+            let count = data.count()?.filter(|_| repeats);
+            let mut session = py.detach(|| setup.session(resume, false, count)).map_err(raise)?;
+            data.push(py, &mut session, rules, &mut watcher)?;
+            py.detach(|| session.finish(&mut |event| watcher.observe(event)))
+        }
+    };
+    let (file, report) = watcher.check(trained)?;
     Ok((PyBytes::new(py, file.bytes()), to_python(py, &report)?))
 }
 

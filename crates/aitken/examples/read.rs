@@ -10,6 +10,6 @@ fn main() -> aitken::Result<()> {
         std::process::exit(2);
     };
     let threads = threads.parse().expect("a thread count");
-    println!("{}", read_alone(&[Input::file(file)], kind == "crf", threads)?);
+    println!("{}", read_alone(&Input::file(file), kind == "crf", threads)?);
     Ok(())
 }

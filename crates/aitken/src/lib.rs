@@ -1,7 +1,17 @@
 //! Learning in one pass over a stream, with Periodic Step-Size Adaptation (PSA).
 //!
 //! Each example is read once, learned from and dropped. Labels and attributes are discovered as
-//! they come. A [`Trainer`] turns [`Input`]s into a [`ModelFile`], which opens as a [`Model`].
+//! they come.
+//!
+//! | Cargo feature | What it adds |
+//! |---|---|
+//! | none | A [`Model`] gives an [`Answer`] for each [`Record`]. It needs no threads and no C |
+//! | `train` | A [`Learner`] learns from records in memory, and can answer at any moment |
+//! | `io`, the default | A [`Trainer`] turns files and pipes into a [`ModelFile`], and a model labels and scores them |
+//!
+//! # Records in memory
+//!
+#![doc = concat!("```\n", include_str!("../examples/records.rs"), "```")]
 //!
 //! # A CRF
 //!
@@ -14,44 +24,49 @@
 //! # A convolutional net
 //!
 #![doc = concat!("```\n", include_str!("../examples/cnn.rs"), "```")]
+// The parts that are built hold some functions that only the other parts call.
+#![cfg_attr(not(feature = "io"), allow(dead_code, unused_imports))]
 
+// Each part imports only from the parts above it, and `tests/layers.rs` checks that.
+mod model;
+
+#[cfg(feature = "train")]
+mod learn;
+
+#[cfg(feature = "io")]
+mod io;
+
+#[cfg(feature = "io")]
+mod run;
+
+#[cfg(feature = "io")]
 #[doc(hidden)]
 pub mod binding;
-mod classes;
-mod cnn;
-mod crf;
-mod data;
-mod error;
-mod exchange;
-mod features;
-mod inspection;
-mod kernels;
-mod linear;
-mod merge;
-mod metrics;
-mod model;
-mod optim;
-mod options;
-mod output;
-mod parallel;
-mod params;
-mod run;
-mod store;
-mod tape;
 #[cfg(test)]
 mod testing;
-mod train;
 
-pub use data::Input;
-pub use error::{Error, ErrorKind, Result};
-pub use exchange::ExportFormat;
-pub use features::Template;
-pub use inspection::{FeatureWeight, Inspection, Transition};
-pub use merge::merge;
-pub use metrics::{Evaluation, Scores};
-pub use model::{Kind, Model, PredictOptions};
-pub use options::{OptionSpec, Options, Stop};
-pub use output::{Output, OutputKind, check_output};
-pub use run::{Interval, Trainer};
-pub use store::ModelFile;
-pub use train::{Event, Iteration, Progress, Report, Snapshot};
+pub use model::any::Model;
+pub use model::error::{Error, ErrorKind, Result};
+pub use model::exchange::ExportFormat;
+pub use model::features::Template;
+pub use model::file::ModelFile;
+pub use model::inspection::{FeatureWeight, Inspection, Transition};
+pub use model::kind::Kind;
+pub use model::metrics::{Evaluation, Scores};
+pub use model::options::{OptionSpec, Options, Stop};
+pub use model::predictor::{Answer, Predictor, Record};
+pub use model::records::block::Value;
+#[cfg(feature = "io")]
+pub use {
+    io::input::Input,
+    io::output::{Output, OutputKind, check_output},
+    io::print::PredictOptions,
+    run::schedule::Interval,
+    run::trainer::Trainer,
+};
+#[cfg(feature = "train")]
+pub use {
+    learn::learner::{Learner, Target},
+    learn::merge::merge,
+    learn::report::{Event, Iteration, Progress, Report, Snapshot},
+};

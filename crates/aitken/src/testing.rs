@@ -3,8 +3,11 @@
 use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
-use crate::options::{Options, Settings};
-use crate::params::{DIRECTION, Gradient, NO_ROW, Params};
+use crate::io::input::Input;
+use crate::io::sentences::file::Gold;
+use crate::io::sentences::reader::SentenceReader;
+use crate::model::options::{Options, Settings};
+use crate::model::params::{DIRECTION, Gradient, NO_ROW, Params};
 
 pub struct Random(Pcg64Mcg);
 
@@ -85,4 +88,10 @@ pub fn go_along(params: &mut Params, by: f32) {
         let direction = &row.state[DIRECTION * row.weights.len()..];
         row.weights.iter_mut().zip(direction).for_each(|(weight, way)| *weight += by * way);
     }
+}
+
+/// A reader of sentences in the layout that their start shows.
+pub fn sentence_reader(input: Input, settings: &Settings) -> crate::Result<SentenceReader> {
+    let layout = SentenceReader::sample(&input, settings)?.layout;
+    Ok(SentenceReader::new(&[input], layout, Gold::Required, settings.normalize, None))
 }

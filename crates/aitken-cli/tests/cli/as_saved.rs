@@ -45,16 +45,21 @@ fn every_reader_takes_any_encoding_and_line_end() {
     for (kind, clean) in [("crf", WORDS), ("crf", ATTRIBUTES)].into_iter().chain(rows) {
         let (folder, expected) = with_clean(kind, clean);
         let forms = [
-            western(clean),
-            western(&clean.replace('\n', "\r")),
+            clean.replace('\n', "\r").into(),
             utf16(&format!("\u{feff}{}", clean.replace('\n', "\r\n")), u16::to_be_bytes),
-            utf16(clean, u16::to_le_bytes),
             format!("\u{feff}\n\n{}", clean.trim_end()).into(),
             clean.replace('é', "e\u{301}").replace('\n', " \t\n").into(),
         ];
         for saved in forms {
             assert_eq!(answers(&folder, kind, &saved, ""), expected, "{saved:?}");
             assert!(folder.bytes("own") == folder.bytes("m"), "{saved:?}");
+        }
+        for (name, saved) in
+            [("latin1", western(clean)), ("utf-16le", utf16(clean, u16::to_le_bytes))]
+        {
+            assert_eq!(answers(&folder, kind, &saved, &format!("--encoding {name}")), expected);
+            assert!(folder.bytes("own") == folder.bytes("m"), "{name}");
+            folder.fails(&format!("train {kind} saved -o other"), 1, "--encoding");
         }
     }
 }
@@ -92,17 +97,17 @@ fn a_long_first_line_is_a_token() {
 }
 
 #[test]
-fn a_late_accent_is_read_after_ascii_and_located_after_utf8() {
+fn no_encoding_is_guessed_and_a_late_accent_is_located() {
     let (folder, filler) = (Folder::new(), "plain words,no\n".repeat(200_000));
-    let late = [western("café,oui\n"), "thé,oui\n".into()].concat();
-    folder.write("saved", ["word,label\n".as_bytes(), filler.as_bytes(), &late].concat());
-    folder.ok("train linear saved -o m");
-    let features = folder.ok("inspect m");
-    assert!(features.contains("word=café") && features.contains("word=thé"), "{features}");
-    folder.write("saved", ["é,label\n".as_bytes(), filler.as_bytes(), &late].concat());
+    let polish = b"\xa3odzi,tak\n";
+    folder.write("saved", ["word,label\n".as_bytes(), filler.as_bytes(), polish].concat());
     folder.fails("train linear saved -o m", 1, "saved:200002: this line is not UTF-8");
-    folder.write("saved", [filler.as_bytes(), b"\xe4\xee\xec,no\n"].concat());
-    folder.fails("train linear saved -o m", 1, "saved:200001: this line is not UTF-8");
+    folder.ok("train linear saved -o m --encoding windows-1250");
+    assert!(folder.ok("inspect m").contains("word=Łodzi"));
+    // A byte-order mark wins over the flag.
+    folder.write("saved", "\u{feff}word,label\nŁodzi,tak\nplain,no\n");
+    folder.ok("train linear saved -o m --encoding windows-1250 --header on");
+    assert!(folder.ok("inspect m").contains("word=Łodzi"));
 }
 
 #[test]

@@ -27,6 +27,7 @@ fn a_crfsuite_model_predicts_describes_itself_and_resumes() {
     let resumed = folder.json("train crf more -o next --resume any.bin --test more");
     assert_eq!(resumed["test"]["accuracy"], 1.0);
     assert_eq!(folder.json("eval next data")["accuracy"], 1.0);
+    folder.ok("train crf more -o bounded --resume any.bin --max-memory 32M --drift");
     folder.fails("train linear data -o next --resume any.bin", 2, "this is a crf model");
 }
 

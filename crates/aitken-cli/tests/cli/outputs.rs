@@ -222,3 +222,44 @@ fn a_run_that_stops_on_a_bad_line_says_what_was_saved() {
     let piped = folder.pipe("train linear - -o p --checkpoint-every 1h -q", folder.bytes("data"));
     assert!(piped.err.contains("saved as p, and has learned from 30,500 rows"), "{}", piped.err);
 }
+
+#[test]
+fn true_labels_are_not_taken_for_predictions() {
+    let folder = Folder::new();
+    let price = |n: usize| format!("{:?}", 51065.12 + n as f64 * 8.0);
+    let prices = String::from_iter((0..50).map(|n| price(n) + "\n"));
+    folder.write("amounts", String::from_iter((0..50).map(|n| format!("{} 1:{n}\n", price(n)))));
+    folder.write("classes", "a 1:1\nb 2:1\n".repeat(9));
+    folder.ok("train linear classes -o c");
+    for (labels, command) in [
+        (prices, "train linear amounts -o r --predictions"),
+        ("a\nb\n".repeat(9), "train linear classes -o c --resume c --predictions"),
+    ] {
+        folder.write("truth", &labels);
+        folder.fails(&format!("{command} truth"), 2, "does not look like the predictions");
+        assert_eq!(folder.text("truth"), labels);
+        for _ in 0..2 {
+            folder.ok(&format!("{command} own"));
+        }
+        folder.remove("own");
+    }
+}
+
+#[test]
+fn a_killed_run_whose_checkpoint_had_no_predictions_prints_none_twice() {
+    use std::io::Write;
+
+    let (folder, rows) = (Folder::new(), "a 1:1\nb 2:1\n".repeat(50));
+    folder.write("first", &rows);
+    folder.ok("train linear first -o m --checkpoint-every 1h --shuffle off");
+    let command = "train linear - -o m --resume m --checkpoint-every 1h --predictions p";
+    let mut killed = folder.command(command).stdin(std::process::Stdio::piped()).spawn().unwrap();
+    killed.stdin.as_mut().unwrap().write_all(rows.as_bytes()).unwrap();
+    while !folder.path("p").exists() || folder.text("p").lines().count() < 100 {
+        assert!(killed.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    killed.kill().and_then(|()| killed.wait()).unwrap();
+    assert_eq!(folder.pipe(command, &rows).code, Some(0));
+    assert_eq!(folder.text("p").lines().count(), 100);
+}

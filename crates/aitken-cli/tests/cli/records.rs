@@ -308,3 +308,29 @@ proptest! {
         prop_assert_eq!(folder.ok("predict m clean").lines().count(), rows);
     }
 }
+
+#[test]
+fn a_quote_that_may_be_read_two_ways_gets_a_warning_and_a_plain_cell_none() {
+    let folder = Folder::new();
+    let rows = |row: &str| row.repeat(150);
+    for (text, warning) in [
+        (
+            format!("label,text\n{}a, \"open\n{}b, 5\"\n", rows("a, x\n"), rows("b, y\n")),
+            "look like rows",
+        ),
+        (
+            format!("label\ttext\n{}a\t\"Order:\nitem\tqty\"\n", rows("a\tx\nb\ty\n")),
+            "read as plain text",
+        ),
+        (format!("text,label\n{}\"Dear Sir\nbye\",a\n", rows("x,a\ny,b\n")), ""),
+    ] {
+        folder.write("table", text);
+        let printed = folder.run("train linear table -o m --text text --quiet").err;
+        assert!(
+            printed.contains(warning) && printed.contains("quote") != warning.is_empty(),
+            "{printed}"
+        );
+    }
+    folder.write("texts", "text\nx\n\"open\ny\n5\"\nx\n");
+    assert!(folder.run("predict m texts").err.contains("look like rows"));
+}

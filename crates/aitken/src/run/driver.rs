@@ -1,72 +1,72 @@
-//! Takes a run from its start to its end, and saves its checkpoints on the way.
+//! Takes a run from its start, or from a checkpoint, to its model.
 
-use std::io::Write;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration, Instant};
 
-use super::legs::{self, End, Ending, Outlet};
+use super::checkpoint::{Finished, Saver};
+use super::checkpoint_header::{CheckpointHeader, Position, Restart};
+use super::feed::{Feed, finish};
+use super::first_data::{FirstData, Waited, head_state};
 use super::predictions::Predictions;
-use super::schedule::Schedule;
-use super::stage::{Stage, Young};
-use super::{Observer, Parts, Run, Setup};
-use crate::data::{Head, SharedHead};
-use crate::error::{Error, Result};
-use crate::features::Template;
-use crate::output::OutputLock;
-use crate::store::State;
-use crate::train::{Limits, Position};
-use crate::{Event, Input, Kind, Model, ModelFile, Report};
+use super::source::{Source, check_paths, check_test};
+use crate::io::head::{Head, SharedHead};
+use crate::io::input::Input;
+use crate::learn::engine::Engine;
+use crate::learn::learner::Learner;
+use crate::learn::report::{Event, Observer, Report};
+use crate::learn::saved_state::State;
+use crate::learn::setup::Setup;
+use crate::learn::tally::Tally;
+use crate::model::any::Model;
+use crate::model::error::{Error, Result};
+use crate::model::features::Template;
+use crate::model::file::ModelFile;
+use crate::model::kind::Kind;
 
-/// How often a head that fills slowly is looked at.
-const GLANCE: Duration = Duration::from_millis(20);
-
-/// A fault in fewer lines of a head may come from a wrong guess at their format.
-const TELLING_LINES: u64 = 20;
-
-/// After a request to stop, what a pipe has delivered is still learned from, for this long at most.
-const GRACE: Duration = Duration::from_secs(1);
-
-pub(super) struct Resumed {
+pub(crate) struct Resumed {
     pub model: Model,
     pub checkpoint: Option<Checkpoint>,
 }
 
 /// What a checkpoint holds besides its model.
-pub(super) struct Checkpoint {
+pub(crate) struct Checkpoint {
     pub path: PathBuf,
-    pub stage: Stage,
+    pub header: CheckpointHeader,
     pub state: State,
 }
 
-pub(super) struct Driver<'a, 'b> {
+pub(crate) struct Driver<'a, 'b> {
     pub setup: Setup,
-    /// The inputs as they were given, whose warnings are passed on.
-    pub inputs: Vec<Input>,
     pub tests: Vec<Input>,
-    pub saver: Option<(OutputLock, Schedule)>,
+    pub saver: Option<Saver>,
     pub predictions: Option<Predictions<'b>>,
     pub observe: Observer<'a>,
-    /// What has ended the wait for a live pipe's head.
-    pub fault: Option<Error>,
 }
 
 enum Origin {
     /// A new model, with the data that an earlier run has left for it.
     Head(Head),
-    Run(Box<dyn Run>),
+    Engine(Box<dyn Engine>),
 }
 
-impl<'b> Driver<'_, 'b> {
+/// An engine with the data that it has yet to read.
+struct Started {
+    engine: Box<dyn Engine>,
+    source: Option<Source>,
+    /// The head, if all the data so far is too little to infer its format from.
+    short_head: Option<Head>,
+    /// The error that ended the wait for a live pipe's head, if any.
+    fault: Option<Error>,
+}
+
+impl Driver<'_, '_> {
     pub fn train(
         mut self,
         resumed: Option<Resumed>,
         inputs: Vec<Input>,
     ) -> Result<(ModelFile, Report)> {
         let before = resumed.as_ref().map_or(0, |resumed| resumed.model.examples());
-        self.predictions.iter_mut().for_each(|predictions| predictions.printed = before);
-        self.saver.iter_mut().for_each(|saver| saver.1.restart(before));
         let (origin, old) = self.origin(resumed)?;
         let is_tracked = self.saver.is_some() || old.is_some();
         let is_share = inputs.iter().any(Input::is_share);
@@ -76,283 +76,196 @@ impl<'b> Driver<'_, 'b> {
         let from = old.start_in(&inputs, &files, self.observe)?;
         let (name, inputs) =
             (inputs[0].to_string(), if from.is_some() { inputs } else { Vec::new() });
+        let is_live = inputs.iter().any(Input::is_live);
+        if let Some(predictions) = &mut self.predictions {
+            predictions.printed = before;
+        }
+        if let Some(saver) = &mut self.saver {
+            saver.schedule.restart(before);
+            saver.header = old.followed_by(files);
+        }
 
-        let (mut run, head) = match origin {
+        let Started { mut engine, source, short_head, fault } = match origin {
             Origin::Head(head) => self.start(head, inputs)?,
-            Origin::Run(mut run) => {
-                from.map_or(Ok(()), |from| run.open(&inputs, from))?;
-                (run, None)
+            Origin::Engine(mut engine) => {
+                let source = from.map(|_| Source::open(&mut *engine, &inputs)).transpose()?;
+                Started { engine, source, short_head: None, fault: None }
             }
         };
         for test in self.tests.iter().filter(|test| test.is_repeatable()) {
-            run.check(test)?;
+            check_test(engine.model(), test)?;
         }
-        let mut stage = old.followed_by(files);
-        let is_cut_short = self.learn(&mut *run, &mut stage)?;
-        let Parts { flow, totals, held, .. } = run.parts();
-        let drain = !is_cut_short || flow.is_live;
-        let (skipped, blank) = (flow.skipped + flow.blank, flow.blank);
-        stage.position = is_cut_short.then_some(flow.position);
-        let stopped = self.is_stopping();
-        let gained = (totals.examples + held as u64).saturating_sub(before);
-        if gained == 0 && (before == 0 || !(may_gain_nothing || stopped)) {
-            return Err(if stopped { Error::interrupted() } else { run.starved().in_file(name) });
+
+        let is_prompt = is_live && self.predictions.is_some();
+        let mut feed = Feed::new(&mut *engine, self.observe, self.predictions.as_mut());
+        (feed.saver, feed.is_live, feed.is_prompt) = (self.saver.as_mut(), is_live, is_prompt);
+        let mut flow = ControlFlow::Continue(());
+        if let Some(source) = source {
+            flow = feed.read(source, from.unwrap_or_default())?;
         }
-        let state = self.saver.as_ref().map(|(lock, _)| match head.filter(|_| !is_cut_short) {
-            Some(head) => self.freeze_head(head, &mut stage, lock),
-            None => legs::freeze(&mut *run, lock.folder()),
+        if flow.is_continue() {
+            flow = feed.drain()?;
+        }
+        let (position, blank) = (flow.is_break().then_some(feed.position), feed.blank);
+        let skipped = feed.skipped.0 + blank;
+        let stopped = self.saver.as_ref().is_some_and(Saver::is_stopping);
+        if engine.taken() <= before && (before == 0 || !(may_gain_nothing || stopped)) {
+            return Err(if stopped {
+                Error::interrupted()
+            } else {
+                engine.empty_data_error().in_file(name)
+            });
+        }
+
+        let model = self.conclude(&mut *engine, position, short_head, is_live)?;
+        fault.map_or(Ok(()), Err)?;
+        self.predictions.as_mut().map(Predictions::finish).transpose()?;
+        engine
+            .warnings(!stopped && !is_share)
+            .into_iter()
+            .map(Event::Warning)
+            .for_each(self.observe);
+        let examples = model.examples.saturating_sub(before);
+        Ok((model.file, Report { examples, skipped, blank, stopped, ..engine.report() }))
+    }
+
+    /// Ends the training, and saves the last checkpoint. A run that was cut short has a `position`.
+    fn conclude(
+        &mut self,
+        engine: &mut dyn Engine,
+        position: Option<Position>,
+        short_head: Option<Head>,
+        is_live: bool,
+    ) -> Result<Finished> {
+        let state = self.saver.as_mut().map(|saver| {
+            saver.header.position = position;
+            match short_head.filter(|_| position.is_none()) {
+                Some(head) => head_state(&self.setup, head, saver),
+                None => engine.save_state(saver.lock.folder()),
+            }
         });
         let state = state.transpose()?;
-        let ending = legs::conclude(&mut *run, drain, &mut self.outlet())?;
-        state.map_or(Ok(()), |mut state| self.save(&ending, &mut stage, &mut state))?;
-        self.fault.take().map_or(Ok(()), Err)?;
-        self.predictions.as_mut().map(Predictions::commit).transpose()?;
-        run.doubts(!stopped && !is_share).into_iter().map(Event::Warning).for_each(self.observe);
-        let Parts { course, settings, .. } = run.parts();
-        let (report, examples) =
-            (course.tally.report(settings), ending.examples.saturating_sub(before));
-        Ok((
-            ending.file,
-            Report { examples, skipped, blank, stopped, input: run.input(), ..report },
-        ))
+        // The examples that are held back stay in the state. Only the model of a run that was cut
+        // short in its files goes without them.
+        let model =
+            finish(engine, position.is_none() || is_live, self.predictions.as_mut(), self.observe)?;
+        if let Some((saver, mut state)) = self.saver.as_mut().zip(state) {
+            saver.save(&model, &mut state, self.predictions.as_mut(), self.observe)?;
+        }
+        Ok(model)
     }
 
-    fn outlet(&mut self) -> Outlet<'_, 'b> {
-        Outlet { observe: self.observe, predictions: self.predictions.as_mut() }
-    }
-
-    fn is_stopping(&self) -> bool {
-        self.saver.is_some() && self.setup.options.watch.stop.check().is_err()
-    }
-
-    /// Where the run starts from, and the stage of any checkpoint.
-    fn origin(&mut self, resumed: Option<Resumed>) -> Result<(Origin, Option<Stage>)> {
+    /// Where the run starts from, and the header of any checkpoint.
+    fn origin(&mut self, resumed: Option<Resumed>) -> Result<(Origin, Option<CheckpointHeader>)> {
         let mut head = Head::new(self.setup.kind);
         let Some(Resumed { model, checkpoint }) = resumed else {
             return Ok((Origin::Head(head), None));
         };
         let old = model.settings().clone();
-        let mut run = self.setup.resume(model)?;
-        let Some(Checkpoint { path, mut stage, mut state }) = checkpoint else {
-            return Ok((Origin::Run(run), None));
+        let mut engine = self.setup.resume(model)?;
+        let Some(Checkpoint { path, mut header, mut state }) = checkpoint else {
+            return Ok((Origin::Engine(engine), None));
         };
         let located = |error: Error| error.in_file(path.display());
-        if let Some(flag) = run.parts().settings.differs_from(&old, self.setup.kind) {
+        if let Some(flag) = engine.model().settings().differs_from(&old, self.setup.kind) {
             let cause = format!("--{flag} differs from that of the checkpoint");
-            if stage.position.is_some() && !stage.files.is_empty() {
+            if header.position.is_some() && !header.files.is_empty() {
                 let error =
                     Error::usage(format!("{cause}, which stopped in the middle of its files"));
                 return Err(located(error).remedy("finish those with the same options first"));
             }
-            let text = format!("{cause}, so training goes on from its model alone");
-            (self.observe)(Event::Warning(text));
-            return Ok((Origin::Run(run), Some(stage.followed_by(Vec::new()))));
+            (self.observe)(Event::Warning(format!(
+                "{cause}, so training goes on from its model alone"
+            )));
+            return Ok((Origin::Engine(engine), Some(header.followed_by(Vec::new()))));
         }
-        let Some(Young { options, template }) = stage.young.take() else {
-            legs::thaw(&mut *run, &mut state).map_err(located)?;
-            return Ok((Origin::Run(run), Some(stage)));
+        let Some(Restart { options, template }) = header.restart.take() else {
+            engine.load_state(&mut state).map_err(located)?;
+            return Ok((Origin::Engine(engine), Some(header)));
         };
-        state.read(|tape| head.keep(tape)).map_err(located)?;
-        self.setup.options.lay_over(options);
+        state.read(|stream| head.save_or_load(stream)).map_err(located)?;
+        // Of two values for one option, the later counts.
+        options.iter().rev().for_each(|(name, value)| self.setup.options.set_default(name, value));
         let template = template.map(|text| Template::parse("the model's template", &text));
         self.setup.template = template.transpose()?;
-        Ok((Origin::Head(head), Some(stage)))
+        Ok((Origin::Head(head), Some(header)))
     }
 
-    /// A new run with the inputs open. Returns the head too, if a checkpoint must hold that.
-    fn start(&mut self, old: Head, inputs: Vec<Input>) -> Result<(Box<dyn Run>, Option<Head>)> {
+    /// Makes the engine of a new model, which first learns from any data of an earlier run.
+    fn start(&mut self, old: Head, inputs: Vec<Input>) -> Result<Started> {
         let is_live = inputs.iter().any(Input::is_live);
-        self.setup.options.watch.is_live = is_live;
-        let needs_head = match self.setup.kind {
-            // A net needs no sample, only a first image that is there when it asks.
-            Kind::Cnn => is_live && inputs[0].folder().is_none(),
-            _ => inputs.iter().all(|input| input.supply().is_none()),
-        };
-        if !needs_head {
-            return Ok((self.setup.start(None, &inputs, self.observe)?, None));
-        }
         let (earlier, shared) = (old.inputs(), Arc::new(SharedHead::new(old)));
-        let filled =
-            if is_live { self.wait_for(&shared, inputs)? } else { Some(shared.fill(inputs)?) };
+        let waited = match self.setup.kind {
+            // A net needs no head, only a first image that is there when it asks.
+            Kind::Cnn if !is_live || inputs[0].folder().is_some() => Waited::Filled(inputs),
+            _ if is_live => {
+                let (saver, predictions) = (self.saver.as_mut(), self.predictions.as_mut());
+                FirstData {
+                    setup: &self.setup,
+                    head: shared.clone(),
+                    saver,
+                    predictions,
+                    observe: self.observe,
+                }
+                .wait(inputs)?
+            }
+            _ => Waited::Filled(shared.fill(inputs, &|| {})?),
+        };
         let mut head = shared.get().clone();
-        let is_young = filled.is_none() || !head.is_full();
-        let inputs = match filled {
-            Some(inputs) => inputs,
-            None => {
+        let is_short = !matches!(waited, Waited::Filled(_)) || !head.is_full();
+        let fault = if let Waited::Failed(fault) = &waited { Some(fault.clone()) } else { None };
+        let inputs = match waited {
+            Waited::Filled(inputs) => inputs,
+            Waited::Stopped | Waited::Failed(_) => {
                 head = head.so_far();
-                Some(head.inputs().split_off(earlier.len()))
-                    .filter(|new| !new.is_empty() || !earlier.is_empty())
-                    .ok_or_else(Error::interrupted)?
+                head.inputs().split_off(earlier.len())
             }
         };
-        let settings = self.setup.settings()?;
         let first = if earlier.is_empty() { &inputs } else { &earlier };
-        let mut run = self.setup.start(head.sample(&settings), first, self.observe)?;
-        if !earlier.is_empty() {
-            run.parts().flow.continues = !inputs.is_empty();
-            let mut outlet = Outlet { observe: &mut drop, predictions: self.predictions.as_mut() };
-            legs::to_the_end(&mut *run, &mut outlet)?;
-            run.parts().course.tally = Default::default();
-            if !inputs.is_empty() {
-                run.open(&inputs, Position::default())?;
-            }
+        if first.is_empty() {
+            return Err(fault.unwrap_or_else(Error::interrupted));
         }
-        // A shuffled run is not promised to be the same wherever it is cut.
-        let holds = is_young && self.setup.kind != Kind::Cnn && settings.shuffle_seed().is_none();
-        Ok((run, holds.then(|| head.so_far())))
-    }
-
-    /// Fills the head from a live pipe, unless a stop or a fault comes first. Meanwhile, a model of what has
-    /// arrived gives the predictions and the checkpoints.
-    fn wait_for(
-        &mut self,
-        head: &Arc<SharedHead>,
-        inputs: Vec<Input>,
-    ) -> Result<Option<Vec<Input>>> {
-        let ((send, filled), filling) = (channel(), head.clone());
-        let (mut bytes, mut latest) = (head.get().bytes(), None);
-        std::thread::spawn(move || send.send(filling.fill(inputs)));
-        loop {
-            match filled.recv_timeout(GLANCE) {
-                Ok(inputs) => return inputs.map(Some),
-                Err(RecvTimeoutError::Disconnected) => panic!("the reader has panicked"),
-                Err(RecvTimeoutError::Timeout) if self.is_stopping() => return Ok(None),
-                Err(RecvTimeoutError::Timeout) => self.setup.options.watch.check()?,
-            }
-            let so_far = head.get().so_far();
-            if std::mem::replace(&mut bytes, so_far.bytes()) != bytes
-                && self.setup.kind != Kind::Cnn
-            {
-                match self.provisional(&so_far) {
-                    Ok(Some(ending)) => latest = Some((ending, so_far)),
-                    Err(error) if latest.is_some() || so_far.lines() >= TELLING_LINES => {
-                        self.fault = Some(error);
-                        return Ok(None);
-                    }
-                    _ => {}
-                }
-            }
-            if let Some(((ending, so_far), (lock, schedule))) =
-                latest.as_ref().zip(self.saver.as_ref())
-                && schedule.is_due(ending.examples)
-            {
-                let mut stage = Stage::default();
-                let state = self.freeze_head(so_far.clone(), &mut stage, lock);
-                let saved = state.and_then(|mut state| self.save(ending, &mut stage, &mut state));
-                self.go_on_after(saved, ending.examples);
-            }
+        let (mut engine, source) = Source::start(&self.setup, &head, first, self.observe)?;
+        let mut source = Some(source);
+        if let Some(source_of_earlier) = source.take_if(|_| !earlier.is_empty()) {
+            let _ = Feed::new(&mut *engine, &mut drop, self.predictions.as_mut())
+                .read(source_of_earlier, Position::default())?;
+            *engine.tally() = Tally::default();
+            source =
+                (!inputs.is_empty()).then(|| Source::open(&mut *engine, &inputs)).transpose()?;
         }
+        // A shuffled run need not give the same model wherever it is interrupted.
+        let holds_head = is_short
+            && self.setup.kind != Kind::Cnn
+            && engine.model().settings().shuffle_seed().is_none();
+        Ok(Started { engine, source, short_head: holds_head.then(|| head.so_far()), fault })
     }
+}
 
-    fn provisional(&mut self, head: &Head) -> Result<Option<Ending>> {
-        let sample @ Some(_) = head.sample(&self.setup.settings()?) else { return Ok(None) };
-        let mut run = self.setup.start(sample, &head.inputs(), &mut drop)?;
-        let mut observe = |event| {
-            if let Event::Progress(progress) = event {
-                (self.observe)(Event::Progress(crate::Progress { fraction: None, ..progress }));
+impl Learner {
+    /// Learns from files, whose examples a restore point cannot replay. A new model infers the
+    /// data's format from them.
+    pub(crate) fn push_inputs(&mut self, inputs: Vec<Input>, observe: Observer) -> Result<u64> {
+        check_paths(self.setup.kind, &inputs)?;
+        self.sync(observe)?;
+        self.forget_snapshot();
+        (self.journal, self.first_blocks) = (None, None);
+        let (engine, source) = match &mut self.engine {
+            Some(engine) => {
+                let source = Source::open(&mut **engine, &inputs)?;
+                (engine, source)
+            }
+            None => {
+                let head = SharedHead::new(Head::new(self.setup.kind));
+                let inputs =
+                    if self.setup.kind == Kind::Cnn { inputs } else { head.fill(inputs, &|| {})? };
+                let (engine, source) = Source::start(&self.setup, &head.get(), &inputs, observe)?;
+                (self.engine.insert(engine), source)
             }
         };
-        let mut outlet = Outlet { observe: &mut observe, predictions: self.predictions.as_mut() };
-        legs::to_the_end(&mut *run, &mut outlet)?;
-        let ending = legs::conclude(&mut *run, true, &mut outlet)?;
-        Ok((ending.examples > 0).then_some(ending))
-    }
-
-    fn freeze_head(&self, mut head: Head, stage: &mut Stage, lock: &OutputLock) -> Result<State> {
-        let template = self.setup.template.as_ref().map(|template| template.text().to_owned());
-        stage.young = Some(Young { options: self.setup.options.lasting(), template });
-        stage.position = None;
-        State::write(lock.folder(), usize::MAX, |tape| head.keep(tape))
-    }
-
-    /// Learns until the inputs end or a stop comes, and returns whether it was the stop.
-    fn learn(&mut self, run: &mut dyn Run, stage: &mut Stage) -> Result<bool> {
-        let mut stopping = None;
-        loop {
-            let mut limits = Limits::default();
-            if let Some((_, schedule)) = &self.saver {
-                let Parts { totals, flow, .. } = run.parts();
-                let stop = self.setup.options.watch.stop.clone();
-                // What a stop finds in the head is in memory, and is learned to its end.
-                let stop = (flow.is_live || !stage.files.is_empty()).then_some(stop);
-                limits = Limits { stop, ..schedule.limits(totals.examples) };
-            }
-            let can_stop = limits.stop.is_some();
-            let end = legs::leg(run, limits, &mut self.outlet());
-            let warnings = self.inputs.iter().flat_map(Input::take_warnings);
-            warnings.map(Event::Warning).for_each(&mut *self.observe);
-            let end = end?;
-            let Parts { totals, flow, held, .. } = run.parts();
-            let is_idle = !matches!(end, End::Gate);
-            // A pipe's producer goes on from the model's count, so that must cover all that was read.
-            let drain = is_idle || flow.is_live;
-            let examples = totals.examples + if drain { held as u64 } else { 0 };
-            let is_due = self.saver.as_ref().is_some_and(|saver| saver.1.is_due(examples));
-            let is_awaited =
-                is_idle && self.predictions.as_ref().is_some_and(|own| own.printed < examples);
-            match end {
-                End::Done => return Ok(false),
-                End::Failed(error) if examples == 0 => return Err(error),
-                End::Failed(error) => {
-                    return self.interlude(run, stage, true, true).and(Err(error));
-                }
-                _ if can_stop && self.is_stopping() => {
-                    let since = *stopping.get_or_insert_with(Instant::now);
-                    if !flow.is_live || is_idle || since.elapsed() > GRACE {
-                        return Ok(true);
-                    }
-                }
-                _ if is_due || is_awaited => self.interlude(run, stage, drain, is_due)?,
-                _ => {}
-            }
-        }
-    }
-
-    /// Works out the model as it would be if the run ended now, and perhaps saves it.
-    fn interlude(
-        &mut self,
-        run: &mut dyn Run,
-        stage: &mut Stage,
-        drain: bool,
-        saves: bool,
-    ) -> Result<()> {
-        let Parts { flow, totals, .. } = run.parts();
-        let examples = totals.examples;
-        stage.position = Some(flow.position);
-        let folder =
-            self.saver.as_ref().map_or_else(std::env::temp_dir, |own| own.0.folder().into());
-        let (saved, examples) = match legs::freeze(run, &folder) {
-            Ok(mut state) => {
-                let ending = legs::rehearse(run, &mut state, drain, self.predictions.as_mut())?;
-                if !saves {
-                    return Ok(());
-                }
-                (self.save(&ending, stage, &mut state), ending.examples)
-            }
-            Err(error) if saves => (Err(error), examples + run.parts().held as u64),
-            Err(error) => return Err(error),
-        };
-        self.go_on_after(saved, examples);
-        Ok(())
-    }
-
-    fn save(&mut self, ending: &Ending, stage: &mut Stage, state: &mut State) -> Result<()> {
-        if let Some((lock, _)) = &self.saver {
-            stage.predictions = self.predictions.as_mut().map_or(Ok(None), Predictions::commit)?;
-            lock.replace(|mut file| {
-                file.write_all(ending.file.bytes())?;
-                state.copy_to(file, |tape| stage.keep(tape))
-            })?;
-            (self.observe)(Event::Checkpoint(ending.examples));
-        }
-        Ok(())
-    }
-
-    /// A checkpoint that fails does not end a run, since the next may find room.
-    fn go_on_after(&mut self, saved: Result<()>, examples: u64) {
-        if let Err(error) = saved {
-            (self.observe)(Event::Warning(format!("a checkpoint was left out: {error}")));
-        }
-        self.saver.iter_mut().for_each(|saver| saver.1.restart(examples));
+        let mut feed = Feed::new(&mut **engine, observe, None);
+        let _ = feed.read(source, Position::default())?;
+        self.skipped.0 += feed.skipped.0 + feed.blank;
+        Ok(feed.blank)
     }
 }

@@ -1,20 +1,20 @@
-//! The news of a run as lines of JSON.
+//! Writes the events of a run as lines of JSON.
 
 use std::io;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::output::LineOutput;
-use crate::train::{Event, Progress};
+use crate::io::output::LineOutput;
+use crate::learn::report::{Event, Progress};
 
-/// Progress gets a line when its examples have doubled, or this long after its last.
+/// Progress is logged when the example count has doubled, or this long after the last entry.
 const GAP: Duration = Duration::from_secs(1);
 
-pub(super) struct Log<'a> {
+pub(crate) struct Log<'a> {
     out: LineOutput<'a>,
     start: Instant,
-    /// The last progress that got a line, with its time, and the last of all.
+    /// The last progress that was logged, with its time, and the latest progress seen.
     logged: Option<(Progress, Instant)>,
     latest: Option<Progress>,
     outcome: io::Result<()>,
@@ -75,7 +75,7 @@ impl<'a> Log<'a> {
         }
     }
 
-    /// A line that could not be written has not stopped the run, and is reported now. The log of a
+    /// Ends the log, and reports any earlier write error, which did not stop the run. The log of a
     /// run that has failed does not replace an earlier one.
     pub fn finish(mut self, has_succeeded: bool) -> io::Result<()> {
         self.progress();

@@ -2,13 +2,23 @@
 
 use hashbrown::HashSet;
 
-use crate::Model;
-use crate::error::{Error, Result, on_one_line};
-use crate::output::{LineOutput, Mark, is_printed_number};
+use crate::io::output::{LineOutput, Mark, is_printed_number};
+use crate::io::print::PredictOptions;
+use crate::io::print::rows::print_number;
+use crate::io::print::sentences::Printer;
+use crate::learn::engine::Engine;
+use crate::learn::previews::Previews;
+use crate::model::any::{Model, ModelRef};
+use crate::model::crf::decoder::{Decoded, LabelId};
+use crate::model::crf::model::Crf;
+use crate::model::error::{Error, Result, on_one_line};
+use crate::model::options::Format;
+use crate::model::records::sentence::Sentence;
 
-pub(super) struct Predictions<'a> {
+pub(crate) struct Predictions<'a> {
     out: LineOutput<'a>,
-    /// The model's examples that have had theirs. A rehearsal comes to some of them early.
+    /// How many examples have had a prediction printed. Some may be learned twice: first for a
+    /// provisional model, and then for the final one.
     pub printed: u64,
     has_failed: bool,
 }
@@ -24,15 +34,41 @@ impl<'a> Predictions<'a> {
         Self { out, printed: 0, has_failed: false }
     }
 
-    /// After a failure nothing more is written, so that the run can still save a checkpoint.
-    pub fn write(&mut self, lines: &[u8]) -> Result<()> {
+    /// Prints the previews of an engine that is in sync, except for those that have been printed.
+    pub fn print(&mut self, engine: &mut dyn Engine) -> Result<()> {
+        let (previews, mut text) = (engine.take_previews(), Vec::new());
+        let new = engine.examples().saturating_sub(self.printed) as usize;
+        self.printed = self.printed.max(engine.examples());
+        match (previews, engine.model()) {
+            (Previews::Sentences(mut all), ModelRef::Crf(crf)) => {
+                for (sentence, labels) in all.drain(all.len().saturating_sub(new)..) {
+                    print_sentence(crf, sentence, labels, &mut text);
+                }
+            }
+            (Previews::Values(all), model) => {
+                all[all.len().saturating_sub(new)..]
+                    .iter()
+                    .for_each(|&value| print_value(model, value, &mut text));
+            }
+            (Previews::Sentences(_), _) => unreachable!("only a CRF has sentences"),
+        }
+        self.write(&text)
+    }
+
+    /// Writes lines. After a failure it writes no more, so the run can still save a checkpoint.
+    fn write(&mut self, lines: &[u8]) -> Result<()> {
         if self.has_failed {
             return Ok(());
         }
         self.out.write(lines).map_err(write_error).inspect_err(|_| self.has_failed = true)
     }
 
-    /// Makes the lines so far last, as a checkpoint or the final model is about to.
+    /// Ends the output of a run that has succeeded.
+    pub fn finish(&mut self) -> Result<()> {
+        self.commit().map(|_| self.out.finish())
+    }
+
+    /// Commits the lines so far to disk, just before a checkpoint or the final model is saved.
     pub fn commit(&mut self) -> Result<Option<Mark>> {
         match self.out.commit() {
             Err(_) if self.has_failed => Ok(None),
@@ -41,10 +77,35 @@ impl<'a> Predictions<'a> {
     }
 }
 
-/// What tells whether training could have printed a line as one of the model's predictions.
-pub(super) fn line_test(model: &Model) -> impl Fn(&str) -> bool {
+/// The label that is printed while the model knows no labels.
+const UNKNOWN: &str = "?";
+
+fn print_value(model: ModelRef, value: f32, out: &mut Vec<u8>) {
+    if let Some(origin) = model.origin() {
+        let (origin, value) = if value.is_nan() { (0.0, 0.0) } else { (origin, value) };
+        return print_number(origin, value, "", PredictOptions::default(), out);
+    }
+    let label = if value < 0.0 { UNKNOWN } else { &model.labels()[value as usize] };
+    out.extend(on_one_line(label).bytes().chain([b'\n']));
+}
+
+fn print_sentence(crf: &Crf, mut sentence: Sentence, mut labels: Vec<LabelId>, out: &mut Vec<u8>) {
+    let (mut printer, unknown) =
+        (Printer::new(crf, PredictOptions::default()), [UNKNOWN.to_owned()]);
+    if labels.is_empty() {
+        (printer.labels, labels) = (&unknown, vec![0; sentence.len()]);
+    }
+    sentence.closed = true;
+    printer.print(&sentence, &Decoded { labels, ..Decoded::default() }, out);
+}
+
+/// Returns a test of whether a line could be one of the model's predictions in training.
+pub(crate) fn line_test(model: &Model) -> impl Fn(&str) -> bool {
     let labels: HashSet<_> = model.labels().iter().map(|label| on_one_line(label)).collect();
-    let columns = model.as_crf().map_or(1, |crf| crf.printed_columns());
+    let columns = match model.as_crf() {
+        Some(crf) if crf.layout.format != Format::Crfsuite => crf.layout.columns + 1,
+        _ => 1,
+    };
     move |line| match columns {
         1 if labels.is_empty() => is_printed_number(line),
         1 => line.is_empty() || labels.contains(line),

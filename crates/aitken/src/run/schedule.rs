@@ -3,8 +3,7 @@
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use crate::error::{Error, quoted};
-use crate::train::Limits;
+use crate::model::error::{Error, quoted};
 
 /// How often to save a checkpoint. It parses from `5000`, `30s`, `5m` or `1h`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,17 +19,15 @@ impl FromStr for Interval {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let number = text.trim_end_matches(char::is_alphabetic);
-        let value = number.parse().ok().filter(|value: &f64| *value > 0.0 && *value < 1e15);
-        let time = |unit: f64| Some(Self::Time(Duration::from_secs_f64((value? * unit).min(1e9))));
-        let interval = match &text[number.len()..] {
-            "" => value.filter(|value| value.fract() == 0.0).map(|n| Self::Examples(n as u64)),
-            "ms" => time(1e-3),
-            "s" => time(1.0),
-            "m" | "min" => time(60.0),
-            "h" => time(3600.0),
-            _ => None,
+        let interval = match text.parse::<f64>() {
+            Ok(count) => ((1.0..1e15).contains(&count) && count.fract() == 0.0)
+                .then_some(Self::Examples(count as u64)),
+            Err(_) => {
+                humantime::parse_duration(text).ok().filter(|time| !time.is_zero()).map(Self::Time)
+            }
         };
+        // To humantime, `5M` is five months, and to a user five million examples.
+        let interval = interval.filter(|_| !text.ends_with('M'));
         interval.ok_or_else(|| {
             Error::usage(format!("{} is not a value for --checkpoint-every", quoted(text)))
                 .remedy("give a number of examples in full, or a time such as 30s, 5m or 1h")
@@ -38,9 +35,9 @@ impl FromStr for Interval {
     }
 }
 
-pub(super) struct Schedule {
+pub(crate) struct Schedule {
     interval: Interval,
-    /// The examples at the last save, and when that ended.
+    /// The example count at the last save, and the time at which that save ended.
     examples: u64,
     time: Instant,
 }
@@ -54,16 +51,10 @@ impl Schedule {
         (self.examples, self.time) = (examples, Instant::now());
     }
 
-    /// Where the next leg must end, for a model of so many examples.
-    pub fn limits(&self, examples: u64) -> Limits {
-        match self.interval {
-            Interval::Examples(every) => {
-                Limits { examples: every.max(1) - examples % every.max(1), ..Limits::default() }
-            }
-            Interval::Time(time) => {
-                Limits { until: self.time.checked_add(time), ..Limits::default() }
-            }
-        }
+    /// How many more examples may be learned, after `examples`, before a checkpoint is due.
+    pub fn examples_left(&self, examples: u64) -> Option<u64> {
+        let Interval::Examples(every) = self.interval else { return None };
+        Some(every.max(1) - examples % every.max(1))
     }
 
     pub fn is_due(&self, examples: u64) -> bool {

@@ -2,8 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::trainer::Trainer;
+use crate::io::input::Input;
+use crate::model::any::Model;
+use crate::model::kind::Kind;
 use crate::testing::{Random, options};
-use crate::{Input, Kind, Model, Trainer};
 
 /// Each example has a label of its own or a word of its own, so the model tells which were read.
 #[test]
@@ -56,7 +59,7 @@ fn a_model_of_a_trillion_examples_goes_on_learning() {
         let (file, _) =
             Trainer::new(Kind::Linear, options(flags)).train(&rows(1.0, 5000), drop).unwrap();
         let mut model = Model::from_bytes(file.bytes()).unwrap();
-        let crate::model::AnyModel::Linear(linear) = &mut model.0 else { unreachable!() };
+        let crate::model::any::AnyModel::Linear(linear) = &mut model.0 else { unreachable!() };
         linear.age(old);
         let data = [rows(1.0, 5000), rows(-1.0, 100_000)].concat();
         let trainer = Trainer::new(Kind::Linear, options("shuffle=off")).resume(model);

@@ -1,19 +1,26 @@
-//! What a user of the library sets up and starts.
+//! `Trainer`, the public entry point for training from files and pipes.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::Setup;
+use super::checkpoint::Saver;
+use super::checkpoint_header::CheckpointHeader;
 use super::driver::{Checkpoint, Driver, Resumed};
 use super::log::Log;
 use super::predictions::{self, Predictions};
 use super::schedule::{Interval, Schedule};
-use super::stage::Stage;
-use crate::error::{Error, Result};
-use crate::features::Template;
-use crate::output::{Earlier, LineOutput, Output, OutputKind, OutputLock};
-use crate::store;
-use crate::{Event, Input, Kind, Model, ModelFile, Options, Report};
+use super::source::check_paths;
+use crate::io::input::Input;
+use crate::io::output::{Earlier, LineOutput, Output, OutputKind, OutputLock};
+use crate::learn::report::{Event, Report};
+use crate::learn::saved_state::State;
+use crate::learn::setup::Setup;
+use crate::model::any::Model;
+use crate::model::error::{Error, Result};
+use crate::model::features::Template;
+use crate::model::file::{self, ModelFile};
+use crate::model::kind::Kind;
+use crate::model::options::Options;
 
 /// Trains a model of any kind. The [crate's page](crate) has an example of each.
 pub struct Trainer<'a> {
@@ -43,7 +50,7 @@ impl<'a> Destination<'a> {
 impl<'a> Trainer<'a> {
     /// A trainer of this kind of model.
     pub fn new(kind: Kind, options: Options) -> Self {
-        let (setup, tests) = (Setup { kind, options, template: None }, Vec::new());
+        let (setup, tests) = (Setup::new(kind, options), Vec::new());
         Self { setup, resumed: None, tests, checkpoints: None, predictions: None, log: None }
     }
 
@@ -53,28 +60,30 @@ impl<'a> Trainer<'a> {
         self
     }
 
-    /// Goes on from a model, with its settings wherever the options are silent.
+    /// Resumes from a model, and keeps its settings wherever the options do not set them.
     pub fn resume(mut self, model: Model) -> Self {
         self.resumed = Some(Resumed { model, checkpoint: None });
         self
     }
 
-    /// The same from a file. From a checkpoint it goes on exactly, and at the place in its inputs
-    /// where that stopped.
+    /// Resumes from a model file. From a checkpoint, training continues exactly, at the place in
+    /// the inputs where it stopped.
     pub fn resume_from(mut self, path: impl AsRef<Path>) -> Result<Self> {
         let (path, kind) = (path.as_ref(), self.setup.kind);
-        let (model, state) = store::open_with_state(path, |bytes| {
-            store::kind(bytes)?.expect(kind).and_then(|()| Model::from_bytes(bytes))
+        let (model, state) = file::open(path, |bytes| {
+            file::kind(bytes)?.expect(kind).and_then(|()| Model::from_bytes(bytes))
         })?;
-        let checkpoint = state.map(|mut state| {
-            let stage = Stage::read(&mut state).map_err(|error| error.in_file(path.display()))?;
-            Ok(Checkpoint { path: path.to_owned(), stage, state })
+        let checkpoint = state.map(|source| {
+            let located = |error: Error| error.in_file(path.display());
+            let mut state = State::open(source).map_err(located)?;
+            let header = state.take_header().map_err(located)?;
+            Ok(Checkpoint { path: path.to_owned(), header, state })
         });
         self.resumed = Some(Resumed { model, checkpoint: checkpoint.transpose()? });
         Ok(self)
     }
 
-    /// Names data that the model will be scored on, so that a misfit is found before training.
+    /// Names data that the model will be scored on, so that a mismatch is found before training.
     pub fn expect_test(mut self, input: Input) -> Self {
         self.tests.push(input);
         self
@@ -82,19 +91,19 @@ impl<'a> Trainer<'a> {
 
     /// Saves the model with its whole training state, this often and at the end. A
     /// [`Stop`](crate::Stop) is then no error: the run saves and ends. A checkpoint that is at
-    /// `path` already must be the one that the run goes on from.
+    /// `path` already must be the one that the run resumes from.
     pub fn checkpoint(mut self, path: impl Into<PathBuf>, every: Interval) -> Self {
         self.checkpoints = Some((path.into(), every));
         self
     }
 
-    /// Writes what the model makes of each example before it learns from it, as `predict` would.
+    /// Writes the prediction for each example before it is learned, as `predict` would print it.
     pub fn predictions(mut self, out: impl Write + 'a) -> Self {
         self.predictions = Some(Destination::Writer(Box::new(out)));
         self
     }
 
-    /// The same to a file, or to standard output for `-`. A resumed run goes on where the
+    /// Writes predictions to a file, or to standard output for `-`. A resumed run starts where the
     /// predictions of its checkpoint end, so the file has one answer for each example.
     pub fn predictions_to(mut self, path: impl AsRef<Path>) -> Self {
         self.predictions = Some(Destination::Output(Output::new(path, OutputKind::Predictions)));
@@ -107,13 +116,13 @@ impl<'a> Trainer<'a> {
         self
     }
 
-    /// The same to a file, or to standard output for `-`. A resumed run adds to the file.
+    /// Writes the log to a file, or to standard output for `-`. A resumed run appends to the file.
     pub fn log_to(mut self, path: impl AsRef<Path>) -> Self {
         self.log = Some(Destination::Output(Output::new(path, OutputKind::Log)));
         self
     }
 
-    /// Learns from the inputs, and tells `observe` how it goes. A net's input is an array
+    /// Learns from the inputs, and reports progress to `observe`. A net's input is an array
     /// [with labels](Input::with_labels), or a folder with a subfolder of images for each class.
     pub fn train(
         self,
@@ -121,16 +130,25 @@ impl<'a> Trainer<'a> {
         mut observe: impl FnMut(Event),
     ) -> Result<(ModelFile, Report)> {
         let Self { mut setup, resumed, tests, checkpoints, predictions, log } = self;
-        if setup.template.is_some() && setup.kind != Kind::Crf {
-            return Err(Error::usage("only a CRF has a template").remedy("leave it out"));
+        setup.mode.previews = predictions.is_some();
+        if predictions.is_some() {
+            setup.options.set_default("shuffle", "off");
         }
-        let watch = &mut setup.options.watch;
-        (watch.saves, watch.predicts) = (checkpoints.is_some(), predictions.is_some());
-        let is_watched = watch.saves || watch.predicts || log.is_some();
-        let old = resumed.as_ref().map(|resumed| resumed.model.settings());
-        let is_one_pass = setup.options.resolve(setup.kind, old)?.is_one_pass();
-        setup.check_inputs(inputs)?;
-        setup.check_inputs(inputs.iter().chain(&tests))?;
+        let settings = setup.settings(resumed.as_ref().map(|resumed| resumed.model.settings()))?;
+        if checkpoints.is_some() {
+            settings.require_one_pass("--checkpoint-every")?;
+        }
+        if predictions.is_some() {
+            settings.require_one_pass("--predictions")?;
+            if settings.shuffle_seed().is_some() {
+                return Err(Error::usage("--predictions come in the order of the data")
+                    .remedy("leave --shuffle out"));
+            }
+        }
+        check_paths(setup.kind, inputs)?;
+        check_paths(setup.kind, inputs.iter().chain(&tests))?;
+        let is_watched = checkpoints.is_some() || predictions.is_some() || log.is_some();
+        let is_one_pass = settings.is_one_pass();
         let inputs: Vec<_> =
             inputs.iter().map(|input| input.prompt(is_watched && is_one_pass)).collect();
         let is_live = inputs.iter().any(Input::is_live);
@@ -139,32 +157,42 @@ impl<'a> Trainer<'a> {
         let resumed_path = checkpoint.map(|checkpoint| checkpoint.path.clone());
         let saver = checkpoints.map(|(path, every)| {
             let output = Output::new(path, OutputKind::Model).resumed_from(resumed_path.as_deref());
-            Ok((OutputLock::new(output)?, Schedule::new(every)))
+            let stop = std::mem::take(&mut setup.options.stop);
+            Ok(Saver {
+                lock: OutputLock::new(output)?,
+                schedule: Schedule::new(every),
+                header: CheckpointHeader::default(),
+                stop,
+            })
         });
         let saver = saver.transpose()?;
         let predictions = predictions.map(|destination| {
-            let mark = checkpoint.and_then(|checkpoint| checkpoint.stage.predictions);
+            let mark = checkpoint.and_then(|checkpoint| checkpoint.header.predictions);
             let test = resumed.as_ref().map(|resumed| predictions::line_test(&resumed.model));
-            let earlier = test.as_ref().map(|test| Earlier { mark, is_own_line: test });
-            destination.open(earlier, is_live).map(Predictions::new)
+            let examples = resumed.as_ref().map_or(0, |resumed| resumed.model.examples());
+            let earlier = test.as_ref().map(|test| Earlier { mark, examples, is_own_line: test });
+            let out = destination.open(earlier, is_live)?;
+            if out.cuts_finished_run() {
+                let text = "the file of predictions goes on beyond this checkpoint, and that part is replaced";
+                observe(Event::Warning(text.into()));
+            }
+            Ok(Predictions::new(out))
         });
         let predictions = predictions.transpose()?;
         let log = log.map(|destination| {
-            let earlier = Earlier { mark: None, is_own_line: &|_| false };
+            let earlier = Earlier { mark: None, examples: 0, is_own_line: &|_| false };
             destination.open(resumed.as_ref().map(|_| earlier), is_live).map(Log::new)
         });
         let mut log = log.transpose()?;
         let driver = Driver {
             saver,
             predictions,
-            inputs: inputs.clone(),
             observe: &mut |event| {
                 log.iter_mut().for_each(|log| log.note(&event));
                 observe(event);
             },
             setup,
             tests,
-            fault: None,
         };
         let trained = driver.train(resumed, inputs);
         if let Some(Err(error)) = log.map(|log| log.finish(trained.is_ok())) {

@@ -9,7 +9,8 @@ from typing import Any
 
 from aitken import _native
 from aitken._native import ItemSequence
-from aitken.compat.pycrfsuite._dumpparser import ParsedDump, describe, dump
+from aitken._weights import ParsedDump, describe
+from aitken.compat.pycrfsuite._dumpparser import dump
 
 Path = str | bytes | os.PathLike[str]
 Items = ItemSequence | Iterable[Any]

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from aitken._data import Array
+from aitken._weights import ParsedDump
 from aitken.compat.pycrfsuite import BaseTrainer, Tagger, Trainer
-from aitken.compat.pycrfsuite._dumpparser import ParsedDump
 from aitken.compat.pycrfsuite._logparser import TrainLogParser
 from aitken.compat.pycrfsuite._tagger import Items
 from aitken.compat.sklearn_crfsuite._fileresource import FileResource

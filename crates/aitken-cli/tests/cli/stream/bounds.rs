@@ -42,6 +42,13 @@ fn a_bound_that_does_not_bite_changes_no_prediction() {
 }
 
 #[test]
+fn a_bound_that_the_first_rows_would_pass_is_refused() {
+    let folder = Folder::new();
+    Form::Sparse.write(&folder, "data", 0..100);
+    folder.fails("train linear data -o m --max-memory 16M", 2, "give 24M or more");
+}
+
+#[test]
 fn a_net_that_cannot_fit_is_refused() {
     let folder = crate::cnn::drawing::folder();
     folder.fails("train cnn x --labels y -o m --max-memory 16M", 2, "too small");

@@ -196,6 +196,18 @@ fn a_prediction_is_made_before_its_example_is_learned() {
 }
 
 #[test]
+fn a_regressors_prediction_depends_on_no_label_from_its_row_on() {
+    let folder = Folder::new();
+    let [low, high] = [1.5, 900.5].map(|later| {
+        folder.write("data", format!("5.5 | x\n7.5 | y\n{}", format!("{later} | x\n").repeat(9)));
+        folder.ok("train linear data -o m --loss squared --predictions -")
+    });
+    assert!(low.starts_with("0.0\n"), "{low}");
+    assert!(low.lines().take(3).eq(high.lines().take(3)), "{low} {high}");
+    assert_ne!(low.lines().nth(3), high.lines().nth(3));
+}
+
+#[test]
 fn a_bad_line_ends_a_young_run_at_once_though_its_pipe_stays_open() {
     let folder = Folder::new();
     let mut run =

@@ -1,0 +1,134 @@
+//! What the Python package and the benchmarks need, and nobody else should use: any release may change it.
+
+mod blocks;
+mod session;
+
+use std::path::Path;
+
+pub use blocks::{Blocks, answers};
+pub use session::Session;
+
+use crate::io::input::{Input, check_inputs};
+use crate::io::parcel::{Parcel, Reader};
+use crate::io::pipeline::in_order;
+use crate::io::rows::chunk::Chunk;
+use crate::io::rows::reader::RowReader;
+use crate::io::sentences::file::Gold;
+use crate::io::sentences::reader::SentenceReader;
+use crate::model::any::Model;
+use crate::model::classes::Classes;
+use crate::model::error::{Error, Result, quoted};
+use crate::model::file;
+use crate::model::linear::model::Linear;
+use crate::model::options::{RowFormat, Settings, Stop};
+use crate::model::params::RowId;
+use crate::run::source::count_examples;
+
+pub use crate::learn::journal::RestorePoint;
+pub use crate::learn::merge::options_for_merging;
+pub use crate::learn::setup::passes_for_small_data;
+pub use crate::model::crf::decoder::{Decoded, Wanted};
+pub use crate::model::evaluator::Evaluator;
+pub use crate::model::exchange::crfsuite::{Contents, Weight};
+pub use crate::model::records::block::{Block, Cells, Fields, LONE, Records, Values};
+pub use crate::model::records::tokens::Tokens;
+pub use crate::model::view::{AnswerKind, Scratch, View};
+
+/// Fails once a stop has been requested.
+pub fn check_stop(stop: &Stop) -> Result<()> {
+    stop.check()
+}
+
+/// An error in data that the caller has found.
+pub fn data_error(cause: String, remedy: &str) -> Error {
+    Error::data(cause).remedy(remedy)
+}
+
+/// The blocks of a file from one share of them to another. The shares of a file have no example
+/// in common, and each is spread over all of it.
+pub fn share(input: Input, from: f64, to: f64) -> Input {
+    input.share([from, to])
+}
+
+/// Whether a file can be read in shares.
+pub fn is_divisible(input: &Input) -> Result<bool> {
+    check_inputs([input]).and_then(|()| input.is_divisible())
+}
+
+/// Opens a model, and keeps the bytes of its file.
+pub fn open(path: &Path) -> Result<(Model, Vec<u8>)> {
+    file::open(path, |bytes| Ok((Model::from_bytes(bytes)?, bytes.to_vec()))).map(|opened| opened.0)
+}
+
+/// A model, ready to score.
+pub fn view(model: &Model) -> View<'_> {
+    model.view()
+}
+
+/// Refuses different labels that a model would take for one class, and too many.
+pub fn check_classes(labels: &[String]) -> Result<()> {
+    let mut classes = Classes::default();
+    for (place, label) in labels.iter().enumerate() {
+        if let Some(same) = labels[..place].get(classes.intern(label)? as usize) {
+            let (first, second) = (quoted(same), quoted(label));
+            return Err(Error::data(format!("the labels {first} and {second} spell one number"))
+                .remedy("spell them alike if they are one class, and else add a letter to each"));
+        }
+    }
+    Ok(())
+}
+
+/// For a linear model of a matrix whose first column has this LIBSVM index: each column's weights
+/// for all outputs, and each output's constant.
+pub fn coefficients(model: &Model, first_index: u64) -> Option<[Vec<f64>; 2]> {
+    model.as_linear()?.coefficients(first_index)
+}
+
+/// How a linear model reads rows.
+pub struct Reading {
+    /// The names of a table's columns of features.
+    pub columns: Option<Vec<String>>,
+    /// The columns of an array.
+    pub width: Option<usize>,
+    /// Whether it has a LIBSVM feature with the index 0.
+    pub zero_based: bool,
+}
+
+/// How the model reads rows, if it is linear.
+pub fn reading(model: &Model) -> Option<Reading> {
+    let Linear { schema, names, .. } = model.as_linear()?;
+    let sparse = (0..names.vocabulary.len() as RowId).map(|row| names.vocabulary.name(row));
+    let mut all = schema.dense.iter().map(String::as_bytes).chain(sparse);
+    Some(Reading {
+        columns: schema.input_columns(),
+        width: (schema.format == RowFormat::Array).then(|| schema.width()),
+        zero_based: schema.format == RowFormat::Libsvm && all.any(|name| name == b"0"),
+    })
+}
+
+/// Parses training data with no learning, which the benchmarks time as the limit of training.
+/// Returns the number of its sentences, or else of its rows.
+pub fn read_alone(input: &Input, sentences: bool, threads: usize) -> Result<usize> {
+    let (settings, inputs) = (Settings::default(), std::slice::from_ref(input));
+    check_inputs(inputs)?;
+    let (normalize, seed) = (settings.normalize, settings.shuffle_seed());
+    if sentences {
+        let layout = SentenceReader::sample(input, &settings)?.layout;
+        return count_examples(
+            SentenceReader::new(inputs, layout, Gold::Required, normalize, seed),
+            usize::MAX,
+        );
+    }
+    let schema = RowReader::sample(input, &settings, &mut Vec::new())?.schema;
+    let (mut reader, mut count) = (RowReader::new(inputs, &schema, true, normalize, seed), 0);
+    in_order(
+        threads,
+        move |chunk| Reader::read(&mut reader, chunk),
+        || Chunk::parse,
+        |chunk| {
+            count += chunk.rows.leading_good();
+            chunk.check_read()
+        },
+    )?;
+    Ok(count)
+}

@@ -1,0 +1,135 @@
+//! A linear model as an ONNX graph, whose input is a dense matrix of the user's own values.
+
+use super::onnx::{Attribute, Element, Graph, Value};
+use crate::model::error::{Result, quoted};
+use crate::model::exchange::ExportFormat;
+use crate::model::file::ModelFile;
+use crate::model::key::Key;
+use crate::model::linear::model::Linear;
+use crate::model::linear::unscaled::Unscaled;
+use crate::model::options::RowFormat;
+use crate::model::params::NO_ROW;
+use crate::model::records::schema::Role;
+
+const FORMAT: ExportFormat = ExportFormat::Onnx;
+
+fn narrowed(values: &[f64]) -> Vec<f32> {
+    values.iter().map(|&value| value as f32).collect()
+}
+
+/// The first `width` columns of a matrix of any width, with zeros where it lacks them, and the rest.
+fn split_columns(graph: &mut Graph, input: &Value, width: usize) -> [Value; 2] {
+    let shape = graph.apply("Shape", &[input]);
+    // One more column keeps the rest from being empty.
+    let (wanted, zeros) = (graph.integers(&[0, width as i64 + 1]), graph.integers(&[0, 0]));
+    let lacking = graph.apply("Sub", &[&wanted, &shape]);
+    let after = graph.apply("Max", &[&lacking, &zeros]);
+    let pads = graph.apply_with("Concat", &[&zeros, &after], &[("axis", Attribute::Number(0))]);
+    let padded = graph.apply("Pad", &[input, &pads]);
+    [[0, width as i64], [width as i64, i64::MAX]].map(|bounds| {
+        let [start, end, axis] = [bounds[0], bounds[1], 1].map(|number| graph.integers(&[number]));
+        graph.apply("Slice", &[&padded, &start, &end, &axis])
+    })
+}
+
+impl Linear {
+    pub(crate) fn to_onnx(&self) -> Result<ModelFile> {
+        self.refuse_words()?;
+        let model = self.unscaled(FORMAT)?;
+        let (width, any_width) = (model.means.len(), self.schema.format == RowFormat::Libsvm);
+        let (mut graph, input) = Graph::new("features", &[(!any_width).then_some(width)]);
+        let scores = match any_width {
+            true => self.sparse_scores(&mut graph, &input, &model),
+            false => self.dense_scores(&mut graph, &input, &model),
+        };
+        match self.targets.origin {
+            Some(origin) => {
+                let to = [("to", Attribute::Number(Element::Double as i64))];
+                let (wide, origin) =
+                    (graph.apply_with("Cast", &[&scores], &to), graph.double(origin));
+                let (sum, shape) = (graph.apply("Add", &[&wide, &origin]), graph.integers(&[-1]));
+                let value = graph.apply("Reshape", &[&sum, &shape]);
+                graph.output("value", &value, Element::Double, &[]);
+            }
+            None => self.classify(&mut graph, scores),
+        }
+        Ok(ModelFile::new(graph.finish()?, model.weights.len() as u64))
+    }
+
+    fn refuse_words(&self) -> Result<()> {
+        let is_words = |role| matches!(role, Role::Category | Role::Mixed | Role::Text);
+        let what = match self.schema.columns.iter().find(|column| is_words(column.role)) {
+            Some(column) => format!("the categories or text of column {}", quoted(&column.name)),
+            None if self.schema.format == RowFormat::Vw => "Vowpal Wabbit's named features".into(),
+            None if self.schema.is_table() && self.schema.width() == 0 => "no features".into(),
+            None => return Ok(()),
+        };
+        Err(FORMAT.cannot_hold(what).remedy("train on numbers alone, or export to compact"))
+    }
+
+    fn centred(graph: &mut Graph, input: &Value, model: &Unscaled) -> Value {
+        // Origins and means are subtracted separately, since their sum would lose precision.
+        let shifts = [&narrowed(&model.origins), &model.means];
+        let shifts = shifts.into_iter().filter(|shift| shift.iter().any(|&value| value != 0.0));
+        shifts.fold(input.clone(), |value, shift| graph.combine("Sub", &value, shift))
+    }
+
+    fn weighted(graph: &mut Graph, centred: &Value, model: &Unscaled) -> Value {
+        let weights = graph.floats(&[model.means.len(), model.outputs], narrowed(&model.weights));
+        let intercepts = graph.floats(&[model.outputs], narrowed(&model.intercepts));
+        graph.apply("Gemm", &[centred, &weights, &intercepts])
+    }
+
+    /// NaN is a missing value, which has a weight of its own in a table.
+    fn dense_scores(&self, graph: &mut Graph, input: &Value, model: &Unscaled) -> Value {
+        let (missing, zero) = (graph.apply("IsNaN", &[input]), graph.floats(&[], [0.0]));
+        let centred = Self::centred(graph, input, model);
+        let centred = graph.apply("Where", &[&missing, &zero, &centred]);
+        let scores = Self::weighted(graph, &centred, model);
+        if !self.schema.is_table() {
+            return scores;
+        }
+        graph.note("features", &self.schema.dense[..]);
+        let row = |name| self.names.vocabulary.find(Key::of(format!("{name}=").as_bytes()).hash);
+        let weights = self.schema.dense.iter().flat_map(|name| self.sparse_weights(row(name)));
+        let weights = graph.floats(&[model.means.len(), model.outputs], weights.map(|w| w as f32));
+        let to = [("to", Attribute::Number(Element::Float as i64))];
+        let missing = graph.apply_with("Cast", &[&missing], &to);
+        graph.apply("Gemm", &[&missing, &weights, &scores])
+    }
+
+    /// Features that the model lacks have no weight, but count in the length of a document.
+    fn sparse_scores(&self, graph: &mut Graph, input: &Value, model: &Unscaled) -> Value {
+        graph.note("first_index", model.first_index);
+        let [known, unknown] = split_columns(graph, input, model.means.len());
+        let centred = Self::centred(graph, &known, model);
+        let scores = Self::weighted(graph, &centred, model);
+        if !self.scaling.unit_rows {
+            return scores;
+        }
+        let new = [self.scaling.sparse.factors()(NO_ROW)];
+        let squares = [(known, &model.factors[..]), (unknown, &new)].map(|(values, factors)| {
+            let scaled = graph.combine("Mul", &values, factors);
+            graph.apply_with("ReduceSumSquare", &[&scaled], &[("axes", Attribute::List(&[1]))])
+        });
+        let rest = graph.floats(&[], [self.scaling.intercept.powi(2).max(f32::MIN_POSITIVE)]);
+        let sum = graph.apply("Sum", &[&squares[0], &squares[1], &rest]);
+        let length = graph.apply("Sqrt", &[&sum]);
+        graph.apply("Div", &[&scores, &length])
+    }
+
+    fn classify(&self, graph: &mut Graph, mut scores: Value) {
+        if self.labels().len() == 2 {
+            scores = graph.combine("Mul", &scores, &[1.0, 0.0]);
+        }
+        let mut logits =
+            graph.combine("Mul", &scores, &[self.tracked.calibration.inverse_temperature as f32]);
+        if self.one_against_rest {
+            // log σ(x) = −softplus(−x).
+            for operator in ["Neg", "Softplus", "Neg"] {
+                logits = graph.apply(operator, &[&logits]);
+            }
+        }
+        graph.classify(&scores, &logits, self.labels());
+    }
+}

@@ -1,0 +1,36 @@
+//! Writes a model in another format.
+
+pub(crate) mod cnn;
+pub(crate) mod linear;
+pub(crate) mod onnx;
+#[cfg(test)]
+mod tests;
+
+use crate::model::any::{AnyModel, Model};
+use crate::model::error::Result;
+use crate::model::exchange::ExportFormat;
+use crate::model::file::{ModelFile, compress};
+use crate::model::kind::Kind;
+
+impl Model {
+    /// The model in another format. What the format cannot hold is refused with the reason.
+    pub fn export(&self, format: ExportFormat) -> Result<ModelFile> {
+        let refuse = |what: &str, formats: &str| {
+            Err(format.cannot_hold(what).remedy(format!("export it to {formats}")))
+        };
+        match (&self.0, format) {
+            (AnyModel::Crf(crf), ExportFormat::Compact) => compress(Kind::Crf, crf.to_compact()?),
+            (AnyModel::Linear(linear), ExportFormat::Compact) => {
+                compress(Kind::Linear, linear.to_compact()?)
+            }
+            (AnyModel::Cnn(net), ExportFormat::Compact) => compress(Kind::Cnn, net.to_compact()?),
+            (AnyModel::Crf(crf), ExportFormat::Crfsuite) => crf.to_crfsuite(),
+            (AnyModel::Linear(linear), ExportFormat::Liblinear) => linear.to_liblinear(),
+            (AnyModel::Linear(linear), ExportFormat::Onnx) => linear.to_onnx(),
+            (AnyModel::Cnn(net), ExportFormat::Onnx) => net.to_onnx(),
+            (AnyModel::Crf(_), _) => refuse("a CRF", "compact or crfsuite"),
+            (AnyModel::Linear(_), _) => refuse("a linear model", "compact, liblinear or onnx"),
+            (AnyModel::Cnn(_), _) => refuse("a net", "compact or onnx"),
+        }
+    }
+}

@@ -1,0 +1,384 @@
+//! Where bytes come from, and their decompression.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use encoding_rs::Encoding;
+
+use super::recording::{Recording, Stream};
+use super::warnings::Warnings;
+use crate::model::error::{Error, Result, quoted};
+
+/// A source of data. Compression (gzip, zstd, bzip2) is recognised by its first bytes.
+#[derive(Clone, Debug)]
+pub struct Input {
+    name: String,
+    origin: Origin,
+    labels: Option<Box<Input>>,
+    /// Whether records must be delivered as soon as they arrive.
+    is_prompt: bool,
+    /// If set, only the blocks between these two fractions of the input are read.
+    pub(crate) share: Option<[f64; 2]>,
+    /// The text encoding that the user has named, if any.
+    pub(crate) encoding: Option<&'static Encoding>,
+    pub(crate) decimal_commas: Option<bool>,
+    /// Whether a folder's pictures are recognised by their file extensions alone.
+    pub(crate) pictures_by_ending: bool,
+    warnings: Warnings,
+}
+
+#[derive(Clone, Debug)]
+enum Origin {
+    File(PathBuf),
+    Stdin,
+    Memory(Arc<[u8]>),
+    Recorded(Arc<Recording>),
+}
+
+/// How many bytes have been taken from the inputs, before decompression.
+#[derive(Clone, Default)]
+pub(crate) struct ByteCount(Arc<AtomicU64>);
+
+impl ByteCount {
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    /// Subtracts bytes that will be read again, so that they are not counted twice.
+    pub fn take_back(&self, bytes: u64) {
+        self.0.fetch_sub(bytes, Ordering::Relaxed);
+    }
+
+    pub fn add(&self, bytes: u64) {
+        self.0.fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+struct Counted(Stream, ByteCount);
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.add(count as u64);
+        Ok(count)
+    }
+}
+
+/// An open input, decompressed.
+pub(crate) struct Bytes {
+    pub(crate) stream: Stream,
+    pub(crate) compressed: bool,
+    /// The first four bytes of the stream, which still holds them, or fewer if they end a line.
+    pub magic: Vec<u8>,
+}
+
+impl Bytes {
+    /// The encoding of its byte-order mark, or else any that was named.
+    pub(crate) fn encoding(&self, input: &Input) -> Option<&'static Encoding> {
+        Encoding::for_bom(&self.magic).map(|(encoding, _)| encoding).or(input.encoding)
+    }
+
+    /// The input's encoding, if it must be decoded before lines can be found (UTF-16).
+    pub(crate) fn wide_encoding(&self, input: &Input) -> Option<&'static Encoding> {
+        self.encoding(input).filter(|encoding| !encoding.is_ascii_compatible())
+    }
+}
+
+/// An input that can be read at any offset.
+pub(crate) enum Positional<'a> {
+    File(Arc<File>),
+    Memory(&'a [u8]),
+}
+
+impl Positional<'_> {
+    /// Fills `out`, which must lie within the size that the input had when it was opened.
+    pub fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        let read = match self {
+            Self::Memory(bytes) => (&bytes[offset as usize..]).read_exact(out),
+            #[cfg(unix)]
+            Self::File(file) => std::os::unix::fs::FileExt::read_exact_at(&**file, out, offset),
+            #[cfg(not(unix))]
+            Self::File(file) => {
+                // Threads may share the file, and with it its position.
+                static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+                let _turn = TURN.lock();
+                io::Seek::seek(&mut &**file, io::SeekFrom::Start(offset))
+                    .and_then(|_| (&**file).read_exact(out))
+            }
+        };
+        read.map_err(|error| {
+            Error::io("read it", &error)
+                .remedy("check that the file does not change during the run")
+        })
+    }
+}
+
+impl Input {
+    fn new(name: String, origin: Origin) -> Self {
+        let (labels, share, encoding, decimal_commas) = (None, None, None, None);
+        let warnings = Warnings::default();
+        Self {
+            name,
+            origin,
+            labels,
+            is_prompt: false,
+            share,
+            encoding,
+            decimal_commas,
+            pictures_by_ending: false,
+            warnings,
+        }
+    }
+
+    /// A file, or a named pipe.
+    pub fn file(path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref();
+        Self::new(path.display().to_string(), Origin::File(path.to_owned()))
+    }
+
+    /// The standard input of the process.
+    pub fn stdin() -> Self {
+        Self::new("standard input".to_owned(), Origin::Stdin)
+    }
+
+    /// Bytes in memory. `name` stands for them in messages.
+    pub fn memory(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        Self::new(name.to_owned(), Origin::Memory(bytes.into().into()))
+    }
+
+    /// Gives an IDX or `.npy` array its labels: an array of one column, or text with one a line.
+    pub fn with_labels(self, labels: Input) -> Self {
+        Self { labels: Some(Box::new(labels)), ..self }
+    }
+
+    /// Names the encoding of its text and of any labels that it has, as in `shift_jis`. Without that,
+    /// text is UTF-8. A byte-order mark overrides either.
+    pub fn with_encoding(self, name: &str) -> Result<Self> {
+        // Python and iconv spell some names in their own ways.
+        let bare = name.replace(['-', '_'], "").to_ascii_lowercase();
+        let bare = match &bare[..] {
+            "utf8sig" => "utf8",
+            "cp932" => "sjis",
+            "cp936" => "gbk",
+            "cp949" => "euc-kr",
+            "cp950" => "big5",
+            bare => bare,
+        };
+        let spellings = [name, &name.replace('_', "-"), bare];
+        let found =
+            spellings.iter().find_map(|own| Encoding::for_label_no_replacement(own.as_bytes()));
+        let encoding = found.ok_or_else(|| {
+            Error::usage(format!("{} is not a value for --encoding", quoted(name)))
+                .remedy("give one such as utf-8, latin1, windows-1251, shift_jis, euc-jp or gbk")
+        })?;
+        let labels = self.labels.clone().map(|labels| labels.with_encoding(name)).transpose()?;
+        Ok(Self { encoding: Some(encoding), labels: labels.map(Box::new), ..self })
+    }
+
+    /// Sets whether `1,250` in a table means 1.25. By default this is detected from the cells.
+    pub fn with_decimal_commas(self, commas: bool) -> Self {
+        Self { decimal_commas: Some(commas), ..self }
+    }
+
+    /// What prediction or scoring has noticed about this input since the last call, such as files
+    /// that were left out. Training gives the same as [`Event::Warning`](crate::Event::Warning).
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.warnings.take()
+    }
+
+    /// Records a warning. `warning` may be slow, so it is not called once the limit is reached.
+    pub(crate) fn warn(&self, warning: impl FnOnce() -> Error) {
+        self.warnings.add(|| warning().in_file(self).on_one_line());
+    }
+
+    /// Whether its bytes come from another program, which may have died before their end.
+    pub(crate) fn is_pipe(&self) -> bool {
+        self.size().is_none() && self.folder().is_none()
+    }
+
+    pub(crate) fn labels(&self) -> Option<&Input> {
+        self.labels.as_deref()
+    }
+
+    pub(crate) fn prompt(&self, is_prompt: bool) -> Self {
+        Self { is_prompt, ..self.clone() }
+    }
+
+    /// Whether the input is a pipe whose records must be processed as soon as they arrive.
+    pub(crate) fn is_live(&self) -> bool {
+        self.is_prompt && !self.is_repeatable()
+    }
+
+    /// A copy of this input that records the start of a pipe, so that it can be opened twice.
+    pub(crate) fn recorded(&self) -> Self {
+        let labels = self.labels().map(|labels| Box::new(labels.recorded()));
+        let pipe = self.clone();
+        let origin = match self.size() {
+            None => Origin::Recorded(Arc::new(Recording::new(Box::new(move || pipe.open_raw())))),
+            Some(_) => self.origin.clone(),
+        };
+        Self { origin, labels, ..self.clone() }
+    }
+
+    /// Lists a folder by file extension, as version 0.1.0 did, so that its checkpoints can resume.
+    pub(crate) fn with_pictures_by_ending(&self) -> Self {
+        Self { pictures_by_ending: true, ..self.clone() }
+    }
+
+    pub(crate) fn share(self, share: [f64; 2]) -> Self {
+        Self { share: Some(share), ..self }
+    }
+
+    pub(crate) fn is_share(&self) -> bool {
+        self.share.is_some()
+    }
+
+    pub(crate) fn whole(&self) -> Self {
+        Self { share: None, ..self.clone() }
+    }
+
+    /// Whether its records can be found at any offset.
+    pub(crate) fn is_divisible(&self) -> Result<bool> {
+        let bytes = self.is_repeatable().then(|| self.open(&ByteCount::default())).transpose()?;
+        Ok(bytes.is_some_and(|bytes| !bytes.compressed && bytes.wide_encoding(self).is_none()))
+    }
+
+    /// The path, if it is that of a folder.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::File(path) if path.is_dir() => Some(path),
+            _ => None,
+        }
+    }
+
+    /// Refuses a file of labels beside data that has its own.
+    pub(crate) fn refuse_labels(&self) -> Result<()> {
+        let error = Error::usage("a file of labels goes only with an IDX or .npy array");
+        let error = error.in_file(self).remedy("leave it out: this data holds its own labels");
+        self.labels.as_ref().map_or(Ok(()), |_| Err(error))
+    }
+
+    /// The size in bytes, unless this is a pipe.
+    pub(crate) fn size(&self) -> Option<u64> {
+        let metadata = match &self.origin {
+            Origin::File(path) => path.metadata(),
+            Origin::Memory(bytes) => return Some(bytes.len() as u64),
+            Origin::Stdin | Origin::Recorded(_) => return None,
+        };
+        metadata.ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
+    }
+
+    /// Whether it can be read more than once, with its labels.
+    pub(crate) fn is_repeatable(&self) -> bool {
+        (self.size().is_some() || self.folder().is_some())
+            && self.labels().is_none_or(Self::is_repeatable)
+    }
+
+    /// Opens the input for reading at any offset. The input must have a size.
+    pub(crate) fn positional(&self) -> Result<Positional<'_>> {
+        let file = match &self.origin {
+            Origin::Memory(bytes) => return Ok(Positional::Memory(bytes)),
+            Origin::File(path) => File::open(path).map(Arc::new),
+            _ => Err(io::ErrorKind::NotSeekable.into()),
+        };
+        file.map(Positional::File).map_err(|error| Error::io("open it", &error))
+    }
+
+    pub(crate) fn open_raw(&self) -> io::Result<Stream> {
+        Ok(match &self.origin {
+            Origin::File(path) => Box::new(File::open(path)?),
+            Origin::Stdin => Box::new(io::stdin()),
+            Origin::Recorded(recording) => recording.open()?,
+            Origin::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
+        })
+    }
+
+    /// The decompressed bytes. A compressed file is read to its last member.
+    pub(crate) fn open(&self, count: &ByteCount) -> Result<Bytes> {
+        let open = || -> io::Result<Bytes> {
+            let (magic, raw) = peek(Box::new(Counted(self.open_raw()?, count.clone())))?;
+            let stream: Stream = match magic[..] {
+                [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(raw)),
+                [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+                    Box::new(zstd::Decoder::new(raw)?)
+                }
+                [b'B', b'Z', b'h', b'1'..=b'9'] => Box::new(bzip2::read::MultiBzDecoder::new(raw)),
+                _ => return Ok(Bytes { stream: raw, compressed: false, magic }),
+            };
+            peek(stream).map(|(magic, stream)| Bytes { stream, compressed: true, magic })
+        };
+        let bytes = open().map_err(|error| unreadable(&error).in_file(self))?;
+        let (kind, remedy) = match &bytes.magic[..] {
+            b"\xfd7zX" => ("compressed with xz", "pipe it in through xzcat"),
+            b"PK\x03\x04" => {
+                ("a zip archive, as .npz and .xlsx files are", "unpack it, or save it as CSV")
+            }
+            _ => return Ok(bytes),
+        };
+        Err(Error::data(format!("this is {kind}")).in_file(self).remedy(remedy))
+    }
+}
+
+pub(crate) fn unreadable(error: &io::Error) -> Error {
+    match error.raw_os_error() {
+        Some(_) => Error::io("read it", error),
+        None => Error::data(format!("the compressed data is damaged or cut short ({error})"))
+            .remedy("copy or download the file again"),
+    }
+}
+
+/// The first four bytes of a stream, and the stream with them put back.
+fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
+    let mut head = Vec::new();
+    // No format starts with a line end, and a record that short must not wait for the next.
+    while head.len() < 4
+        && !head.ends_with(b"\n")
+        && stream.by_ref().take(1).read_to_end(&mut head)? > 0
+    {}
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
+}
+
+/// Each input, followed by any file of its labels.
+pub(crate) fn files(inputs: &[Input]) -> impl Iterator<Item = &Input> {
+    inputs.iter().flat_map(|input| [Some(input), input.labels()]).flatten()
+}
+
+/// Rejects bad inputs early: no input, a missing file, a folder, or one pipe used twice.
+pub(crate) fn check_inputs<'a>(inputs: impl IntoIterator<Item = &'a Input>) -> Result<()> {
+    let (mut any, mut stdin) = (false, false);
+    for input in inputs.into_iter().flat_map(|input| files(std::slice::from_ref(input))) {
+        any = true;
+        match &input.origin {
+            Origin::Stdin if std::mem::replace(&mut stdin, true) => {
+                return Err(Error::usage("standard input can be read only once")
+                    .remedy("give `-` once, and files for the rest"));
+            }
+            Origin::File(path) if path.is_dir() => {
+                let error = Error::data("this is a folder, not a file").in_file(input);
+                return Err(error.remedy("name the files in it; pictures go to `train cnn`"));
+            }
+            Origin::File(path) => {
+                // Opening a named pipe would use it up.
+                let found = path.metadata().and_then(|metadata| match metadata.is_file() {
+                    true => File::open(path).map(drop),
+                    false => Ok(()),
+                });
+                found.map_err(|error| {
+                    Error::io("open it", &error).in_file(input).remedy("check the path")
+                })?;
+            }
+            _ => {}
+        }
+    }
+    if any { Ok(()) } else { Err(Error::usage("no data was given")) }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}

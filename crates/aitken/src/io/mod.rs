@@ -1,0 +1,30 @@
+//! From bytes to typed batches and back: files and pipes, compression, the order of reading, each
+//! format, the printing of answers, and the files that a run writes.
+
+pub(crate) mod apply;
+pub(crate) mod arrays;
+pub(crate) mod block_shuffler;
+pub(crate) mod blocks;
+pub(crate) mod breaks;
+pub(crate) mod encoding;
+pub(crate) mod export;
+pub(crate) mod fingerprint;
+pub(crate) mod grid;
+pub(crate) mod head;
+pub(crate) mod images;
+pub(crate) mod input;
+pub(crate) mod interleaver;
+pub(crate) mod line_ends;
+pub(crate) mod lines;
+pub(crate) mod output;
+pub(crate) mod parcel;
+pub(crate) mod pipeline;
+pub(crate) mod print;
+pub(crate) mod recording;
+pub(crate) mod rows;
+pub(crate) mod sentences;
+pub(crate) mod tagging;
+pub(crate) mod template_file;
+#[cfg(test)]
+mod tests;
+pub(crate) mod warnings;

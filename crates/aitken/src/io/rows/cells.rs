@@ -1,0 +1,206 @@
+//! How a table separates its cells, and how that is detected from its first lines.
+
+use std::borrow::Cow;
+
+use memchr::memchr2;
+
+use crate::io::breaks::{Breaks, records};
+use crate::io::grid::{Grid, closing_quote};
+use crate::model::error::{Error, Result, quoted};
+use crate::model::options::RowFormat;
+
+/// The delimiter is detected from this many rows.
+const SAMPLE_ROWS: usize = 200;
+
+/// A header is looked for under this many rows of a title.
+const TITLE_ROWS: usize = 50;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Dialect {
+    /// The cell separator. A space stands for any run of blanks.
+    pub delimiter: u8,
+    pub quotes: Quotes,
+    /// How many cells a row has, or 0 if that is not known yet.
+    pub columns: usize,
+}
+
+/// What a double quote at the start of a cell means. Many TSV files hold quotes as plain text.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Quotes {
+    Text,
+    /// A quote opens a quoted cell.
+    Quote,
+    /// A quote opens a quoted cell, unless that would be malformed or would swallow other cells.
+    Either,
+}
+
+impl Dialect {
+    /// The dialect with this delimiter that suits the first rows.
+    pub fn with(delimiter: u8, text: &[u8]) -> Self {
+        let quoted = Self { delimiter, quotes: Quotes::Quote, columns: 0 };
+        let quoted = Self { columns: quoted.usual_count(text).0, ..quoted };
+        if !delimiter.is_ascii_whitespace() {
+            return quoted;
+        }
+        if quoted.rows(text).take(SAMPLE_ROWS).any(|row| row.is_err()) {
+            return Self { quotes: Quotes::Text, ..quoted };
+        }
+        // Only a program that quotes its cells doubles a quote, or writes a line that is no row.
+        let either = Self { quotes: Quotes::Either, ..quoted };
+        let needs_quotes = |record: &[u8]| {
+            record.windows(2).any(|pair| pair == b"\"\"") || memchr2(b'\n', b'\r', record).is_some()
+        };
+        let mut sample = records(text, either.breaks()).take(SAMPLE_ROWS);
+        if delimiter == b' ' || sample.any(|record| needs_quotes(&text[record])) {
+            quoted
+        } else {
+            either
+        }
+    }
+
+    /// The dialect that cuts these rows most evenly. `format` is the user's choice, if any.
+    pub fn detect(text: &[u8], format: Option<RowFormat>) -> Self {
+        // In a tie the later delimiter wins. Commas between digits may be decimal marks.
+        let is_digit = |at: usize| text.get(at).is_some_and(u8::is_ascii_digit);
+        let is_mark = |at: usize| is_digit(at.wrapping_sub(1)) && is_digit(at + 1);
+        let body = records(text, Breaks::Lines).nth(1).map_or(0, |second| second.start);
+        let mut commas = memchr::memchr_iter(b',', text).skip_while(|&at| at < body);
+        let all = if commas.all(is_mark) { b" ,;\t" } else { b" ;,\t" };
+        let delimiters = match format {
+            Some(RowFormat::Tsv) => &all[3..],
+            Some(_) => &all[1..3],
+            None => all,
+        };
+        let dialect = |&delimiter: &u8| Self::with(delimiter, text);
+        // Blanks come last, since the cells of other tables hold them too.
+        let evenness = |dialect: &Self| {
+            let (cells, rows) = dialect.usual_count(text);
+            let is_parted = |row: Vec<String>| row.iter().skip(1).any(|cell| !cell.is_empty());
+            let sample = || dialect.rows(text).take(SAMPLE_ROWS);
+            // A wrong dialect sees more rows, where quoted cells hold line ends.
+            let share = rows * SAMPLE_ROWS / sample().count().max(1);
+            (cells > 1 && sample().flatten().any(is_parted), dialect.delimiter != b' ', share)
+        };
+        delimiters.iter().map(dialect).max_by_key(evenness).expect("there is a delimiter")
+    }
+
+    /// The commonest number of cells, and how many of the first rows have it.
+    pub fn usual_count(self, text: &[u8]) -> (usize, usize) {
+        let rows = self.rows(text).take(SAMPLE_ROWS);
+        let counts: Vec<usize> = rows.flatten().map(|row| row.len()).collect();
+        let tally =
+            |&count: &usize| (count, counts.iter().filter(|&&other| other == count).count());
+        let tallies = counts.iter().rev().map(tally);
+        tallies.max_by_key(|&(cells, rows)| (rows, cells > 1)).unwrap_or_default()
+    }
+
+    /// How many rows come before the first that is mostly filled. They are a title, if that is a header.
+    pub fn title_rows(self, text: &[u8]) -> usize {
+        let count = self.usual_count(text).0;
+        let is_full = |row: Vec<String>| {
+            row.len() == count && 2 * row.iter().filter(|cell| !cell.is_empty()).count() > count
+        };
+        self.rows(text).take(TITLE_ROWS).position(|row| row.is_ok_and(is_full)).unwrap_or(0)
+    }
+
+    /// Whether a row has delimiters and nothing else, as a spreadsheet's empty one has.
+    #[inline]
+    pub fn is_empty(self, record: &[u8]) -> bool {
+        let mut cells = record.split(|&byte| byte == self.delimiter);
+        cells.all(|cell| matches!(cell.trim_ascii(), b"" | b"\"\""))
+    }
+
+    /// A row without the empty cells past `count` that tabs at the end of its line have made.
+    pub fn unpadded(self, mut row: Vec<String>, count: usize) -> Vec<String> {
+        if self.delimiter == b'\t' && row.iter().skip(count).all(String::is_empty) {
+            row.truncate(count);
+        }
+        row
+    }
+
+    pub fn grid(self) -> Grid {
+        let Self { delimiter, quotes, columns } = self;
+        Grid { delimiter, columns, may_ignore_quotes: quotes == Quotes::Either }
+    }
+
+    pub fn breaks(self) -> Breaks {
+        let has_line_ends = self.quotes != Quotes::Text && self.delimiter != b' ';
+        if has_line_ends { Breaks::Rows(self.grid()) } else { Breaks::Lines }
+    }
+
+    /// The cells of each row of some text.
+    pub fn rows(self, text: &[u8]) -> impl Iterator<Item = Result<Vec<String>>> {
+        records(text, self.breaks()).map(move |record| {
+            let (record, mut cells) = (String::from_utf8_lossy(&text[record]), Vec::new());
+            self.split(&record, |_, cell| {
+                cells.push(cell.to_owned());
+                Ok(())
+            })?;
+            Ok(cells)
+        })
+    }
+
+    /// Calls `visit` with the number and text of each cell, and returns their count. Spaces around
+    /// a cell are dropped.
+    #[inline(always)]
+    pub fn split(
+        self,
+        record: &str,
+        mut visit: impl FnMut(usize, &str) -> Result<()>,
+    ) -> Result<usize> {
+        let record = match self.delimiter {
+            b' ' => record.trim_ascii(),
+            b'\t' => record,
+            _ => record.trim_ascii_end(),
+        };
+        let (bytes, mut at) = (record.as_bytes(), 0);
+        let skip_spaces = |at: usize| at + bytes[at..].iter().take_while(|&&b| b == b' ').count();
+        for index in 0.. {
+            at = skip_spaces(at);
+            let is_quoted = self.quotes != Quotes::Text && bytes.get(at) == Some(&b'"');
+            if is_quoted && let Some((close, end)) = self.quoted_cell(record, at)? {
+                let cell = record[at + 1..close - 1].trim_ascii();
+                at = end;
+                let doubled = cell.contains('"');
+                visit(
+                    index,
+                    &if doubled { cell.replace("\"\"", "\"").into() } else { Cow::from(cell) },
+                )?;
+            } else {
+                let rest = &bytes[at..];
+                let length = memchr::memchr(self.delimiter, rest).unwrap_or(rest.len());
+                visit(index, record[at..at + length].trim_ascii_end())?;
+                at += length;
+            }
+            if at == bytes.len() {
+                return Ok(index + 1);
+            }
+            at += 1;
+        }
+        unreachable!("a record has an end")
+    }
+
+    /// For a cell that starts with a quote at `at`: the offset after its closing quote, and its
+    /// end. `None` if the quote is plain text.
+    #[inline(always)]
+    fn quoted_cell(self, record: &str, at: usize) -> Result<Option<(usize, usize)>> {
+        let bytes = record.as_bytes();
+        let ends = closing_quote(bytes, at).and_then(|close| {
+            let spaces = bytes[close..].iter().take_while(|&&byte| byte == b' ').count();
+            let end = if self.delimiter == b' ' { close } else { close + spaces };
+            bytes.get(end).is_none_or(|&byte| byte == self.delimiter).then_some((close, end))
+        });
+        let joins_cells =
+            |close: usize| bytes[at..close].contains(&self.delimiter) && self.grid().is_row(bytes);
+        match self.quotes {
+            Quotes::Either => Ok(ends.filter(|&(close, _)| !joins_cells(close))),
+            _ => ends.map(Some).ok_or_else(|| bad_quote(&record[at..])),
+        }
+    }
+}
+
+#[cold]
+fn bad_quote(cell: &str) -> Error {
+    Error::data(format!("the quoted cell {} is not closed where it ends", quoted(cell)))
+        .remedy("put the whole cell in quotes, and write a quote within it as two")
+}

@@ -1,0 +1,220 @@
+//! Whole records from one input, and their parsing, which any thread can do.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::table::{RecordKind, Table};
+use super::{libsvm, vw, warnings};
+use crate::io::arrays::ArrayChunk;
+use crate::io::block_shuffler::{ReadOrder, Start};
+use crate::io::breaks::{Breaks, all_records};
+use crate::io::encoding::{Charset, not_utf8};
+use crate::io::input::Input;
+use crate::io::line_ends::count_lines;
+use crate::io::parcel::{Parcel, Unended};
+use crate::model::error::{Error, Result};
+use crate::model::kernels::vectorised;
+use crate::model::options::RowFormat;
+use crate::model::records::examples::Examples;
+use crate::model::records::numbers::{self, MAX_VALUE};
+use crate::model::records::rows::Rows;
+use crate::model::records::syntax::Syntax;
+
+/// Follows the text, so that a parser can read whole vectors and words at any place in it.
+const PADDING: [u8; 128] = [b'\n'; 128];
+
+impl Syntax {
+    /// A record as text, in composed form if the model asks for that.
+    #[inline]
+    pub fn text<'a>(&self, record: &'a [u8]) -> Result<Cow<'a, str>> {
+        str::from_utf8(record).map(|text| self.composed(text)).map_err(|_| not_utf8(0))
+    }
+}
+
+/// Everything that is known about one input of rows.
+pub(crate) struct RowSource {
+    pub syntax: Arc<Syntax>,
+    pub input: Input,
+    pub plan: ReadOrder,
+    pub charset: Charset,
+    pub table: Option<Table>,
+}
+
+impl RowSource {
+    pub fn breaks(&self) -> Breaks {
+        self.table.as_ref().map_or(Breaks::Lines, Table::breaks)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Chunk {
+    pub(crate) source: Option<Arc<RowSource>>,
+    pub(crate) text: Vec<u8>,
+    pub(crate) start: Option<Start>,
+    pub(crate) array: ArrayChunk,
+    scratch: libsvm::Scratch,
+    pub rows: Rows,
+    /// The error from reading the chunk's block, if that failed.
+    failure: Option<Error>,
+    /// The rows of labelled data that are empty or repeat the header, and so are not in `rows`.
+    blank: u64,
+    /// The warnings, each with the offset of its record.
+    warnings: Vec<(usize, Error)>,
+    /// The offset of a last line that has no line end.
+    unended: Option<usize>,
+}
+
+impl Parcel for Chunk {
+    /// Fills in the rows. A malformed one holds its error.
+    fn parse(&mut self) {
+        (self.blank, self.unended) = (0, None);
+        self.warnings.clear();
+        let Some(source) = self.source.as_deref() else { return self.rows.clear(0) };
+        let (syntax, rows) = (&*source.syntax, &mut self.rows);
+        rows.clear(syntax.schema.width());
+        if syntax.schema.format == RowFormat::Array {
+            return decode(syntax, &self.array, rows);
+        }
+        match self.start.map(|start| source.plan.load(start, &mut self.text)).transpose() {
+            Ok(start) => self.start = start,
+            Err(error) => return self.failure = Some(error.in_file(&source.input)),
+        }
+        let is_unended =
+            self.start.is_some_and(|start| source.plan.lacks_line_end(start, &self.text));
+        source.charset.decode(&mut self.text);
+        let has_quotes = source.table.is_some() && memchr::memchr(b'"', &self.text).is_some();
+        let length = self.text.len();
+        self.text.extend_from_slice(&PADDING);
+        let (text, records) = (&self.text[..], all_records(&self.text[..length], source.breaks()));
+        let mut finish = |at: usize, parse: &mut dyn FnMut(&mut Rows) -> Result<()>| {
+            rows.begin(at);
+            let error = parse(rows).err();
+            rows.end(error);
+        };
+        let mut scratch = vw::Scratch::default();
+        for record in records {
+            let line = &text[record.clone()];
+            if is_unended && !line.is_empty() {
+                self.unended = Some(record.start);
+            }
+            match (&source.table, syntax.schema.format) {
+                (Some(table), _) => match table.kind_of(line) {
+                    RecordKind::Gap => {}
+                    RecordKind::Empty | RecordKind::Header if syntax.labelled => self.blank += 1,
+                    RecordKind::Empty => {
+                        finish(record.start, &mut |rows| table.parse_empty(syntax, rows))
+                    }
+                    RecordKind::Header if table.has_numbers() => {
+                        self.warnings.push((record.start, warnings::repeated_header()));
+                        finish(record.start, &mut |rows| table.parse_empty(syntax, rows));
+                    }
+                    RecordKind::Header | RecordKind::Row => {
+                        let more_lines = if has_quotes { count_lines(line) } else { 0 };
+                        if more_lines > 0 && table.may_hide_rows(line) {
+                            self.warnings.push((record.start, warnings::hidden_rows(more_lines)));
+                        } else if has_quotes
+                            && more_lines == 0
+                            && table.may_split_cell(&text[record.start..length], line.len())
+                        {
+                            self.warnings.push((record.start, warnings::split_cell()));
+                        }
+                        finish(record.start, &mut |rows| {
+                            let parsed =
+                                syntax.text(line).and_then(|text| table.parse(syntax, &text, rows));
+                            parsed.map_err(|error| match more_lines {
+                                0 => error,
+                                _ => error.noting(format_args!(
+                                    "the row runs on over {more_lines} more lines"
+                                )),
+                            })
+                        })
+                    }
+                },
+                _ if line.trim_ascii().is_empty() => {}
+                (None, RowFormat::Vw) => finish(record.start, &mut |rows| {
+                    vw::parse(syntax, &syntax.text(line)?, &mut scratch, rows)
+                }),
+                (None, RowFormat::Csv | RowFormat::Tsv | RowFormat::Array) => {
+                    unreachable!("these are read above")
+                }
+                (None, RowFormat::Libsvm) if line.trim_ascii_start().starts_with(b"#") => {}
+                (None, RowFormat::Libsvm) => finish(record.start, &mut |rows| {
+                    let padded = &text[record.start..];
+                    vectorised!(simd => libsvm::parse(simd, syntax, padded, line.len(), &mut self.scratch, rows))
+                }),
+            }
+        }
+        self.text.truncate(length);
+    }
+
+    fn check_read(&mut self) -> Result<()> {
+        for (at, warning) in std::mem::take(&mut self.warnings) {
+            if let Some(source) = &self.source {
+                source.input.warn(|| self.locate_at(warning, at));
+            }
+        }
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    fn blank(&self) -> u64 {
+        self.blank
+    }
+
+    fn examples(&self) -> Examples<'_> {
+        Examples::Rows(&self.rows)
+    }
+
+    fn locate(&self, error: Error, index: usize) -> Error {
+        self.locate_at(error, self.rows.heads[index].at)
+    }
+
+    fn unended(&self) -> Option<Unended<'_>> {
+        let last = self
+            .rows
+            .heads
+            .last()
+            .filter(|last| Some(last.at) == self.unended && last.error.is_none());
+        let is_piped = last.and(self.source.as_ref())?.input.is_pipe();
+        Some(Unended { label: self.rows.row(self.rows.len() - 1).label, line: 0, is_piped })
+    }
+
+    fn tag(&self, index: usize) -> Cow<'_, str> {
+        self.rows.row(index).tag.into()
+    }
+
+    fn digest(&self, seed: u64) -> u64 {
+        xxhash_rust::xxh3::xxh3_64_with_seed(&self.text, self.array.digest(seed))
+    }
+}
+
+impl Chunk {
+    fn locate_at(&self, error: Error, at: usize) -> Error {
+        let Some(source) = &self.source else { return error };
+        match self.start {
+            Some(start) => source.plan.place(error, start, count_lines(&self.text[..at])),
+            None => self.array.locate(error, at),
+        }
+        .in_file(&source.input)
+    }
+}
+
+fn decode(syntax: &Syntax, array: &ArrayChunk, rows: &mut Rows) {
+    let mut labels = array.labels();
+    for row in 0..array.len() {
+        rows.begin(row);
+        let values = rows.dense_mut();
+        array.decode(row, &syntax.schema.origins, values);
+        let fits = |value: &f32| value.abs() <= MAX_VALUE as f32;
+        let sound = vectorised!(_simd => values.iter().fold(true, |all, value| all & fits(value)));
+        let bad = if sound { None } else { values.iter().position(|value| !fits(value)) };
+        let labelled = syntax.label(labels.next().unwrap_or_default(), rows);
+        rows.end(match bad {
+            Some(at) => Some(numbers::out_of_range(&format!(
+                "{} in column {}",
+                array.spell(row, at),
+                at + 1
+            ))),
+            None => labelled.err(),
+        });
+    }
+}

@@ -1,0 +1,176 @@
+//! LIBSVM and SVMlight: `label index:value ... # comment`.
+//!
+//! The words of a line are found first, 64 bytes at a time, and then read eight at a time. Those
+//! that are too long for that, or are no pairs, are read again one by one.
+
+use std::ops::Range;
+
+use crate::model::error::{Error, Result};
+use crate::model::kernels::{self, Simd, Words};
+use crate::model::params::Feature;
+use crate::model::records::numbers::{self, WINDOW, shown};
+use crate::model::records::rows::{DIRECT, Rows};
+use crate::model::records::syntax::{Syntax, put_indexed};
+
+/// Whether the words after the first start with `index:`, one mistake aside. A table may hold a
+/// time of day, but then has a delimiter too.
+pub(crate) fn fits(line: &str) -> bool {
+    let is_pair = |word: &&str| {
+        word.split_once(':').is_some_and(|(index, value)| {
+            (matches!(index, "qid" | "cost") || index.parse::<u64>().is_ok())
+                && !value.contains([',', ';', ':'])
+        })
+    };
+    let words = || line.split('#').next().unwrap_or_default().split_ascii_whitespace().take(9);
+    let pairs = words().filter(is_pair).count();
+    pairs > 0 && words().count() <= pairs + 1 + pairs.min(2) / 2
+}
+
+/// The words of a line after its label, and what the vector kernel made of each.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    words: Vec<Words>,
+    starts: Vec<[usize; 8]>,
+    indices: Vec<[u64; 8]>,
+    values: Vec<[f64; 8]>,
+}
+
+impl Scratch {
+    /// Reads the words of `text[range]`, and returns their number.
+    #[inline(always)]
+    fn read<S: Simd>(&mut self, simd: S, text: &[u8], range: Range<usize>) -> usize {
+        let (mut start, mut count) = (range.start, 0);
+        for offset in (range.start..=range.end).step_by(64) {
+            if self.words.len() < count / 8 + 6 {
+                self.grow(count / 4 + 6);
+            }
+            let mut ends =
+                kernels::blanks(simd, text[offset..].first_chunk().expect("it is padded"));
+            if let left @ ..64 = range.end - offset {
+                ends = (ends & ((1 << left) - 1)) | 1 << left;
+            }
+            let (words, starts) = (&mut self.words[..], &mut self.starts[..]);
+            while ends != 0 {
+                let end = offset + ends.trailing_zeros() as usize;
+                let bytes = text[start..].first_chunk().expect("it is padded");
+                words[count / 8].set(count % 8, bytes, end - start);
+                starts[count / 8][count % 8] = start;
+                (count, start, ends) =
+                    (count + usize::from(end > start), end + 1, ends & (ends - 1));
+            }
+        }
+        let results = self.indices.iter_mut().zip(&mut self.values);
+        for (words, (indices, values)) in self.words[..count.div_ceil(8)].iter().zip(results) {
+            kernels::short_pairs(simd, words, indices, values);
+        }
+        count
+    }
+
+    #[cold]
+    fn grow(&mut self, len: usize) {
+        self.words.resize(len, Words::default());
+        self.starts.resize(len, [0; 8]);
+        self.indices.resize(len, [0; 8]);
+        self.values.resize(len, [0.0; 8]);
+    }
+}
+
+/// The index and value of a pair that starts `bytes`, if both are plain.
+#[inline(always)]
+fn plain_pair(bytes: &[u8], length: usize) -> Option<(u64, f64)> {
+    let window: &[u8; WINDOW + 9] = bytes.first_chunk()?;
+    let (index, count) = numbers::digits(window);
+    let value =
+        numbers::decimal(window[count + 1..].first_chunk()?, length.wrapping_sub(count + 1));
+    value.filter(|_| count > 0 && window[count] == b':').map(|value| (index, value))
+}
+
+/// The index and value of any other word, unless it is one of SVMlight's own.
+#[inline(never)]
+fn other_pair(word: &[u8], rows: &mut Rows) -> Result<Option<(u64, f64)>> {
+    let (name, value) = word.split_at(memchr::memchr(b':', word).unwrap_or(word.len()));
+    let index = str::from_utf8(name).ok().and_then(|name| name.parse().ok());
+    match (name, index, value.get(1..).and_then(numbers::exact)) {
+        (_, Some(index), Some(value)) => {
+            Ok(Some((index, numbers::checked(value, || shown(word))?)))
+        }
+        (b"qid", _, Some(_)) => Ok(None),
+        (b"cost", _, Some(_)) => {
+            rows.head.weight = numbers::weight(&value[1..])?;
+            Ok(None)
+        }
+        _ => Err(Error::data(format!("{} is not a pair of an index and a value", shown(word)))
+            .remedy("write index:value, with a whole number of 0 or more and then any number")),
+    }
+}
+
+/// The line is the first `length` of `text`, which goes on for a vector and a window after it.
+#[inline(always)]
+pub(crate) fn parse<S: Simd>(
+    simd: S,
+    syntax: &Syntax,
+    text: &[u8],
+    length: usize,
+    scratch: &mut Scratch,
+    rows: &mut Rows,
+) -> Result<()> {
+    let line = &text[..memchr::memchr(b'#', &text[..length]).unwrap_or(length)];
+    let label = line.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
+    let label = if label.contains(&b':') { &[] } else { label };
+    if label.contains(&b',') {
+        return Err(Error::data(format!("{} is more than one label", shown(label)))
+            .remedy("give each row one label; a table needs a model trained with --format csv"));
+    }
+    // In prediction a label is not needed, but a line that has nothing else is likely no row.
+    let bare = line.trim_ascii().len() == label.len() && label != b"?";
+    if bare && !syntax.labelled && syntax.schema.numeric_labels && numbers::exact(label).is_none() {
+        return Err(Error::data(format!("{} is not a LIBSVM row", shown(label)))
+            .remedy("write any label, and then index:value for each feature"));
+    }
+    syntax.label(&syntax.text(label)?, rows)?;
+    rows.dense_mut().copy_from_slice(&syntax.absent);
+    let first = line.len() - line.trim_ascii_start().len() + label.len();
+    let count = scratch.read(simd, text, first..line.len());
+    let indices = &scratch.indices.as_flattened()[..count];
+    let values = &scratch.values.as_flattened()[..count];
+    let rising = indices
+        .iter()
+        .zip(indices.get(1..).unwrap_or_default())
+        .fold(true, |all, (a, b)| all & (a < b));
+    let sparse = syntax.dense_indices.is_empty() && indices.last() < Some(&DIRECT.into());
+    if rising && sparse && values.iter().fold(true, |all, value| all & (value.abs() > 0.0)) {
+        let feature =
+            |(&index, &value): (&u64, &f64)| Feature { row: index as u32, value: value as f32 };
+        rows.features.extend(indices.iter().zip(values).map(feature));
+        return Ok(());
+    }
+    let (mut least, mut sorted) = (0, true);
+    for (at, (&index, &value)) in indices.iter().zip(values).enumerate() {
+        let (mut index, mut value) = (index, value);
+        if value.is_nan() {
+            let word = &text[scratch.starts[at / 8][at % 8]..];
+            let length = scratch.words[at / 8].lengths[at % 8] as usize;
+            let pair = match plain_pair(word, length) {
+                None => other_pair(&word[..length], rows)?,
+                plain => plain,
+            };
+            let Some(pair) = pair else { continue };
+            (index, value) = pair;
+        }
+        (sorted, least) = (sorted & (index >= least), index.saturating_add(1));
+        put_indexed(index, value, syntax, rows);
+    }
+    if sorted { Ok(()) } else { refuse_repeats(&line[first..]) }
+}
+
+#[inline(never)]
+fn refuse_repeats(pairs: &[u8]) -> Result<()> {
+    let index = |pair: &[u8]| str::from_utf8(pair).ok()?.split_once(':')?.0.parse().ok();
+    let mut indices: Vec<u64> = pairs.split(|&byte| byte <= b' ').filter_map(index).collect();
+    indices.sort_unstable();
+    match indices.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(Error::data(format!("the index {} comes twice in this row", pair[0]))
+            .remedy("give each index once, with the sum of its values")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,16 @@
+//! Rows of features with a label each: LIBSVM, Vowpal Wabbit text, tables and arrays.
+//!
+//! `reader` cuts the inputs into chunks of whole records. Any thread can then parse a `chunk`, by the
+//! schema that was inferred from the start of the training data.
+
+pub(crate) mod cells;
+pub(crate) mod chunk;
+pub(crate) mod columns;
+pub(crate) mod detect;
+pub(crate) mod libsvm;
+pub(crate) mod reader;
+pub(crate) mod table;
+#[cfg(test)]
+mod tests;
+pub(crate) mod vw;
+pub(crate) mod warnings;

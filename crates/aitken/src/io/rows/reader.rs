@@ -1,0 +1,297 @@
+//! Cuts a list of inputs into chunks of whole records.
+
+use std::sync::Arc;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::cells::Dialect;
+use super::chunk::{Chunk, RowSource};
+use super::table::Table;
+use super::{columns, detect, warnings};
+use crate::io::arrays::{ArrayFile, is_array};
+use crate::io::block_shuffler::ReadOrder;
+use crate::io::breaks::{Breaks, records};
+use crate::io::encoding::Charset;
+use crate::io::input::Input;
+use crate::io::interleaver::{Interleaver, Opening};
+use crate::io::line_ends::count_lines;
+use crate::io::lines::Lines;
+use crate::io::parcel::{Parcel, Reader};
+use crate::learn::linear::sample::RowSample;
+use crate::model::error::{Error, Result, counted};
+use crate::model::linear::model::Linear;
+use crate::model::options::{RowFormat, Settings};
+use crate::model::records::schema::Schema;
+use crate::model::records::syntax::Syntax;
+
+/// The program and the sample of a new model may take this many bytes, before any weight.
+const LEAST_MEMORY: u64 = 24 << 20;
+
+/// If the usual sample has fewer rows than this, the schema is inferred from 16 times as much text.
+const HEAD_LINES: u64 = 64;
+
+enum Contents {
+    Text(Box<Lines>),
+    Array(Box<ArrayFile>),
+}
+
+struct RowFile {
+    source: Arc<RowSource>,
+    records: Contents,
+}
+
+fn no_rows() -> Error {
+    Error::data("there are no rows in it").remedy("give one example a line")
+}
+
+/// The whole lines among the first `limit` bytes, or the first line if it is longer.
+fn head(lines: &mut Lines, mut limit: usize) -> Result<Vec<u8>> {
+    loop {
+        let text = lines.peek(limit + 1)?;
+        match Breaks::Lines.last(&text[..limit.min(text.len())]) {
+            _ if text.len() <= limit => return Ok(text.to_vec()),
+            Some(end) if records(&text[..end], Breaks::Lines).next().is_some() => {
+                return Ok(text[..end].to_vec());
+            }
+            _ => limit *= 2,
+        }
+    }
+}
+
+/// The start of a file of text.
+#[derive(Default)]
+struct Start {
+    raw: Vec<u8>,
+    charset: Charset,
+    /// The first lines, decoded to UTF-8.
+    text: Vec<u8>,
+}
+
+impl Start {
+    fn new(raw: Vec<u8>, charset: Charset) -> Self {
+        let mut text = raw.clone();
+        charset.decode(&mut text);
+        Self { raw, charset, text }
+    }
+
+    /// The bytes of the first `count` records.
+    fn length(&self, count: usize, breaks: Breaks) -> usize {
+        let last = records(&self.raw, breaks).take(count).last();
+        last.map_or(0, |record| {
+            breaks.next_in_whole(&self.raw, record.start).unwrap_or(self.raw.len())
+        })
+    }
+}
+
+impl Contents {
+    fn open(opening: &Opening, labelled: bool) -> Result<Self> {
+        let bytes = opening.bytes()?;
+        if !is_array(&bytes.magic) {
+            opening.input.refuse_labels()?;
+            return Ok(Self::Text(Box::new(Lines::new(bytes, opening))));
+        }
+        if labelled && opening.input.labels().is_none() {
+            return Err(Error::usage("an array holds no labels")
+                .remedy("give them with --labels, or with --test-labels for the array of --test"));
+        }
+        Ok(Self::Array(Box::new(ArrayFile::open(bytes, opening)?)))
+    }
+}
+
+impl RowFile {
+    /// Creates the reader of one text file, which skips the first `top` records.
+    fn new(
+        mut source: RowSource,
+        mut records: Contents,
+        opening: &Opening,
+        start: &Start,
+        top: usize,
+    ) -> Self {
+        if let Contents::Text(lines) = &mut records {
+            let (breaks, raw) = (source.breaks(), &start.raw);
+            lines.skip(start.length(top, breaks));
+            if source.table.as_ref().is_some_and(|table| table.has_doubtful_title) {
+                opening.input.warn(|| warnings::title().at_line(lines.number()));
+            }
+            source.plan =
+                lines.shuffle_blocks(opening, breaks, raw.len() / (count_lines(raw) as usize + 1));
+        }
+        Self { source: Arc::new(source), records }
+    }
+
+    /// Opens data that must suit a schema.
+    fn open(opening: &Opening, syntax: &Arc<Syntax>) -> Result<Self> {
+        let (schema, mut records) = (&syntax.schema, Contents::open(opening, syntax.labelled)?);
+        let mismatch = |found: &str| schema.mismatch(found);
+        let (mut start, mut table, mut top) = (Start::default(), None, 0);
+        match &mut records {
+            Contents::Array(array) => {
+                let width = array.header().width();
+                if schema.format != RowFormat::Array || width != schema.width() {
+                    return Err(mismatch(&format!("an array of {}", counted(width, "column"))));
+                }
+            }
+            Contents::Text(_) if schema.format == RowFormat::Array => return Err(mismatch("text")),
+            Contents::Text(lines) => {
+                // A pipe that is being answered is not kept waiting for more than its first line.
+                let is_live = opening.input.is_live() || !syntax.labelled;
+                let waits = !is_live || opening.input.size().is_some();
+                lines.read_ahead(waits)?;
+                let raw =
+                    if waits { head(lines, opening.block_bytes / 2) } else { lines.first_line() };
+                start = Start::new(raw?, lines.charset);
+                match self::records(&start.text, Breaks::Lines).next() {
+                    Some(line) => detect::refuse_binary(&start.text[line])?,
+                    None if syntax.labelled => return Err(no_rows()),
+                    None => {}
+                }
+                if schema.is_table() {
+                    let fitted;
+                    (fitted, top) = Table::fit(syntax, &start.text).map_err(|e| e.at_line(1))?;
+                    table = Some(fitted.study(&start.text, top, opening.input.decimal_commas));
+                }
+            }
+        }
+        let (syntax, input, plan) = (syntax.clone(), opening.input.clone(), ReadOrder::default());
+        let source = RowSource { syntax, input, plan, charset: start.charset, table };
+        Ok(Self::new(source, records, opening, &start, top))
+    }
+
+    fn read(&mut self, chunk: &mut Chunk) -> Result<bool> {
+        match &mut self.records {
+            Contents::Array(array) => array.read(&mut chunk.array),
+            Contents::Text(lines) => {
+                let read = lines.take(self.source.breaks(), &mut chunk.text);
+                let locate = |error| self.source.plan.locate(error).in_file(&self.source.input);
+                chunk.start = read.map_err(locate)?;
+                Ok(chunk.start.is_some())
+            }
+        }
+    }
+}
+
+/// Infers the schema of training data from its start.
+fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Result<RowSample> {
+    if settings.max_memory.is_some_and(|size| size.0 < LEAST_MEMORY) {
+        return Err(Error::usage("--max-memory is too small to study the first rows of a file")
+            .remedy(format!("give {}M or more", LEAST_MEMORY >> 20)));
+    }
+    let (mut chunk, mut start) = (Chunk::default(), Start::default());
+    let (mut dialect, mut top) = (None, 0);
+    let schema = match (Contents::open(&Opening::of(input), true)?, settings.row_format) {
+        (Contents::Array(mut array), _) => {
+            array.read(&mut chunk.array)?.then_some(()).ok_or_else(no_rows)?;
+            Schema { origins: vec![0.0; array.header().width()], ..Schema::new(RowFormat::Array) }
+        }
+        (Contents::Text(_), Some(RowFormat::Array)) => {
+            return Err(
+                Error::data("this is not an IDX or .npy array").remedy("leave --format out")
+            );
+        }
+        (Contents::Text(mut lines), format) => {
+            let mut raw = head(&mut lines, RowReader::HEAD_BYTES)?;
+            if count_lines(&raw) < HEAD_LINES {
+                raw = head(&mut lines, 16 * RowReader::HEAD_BYTES)?;
+            }
+            start = Start::new(raw, lines.charset);
+            records(&start.text, Breaks::Lines).next().ok_or_else(no_rows)?;
+            match format.or(detect::sparse_format(&start.text)?) {
+                Some(format @ (RowFormat::Libsvm | RowFormat::Vw)) => Schema::new(format),
+                Some(RowFormat::Csv | RowFormat::Tsv | RowFormat::Array) | None => {
+                    let text = String::from_utf8_lossy(&start.text);
+                    let text: String =
+                        if settings.normalize { text.nfc().collect() } else { text.into() };
+                    let found = (
+                        *dialect.insert(Dialect::detect(&start.text, format)),
+                        input.decimal_commas,
+                    );
+                    let schema;
+                    (schema, top) = columns::detect(text.as_bytes(), found, settings, warnings)?;
+                    schema
+                }
+            }
+        }
+    };
+    let body = dialect.map_or(0, |own| start.length(top, own.breaks()));
+    let mut sample = RowSample::new(schema, settings, |schema| {
+        chunk.source = Some(Arc::new(RowSource {
+            syntax: Arc::new(Syntax::new(schema.clone(), true, settings.normalize)),
+            input: input.clone(),
+            plan: ReadOrder::default(),
+            charset: start.charset,
+            table: dialect
+                .map(|own| Table::new(schema, own).study(&start.text, top, input.decimal_commas)),
+        }));
+        start.raw[body..].clone_into(&mut chunk.text);
+        chunk.parse();
+        std::mem::take(&mut chunk.rows)
+    })?;
+    sample.schema.numeric_labels |= sample.schema.format == RowFormat::Vw;
+    Ok(sample)
+}
+
+pub(crate) struct RowReader {
+    files: Interleaver<RowFile>,
+    pub syntax: Arc<Syntax>,
+}
+
+impl RowReader {
+    /// A schema is inferred from this much text.
+    pub const HEAD_BYTES: usize = 256 << 10;
+
+    /// Whether more text could not change the schema.
+    pub fn suffices(text: &[u8]) -> bool {
+        text.len() > 16 * Self::HEAD_BYTES
+            || text.len() > Self::HEAD_BYTES && count_lines(&text[..Self::HEAD_BYTES]) >= HEAD_LINES
+    }
+
+    /// A reader of data in a known schema. With a seed, large data is read out of order.
+    pub fn new(
+        inputs: &[Input],
+        schema: &Schema,
+        labelled: bool,
+        normalize: bool,
+        seed: Option<u64>,
+    ) -> Self {
+        let syntax = Arc::new(Syntax::new(schema.clone(), labelled, normalize));
+        Self { files: Interleaver::new(inputs, seed), syntax }
+    }
+
+    /// A reader of data for a model.
+    pub fn for_model(model: &Linear, inputs: &[Input], labelled: bool, seed: Option<u64>) -> Self {
+        Self::new(inputs, &model.schema, labelled, model.settings.normalize, seed)
+    }
+
+    /// Infers the schema of training data from its start. Any doubts about it become warnings.
+    pub fn sample(
+        input: &Input,
+        settings: &Settings,
+        warnings: &mut Vec<String>,
+    ) -> Result<RowSample> {
+        infer(input, settings, warnings).map_err(|error| error.in_file(input))
+    }
+}
+
+impl Reader for RowReader {
+    type Parcel = Chunk;
+    const IS_PARSED_APART: bool = true;
+
+    /// Reads the next records into the chunk, without parsing them.
+    fn read(&mut self, chunk: &mut Chunk) -> Result<bool> {
+        chunk.source = None;
+        while let Some((_, file)) =
+            self.files.next(|opening| RowFile::open(opening, &self.syntax))?
+        {
+            if file.read(chunk)? {
+                chunk.source = Some(file.source.clone());
+                return Ok(true);
+            }
+            self.files.close();
+        }
+        Ok(false)
+    }
+
+    fn fraction(&self) -> Option<f64> {
+        self.files.fraction()
+    }
+}

@@ -1,0 +1,216 @@
+//! One file of a table: which of the model's columns its cells are, and the features they give.
+
+use super::cells::Dialect;
+use crate::io::breaks::{Breaks, records};
+use crate::io::grid::Grid;
+use crate::io::line_ends::{count_lines, is_line_end};
+use crate::model::error::{Error, Result, counted};
+use crate::model::records::cells::{ColumnUse, match_by_name, take_cell};
+use crate::model::records::notation::Notation;
+use crate::model::records::numbers::{is_missing, is_number};
+use crate::model::records::rows::Rows;
+use crate::model::records::schema::{Role, Schema};
+use crate::model::records::syntax::Syntax;
+
+/// This many rows are checked to detect whether a file puts spaces after its delimiters.
+const SPACING_ROWS: usize = 50;
+
+/// A quote that a later one closes within this many lines may well have opened a cell.
+const SHORT_CELL_LINES: u64 = 3;
+
+pub(crate) struct Table {
+    dialect: Dialect,
+    uses: Vec<ColumnUse>,
+    /// The decimal mark, where the file shows none.
+    assumed: Notation,
+    /// The header line as it is written in the file, or empty if there is none.
+    header: Vec<u8>,
+    /// Whether the file puts a space after each delimiter.
+    is_spaced: bool,
+    /// Whether a row above the header has the cells of a row of data.
+    pub has_doubtful_title: bool,
+}
+
+/// What a record of a table is.
+#[derive(PartialEq)]
+pub(crate) enum RecordKind {
+    /// A blank line that stands for no row.
+    Gap,
+    /// A row all of whose cells are empty.
+    Empty,
+    /// A repeat of the header.
+    Header,
+    Row,
+}
+
+impl Table {
+    /// The table for a file whose columns are exactly the schema's.
+    pub fn new(schema: &Schema, dialect: Dialect) -> Self {
+        let trained = schema.decimal_commas.filter(|_| dialect.delimiter == schema.delimiter);
+        let assumed = Notation::assumed(dialect.delimiter, trained);
+        Self {
+            dialect,
+            uses: ColumnUse::all(schema),
+            assumed,
+            header: Vec::new(),
+            is_spaced: false,
+            has_doubtful_title: false,
+        }
+    }
+
+    /// Notes how a file that starts with `text` writes numbers, and the header that ends `top` records.
+    pub fn study(mut self, text: &[u8], top: usize, commas: Option<bool>) -> Self {
+        self.dialect.columns = self.uses.len();
+        let rows: Vec<_> = self.dialect.rows(text).skip(top).flatten().collect();
+        let found = Notation::of_columns(&rows, self.uses.len(), self.assumed, commas);
+        self.uses.iter_mut().zip(found).for_each(|(used, notation)| used.notation = notation);
+        let header = records(text, self.breaks()).take(top).last().map(|header| &text[header]);
+        let first_rows =
+            records(text, self.breaks()).skip(top.saturating_sub(1)).take(SPACING_ROWS);
+        let mut unquoted =
+            first_rows.flat_map(|row| text[row].split(|&byte| byte == b'"').step_by(2));
+        self.is_spaced = unquoted.any(|part| self.has_spaced_delimiter(part));
+        let is_row = |row: Vec<String>| {
+            let filled = row.iter().filter(|cell| !cell.is_empty()).count();
+            row.len() == self.uses.len() && filled >= row.len().min(2)
+        };
+        self.has_doubtful_title =
+            self.dialect.rows(text).take(top.saturating_sub(1)).flatten().any(is_row);
+        Self { header: header.unwrap_or_default().to_vec(), ..self }
+    }
+
+    fn has_spaced_delimiter(&self, text: &[u8]) -> bool {
+        text.windows(2).any(|pair| pair == [self.dialect.delimiter, b' '])
+    }
+
+    #[inline]
+    pub fn kind_of(&self, record: &[u8]) -> RecordKind {
+        if !self.dialect.is_empty(record) {
+            return if record == self.header { RecordKind::Header } else { RecordKind::Row };
+        }
+        // In a table of one column, a blank line is all that an empty row can be.
+        let tabs = record.iter().filter(|&&byte| byte == b'\t').count();
+        let has_cells = self.uses.len() == 1
+            || (self.dialect.delimiter == b'\t' && tabs + 1 >= self.uses.len());
+        if record.trim_ascii().is_empty() && !has_cells {
+            RecordKind::Gap
+        } else {
+            RecordKind::Empty
+        }
+    }
+
+    /// Whether a word cannot be the value of every column.
+    pub fn has_numbers(&self) -> bool {
+        self.uses.iter().any(|used| used.role == Role::Number)
+    }
+
+    /// Whether a record has several lines, most of which look like rows of their own. Unlike
+    /// delimiters, the commas of a sentence have a space after them.
+    pub fn may_hide_rows(&self, record: &[u8]) -> bool {
+        let lines = || record.split(|&byte| is_line_end(byte)).filter(|line| !line.is_empty());
+        let is_row = |line: &&[u8]| {
+            let is_prose = !self.is_spaced && self.dialect.delimiter != b'\t';
+            self.dialect.grid().is_row(line) && !(is_prose && self.has_spaced_delimiter(line))
+        };
+        if self.uses.len() == 1 {
+            // Any line could be a row. Only a program that quotes its cells doubles a quote.
+            return !record.windows(2).any(|pair| pair == b"\"\"");
+        }
+        let first_is_row = lines().next().is_some_and(|line| self.dialect.grid().is_row(line));
+        first_is_row && 2 * lines().skip(1).filter(is_row).count() >= lines().count()
+    }
+
+    /// Whether the record of `length` bytes at the start of `text` has a quote that is read as
+    /// plain text, though it could open a cell that ends a few lines on.
+    pub fn may_split_cell(&self, text: &[u8], length: usize) -> bool {
+        let grid = self.dialect.grid();
+        let quoting = Breaks::Rows(Grid { may_ignore_quotes: false, ..grid });
+        let end = || quoting.next_in_whole(text, 0).unwrap_or(text.len());
+        grid.may_ignore_quotes
+            && text[..length].contains(&b'"')
+            && (2..=SHORT_CELL_LINES).contains(&count_lines(&text[..end()]))
+    }
+
+    /// Fills in a row all of whose values are missing.
+    pub fn parse_empty(&self, syntax: &Syntax, rows: &mut Rows) -> Result<()> {
+        self.uses.iter().try_for_each(|used| take_cell(syntax, used, "", "", rows))
+    }
+
+    /// Fits a file that starts with `text` to the schema. Also returns the record count through any
+    /// header. Columns are matched by name where both sides have names, and else by their order.
+    pub fn fit(syntax: &Syntax, text: &[u8]) -> Result<(Self, usize)> {
+        let schema = &syntax.schema;
+        let (own, all) = (Dialect::with(schema.delimiter, text), schema.columns.len());
+        let suits = (all - usize::from(!syntax.labelled)..=all).contains(&own.usual_count(text).0);
+        let dialect = if suits { own } else { Dialect::detect(text, None) };
+        let mut table = Self::new(schema, dialect);
+        let cells = dialect.usual_count(text).0;
+        let row = |at: usize| -> Result<Vec<String>> {
+            let row = dialect.rows(text).nth(at).transpose()?.unwrap_or_default();
+            let cells = dialect.unpadded(row, cells);
+            cells.iter().map(|cell| Ok(syntax.composed(cell).into_owned())).collect()
+        };
+        if dialect.rows(text).next().is_none() {
+            return Ok((table, 0));
+        }
+        let needed = |used: &ColumnUse| match used.role {
+            Role::Label => syntax.labelled,
+            Role::Weight | Role::Ignored => false,
+            _ => true,
+        };
+        let title = dialect.title_rows(text);
+        for at in [title, 0, title + 1].into_iter().filter(|_| schema.header) {
+            // A title may have filled a row. If not, the next row's errors come later.
+            let found = row(at).and_then(|names| match_by_name(&table.uses, &names, needed));
+            if let Some(uses) = if at > title { found.unwrap_or(None) } else { found? } {
+                return Ok((Self { uses, ..table }, at + 1));
+            }
+        }
+        let first = row(0)?;
+        if cells + 1 == all && !syntax.labelled {
+            table.uses.retain(|used| used.role != Role::Label);
+        } else if cells != all {
+            let cause =
+                format!("the data has {}, but the model reads {all}", counted(cells, "column"));
+            return Err(Error::data(cause).remedy("give the columns that the model was trained on"));
+        }
+        let numeric = || table.uses.iter().zip(&first).filter(|pair| pair.0.role == Role::Number);
+        let is_word = |cell: &str| {
+            !is_missing(cell) && Notation::Unknown.plain(cell).is_ok_and(|cell| !is_number(&cell))
+        };
+        let header = numeric().count() > 1 && numeric().all(|pair| is_word(pair.1));
+        if header && schema.header {
+            return Err(Error::data("the header has other names than the model's columns")
+                .remedy("give the columns their names in training, or leave the header out"));
+        }
+        Ok((table, header.into()))
+    }
+
+    pub fn breaks(&self) -> Breaks {
+        self.dialect.breaks()
+    }
+
+    pub fn parse(&self, syntax: &Syntax, record: &str, rows: &mut Rows) -> Result<()> {
+        // A row with too few or too many cells is the likelier cause of any other fault in it.
+        let (mut fault, mut has_more) = (Ok(()), false);
+        let cells = self.dialect.split(record, |index, cell| {
+            match self.uses.get(index) {
+                Some(used) if fault.is_ok() => fault = take_cell(syntax, used, cell, record, rows),
+                Some(_) => {}
+                // Tabs at the end of a line are blanks.
+                None => has_more |= !cell.is_empty() || self.dialect.delimiter != b'\t',
+            }
+            Ok(())
+        })?;
+        if cells < self.uses.len() || has_more {
+            let (found, columns) = (counted(cells, "cell"), self.uses.len());
+            return Err(Error::data(format!(
+                "this row has {found}, but the table has {columns} columns"
+            ))
+            .remedy(
+                "give every row all its cells, and put quotes around one that holds the delimiter",
+            ));
+        }
+        fault
+    }
+}

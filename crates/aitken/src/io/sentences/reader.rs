@@ -1,0 +1,200 @@
+//! Reads sentences from a list of inputs.
+
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::file::{Gold, Next, SentenceFile, no_tokens};
+use crate::io::block_shuffler::ReadOrder;
+use crate::io::input::Input;
+use crate::io::interleaver::{Interleaver, Opening};
+use crate::io::parcel::{Parcel, Reader, Unended};
+use crate::learn::crf::encoder::SentenceSample;
+use crate::model::crf::model::Crf;
+use crate::model::error::{Error, Result};
+use crate::model::key::Key;
+use crate::model::options::Settings;
+use crate::model::params::NO_ROW;
+use crate::model::records::examples::{CheckedSentence, Examples};
+use crate::model::records::layout::Layout;
+use crate::model::records::sentence::Sentence;
+
+/// An input, and the order in which it is read.
+type Origin = Arc<(Input, ReadOrder)>;
+
+fn locate(origin: &Option<Origin>, error: Error) -> Error {
+    match origin.as_deref() {
+        Some((input, plan)) => plan.locate(error).in_file(input),
+        None => error,
+    }
+}
+
+/// One sentence, one malformed sentence, or the text between sentences.
+#[derive(Default)]
+pub(crate) struct SentenceParcel {
+    checked: CheckedSentence,
+    label_column: usize,
+    origin: Option<Origin>,
+}
+
+impl Parcel for SentenceParcel {
+    fn examples(&self) -> Examples<'_> {
+        let is_example = self.checked.error.is_some() || self.checked.sentence.len() > 0;
+        Examples::Sentences(if is_example { std::slice::from_ref(&self.checked) } else { &[] })
+    }
+
+    fn locate(&self, error: Error, _: usize) -> Error {
+        locate(&self.origin, error)
+    }
+
+    fn unended(&self) -> Option<Unended<'_>> {
+        let CheckedSentence { sentence, error } = &self.checked;
+        let last =
+            sentence.len().checked_sub(1).filter(|_| sentence.is_unended && error.is_none())?;
+        let (label, line) = (sentence.cell(last, self.label_column), sentence.line_of(last));
+        Some(Unended { label, line, is_piped: self.origin.as_ref()?.0.is_pipe() })
+    }
+
+    fn digest(&self, seed: u64) -> u64 {
+        xxh3_64_with_seed(self.checked.sentence.text.as_bytes(), seed)
+    }
+}
+
+pub(crate) struct SentenceReader {
+    files: Interleaver<SentenceFile>,
+    inputs: usize,
+    pub layout: Layout,
+    gold: Gold,
+    /// The labels of the model that the data is for.
+    known: Vec<String>,
+    /// Whether a line of spaces is a token, and not the end of a sentence.
+    space_tokens: bool,
+    normalize: bool,
+    /// The file of the last sentence read, and its place in the list.
+    origin: Option<Origin>,
+    origin_index: usize,
+}
+
+impl Reader for SentenceReader {
+    type Parcel = SentenceParcel;
+
+    fn read(&mut self, parcel: &mut SentenceParcel) -> Result<bool> {
+        parcel.checked.error = match self.next(&mut parcel.checked.sentence)? {
+            Next::Sentence => None,
+            Next::Bad(error) => Some(error),
+            Next::End => return Ok(false),
+        };
+        (parcel.origin, parcel.label_column) = (self.origin.clone(), self.layout.label);
+        Ok(true)
+    }
+
+    fn fraction(&self) -> Option<f64> {
+        self.files.fraction()
+    }
+}
+
+impl SentenceReader {
+    /// A reader of data in a known layout. With a seed, large data is read out of order.
+    pub fn new(
+        inputs: &[Input],
+        layout: Layout,
+        gold: Gold,
+        normalize: bool,
+        seed: Option<u64>,
+    ) -> Self {
+        Self {
+            files: Interleaver::new(inputs, seed),
+            inputs: inputs.len(),
+            layout,
+            gold,
+            known: Vec::new(),
+            space_tokens: false,
+            normalize,
+            origin: None,
+            origin_index: usize::MAX,
+        }
+    }
+
+    /// A reader of data for a model.
+    pub fn for_model(crf: &Crf, inputs: &[Input], gold: Gold, seed: Option<u64>) -> Self {
+        // A tagger of characters has learned from tokens that are one space.
+        let is_known = |name: String| crf.vocabulary.find(Key::of(name.as_bytes()).hash) != NO_ROW;
+        let space_tokens = gold == Gold::Optional
+            && crf.layout.columns == 2
+            && crf.template.iter().flat_map(|template| template.attributes_of(" ")).any(is_known);
+        let reader = Self::new(inputs, crf.layout.clone(), gold, crf.settings.normalize, seed);
+        Self { known: crf.labels().to_vec(), space_tokens, ..reader }
+    }
+
+    /// Detects the layout of training data from its start.
+    pub fn sample(input: &Input, settings: &Settings) -> Result<SentenceSample> {
+        let detect = || {
+            let file = SentenceFile::open(&Opening::of(input), false, false)?;
+            let (lines, first) = file.sample()?;
+            if lines.is_empty() {
+                return Err(no_tokens());
+            }
+            let mut layout =
+                Layout::detect(&lines, settings.format).map_err(|error| error.at_line(first))?;
+            if let Some(label) = &settings.label {
+                layout.label = layout.column(label)?;
+            }
+            let column = layout.inputs().first().copied().unwrap_or(0);
+            let cells =
+                lines.iter().map(|line| line.split(['\t', ' ']).filter(|cell| !cell.is_empty()));
+            let words: Vec<_> = cells.filter_map(|mut cells| cells.nth(column)).collect();
+            Ok(SentenceSample::new(layout, &words))
+        };
+        detect().map_err(|error| error.in_file(input))
+    }
+
+    /// Adds the file name and the true line number to an error about the sentence last read.
+    pub fn locate(&self, error: Error) -> Error {
+        locate(&self.origin, error)
+    }
+
+    /// Whether the next sentence may have to wait for the stream.
+    pub fn is_drained(&self) -> bool {
+        self.files.current().is_none_or(SentenceFile::is_drained)
+    }
+
+    /// Reads the next sentence, and fails on a malformed one.
+    pub fn read_strictly(&mut self, sentence: &mut Sentence) -> Result<bool> {
+        match self.next(sentence)? {
+            Next::Sentence => Ok(true),
+            Next::Bad(error) => Err(self.locate(error)),
+            Next::End => Ok(false),
+        }
+    }
+
+    /// Reads the next sentence. The error of a bad one has yet to pass [`Self::locate`].
+    fn next(&mut self, sentence: &mut Sentence) -> Result<Next> {
+        loop {
+            let open = |opening: &Opening| {
+                let is_prompt = self.gold == Gold::Optional || opening.input.is_live();
+                let mut file = SentenceFile::open(opening, is_prompt, self.space_tokens)?;
+                file.fit(&self.layout, self.gold, &self.known)?;
+                if opening.input.is_share() {
+                    file.drop_head();
+                }
+                Ok(file)
+            };
+            let Some((opening, file)) = self.files.next(open)? else { return Ok(Next::End) };
+            if std::mem::replace(&mut self.origin_index, opening.index) != opening.index {
+                self.origin = Some(Arc::new((opening.input.clone(), file.plan.clone())));
+            }
+            match file.read(sentence, &self.layout, self.gold) {
+                Ok(Next::End) => self.files.close(),
+                Ok(Next::Sentence) => {
+                    // The end of a file that another follows is a sentence break too.
+                    sentence.closed |= opening.index + 1 < self.inputs && file.is_drained();
+                    if self.normalize {
+                        sentence.normalize();
+                    }
+                    return Ok(Next::Sentence);
+                }
+                other => return other.map_err(|error| self.locate(error)),
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The nets that `--net` knows by name.
+
+use crate::model::cnn::spec::{Item, Spec, Window};
+use crate::model::error::Result;
+use crate::model::kernels::net::Activation;
+use crate::model::records::shape::Shape;
+
+/// On 28×28 images the first layer reads 29×29 values, as the paper's does.
+const PAPER: &str = "conv 6 5x5 stride 2 pad 1, tanh, conv 50 5x5 stride 2 kernel-biases, tanh, \
+    dense 100, tanh, output, tanh";
+
+/// The first layer strides so that its maps are at most this long.
+const MAX_FIRST_SIDE: usize = 48;
+/// Convolutions and pools are added until the last pool's input is at most this long.
+const MAX_LAST_SIDE: usize = 12;
+
+/// What `--net` asks for.
+#[derive(Clone)]
+pub(crate) enum Choice {
+    Fixed(Spec),
+    /// A net that is sized to fit the data, after an `input` layer if there is one.
+    Fitted {
+        small: bool,
+        input: Option<Shape>,
+    },
+}
+
+impl Choice {
+    pub fn parse(text: Option<&str>) -> Result<Self> {
+        let text = text.unwrap_or("auto");
+        let (head, name) = text.rsplit_once(',').unwrap_or(("", text));
+        let input = match Spec::parse(head).as_ref().map(|spec| &spec.0[..]) {
+            Ok(&[Item::Input(shape), Item::Output]) => Some(shape),
+            _ if head.is_empty() => None,
+            _ => return Spec::parse(text).map(Self::Fixed),
+        };
+        match name.trim() {
+            "auto" => Ok(Self::Fitted { small: false, input }),
+            "small" => Ok(Self::Fitted { small: true, input }),
+            "paper" => Spec::parse(&text.replace("paper", PAPER)).map(Self::Fixed),
+            _ => Spec::parse(text).map(Self::Fixed),
+        }
+    }
+
+    pub fn input(&self) -> Option<Shape> {
+        match self {
+            Self::Fixed(spec) => spec.input(),
+            Self::Fitted { input, .. } => *input,
+        }
+    }
+
+    /// The layers for images of this shape, given the number of `classes` seen so far.
+    pub fn fit(&self, shape: Shape, classes: usize) -> Spec {
+        let small = match self {
+            Self::Fixed(spec) => return spec.clone(),
+            Self::Fitted { small, .. } => *small,
+        };
+        let mut stack = Stack { items: Vec::new(), sides: shape.sides() };
+        let (first, maps) = if small { (16, 32) } else { (32, 96) };
+        stack.conv(first, 5, shape.sides().map(|side| side.div_ceil(MAX_FIRST_SIDE)));
+        stack.halve();
+        if !small {
+            stack.conv(48, 3, [1, 1]);
+        }
+        stack.conv(maps, 3, [1, 1]);
+        while stack.sides.iter().any(|&side| side > MAX_LAST_SIDE) {
+            stack.halve();
+            stack.conv(maps, 3, [1, 1]);
+        }
+        // Windows that overlap make the dense layer's input far less sensitive to shifts.
+        stack.pool(stack.sides.map(|side| if side < 6 { 1 } else { (side / 2).min(4) }));
+        let units = (2 * classes).next_power_of_two().clamp(128, 1024);
+        stack.items.extend([Item::Dense(units), Item::Activation(Activation::Relu), Item::Output]);
+        Spec(stack.items)
+    }
+}
+
+/// The layers so far, and the size of their last maps.
+struct Stack {
+    items: Vec<Item>,
+    sides: [usize; 2],
+}
+
+impl Stack {
+    /// A kernel covers its stride twice, and is padded where the map is too short to lose its edge.
+    fn conv(&mut self, maps: usize, size: usize, stride: [usize; 2]) {
+        let size = [0, 1].map(|axis| match self.sides[axis] {
+            1 => 1,
+            side if side < 3 * size => 3,
+            _ => size.max(2 * stride[axis] - 1),
+        });
+        let pad = [0, 1].map(|axis| if self.sides[axis] < 10 { size[axis] / 2 } else { 0 });
+        let window = Window { size, stride, pad };
+        self.slide(Item::Conv { maps, window, kernel_biases: false }, window);
+        self.items.push(Item::Activation(Activation::Relu));
+    }
+
+    fn halve(&mut self) {
+        self.pool(self.sides.map(|side| if side < 8 { 1 } else { 2 }));
+    }
+
+    fn pool(&mut self, size: [usize; 2]) {
+        let window = Window { size, stride: size.map(|size| size.min(2)), pad: [0, 0] };
+        if size != [1, 1] {
+            self.slide(Item::Pool(window), window);
+        }
+    }
+
+    fn slide(&mut self, item: Item, window: Window) {
+        self.sides = window.places(self.sides).expect("the window was chosen to fit");
+        self.items.push(item);
+    }
+}

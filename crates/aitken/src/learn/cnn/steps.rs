@@ -1,0 +1,27 @@
+//! A net's step-size factors and damping bounds, which apply under any optimiser.
+
+use crate::model::options::Settings;
+
+/// The output layer's step factor. Steps that suit hidden layers would make the output oscillate.
+const OUTPUT_FACTOR: f64 = 0.1;
+
+/// A step's predicted decrease is capped at this multiple of the loss, and at this much per image.
+const LOSS_MULTIPLE: f64 = 6.0;
+const MOST_PER_IMAGE: f64 = 4.0;
+
+/// The factor on the step sizes of each table, from the bottom up.
+pub(crate) fn factors(settings: &Settings, tables: usize) -> Vec<f64> {
+    let factor = |table: usize| match table + 1 == tables {
+        true if settings.is_paper() => 1.0,
+        true => OUTPUT_FACTOR,
+        false if !settings.layer_trick => 1.0,
+        false if table == 0 => 5.0,
+        false => 2.5_f64.sqrt(),
+    };
+    (0..tables).map(factor).collect()
+}
+
+/// The cap on a step's decrease. The per-image bound stops a rising loss allowing longer steps.
+pub(crate) fn max_decrease(loss: f64, images: u32) -> f64 {
+    (LOSS_MULTIPLE * loss).clamp(0.0, MOST_PER_IMAGE * f64::from(images))
+}

@@ -1,0 +1,385 @@
+//! Encodes sentences for a CRF: number the labels, shuffle, expand the features.
+
+use std::sync::Arc;
+
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::objective::CrfObjective;
+use super::previews::LabelPreviews;
+use super::record;
+use super::warnings::data_warnings;
+use crate::learn::batch::Batch;
+use crate::learn::cache_record::{RecordWriter, Unpack};
+use crate::learn::encoder::{Encoded, Encoder, Mode};
+use crate::learn::eviction::{Evictor, Holdings};
+use crate::learn::previews::Previews;
+use crate::learn::report::{Event, Observer};
+use crate::learn::shuffle::ShuffleBuffer;
+use crate::learn::stepper::Stepper;
+use crate::model::any::ModelRef;
+use crate::model::classes::{MAX_UNREPEATED, unrepeated};
+use crate::model::crf::encoder::{FeatureEncoder, Names, split_name};
+use crate::model::crf::model::Crf;
+use crate::model::crf::sequence::Sequence;
+use crate::model::crf::states::{StateId, States};
+use crate::model::error::{Error, Result};
+use crate::model::features::{Template, Vocabulary};
+use crate::model::file::ModelFile;
+use crate::model::kernels::{LANES, padded};
+use crate::model::options::{Format, Settings, Share, refuse_changes};
+use crate::model::params::{Params, RowId};
+use crate::model::records::examples::Examples;
+use crate::model::records::layout::Layout;
+use crate::model::records::sentence::Sentence;
+use crate::model::records::tokens::Tokens;
+use crate::model::state_stream::StateStream;
+use crate::model::totals::Totals;
+
+/// The memory of a feature besides its name and its weights: its slot, its scale, and for eviction.
+const FEATURE_BYTES: usize = 24;
+
+/// This many one-token sentences at the start of the data are a sign of doubled line ends.
+const LONE_SENTENCES: usize = 200;
+
+/// The facts that a new CRF takes from the first sentences of training data.
+pub(crate) struct SentenceSample {
+    pub layout: Layout,
+    /// Whether nearly every token is one character, as in text that is written without spaces.
+    has_character_tokens: bool,
+}
+
+impl SentenceSample {
+    pub fn new(layout: Layout, words: &[&str]) -> Self {
+        let single = words.iter().filter(|word| word.graphemes(true).nth(1).is_none()).count();
+        Self { layout, has_character_tokens: 10 * single >= 9 * words.len() }
+    }
+
+    /// The sample of some sentences in memory, none of which is empty.
+    pub fn of_tokens(sentences: &[&Tokens], settings: &Settings) -> Result<Self> {
+        if settings.label.is_some() || settings.format.is_some() {
+            return Err(
+                Error::usage("--label and --format apply only to files").remedy("leave them out")
+            );
+        }
+        let first = sentences.first().ok_or_else(|| {
+            Error::data("there are no tokens")
+                .remedy("give at least one sequence that is not empty")
+        })?;
+        let words: Vec<_> = sentences.iter().flat_map(|tokens| tokens.words()).collect();
+        Ok(Self::new(first.layout(), &words))
+    }
+}
+
+pub(crate) struct SentenceEncoder {
+    crf: Crf,
+    features: FeatureEncoder,
+    /// Sentences are shuffled as text, which is a tenth the size of their features.
+    buffer: Option<ShuffleBuffer<(Sentence, Vec<StateId>)>>,
+    /// The sentences that await their previews, if those are wanted.
+    previewed: Option<Vec<Sentence>>,
+    /// The sequence that is being packed for the cache.
+    sequence: Sequence,
+    given_out: usize,
+    /// How many tokens in a row have brought a new state.
+    new_labels: usize,
+    /// The number of sentences so far, as long as every one has had a single token.
+    lone_tokens: Option<usize>,
+}
+
+/// Builds the feature encoder. It caches row numbers, so it is rebuilt whenever those may change.
+fn feature_encoder(crf: &Crf) -> FeatureEncoder {
+    let mut encoder = crf.encoder();
+    encoder.limit_caches(crf.settings.memory_for(Share::Cache));
+    encoder
+}
+
+impl SentenceEncoder {
+    /// The encoder of a new model.
+    pub fn start(
+        mut settings: Settings,
+        sample: SentenceSample,
+        template: Option<&Template>,
+        mode: Mode,
+    ) -> Result<Self> {
+        let SentenceSample { layout, has_character_tokens } = sample;
+        let has_attributes = layout.format == Format::Crfsuite;
+        let template = match template {
+            Some(_) if has_attributes => {
+                return Err(Error::usage(
+                    "a template needs columns, and this is CRFsuite's attribute format",
+                )
+                .remedy("leave --template out, or give --format columns"));
+            }
+            Some(template) => {
+                template.check(layout.columns, layout.label)?;
+                Some(template.clone())
+            }
+            None if has_attributes => None,
+            None => Some(Template::builtin(&layout.inputs(), has_character_tokens)?),
+        };
+        // Without span states, a model of attributes is one that CRFsuite could hold too.
+        let spans = *settings.span_states.get_or_insert(!has_attributes);
+        let crf = Crf {
+            settings,
+            layout,
+            template,
+            states: States::new(spans),
+            chain: Arc::default(),
+            vocabulary: Vocabulary::default(),
+            params: Params::new(LANES),
+            totals: Totals::default(),
+            inverse_temperature: 1.0,
+            has_raw_values: false,
+        };
+        Ok(Self::new(crf, mode))
+    }
+
+    pub fn resume(
+        mut crf: Crf,
+        mut settings: Settings,
+        template: Option<&Template>,
+        mode: Mode,
+    ) -> Result<Self> {
+        let old = &crf.settings;
+        settings.span_states = settings.span_states.or(old.span_states);
+        let label = settings.label.as_deref().map(|name| crf.layout.column(name)).transpose()?;
+        let is_other_template =
+            |new: &Template| crf.template.as_ref().is_none_or(|old| old.text() != new.text());
+        refuse_changes(&[
+            ("--preset", settings.preset != old.preset),
+            ("--span-states", settings.span_states != old.span_states),
+            ("--normalize", settings.normalize != old.normalize),
+            ("--format", settings.format.is_some_and(|format| format != crf.layout.format)),
+            ("--label", label.is_some_and(|label| label != crf.layout.label)),
+            ("--template", template.is_some_and(is_other_template)),
+        ])?;
+        crf.settings = settings;
+        Ok(Self::new(crf, mode))
+    }
+
+    fn new(crf: Crf, mode: Mode) -> Self {
+        Self {
+            features: feature_encoder(&crf),
+            buffer: ShuffleBuffer::of(&crf.settings),
+            crf,
+            previewed: mode.previews.then(Vec::new),
+            sequence: Sequence::default(),
+            given_out: 0,
+            new_labels: 0,
+            lone_tokens: Some(0),
+        }
+    }
+
+    /// Finds the next good sentence that has tokens, and overwrites `gold` with its states. The
+    /// sentence stays at the front of the batch.
+    fn peek<'a>(
+        &mut self,
+        batch: &mut Batch<'a>,
+        gold: &mut Vec<StateId>,
+        observe: Observer,
+    ) -> Result<Option<&'a Sentence>> {
+        while let (Examples::Sentences(all), Some(index)) = (batch.examples, batch.peek()) {
+            let sentence = &all[index].sentence;
+            if sentence.len() > 0 {
+                self.number_labels(sentence, gold, observe)
+                    .map_err(|error| (batch.locate)(error, index))?;
+                return Ok(Some(sentence));
+            }
+            batch.advance();
+        }
+        Ok(None)
+    }
+
+    fn number_labels(
+        &mut self,
+        sentence: &Sentence,
+        gold: &mut Vec<StateId>,
+        observe: Observer,
+    ) -> Result<()> {
+        let Crf { states, layout, .. } = &mut self.crf;
+        let before = states.list().len();
+        let labels = (0..sentence.len()).map(|token| sentence.cell(token, layout.label));
+        states
+            .encode(labels, gold)
+            .map_err(|(token, error)| error.at_line(sentence.line_of(token)))?;
+        let are_all_new = states.list().len() - before >= sentence.len();
+        self.new_labels = if are_all_new { self.new_labels + sentence.len() } else { 0 };
+        if self.new_labels >= MAX_UNREPEATED {
+            return Err(unrepeated()
+                .at_line(sentence.line)
+                .remedy("choose the labels with --label"));
+        }
+        self.lone_tokens = self.lone_tokens.filter(|_| sentence.len() == 1).map(|count| count + 1);
+        if self.lone_tokens == Some(LONE_SENTENCES) {
+            observe(Event::Warning(format!(
+                "the first {LONE_SENTENCES} sentences have one token each: blank lines end \
+                 sentences, and so do line ends that are doubled, as in CR CR LF"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Fills all of `out` but its gold states.
+    fn expand(&mut self, sentence: &Sentence, out: &mut Sequence) -> Encoded {
+        let Crf { chain, states, vocabulary, .. } = &mut self.crf;
+        if chain.states != states.list().len() {
+            *chain = Arc::new(states.chain());
+        }
+        self.features.encode(sentence, chain, &mut Names::Growing(vocabulary), out);
+        if let Some(previewed) = &mut self.previewed {
+            previewed.push(sentence.clone());
+        }
+        self.given_out += 1;
+        Encoded::Example
+    }
+}
+
+impl Encoder for SentenceEncoder {
+    type Objective = CrfObjective;
+
+    fn model(&self) -> ModelRef<'_> {
+        ModelRef::Crf(&self.crf)
+    }
+
+    fn stepper(&mut self) -> Result<Stepper<CrfObjective>> {
+        let Crf { settings, states, params, totals, inverse_temperature, .. } = &mut self.crf;
+        let mut objective = CrfObjective::new(settings, *inverse_temperature);
+        objective.previews =
+            self.previewed.as_ref().map(|_| LabelPreviews::new(states.list().len()));
+        let tables = vec![std::mem::replace(params, Params::new(1))];
+        Ok(Stepper::new(objective, tables, settings.clone(), *totals))
+    }
+
+    fn counts(&self) -> (usize, usize) {
+        (self.given_out, self.buffer.as_ref().map_or(0, ShuffleBuffer::len))
+    }
+
+    fn encode(
+        &mut self,
+        batch: &mut Batch,
+        out: &mut Sequence,
+        observe: Observer,
+    ) -> Result<Encoded> {
+        while self.buffer.as_ref().is_none_or(|buffer| !buffer.is_full()) {
+            let width = padded(self.crf.states.list().len());
+            let Some(sentence) = self.peek(batch, &mut out.gold, observe)? else {
+                if batch.is_last { break } else { return Ok(Encoded::Nothing) }
+            };
+            if self.crf.settings.max_memory.is_some() && self.crf.states.list().len() > width {
+                return Ok(Encoded::NeedsRoom);
+            }
+            batch.advance();
+            let Some(buffer) = &mut self.buffer else { return Ok(self.expand(sentence, out)) };
+            let bytes = sentence.bytes() + size_of_val(&out.gold[..]) + 64;
+            buffer.push((sentence.clone(), out.gold.clone()), bytes);
+        }
+        let Some((sentence, gold)) = self.buffer.as_mut().and_then(ShuffleBuffer::pop) else {
+            return Ok(Encoded::Nothing);
+        };
+        out.gold.clone_from(&gold);
+        Ok(self.expand(&sentence, out))
+    }
+
+    fn pack(&mut self, batch: &mut Batch, out: RecordWriter, observe: Observer) -> Result<Encoded> {
+        let (mut sequence, mut encoded) = (std::mem::take(&mut self.sequence), Encoded::Nothing);
+        if let Some(sentence) = self.peek(batch, &mut sequence.gold, observe)? {
+            batch.advance();
+            self.features.defers_scales = true;
+            encoded = self.expand(sentence, &mut sequence);
+            record::pack(&sequence, out);
+        }
+        self.sequence = sequence;
+        Ok(encoded)
+    }
+
+    fn unpacker(&mut self) -> impl Unpack<Example = Sequence> {
+        record::Unpacker::new(self.crf.chain.clone(), &mut self.crf.vocabulary)
+    }
+
+    fn name_bytes(&self) -> usize {
+        self.crf.vocabulary.footprint(FEATURE_BYTES)
+    }
+
+    fn make_room(
+        &mut self,
+        stepper: &mut Stepper<CrfObjective>,
+        evictor: &mut Evictor,
+    ) -> Result<bool> {
+        let Crf { states, vocabulary, .. } = &mut self.crf;
+        let (count, fixed) = (states.list().len(), self.features.fixed_names());
+        // The chain's steps, and the sums of pairs that a gradient takes.
+        let other_bytes = 32 * count * count;
+        let table =
+            Holdings { vocabulary, width: padded(count), row_bytes: FEATURE_BYTES, other_bytes };
+        let renumbered = evictor.trim(stepper, table, |names, pin| {
+            let is_fixed = |&row: &RowId| match split_name(names.name(row)) {
+                (attribute, Some(_)) => fixed.iter().any(|name| name.as_bytes() == attribute),
+                _ => false,
+            };
+            (0..names.len() as RowId).filter(is_fixed).for_each(pin);
+        })?;
+        if renumbered.is_some() {
+            self.features = feature_encoder(&self.crf);
+        }
+        Ok(renumbered.is_some())
+    }
+
+    fn take_previews(&mut self, objective: &mut CrfObjective) -> Previews {
+        let sentences = self.previewed.iter_mut().flat_map(|all| all.drain(..));
+        let labels = objective.previews.iter_mut().flat_map(|own| own.labels.drain(..));
+        Previews::Sentences(sentences.zip(labels).collect())
+    }
+
+    fn prepare_view(&mut self, objective: &CrfObjective) -> bool {
+        self.crf.inverse_temperature =
+            objective.calibration.as_ref().map_or(1.0, |own| own.inverse_temperature());
+        true
+    }
+
+    fn save_or_load(
+        &mut self,
+        stepper: &mut Stepper<CrfObjective>,
+        evictor: &mut Evictor,
+        stream: &mut StateStream,
+    ) {
+        let Crf { settings, layout, states, vocabulary, .. } = &mut self.crf;
+        vocabulary.save_or_load(stream);
+        stepper.save_or_load(vocabulary.len(), stream);
+        evictor.save_or_load(settings, stream);
+        stream.json(&mut stepper.objective.calibration);
+        stream.number(&mut self.given_out);
+        if let Some(buffer) = &mut self.buffer {
+            buffer.save_or_load(stream, |(sentence, gold), stream| {
+                sentence.save_or_load(stream, layout.columns);
+                stream.list(gold);
+                stream.require(gold.len() == sentence.len());
+                stream.require(gold.iter().all(|&state| usize::from(state) < states.list().len()));
+            });
+        }
+        if stream.is_reading() {
+            self.features = feature_encoder(&self.crf);
+        }
+    }
+
+    fn file(&mut self, stepper: &mut Stepper<CrfObjective>) -> Result<ModelFile> {
+        self.prepare_view(&stepper.objective);
+        self.crf.totals = stepper.totals;
+        std::mem::swap(&mut self.crf.params, &mut stepper.tables[0]);
+        let file = self.crf.to_file();
+        std::mem::swap(&mut self.crf.params, &mut stepper.tables[0]);
+        file
+    }
+
+    fn warnings(&self, stepper: &Stepper<CrfObjective>, is_complete: bool) -> Vec<String> {
+        if is_complete {
+            data_warnings(&self.crf, &stepper.totals, &stepper.tables[0])
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn empty_data_error(&self) -> Error {
+        Error::data("every sentence was skipped, so there is nothing to learn from")
+            .remedy("fix the errors above, or give --format")
+    }
+}

@@ -1,0 +1,83 @@
+//! Aligns the states and attributes of several CRFs, for merging.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use crate::learn::blend::{Blend, adopt};
+use crate::model::crf::encoder::{edge_name, split_name};
+use crate::model::crf::model::Crf;
+use crate::model::crf::states::States;
+use crate::model::error::Result;
+use crate::model::features::Vocabulary;
+use crate::model::kernels::padded;
+use crate::model::options::Settings;
+use crate::model::params::{NO_ROW, Params, RowId, Slot};
+use crate::model::shards::Shards;
+use crate::model::totals::Totals;
+
+struct Shard<'a> {
+    crf: &'a Crf,
+    /// The merged state for each of this model's states, and this model's row for each merged row.
+    states: Vec<usize>,
+    rows: Vec<RowId>,
+}
+
+impl Shard<'_> {
+    fn row(&self, merged: RowId) -> Option<RowId> {
+        self.rows.get(merged as usize).copied().filter(|&row| row != NO_ROW)
+    }
+}
+
+impl Crf {
+    pub(crate) fn merged(crfs: &Shards<&Self>, settings: Settings) -> Result<Self> {
+        crfs.require("columns", |crf| (crf.layout.format, crf.layout.columns, crf.layout.label))?;
+        crfs.require("template", |crf| crf.template.as_ref().map(|template| template.text()))?;
+        crfs.require("--span-states", |crf| crf.settings.span_states == Some(true))?;
+        let mut states = States::new(settings.span_states == Some(true));
+        let (mut vocabulary, mut members) = (Vocabulary::default(), Vec::new());
+        for &crf in &crfs.members {
+            let own = states.adopt(&crf.states)?;
+            let name = |row| match split_name(crf.vocabulary.name(row)) {
+                (attribute, Some(from)) => Some(Cow::from(edge_name(attribute, own[from]))),
+                (attribute, None) => Some(attribute.into()),
+            };
+            let rows = adopt(&mut vocabulary, (0..crf.vocabulary.len() as RowId).map(name));
+            members.push(Shard { crf, states: own, rows });
+        }
+        let (shards, count) = (Shards { members, has_base: crfs.has_base }, states.list().len());
+        let (mut params, mut blend) = (Params::new(padded(count)), Blend::new(count));
+        for merged in 0..vocabulary.len() as RowId {
+            for shard in &shards.members {
+                shard
+                    .row(merged)
+                    .iter()
+                    .for_each(|&row| vocabulary.cover(merged, shard.crf.vocabulary.scale(row)));
+            }
+            let updates = blend.row(&shards, |shard| {
+                let Crf { params, vocabulary: own, .. } = shard.crf;
+                let row = shard.row(merged).filter(|&row| params.slot(row) != Slot::default())?;
+                let factor = f64::from(vocabulary.scale(merged) / own.scale(row));
+                let weights = params.row(row).iter().map(move |&weight| factor * f64::from(weight));
+                Some((params.updates(row), shard.states.iter().copied().zip(weights)))
+            });
+            let slot = params.claim(merged);
+            let row = params.row_mut(slot);
+            row.weights.iter_mut().zip(&blend.weights).for_each(|(to, &from)| *to = from as f32);
+            *row.updates = updates;
+        }
+        let (first, models) = (crfs.members[0], &crfs.members[usize::from(crfs.has_base)..]);
+        Ok(Self {
+            settings,
+            layout: first.layout.clone(),
+            template: first.template.clone(),
+            chain: Arc::default(),
+            states,
+            vocabulary,
+            params,
+            totals: Totals::merged(&crfs.map(|crf| Some(crf.totals))),
+            inverse_temperature: models.iter().map(|crf| crf.inverse_temperature).sum::<f32>()
+                / models.len() as f32,
+            has_raw_values: first.has_raw_values,
+        })
+    }
+}

@@ -1,0 +1,13 @@
+//! The training of CRFs.
+
+pub(crate) mod calibration;
+pub(crate) mod counts;
+pub(crate) mod curvature;
+pub(crate) mod encoder;
+pub(crate) mod merge;
+pub(crate) mod objective;
+pub(crate) mod previews;
+pub(crate) mod record;
+#[cfg(test)]
+mod tests;
+pub(crate) mod warnings;

@@ -1,0 +1,201 @@
+//! The CRF's loss, log Z − score(gold), and its gradient.
+//!
+//! With a margin, the gold state's score at each token is lowered first (softmax-margin; Gimpel
+//! and Smith 2010), so that training goes on until the right path wins by that much.
+
+use super::calibration::Calibration;
+use super::counts::Counts;
+use super::curvature::Hessian;
+use super::previews::LabelPreviews;
+use crate::learn::objective::{Example, Objective, Outcome};
+use crate::model::crf::lattice::Lattice;
+use crate::model::crf::potentials::{Potentials, Tables};
+use crate::model::crf::sequence::Sequence;
+use crate::model::kernels::{Matrix, Simd, vectorised};
+use crate::model::options::{Curvature, Settings};
+use crate::model::params::{Feature, Gradient, Params, RowId};
+use crate::model::totals::Totals;
+
+/// For the default optimiser, an error this small is not worth an update. Most tokens are soon
+/// predicted that well, so their rare attributes never need a row. Held-out scores do not move.
+const TOLERANCE: f32 = 0.03;
+
+/// How much of its error a span state passes on to the other states of its label.
+const STATE_SHARE: f32 = 0.5;
+
+/// The squared length of an input for which the first step is `--eta0` itself.
+const USUAL_NORM: f64 = 20.0;
+
+impl Example for Sequence {
+    fn size(&self) -> usize {
+        self.features.len() + self.edges.len()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct CrfObjective {
+    margin: f32,
+    /// See [`Chain::share`](super::states::Chain::share). At 0 the gradient is exact.
+    share: f32,
+    tolerance: f32,
+    /// Absent for the plain objective, which also leaves the steps unscaled.
+    pub calibration: Option<Calibration>,
+    /// Present if predictions are wanted.
+    pub previews: Option<LabelPreviews>,
+    /// Present if some pairs get no weight.
+    counts: Option<Counts>,
+    hessian: Hessian,
+    tables: Tables,
+    lattice: Lattice,
+    pairs: Matrix,
+    sums: Vec<f32>,
+}
+
+impl CrfObjective {
+    /// Creates the objective. Calibration starts from `inverse_temperature`.
+    pub fn new(settings: &Settings, inverse_temperature: f32) -> Self {
+        let exact = settings.is_exact();
+        Self {
+            margin: settings.margin as f32,
+            share: if settings.span_states == Some(true) && !exact { STATE_SHARE } else { 0.0 },
+            tolerance: if exact { 0.0 } else { TOLERANCE },
+            calibration: (!settings.is_plain()).then(|| Calibration::new(inverse_temperature)),
+            counts: settings.chooses_weights().then(|| Counts::new(settings)),
+            ..Self::default()
+        }
+    }
+
+    #[inline(always)]
+    fn add_gradient<S: Simd>(
+        &mut self,
+        simd: S,
+        sequence: &Sequence,
+        params: &Params,
+        sink: &mut Gradient,
+    ) -> f64 {
+        let Self { margin, share, tables, lattice, pairs, sums, .. } = self;
+        let gold = |token: usize| usize::from(sequence.gold[token]);
+        let mut potentials = with_margin(simd, params, sequence, *margin, tables);
+        let loss =
+            lattice.solve(simd, &mut potentials) - potentials.path_score(simd, &sequence.gold);
+        for token in 0..sequence.len() {
+            let error = &mut lattice.marginals[token];
+            error[gold(token)] -= 1.0;
+            if *share > 0.0 && sink.takes(simd, error) {
+                sequence.chain.share(error, *share, sums);
+            }
+            sink.add(simd, sequence.features(token), error, sequence.weight);
+        }
+        for run in sequence.edge_runs().filter(|_| sequence.edge_attributes > 0) {
+            lattice.pairs(simd, &mut potentials, run.clone(), pairs);
+            run.clone().for_each(|token| pairs[gold(token - 1)][gold(token)] -= 1.0);
+            for from in 0..pairs.rows() {
+                sink.add(simd, sequence.edges(run.start, from), &pairs[from], sequence.weight);
+            }
+        }
+        loss
+    }
+}
+
+#[inline(always)]
+fn with_margin<'a, S: Simd>(
+    simd: S,
+    params: &'a Params,
+    sequence: &'a Sequence,
+    margin: f32,
+    tables: &'a mut Tables,
+) -> Potentials<'a> {
+    tables.invalidate();
+    let potentials = Potentials::new(simd, params, sequence, 1.0, tables);
+    for (token, &gold) in sequence.gold.iter().enumerate() {
+        potentials.nodes[token][usize::from(gold)] -= margin;
+    }
+    potentials
+}
+
+impl Objective for CrfObjective {
+    type Example = Sequence;
+
+    fn tolerance(&self) -> f32 {
+        self.tolerance
+    }
+
+    fn prepare(&mut self, sequence: &Sequence, tables: &mut [Params]) {
+        tables[0].widen(sequence.chain.width());
+    }
+
+    fn rows<'a>(&'a self, sequence: &'a Sequence, _: usize) -> impl Iterator<Item = &'a [Feature]> {
+        [&sequence.features[..], &sequence.edges[..]].into_iter()
+    }
+
+    fn on_first_visit(&mut self, sequence: &Sequence, tables: &[Params]) {
+        let params = &tables[0];
+        self.previews.iter_mut().for_each(|own| own.add(sequence, params, &mut self.tables));
+        let Self { calibration: Some(calibration), tables, lattice, .. } = self else { return };
+        if sequence.weight > 0.0 && calibration.wants_probe() {
+            tables.invalidate();
+            vectorised!(simd => {
+                let mut potentials = Potentials::new(simd, params, sequence, calibration.inverse_temperature(), tables);
+                lattice.solve(simd, &mut potentials);
+            });
+            calibration.update(sequence, &lattice.marginals);
+        }
+    }
+
+    fn gradient(
+        &mut self,
+        sequence: &Sequence,
+        tables: &[Params],
+        sinks: &mut [Gradient],
+    ) -> Outcome {
+        let loss =
+            vectorised!(simd => self.add_gradient(simd, sequence, &tables[0], &mut sinks[0]));
+        Outcome {
+            loss: loss * f64::from(sequence.weight),
+            examples: 1,
+            labels: sequence.len() as u64,
+            input_norm: sequence.input_norm,
+            weight: sequence.weight,
+        }
+    }
+
+    /// A step moves a score in proportion to the number of inputs, so more inputs need smaller steps.
+    fn step_scale(&self, _: usize, totals: &Totals) -> f64 {
+        let scale = (USUAL_NORM / totals.mean_input_norm().max(1.0)).sqrt();
+        if self.calibration.is_some() { scale } else { 1.0 }
+    }
+
+    /// Adds the Hessian-vector product, the only kind of curvature that a CRF provides.
+    fn curvature(
+        &mut self,
+        _: Curvature,
+        sequence: &Sequence,
+        tables: &[Params],
+        sinks: &mut [Gradient],
+    ) {
+        let params = &tables[0];
+        let Self { margin, hessian, tables, lattice, .. } = self;
+        vectorised!(simd => {
+            // The gradient has left its errors in the place of the marginals.
+            let mut potentials = with_margin(simd, params, sequence, *margin, tables);
+            lattice.solve(simd, &mut potentials);
+            hessian.add_product(simd, (lattice, &mut potentials), params, &mut sinks[0]);
+        });
+    }
+
+    fn fork(&self) -> Self {
+        Self { margin: self.margin, ..Self::default() }
+    }
+
+    fn columns(&self, sequence: &Sequence, _: usize) -> usize {
+        sequence.chain.states
+    }
+
+    fn survey(&mut self, sequence: &Sequence) {
+        self.counts.iter_mut().for_each(|counts| counts.add(sequence));
+    }
+
+    fn is_free(&self, row: RowId, state: usize) -> bool {
+        self.counts.as_ref().is_none_or(|counts| counts.suffice(row, state))
+    }
+}

@@ -1,0 +1,227 @@
+//! Aligns the classes, features and scales of several linear models, for merging.
+//!
+//! Each model has scaled its values in its own way. So weights are merged as those of the user's
+//! own values, and then fitted to the scales that all the data gives.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::learn::blend::{Blend, adopt};
+use crate::model::error::Result;
+use crate::model::features::Vocabulary;
+use crate::model::key::Key;
+use crate::model::linear::example::{DENSE, INTERCEPT, SPARSE, outputs, row_width};
+use crate::model::linear::model::Linear;
+use crate::model::linear::names::Names;
+use crate::model::linear::scaling::{DenseScaling, SparseScaling};
+use crate::model::linear::targets::Targets;
+use crate::model::linear::tracked::Tracked;
+use crate::model::options::Settings;
+use crate::model::params::{NO_ROW, RowId, Slot};
+use crate::model::records::schema::{Role, Schema};
+use crate::model::shards::Shards;
+use crate::model::totals::Totals;
+
+/// Where a model has one of the merged model's dense features.
+#[derive(Clone, Copy)]
+enum Place {
+    Dense(usize),
+    Sparse(RowId),
+}
+
+struct Shard<'a> {
+    model: &'a Linear,
+    /// For each output, the merged outputs that it goes to, with a factor for each.
+    outputs: Vec<Vec<(usize, f64)>>,
+    /// This model's row for each merged row, and its place for each merged dense feature.
+    rows: Vec<RowId>,
+    places: Vec<Option<Place>>,
+}
+
+impl Shard<'_> {
+    fn row(&self, merged: RowId) -> Option<RowId> {
+        self.rows.get(merged as usize).copied().filter(|&row| row != NO_ROW)
+    }
+
+    /// A feature's updates, and what a value of 1 adds to each output.
+    fn weights(&self, place: Place) -> (u64, Vec<f64>) {
+        let (model, outputs) = (self.model, 0..self.outputs.len() as RowId);
+        match place {
+            Place::Sparse(row) => {
+                (model.sparse_table().updates(row), model.sparse_weights(row).collect())
+            }
+            Place::Dense(at) => {
+                let (table, factor) =
+                    (&model.tables[DENSE], f64::from(model.scaling.dense.factors[at]));
+                let updates = outputs.clone().map(|row| table.updates(row)).max();
+                (
+                    updates.unwrap_or(0),
+                    outputs.map(|row| factor * f64::from(table.row(row)[at])).collect(),
+                )
+            }
+        }
+    }
+
+    /// The intercept's updates and weights, with the model's values centred as in `merged`.
+    fn constants(&self, merged: &Linear) -> (u64, Vec<f64>) {
+        let (updates, mut constants) = self.weights(Place::Sparse(INTERCEPT));
+        let origin = |model: &Linear| model.targets.origin.unwrap_or(0.0);
+        constants[0] += origin(self.model) - origin(merged);
+        for (at, place) in self.places.iter().enumerate() {
+            let Some(place) = *place else { continue };
+            let own = if let Place::Dense(own) = place { self.model.centre(own) } else { 0.0 };
+            let pairs = constants.iter_mut().zip(self.weights(place).1);
+            pairs.for_each(|(constant, weight)| *constant += weight * (merged.centre(at) - own));
+        }
+        (updates, constants)
+    }
+
+    fn spread(
+        &self,
+        (updates, weights): (u64, Vec<f64>),
+    ) -> (u64, impl Iterator<Item = (usize, f64)>) {
+        let pairs = self.outputs.iter().zip(weights);
+        (
+            updates,
+            pairs
+                .flat_map(|(to, weight)| to.iter().map(move |&(to, factor)| (to, factor * weight))),
+        )
+    }
+}
+
+/// Two classes share one output, which is how far the first is ahead. Among more classes they
+/// share that lead evenly, unless they went on from a base, in which the second scores 0.
+fn output_map(classes: &[usize], merged: usize, has_base: bool) -> Vec<Vec<(usize, f64)>> {
+    match classes {
+        [] => vec![vec![(0, 1.0)]],
+        [first, ..] if merged <= 2 => vec![vec![(0, if *first == 0 { 1.0 } else { -1.0 })]],
+        [_] | [_, _] => {
+            let factors = if has_base { [1.0, 0.0] } else { [0.5, -0.5] };
+            vec![classes.iter().copied().zip(factors).collect()]
+        }
+        _ => classes.iter().map(|&class| vec![(class, 1.0)]).collect(),
+    }
+}
+
+/// The first model's schema, extended with every feature that is dense in any model.
+fn merged_schema(models: &Shards<&Linear>) -> Result<Schema> {
+    let roles = |schema: &Schema| -> BTreeMap<_, _> {
+        let used = schema.columns.iter().filter(|column| column.role != Role::Ignored);
+        let role = |role| if role == Role::Mixed { Role::Number } else { role };
+        used.map(|column| (column.name.clone(), role(column.role))).collect()
+    };
+    let form =
+        |schema: &Schema| (!schema.is_table()).then_some((schema.format, schema.crosses.clone()));
+    models.require("format or crosses", |model| form(&model.schema))?;
+    models.require("columns, or what they hold", |model| roles(&model.schema))?;
+    models.require("number of columns", |model| model.schema.width() - model.schema.dense.len())?;
+    models.require("reading of rows, as documents or measurements", |model| {
+        model.scaling.unit_rows
+    })?;
+    let mut schema = models.members[0].schema.clone();
+    for Linear { schema: own, .. } in &models.members[1..] {
+        for (name, &origin) in own.dense.iter().zip(&own.origins).filter(|_| !own.is_table()) {
+            if !schema.dense.contains(name) {
+                schema.dense.push(name.clone());
+                schema.origins.push(origin);
+            }
+        }
+        for mixed in own.columns.iter().filter(|column| column.role == Role::Mixed) {
+            let same = schema.columns.iter_mut().filter(|column| column.name == mixed.name);
+            same.for_each(|column| column.role = Role::Mixed);
+        }
+        schema.numeric_labels &= own.numeric_labels;
+    }
+    Ok(schema)
+}
+
+/// The place of each dense feature, by its name.
+fn dense_places(schema: &Schema) -> HashMap<Vec<u8>, usize> {
+    (0..schema.width()).map(|at| (schema.dense_name(at).into_bytes(), at)).collect()
+}
+
+impl Linear {
+    /// The value at which a dense feature adds nothing to the scores.
+    fn centre(&self, at: usize) -> f64 {
+        self.schema.origins[at] + f64::from(self.scaling.dense.means[at])
+    }
+
+    pub(crate) fn merged(models: &Shards<&Self>, settings: Settings) -> Result<Self> {
+        models.require("--loss", |model| model.settings.loss)?;
+        models.require("--scaling", |model| model.settings.scaling)?;
+        models.require("--intercept", |model| model.settings.intercept)?;
+        let (targets, classes) = Targets::merged(&models.map(|model| Some(&model.targets)))?;
+        let mut merged = Self::new(settings, merged_schema(models)?, targets);
+        let (count, dense) = (merged.labels().len(), dense_places(&merged.schema));
+        let mut vocabulary = Vocabulary::default();
+        let mut classes = classes.iter();
+        let shards = models.map(|&model| {
+            let (names, own) = (&model.names.vocabulary, dense_places(&model.schema));
+            let place = |at: usize| {
+                let name = merged.schema.dense_name(at).into_bytes();
+                let row = Some(names.find(Key::of(&name).hash)).filter(|&row| row != NO_ROW);
+                own.get(&name).map(|&at| Place::Dense(at)).or(row.map(Place::Sparse))
+            };
+            let is_sparse = |name: &&[u8]| model.schema.is_table() || !dense.contains_key(*name);
+            let name = |row| Some(names.name(row)).filter(is_sparse).map(Into::into);
+            Some(Shard {
+                model,
+                outputs: output_map(classes.next()?, count, models.has_base),
+                rows: adopt(&mut vocabulary, (0..names.len() as RowId).map(name)),
+                places: (0..dense.len()).map(place).collect(),
+            })
+        });
+        merged.scaling.sparse = SparseScaling::merged(vocabulary.len(), &shards, |shard| {
+            (&shard.model.scaling.sparse, &shard.rows)
+        });
+        merged.scaling.dense =
+            DenseScaling::merged(dense.len(), &merged.settings, &shards, |shard, at| {
+                let Place::Dense(own) = shard.places[at]? else { return None };
+                let Self { scaling, schema, .. } = shard.model;
+                Some(scaling.dense.sums_about(own, merged.schema.origins[at] - schema.origins[own]))
+            });
+        merged.scaling.intercept = models.members[0].scaling.intercept;
+        merged.names = Names::new(vocabulary, &merged.scaling.sparse);
+        merged.tracked = Tracked::merged(&models.map(|model| Some(&model.tracked)));
+        merged.totals = Totals::merged(&models.map(|model| Some(model.totals)));
+        merged.one_against_rest = models.members.iter().all(|model| model.one_against_rest);
+        merged.blend(&shards);
+        Ok(merged)
+    }
+
+    /// Fills the tables of a merged model.
+    fn blend(&mut self, shards: &Shards<Shard>) {
+        let mut blend = Blend::new(outputs(self.labels().len()));
+        let scaled = |weight: f64, factor: f32| {
+            if factor > 0.0 { (weight / f64::from(factor)) as f32 } else { 0.0 }
+        };
+        self.tables[SPARSE].widen(row_width(self.targets.classes.len()));
+        for merged in 0..self.names.vocabulary.len() as RowId {
+            let updates = blend.row(shards, |shard| {
+                let has_weights =
+                    |&row: &RowId| shard.model.sparse_table().slot(row) != Slot::default();
+                Some(shard.spread(match merged {
+                    INTERCEPT => shard.constants(self),
+                    _ => shard.weights(Place::Sparse(shard.row(merged).filter(has_weights)?)),
+                }))
+            });
+            let factor = self.scaling.factor(merged);
+            let slot = self.tables[SPARSE].claim(merged);
+            let row = self.tables[SPARSE].row_mut(slot);
+            row.weights
+                .iter_mut()
+                .zip(&blend.weights)
+                .for_each(|(to, &from)| *to = scaled(from, factor));
+            *row.updates = updates;
+        }
+        for at in 0..self.schema.width() {
+            let updates =
+                blend.row(shards, |shard| Some(shard.spread(shard.weights(shard.places[at]?))));
+            for (output, &weight) in (0..).zip(&blend.weights) {
+                let slot = self.tables[DENSE].claim(output);
+                let row = self.tables[DENSE].row_mut(slot);
+                row.weights[at] = scaled(weight, self.scaling.dense.factors[at]);
+                *row.updates = updates.max(*row.updates);
+            }
+        }
+    }
+}

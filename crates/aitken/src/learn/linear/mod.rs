@@ -1,0 +1,13 @@
+//! The training of linear models.
+
+pub(crate) mod class_weights;
+pub(crate) mod curvature;
+pub(crate) mod encoder;
+pub(crate) mod loss;
+pub(crate) mod merge;
+pub(crate) mod objective;
+pub(crate) mod roles;
+pub(crate) mod sample;
+#[cfg(test)]
+mod tests;
+pub(crate) mod warnings;

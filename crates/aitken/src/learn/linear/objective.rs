@@ -1,0 +1,279 @@
+//! The loss of a linear model, and its gradient.
+
+use super::curvature::Hessian;
+use crate::learn::objective::{Objective, Outcome};
+use crate::learn::previews::ClassPreviews;
+use crate::model::kernels::{Simd, vectorised};
+use crate::model::linear::example::{DENSE, Example, SPARSE, outputs, row_width};
+use crate::model::linear::tracked::Tracked;
+use crate::model::options::{Curvature, Loss, Method, Settings};
+use crate::model::params::{Feature, Gradient, Params};
+use crate::model::totals::Totals;
+
+/// For the default optimiser, a classifier's error this small is not worth an update.
+const TOLERANCE: f32 = 0.003;
+
+/// Huber's δ over the median size of a residual. It is 1.345 deviations of a normal one.
+const DELTA_PER_MEDIAN: f32 = 2.0;
+
+impl crate::learn::objective::Example for Example {
+    /// With the parsers there are more threads than cores, so each must last through a wait.
+    const BUNDLES_IN_FLIGHT: usize = 32;
+
+    fn size(&self) -> usize {
+        self.sparse.len() + self.dense.len() / 2
+    }
+}
+
+pub(crate) struct LinearObjective {
+    loss: Loss,
+    margin: f32,
+    delta: Option<f32>,
+    /// See [`Settings::is_exact`].
+    exact: bool,
+    /// Whether steps are scaled for the size of the inputs, and whether probabilities are fitted.
+    scales_steps: bool,
+    calibrates: bool,
+    pub tracked: Tracked,
+    /// Present if predictions are wanted.
+    pub previews: Option<ClassPreviews>,
+    /// The sum of the weights of the examples probed, and their number.
+    pub probed: [f64; 2],
+    /// The calibration's factor after the last row that was new.
+    first_pass_factor: f64,
+    scores: Vec<f32>,
+    error: Vec<f32>,
+    /// The dense table's rows, and those that the gradient touches.
+    outputs: Vec<Feature>,
+    wrong: Vec<Feature>,
+    hessian: Hessian,
+}
+
+impl LinearObjective {
+    pub fn new(settings: &Settings, tracked: Tracked) -> Self {
+        let loss = settings.loss.unwrap_or(Loss::SmoothHinge);
+        let margin = settings.linear_margin.unwrap_or(loss.usual_margin()) as f32;
+        let is_optimal = settings.is_plain() || settings.optimizer == Method::SecondOrder;
+        Self {
+            loss,
+            margin,
+            delta: settings.delta.map(|delta| delta as f32),
+            exact: settings.is_exact(),
+            scales_steps: !settings.is_paper(),
+            calibrates: !(is_optimal && loss == Loss::Logistic && margin == 0.0),
+            tracked,
+            previews: None,
+            probed: [0.0; 2],
+            first_pass_factor: 1.0,
+            scores: Vec::new(),
+            error: Vec::new(),
+            outputs: Vec::new(),
+            wrong: Vec::new(),
+            hessian: Hessian::default(),
+        }
+    }
+
+    /// A score for each class, or a regressor's one.
+    fn score_averages(&mut self, example: &Example, tables: &[Params]) {
+        vectorised!(simd => example.score::<_, true>(simd, tables, &mut self.scores));
+        self.scores.resize(example.classes.max(1), 0.0);
+    }
+
+    /// Passes the row to the calibration, if a probe is due.
+    #[inline(always)]
+    fn probe(&mut self, example: &Example, tables: &[Params]) {
+        if example.classes < 2
+            || !self.calibrates
+            || !self.tracked.calibration.wants_probe(example.sparse.len())
+        {
+            return;
+        }
+        self.score_averages(example, tables);
+        self.probed = [self.probed[0] + f64::from(example.weight), self.probed[1] + 1.0];
+        let weight = f64::from(example.weight) * self.probed[1] / self.probed[0].max(1e-30);
+        self.tracked.calibration.update(
+            &self.scores,
+            example.target as usize,
+            weight,
+            &mut self.error,
+        );
+    }
+
+    /// Huber's δ. Unless the user sets it, it tracks the residuals by a small factor per example.
+    fn delta(&mut self, residual: f32) -> f32 {
+        let median = &mut self.tracked.residual;
+        *median = match residual.abs() {
+            size if *median == 0.0 => size,
+            size if size > *median => *median * 1.02,
+            _ => (*median / 1.02).max(1e-30),
+        };
+        self.delta.unwrap_or(DELTA_PER_MEDIAN * *median)
+    }
+
+    #[inline(always)]
+    fn add_gradient<S: Simd>(
+        &mut self,
+        simd: S,
+        example: &Example,
+        tables: &[Params],
+        sinks: &mut [Gradient],
+    ) -> f64 {
+        example.score::<_, false>(simd, tables, &mut self.scores);
+        self.error.resize(self.scores.len(), 0.0);
+        let (loss, gold) = (self.loss, example.target as usize);
+        let value = match example.classes {
+            _ if !self.scores.iter().fold(true, |all, score| all & score.is_finite()) => f64::NAN,
+            0 => {
+                let residual = self.scores[0] - example.target;
+                let (value, slope) = loss.of(residual, self.delta(residual));
+                self.error[0] = slope;
+                self.tracked.slopes += f64::from(slope).powi(2);
+                value
+            }
+            1 | 2 => {
+                let sign = if gold == 0 { -1.0 } else { 1.0 };
+                let (value, slope) = loss.of(self.margin + sign * self.scores[0], 0.0);
+                self.error[0] = sign * slope;
+                value
+            }
+            all => {
+                loss.of_classes(simd, &mut self.scores, (gold, all), self.margin, &mut self.error)
+            }
+        };
+        if example.weight == 0.0 || !sinks[SPARSE].takes(simd, &self.error) {
+            return value;
+        }
+        if !example.sparse.is_empty() {
+            sinks[SPARSE].add(simd, &example.sparse, &self.error, example.weight * example.factor);
+        }
+        if !example.dense.is_empty() {
+            let tolerance = self.tolerance();
+            let errors = (0..).zip(&self.error).filter(|(_, error)| error.abs() > tolerance);
+            self.wrong.clear();
+            self.wrong
+                .extend(errors.map(|(row, error)| Feature { row, value: example.weight * error }));
+            sinks[DENSE].push(&self.wrong, example.dense.len()).copy_from_slice(&example.dense);
+        }
+        value
+    }
+}
+
+impl Objective for LinearObjective {
+    type Example = Example;
+
+    fn tolerance(&self) -> f32 {
+        if self.exact || self.loss.is_regression() { 0.0 } else { TOLERANCE }
+    }
+
+    fn damps(&self) -> bool {
+        !self.exact
+    }
+
+    fn prepare(&mut self, example: &Example, tables: &mut [Params]) {
+        tables[SPARSE].widen(row_width(example.classes));
+        let new = self.outputs.len()..outputs(example.classes);
+        self.outputs.extend(new.map(|row| Feature { row: row as u32, value: 1.0 }));
+    }
+
+    fn rows<'a>(
+        &'a self,
+        example: &'a Example,
+        table: usize,
+    ) -> impl Iterator<Item = &'a [Feature]> {
+        std::iter::once(if table == SPARSE { &example.sparse[..] } else { &self.outputs })
+    }
+
+    fn anticipate<'a>(&self, upcoming: &'a [Example]) -> &'a [Feature] {
+        // An example has lain in the shuffle buffer for a long time.
+        upcoming.get(1).inspect(|later| later.prefetch());
+        upcoming.first().map_or(&[], |next| &next.sparse)
+    }
+
+    fn on_first_visit(&mut self, example: &Example, tables: &[Params]) {
+        if let Some(mut previews) = self.previews.take() {
+            self.score_averages(example, tables);
+            match example.classes {
+                0 if previews.known == 0 => previews.values.push(f32::NAN),
+                0 => previews.values.push(self.scores[0]),
+                _ => previews.add(&self.scores),
+            }
+            self.previews = Some(ClassPreviews { known: example.classes.max(1), ..previews });
+        }
+        self.probe(example, tables);
+        self.first_pass_factor = self.tracked.calibration.inverse_temperature;
+    }
+
+    /// Further passes make the weights grow. They also fit these rows too well, so the rows may
+    /// show that the model is overconfident, but not that it is underconfident.
+    fn on_later_visit(&mut self, example: &Example, tables: &[Params]) {
+        self.probe(example, tables);
+        let inverse_temperature = &mut self.tracked.calibration.inverse_temperature;
+        *inverse_temperature = inverse_temperature.min(self.first_pass_factor);
+    }
+
+    fn gradient(
+        &mut self,
+        example: &Example,
+        tables: &[Params],
+        sinks: &mut [Gradient],
+    ) -> Outcome {
+        let loss = vectorised!(simd => self.add_gradient(simd, example, tables, sinks));
+        let sizes = [example.sparse.len() as f32, example.norms[DENSE]];
+        for table in [SPARSE, DENSE] {
+            self.tracked.norms[table] += f64::from(example.norms[table]);
+            self.tracked.sizes[table] += f64::from(sizes[table]);
+        }
+        self.tracked.factors += f64::from(example.factor);
+        let input_norm = f64::from(example.norms[SPARSE] + example.norms[DENSE]);
+        let loss = if input_norm.is_finite() { loss * f64::from(example.weight) } else { f64::NAN };
+        Outcome { loss, examples: 1, labels: 1, input_norm, weight: example.weight }
+    }
+
+    /// The averaged weights' error. The latest weights adapt to drift, which would hide their lag.
+    fn error(&mut self, example: &Example, tables: &[Params], totals: &Totals) -> Option<f64> {
+        self.score_averages(example, tables);
+        if example.classes == 0 {
+            let residual = f64::from(self.scores[0] - example.target);
+            return Some(residual.abs() / self.loss_unit(totals).sqrt());
+        }
+        let gold = self.scores[example.target as usize];
+        Some(self.scores.iter().any(|&score| score > gold).into())
+    }
+
+    /// A step moves a score in proportion to the squared length of the input. The two tables share
+    /// the step by the roots of their numbers of features, so that few are not drowned by many.
+    fn step_scale(&self, table: usize, totals: &Totals) -> f64 {
+        let Tracked { norms, sizes, .. } = &self.tracked;
+        if !self.scales_steps || norms[table] == 0.0 {
+            return 1.0;
+        }
+        let share = sizes[table].sqrt() / (sizes[SPARSE].sqrt() + sizes[DENSE].sqrt());
+        self.loss.step_factor() * share * totals.labels as f64 / norms[table]
+    }
+
+    fn loss_unit(&self, totals: &Totals) -> f64 {
+        let mean = self.tracked.slopes / totals.labels as f64;
+        if mean > 1e-30 { mean } else { 1.0 }
+    }
+
+    fn curvature(
+        &mut self,
+        wanted: Curvature,
+        example: &Example,
+        tables: &[Params],
+        sinks: &mut [Gradient],
+    ) {
+        let is_bent = self.error[0] == self.scores[0] - example.target;
+        self.hessian.set(self.loss, example, &self.error, is_bent);
+        vectorised!(simd => self.hessian.add(simd, wanted, example, tables, sinks));
+    }
+
+    fn fork(&self) -> Self {
+        let Self { loss, margin, delta, exact, .. } = *self;
+        Self { loss, margin, delta, exact, ..Self::new(&Settings::default(), self.tracked.clone()) }
+    }
+
+    fn columns(&self, example: &Example, table: usize) -> usize {
+        if table == SPARSE { outputs(example.classes) } else { example.dense.len() }
+    }
+}

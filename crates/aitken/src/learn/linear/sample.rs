@@ -1,0 +1,222 @@
+//! Infers a schema from the first rows of training data, whether they come from a file or from memory.
+
+use hashbrown::HashMap;
+
+use super::roles::{choose_roles, parse_crosses, refuse_options, role_options, table_schema};
+use crate::model::error::{Error, Result};
+use crate::model::options::{RowFormat, Settings};
+use crate::model::records::block::{Cells, Records, Value, Values};
+use crate::model::records::convert::RowConverter;
+use crate::model::records::numbers::{MAX_VALUE, exact, is_missing};
+use crate::model::records::rows::{DIRECT, Row, Rows};
+use crate::model::records::schema::{Column, Role, Schema};
+use crate::model::records::syntax::Syntax;
+
+/// This many features may take the dense path however few of them a row has.
+const FEW_FEATURES: usize = 512;
+
+/// A feature is out of scale if its values are this many times larger or smaller than most.
+const DISPARITY: f32 = 30.0;
+
+/// Labels are measurements, and not classes, if they have more distinct fractions than this.
+const MAX_FRACTIONAL_CLASSES: usize = 10;
+
+/// Named fields are a table if those that nearly every row has make up this share of all. In
+/// documents they are a few common words.
+const TABLE_SHARE: f64 = 0.125;
+const NEARLY_ALL: f64 = 0.9;
+
+/// The facts that a new linear model takes from the first rows of training data.
+pub(crate) struct RowSample {
+    pub schema: Schema,
+    /// Whether the labels look like measurements, their median, and the first of them.
+    pub is_continuous: bool,
+    pub median: f64,
+    pub first_label: f64,
+}
+
+impl RowSample {
+    /// Completes a schema whose format and columns are known. `parse` reads the first rows by a schema.
+    pub fn new(
+        mut schema: Schema,
+        settings: &Settings,
+        mut parse: impl FnMut(&Schema) -> Rows,
+    ) -> Result<Self> {
+        refuse_options(&schema, settings)?;
+        schema.crosses =
+            settings.cross.as_deref().map(parse_crosses).transpose()?.unwrap_or_default();
+        let mut rows = parse(&schema);
+        if matches!(schema.format, RowFormat::Libsvm | RowFormat::Vw) {
+            schema.dense = dense_features(&rows);
+            schema.origins = vec![0.0; schema.dense.len()];
+            rows = parse(&schema);
+        }
+        if settings.scaling && settings.intercept {
+            schema.origins = origins(&rows, &schema);
+        }
+        let numbers: Vec<f64> =
+            good_rows(&rows).filter_map(|row| exact(row.label.as_bytes())).collect();
+        let is_numeric = 2 * numbers.len() > good_rows(&rows).count();
+        let mut fractions: Vec<_> =
+            numbers.iter().copied().filter(|value| value.fract() != 0.0).collect();
+        fractions.sort_by(f64::total_cmp);
+        fractions.dedup();
+        let is_continuous = is_numeric && fractions.len() > MAX_FRACTIONAL_CLASSES;
+        schema.numeric_labels = (schema.format == RowFormat::Libsvm && is_numeric)
+            || settings.loss.map_or(is_continuous, |loss| loss.is_regression());
+        let first_label = numbers.first().copied().unwrap_or_default();
+        Ok(Self { schema, is_continuous, median: median(numbers), first_label })
+    }
+
+    /// The sample of the first `count` rows in memory. It does not depend on where the blocks end.
+    pub fn of_records(blocks: &[&Records], count: usize, settings: &Settings) -> Result<Self> {
+        if settings.row_format.is_some()
+            || settings.header.is_some()
+            || settings.label_column.is_some()
+        {
+            return Err(Error::usage("--format, --header and --label apply only to files")
+                .remedy("leave them out"));
+        }
+        let first = blocks
+            .first()
+            .ok_or_else(|| Error::data("there are no rows").remedy("give at least one"))?;
+        let table = |mut columns: Vec<Column>| {
+            choose_roles(&mut columns, settings)?;
+            let mut name = first.labels.as_ref().map_or("label", |labels| &labels.1).to_owned();
+            while columns.iter().any(|column| column.name == name) {
+                name.push('_');
+            }
+            columns.push(Column { name, role: Role::Label });
+            table_schema(columns, true, b',')
+        };
+        let schema = match &first.values {
+            Values::Sparse { .. } => Schema::new(RowFormat::Libsvm),
+            Values::Dense { shape, .. } => Schema {
+                origins: vec![0.0; shape.iter().product()],
+                ..Schema::new(RowFormat::Array)
+            },
+            Values::Table(names, cells) => {
+                let column = |(name, cells): (&String, &Cells)| Column {
+                    name: name.clone(),
+                    role: if matches!(cells, Cells::Numbers(_)) {
+                        Role::Number
+                    } else {
+                        Role::Category
+                    },
+                };
+                table(names.iter().zip(cells).map(column).collect())?
+            }
+            Values::Fields(_) if settings.cross.is_some() => {
+                return Err(Error::usage("--cross applies only to Vowpal Wabbit text")
+                    .remedy("leave it out"));
+            }
+            Values::Fields(_) => match field_columns(blocks, count, settings) {
+                Some(columns) => table(columns)?,
+                None => Schema::new(RowFormat::Vw),
+            },
+        };
+        let mut sample = Self::new(schema, settings, |schema| {
+            let (converter, mut rows) =
+                (RowConverter::new(schema, true, settings.normalize), Rows::default());
+            rows.clear(schema.width());
+            blocks
+                .iter()
+                .for_each(|records| converter.convert(records, count - rows.len(), &mut rows));
+            rows
+        })?;
+        // A program that gives words as labels means classes, however they look.
+        let has_classes = matches!(first.labels, Some((Cells::Words(..), _)));
+        if has_classes && sample.is_continuous && settings.loss.is_none() {
+            (sample.is_continuous, sample.schema.numeric_labels) = (false, false);
+        }
+        Ok(sample)
+    }
+}
+
+/// The fields that most of the first rows have, in the order seen, if the rows are like a table's.
+fn field_columns(blocks: &[&Records], count: usize, settings: &Settings) -> Option<Vec<Column>> {
+    let rows = blocks.iter().flat_map(|records| match &records.values {
+        Values::Fields(rows) => &rows[..],
+        _ => &[],
+    });
+    let rows: Vec<_> = rows.take(count).collect();
+    // For each name: how many rows have it, how many have a number for it, and how many a text.
+    let mut counts = HashMap::<&str, [usize; 3]>::new();
+    let mut order = Vec::new();
+    for (name, value) in rows.iter().flat_map(|row| row.iter()) {
+        let [present, numbers, texts] = counts.entry(name).or_default();
+        order.extend((*present == 0).then_some(name));
+        *present += 1;
+        *numbers += usize::from(matches!(value, Value::Number(number) if !number.is_nan()));
+        *texts += usize::from(matches!(value, Value::Text(text) if !is_missing(text)));
+    }
+    let presences = || counts.values().map(|own| own[0] as f64);
+    let common: f64 = presences().filter(|&own| own >= NEARLY_ALL * rows.len() as f64).sum();
+    let is_table = common > 0.0 && common >= TABLE_SHARE * presences().sum::<f64>();
+    let syntax = Syntax::new(Schema::new(RowFormat::Vw), false, settings.normalize);
+    let column = |(name, &[_, numbers, texts]): (&&str, &[usize; 3])| {
+        let role = match (numbers, texts) {
+            (1.., 0) => Role::Number,
+            (0, 1..) => Role::Category,
+            _ => Role::Mixed,
+        };
+        Column { name: syntax.composed(name).into_owned(), role }
+    };
+    let columns = order
+        .iter()
+        .map(|name| (name, &counts[name]))
+        .filter(|(_, own)| 2 * own[0] > rows.len())
+        .map(column);
+    (is_table || role_options(settings).next().is_some()).then(|| columns.collect())
+}
+
+fn good_rows(rows: &Rows) -> impl Iterator<Item = Row<'_>> {
+    (0..rows.len()).filter(|&row| rows.heads[row].error.is_none()).map(|row| rows.row(row))
+}
+
+fn median<T: Copy + PartialOrd + Default>(mut values: Vec<T>) -> T {
+    values.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+    values.get(values.len() / 2).copied().unwrap_or_default()
+}
+
+/// The features of a sparse format that are really the columns of a table of measurements, and so
+/// should be centred and scaled one by one.
+fn dense_features(rows: &Rows) -> Vec<String> {
+    let (mut order, mut sizes) = (Vec::new(), HashMap::<Vec<u8>, Vec<f32>>::new());
+    for feature in good_rows(rows).flat_map(|row| row.sparse) {
+        let name = match feature.row.checked_sub(DIRECT) {
+            Some(named) => rows.name(named as usize).to_vec(),
+            None => feature.row.to_string().into_bytes(),
+        };
+        let values = sizes.entry(name).or_insert_with_key(|name| {
+            order.push(name.clone());
+            Vec::new()
+        });
+        values.push(feature.value.abs());
+    }
+    let count = good_rows(rows).count();
+    let total: usize = sizes.values().map(Vec::len).sum();
+    let once = sizes.values().filter(|values| values.len() == 1).count();
+    order.retain(|name| sizes[name].iter().any(|&size| size != 1.0));
+    let valued: usize = order.iter().map(|name| sizes[name].len()).sum();
+    // Few features that came only once means that few are still to come (Good 1953).
+    let narrow = 50 * once <= total && order.len() <= FEW_FEATURES.max(8 * valued / count.max(1));
+    if !narrow {
+        let usual = median(sizes.values().flatten().copied().collect());
+        order.retain(|name| {
+            let ratio = || median(sizes[name].clone()) / usual;
+            2 * sizes[name].len() > count.max(8)
+                && !(1.0 / DISPARITY..=DISPARITY).contains(&ratio())
+        });
+    }
+    order.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+}
+
+/// The median of each dense feature in the first rows, which were read with origins of zero.
+fn origins(rows: &Rows, schema: &Schema) -> Vec<f64> {
+    let first: Vec<_> = good_rows(rows).take(255).map(|row| row.dense).collect();
+    let values = |at: usize| first.iter().map(move |row| row[at]).filter(|value| !value.is_nan());
+    // The largest value is a little larger once it is held in 32 bits.
+    let origin = |at| f64::from(median(values(at).collect())).clamp(-MAX_VALUE, MAX_VALUE);
+    (0..schema.width()).map(origin).collect()
+}

@@ -1,0 +1,36 @@
+//! Warnings about labels that are probably not what the user intended.
+
+use crate::model::classes::number;
+use crate::model::error::quoted;
+use crate::model::linear::model::Linear;
+use crate::model::records::numbers::is_missing;
+use crate::model::totals::Totals;
+
+pub(crate) fn label_warning(model: &Linear, totals: &Totals) -> Option<String> {
+    let (classes, rows, schema) = (model.labels().len() as u64, totals.examples, &model.schema);
+    let numbers: Option<Vec<f64>> = model.labels().iter().map(|label| number(label)).collect();
+    let is_amount = |value: &f64| value.fract() != 0.0 || value.abs() > 10.0 * classes as f64;
+    let amounts =
+        numbers.is_some_and(|all| 2 * all.iter().filter(|&v| is_amount(v)).count() > all.len());
+    match (classes, model.labels().iter().find(|label| is_missing(label))) {
+        _ if totals.extra_weight <= -(totals.labels as f64) => {
+            Some("every row has the weight 0, so nothing was learned".into())
+        }
+        (1, _) => Some(format!("every row has the same label; the data was read as {schema}")),
+        _ if ["B-", "I-"]
+            .iter()
+            .all(|tag| model.labels().iter().any(|own| own.starts_with(tag))) =>
+        {
+            Some("the labels are tags of spans: for sequences, use `aitken train crf`".into())
+        }
+        (10.., _) if amounts || (classes >= 20 && 5 * classes > rows) => Some(format!(
+            "there are {classes} classes for {rows} rows; the data was read as {schema}. \
+             To predict numbers, give --loss squared"
+        )),
+        (_, Some(label)) => Some(format!(
+            "{} is one of the classes; if it means that a label is missing, leave those rows out",
+            quoted(label)
+        )),
+        _ => None,
+    }
+}

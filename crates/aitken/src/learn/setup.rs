@@ -1,0 +1,167 @@
+//! Builds an engine, for a new model from a sample of its data or for a resumed model.
+
+use rand_pcg::Pcg64Mcg;
+use rand_pcg::rand_core::{Rng, SeedableRng};
+
+use super::cnn::encoder::{ImageEncoder, ImageSample};
+use super::crf::encoder::{SentenceEncoder, SentenceSample};
+use super::encoder::{Mode, SourceFacts};
+use super::engine::Engine;
+use super::linear::encoder::RowEncoder;
+use super::linear::sample::RowSample;
+use super::shuffle::shuffled;
+use super::training::Training;
+use crate::model::any::{AnyModel, Model};
+use crate::model::error::{Error, Result};
+use crate::model::features::Template;
+use crate::model::kind::Kind;
+use crate::model::options::{Options, Settings};
+use crate::model::records::block::Block;
+use crate::model::records::images::image_rows;
+
+/// A sample of data in memory has this many examples.
+pub(crate) const SAMPLE_EXAMPLES: usize = 256;
+
+/// Data in memory gets at most this many passes by default.
+const MOST_PASSES: f64 = 10.0;
+
+/// The facts that a new model takes from the start of the training data.
+pub(crate) enum Sample {
+    Rows(RowSample),
+    Sentences(SentenceSample),
+    Images(ImageSample),
+}
+
+/// What an engine is made from, besides data.
+#[derive(Clone)]
+pub(crate) struct Setup {
+    pub kind: Kind,
+    pub options: Options,
+    pub template: Option<Template>,
+    pub mode: Mode,
+}
+
+impl Setup {
+    pub fn new(kind: Kind, options: Options) -> Self {
+        Self { kind, options, template: None, mode: Mode::default() }
+    }
+
+    /// The settings of a new model, or of one that is resumed from `old`.
+    pub fn settings(&self, old: Option<&Settings>) -> Result<Settings> {
+        if self.template.is_some() && self.kind != Kind::Crf {
+            return Err(Error::usage("only a CRF has a template").remedy("leave it out"));
+        }
+        let old = old.map(|old| Settings { restart_after: 0, ..old.clone() });
+        let settings = self.options.resolve(self.kind, old.as_ref())?;
+        if self.mode.is_open_ended && !settings.is_one_pass() {
+            return Err(Error::usage("these options need all the data at once").remedy(
+                "use `fit`, or give an online --optimizer and leave out --restart-after and any choice of weights",
+            ));
+        }
+        Ok(settings)
+    }
+
+    /// The sample of the first examples in memory.
+    pub fn sample(&self, blocks: &[Block]) -> Result<Sample> {
+        let settings = self.settings(None)?;
+        let records = || blocks.iter().map(Block::records).collect::<Result<Vec<_>>>();
+        Ok(match self.kind {
+            Kind::Linear => {
+                Sample::Rows(RowSample::of_records(&records()?, SAMPLE_EXAMPLES, &settings)?)
+            }
+            Kind::Crf => {
+                let all = blocks.iter().map(Block::sentences).collect::<Result<Vec<_>>>()?;
+                let filled = all.into_iter().flatten().filter(|tokens| tokens.count() > 0);
+                let first: Vec<_> = filled.take(SAMPLE_EXAMPLES).collect();
+                Sample::Sentences(SentenceSample::of_tokens(&first, &settings)?)
+            }
+            Kind::Cnn => {
+                let records = records()?;
+                let empty =
+                    || Error::data("there are no images to learn from").remedy("give at least one");
+                let first = records.first().ok_or_else(empty)?;
+                let known = 0..if settings.is_cached() { first.len() } else { 0 };
+                let labels = known.map(|row| first.label(row).into_owned()).collect();
+                Sample::Images(ImageSample {
+                    shape: image_rows(first)?.0,
+                    source: SourceFacts { labels, is_shuffled: false },
+                    count: None,
+                    may_wait: true,
+                })
+            }
+        })
+    }
+
+    /// The engine of a new model.
+    pub fn start(&self, sample: Sample) -> Result<Box<dyn Engine>> {
+        let (settings, mode) = (self.settings(None)?, self.mode);
+        let engine = match sample {
+            Sample::Rows(sample) => Training::boxed(RowEncoder::start(settings, sample, mode)?),
+            Sample::Sentences(sample) => Training::boxed(SentenceEncoder::start(
+                settings,
+                sample,
+                self.template.as_ref(),
+                mode,
+            )?),
+            Sample::Images(sample) => {
+                let is_batch_size_given = self.options.gives("batch-size");
+                Training::boxed(ImageEncoder::start(settings, sample, is_batch_size_given, mode)?)
+            }
+        };
+        engine.map(|engine| self.stoppable(engine))
+    }
+
+    /// Resumes from a model, and keeps its settings wherever the options do not set them.
+    pub fn resume(&self, model: Model) -> Result<Box<dyn Engine>> {
+        model.kind().expect(self.kind)?;
+        let (settings, mode) = (self.settings(Some(model.settings()))?, self.mode);
+        let engine = match model.0 {
+            AnyModel::Linear(linear) => {
+                Training::boxed(RowEncoder::resume(*linear, settings, mode)?)
+            }
+            AnyModel::Crf(crf) => Training::boxed(SentenceEncoder::resume(
+                *crf,
+                settings,
+                self.template.as_ref(),
+                mode,
+            )?),
+            AnyModel::Cnn(net) => Training::boxed(ImageEncoder::resume(*net, settings, mode)?),
+        };
+        engine.map(|engine| self.stoppable(engine))
+    }
+
+    fn stoppable(&self, mut engine: Box<dyn Engine>) -> Box<dyn Engine> {
+        engine.stop_on(self.options.stop.clone());
+        engine
+    }
+
+    /// Gives small in-memory data several passes, unless the options say otherwise. Its length is
+    /// known, unlike a stream's.
+    pub fn repeat_small_data(&mut self, examples: usize) -> Result<()> {
+        let settings = self.settings(None)?;
+        let is_streamed = settings.max_memory.is_some() || settings.drift;
+        if !settings.optimizer.is_batch() && !settings.is_paper() && !is_streamed {
+            self.options
+                .set_default("passes", &passes_for_small_data(self.kind, examples).to_string());
+        }
+        Ok(())
+    }
+}
+
+/// How many passes it takes to learn from enough examples.
+pub fn passes_for_small_data(kind: Kind, examples: usize) -> u32 {
+    let enough = match kind {
+        Kind::Crf => 15_000.0,
+        Kind::Linear => 10_000.0,
+        Kind::Cnn => 20_000.0,
+    };
+    (enough / examples.max(1) as f64).round_ties_even().clamp(1.0, MOST_PASSES) as u32
+}
+
+/// The order in which to learn from this many examples in memory.
+pub(crate) fn learning_order(settings: &Settings, examples: usize) -> Vec<usize> {
+    match settings.shuffle_seed() {
+        Some(seed) => shuffled(0..examples, Pcg64Mcg::seed_from_u64(seed).next_u64()),
+        None => (0..examples).collect(),
+    }
+}

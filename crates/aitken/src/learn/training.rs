@@ -1,0 +1,244 @@
+//! The one [`Engine`]: an encoder of any kind of model, with the queue to its stepper.
+//!
+//! One pass of an online optimiser learns from each example as it comes. Any other training first
+//! packs all the examples into a cache, and learns at the end.
+
+use super::batch::Batch;
+use super::cache::Cache;
+use super::encoder::{Encoded, Encoder, SourceFacts};
+use super::engine::Engine;
+use super::eviction::Evictor;
+use super::objective::{Example, Objective};
+use super::previews::Previews;
+use super::queue::Queue;
+use super::replay::visit;
+use super::report::{Event, Observer, Progress};
+use super::tally::Tally;
+use super::{full_batch, passes};
+use crate::model::any::ModelRef;
+use crate::model::error::{Error, Result};
+use crate::model::file::ModelFile;
+use crate::model::options::{Method, Settings, Stop};
+use crate::model::state_stream::StateStream;
+use crate::model::view::View;
+
+pub(crate) struct Training<E: Encoder> {
+    encoder: E,
+    queue: Queue<E::Objective>,
+    evictor: Evictor,
+    has_evicted: bool,
+    cache: Option<Cache>,
+    /// Whether the cache is collecting the first examples for `--restart-after`.
+    is_warming_up: bool,
+    examples: u64,
+}
+
+impl<E: Encoder> Training<E> {
+    pub fn boxed(mut encoder: E) -> Result<Box<dyn Engine>> {
+        let stepper = encoder.stepper()?;
+        let settings = &stepper.settings;
+        Ok(Box::new(Self {
+            encoder,
+            evictor: Evictor::new(settings),
+            has_evicted: false,
+            cache: (!settings.is_one_pass()).then(|| Cache::new(settings)),
+            is_warming_up: settings.restart_after > 0,
+            examples: stepper.totals.examples,
+            queue: Queue::new(stepper, Stop::default()),
+        }))
+    }
+
+    fn reshape(&mut self) -> Result<()> {
+        self.queue = Queue::new(self.encoder.stepper()?, self.queue.stop.clone());
+        self.evictor = Evictor::new(self.encoder.model().settings());
+        Ok(())
+    }
+
+    fn make_room(&mut self, observe: Observer) -> Result<()> {
+        let has_dropped = self.encoder.make_room(self.queue.sync(observe)?, &mut self.evictor)?;
+        if has_dropped && !std::mem::replace(&mut self.has_evicted, true) {
+            observe(Event::Warning(format!(
+                "after {} examples the model fills --max-memory: from now on, the features \
+                 that matter least make room for new ones",
+                self.examples
+            )));
+        }
+        Ok(())
+    }
+
+    fn learn_now(&mut self, batch: &mut Batch, most: u64, observe: Observer) -> Result<bool> {
+        let (given, held) = self.encoder.counts();
+        self.queue.fraction =
+            batch.fraction.map(|read| read * (given + 1) as f64 / (given + held + 1) as f64);
+        let (end, mut is_done) = (self.examples.saturating_add(most), false);
+        loop {
+            if self.evictor.is_full() {
+                self.make_room(observe)?;
+            }
+            if is_done {
+                return Ok(true);
+            }
+            let example = self.queue.next_place();
+            match self.encoder.encode(batch, example, observe)? {
+                Encoded::Example => {
+                    self.examples += example.count();
+                    self.evictor.charge(example.size(), || self.encoder.name_bytes());
+                    is_done = self.queue.push(observe)? || self.examples >= end;
+                }
+                Encoded::Nothing => return Ok(false),
+                Encoded::NeedsRoom => self.make_room(observe)?,
+                Encoded::Reshaped => self.reshape()?,
+            }
+        }
+    }
+
+    /// Packs one example into the cache, and returns whether there was one.
+    fn pack(&mut self, batch: &mut Batch, observe: Observer) -> Result<bool> {
+        let Some(cache) = &mut self.cache else { return Ok(false) };
+        let mut encoded = Encoded::Nothing;
+        cache.push(|out| {
+            encoded = self.encoder.pack(batch, out, observe)?;
+            Ok(matches!(encoded, Encoded::Example))
+        })?;
+        let examples = cache.len();
+        if cache.has_full_block() {
+            cache.end_block()?;
+            observe(Event::Progress(Progress {
+                pass: 0,
+                examples,
+                fraction: None,
+                loss: 0.0,
+                tokens: 0,
+            }));
+            self.queue.stop.check()?;
+        }
+        if let Encoded::Reshaped = encoded {
+            self.reshape()?;
+        }
+        if self.is_warming_up && examples == u64::from(self.model().settings().restart_after) {
+            self.warm_up(observe)?;
+        }
+        Ok(!matches!(encoded, Encoded::Nothing))
+    }
+
+    /// The paper's restart: SGD on the first examples, and then the optimiser from its beginning.
+    fn warm_up(&mut self, observe: Observer) -> Result<()> {
+        let settings = self.model().settings().clone();
+        let (optimizer, passes) = (Method::Sgd, Some(settings.restart_passes));
+        self.queue.stepper().settings = Settings { optimizer, passes, ..settings.clone() };
+        self.learn_from_cache(observe)?;
+        (self.cache, self.is_warming_up) =
+            (settings.is_cached().then(|| Cache::new(&settings)), false);
+        let stepper = self.queue.stepper();
+        (stepper.settings, stepper.totals.steps) = (settings, 0);
+        for table in &mut stepper.tables {
+            table.claimed().for_each(|slot| *table.row_mut(slot).updates = 0);
+        }
+        Ok(())
+    }
+
+    fn learn_from_cache(&mut self, observe: Observer) -> Result<()> {
+        let Some(mut cache) = self.cache.take().filter(|cache| cache.len() > 0) else {
+            return Ok(());
+        };
+        cache.end_block()?;
+        self.examples += cache.len();
+        let (data, stop) = ((&cache, &self.encoder.unpacker()), self.queue.stop.clone());
+        let stepper = self.queue.stepper();
+        if stepper.settings.chooses_weights() {
+            visit(data, &stop, |example| stepper.objective.survey(example))?;
+        }
+        match stepper.settings.optimizer.is_batch() {
+            true => full_batch::run(data, stepper, &stop, observe),
+            false => passes::run(data, &mut self.queue, observe),
+        }
+    }
+}
+
+impl<E: Encoder> Engine for Training<E> {
+    fn model(&self) -> ModelRef<'_> {
+        self.encoder.model()
+    }
+
+    fn examples(&self) -> u64 {
+        self.examples
+    }
+
+    fn held(&self) -> u64 {
+        self.encoder.counts().1 as u64 + self.cache.as_ref().map_or(0, Cache::len)
+    }
+
+    fn stop_on(&mut self, stop: Stop) {
+        self.queue.stop = stop;
+    }
+
+    fn check_stop(&self) -> Result<()> {
+        self.queue.stop.check()
+    }
+
+    fn begin_source(&mut self, facts: SourceFacts) -> Result<()> {
+        self.encoder.begin_source(facts)
+    }
+
+    fn learn(&mut self, batch: &mut Batch, most: u64, observe: Observer) -> Result<bool> {
+        while self.pack(batch, observe)? {}
+        if self.cache.is_some() {
+            return Ok(false);
+        }
+        // While a shuffle buffer fills, no bundle goes to the queue, which would check this.
+        self.queue.stop.check()?;
+        self.learn_now(batch, most, observe)
+    }
+
+    fn sync(&mut self, observe: Observer) -> Result<()> {
+        self.queue.sync(observe).map(drop)
+    }
+
+    fn tally(&mut self) -> &mut Tally {
+        &mut self.queue.stepper().tally
+    }
+
+    fn take_previews(&mut self) -> Previews {
+        self.encoder.take_previews(&mut self.queue.stepper().objective)
+    }
+
+    fn has_pending(&mut self) -> bool {
+        self.queue.stepper().has_pending()
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.queue.stepper().flush()
+    }
+
+    fn view(&mut self) -> Option<View<'_>> {
+        let is_whole = self.held() == 0 && !self.has_pending();
+        let stepper = self.queue.stepper();
+        let is_live = is_whole && self.encoder.prepare_view(&stepper.objective);
+        is_live.then_some(View { model: self.encoder.model(), live: Some(stepper) })
+    }
+
+    fn save_or_load(&mut self, stream: &mut StateStream) {
+        let stepper = self.queue.stepper();
+        self.encoder.save_or_load(stepper, &mut self.evictor, stream);
+        self.examples = stepper.totals.examples;
+    }
+
+    fn finish(&mut self, observe: Observer) -> Result<ModelFile> {
+        self.sync(observe)?;
+        if self.is_warming_up {
+            self.warm_up(observe)?;
+        }
+        self.learn_from_cache(observe)?;
+        let stepper = self.queue.stepper();
+        stepper.finish(observe)?;
+        self.encoder.file(stepper)
+    }
+
+    fn warnings(&mut self, is_complete: bool) -> Vec<String> {
+        self.encoder.warnings(self.queue.stepper(), is_complete)
+    }
+
+    fn empty_data_error(&self) -> Error {
+        self.encoder.empty_data_error()
+    }
+}

@@ -1,0 +1,141 @@
+//! A trained model of any kind.
+
+use std::path::Path;
+
+use super::classes::Classes;
+use super::cnn::model::Cnn;
+use super::crf::model::Crf;
+use super::error::Result;
+use super::file;
+use super::inspection::Inspection;
+use super::kind::Kind;
+use super::linear::model::Linear;
+use super::options::Settings;
+
+/// A trained model of any [`Kind`]. Any number of threads can share one.
+pub struct Model(pub(crate) AnyModel);
+
+pub(crate) enum AnyModel {
+    Crf(Box<Crf>),
+    Linear(Box<Linear>),
+    Cnn(Box<Cnn>),
+}
+
+/// A borrowed model of any kind, which is either loaded or in training.
+#[derive(Clone, Copy)]
+pub(crate) enum ModelRef<'a> {
+    Crf(&'a Crf),
+    Linear(&'a Linear),
+    Cnn(&'a Cnn),
+}
+
+impl<'a> ModelRef<'a> {
+    pub fn labels(self) -> &'a [String] {
+        match self {
+            Self::Crf(crf) => crf.labels(),
+            Self::Linear(linear) => linear.labels(),
+            Self::Cnn(net) => net.labels(),
+        }
+    }
+
+    pub fn settings(self) -> &'a Settings {
+        match self {
+            Self::Crf(crf) => &crf.settings,
+            Self::Linear(linear) => &linear.settings,
+            Self::Cnn(net) => &net.settings,
+        }
+    }
+
+    /// The classes of a linear classifier or a net.
+    pub fn classes(self) -> Option<&'a Classes> {
+        match self {
+            Self::Linear(linear) if linear.targets.origin.is_none() => {
+                Some(&linear.targets.classes)
+            }
+            Self::Cnn(net) => Some(&net.classes),
+            Self::Linear(_) | Self::Crf(_) => None,
+        }
+    }
+
+    /// The number that a regressor adds to its score.
+    pub fn origin(self) -> Option<f64> {
+        if let Self::Linear(linear) = self { linear.targets.origin } else { None }
+    }
+
+    /// Says in words how the model reads its data.
+    pub fn describe_input(self) -> String {
+        match self {
+            Self::Crf(crf) => crf.layout.to_string(),
+            Self::Linear(linear) => linear.description(),
+            Self::Cnn(net) => format!("{}, with {} classes", net.input(), net.classes.len()),
+        }
+    }
+}
+
+impl Model {
+    /// Opens a model file or a checkpoint: ours, CRFsuite's or LIBLINEAR's.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        file::open(path.as_ref(), Self::from_bytes).map(|(model, _)| model)
+    }
+
+    /// Opens a model from the bytes of its file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Ok(Self(match file::kind(bytes)? {
+            Kind::Crf => AnyModel::Crf(Box::new(Crf::from_bytes(bytes)?)),
+            Kind::Linear => AnyModel::Linear(Box::new(Linear::from_bytes(bytes)?)),
+            Kind::Cnn => AnyModel::Cnn(Box::new(Cnn::from_bytes(bytes)?)),
+        }))
+    }
+
+    /// The kind of model.
+    pub fn kind(&self) -> Kind {
+        match self.0 {
+            AnyModel::Crf(_) => Kind::Crf,
+            AnyModel::Linear(_) => Kind::Linear,
+            AnyModel::Cnn(_) => Kind::Cnn,
+        }
+    }
+
+    /// The labels that the model can predict. A regressor has none.
+    pub fn labels(&self) -> &[String] {
+        self.borrowed().labels()
+    }
+
+    /// Describes the model, with the `top` strongest features of each label.
+    pub fn inspect(&self, top: usize) -> Inspection {
+        match &self.0 {
+            AnyModel::Crf(crf) => crf.inspect(top),
+            AnyModel::Linear(linear) => linear.inspect(top),
+            AnyModel::Cnn(net) => net.inspect(),
+        }
+    }
+
+    pub(crate) fn borrowed(&self) -> ModelRef<'_> {
+        match &self.0 {
+            AnyModel::Crf(crf) => ModelRef::Crf(crf),
+            AnyModel::Linear(linear) => ModelRef::Linear(linear),
+            AnyModel::Cnn(net) => ModelRef::Cnn(net),
+        }
+    }
+
+    pub(crate) fn as_crf(&self) -> Option<&Crf> {
+        if let AnyModel::Crf(crf) = &self.0 { Some(crf) } else { None }
+    }
+
+    pub(crate) fn as_linear(&self) -> Option<&Linear> {
+        if let AnyModel::Linear(linear) = &self.0 { Some(linear) } else { None }
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        self.borrowed().settings()
+    }
+
+    /// The number of examples that the model has learned from.
+    pub(crate) fn examples(&self) -> u64 {
+        match &self.0 {
+            AnyModel::Crf(crf) => crf.totals.examples,
+            AnyModel::Linear(linear) => linear.totals.examples,
+            AnyModel::Cnn(net) => net.totals.examples,
+        }
+    }
+}

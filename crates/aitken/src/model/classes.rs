@@ -1,0 +1,102 @@
+//! The classes of a classifier, which are discovered as their labels are seen.
+
+use hashbrown::HashMap;
+
+use super::error::{Error, Result, quoted};
+
+pub(crate) const MAX_CLASSES: usize = 4096;
+
+/// Without a shuffle buffer to read ahead, or in a CRF, reaching `MAX_CLASSES` would take minutes.
+/// So a label column is assumed to hold IDs if this many labels arrive with no repeat.
+pub(crate) const MAX_UNREPEATED: usize = 1024;
+
+pub(crate) fn unrepeated() -> Error {
+    Error::data("1,024 labels in a row are all new, as in a column of IDs")
+        .remedy("choose the labels with --label; if these are they, give --shuffle auto")
+}
+
+/// The labels, numbered as they are seen. Labels that are the same number, such as `1`, `+1` and
+/// `1.0`, are one class, which keeps its first spelling.
+#[derive(Clone, Default)]
+pub(crate) struct Classes {
+    names: Vec<String>,
+    /// The class of each canonical spelling, and of each spelling seen so far, up to a limit.
+    ids: HashMap<String, u32>,
+}
+
+/// The number that a label spells, if it is a plain decimal or has an exponent with a sign.
+/// A code such as `1e5` stays text.
+pub(crate) fn number(label: &str) -> Option<f64> {
+    let is_code =
+        label.contains(['e', 'E']) && !label.bytes().skip(1).any(|byte| b"+-".contains(&byte));
+    label.parse().ok().filter(|value: &f64| !is_code && value.abs() < 9e15)
+}
+
+fn canonical(label: &str) -> String {
+    number(label).map_or_else(|| label.to_owned(), |value| (value + 0.0).to_string())
+}
+
+impl Classes {
+    /// Restores a stored model's classes. `None` if two are equal, or there are too many or none.
+    pub fn restore(names: &[String]) -> Option<Self> {
+        let mut classes = Self::default();
+        names.iter().try_for_each(|name| classes.intern(name).map(drop)).ok()?;
+        (classes.names == names && !names.is_empty()).then_some(classes)
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn find(&self, label: &str) -> Option<u32> {
+        self.ids.get(label).or_else(|| self.ids.get(&canonical(label))).copied()
+    }
+
+    /// The class of a label, which is added if it is new.
+    pub fn intern(&mut self, label: &str) -> Result<u32> {
+        if let Some(&id) = self.ids.get(label) {
+            return Ok(id);
+        }
+        let id = self.find(label).unwrap_or(self.len() as u32);
+        if id as usize == MAX_CLASSES {
+            return Err(Error::data(format!("{} is class number {}", quoted(label), id + 1))
+                .remedy(format!(
+                    "a model holds {MAX_CLASSES} classes: check that these are the labels and not \
+                     IDs, and to predict numbers give a linear model --loss squared"
+                )));
+        }
+        if id as usize == self.len() {
+            self.names.push(label.to_owned());
+            self.ids.insert(canonical(label), id);
+        }
+        if self.ids.len() < 4 * MAX_CLASSES {
+            self.ids.insert(label.to_owned(), id);
+        }
+        Ok(id)
+    }
+}
+
+/// The first index of the largest value.
+pub(crate) fn argmax(values: &[f32]) -> usize {
+    (1..values.len()).fold(0, |best, at| if values[at] > values[best] { at } else { best })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_number_are_one_class_and_codes_stay_apart() {
+        let mut classes = Classes::default();
+        let labels =
+            "+1 -1.0 1 1.0 1.000e+00 -1 0 -0.0 1e0 E inf 9007199254740993 9007199254740992";
+        let ids: Vec<_> = labels.split(' ').map(|label| classes.intern(label).unwrap()).collect();
+        assert_eq!(ids, [0, 1, 0, 0, 0, 1, 2, 2, 3, 4, 5, 6, 7]);
+        assert_eq!(classes.names()[..3], ["+1", "-1.0", "0"]);
+        assert_eq!((classes.find("01.00"), classes.find("2")), (Some(0), None));
+    }
+}

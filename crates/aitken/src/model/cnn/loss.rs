@@ -1,0 +1,95 @@
+//! Turns a net's scores into a loss and into probabilities.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::options::{NetLoss, Settings};
+
+/// Smaller probabilities become zero, which keeps errors clear of the slow subnormal range.
+const LEAST_EXPONENT: f32 = -40.0;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Loss {
+    /// Cross-entropy, with label smoothing that spreads this share over all the classes.
+    CrossEntropy(f32),
+    /// ½ Σ (score − target)², where the target is 1 for the right class and −1 for the others.
+    Squared,
+}
+
+impl Loss {
+    pub fn of(settings: &Settings) -> Self {
+        match settings.net_loss {
+            NetLoss::CrossEntropy => Self::CrossEntropy(settings.smoothing as f32),
+            NetLoss::Squared => Self::Squared,
+        }
+    }
+
+    /// Returns the loss minus its minimum, and writes its gradient to `error`.
+    pub fn error(self, scores: &[f32], class: usize, error: &mut [f32]) -> f32 {
+        let Self::CrossEntropy(smoothing) = self else {
+            for (at, (error, score)) in error.iter_mut().zip(scores).enumerate() {
+                *error = score - if at == class { 1.0 } else { -1.0 };
+            }
+            return error.iter().map(|error| error * error).sum::<f32>() / 2.0;
+        };
+        let log_sum = softmax(scores, 1.0, error);
+        let (count, own) = (scores.len() as f32, 1.0 - smoothing);
+        let spread = smoothing / count;
+        error.iter_mut().for_each(|error| *error -= spread);
+        error[class] -= own;
+        let p_ln_p = |p: f32| if p > 0.0 { p * p.ln() } else { 0.0 };
+        let entropy = -p_ln_p(own + spread) - (count - 1.0) * p_ln_p(spread);
+        log_sum - own * scores[class] - spread * scores.iter().sum::<f32>() - entropy
+    }
+}
+
+/// out ∝ exp(inverse temperature · scores). Returns the logarithm of the normalising sum.
+pub(crate) fn softmax(scores: &[f32], inverse_temperature: f32, out: &mut [f32]) -> f32 {
+    let top = scores.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    for (out, score) in out.iter_mut().zip(scores) {
+        let exponent = inverse_temperature * (score - top);
+        *out = if exponent < LEAST_EXPONENT { 0.0 } else { exponent.exp() };
+    }
+    let sum: f32 = out.iter().sum();
+    out.iter_mut().for_each(|out| *out /= sum);
+    inverse_temperature * top + sum.ln()
+}
+
+/// The inverse temperature that calibrates the softmax. Smoothing leaves that too flat, and the
+/// squared loss gives it no scale. It takes a Newton step on the log loss of each image, scored
+/// before the net has learned from it, and forgets old images.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Calibration {
+    #[serde(rename = "sharpness")]
+    pub inverse_temperature: f32,
+    curvature: f32,
+}
+
+impl Calibration {
+    const RANGE: (f32, f32) = (0.1, 10.0);
+    const MEMORY: f32 = 0.9995;
+    const PRIOR: f32 = 20.0;
+
+    pub fn new() -> Self {
+        Self { inverse_temperature: 1.0, curvature: 0.0 }
+    }
+
+    pub fn is_valid(&self) -> bool {
+        (Self::RANGE.0..=Self::RANGE.1).contains(&self.inverse_temperature)
+            && (0.0..=f32::MAX).contains(&self.curvature)
+    }
+
+    /// Updates the calibration from one image's scores. `spare` is as long as the scores.
+    pub fn see(&mut self, scores: &[f32], class: usize, spare: &mut [f32]) {
+        softmax(scores, self.inverse_temperature, spare);
+        let pairs = || spare.iter().zip(scores);
+        let mean: f32 = pairs().map(|(p, score)| p * score).sum();
+        let variance: f32 = pairs().map(|(p, score)| p * (score - mean).powi(2)).sum();
+        let curvature = Self::MEMORY * self.curvature + variance;
+        let step = (mean - scores[class]) / (curvature + Self::PRIOR);
+        if step.is_finite() && curvature.is_finite() {
+            let inverse_temperature =
+                (self.inverse_temperature - step).clamp(Self::RANGE.0, Self::RANGE.1);
+            *self = Self { inverse_temperature, curvature };
+        }
+    }
+}

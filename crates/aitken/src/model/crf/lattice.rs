@@ -1,0 +1,169 @@
+//! Forward-backward in 32 bits, on probabilities that are rescaled at each token.
+//!
+//! With e = exp(nodes), M = exp(steps) and sₜ = Σ αₜ:
+//!
+//! ```text
+//! αₜ = (αₜ₋₁ M) ∘ eₜ / sₜ₋₁      uₜ = eₜ ∘ βₜ / sₜ      βₜ₋₁ = M uₜ      Z = Π sₜ
+//! P(yₜ = j) = αₜ(j) βₜ(j) / sₜ          P(yₜ₋₁ = i, yₜ = j) = αₜ₋₁(i) Mᵢⱼ uₜ(j) / sₜ₋₁
+//! ```
+//!
+//! Mass that underflows in α would have counted βₜ / sₜ times, so the result is sound while that
+//! factor is moderate. Where it is not, the sentence is done again in `log_lattice`.
+
+use std::ops::Range;
+
+use super::log_lattice::LogLattice;
+use super::potentials::Potentials;
+use crate::model::kernels::{self, Matrix, Simd, vectorised};
+
+const MIN_SUM: f32 = 1e-15;
+const MAX_SENSITIVITY: f32 = 1e18;
+
+#[derive(Default)]
+pub(crate) struct Lattice {
+    /// The probability of each state at each token.
+    pub marginals: Matrix,
+    alpha: Matrix,
+    /// e after the forward pass, and u after the backward one.
+    carried: Matrix,
+    /// 1 / sₜ.
+    inverse_sums: Vec<f32>,
+    /// M, padded to a square, and its transpose.
+    steps: Matrix,
+    transposed: Matrix,
+    /// The log-space lattice, if the last sentence needed it.
+    fallback: Option<LogLattice>,
+}
+
+impl Lattice {
+    /// Fills in the marginals, and returns log Z.
+    #[inline(never)]
+    pub fn solve<S: Simd>(&mut self, simd: S, potentials: &mut Potentials) -> f64 {
+        vectorised!(@ simd, {
+            self.fallback = None;
+            if let Some(log_z) = self.forward(simd, potentials)
+                && self.backward(simd, potentials)
+            {
+                return log_z;
+            }
+            let exact = self.fallback.insert(LogLattice::solve(potentials));
+            exact.marginals(potentials, &mut self.marginals);
+            exact.log_z
+        })
+    }
+
+    /// Loads M for the step that reaches `token`, and returns the log of the factor left out of it.
+    #[inline(always)]
+    fn load_steps<S: Simd>(&mut self, simd: S, potentials: &mut Potentials, token: usize) -> f32 {
+        potentials.load_steps(simd, token);
+        let scores = potentials.steps();
+        self.steps.reshape(scores.width(), scores.width());
+        let (real, padding) = self.steps.values_mut().split_at_mut(scores.values().len());
+        padding.fill(0.0);
+        kernels::exp_shifted(simd, scores.values(), real)
+    }
+
+    #[inline(always)]
+    fn forward<S: Simd>(&mut self, simd: S, potentials: &mut Potentials) -> Option<f64> {
+        let sequence = potentials.sequence;
+        let (tokens, states, width) =
+            (sequence.len(), sequence.chain.states, sequence.chain.width());
+        self.alpha.reshape(tokens, width);
+        self.carried.reshape(tokens, width);
+        self.inverse_sums.clear();
+        let mut log_z = 0.0;
+        for token in 0..tokens {
+            log_z += f64::from(kernels::exp_shifted(
+                simd,
+                &potentials.nodes[token],
+                &mut self.carried[token],
+            ));
+        }
+        let (mut product, mut inverse, mut shift) = (1.0_f64, 1.0, 0.0);
+        self.alpha[0].fill(1.0);
+        for token in 0..tokens {
+            if token > 0 {
+                if token == 1 || sequence.edges_vary {
+                    shift = self.load_steps(simd, potentials, token);
+                }
+                let (previous, current) = self.alpha.with_previous(token);
+                kernels::weighted_sum(
+                    simd,
+                    self.steps.iter().zip(previous[..states].iter().copied()),
+                    current,
+                );
+                log_z += f64::from(shift);
+            }
+            let sum =
+                kernels::multiply(simd, &mut self.alpha[token], &self.carried[token], inverse);
+            if sum < MIN_SUM || sum.is_nan() {
+                return None;
+            }
+            inverse = 1.0 / sum;
+            self.inverse_sums.push(inverse);
+            product *= f64::from(sum);
+            if !(1e-200..1e200).contains(&product) {
+                log_z += std::mem::replace(&mut product, 1.0).ln();
+            }
+        }
+        Some(log_z + product.ln())
+    }
+
+    /// The backward pass. Returns whether the result is numerically reliable.
+    #[inline(always)]
+    fn backward<S: Simd>(&mut self, simd: S, potentials: &mut Potentials) -> bool {
+        let sequence = potentials.sequence;
+        let (tokens, states) = (sequence.len(), sequence.chain.states);
+        // Each row holds β until it has been used.
+        self.marginals.reshape(tokens, self.alpha.width());
+        self.marginals[tokens - 1].fill(1.0);
+        for token in (0..tokens).rev() {
+            let (beta, inverse) = (&mut self.marginals[token], self.inverse_sums[token]);
+            if kernels::max(simd, beta) * inverse > MAX_SENSITIVITY {
+                return false;
+            }
+            kernels::multiply(simd, &mut self.carried[token], beta, inverse);
+            kernels::multiply(simd, beta, &self.alpha[token], inverse);
+            if token == 0 {
+                break;
+            }
+            if sequence.edges_vary {
+                self.load_steps(simd, potentials, token);
+            }
+            if sequence.edges_vary || token == tokens - 1 {
+                kernels::transpose(simd, &self.steps, &mut self.transposed);
+            }
+            let columns = self.transposed.iter().zip(self.carried[token][..states].iter().copied());
+            kernels::weighted_sum(simd, columns, &mut self.marginals[token - 1]);
+        }
+        true
+    }
+
+    /// The expected count of each transition into the tokens of one of the sequence's edge runs.
+    #[inline(always)]
+    pub fn pairs<S: Simd>(
+        &mut self,
+        simd: S,
+        potentials: &mut Potentials,
+        run: Range<usize>,
+        out: &mut Matrix,
+    ) {
+        let sequence = potentials.sequence;
+        out.reshape(sequence.chain.states, sequence.chain.width());
+        if let Some(exact) = &self.fallback {
+            return exact.pairs(potentials, run, out);
+        }
+        if sequence.edges_vary {
+            self.load_steps(simd, potentials, run.start);
+        }
+        let width = out.width();
+        let after = self.carried.values()[run.start * width..run.end * width].chunks_exact(width);
+        let before = self.alpha.values()[(run.start - 1) * width..].chunks_exact(width);
+        let before = before.zip(&self.inverse_sums[run.start - 1..]);
+        for from in 0..out.rows() {
+            let shares = before.clone().map(|(alpha, inverse)| alpha[from] * inverse);
+            kernels::weighted_sum(simd, after.clone().zip(shares), &mut out[from]);
+            kernels::multiply(simd, &mut out[from], &self.steps[from], 1.0);
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Linear-chain conditional random fields.
+
+pub(crate) mod crfsuite;
+pub(crate) mod decoder;
+pub(crate) mod encoder;
+pub(crate) mod inspect;
+pub(crate) mod lattice;
+pub(crate) mod log_lattice;
+pub(crate) mod model;
+pub(crate) mod potentials;
+pub(crate) mod sequence;
+pub(crate) mod states;
+pub(crate) mod viterbi;

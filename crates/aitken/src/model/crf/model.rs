@@ -1,0 +1,164 @@
+//! A CRF in memory, and its file.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::encoder::{FeatureEncoder, split_name};
+use super::states::{Chain, State, States};
+use crate::model::error::{Error, Result, damaged};
+use crate::model::exchange::foreign_kind;
+use crate::model::features::{Template, Vocabulary};
+use crate::model::file::{self, ModelFile, PackedRows, Precision};
+use crate::model::kernels::padded;
+use crate::model::kind::Kind;
+use crate::model::options::{Format, Settings};
+use crate::model::params::{Params, RowId};
+use crate::model::records::layout::Layout;
+use crate::model::totals::Totals;
+
+/// Weights below this share of a typical one are left out of the file. The bound is relative
+/// because a penalty or a small step can make all weights tiny.
+const PRUNE_SHARE: f32 = 0.03;
+
+/// The pruning share for a compact model. The typical weight ignores rows already dropped.
+const COMPACT_SHARE: f32 = 0.2;
+
+const SECTIONS: [&str; 3] = ["names", "rows", "scales"];
+
+/// A linear-chain CRF, with everything needed to read and label data.
+pub struct Crf {
+    pub(crate) settings: Settings,
+    pub(crate) layout: Layout,
+    pub(crate) template: Option<Template>,
+    pub(crate) states: States,
+    pub(crate) chain: Arc<Chain>,
+    pub(crate) vocabulary: Vocabulary,
+    pub(crate) params: Params,
+    pub(crate) totals: Totals,
+    /// Scores are multiplied by this before they become probabilities.
+    pub(crate) inverse_temperature: f32,
+    /// Whether training leaves the values of attributes unscaled, as imported weights expect them.
+    pub(crate) has_raw_values: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    settings: serde_json::Map<String, serde_json::Value>,
+    layout: Layout,
+    template: Option<String>,
+    labels: Vec<String>,
+    states: Vec<State>,
+    rows: usize,
+    totals: Totals,
+    #[serde(rename = "sharpness")]
+    inverse_temperature: f32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_raw_values: bool,
+}
+
+impl Crf {
+    /// Opens a model from the bytes of its file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        if foreign_kind(bytes) == Some(Kind::Crf) {
+            return Self::from_crfsuite(bytes);
+        }
+        let bytes = &*file::expanded(bytes, Kind::Crf)?;
+        let (header, [names, rows, scales]) =
+            file::unpack::<Header, 3>(bytes, Kind::Crf, SECTIONS)?;
+        let Header { settings, layout, totals, inverse_temperature, .. } = header;
+        let settings = file::settings(Kind::Crf, &settings)?;
+        let valid = layout.is_valid()
+            && header.template.is_none() == (layout.format == Format::Crfsuite)
+            && (1e-3..=1e3).contains(&inverse_temperature)
+            && totals.is_valid();
+        let states =
+            States::restore(settings.span_states == Some(true), &header.labels, &header.states);
+        let states = states
+            .filter(|_| valid)
+            .ok_or_else(|| damaged("its settings contradict each other"))?;
+        let template = header.template.map(|text| {
+            let template = Template::parse("the model's template", &text)?;
+            template.check(layout.columns, layout.label).map(|()| template)
+        });
+        let template = template.transpose().map_err(|_| damaged("its template is malformed"))?;
+        let count = states.list().len();
+        let (vocabulary, params) =
+            PackedRows { names, rows, scales }.unpack(header.rows, count, padded(count))?;
+        if (0..vocabulary.len() as RowId)
+            .any(|row| split_name(vocabulary.name(row)).1 >= Some(count))
+        {
+            return Err(damaged("a transition starts from a state that it lacks"));
+        }
+        let chain = Arc::new(states.chain());
+        Ok(Self {
+            settings,
+            layout,
+            template,
+            states,
+            chain,
+            vocabulary,
+            params,
+            totals,
+            inverse_temperature,
+            has_raw_values: header.has_raw_values,
+        })
+    }
+
+    /// The labels, in the order in which training first saw them.
+    pub fn labels(&self) -> &[String] {
+        self.states.labels()
+    }
+
+    pub(crate) fn encoder(&self) -> FeatureEncoder {
+        FeatureEncoder::new(
+            self.template.as_ref(),
+            !self.settings.is_plain() && !self.has_raw_values,
+        )
+    }
+
+    pub(crate) fn to_file(&self) -> Result<ModelFile> {
+        if self.settings.optimizer.is_batch() {
+            return self.pack(Precision::Full, 0.0);
+        }
+        self.pack(Precision::Usual, self.prune_share())
+    }
+
+    /// The share of a typical weight below which a model file leaves weights out. Where values are
+    /// not scaled, a small weight may matter.
+    pub(crate) fn prune_share(&self) -> f32 {
+        if self.settings.is_paper() || self.has_raw_values { 0.0 } else { PRUNE_SHARE }
+    }
+
+    pub(crate) fn to_compact(&self) -> Result<ModelFile> {
+        self.pack(Precision::Compact, COMPACT_SHARE)
+    }
+
+    /// Writes the model file, without the weights below `share` of a typical one.
+    fn pack(&self, precision: Precision, share: f32) -> Result<ModelFile> {
+        let floor = share * self.params.typical_weight();
+        let every_row = self.settings.is_paper() && precision != Precision::Compact;
+        let packed =
+            PackedRows::pack(&self.vocabulary, &self.params, (precision, floor), |_| every_row);
+        let (packed, rows) =
+            packed.map(|(packed, kept)| (packed, kept.len())).ok_or_else(Error::diverged)?;
+        let header = Header {
+            settings: self.settings.stored(Kind::Crf),
+            layout: self.layout.clone(),
+            template: self.template.as_ref().map(|template| template.text().to_owned()),
+            labels: self.labels().to_vec(),
+            states: self.states.list().to_vec(),
+            rows,
+            totals: self.totals,
+            inverse_temperature: self.inverse_temperature,
+            has_raw_values: self.has_raw_values,
+        };
+        let sections = [packed.names, packed.rows, packed.scales];
+        let sections: Vec<_> =
+            SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
+        Ok(ModelFile::new(
+            file::pack_as(precision.version(), Kind::Crf, &header, &sections),
+            (rows * header.states.len()) as u64,
+        ))
+    }
+}

@@ -1,0 +1,53 @@
+//! An encoded sentence: rows of weights and their values, with no text.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::states::{Chain, StateId};
+use crate::model::params::Feature;
+
+#[derive(Default)]
+pub(crate) struct Sequence {
+    pub chain: Arc<Chain>,
+    /// The features, token by token. A feature's row scores the states of its token.
+    pub features: Vec<Feature>,
+    /// Where each token's features start, and where the last end.
+    pub starts: Vec<usize>,
+    /// The sum of the features' squared values.
+    pub input_norm: f64,
+    /// Edge features by step, then previous state, then attribute. A row scores the next states.
+    pub edges: Vec<Feature>,
+    pub edge_attributes: usize,
+    /// Whether each step has its own edges. If not, `edges` holds one step that serves for all.
+    pub edges_vary: bool,
+    /// In training, the gold states and the weight of the sentence.
+    pub gold: Vec<StateId>,
+    pub weight: f32,
+}
+
+impl Sequence {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline(always)]
+    pub fn features(&self, token: usize) -> &[Feature] {
+        &self.features[self.starts[token]..self.starts[token + 1]]
+    }
+
+    /// The features of the step that reaches `token` from the state `from`.
+    #[inline(always)]
+    pub fn edges(&self, token: usize, from: usize) -> &[Feature] {
+        let step = if self.edges_vary { token - 1 } else { 0 };
+        &self.edges[(step * self.chain.states + from) * self.edge_attributes..]
+            [..self.edge_attributes]
+    }
+
+    /// The tokens after the first, in runs that share their edges.
+    #[inline(always)]
+    pub fn edge_runs(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (tokens, run) = (self.len(), if self.edges_vary { 1 } else { self.len() });
+        (1..tokens).step_by(run.max(1)).map(move |start| start..tokens.min(start + run))
+    }
+}

@@ -1,0 +1,235 @@
+//! The user's labels, and the states that the chain runs over.
+//!
+//! With span states, a state is a label together with whether its token shares a span with the
+//! token before and with the token after. IOB1 and IOB2 thereby train as IOBES, without anyone
+//! naming the scheme. A run of `O` counts as a span too, and so does all that lies outside the
+//! sentence, which marks the token next to a name. States are a function of the labels, and all
+//! other paths are forbidden, so paths map one to one to label sequences, with equal probabilities.
+
+use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::model::error::{Error, Result, quoted};
+use crate::model::kernels::{Matrix, padded};
+use crate::model::metrics::{SpanTag, joins};
+
+/// The limit on the number of states. Time and memory grow with its square.
+pub(crate) const MAX_STATES: usize = 4096;
+
+/// The score of a step that no label sequence takes. It is finite, so that a sentence still has
+/// a best path when given labels leave it no legal one.
+pub(crate) const FORBIDDEN: f32 = -1e4;
+
+/// Beyond this many states, only states seen in the data are added.
+const COMPLETE_UP_TO: usize = 64;
+
+pub(crate) type StateId = u16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct State {
+    pub label: u16,
+    pub joins_left: bool,
+    pub joins_right: bool,
+}
+
+/// Labels and states, both numbered in the order in which they are first seen.
+#[derive(Clone, Default)]
+pub(crate) struct States {
+    spans: bool,
+    labels: Vec<String>,
+    states: Vec<State>,
+    label_ids: HashMap<String, u16>,
+    /// Each label's four possible states.
+    state_ids: Vec<[Option<StateId>; 4]>,
+}
+
+impl States {
+    pub fn new(spans: bool) -> Self {
+        Self { spans, ..Self::default() }
+    }
+
+    /// The states of a stored model, if they are consistent.
+    pub fn restore(spans: bool, labels: &[String], states: &[State]) -> Option<Self> {
+        let mut restored = Self::new(spans);
+        for state in states {
+            restored
+                .state(labels.get(usize::from(state.label))?, state.joins_left, state.joins_right)
+                .ok()?;
+        }
+        (!states.is_empty() && restored.labels == labels && restored.states == states)
+            .then_some(restored)
+    }
+
+    pub fn labels(&self) -> &[String] {
+        &self.labels
+    }
+
+    pub fn list(&self) -> &[State] {
+        &self.states
+    }
+
+    pub fn label_id(&self, label: &str) -> Option<u16> {
+        self.label_ids.get(label).copied()
+    }
+
+    /// Adds the states of another model, and returns the number that each has here.
+    pub fn adopt(&mut self, other: &Self) -> Result<Vec<usize>> {
+        let own = |state: &State| {
+            self.state(&other.labels[usize::from(state.label)], state.joins_left, state.joins_right)
+        };
+        other.states.iter().map(own).map(|id| id.map(usize::from)).collect()
+    }
+
+    /// The states of a label sequence, which are added if new. An error comes with its token.
+    pub fn encode<'a>(
+        &mut self,
+        labels: impl Iterator<Item = &'a str>,
+        out: &mut Vec<StateId>,
+    ) -> std::result::Result<(), (usize, Error)> {
+        out.clear();
+        let (spans, known) = (self.spans, self.states.len());
+        let mut labels = labels.map(|label| (label, tag(label).filter(|_| spans))).peekable();
+        let mut left = labels.peek().is_some_and(|first| joins(EDGE, first.1));
+        while let Some((label, tag)) = labels.next() {
+            let right = joins(tag, labels.peek().map_or(EDGE, |next| next.1));
+            out.push(self.state(label, left, right).map_err(|error| (out.len(), error))?);
+            left = right;
+        }
+        if spans && self.states.len() > known {
+            self.complete();
+        }
+        Ok(())
+    }
+
+    /// Adds the states that the scheme allows but that have not been seen yet, so that a model of
+    /// two-word names can still find a name of one word or of three.
+    fn complete(&mut self) {
+        let (labels, seen) = (self.labels.clone(), self.states.clone());
+        for label in labels.iter().take_while(|_| seen.len() <= COMPLETE_UP_TO) {
+            let Some(own) = tag(label) else { continue };
+            let of_kind = || {
+                let tagged =
+                    seen.iter().filter_map(|s| Some((s, tag(&labels[usize::from(s.label)])?)));
+                tagged.filter(|(_, other)| other.kind == own.kind)
+            };
+            // IOB1 starts a span on a tag that could continue one, and IOB2 ends one likewise.
+            let outside = own == SpanTag::OUTSIDE;
+            let loose_start = outside || of_kind().any(|(s, tag)| tag.continues && !s.joins_left);
+            let loose_end = outside || of_kind().any(|(s, tag)| tag.stays_open && !s.joins_right);
+            for (left, right) in [(false, false), (false, true), (true, false), (true, true)] {
+                if (left == own.continues || (!left && loose_start))
+                    && (right == own.stays_open || (!right && loose_end))
+                {
+                    // There is room: the limit is far above `COMPLETE_UP_TO`.
+                    let _ = self.state(label, left, right);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn state(&mut self, label: &str, joins_left: bool, joins_right: bool) -> Result<StateId> {
+        let id = self.label_id(label).unwrap_or_else(|| {
+            self.label_ids.insert(label.to_owned(), self.labels.len() as u16);
+            self.labels.push(label.to_owned());
+            self.state_ids.push([None; 4]);
+            self.labels.len() as u16 - 1
+        });
+        let place = &mut self.state_ids[usize::from(id)]
+            [2 * usize::from(joins_left) + usize::from(joins_right)];
+        if place.is_none() && self.states.len() == MAX_STATES {
+            let cause = format!(
+                "{} is one label too many: the limit is {MAX_STATES} states",
+                quoted(label)
+            );
+            return Err(Error::data(cause).remedy(
+                "the label column seems to hold words or IDs; choose it with --label, or give --format",
+            ));
+        }
+        Ok(*place.get_or_insert_with(|| {
+            self.states.push(State { label: id, joins_left, joins_right });
+            self.states.len() as StateId - 1
+        }))
+    }
+
+    pub fn chain(&self) -> Chain {
+        let (count, width) = (self.states.len(), padded(self.states.len()));
+        let label = |state: &State| &self.labels[usize::from(state.label)];
+        let tags: Vec<_> =
+            self.states.iter().map(|state| tag(label(state)).filter(|_| self.spans)).collect();
+        let score = |allowed: bool| if allowed { 0.0 } else { FORBIDDEN };
+        let (mut steps, mut places) = (Matrix::default(), Matrix::default());
+        steps.reset(count, width, f32::NEG_INFINITY);
+        places.reset(4, width, f32::NEG_INFINITY);
+        for (from, state) in self.states.iter().enumerate() {
+            for (to, next) in self.states.iter().enumerate() {
+                let joined = joins(tags[from], tags[to]);
+                steps[from][to] = score(state.joins_right == joined && next.joins_left == joined);
+            }
+            let can_start = state.joins_left == joins(EDGE, tags[from]);
+            let can_end = state.joins_right == joins(tags[from], EDGE);
+            for (place, allowed) in
+                [true, can_end, can_start, can_start && can_end].into_iter().enumerate()
+            {
+                places[place][from] = score(allowed);
+            }
+        }
+        let labels = self.states.iter().map(|state| state.label).collect();
+        Chain { states: count, labels, label_count: self.labels.len(), steps, places }
+    }
+}
+
+/// The tag assumed before and after a sentence.
+const EDGE: Option<SpanTag> = Some(SpanTag::OUTSIDE);
+
+fn tag(label: &str) -> Option<SpanTag<'_>> {
+    if label == "O" { EDGE } else { SpanTag::parse(label) }
+}
+
+/// Which paths exist, as scores to add: 0, [`FORBIDDEN`], or −∞ for the padding.
+#[derive(Default)]
+pub(crate) struct Chain {
+    pub states: usize,
+    /// Each state's label.
+    pub labels: Vec<u16>,
+    label_count: usize,
+    /// The score to add to each transition, from each state to each state.
+    pub steps: Matrix,
+    places: Matrix,
+}
+
+impl Chain {
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.places.width()
+    }
+
+    /// Passes a share of each state's error on to the other states of its label, as if part of
+    /// their weights were shared. A rare state then learns from the other states of its label.
+    #[inline(always)]
+    pub fn share(&self, error: &mut [f32], share: f32, sums: &mut Vec<f32>) {
+        sums.clear();
+        sums.resize(self.label_count, 0.0);
+        self.labels.iter().zip(&*error).for_each(|(&label, e)| sums[usize::from(label)] += e);
+        self.labels
+            .iter()
+            .zip(error)
+            .for_each(|(&label, e)| *e += share * (sums[usize::from(label)] - *e));
+    }
+
+    /// Appends the probability of each label, given that of each state.
+    pub fn add_by_label(&self, states: &[f32], out: &mut Vec<f32>) {
+        let start = out.len();
+        out.resize(start + self.label_count, 0.0);
+        let labels = &mut out[start..];
+        self.labels.iter().zip(states).for_each(|(&label, p)| labels[usize::from(label)] += p);
+        let sum: f32 = labels.iter().sum();
+        labels.iter_mut().for_each(|p| *p /= sum);
+    }
+
+    /// The score to add to each state at `token`, in a sentence of `tokens` tokens.
+    #[inline(always)]
+    pub fn at(&self, token: usize, tokens: usize) -> &[f32] {
+        &self.places[2 * usize::from(token == 0) + usize::from(token + 1 == tokens)]
+    }
+}

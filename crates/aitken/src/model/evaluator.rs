@@ -1,0 +1,132 @@
+//! Compares a model's answers with the true labels, as the examples stream past.
+
+use super::any::{Model, ModelRef};
+use super::classes::Classes;
+use super::cnn::loss::Loss;
+use super::crf::decoder::{Decoded, LabelId, Wanted};
+use super::crf::model::Crf;
+use super::error::Result;
+use super::linear::targets::number;
+use super::metrics::{ClassScorer, Evaluation, NumberScorer, SequenceScorer, Verdict};
+use super::options::NetLoss;
+use super::records::block::Block;
+use super::records::sentence::Sentence;
+use super::view::{Scratch, View};
+
+/// The part of one row's or image's scores that evaluation needs. Any thread can compute it.
+#[derive(Clone, Copy)]
+pub(crate) enum Judgement {
+    /// A classifier's verdict and, for a net, Σ (output − target)² with targets of 1 and −1.
+    Class(Verdict, f32),
+    Score(f32),
+}
+
+impl View<'_> {
+    /// Compares the scores with the label. Overwrites `spare`, and may overwrite the scores.
+    pub(crate) fn judge(self, label: &str, scores: &mut [f32], spare: &mut Vec<f32>) -> Judgement {
+        let Some(classes) = self.model.classes() else { return Judgement::Score(scores[0]) };
+        let mut squares = 0.0;
+        if let ModelRef::Cnn(_) = self.model {
+            let class = classes.find(label).map_or(usize::MAX, |class| class as usize);
+            spare.resize(scores.len(), 0.0);
+            squares = 2.0 * Loss::Squared.error(scores, class, spare);
+        }
+        self.probabilities(scores, spare);
+        Judgement::Class(Verdict::new(classes, label, spare), squares)
+    }
+
+    /// Overwrites `out` with the label and the judgement of each row or image in memory.
+    pub(crate) fn judge_block(
+        self,
+        block: &Block,
+        scratch: &mut Scratch,
+        out: &mut Vec<(String, Judgement)>,
+    ) -> Result<()> {
+        let Scratch { converter, scorer, probabilities, .. } = scratch;
+        let examples = converter.convert(self.model, block, true)?;
+        out.clear();
+        let mut keep = |index, scores: &mut [f32]| {
+            let label = examples.label(index);
+            out.push((label.to_owned(), self.judge(label, scores, probabilities)));
+        };
+        self.score(examples, scorer, &mut keep).map_err(|(at, error)| block.locate(error, at))
+    }
+}
+
+/// The counts from which an [`Evaluation`] follows.
+pub struct Evaluator<'a> {
+    pub(crate) view: View<'a>,
+    classes: ClassScorer,
+    numbers: NumberScorer,
+    sequences: SequenceScorer,
+    squares: f64,
+    scratch: Scratch,
+}
+
+impl<'a> Evaluator<'a> {
+    /// An evaluator that has seen no example.
+    pub fn new(model: &'a Model) -> Self {
+        let view = model.view();
+        Self {
+            view,
+            classes: ClassScorer::new(view.model.classes().unwrap_or(&Classes::default())),
+            numbers: NumberScorer::default(),
+            sequences: SequenceScorer::new(model.as_crf().map_or(&[], Crf::labels)),
+            squares: 0.0,
+            scratch: Scratch::default(),
+        }
+    }
+
+    pub(crate) fn add(&mut self, label: &str, judgement: Judgement) -> Result<()> {
+        match judgement {
+            Judgement::Class(verdict, squares) => {
+                self.squares += f64::from(squares);
+                self.classes.add(label, verdict)
+            }
+            Judgement::Score(score) => {
+                let origin = self.view.model.origin().unwrap_or(0.0);
+                number(label).map(|actual| self.numbers.add(actual - origin, score.into()))
+            }
+        }
+    }
+
+    /// Counts a labelled sentence, for which a CRF has `predicted` these labels.
+    pub(crate) fn add_sentence(&mut self, sentence: &Sentence, predicted: &[LabelId]) {
+        let ModelRef::Crf(crf) = self.view.model else { return };
+        let label_of = |token| sentence.cell(token, crf.layout.label);
+        let actual: Vec<_> = (0..sentence.len()).map(label_of).collect();
+        let predicted: Vec<_> =
+            predicted.iter().map(|&id| &*crf.labels()[usize::from(id)]).collect();
+        if !actual.is_empty() {
+            self.sequences.add(&actual, &predicted);
+        }
+    }
+
+    /// Labels and counts some sentences in memory.
+    pub fn add_sentences(&mut self, block: &Block) -> Result<()> {
+        let (mut scratch, mut decoded) = (std::mem::take(&mut self.scratch), Decoded::default());
+        for (index, tokens) in block.sentences()?.iter().enumerate() {
+            let labelled =
+                self.view.label(tokens, (&[], Wanted::default()), &mut scratch, &mut decoded);
+            labelled.map_err(|error| block.locate(error, index))?;
+            self.add_sentence(&scratch.sentence, &decoded.labels);
+        }
+        self.scratch = scratch;
+        Ok(())
+    }
+
+    /// The scores of all examples so far.
+    pub fn finish(self) -> Evaluation {
+        match self.view.model {
+            ModelRef::Crf(_) => self.sequences.finish(),
+            ModelRef::Linear(linear) if linear.targets.origin.is_some() => self.numbers.finish(),
+            ModelRef::Linear(_) => self.classes.finish(),
+            ModelRef::Cnn(net) => {
+                let evaluation = self.classes.finish();
+                let mse = self.squares / evaluation.examples.max(1) as f64;
+                let mse = (net.settings.net_loss == NetLoss::Squared).then_some(mse);
+                Evaluation { mse, ..evaluation }
+            }
+        }
+    }
+}

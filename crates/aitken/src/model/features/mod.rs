@@ -1,0 +1,15 @@
+//! From records to rows: templates, the functions that they call, and the table of names.
+
+mod builtin;
+mod expand;
+mod functions;
+mod template;
+#[cfg(test)]
+mod tests;
+mod vocabulary;
+
+pub(crate) use expand::{Attributes, Expander};
+#[cfg(feature = "io")]
+pub(crate) use template::MAX_TEMPLATE_BYTES;
+pub use template::Template;
+pub(crate) use vocabulary::Vocabulary;

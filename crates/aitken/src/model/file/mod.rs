@@ -1,0 +1,18 @@
+//! Model files. `docs/model-format.md` gives the layout.
+
+mod compact;
+mod container;
+mod model_file;
+mod rows;
+mod trailer;
+
+#[cfg(feature = "io")]
+pub(crate) use compact::compress;
+pub(crate) use compact::{expanded, shortened};
+pub(crate) use container::{is_own_model, kind, open, pack, pack_as, settings, unpack};
+pub use model_file::ModelFile;
+pub(crate) use rows::{PackedRows, Precision, StoredRows, round_as_stored};
+#[cfg(feature = "train")]
+pub(crate) use trailer::{CHECKPOINT_MAGIC, StateSource, TRAILER};
+#[cfg(feature = "io")]
+pub(crate) use {rows::put_varint, trailer::is_checkpoint_trailer};

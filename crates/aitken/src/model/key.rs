@@ -1,0 +1,47 @@
+//! A hash of attribute names that can be built from the hashes of their parts.
+//!
+//! The hash of bytes b₁…bₙ is Σ (bᵢ + 1) · Bⁿ⁻ⁱ mod 2⁶⁴, so a template's name costs one multiply
+//! and one add per part, and equals the hash of the name written out. Names with equal keys share
+//! a row. Keys are never stored: a model file holds the names.
+
+const BASE: u64 = 0x9E6C_63D0_676A_9A9B;
+
+/// The hash of some text, and B to the power of its length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Key {
+    pub hash: u64,
+    power: u64,
+}
+
+impl Key {
+    pub const EMPTY: Self = Self { hash: 0, power: 1 };
+
+    #[inline]
+    pub fn of(bytes: &[u8]) -> Self {
+        bytes.iter().fold(Self::EMPTY, |key, &byte| Self {
+            hash: key.hash.wrapping_mul(BASE).wrapping_add(u64::from(byte) + 1),
+            power: key.power.wrapping_mul(BASE),
+        })
+    }
+
+    /// The hash of a concatenation: a text with the hash `before`, and then this key's text.
+    #[inline(always)]
+    pub fn after(self, before: u64) -> u64 {
+        before.wrapping_mul(self.power).wrapping_add(self.hash)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_combine_to_the_hash_of_the_whole() {
+        let text = "U05:\0naïve/東京".as_bytes();
+        for cut in 0..=text.len() {
+            let (head, tail) = text.split_at(cut);
+            assert_eq!(Key::of(tail).after(Key::of(head).hash), Key::of(text).hash);
+        }
+        assert_ne!(Key::of(b"\0a").hash, Key::of(b"a").hash);
+    }
+}

@@ -1,0 +1,13 @@
+//! Linear classifiers and regressors: SVMs, logistic regression, least squares and Huber's loss.
+
+pub(crate) mod calibration;
+pub(crate) mod example;
+pub(crate) mod inspect;
+pub(crate) mod liblinear;
+pub(crate) mod model;
+pub(crate) mod names;
+pub(crate) mod scaling;
+pub(crate) mod scorer;
+pub(crate) mod targets;
+pub(crate) mod tracked;
+pub(crate) mod unscaled;

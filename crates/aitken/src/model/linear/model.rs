@@ -1,0 +1,242 @@
+//! A linear model in memory, and its file.
+
+use serde::{Deserialize, Serialize};
+
+use super::example::{DENSE, INTERCEPT, SPARSE, outputs, row_width};
+use super::names::{INTERCEPT_NAME, Names};
+use super::scaling::{DenseScaling, Scaling, SparseScaling, SparseTotals};
+use super::targets::{StoredTargets, Targets};
+use super::tracked::Tracked;
+use crate::model::error::{Error, Result, damaged};
+use crate::model::exchange::foreign_kind;
+use crate::model::file::{self, ModelFile, PackedRows, Precision, StoredRows};
+use crate::model::kernels::padded;
+use crate::model::kind::Kind;
+use crate::model::options::Settings;
+use crate::model::params::{Params, RowId};
+use crate::model::records::schema::Schema;
+use crate::model::state_stream::MAX_COUNT;
+use crate::model::totals::Totals;
+
+/// Where a feature has a weight for each of many classes, those below this share of a typical one
+/// are left out of the file.
+const PRUNE_SHARE: f32 = 0.02;
+
+/// The pruning share for a compact model.
+const COMPACT_SHARE: f32 = 0.1;
+
+/// A loaded model's sparse weights are unpacked only if that makes them at most this many times
+/// as large, plus a fixed allowance. With thousands of classes, nearly all of them would be zeros.
+const MAX_GROWTH: usize = 4;
+const SMALL_BYTES: usize = 16 << 20;
+
+const SECTIONS: [&str; 5] = ["dense", "moments", "names", "rows", "tallies"];
+
+/// A linear classifier or regressor, with everything needed to read and scale data.
+pub struct Linear {
+    pub(crate) settings: Settings,
+    pub(crate) schema: Schema,
+    pub(crate) targets: Targets,
+    pub(crate) names: Names,
+    pub(crate) scaling: Scaling,
+    pub(crate) tables: [Params; 2],
+    /// If present, this holds the sparse weights in place of the first table.
+    pub(crate) stored: Option<StoredRows>,
+    pub(crate) tracked: Tracked,
+    pub(crate) totals: Totals,
+    /// Whether probabilities are LIBLINEAR's: each class's sigmoid, over the sum of all.
+    pub(crate) one_against_rest: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    settings: serde_json::Map<String, serde_json::Value>,
+    schema: Schema,
+    #[serde(flatten)]
+    targets: StoredTargets,
+    rows: usize,
+    dense_updates: Vec<u64>,
+    intercept: f32,
+    tallies: SparseTotals,
+    tracked: Tracked,
+    totals: Totals,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    one_against_rest: bool,
+}
+
+impl Linear {
+    /// A model that has learned nothing.
+    pub(crate) fn new(settings: Settings, schema: Schema, targets: Targets) -> Self {
+        let dense = DenseScaling::new(schema.width(), &settings);
+        let sparse = SparseScaling::new(settings.scaling);
+        let mut tables = [Params::new(1), Params::new(padded(schema.width()))];
+        tables[SPARSE].intercept = Some(INTERCEPT);
+        Self {
+            names: Names::with_intercept(&sparse),
+            scaling: Scaling::new(&settings, &schema, sparse, dense),
+            tracked: Tracked::default(),
+            totals: Totals::default(),
+            one_against_rest: false,
+            stored: None,
+            settings,
+            schema,
+            targets,
+            tables,
+        }
+    }
+
+    /// Opens a model from the bytes of its file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        if foreign_kind(bytes) == Some(Kind::Linear) {
+            return Self::from_liblinear(bytes);
+        }
+        let bytes = &*file::expanded(bytes, Kind::Linear)?;
+        let (header, [dense, moments, names, rows, tallies]) =
+            file::unpack::<Header, 5>(bytes, Kind::Linear, SECTIONS)?;
+        let Header { schema, tracked, totals, dense_updates, .. } = header;
+        let (settings, width) = (file::settings(Kind::Linear, &header.settings)?, schema.width());
+        let targets = Targets::restore(header.targets).filter(|targets| {
+            settings.loss.map(|loss| loss.is_regression()) == Some(targets.origin.is_some())
+                && (0.0..=1e3).contains(&header.intercept)
+                && (schema.is_valid() && tracked.is_valid() && totals.is_valid())
+        });
+        let targets = targets.ok_or_else(|| damaged("its settings contradict each other"))?;
+        let (outputs, row_width) =
+            (outputs(targets.classes.len()), row_width(targets.classes.len()));
+        let packed = PackedRows { names, rows, scales: &[][..] };
+        let unpacked_bytes = header.rows.saturating_mul(4 * row_width);
+        let stays_packed = row_width == 1 || unpacked_bytes > MAX_GROWTH * rows.len() + SMALL_BYTES;
+        let (vocabulary, mut sparse, stored) = if stays_packed {
+            let (vocabulary, stored) = packed.index(header.rows, outputs, row_width)?;
+            (vocabulary, Params::new(1), Some(stored))
+        } else {
+            let (vocabulary, sparse) = packed.unpack(header.rows, outputs, row_width)?;
+            (vocabulary, sparse, None)
+        };
+        sparse.intercept = Some(INTERCEPT);
+        let scales =
+            SparseScaling::from_bytes(tallies, header.rows, header.tallies, settings.scaling)
+                .zip(DenseScaling::from_bytes(moments, width, &settings))
+                .filter(|_| header.rows > 0 && vocabulary.name(INTERCEPT) == INTERCEPT_NAME);
+        let dense =
+            unpack_dense(dense, &dense_updates, width).filter(|_| dense_updates.len() == outputs);
+        let (scales, dense) =
+            scales.zip(dense).ok_or_else(|| damaged("its sections are malformed"))?;
+        let mut scaling = Scaling::new(&settings, &schema, scales.0, scales.1);
+        scaling.intercept = header.intercept;
+        Ok(Self {
+            names: Names::new(vocabulary, &scaling.sparse),
+            scaling,
+            tables: [sparse, dense],
+            stored,
+            settings,
+            schema,
+            targets,
+            tracked,
+            totals,
+            one_against_rest: header.one_against_rest,
+        })
+    }
+
+    /// The classes, in the order in which training first saw them. A regressor has none.
+    pub fn labels(&self) -> &[String] {
+        self.targets.classes.names()
+    }
+
+    /// The number of weights, if this many sparse rows are stored.
+    pub(crate) fn weights(&self, rows: usize) -> u64 {
+        let features = rows - usize::from(!self.settings.intercept) + self.schema.width();
+        (features * outputs(self.labels().len())) as u64
+    }
+
+    pub(crate) fn to_file(&self) -> Result<ModelFile> {
+        if self.settings.optimizer.is_batch() {
+            return self.pack(Precision::Full, 0.0);
+        }
+        self.pack(Precision::Usual, self.prune_share())
+    }
+
+    /// The share of a typical weight below which a model file leaves sparse weights out.
+    pub(crate) fn prune_share(&self) -> f32 {
+        let prunes = !self.settings.is_paper() && self.scaling.unit_rows && self.labels().len() > 2;
+        if prunes { PRUNE_SHARE } else { 0.0 }
+    }
+
+    /// Whether a file keeps a feature that has no weight. A common one still counts in the length
+    /// of its rows.
+    pub(crate) fn keeps_empty_row(&self, row: RowId) -> bool {
+        row == INTERCEPT || (self.scaling.unit_rows && self.scaling.sparse.is_common(row))
+    }
+
+    /// All the sparse weights. Prediction does without this, since it may take much memory.
+    pub(crate) fn sparse_table(&self) -> &Params {
+        self.stored.as_ref().map_or(&self.tables[SPARSE], StoredRows::table)
+    }
+
+    /// Unpacks stored sparse weights into a table that can be trained.
+    pub(crate) fn unpack(&mut self) {
+        if let Some(stored) = self.stored.take() {
+            self.tables[SPARSE] = stored.unpack();
+            self.tables[SPARSE].intercept = Some(INTERCEPT);
+        }
+    }
+
+    /// Small weights are pruned only for documents, since other values may be of any size.
+    pub(crate) fn to_compact(&self) -> Result<ModelFile> {
+        let share = if self.scaling.unit_rows { COMPACT_SHARE } else { 0.0 };
+        self.pack(Precision::Compact, share)
+    }
+
+    /// Writes the model file, without the sparse weights below `share` of a typical one.
+    fn pack(&self, precision: Precision, share: f32) -> Result<ModelFile> {
+        let (sparse, dense) = (self.sparse_table(), &self.tables[DENSE]);
+        let floor = share * sparse.typical_weight();
+        let round = if precision == Precision::Compact { file::shortened } else { |value| value };
+        let keep = |row| self.keeps_empty_row(row);
+        let outputs = 0..outputs(self.labels().len()) as RowId;
+        let weights = || outputs.clone().flat_map(|row| &dense.row(row)[..self.schema.width()]);
+        let (packed, kept) =
+            PackedRows::pack(&self.names.vocabulary, sparse, (precision, floor), keep)
+                .filter(|_| weights().all(|weight| weight.is_finite()))
+                .ok_or_else(Error::diverged)?;
+        let header = Header {
+            settings: self.settings.stored(Kind::Linear),
+            schema: self.schema.clone(),
+            targets: self.targets.stored(),
+            rows: kept.len(),
+            dense_updates: outputs.clone().map(|row| dense.updates(row)).collect(),
+            intercept: self.scaling.intercept,
+            tallies: self.scaling.sparse.totals,
+            tracked: self.tracked.clone(),
+            totals: self.totals,
+            one_against_rest: self.one_against_rest,
+        };
+        let sections = [
+            weights().flat_map(|&weight| round(weight).to_le_bytes()).collect(),
+            self.scaling.dense.to_bytes(),
+            packed.names,
+            packed.rows,
+            self.scaling.sparse.to_bytes(&kept, round),
+        ];
+        let sections: Vec<_> =
+            SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
+        Ok(ModelFile::new(
+            file::pack_as(precision.version(), Kind::Linear, &header, &sections),
+            self.weights(kept.len()),
+        ))
+    }
+}
+
+fn unpack_dense(bytes: &[u8], updates: &[u64], width: usize) -> Option<Params> {
+    let mut weights = bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+    let sound = bytes.len() == 4 * width * updates.len() && weights.clone().all(f32::is_finite);
+    let mut dense =
+        (sound && updates.iter().all(|&n| n < MAX_COUNT)).then(|| Params::new(padded(width)))?;
+    for (row, &updates) in (0..).zip(updates).filter(|_| width > 0) {
+        let slot = dense.claim(row);
+        let row = dense.row_mut(slot);
+        row.weights[..width].iter_mut().zip(&mut weights).for_each(|(to, from)| *to = from);
+        *row.updates = updates;
+    }
+    Some(dense)
+}

@@ -1,0 +1,42 @@
+//! The running statistics that a linear model stores beside its weights.
+
+use serde::{Deserialize, Serialize};
+
+use super::calibration::Calibration;
+use super::example::{DENSE, SPARSE};
+use crate::model::shards::Shards;
+
+/// Statistics that training tracks besides the weights. The model file stores them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Tracked {
+    pub calibration: Calibration,
+    /// For each table, sums over the examples of the input's squared norm and of its feature count.
+    pub norms: [f64; 2],
+    pub sizes: [f64; 2],
+    /// The sum of the factors that normalised the examples' sparse features to length 1.
+    pub factors: f64,
+    /// The running median of the absolute residuals.
+    pub residual: f32,
+    /// The sum of the squared derivatives of a regressor's loss.
+    #[serde(default)]
+    pub slopes: f64,
+}
+
+impl Tracked {
+    /// Merging adds the sums, and takes every other field from the last model.
+    pub fn merged(all: &Shards<&Self>) -> Self {
+        let total = |of: &dyn Fn(&Self) -> f64| all.total(|own| Some(of(own))).max(0.0);
+        Self {
+            norms: [SPARSE, DENSE].map(|table| total(&|own| own.norms[table])),
+            sizes: [SPARSE, DENSE].map(|table| total(&|own| own.sizes[table])),
+            factors: total(&|own| own.factors),
+            slopes: total(&|own| own.slopes),
+            ..all.members[all.members.len() - 1].clone()
+        }
+    }
+
+    pub fn is_valid(&self) -> bool {
+        let mut sums = self.norms.iter().chain(&self.sizes).chain([&self.factors, &self.slopes]);
+        self.calibration.is_valid() && self.residual >= 0.0 && sums.all(|&sum| sum >= 0.0)
+    }
+}

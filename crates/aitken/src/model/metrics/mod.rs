@@ -1,0 +1,131 @@
+//! Scores of predictions against the truth.
+
+mod classes;
+mod sequences;
+mod tags;
+
+use std::collections::BTreeMap;
+
+pub(crate) use classes::{ClassScorer, NumberScorer, Verdict};
+pub(crate) use sequences::SequenceScorer;
+use serde::Serialize;
+pub(crate) use tags::{SpanTag, joins, marks_spans, strays};
+
+/// Precision, recall and F1, as fractions. One that is undefined is 0.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Scores {
+    /// The share of predictions that are right.
+    pub precision: f64,
+    /// The share of true spans or labels that were predicted.
+    pub recall: f64,
+    /// The harmonic mean of precision and recall.
+    pub f1: f64,
+    /// The number of spans or tokens in the true labels.
+    pub support: u64,
+}
+
+type Confusion = BTreeMap<String, BTreeMap<String, u64>>;
+
+/// How well a model predicts some data. What does not apply to the model is absent or empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// Sentences, rows or images scored.
+    pub examples: u64,
+    /// Rows of a table that were left out, since they are empty or repeat its header.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub skipped: u64,
+    /// A CRF's tokens scored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    /// The share of labels that are right.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<f64>,
+    /// Whether a CRF's tags mark spans, so that the scores below count spans and not tokens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spans: Option<bool>,
+    /// The scores over all spans together, or else the mean over the labels.
+    #[serde(flatten)]
+    pub overall: Option<Scores>,
+    /// The scores for each type of span, or else for each label.
+    pub labels: BTreeMap<String, Scores>,
+    /// Counts, by true label and then by predicted label.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub confusion: BTreeMap<String, BTreeMap<String, u64>>,
+    /// With two classes, the area under the ROC curve.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auc: Option<f64>,
+    /// The mean of −ln of the probability of the right class.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_loss: Option<f64>,
+    /// The mean squared error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mse: Option<f64>,
+    /// The root mean squared error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rmse: Option<f64>,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+impl Evaluation {
+    /// The scores that follow from a confusion matrix.
+    fn of_labels(examples: u64, confusion: Confusion) -> Self {
+        let mut counts = BTreeMap::<&str, Counts>::new();
+        for (actual, row) in &confusion {
+            for (predicted, &count) in row {
+                counts.entry(predicted).or_default().predicted += count;
+                let counts = counts.entry(actual).or_default();
+                counts.actual += count;
+                counts.right += if actual == predicted { count } else { 0 };
+            }
+        }
+        let all = Counts::total(counts.values());
+        let labels: BTreeMap<_, _> =
+            counts.iter().map(|(name, counts)| (name.to_string(), counts.scores())).collect();
+        let mean = |of: fn(&Scores) -> f64| {
+            labels.values().map(of).sum::<f64>() / labels.len().max(1) as f64
+        };
+        let overall = Scores {
+            precision: mean(|scores| scores.precision),
+            recall: mean(|scores| scores.recall),
+            f1: mean(|scores| scores.f1),
+            support: all.actual,
+        };
+        let accuracy = Some(ratio(all.right, all.actual));
+        Self { examples, accuracy, overall: Some(overall), labels, confusion, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    right: u64,
+    predicted: u64,
+    actual: u64,
+}
+
+fn ratio(part: u64, whole: u64) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
+
+impl Counts {
+    fn total<'a>(counts: impl Iterator<Item = &'a Self>) -> Self {
+        counts.fold(Self::default(), |sum, counts| Self {
+            right: sum.right + counts.right,
+            predicted: sum.predicted + counts.predicted,
+            actual: sum.actual + counts.actual,
+        })
+    }
+
+    fn scores(self) -> Scores {
+        Scores {
+            precision: ratio(self.right, self.predicted),
+            recall: ratio(self.right, self.actual),
+            f1: ratio(2 * self.right, self.predicted + self.actual),
+            support: self.actual,
+        }
+    }
+}

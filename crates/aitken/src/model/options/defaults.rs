@@ -1,0 +1,105 @@
+//! The defaults that a kind of model, a preset or an optimiser overrides.
+//! The overrides apply in that order.
+
+use super::list::Method;
+use crate::model::kind::Kind;
+
+type Values = &'static [(&'static str, &'static str)];
+
+/// These options give the weights their meaning, so a model keeps them when its optimiser changes.
+pub(super) const PART_OF_MODEL: [&str; 3] = ["loss", "scaling", "span-states"];
+
+pub(super) fn defaults(kind: Kind) -> Values {
+    match kind {
+        Kind::Linear => &[("eta0", "30"), ("beta", "0.7"), ("average-power", "1")],
+        Kind::Crf => &[("beta", "0.3"), ("period", "2"), ("least-move", "1")],
+        Kind::Cnn => &[("eta0", "0.25"), ("beta", "0.8"), ("period", "16"), ("batch-size", "16")],
+    }
+}
+
+/// The published settings, over the defaults.
+pub(super) fn paper(kind: Kind) -> Values {
+    match kind {
+        Kind::Crf => &[
+            ("shuffle", "off"),
+            ("eta0", "0.1"),
+            ("alpha", "0.9999"),
+            ("beta", "0.99"),
+            ("kappa", "0.9"),
+            ("period", "10"),
+            ("least-move", "0"),
+            ("margin", "0"),
+            ("average", "off"),
+            ("span-states", "off"),
+            ("normalize", "off"),
+        ],
+        Kind::Linear => &[
+            ("shuffle", "off"),
+            ("loss", "hinge"),
+            ("lambda", "1e-5"),
+            ("scaling", "off"),
+            ("eta0", "0.1"),
+            ("alpha", "0.9999"),
+            ("beta", "0.99"),
+            ("kappa", "0.95"),
+            ("period", "1250"),
+            ("average", "off"),
+            ("normalize", "off"),
+        ],
+        Kind::Cnn => &[
+            ("shuffle", "off"),
+            ("net", "paper"),
+            ("loss", "squared"),
+            ("smoothing", "0"),
+            ("centre", "off"),
+            ("layer-trick", "on"),
+            ("eta0", "0.005"),
+            ("alpha", "0.99999"),
+            ("beta", "0.999"),
+            ("kappa", "0.9"),
+            ("period", "10"),
+            ("batch-size", "1"),
+            ("average", "off"),
+        ],
+    }
+}
+
+/// The defaults that are tuned for an optimiser.
+pub(super) fn tuned(
+    kind: Kind,
+    method: Method,
+    paper: bool,
+) -> impl Iterator<Item = (&'static str, &'static str)> {
+    // The penalty is CRF++'s and LIBLINEAR's at C = 1.
+    let batch: Values = if method.is_batch() {
+        &[("passes", "auto"), ("l2", "0.5"), ("average", "off"), ("iterations", "10000")]
+    } else {
+        &[]
+    };
+    let own: Values = match (kind, method) {
+        (Kind::Crf, Method::Gd | Method::Lbfgs) => {
+            &[("margin", "0"), ("span-states", "off"), ("tolerance", "1e-4")]
+        }
+        (Kind::Linear, Method::Gd | Method::Lbfgs) => {
+            &[("loss", "auto"), ("lambda", "0"), ("scaling", "off"), ("precondition", "on")]
+        }
+        (Kind::Cnn, Method::Gd | Method::Lbfgs) => {
+            &[("smoothing", "0"), ("centre", "off"), ("batch-size", "64"), ("iterations", "100")]
+        }
+        (Kind::Crf, Method::Smd) if paper => &[("batch-size", "8")],
+        (Kind::Crf, Method::Smd) => &[("eta0", "0.1")],
+        (Kind::Crf, Method::Adagrad) => &[("eta0", "0.5"), ("ridge", "3")],
+        (Kind::Cnn, Method::Adagrad) if !paper => &[("eta0", "1"), ("ridge", "10")],
+        (Kind::Linear, Method::Smd) if paper => &[("loss", "auto")],
+        (Kind::Linear, Method::Smd) => &[("eta0", "5")],
+        (Kind::Linear, Method::SecondOrder) => {
+            &[("loss", "auto"), ("eta0", "1"), ("average", "off")]
+        }
+        (Kind::Cnn, Method::Tonga) if paper => {
+            &[("eta0", "0.01"), ("ridge", "300"), ("batch-size", "16"), ("layer-trick", "off")]
+        }
+        (Kind::Cnn, Method::Tonga) => &[("eta0", "0.1"), ("ridge", "30")],
+        _ => &[],
+    };
+    batch.iter().chain(own).copied()
+}

@@ -1,0 +1,165 @@
+//! Every training option, declared once with its default, range and help.
+
+use super::OptionSpec;
+use super::declare::options;
+use super::memory::Size;
+use super::value::Value;
+use super::value::choices;
+use crate::model::error::Result;
+use crate::model::kind::Kind;
+
+choices! {
+    Method {
+        Psa = "psa", Sgd = "sgd", Adagrad = "adagrad", Smd = "smd", SecondOrder = "2sgd",
+        Tonga = "tonga", Gd = "gd", Lbfgs = "lbfgs"
+    }
+    Gamma { Own = "own", Mean = "mean" }
+    Pairs { All = "all", Seen = "seen" }
+    Preset { Default = "default", Paper = "paper" }
+    Shuffle { Auto = "auto", Off = "off" }
+    NetLoss { CrossEntropy = "cross-entropy", Squared = "squared" }
+    Format { Columns = "columns", Conllu = "conllu", Crfsuite = "crfsuite" }
+    RowFormat { Libsvm = "libsvm", Vw = "vw", Csv = "csv", Tsv = "tsv", Array = "array" }
+    Loss {
+        SmoothHinge = "smooth-hinge", Hinge = "hinge", SquaredHinge = "squared-hinge",
+        Logistic = "logistic", Squared = "squared", Huber = "huber"
+    }
+}
+
+options! {
+    common [Linear] loss: Option<Loss> = "auto", "loss" "auto|smooth-hinge|hinge|squared-hinge|logistic|squared|huber",
+        "The last two are for regression. `auto` is smooth-hinge, or squared if the labels are fractions";
+    common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|sgd|adagrad|smd|2sgd|tonga|gd|lbfgs",
+        "How to step. The last two take the gradient of all the data, until they converge";
+    common [Crf Linear Cnn] preset: Preset = "default", "preset" "default|paper",
+        "`paper` is the published algorithm and settings, in file order, with none of our additions";
+    common [Crf Linear Cnn] passes: Option<u32> = "1", "passes" "N|auto", in Some(1)..=Some(1_000_000), "a whole number from 1 to 1000000, or auto",
+        "How many times to learn from the data; `auto` stops when held-out loss stops falling. gd and lbfgs take it as a limit, and have none unless it is given";
+    #[serde(skip)]
+    common [Crf Linear Cnn] cache: u32 = "1000", "cache" "MB", in 0..=u32::MAX, "a whole number",
+        "Memory for the parsed data of several passes; the rest goes to a temporary file";
+    common [Crf] state_weights: Pairs = "all", "state-weights" "all|seen",
+        "Which pairs of an attribute and a label get a weight; CRFsuite takes those seen";
+    common [Crf] transition_weights: Pairs = "all", "transition-weights" "all|seen",
+        "The same for pairs of labels";
+    common [Crf] min_count: f64 = "0", "min-count" "X", in 0.0..=1e12, "a number from 0 to 1e12",
+        "Pairs seen less often get no weight, as with CRFsuite's feature.minfreq";
+    common [Crf Linear] l1: f64 = "0", "l1" "X", in 0.0..=1e12, "a number from 0 to 1e12",
+        "L1 penalty on the summed loss, as CRFsuite's c1; it leaves weights at zero";
+    common [Crf Linear Cnn] l2: f64 = "0", "l2" "X", in 0.0..=1e12, "a number from 0 to 1e12",
+        "L2 penalty on the summed loss, as CRFsuite's c2; gd and lbfgs start from 0.5";
+    common [Crf Linear Cnn] lambda: f64 = "0", "lambda" "X", in 0.0..=1e6, "a number from 0 to 1e6",
+        "L2 penalty per example instead, as in SvmSgd";
+    common [Crf Linear Cnn] shuffle: Shuffle = "auto", "shuffle" "auto|off",
+        "`auto` mixes examples in a bounded buffer; `off` learns from each as it arrives";
+    common [Crf Linear Cnn] max_memory: Option<Size> = "", "max-memory" "SIZE", in Some(Size(16_000_000))..=Some(Size(1 << 50)), "a size of 16M or more, such as 256M or 2G",
+        "A bound that holds however long the stream is: the features that matter least are dropped";
+    common [Crf Linear Cnn] drift: bool = "off", "drift" "",
+        "Keep up with data that changes: raise the step sizes when the error rises, and let old averages fade";
+    common [Crf Linear Cnn] seed: u64 = "0", "seed" "N", in 0..=u64::MAX, "a whole number",
+        "Seed of the shuffle";
+    #[serde(skip)]
+    common [Crf] format: Option<Format> = "auto", "format" "auto|columns|conllu|crfsuite",
+        "Format of the data; `auto` detects it from the content";
+    #[serde(skip)]
+    common [Crf] label: Option<String> = "auto", "label" "COL",
+        "Column of the labels, by number from 1 or by CoNLL-U name; `auto` is the last, or UPOS";
+    #[serde(skip)]
+    common [Linear] row_format: Option<RowFormat> = "auto", "format" "auto|libsvm|vw|csv|tsv|array",
+        "Format of the data; `auto` detects it from the content";
+    #[serde(skip)]
+    common [Linear] header: Option<bool> = "auto", "header" "auto|on|off",
+        "Whether a table's first row names its columns";
+    #[serde(skip)]
+    common [Linear] label_column: Option<String> = "", "label" "COL",
+        "A table's column of labels, by name or by number from 1 [default: `label`, `target` or the last]";
+    #[serde(skip)]
+    common [Linear] ignore: Option<String> = "", "ignore" "COLS",
+        "Columns to leave out, as in id,3,7-9";
+    #[serde(skip)]
+    common [Linear] text: Option<String> = "", "text" "COLS",
+        "Columns of free text, whose words are the features";
+    #[serde(skip)]
+    common [Linear] categories: Option<String> = "", "categories" "COLS",
+        "Columns whose numbers are codes, not amounts";
+    #[serde(skip)]
+    common [Linear] weight: Option<String> = "", "weight" "COL",
+        "The column of each row's weight";
+    #[serde(skip)]
+    common [Linear] cross: Option<String> = "", "cross" "PAIRS",
+        "Vowpal Wabbit namespaces to cross, by first letters, as in ab,ac; : is any";
+    common [Linear] class_weight: Option<String> = "", "class-weight" "balanced|LABEL=X,...",
+        "What each class's rows weigh; `balanced` gives every class the same total";
+    common [Linear] intercept: bool = "on", "intercept" "on|off",
+        "Learn a constant term";
+    common [Linear] scaling: bool = "on", "scaling" "on|off",
+        "Scale the features as they come; with `off`, penalties apply to the weights of raw values";
+    #[serde(skip)]
+    common [Crf Linear Cnn] skip_bad_lines: bool = "off", "skip-bad-lines" "",
+        "Count and report bad records, and go on";
+    #[serde(skip)]
+    common [Crf Linear Cnn] threads: usize = "0", "threads" "N", in 0..=1024, "a whole number up to 1024",
+        "Threads to use; 0 is one for each core. The model does not depend on it";
+    expert [Crf Linear Cnn] eta0: f64 = "0.3", "eta0" "X", in 1e-12..=1e3, "a number from 1e-12 to 1000",
+        "First step size. Outside the paper preset it is scaled for the size of the inputs";
+    expert [Crf Linear Cnn] alpha: f64 = "1", "alpha" "X", in 1e-3..=2.0, "a number from 0.001 to 2",
+        "PSA's factor for the step of a weight that keeps its direction";
+    expert [Crf Linear Cnn] beta: f64 = "0.5", "beta" "X", in 1e-3..=2.0, "a number from 0.001 to 2",
+        "PSA's factor for the step of a weight that swings back";
+    expert [Crf Linear Cnn] kappa: f64 = "0.9", "kappa" "X", in 1e-3..=1e3, "a number from 0.001 to 1000",
+        "PSA's bound on Aitken's ratio";
+    expert [Crf Linear Cnn] period: u32 = "4", "period" "N", in 1..=1_000_000_000, "a whole number from 1 to 1e9",
+        "PSA's b, half a period: a row's first, in its own updates; in the paper preset, in steps";
+    expert [Crf] least_move: f64 = "0", "least-move" "X", in 0.0..=1e6, "a number from 0 to 1e6",
+        "A weight that moves less far in a period than an error of this size would take it keeps most of its step";
+    expert [Crf Linear Cnn] gamma: Gamma = "own", "gamma" "own|mean",
+        "`mean` gives every weight the mean of Aitken's ratios, as a control";
+    expert [Crf Linear] meta_rate: f64 = "0.1", "meta-rate" "X", in 0.0..=1e6, "a number from 0 to 1e6",
+        "SMD's μ, the step size of its step sizes";
+    expert [Crf Linear] meta_decay: f64 = "1", "meta-decay" "X", in 0.0..=1.0, "a number from 0 to 1",
+        "SMD's λ, by which it forgets earlier steps";
+    expert [Crf Linear Cnn] ridge: f64 = "1", "ridge" "X", in 1e-12..=1e12, "a number from 1e-12 to 1e12",
+        "What AdaGrad and TONGA add to their sums of squared gradients";
+    expert [Crf Linear Cnn] iterations: Option<u32> = "auto", "iterations" "N", in Some(1)..=Some(u32::MAX), "a whole number from 1",
+        "The most iterations of gd or lbfgs; `auto` is 10000, or 100 for a net";
+    expert [Crf Linear Cnn] memories: usize = "6", "memories" "N", in 1..=1000, "a whole number from 1 to 1000",
+        "How many past iterations lbfgs keeps";
+    expert [Linear] precondition: bool = "off", "precondition" "on|off",
+        "Start lbfgs's estimate of the Hessian from its diagonal; on with lbfgs";
+    expert [Crf Linear Cnn] epsilon: f64 = "1e-5", "epsilon" "X", in 0.0..=1e12, "a number from 0 to 1e12",
+        "gd and lbfgs stop when the gradient is this small beside the weights";
+    expert [Crf Linear Cnn] tolerance: f64 = "1e-5", "tolerance" "X", in 0.0..=1e12, "a number from 0 to 1e12",
+        "They also stop when the objective falls by less than this share in --window iterations";
+    expert [Crf Linear Cnn] window: usize = "10", "window" "N", in 1..=1_000_000, "a whole number from 1 to 1000000",
+        "See --tolerance";
+    expert [Crf Linear Cnn] batch_size: u32 = "1", "batch-size" "N", in 1..=4096, "a whole number from 1 to 4096",
+        "Examples whose gradients are summed into one step";
+    expert [Crf] margin: f64 = "2.25", "margin" "X", in 0.0..=20.0, "a number from 0 to 20",
+        "Taken off the score of each right label in training";
+    expert [Linear] linear_margin: Option<f64> = "auto", "margin" "X", in Some(0.0)..=Some(20.0), "a number from 0 to 20",
+        "By how much the right class should win; `auto` is 6 for smooth-hinge, 0 for logistic and else 1";
+    expert [Linear] delta: Option<f64> = "auto", "delta" "X", in Some(1e-30)..=Some(1e30), "a positive number",
+        "Where Huber's loss turns straight; `auto` follows the residuals";
+    expert [Crf Linear Cnn] average: bool = "on", "average" "on|off",
+        "Save an average of the weights' recent values";
+    expert [Crf Linear Cnn] average_power: f64 = "4", "average-power" "X", in 0.0..=1e3, "a number from 0 to 1000",
+        "A weight's nth value counts in the average as n to this power";
+    expert [Crf] span_states: Option<bool> = "auto", "span-states" "auto|on|off",
+        "Learn the start, middle and end of a span apart; `auto` is on but for CRFsuite data";
+    expert [Crf Linear] normalize: bool = "on", "normalize" "on|off",
+        "Bring text to Unicode's composed form, NFC";
+    common [Cnn] net: Option<String> = "auto", "net" "SPEC",
+        "`auto`, `small`, `paper`, or layers such as \"conv 16 5x5, relu, pool 2, dense 64, relu\"";
+    common [Cnn] net_loss: NetLoss = "cross-entropy", "loss" "cross-entropy|squared",
+        "The loss; `squared` has targets of 1 and -1";
+    expert [Cnn] smoothing: f64 = "0.1", "smoothing" "X", in 0.0..=0.9, "a number from 0 to 0.9",
+        "Share of the cross-entropy's target that is spread over all classes";
+    expert [Cnn] centre: bool = "on", "centre" "on|off",
+        "Keep the sum of a unit's weights near zero where its inputs come from a ReLU";
+    expert [Cnn] layer_trick: bool = "off", "layer-trick" "on|off",
+        "Start lower layers with larger steps; on in the paper preset";
+    expert [Cnn] restart_after: u32 = "0", "restart-after" "N", in 0..=1_000_000, "a whole number up to 1000000",
+        "Hold the first N images and make several passes of SGD over them, then go on with the rest";
+    expert [Cnn] restart_passes: u32 = "10", "restart-passes" "N", in 1..=1000, "a whole number from 1 to 1000",
+        "How many passes --restart-after makes";
+}

@@ -1,0 +1,206 @@
+//! Converts rows given in memory. Column j of a matrix is the feature that an array has at j,
+//! and that LIBSVM data has at the index j + `first_index`.
+
+use hashbrown::HashMap;
+
+use super::block::{Fields, Records, Value, Values};
+use super::cells::{ColumnUse, match_by_name};
+use super::numbers::{self, MAX_VALUE};
+use super::rows::{DIRECT, NamePart, Rows};
+use super::schema::{Role, Schema};
+use super::syntax::{Syntax, put_indexed, put_named};
+use crate::model::error::{Error, Result, counted};
+use crate::model::options::RowFormat;
+use crate::model::params::Feature;
+
+/// Converts rows in memory for one schema.
+pub(crate) struct RowConverter {
+    pub syntax: Syntax,
+    /// A table's columns other than the label's, and the index of each by name.
+    columns: Vec<ColumnUse>,
+    places: HashMap<String, usize>,
+}
+
+impl RowConverter {
+    pub fn new(schema: &Schema, labelled: bool, normalize: bool) -> Self {
+        let mut columns = ColumnUse::all(schema);
+        columns.retain(|column| column.role != Role::Label);
+        let places =
+            columns.iter().zip(0..).map(|(column, at)| (column.name.clone(), at)).collect();
+        Self { syntax: Syntax::new(schema.clone(), labelled, normalize), columns, places }
+    }
+
+    /// Adds at most `limit` rows. One that does not fit the schema holds its error.
+    pub fn convert(&self, records: &Records, limit: usize, rows: &mut Rows) {
+        let columns = self.columns_of(&records.values);
+        for row in 0..records.len().min(limit) {
+            rows.begin(row);
+            let columns = columns.as_ref().map_err(Error::clone);
+            let filled =
+                columns.and_then(|columns| self.fill(columns.as_deref(), records, row, rows));
+            rows.end(filled.err());
+        }
+    }
+
+    /// The use of each column, if the schema is a table's and the values have columns.
+    fn columns_of(&self, values: &Values) -> Result<Option<Vec<ColumnUse>>> {
+        let schema = &self.syntax.schema;
+        let is_needed = |column: &ColumnUse| !matches!(column.role, Role::Weight | Role::Ignored);
+        let count = match values {
+            _ if !schema.is_table() => return Ok(None),
+            Values::Fields(_) => return Ok(None),
+            Values::Sparse { .. } => return Err(schema.mismatch("a sparse matrix")),
+            Values::Table(names, _) if schema.header => {
+                let found = match_by_name(&self.columns, names, is_needed)?;
+                return found.map(Some).ok_or_else(|| schema.mismatch("a table of other columns"));
+            }
+            Values::Table(names, _) => names.len(),
+            Values::Dense { shape, .. } => shape.iter().product(),
+        };
+        let mut columns = self.columns.clone();
+        if count != columns.len() {
+            columns.retain(is_needed);
+        }
+        if count != columns.len() {
+            return Err(schema.mismatch(&format!("data of {}", counted(count, "column"))));
+        }
+        Ok(Some(columns))
+    }
+
+    fn fill(
+        &self,
+        columns: Option<&[ColumnUse]>,
+        records: &Records,
+        row: usize,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        let syntax = &self.syntax;
+        if syntax.labelled {
+            syntax.label(&records.label(row), rows)?;
+        }
+        match (&records.values, columns) {
+            (Values::Table(_, all), Some(columns)) => {
+                for (column, cells) in columns.iter().zip(all) {
+                    column.take(syntax, cells.value(row), rows)?;
+                }
+            }
+            (Values::Table(..), None) => return Err(syntax.schema.mismatch("a table")),
+            (Values::Dense { shape, values }, _) => {
+                let width = shape.iter().product();
+                dense(syntax, columns, &values[row * width..][..width], records.first_index, rows)?
+            }
+            (Values::Sparse { starts, columns, values }, _) => {
+                let own = starts[row]..starts[row + 1];
+                sparse(syntax, &columns[own.clone()], &values[own], records.first_index, rows)?
+            }
+            (Values::Fields(all), _) => self.fields(&all[row], rows)?,
+        }
+        if let Some(weights) = &records.weights {
+            rows.head.weight *= numbers::checked_weight(weights[row], || weights[row].to_string())?;
+        }
+        Ok(())
+    }
+
+    /// A field that is a column of the schema is read as its cell, and a column that the row lacks
+    /// is missing. Any other field is a sparse feature: `name` for a number, and else `name=text`.
+    fn fields(&self, fields: &Fields, rows: &mut Rows) -> Result<()> {
+        let (syntax, schema) = (&self.syntax, &self.syntax.schema);
+        if matches!(schema.format, RowFormat::Array | RowFormat::Libsvm) {
+            return Err(schema.mismatch("a row of named features"));
+        }
+        rows.dense_mut().copy_from_slice(&syntax.absent);
+        let mut cells = vec![Value::Number(f64::NAN); self.columns.len()];
+        for (name, value) in fields.iter() {
+            let name = syntax.composed(name);
+            match (self.places.get(&*name), value) {
+                (Some(&at), _) => cells[at] = value,
+                (None, Value::Number(number)) if number.is_nan() => {}
+                (None, Value::Number(number)) => {
+                    put_named(syntax, &[NamePart::of(name.as_bytes())], number, rows)?
+                }
+                (None, Value::Text(text)) => {
+                    let text = syntax.composed(text);
+                    let parts = [name.as_bytes(), b"=", text.as_bytes()].map(NamePart::of);
+                    put_named(syntax, &parts, 1.0, rows)?;
+                }
+            }
+        }
+        self.columns
+            .iter()
+            .zip(cells)
+            .try_for_each(|(column, cell)| column.take(syntax, cell, rows))
+    }
+}
+
+fn all_fit(values: &[f64]) -> bool {
+    values.iter().fold(true, |all, value| all & (value.abs() <= MAX_VALUE))
+}
+
+fn dense(
+    syntax: &Syntax,
+    columns: Option<&[ColumnUse]>,
+    values: &[f64],
+    first_index: u32,
+    rows: &mut Rows,
+) -> Result<()> {
+    let schema = &syntax.schema;
+    if let Some(columns) = columns {
+        let mut cells = columns.iter().zip(values);
+        return cells
+            .try_for_each(|(column, &value)| column.take(syntax, Value::Number(value), rows));
+    } else if schema.format == RowFormat::Array && values.len() != schema.width() {
+        return Err(schema.mismatch(&format!("an array of {}", counted(values.len(), "column"))));
+    } else if schema.format != RowFormat::Array || !all_fit(values) {
+        return one_by_one(syntax, (0..).zip(values), first_index, rows);
+    }
+    for ((out, value), origin) in rows.dense_mut().iter_mut().zip(values).zip(&schema.origins) {
+        *out = (value - origin) as f32;
+    }
+    Ok(())
+}
+
+fn sparse(
+    syntax: &Syntax,
+    columns: &[u32],
+    values: &[f64],
+    first_index: u32,
+    rows: &mut Rows,
+) -> Result<()> {
+    let usual = |value: &f64| (1e-30..=MAX_VALUE).contains(&value.abs());
+    let plain = syntax.schema.format == RowFormat::Libsvm
+        && syntax.schema.width() == 0
+        && columns.iter().fold(0, |most, &column| most.max(column)) < DIRECT - first_index
+        && values.iter().fold(true, |all, value| all & usual(value));
+    let pairs = columns.iter().copied().zip(values);
+    if !plain {
+        return one_by_one(syntax, pairs, first_index, rows);
+    }
+    let feature = |(column, &value)| Feature { row: column + first_index, value: value as f32 };
+    rows.features.extend(pairs.map(feature));
+    Ok(())
+}
+
+fn one_by_one<'a>(
+    syntax: &Syntax,
+    pairs: impl Iterator<Item = (u32, &'a f64)>,
+    first_index: u32,
+    rows: &mut Rows,
+) -> Result<()> {
+    let schema = &syntax.schema;
+    if !matches!(schema.format, RowFormat::Array | RowFormat::Libsvm) {
+        return Err(schema.mismatch("a matrix"));
+    }
+    rows.dense_mut().copy_from_slice(&syntax.absent);
+    for (column, &value) in pairs {
+        let (at, value) =
+            (column as usize, numbers::checked(value, || format!("{value:?} in column {column}"))?);
+        match schema.origins.get(at) {
+            _ if schema.format == RowFormat::Libsvm => {
+                put_indexed(u64::from(column) + u64::from(first_index), value, syntax, rows)
+            }
+            Some(origin) => rows.dense_mut()[at] = (value - origin) as f32,
+            None => return Err(schema.mismatch(&format!("a matrix with a column {column}"))),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! Examples before they are encoded: rows, sentences and images, and the schemas that a model
+//! stores for reading them.
+
+pub(crate) mod block;
+pub(crate) mod cells;
+pub(crate) mod convert;
+pub(crate) mod examples;
+pub(crate) mod images;
+pub(crate) mod layout;
+pub(crate) mod notation;
+pub(crate) mod numbers;
+pub(crate) mod rows;
+pub(crate) mod schema;
+pub(crate) mod sentence;
+pub(crate) mod shape;
+pub(crate) mod syntax;
+pub(crate) mod tokens;

@@ -1,0 +1,172 @@
+//! The rows of a chunk, as a parser writes them and a model reads them.
+
+use std::ops::Range;
+
+use hashbrown::HashMap;
+
+use crate::model::error::Error;
+use crate::model::key::Key;
+use crate::model::params::Feature;
+
+/// A feature numbered below this keeps its number. Any other is the chunk's name `row − DIRECT`.
+pub(crate) const DIRECT: u32 = 1 << 22;
+
+/// Text, with its hash.
+#[derive(Clone, Copy)]
+pub(crate) struct NamePart<'a>(pub &'a [u8], pub Key);
+
+impl<'a> NamePart<'a> {
+    #[inline]
+    pub fn of(text: &'a [u8]) -> Self {
+        Self(text, Key::of(text))
+    }
+}
+
+/// The hash of parts written one after another.
+#[inline]
+pub(crate) fn joined_hash(parts: &[NamePart]) -> u64 {
+    parts.iter().fold(0, |hash, part| part.1.after(hash))
+}
+
+/// Where one row lies in the lists of [`Rows`].
+#[derive(Default)]
+pub(crate) struct RowSpan {
+    /// Where its record starts in the chunk's text, or its number in the chunk of an array.
+    pub at: usize,
+    pub label: Range<usize>,
+    pub tag: Range<usize>,
+    pub weight: f32,
+    pub features: Range<usize>,
+    /// The error of a malformed row, whose other fields are then meaningless.
+    pub error: Option<Error>,
+}
+
+pub(crate) struct Row<'a> {
+    /// The label; empty if the data has none.
+    pub label: &'a str,
+    pub tag: &'a str,
+    pub weight: f32,
+    /// The sparse features, with no duplicates and no zero values.
+    pub sparse: &'a [Feature],
+    /// The dense values, minus the schema's origins. A missing value is NaN.
+    pub dense: &'a [f32],
+}
+
+#[derive(Default)]
+pub(crate) struct Rows {
+    pub(crate) heads: Vec<RowSpan>,
+    /// The row being written.
+    pub(crate) head: RowSpan,
+    /// The sparse features of all rows.
+    pub features: Vec<Feature>,
+    pub(crate) dense: Vec<f32>,
+    width: usize,
+    /// The labels and tags.
+    words: String,
+    /// One hash and name for each named feature.
+    pub hashes: Vec<u64>,
+    names: Vec<u8>,
+    name_ends: Vec<usize>,
+    /// For formats in which a name may repeat: each name's index in `features`, for this row.
+    places: HashMap<u64, usize>,
+}
+
+impl Rows {
+    pub fn len(&self) -> usize {
+        self.heads.len()
+    }
+
+    #[inline]
+    pub fn row(&self, index: usize) -> Row<'_> {
+        let head = &self.heads[index];
+        Row {
+            label: &self.words[head.label.clone()],
+            tag: &self.words[head.tag.clone()],
+            weight: head.weight,
+            sparse: &self.features[head.features.clone()],
+            dense: &self.dense[index * self.width..][..self.width],
+        }
+    }
+
+    /// Where a row lies in `features`.
+    #[inline]
+    pub fn sparse_range(&self, index: usize) -> Range<usize> {
+        self.heads[index].features.clone()
+    }
+
+    /// The number of rows before the first malformed one.
+    pub fn leading_good(&self) -> usize {
+        self.heads.iter().take_while(|head| head.error.is_none()).count()
+    }
+
+    pub fn name(&self, named: usize) -> &[u8] {
+        &self.names[if named == 0 { 0 } else { self.name_ends[named - 1] }..self.name_ends[named]]
+    }
+
+    /// Removes all rows, and sets the number of dense values in a row to `width`.
+    pub(crate) fn clear(&mut self, width: usize) {
+        self.heads.clear();
+        self.features.clear();
+        self.words.clear();
+        self.hashes.clear();
+        self.names.clear();
+        self.name_ends.clear();
+        self.width = width;
+    }
+
+    /// Starts a row. Its dense values are left as they were.
+    #[inline]
+    pub(crate) fn begin(&mut self, at: usize) {
+        let first = self.features.len();
+        self.head = RowSpan { at, weight: 1.0, features: first..first, ..RowSpan::default() };
+        self.dense.resize(self.dense.len().max((self.len() + 1) * self.width), 0.0);
+        self.places.clear();
+    }
+
+    #[inline]
+    pub(crate) fn end(&mut self, error: Option<Error>) {
+        let mut head = std::mem::take(&mut self.head);
+        if error.is_some() {
+            self.features.truncate(head.features.start);
+        }
+        if !self.places.is_empty() {
+            // The values of a repeated feature may have summed to zero.
+            let cancelled = self.features.extract_if(head.features.start.., |f| f.value == 0.0);
+            cancelled.for_each(drop);
+        }
+        (head.features.end, head.error) = (self.features.len(), error);
+        self.heads.push(head);
+    }
+
+    /// The dense values of the row being written.
+    #[inline]
+    pub(crate) fn dense_mut(&mut self) -> &mut [f32] {
+        let start = self.len() * self.width;
+        &mut self.dense[start..start + self.width]
+    }
+
+    #[inline]
+    pub(crate) fn word(&mut self, text: &str) -> Range<usize> {
+        self.words.push_str(text);
+        self.words.len() - text.len()..self.words.len()
+    }
+
+    /// Adds a feature that the row does not have yet.
+    #[inline]
+    pub(crate) fn push_named(&mut self, parts: &[NamePart], value: f32) {
+        self.features.push(Feature { row: DIRECT + self.hashes.len() as u32, value });
+        self.hashes.push(joined_hash(parts));
+        parts.iter().for_each(|part| self.names.extend_from_slice(part.0));
+        self.name_ends.push(self.names.len());
+    }
+
+    /// Adds to the value of a feature that the row may have already.
+    #[inline]
+    pub(crate) fn add_named(&mut self, parts: &[NamePart], value: f32) {
+        let new = self.features.len();
+        match *self.places.entry(joined_hash(parts)).or_insert(new) {
+            place if place == new => self.push_named(parts, value),
+            place => self.features[place].value += value,
+        }
+    }
+}

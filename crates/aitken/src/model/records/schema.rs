@@ -1,0 +1,142 @@
+//! How the records of some data become features. A model stores it, and reads later data alike.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::error::{Error, counted};
+use crate::model::options::RowFormat;
+
+/// The role of a column of a table.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Role {
+    Label,
+    Weight,
+    Ignored,
+    Number,
+    Category,
+    /// Numbers and categories side by side.
+    Mixed,
+    Text,
+}
+
+impl Role {
+    pub(crate) fn is_dense(self) -> bool {
+        matches!(self, Self::Number | Self::Mixed)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Column {
+    /// The name from the header, or else the column's number.
+    pub name: String,
+    pub role: Role,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Schema {
+    pub format: RowFormat,
+    /// A table's columns, whether their names come from a header, and their delimiter.
+    pub columns: Vec<Column>,
+    pub header: bool,
+    pub delimiter: u8,
+    /// Whether the data had decimal commas, if detected and not implied by the delimiter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decimal_commas: Option<bool>,
+    /// Pairs of first letters of Vowpal Wabbit's namespaces.
+    pub crosses: Vec<[char; 2]>,
+    /// The names of the features that take the dense path; none for an array.
+    pub dense: Vec<String>,
+    /// For each dense feature, an offset that is subtracted in `f64` before rounding to `f32`.
+    pub origins: Vec<f64>,
+    /// Whether a label must be a number.
+    pub numeric_labels: bool,
+}
+
+impl Schema {
+    pub fn new(format: RowFormat) -> Self {
+        Self {
+            format,
+            columns: Vec::new(),
+            header: false,
+            delimiter: b',',
+            decimal_commas: None,
+            crosses: Vec::new(),
+            dense: Vec::new(),
+            origins: Vec::new(),
+            numeric_labels: false,
+        }
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.format, RowFormat::Csv | RowFormat::Tsv)
+    }
+
+    /// The number of dense features.
+    pub fn width(&self) -> usize {
+        self.origins.len()
+    }
+
+    pub fn dense_name(&self, index: usize) -> String {
+        self.dense.get(index).cloned().unwrap_or_else(|| (index + 1).to_string())
+    }
+
+    fn count(&self, of: impl Fn(Role) -> bool) -> usize {
+        self.columns.iter().filter(|column| of(column.role)).count()
+    }
+
+    /// Whether rows are like documents, whose length should not affect their prediction.
+    pub fn has_documents(&self) -> bool {
+        match self.is_table() {
+            true => self.count(|role| role == Role::Text) > 0,
+            false => self.width() == 0,
+        }
+    }
+
+    /// The error for data of another kind.
+    pub(crate) fn mismatch(&self, found: &str) -> Error {
+        Error::data(format!("this is {found}, but the model reads {self}"))
+            .remedy("give data in the form that the model was trained on")
+    }
+
+    /// The names of the columns that hold no labels, if this is a table.
+    pub fn input_columns(&self) -> Option<Vec<String>> {
+        let inputs = self.columns.iter().filter(|column| column.role != Role::Label);
+        self.is_table().then(|| inputs.map(|column| column.name.clone()).collect())
+    }
+
+    /// Whether the fields are consistent. A stored model's schema must be.
+    pub fn is_valid(&self) -> bool {
+        let named = if self.format == RowFormat::Array { 0 } else { self.width() };
+        let table = self.count(Role::is_dense) == named && self.count(|r| r == Role::Label) == 1;
+        self.dense.len() == named
+            && b" ;,\t".contains(&self.delimiter)
+            && self.origins.iter().all(|origin| origin.abs() <= super::numbers::MAX_VALUE)
+            && if self.is_table() { table } else { self.columns.is_empty() }
+    }
+}
+
+impl fmt::Display for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.format {
+            RowFormat::Libsvm => return f.write_str("LIBSVM rows"),
+            RowFormat::Vw => return f.write_str("Vowpal Wabbit text"),
+            RowFormat::Array => {
+                return write!(f, "an array of {}", counted(self.width(), "column"));
+            }
+            RowFormat::Csv | RowFormat::Tsv => {}
+        }
+        write!(f, "a table {} a header", if self.header { "with" } else { "without" })?;
+        let label = self.columns.iter().find(|column| column.role == Role::Label);
+        write!(f, ", labels in column {}; columns:", label.map_or("", |column| &column.name))?;
+        let kinds = [
+            (self.count(Role::is_dense), "of numbers"),
+            (self.count(|role| role == Role::Category), "of categories"),
+            (self.count(|role| role == Role::Text), "of text"),
+            (self.count(|role| role == Role::Ignored), "ignored"),
+        ];
+        let kinds = kinds.iter().filter(|kind| kind.0 > 0).map(|(n, kind)| format!("{n} {kind}"));
+        write!(f, " {}", kinds.collect::<Vec<_>>().join(", "))
+    }
+}

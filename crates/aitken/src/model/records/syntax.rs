@@ -1,0 +1,124 @@
+//! A schema with the tables that make it quick to apply to each row.
+
+use std::borrow::Cow;
+
+use hashbrown::HashMap;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+use super::numbers::{self, MAX_VALUE, shown};
+use super::rows::{DIRECT, NamePart, Rows, joined_hash};
+use super::schema::Schema;
+use crate::model::error::{Error, Result, quoted};
+use crate::model::key::Key;
+use crate::model::options::RowFormat;
+use crate::model::params::Feature;
+
+/// A schema, ready for parsing.
+pub(crate) struct Syntax {
+    pub schema: Schema,
+    /// Whether every row must have its label.
+    pub labelled: bool,
+    pub normalize: bool,
+    /// The place of each dense feature, by the hash of its name, and by its index in LIBSVM.
+    pub dense_names: HashMap<u64, usize>,
+    pub dense_indices: Vec<Option<u32>>,
+    /// The dense values of a row that gives no dense feature.
+    pub absent: Vec<f32>,
+}
+
+impl Syntax {
+    pub fn new(schema: Schema, labelled: bool, normalize: bool) -> Self {
+        let names = || schema.dense.iter().enumerate();
+        let dense_names = names().map(|(at, name)| (Key::of(name.as_bytes()).hash, at)).collect();
+        let mut dense_indices = Vec::new();
+        for (at, name) in names().filter(|_| schema.format == RowFormat::Libsvm) {
+            if let Some(index) = name.parse::<usize>().ok().filter(|&index| index < DIRECT as usize)
+            {
+                dense_indices.resize(dense_indices.len().max(index + 1), None);
+                dense_indices[index] = Some(at as u32);
+            }
+        }
+        let absent = schema.origins.iter().map(|origin| -origin as f32).collect();
+        Self { schema, labelled, normalize, dense_names, dense_indices, absent }
+    }
+
+    /// Text in Unicode's composed form, if the model asks for that.
+    #[inline]
+    pub fn composed<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let is_composed = !self.normalize || text.is_ascii() || is_nfc(text);
+        if is_composed { Cow::Borrowed(text) } else { Cow::Owned(text.nfc().collect()) }
+    }
+
+    /// Checks a row's label, and gives it to the row.
+    #[inline]
+    pub fn label(&self, label: &str, rows: &mut Rows) -> Result<()> {
+        if !self.labelled {
+            return Ok(());
+        }
+        match numbers::exact(label.as_bytes()) {
+            Some(value) if value.abs() <= MAX_VALUE => {}
+            Some(_)
+                if self.schema.numeric_labels || !label.contains(|c: char| c.is_ascii_digit()) =>
+            {
+                return Err(Error::data(format!("the label {} is not finite", quoted(label)))
+                    .remedy("give the row a label, or leave it out"));
+            }
+            None if label.is_empty() => {
+                return Err(Error::data("this row has no label")
+                    .remedy("give every row a label, or leave this one out"));
+            }
+            None if self.schema.numeric_labels => {
+                return Err(Error::data(format!("the label {} is not a number", quoted(label)))
+                    .remedy("give each row one number as its label"));
+            }
+            _ => {}
+        }
+        rows.head.label = rows.word(label);
+        Ok(())
+    }
+}
+
+#[inline(never)]
+fn put_large(index: u64, value: f64, syntax: &Syntax, rows: &mut Rows) {
+    let name = index.to_string();
+    let name = NamePart::of(name.as_bytes());
+    match syntax.dense_names.get(&name.1.hash) {
+        Some(&at) => rows.dense_mut()[at] = (value - syntax.schema.origins[at]) as f32,
+        None if value as f32 != 0.0 => rows.push_named(&[name], value as f32),
+        None => {}
+    }
+}
+
+/// Gives the row a LIBSVM feature that it does not have yet.
+#[inline(always)]
+pub(crate) fn put_indexed(index: u64, value: f64, syntax: &Syntax, rows: &mut Rows) {
+    if index >= u64::from(DIRECT) {
+        put_large(index, value, syntax, rows);
+    } else if let Some(&Some(at)) = syntax.dense_indices.get(index as usize) {
+        rows.dense_mut()[at as usize] = (value - syntax.schema.origins[at as usize]) as f32;
+    } else if value as f32 != 0.0 {
+        rows.features.push(Feature { row: index as u32, value: value as f32 });
+    }
+}
+
+/// Adds to the value of a named feature, which the row may have already.
+#[inline]
+pub(crate) fn put_named(
+    syntax: &Syntax,
+    name: &[NamePart],
+    value: f64,
+    rows: &mut Rows,
+) -> Result<()> {
+    let whole = || shown(&name.iter().flat_map(|part| part.0).copied().collect::<Vec<_>>());
+    let value = numbers::checked(value, || format!("the value of {}", whole()))?;
+    match syntax.dense_names.get(&joined_hash(name)) {
+        Some(&at) => {
+            // The dense value may still hold the negated origin, which is exact in 32 bits.
+            let dense = &mut rows.dense_mut()[at];
+            *dense = (f64::from(*dense) + value) as f32;
+        }
+        None if value as f32 != 0.0 => rows.add_named(name, value as f32),
+        None => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! The one path of prediction. The command, Python and the typed API all score through a [`View`].
+
+use super::any::{Model, ModelRef};
+use super::classes::argmax;
+use super::cnn::loss::softmax;
+use super::cnn::scorer::ImageScorer;
+use super::converter::Converter;
+use super::crf::decoder::{Decoded, Decoder, LabelId, Wanted};
+use super::error::{Error, Result};
+use super::linear::scorer::RowScorer;
+use super::live::LiveWeights;
+use super::options::Format;
+use super::records::block::Block;
+use super::records::examples::Examples;
+use super::records::sentence::Sentence;
+use super::records::tokens::Tokens;
+
+/// A model that can be asked for predictions: a loaded one, or one in training.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub(crate) model: ModelRef<'a>,
+    /// Present for a model in training, whose own tables are empty.
+    pub(crate) live: Option<&'a dyn LiveWeights>,
+}
+
+/// The memory that one thread reuses to score examples. It serves only one model.
+#[derive(Default)]
+pub(crate) struct Scorer {
+    rows: RowScorer,
+    images: ImageScorer,
+    decoder: Option<Decoder>,
+}
+
+/// The memory that one thread reuses to convert and then score examples in memory.
+#[derive(Default)]
+pub struct Scratch {
+    pub(crate) converter: Converter,
+    pub(crate) scorer: Scorer,
+    pub(crate) probabilities: Vec<f32>,
+    pub(crate) sentence: Sentence,
+}
+
+/// The output wanted from a classifier for each example. A regressor always gives its value.
+#[derive(Clone, Copy, PartialEq)]
+pub enum AnswerKind {
+    /// The number of the best class.
+    Best,
+    /// The score of each class.
+    Scores,
+    /// The probability of each class.
+    Probabilities,
+}
+
+/// An error, with the number of the example in its batch.
+pub(crate) type Failure = (usize, Error);
+
+impl Model {
+    pub(crate) fn view(&self) -> View<'_> {
+        View { model: self.borrowed(), live: None }
+    }
+}
+
+impl<'a> View<'a> {
+    /// The labels that the model can predict.
+    pub fn labels(self) -> &'a [String] {
+        self.model.labels()
+    }
+
+    /// Whether the model is a CRF whose tokens are words in columns, and not attributes.
+    pub fn reads_words(self) -> bool {
+        matches!(self.model, ModelRef::Crf(crf) if crf.layout.format != Format::Crfsuite)
+    }
+
+    /// Calls `keep` with the index and the scores of each row or image, up to the first bad one.
+    pub(crate) fn score(
+        self,
+        examples: Examples,
+        scorer: &mut Scorer,
+        keep: &mut dyn FnMut(usize, &mut [f32]),
+    ) -> std::result::Result<(), Failure> {
+        match (self.model, examples) {
+            (ModelRef::Linear(linear), Examples::Rows(rows)) => {
+                scorer.rows.score(linear, self.live, rows, keep);
+                let bad = (0..rows.len()).find_map(|at| Some((at, examples.error(at)?.clone())));
+                bad.map_or(Ok(()), Err)
+            }
+            (ModelRef::Cnn(net), Examples::Images(images)) => {
+                scorer.images.score(net, images, keep)
+            }
+            _ => Err((0, Error::usage("a CRF gives labels, and no scores"))),
+        }
+    }
+
+    /// Overwrites `out` with the probability of each class, and may overwrite their scores.
+    pub(crate) fn probabilities(self, scores: &mut [f32], out: &mut Vec<f32>) {
+        match self.model {
+            ModelRef::Linear(linear) => linear.probabilities(scores, out),
+            ModelRef::Cnn(net) => {
+                out.resize(scores.len(), 0.0);
+                softmax(scores, net.calibration.inverse_temperature, out);
+            }
+            ModelRef::Crf(_) => out.clear(),
+        }
+    }
+
+    /// Labels a sentence with a CRF. `given` holds any known labels, and may be empty.
+    pub(crate) fn decode(
+        self,
+        sentence: &Sentence,
+        (given, wanted): (&[Option<LabelId>], Wanted),
+        scorer: &mut Scorer,
+        out: &mut Decoded,
+    ) {
+        if let ModelRef::Crf(crf) = self.model {
+            let decoder = scorer.decoder.get_or_insert_with(|| Decoder::new(crf));
+            decoder.decode((crf, self.live), sentence, given, wanted, out);
+        }
+    }
+
+    /// Labels a sentence in memory. `given` holds the places in [`Self::labels`] of any labels that
+    /// are known, and may be empty.
+    pub fn label(
+        self,
+        tokens: &Tokens,
+        (given, wanted): (&[Option<u16>], Wanted),
+        scratch: &mut Scratch,
+        out: &mut Decoded,
+    ) -> Result<()> {
+        let ModelRef::Crf(crf) = self.model else {
+            return Err(Error::usage("only a CRF reads sequences"));
+        };
+        tokens.arrange(&crf.layout, crf.settings.normalize, &mut scratch.sentence)?;
+        self.decode(&scratch.sentence, (given, wanted), &mut scratch.scorer, out);
+        Ok(())
+    }
+
+    /// Appends the answers for some rows or images in memory to `out`, one after another.
+    pub fn answers(
+        self,
+        block: &Block,
+        kind: AnswerKind,
+        scratch: &mut Scratch,
+        out: &mut Vec<f64>,
+    ) -> Result<()> {
+        let Scratch { converter, scorer, probabilities, .. } = scratch;
+        let examples = converter.convert(self.model, block, false)?;
+        let mut keep = |_, scores: &mut [f32]| self.push_answer(scores, kind, probabilities, out);
+        self.score(examples, scorer, &mut keep).map_err(|(at, error)| block.locate(error, at))
+    }
+
+    /// Appends the answer for one example to `out`. `spare` is overwritten.
+    pub(crate) fn push_answer(
+        self,
+        scores: &mut [f32],
+        kind: AnswerKind,
+        spare: &mut Vec<f32>,
+        out: &mut Vec<f64>,
+    ) {
+        match (self.model.origin(), kind) {
+            (Some(origin), _) => out.push(origin + f64::from(scores[0])),
+            (None, AnswerKind::Best) => out.push(argmax(scores) as f64),
+            (None, AnswerKind::Scores) => out.extend(scores.iter().copied().map(f64::from)),
+            (None, AnswerKind::Probabilities) => {
+                self.probabilities(scores, spare);
+                out.extend(spare.iter().copied().map(f64::from));
+            }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Opens training data with the reader for its kind of model.
+
+use crate::io::head::Head;
+use crate::io::images::chunk::ImageChunk;
+use crate::io::images::reader::{ImageReader, check_images};
+use crate::io::input::{Input, check_inputs};
+use crate::io::parcel::{Parcel, Reader};
+use crate::io::rows::reader::RowReader;
+use crate::io::sentences::file::Gold;
+use crate::io::sentences::reader::SentenceReader;
+use crate::learn::encoder::SourceFacts;
+use crate::learn::engine::Engine;
+use crate::learn::report::{Event, Observer};
+use crate::learn::setup::{Sample, Setup};
+use crate::model::any::ModelRef;
+use crate::model::error::{Error, Result};
+use crate::model::kind::Kind;
+
+/// Chunks of a linear model's test data checked up front. Checking all could rival training time.
+const CHECKED_TEST_CHUNKS: usize = 16;
+
+pub(crate) enum AnyReader {
+    Rows(RowReader),
+    Sentences(SentenceReader),
+    Images(Box<ImageReader>),
+}
+
+/// Inputs that are ready to be read.
+pub(crate) struct Source {
+    pub reader: AnyReader,
+    pub inputs: Vec<Input>,
+}
+
+/// Checks the inputs before training, for errors such as a missing file.
+pub(crate) fn check_paths<'a>(
+    kind: Kind,
+    inputs: impl IntoIterator<Item = &'a Input>,
+) -> Result<()> {
+    match kind {
+        Kind::Cnn => check_images(inputs),
+        Kind::Crf | Kind::Linear => check_inputs(inputs),
+    }
+}
+
+impl Source {
+    /// Opens further data for an engine.
+    pub fn open(engine: &mut dyn Engine, inputs: &[Input]) -> Result<Self> {
+        let (seed, mut facts) = (engine.model().settings().shuffle_seed(), SourceFacts::default());
+        let reader = match engine.model() {
+            ModelRef::Linear(linear) => {
+                AnyReader::Rows(RowReader::for_model(linear, inputs, true, seed))
+            }
+            ModelRef::Crf(crf) => {
+                AnyReader::Sentences(SentenceReader::for_model(crf, inputs, Gold::Required, seed))
+            }
+            ModelRef::Cnn(net) => {
+                let reader;
+                (reader, facts) =
+                    ImageReader::for_training(inputs, Some(net.plan.input), &net.settings)?;
+                AnyReader::Images(Box::new(reader))
+            }
+        };
+        engine.begin_source(facts).map_err(|error| error.in_file(&inputs[0]))?;
+        Ok(Self { reader, inputs: inputs.to_vec() })
+    }
+
+    /// Makes the engine of a new model from the head of its data, and opens the inputs for it.
+    pub fn start(
+        setup: &Setup,
+        head: &Head,
+        inputs: &[Input],
+        observe: Observer,
+    ) -> Result<(Box<dyn Engine>, Self)> {
+        let settings = setup.settings(None)?;
+        let text = || head.sample(&settings).ok_or_else(Error::interrupted);
+        let sample = match setup.kind {
+            Kind::Linear => {
+                let mut warnings = Vec::new();
+                let sample = RowReader::sample(&text()?, &settings, &mut warnings)?;
+                warnings.into_iter().map(Event::Warning).for_each(observe);
+                Sample::Rows(sample)
+            }
+            Kind::Crf => Sample::Sentences(SentenceReader::sample(&text()?, &settings)?),
+            Kind::Cnn => {
+                let (reader, sample) = ImageReader::sample(inputs, &settings)?;
+                let source =
+                    Self { reader: AnyReader::Images(Box::new(reader)), inputs: inputs.to_vec() };
+                return Ok((setup.start(Sample::Images(sample))?, source));
+            }
+        };
+        let mut engine = setup.start(sample)?;
+        let source = Self::open(&mut *engine, inputs)?;
+        Ok((engine, source))
+    }
+}
+
+/// Checks labelled test data for the errors that are quick to find.
+pub(crate) fn check_test(model: ModelRef, input: &Input) -> Result<()> {
+    let inputs = std::slice::from_ref(input);
+    match model {
+        ModelRef::Linear(linear) => {
+            count_examples(RowReader::for_model(linear, inputs, true, None), CHECKED_TEST_CHUNKS)
+                .map(drop)
+        }
+        ModelRef::Crf(crf) => {
+            count_examples(SentenceReader::for_model(crf, inputs, Gold::Required, None), usize::MAX)
+                .map(drop)
+        }
+        ModelRef::Cnn(net) => {
+            // Decoding the pixels would be slow.
+            let mut reader = ImageReader::new(inputs, Some(net.plan.input), true, None)?;
+            let mut chunk = ImageChunk::default();
+            while reader.read(&mut chunk)? {}
+            Ok(())
+        }
+    }
+}
+
+/// Counts the examples in up to `most_parcels` parcels, and fails on the first bad one.
+pub(crate) fn count_examples<R: Reader>(mut reader: R, most_parcels: usize) -> Result<usize> {
+    let (mut parcel, mut parcels, mut count) = (R::Parcel::default(), 0..most_parcels, 0);
+    while parcels.next().is_some() && reader.read(&mut parcel)? {
+        parcel.parse();
+        let examples = parcel.examples();
+        if let Some((index, error)) =
+            (0..examples.len()).find_map(|at| Some((at, examples.error(at)?)))
+        {
+            return Err(parcel.locate(error.clone(), index));
+        }
+        count += examples.len();
+    }
+    Ok(count)
+}
