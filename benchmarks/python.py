@@ -9,6 +9,9 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+import river.compose
+import river.linear_model
+import river.preprocessing
 import sklearn_crfsuite
 from seqeval.metrics import f1_score
 from sklearn.datasets import load_svmlight_files
@@ -87,3 +90,57 @@ def linear(_: Aitken, data: Path) -> Table:
         yield [f"news20, `fit` on {form}", "Seconds", "Speed", "Accuracy"]
         yield from compare(peers, LinearClassifier, X, y, accuracy)
         yield from [[]] if form == "counts" else []
+
+
+def dict_stream(rows: int, values: int) -> list[tuple[dict[str, Any], bool]]:
+    """Synthetic rows of one number and five categories, with labels from a logistic model."""
+    random = np.random.default_rng(0)
+    amounts, codes = random.normal(size=rows), random.integers(0, values, (rows, 5))
+    scores = 2 * amounts + random.normal(size=(values, 5))[codes, range(5)].sum(axis=1)
+    labels = scores + random.logistic(size=rows) > 0
+    return [
+        ({"amount": amount, **{f"c{at}": f"v{code}" for at, code in enumerate(own)}}, label)
+        for amount, own, label in zip(
+            amounts.tolist(), codes.tolist(), labels.tolist(), strict=True
+        )
+    ]
+
+
+def predict_then_learn(model: Any, rows: list[tuple[dict[str, Any], bool]]) -> tuple[float, float]:
+    """The microseconds that a row takes, and the percentage of right answers."""
+    right, start = 0, time.perf_counter()
+    for x, y in rows:
+        right += model.predict_one(x) == y
+        model.learn_one(x, y)
+    return 1e6 * (time.perf_counter() - start) / len(rows), 100 * right / len(rows)
+
+
+def dicts(_: Aitken, __: Path) -> Table:
+    """River's model has no categories. It gets a key for each, made beforehand or by an encoder."""
+    rows = dict_stream(200_000, 100_000)
+    one_hot = [
+        (dict((k, v) if k == "amount" else (f"{k}={v}", 1.0) for k, v in x.items()), y)
+        for x, y in rows
+    ]
+    yield ["Predict, then learn", "µs a row", "Speed", "Second tenth", "Last tenth", "Accuracy"]
+    logistic = river.linear_model.LogisticRegression
+    codes: Any = river.compose.Discard("amount") | river.preprocessing.OneHotEncoder(
+        drop_zeros=True
+    )
+    models: list[tuple[str, Any, Any]] = [
+        ("River, on one-hot rows", logistic(), one_hot),
+        ("River, with its encoder", (river.compose.Select("amount") + codes) | logistic(), rows),
+        ("`aitken.LinearClassifier()`, on one-hot rows", LinearClassifier(), one_hot),
+        ("`aitken.LinearClassifier()`", LinearClassifier(), rows),
+    ]
+    tenth = len(rows) // 10
+    # The models take turns, so that a change in the machine's speed meets them all.
+    turns = [
+        [predict_then_learn(model, stream[at : at + tenth]) for _, model, stream in models]
+        for at in range(0, len(rows), tenth)
+    ]
+    peer = np.mean([turn[0][0] for turn in turns])
+    for at, (name, _model, _stream) in enumerate(models):
+        times, accuracies = np.array([turn[at] for turn in turns]).T
+        whole = [f"{times.mean():.1f}", f"{peer / times.mean():.1f}×"]
+        yield [name, *whole, f"{times[1]:.1f}", f"{times[-1]:.1f}", f"{accuracies.mean():.1f}"]
