@@ -81,8 +81,7 @@ impl<'a> View<'a> {
         match (self.model, examples) {
             (ModelRef::Linear(linear), Examples::Rows(rows)) => {
                 scorer.rows.score(linear, self.live, rows, keep);
-                let bad = (0..rows.len()).find_map(|at| Some((at, examples.error(at)?.clone())));
-                bad.map_or(Ok(()), Err)
+                examples.first_error().map_or(Ok(()), Err)
             }
             (ModelRef::Cnn(net), Examples::Images(images)) => {
                 scorer.images.score(net, images, keep)

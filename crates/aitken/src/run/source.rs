@@ -122,10 +122,8 @@ pub(crate) fn count_examples<R: Reader>(mut reader: R, most_parcels: usize) -> R
     while parcels.next().is_some() && reader.read(&mut parcel)? {
         parcel.parse();
         let examples = parcel.examples();
-        if let Some((index, error)) =
-            (0..examples.len()).find_map(|at| Some((at, examples.error(at)?)))
-        {
-            return Err(parcel.locate(error.clone(), index));
+        if let Some((index, error)) = examples.first_error() {
+            return Err(parcel.locate(error, index));
         }
         count += examples.len();
     }

@@ -38,6 +38,11 @@ impl<'a> Examples<'a> {
         }
     }
 
+    /// The index and the error of the first bad example.
+    pub fn first_error(self) -> Option<(usize, Error)> {
+        (0..self.len()).find_map(|at| Some((at, self.error(at)?.clone())))
+    }
+
     /// The label of a row or an image.
     pub fn label(self, index: usize) -> &'a str {
         match self {
