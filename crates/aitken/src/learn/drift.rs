@@ -24,7 +24,7 @@ const REACH: f64 = 5.0;
 
 /// A change too slow for an alarm would still leave old averages stale, so no row's clock runs
 /// much past this many examples.
-const HORIZON: u64 = 1 << 17;
+pub(crate) const HORIZON: u64 = 1 << 17;
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]

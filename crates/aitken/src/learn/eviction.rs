@@ -7,6 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::objective::Objective;
+use super::report::Event;
 use super::stepper::Stepper;
 use crate::model::error::{Error, Result};
 use crate::model::features::Vocabulary;
@@ -98,6 +99,14 @@ fn choose(ranks: &[u16], cost: impl Fn(usize) -> usize, budget: usize) -> Vec<bo
 /// Gives features the new numbers of their rows.
 pub(crate) fn renumber(features: &mut [Feature], numbers: &[RowId]) {
     features.iter_mut().for_each(|feature| feature.row = numbers[feature.row as usize]);
+}
+
+/// The warning that is given when features are first dropped.
+pub(crate) fn eviction_warning(examples: u64) -> Event {
+    Event::Warning(format!(
+        "after {examples} examples the model fills --max-memory: from now on, the features \
+         that matter least make room for new ones"
+    ))
 }
 
 pub(crate) fn too_small(needed: usize) -> Error {

@@ -7,7 +7,7 @@ use super::cnn::encoder::{ImageEncoder, ImageSample};
 use super::crf::encoder::{SentenceEncoder, SentenceSample};
 use super::encoder::{Mode, SourceFacts};
 use super::engine::Engine;
-use super::linear::encoder::RowEncoder;
+use super::linear;
 use super::linear::sample::RowSample;
 use super::shuffle::shuffled;
 use super::training::Training;
@@ -96,7 +96,7 @@ impl Setup {
     pub fn start(&self, sample: Sample) -> Result<Box<dyn Engine>> {
         let (settings, mode) = (self.settings(None)?, self.mode);
         let engine = match sample {
-            Sample::Rows(sample) => Training::boxed(RowEncoder::start(settings, sample, mode)?),
+            Sample::Rows(sample) => linear::setup::start(settings, sample, (&self.options, mode)),
             Sample::Sentences(sample) => Training::boxed(SentenceEncoder::start(
                 settings,
                 sample,
@@ -117,7 +117,7 @@ impl Setup {
         let (settings, mode) = (self.settings(Some(model.settings()))?, self.mode);
         let engine = match model.0 {
             AnyModel::Linear(linear) => {
-                Training::boxed(RowEncoder::resume(*linear, settings, mode)?)
+                linear::setup::resume(*linear, settings, (&self.options, mode))
             }
             AnyModel::Crf(crf) => Training::boxed(SentenceEncoder::resume(
                 *crf,

@@ -7,7 +7,7 @@ use super::batch::Batch;
 use super::cache::Cache;
 use super::encoder::{Encoded, Encoder, SourceFacts};
 use super::engine::Engine;
-use super::eviction::Evictor;
+use super::eviction::{Evictor, eviction_warning};
 use super::objective::{Example, Objective};
 use super::previews::Previews;
 use super::queue::Queue;
@@ -57,11 +57,7 @@ impl<E: Encoder> Training<E> {
     fn make_room(&mut self, observe: Observer) -> Result<()> {
         let has_dropped = self.encoder.make_room(self.queue.sync(observe)?, &mut self.evictor)?;
         if has_dropped && !std::mem::replace(&mut self.has_evicted, true) {
-            observe(Event::Warning(format!(
-                "after {} examples the model fills --max-memory: from now on, the features \
-                 that matter least make room for new ones",
-                self.examples
-            )));
+            observe(eviction_warning(self.examples));
         }
         Ok(())
     }

@@ -116,6 +116,19 @@ impl<'a> StateStream<'a> {
         self.slice(list);
     }
 
+    /// Like [`Self::slice`], for numbers that must be finite when they are loaded.
+    pub fn finite(&mut self, values: &mut [f64]) {
+        self.slice(values);
+        self.require(!self.is_reading() || values.iter().all(|value| value.is_finite()));
+    }
+
+    /// Saves or loads a list of `length` finite numbers.
+    pub fn finite_list(&mut self, list: &mut Vec<f64>, length: usize) {
+        list.resize(self.count(list.len(), size_of::<f64>()), 0.0);
+        self.finite(list);
+        self.require(list.len() == length);
+    }
+
     /// Saves or loads a list, and calls `keep` to save or load each item.
     pub fn each<T: Default>(&mut self, list: &mut Vec<T>, mut keep: impl FnMut(&mut T, &mut Self)) {
         list.resize_with(self.count(list.len(), 1), T::default);

@@ -5,8 +5,7 @@
 
 use super::class_weights::ClassWeights;
 use super::objective::LinearObjective;
-use super::sample::RowSample;
-use super::warnings::label_warning;
+use super::warnings::{empty_data_error, final_warnings};
 use crate::learn::batch::Batch;
 use crate::learn::cache_record::{CacheRecord, RecordWriter, Unpack};
 use crate::learn::encoder::{Encoded, Encoder, Mode, SourceFacts};
@@ -18,14 +17,12 @@ use crate::learn::shuffle::ShuffleBuffer;
 use crate::learn::stepper::Stepper;
 use crate::model::any::ModelRef;
 use crate::model::classes::{MAX_CLASSES, MAX_UNREPEATED, unrepeated};
-use crate::model::error::{Error, Result, quoted};
+use crate::model::error::{Error, Result};
 use crate::model::file::ModelFile;
 use crate::model::kernels::{Simd, padded, vectorised};
 use crate::model::linear::example::{Example, INTERCEPT, row_width};
 use crate::model::linear::model::Linear;
 use crate::model::linear::scaling::Scaling;
-use crate::model::linear::targets::Targets;
-use crate::model::options::{Loss, Method, Settings, refuse_changes};
 use crate::model::params::{Params, RowId};
 use crate::model::records::examples::Examples;
 use crate::model::records::rows::Rows;
@@ -57,39 +54,7 @@ pub(crate) struct RowEncoder {
 }
 
 impl RowEncoder {
-    /// The encoder of a new model.
-    pub fn start(mut settings: Settings, sample: RowSample, mode: Mode) -> Result<Self> {
-        let usual = match settings.optimizer {
-            _ if sample.is_continuous => Loss::Squared,
-            Method::Psa | Method::Sgd | Method::Adagrad => Loss::SmoothHinge,
-            _ => Loss::Logistic,
-        };
-        let is_regression = settings.loss.get_or_insert(usual).is_regression();
-        // The median would show labels that are yet to come in the first predictions.
-        let centre = if mode.previews { sample.first_label } else { sample.median };
-        let origin = if settings.scaling && settings.intercept { centre } else { 0.0 };
-        let targets = Targets::new(is_regression.then_some(origin));
-        Self::new(Linear::new(settings, sample.schema, targets), mode)
-    }
-
-    pub fn resume(mut model: Linear, mut settings: Settings, mode: Mode) -> Result<Self> {
-        let old = &model.settings;
-        settings.loss = settings.loss.or(old.loss);
-        let task = |settings: &Settings| settings.loss.map(Loss::is_regression);
-        refuse_changes(&[
-            ("--preset", settings.preset != old.preset),
-            ("--loss", task(&settings) != task(old)),
-            ("--scaling", settings.scaling != old.scaling),
-            ("--intercept", settings.intercept != old.intercept),
-            ("--normalize", settings.normalize != old.normalize),
-        ])?;
-        model.schema.refuse_changes(&settings)?;
-        (model.settings, model.one_against_rest) = (settings, false);
-        model.unpack();
-        Self::new(model, mode)
-    }
-
-    fn new(mut model: Linear, mode: Mode) -> Result<Self> {
+    pub fn new(mut model: Linear, mode: Mode) -> Result<Self> {
         let settings = &model.settings;
         let buffer = ShuffleBuffer::of(settings);
         let (is_new, reads_ahead) =
@@ -380,17 +345,13 @@ impl Encoder for RowEncoder {
     fn warnings(&self, stepper: &Stepper<LinearObjective>, is_complete: bool) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.order.warning(&self.model.settings));
         if is_complete {
-            warnings.extend(self.class_weights.unused(&self.model.targets).map(|label| {
-                format!("--class-weight names {}, which is no class of the data", quoted(label))
-            }));
-            warnings.extend(label_warning(&self.model, &stepper.totals));
+            warnings.extend(final_warnings(&self.model, &stepper.totals, &self.class_weights));
         }
         warnings
     }
 
     fn empty_data_error(&self) -> Error {
-        Error::data("there are no good rows to learn from")
-            .remedy("give one example a line, and fix any errors above")
+        empty_data_error()
     }
 }
 

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::newton::{Alignment, merge_summaries};
 use crate::learn::blend::{Blend, adopt};
 use crate::model::error::Result;
 use crate::model::features::Vocabulary;
@@ -30,6 +31,8 @@ enum Place {
 
 struct Shard<'a> {
     model: &'a Linear,
+    /// The merged number of each class.
+    classes: &'a [usize],
     /// For each output, the merged outputs that it goes to, with a factor for each.
     outputs: Vec<Vec<(usize, f64)>>,
     /// This model's row for each merged row, and its place for each merged dense feature.
@@ -40,6 +43,24 @@ struct Shard<'a> {
 impl Shard<'_> {
     fn row(&self, merged: RowId) -> Option<RowId> {
         self.rows.get(merged as usize).copied().filter(|&row| row != NO_ROW)
+    }
+
+    /// How to read the model's summary, if it has one.
+    fn alignment(&self) -> Option<Alignment<'_>> {
+        let (model, summary) = (self.model, self.model.summary.as_deref()?);
+        let (own, merged) = (model.schema.width(), self.places.len());
+        let mut features = vec![0; own + model.names.vocabulary.len()];
+        for (number, &row) in self.rows.iter().enumerate().filter(|pair| *pair.1 != NO_ROW) {
+            features[own + row as usize] = (merged + number) as u32;
+        }
+        for (number, place) in (0..).zip(&self.places) {
+            match *place {
+                Some(Place::Dense(at)) => features[at] = number,
+                Some(Place::Sparse(row)) => features[own + row as usize] = number,
+                None => {}
+            }
+        }
+        Some(Alignment { model, summary, classes: self.classes, features })
     }
 
     /// A feature's updates, and what a value of 1 adds to each output.
@@ -163,9 +184,11 @@ impl Linear {
             };
             let is_sparse = |name: &&[u8]| model.schema.is_table() || !dense.contains_key(*name);
             let name = |row| Some(names.name(row)).filter(is_sparse).map(Into::into);
+            let classes = classes.next()?;
             Some(Shard {
                 model,
-                outputs: output_map(classes.next()?, count, models.has_base),
+                classes,
+                outputs: output_map(classes, count, models.has_base),
                 rows: adopt(&mut vocabulary, (0..names.len() as RowId).map(name)),
                 places: (0..dense.len()).map(place).collect(),
             })
@@ -184,7 +207,13 @@ impl Linear {
         merged.tracked = Tracked::merged(&models.map(|model| Some(&model.tracked)));
         merged.totals = Totals::merged(&models.map(|model| Some(model.totals)));
         merged.one_against_rest = models.members.iter().all(|model| model.one_against_rest);
-        merged.blend(&shards);
+        merged.scaling.unit_rows = models.members[0].scaling.unit_rows;
+        match shards.map(Shard::alignment) {
+            aligned if aligned.members.len() == shards.members.len() => {
+                merge_summaries(&mut merged, &aligned)?
+            }
+            _ => merged.blend(&shards),
+        }
         Ok(merged)
     }
 

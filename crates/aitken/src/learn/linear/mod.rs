@@ -5,9 +5,11 @@ pub(crate) mod curvature;
 pub(crate) mod encoder;
 pub(crate) mod loss;
 pub(crate) mod merge;
+pub(crate) mod newton;
 pub(crate) mod objective;
 pub(crate) mod roles;
 pub(crate) mod sample;
+pub(crate) mod setup;
 #[cfg(test)]
 mod tests;
 pub(crate) mod warnings;

@@ -14,7 +14,7 @@ use crate::model::totals::Totals;
 const TOLERANCE: f32 = 0.003;
 
 /// Huber's δ over the median size of a residual. It is 1.345 deviations of a normal one.
-const DELTA_PER_MEDIAN: f32 = 2.0;
+pub(super) const DELTA_PER_MEDIAN: f32 = 2.0;
 
 impl crate::learn::objective::Example for Example {
     /// With the parsers there are more threads than cores, so each must last through a wait.
@@ -101,13 +101,8 @@ impl LinearObjective {
 
     /// Huber's δ. Unless the user sets it, it tracks the residuals by a small factor per example.
     fn delta(&mut self, residual: f32) -> f32 {
-        let median = &mut self.tracked.residual;
-        *median = match residual.abs() {
-            size if *median == 0.0 => size,
-            size if size > *median => *median * 1.02,
-            _ => (*median / 1.02).max(1e-30),
-        };
-        self.delta.unwrap_or(DELTA_PER_MEDIAN * *median)
+        self.tracked.follow_residual(residual);
+        self.delta.unwrap_or(DELTA_PER_MEDIAN * self.tracked.residual)
     }
 
     #[inline(always)]

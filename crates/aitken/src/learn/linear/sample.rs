@@ -33,6 +33,10 @@ pub(crate) struct RowSample {
     pub is_continuous: bool,
     pub median: f64,
     pub first_label: f64,
+    /// Whether the rows are like a table's, with columns, and not like documents.
+    pub is_tabular: bool,
+    /// Whether the rows are LIBSVM text, whose users expect an SVM.
+    pub is_libsvm_file: bool,
 }
 
 impl RowSample {
@@ -46,8 +50,9 @@ impl RowSample {
         schema.crosses =
             settings.cross.as_deref().map(parse_crosses).transpose()?.unwrap_or_default();
         let mut rows = parse(&schema);
+        let mut is_tabular = !schema.has_documents() || schema.format == RowFormat::Array;
         if matches!(schema.format, RowFormat::Libsvm | RowFormat::Vw) {
-            schema.dense = dense_features(&rows);
+            (schema.dense, is_tabular) = dense_features(&rows);
             schema.origins = vec![0.0; schema.dense.len()];
             rows = parse(&schema);
         }
@@ -65,7 +70,8 @@ impl RowSample {
         schema.numeric_labels = (schema.format == RowFormat::Libsvm && is_numeric)
             || settings.loss.map_or(is_continuous, |loss| loss.is_regression());
         let first_label = numbers.first().copied().unwrap_or_default();
-        Ok(Self { schema, is_continuous, median: median(numbers), first_label })
+        let (median, is_libsvm_file) = (median(numbers), schema.format == RowFormat::Libsvm);
+        Ok(Self { schema, is_continuous, median, first_label, is_tabular, is_libsvm_file })
     }
 
     /// The sample of the first `count` rows in memory. It does not depend on where the blocks end.
@@ -124,6 +130,7 @@ impl RowSample {
                 .for_each(|records| converter.convert(records, count - rows.len(), &mut rows));
             rows
         })?;
+        sample.is_libsvm_file = false;
         // A program that gives words as labels means classes, however they look.
         let has_classes = matches!(first.labels, Some((Cells::Words(..), _)));
         if has_classes && sample.is_continuous && settings.loss.is_none() {
@@ -179,9 +186,20 @@ fn median<T: Copy + PartialOrd + Default>(mut values: Vec<T>) -> T {
     values.get(values.len() / 2).copied().unwrap_or_default()
 }
 
+/// The value that has half of the weight below it. Each value comes with its weight.
+pub(super) fn weighted_median(mut values: Vec<(f64, f64)>) -> f64 {
+    values.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut left = values.iter().map(|pair| pair.1).sum::<f64>() / 2.0;
+    let is_past_half = |pair: &&(f64, f64)| {
+        left -= pair.1;
+        left < 0.0
+    };
+    values.iter().find(is_past_half).map_or(0.0, |pair| pair.0)
+}
+
 /// The features of a sparse format that are really the columns of a table of measurements, and so
-/// should be centred and scaled one by one.
-fn dense_features(rows: &Rows) -> Vec<String> {
+/// should be centred and scaled one by one. Also returns whether all the rows are like a table's.
+fn dense_features(rows: &Rows) -> (Vec<String>, bool) {
     let (mut order, mut sizes) = (Vec::new(), HashMap::<Vec<u8>, Vec<f32>>::new());
     for feature in good_rows(rows).flat_map(|row| row.sparse) {
         let name = match feature.row.checked_sub(DIRECT) {
@@ -209,7 +227,8 @@ fn dense_features(rows: &Rows) -> Vec<String> {
                 && !(1.0 / DISPARITY..=DISPARITY).contains(&ratio())
         });
     }
-    order.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+    let is_tabular = narrow && sizes.len() <= FEW_FEATURES.max(8 * total / count.max(1));
+    (order.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect(), is_tabular)
 }
 
 /// The median of each dense feature in the first rows, which were read with origins of zero.

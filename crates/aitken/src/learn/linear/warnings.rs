@@ -1,12 +1,30 @@
 //! Warnings about labels that are probably not what the user intended.
 
+use super::class_weights::ClassWeights;
 use crate::model::classes::number;
-use crate::model::error::quoted;
+use crate::model::error::{Error, quoted};
 use crate::model::linear::model::Linear;
 use crate::model::records::numbers::is_missing;
 use crate::model::totals::Totals;
 
-pub(crate) fn label_warning(model: &Linear, totals: &Totals) -> Option<String> {
+pub(crate) fn empty_data_error() -> Error {
+    Error::data("there are no good rows to learn from")
+        .remedy("give one example a line, and fix any errors above")
+}
+
+/// The warnings that can be given only once all the data has been read.
+pub(crate) fn final_warnings(
+    model: &Linear,
+    totals: &Totals,
+    weights: &ClassWeights,
+) -> Vec<String> {
+    let unused = weights.unused(&model.targets).map(|label| {
+        format!("--class-weight names {}, which is no class of the data", quoted(label))
+    });
+    unused.into_iter().chain(label_warning(model, totals)).collect()
+}
+
+fn label_warning(model: &Linear, totals: &Totals) -> Option<String> {
     let (classes, rows, schema) = (model.labels().len() as u64, totals.examples, &model.schema);
     let numbers: Option<Vec<f64>> = model.labels().iter().map(|label| number(label)).collect();
     let is_amount = |value: &f64| value.fract() != 0.0 || value.abs() > 10.0 * classes as f64;

@@ -24,9 +24,11 @@ pub(crate) enum Version {
     First = 1,
     /// Adds rows in 32 bits, and compact models.
     Second = 2,
+    /// Adds the linear models of Newton's method.
+    Third = 3,
 }
 
-const VERSION: u32 = Version::Second as u32;
+const VERSION: u32 = Version::Third as u32;
 
 /// The only metadata key. Several keys would be written in no fixed order.
 const KEY: &str = "aitken";
@@ -189,4 +191,9 @@ pub(crate) fn unpack<'a, T: DeserializeOwned, const N: usize>(
         *section = tensors.tensor(name).map_err(|error| malformed(&error))?.data();
     }
     Ok((model, sections))
+}
+
+/// A section that a model may lack. The bytes must have been checked by [`unpack`].
+pub(crate) fn optional_section<'a>(bytes: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    Some(SafeTensors::deserialize(bytes).ok()?.tensor(name).ok()?.data())
 }

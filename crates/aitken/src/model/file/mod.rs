@@ -9,7 +9,9 @@ mod trailer;
 #[cfg(feature = "io")]
 pub(crate) use compact::compress;
 pub(crate) use compact::{expanded, shortened};
-pub(crate) use container::{is_own_model, kind, open, pack, pack_as, settings, unpack};
+pub(crate) use container::{
+    Version, is_own_model, kind, open, optional_section, pack, pack_as, settings, unpack,
+};
 pub use model_file::ModelFile;
 pub(crate) use rows::{PackedRows, Precision, StoredRows, round_as_stored};
 #[cfg(feature = "train")]

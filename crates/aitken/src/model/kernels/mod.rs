@@ -8,6 +8,8 @@
 //!
 //! Each kernel has a scalar twin in `plain`, and tests compare the two.
 
+#[cfg(feature = "train")]
+pub(crate) mod double;
 mod matrix;
 pub(crate) mod net;
 #[cfg(test)]

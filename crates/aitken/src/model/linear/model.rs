@@ -9,10 +9,10 @@ use super::targets::{StoredTargets, Targets};
 use super::tracked::Tracked;
 use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::foreign_kind;
-use crate::model::file::{self, ModelFile, PackedRows, Precision, StoredRows};
+use crate::model::file::{self, ModelFile, PackedRows, Precision, StoredRows, Version};
 use crate::model::kernels::padded;
 use crate::model::kind::Kind;
-use crate::model::options::Settings;
+use crate::model::options::{Method, Settings};
 use crate::model::params::{Params, RowId};
 use crate::model::records::schema::Schema;
 use crate::model::state_stream::MAX_COUNT;
@@ -31,6 +31,7 @@ const MAX_GROWTH: usize = 4;
 const SMALL_BYTES: usize = 16 << 20;
 
 const SECTIONS: [&str; 5] = ["dense", "moments", "names", "rows", "tallies"];
+const SUMMARY: &str = "summary";
 
 /// A linear classifier or regressor, with everything needed to read and scale data.
 pub struct Linear {
@@ -46,6 +47,8 @@ pub struct Linear {
     pub(crate) totals: Totals,
     /// Whether probabilities are LIBLINEAR's: each class's sigmoid, over the sum of all.
     pub(crate) one_against_rest: bool,
+    /// What Newton's method needs to resume or merge the model. Prediction does not read it.
+    pub(crate) summary: Option<Vec<u8>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,13 +65,16 @@ struct Header {
     totals: Totals,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     one_against_rest: bool,
+    /// Whether the sparse features are left as they are, though the dense ones are scaled.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    raw_sparse: bool,
 }
 
 impl Linear {
     /// A model that has learned nothing.
     pub(crate) fn new(settings: Settings, schema: Schema, targets: Targets) -> Self {
         let dense = DenseScaling::new(schema.width(), &settings);
-        let sparse = SparseScaling::new(settings.scaling);
+        let sparse = SparseScaling::new(settings.scaling && settings.optimizer != Method::Newton);
         let mut tables = [Params::new(1), Params::new(padded(schema.width()))];
         tables[SPARSE].intercept = Some(INTERCEPT);
         Self {
@@ -78,6 +84,7 @@ impl Linear {
             totals: Totals::default(),
             one_against_rest: false,
             stored: None,
+            summary: None,
             settings,
             schema,
             targets,
@@ -114,10 +121,10 @@ impl Linear {
             (vocabulary, sparse, None)
         };
         sparse.intercept = Some(INTERCEPT);
-        let scales =
-            SparseScaling::from_bytes(tallies, header.rows, header.tallies, settings.scaling)
-                .zip(DenseScaling::from_bytes(moments, width, &settings))
-                .filter(|_| header.rows > 0 && vocabulary.name(INTERCEPT) == INTERCEPT_NAME);
+        let scales_sparse = settings.scaling && !header.raw_sparse;
+        let scales = SparseScaling::from_bytes(tallies, header.rows, header.tallies, scales_sparse)
+            .zip(DenseScaling::from_bytes(moments, width, &settings))
+            .filter(|_| header.rows > 0 && vocabulary.name(INTERCEPT) == INTERCEPT_NAME);
         let dense =
             unpack_dense(dense, &dense_updates, width).filter(|_| dense_updates.len() == outputs);
         let (scales, dense) =
@@ -135,6 +142,7 @@ impl Linear {
             tracked,
             totals,
             one_against_rest: header.one_against_rest,
+            summary: file::optional_section(bytes, SUMMARY).map(Vec::from),
         })
     }
 
@@ -150,7 +158,7 @@ impl Linear {
     }
 
     pub(crate) fn to_file(&self) -> Result<ModelFile> {
-        if self.settings.optimizer.is_batch() {
+        if self.settings.optimizer.is_batch() || self.settings.optimizer == Method::Newton {
             return self.pack(Precision::Full, 0.0);
         }
         self.pack(Precision::Usual, self.prune_share())
@@ -181,6 +189,12 @@ impl Linear {
         }
     }
 
+    /// Frees the weights and the summary, for a learner that has its own copy of them.
+    pub(crate) fn drop_weights(&mut self) {
+        self.tables = [Params::new(1), Params::new(self.tables[DENSE].width())];
+        (self.stored, self.summary) = (None, None);
+    }
+
     /// Small weights are pruned only for documents, since other values may be of any size.
     pub(crate) fn to_compact(&self) -> Result<ModelFile> {
         let share = if self.scaling.unit_rows { COMPACT_SHARE } else { 0.0 };
@@ -192,7 +206,8 @@ impl Linear {
         let (sparse, dense) = (self.sparse_table(), &self.tables[DENSE]);
         let floor = share * sparse.typical_weight();
         let round = if precision == Precision::Compact { file::shortened } else { |value| value };
-        let keep = |row| self.keeps_empty_row(row);
+        let summary = self.summary.as_ref().filter(|_| precision != Precision::Compact);
+        let keep = |row| summary.is_some() || self.keeps_empty_row(row);
         let outputs = 0..outputs(self.labels().len()) as RowId;
         let weights = || outputs.clone().flat_map(|row| &dense.row(row)[..self.schema.width()]);
         let (packed, kept) =
@@ -210,6 +225,7 @@ impl Linear {
             tracked: self.tracked.clone(),
             totals: self.totals,
             one_against_rest: self.one_against_rest,
+            raw_sparse: self.settings.scaling && !self.scaling.sparse.enabled,
         };
         let sections = [
             weights().flat_map(|&weight| round(weight).to_le_bytes()).collect(),
@@ -218,10 +234,13 @@ impl Linear {
             packed.rows,
             self.scaling.sparse.to_bytes(&kept, round),
         ];
-        let sections: Vec<_> =
+        let mut sections: Vec<_> =
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
+        sections.extend(summary.map(|bytes| (SUMMARY, &bytes[..])));
+        let is_new = header.raw_sparse || self.settings.optimizer == Method::Newton;
+        let version = if is_new { Version::Third } else { precision.version() };
         Ok(ModelFile::new(
-            file::pack_as(precision.version(), Kind::Linear, &header, &sections),
+            file::pack_as(version, Kind::Linear, &header, &sections),
             self.weights(kept.len()),
         ))
     }

@@ -5,6 +5,7 @@ use super::model::Linear;
 use crate::model::file::round_as_stored;
 use crate::model::kernels::{Simd, padded, vectorised};
 use crate::model::live::{Excerpt, LiveWeights};
+use crate::model::options::Method;
 use crate::model::params::{Feature, NO_ROW, RowId};
 use crate::model::records::rows::Rows;
 
@@ -98,7 +99,8 @@ impl RowScorer {
         let mut copy = |row| {
             let (number, weights) = self.sparse.push();
             live.copy_row(SPARSE, row, weights);
-            (number, round_as_stored(weights, floor) || model.keeps_empty_row(row))
+            let is_whole = model.settings.optimizer == Method::Newton;
+            (number, is_whole || round_as_stored(weights, floor) || model.keeps_empty_row(row))
         };
         // The intercept is the first row of the copy too.
         copy(INTERCEPT);

@@ -35,6 +35,17 @@ impl Tracked {
         }
     }
 
+    /// Moves the running median toward one residual's size, by a small factor.
+    #[inline]
+    pub fn follow_residual(&mut self, residual: f32) {
+        let median = &mut self.residual;
+        *median = match residual.abs() {
+            size if *median == 0.0 => size,
+            size if size > *median => *median * 1.02,
+            _ => (*median / 1.02).max(1e-30),
+        };
+    }
+
     pub fn is_valid(&self) -> bool {
         let mut sums = self.norms.iter().chain(&self.sizes).chain([&self.factors, &self.slopes]);
         self.calibration.is_valid() && self.residual >= 0.0 && sums.all(|&sum| sum >= 0.0)

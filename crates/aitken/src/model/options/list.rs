@@ -10,7 +10,7 @@ use crate::model::kind::Kind;
 
 choices! {
     Method {
-        Psa = "psa", Sgd = "sgd", Adagrad = "adagrad", Smd = "smd", SecondOrder = "2sgd",
+        Psa = "psa", Newton = "newton", Sgd = "sgd", Adagrad = "adagrad", Smd = "smd", SecondOrder = "2sgd",
         Tonga = "tonga", Gd = "gd", Lbfgs = "lbfgs"
     }
     Gamma { Own = "own", Mean = "mean" }
@@ -28,9 +28,9 @@ choices! {
 
 options! {
     common [Linear] loss: Option<Loss> = "auto", "loss" "auto|smooth-hinge|hinge|squared-hinge|logistic|squared|huber",
-        "The last two are for regression. `auto` is smooth-hinge, or squared if the labels are fractions";
-    common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|sgd|adagrad|smd|2sgd|tonga|gd|lbfgs",
-        "How to step. The last two take the gradient of all the data, until they converge";
+        "The last two are for regression. `auto` is squared if the labels are fractions, logistic for a table, and else smooth-hinge";
+    common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|newton|sgd|adagrad|smd|2sgd|tonga|gd|lbfgs",
+        "How to step; a linear model of a table takes newton. The last two take the gradient of all the data, until they converge";
     common [Crf Linear Cnn] preset: Preset = "default", "preset" "default|paper",
         "`paper` is the published algorithm and settings, in file order, with none of our additions";
     common [Crf Linear Cnn] passes: Option<u32> = "1", "passes" "N|auto", in Some(1)..=Some(1_000_000), "a whole number from 1 to 1000000, or auto",

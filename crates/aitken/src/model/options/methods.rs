@@ -34,7 +34,7 @@ impl Method {
     fn misfit(self, kind: Kind) -> Option<&'static str> {
         match (self, kind) {
             (Self::Smd, Kind::Cnn) => Some("it needs Hessian-vector products, and a net has none"),
-            (Self::SecondOrder, Kind::Crf | Kind::Cnn) => {
+            (Self::SecondOrder | Self::Newton, Kind::Crf | Kind::Cnn) => {
                 Some("it keeps a number for each pair of weights, so it suits narrow linear models")
             }
             (Self::Tonga, Kind::Crf | Kind::Linear) => {
@@ -70,6 +70,19 @@ impl Settings {
             _ => return Ok(()),
         };
         Err(Error::usage(format!("{flag} cannot go with {other}")).remedy("leave one of them out"))
+    }
+
+    /// Refuses the options that Newton's method cannot take.
+    pub fn check_newton(&self) -> Result<()> {
+        let cause = match self.loss {
+            Some(loss @ (Loss::Hinge | Loss::SquaredHinge)) => {
+                format!("take --loss {loss}: it needs a loss whose curvature changes smoothly")
+            }
+            _ if self.is_paper() => "go with --preset paper".into(),
+            _ => return Ok(()),
+        };
+        Err(Error::usage(format!("--optimizer newton cannot {cause}"))
+            .remedy("give --optimizer psa"))
     }
 
     pub(super) fn check_method(&self, kind: Kind) -> Result<()> {

@@ -114,6 +114,23 @@ impl DenseScaling {
         }
     }
 
+    /// Sets a feature's statistics from those of `count` rows, and scales it as given.
+    pub fn fix(
+        &mut self,
+        at: usize,
+        count: f64,
+        [mean, square]: [f64; 2],
+        centre: f64,
+        spread: f64,
+    ) {
+        if self.enabled {
+            let means = [1.0, mean, square, square.sqrt()];
+            self.sums.iter_mut().zip(means).for_each(|(sums, mean)| sums[at] = count * mean);
+            let factor = if spread > 1e-30 { spread.recip() } else { 0.0 };
+            (self.means[at], self.factors[at]) = (centre as f32, factor as f32);
+        }
+    }
+
     fn set_reach(&mut self, at: usize) {
         let known = self.sums[0][at] >= FEW && self.factors[at] > 0.0;
         self.reaches[at] = if known { REACH / self.factors[at] } else { f32::MAX };

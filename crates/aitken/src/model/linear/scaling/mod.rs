@@ -39,11 +39,11 @@ impl Scaling {
     ) -> Self {
         let regression = settings.loss.is_some_and(|loss| loss.is_regression());
         Self {
+            unit_rows: sparse.enabled && !regression && schema.has_documents(),
             sparse,
             dense,
             enabled: settings.scaling,
             intercept: f32::from(settings.intercept),
-            unit_rows: settings.scaling && !regression && schema.has_documents(),
         }
     }
 
@@ -79,7 +79,7 @@ impl Scaling {
     #[inline(always)]
     pub fn complete<S: Simd>(&self, simd: S, dense: &[f32], out: &mut Example) {
         let mut norm = squared_length(&out.sparse);
-        if self.enabled && norm > LARGEST * LARGEST {
+        if self.sparse.enabled && norm > LARGEST * LARGEST {
             out.sparse.iter_mut().for_each(|f| f.value = f.value.clamp(-LARGEST, LARGEST));
             norm = squared_length(&out.sparse);
         }

@@ -64,7 +64,7 @@ pub(crate) struct SparseTotals {
 }
 
 pub(crate) struct SparseScaling {
-    enabled: bool,
+    pub enabled: bool,
     /// A tally for each feature. The last stays zero, and stands for every feature beyond the list.
     tallies: Pages<Tally>,
     pub totals: SparseTotals,

@@ -1,0 +1,118 @@
+//! The rows that are held until they are solved together.
+
+use crate::model::params::Feature;
+use crate::model::state_stream::StateStream;
+
+/// The solver has about this many vectors, each with a value for every weight that a block uses.
+const SOLVER_VECTORS: usize = 28;
+
+/// A row, with its sparse features by their numbers in the summary.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    /// The dense values, with 0 for a missing one, and the intercept's.
+    pub dense: &'a [f32],
+    pub sparse: &'a [Feature],
+    /// The class's number, or the centred label.
+    pub target: f32,
+    pub weight: f32,
+}
+
+#[derive(Default)]
+pub(super) struct Block {
+    /// The number of dense values in a row.
+    width: usize,
+    dense: Vec<f32>,
+    pub sparse: Vec<Feature>,
+    ends: Vec<u32>,
+    pub targets: Vec<f32>,
+    pub weights: Vec<f32>,
+    /// The distinct sparse features, and for each feature whether it is one of them.
+    pub features: Vec<u32>,
+    is_used: Vec<bool>,
+}
+
+impl Block {
+    pub fn new(width: usize) -> Self {
+        Self { width, ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// The memory that the rows take while they are solved.
+    #[inline(always)]
+    pub fn bytes(&self, outputs: usize) -> usize {
+        let rows = self.len() * (4 * self.width + 4 * outputs + 20);
+        rows + 16 * self.sparse.len() + 8 * SOLVER_VECTORS * outputs * self.features.len()
+    }
+
+    /// The mean number of values in a row, counting `sparse` sparse ones in all.
+    pub fn mean_length(&self, sparse: usize) -> f64 {
+        self.width as f64 + sparse as f64 / self.len().max(1) as f64
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, row: Row) {
+        self.dense.extend_from_slice(row.dense);
+        self.sparse.extend_from_slice(row.sparse);
+        self.ends.push(self.sparse.len() as u32);
+        self.targets.push(row.target);
+        self.weights.push(row.weight);
+        row.sparse.iter().for_each(|feature| self.note(feature.row));
+    }
+
+    #[inline(always)]
+    fn note(&mut self, feature: u32) {
+        if self.is_used.len() <= feature as usize {
+            self.is_used.resize(feature as usize + 1, false);
+        }
+        if !std::mem::replace(&mut self.is_used[feature as usize], true) {
+            self.features.push(feature);
+        }
+    }
+
+    #[inline(always)]
+    pub fn dense(&self, row: usize) -> &[f32] {
+        &self.dense[row * self.width..][..self.width]
+    }
+
+    /// Where a row's features lie in `sparse`.
+    #[inline(always)]
+    pub fn span(&self, row: usize) -> std::ops::Range<usize> {
+        row.checked_sub(1).map_or(0, |before| self.ends[before] as usize)..self.ends[row] as usize
+    }
+
+    pub fn clear(&mut self) {
+        self.features.drain(..).for_each(|feature| self.is_used[feature as usize] = false);
+        self.sparse.clear();
+        self.ends.clear();
+        [&mut self.dense, &mut self.targets, &mut self.weights].into_iter().for_each(Vec::clear);
+    }
+
+    pub fn save_or_load(&mut self, features: usize, classes: usize, stream: &mut StateStream) {
+        if stream.is_reading() {
+            self.clear();
+        }
+        stream.list(&mut self.sparse);
+        stream.list(&mut self.ends);
+        for list in [&mut self.dense, &mut self.targets, &mut self.weights] {
+            stream.list(list);
+        }
+        if !stream.is_reading() {
+            return;
+        }
+        let (rows, known) = (self.len(), self.width..features);
+        let is_class = |target: &f32| classes == 0 || (0.0..classes as f32).contains(target);
+        let is_sound = [self.targets.len(), self.weights.len()] == [rows; 2]
+            && self.dense.len() == rows * self.width
+            && self.ends.is_sorted()
+            && self.ends.last().map_or(0, |&end| end as usize) == self.sparse.len()
+            && self.sparse.iter().all(|feature| known.contains(&(feature.row as usize)))
+            && self.targets.iter().all(is_class);
+        if stream.require(is_sound) {
+            (0..self.sparse.len()).for_each(|at| self.note(self.sparse[at].row));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The loss of one row in 64 bits, with its first and second derivatives in the scores.
+//!
+//! The second derivative is given as *bends*. With one output, the bend is the derivative itself.
+//! With more, the bends are the classes' probabilities p, and the Hessian is the sum over pairs of
+//! classes of pₖ pₗ (eₖ − eₗ)(eₖ − eₗ)ᵀ.
+
+use crate::learn::linear::objective::DELTA_PER_MEDIAN;
+use crate::model::kernels::double::exp_of_negative;
+use crate::model::options::{Loss, Settings};
+
+/// A raised bend puts the minimum of a wrong row's parabola where its class wins by this much.
+const WINNING_SCORE: f64 = 2.0;
+
+#[derive(Clone, Copy)]
+pub(super) enum RowLoss {
+    /// Huber's loss, which with an infinite δ is the squared loss.
+    Residual { delta: f64 },
+    /// The logistic loss, with a margin taken off the right class's score.
+    Classes { margin: f64 },
+}
+
+impl RowLoss {
+    /// `median_residual` is 0 while it is unknown.
+    pub fn new(settings: &Settings, median_residual: f64) -> Self {
+        match settings.loss.unwrap_or(Loss::Logistic) {
+            Loss::Huber => {
+                let usual = (median_residual > 0.0)
+                    .then_some(f64::from(DELTA_PER_MEDIAN) * median_residual);
+                Self::Residual { delta: settings.delta.or(usual).unwrap_or(f64::INFINITY) }
+            }
+            Loss::Squared => Self::Residual { delta: f64::INFINITY },
+            other => {
+                Self::Classes { margin: settings.linear_margin.unwrap_or(other.usual_margin()) }
+            }
+        }
+    }
+
+    /// Whether the loss is a parabola, so that its summary is exact wherever it is taken.
+    pub fn is_quadratic(self) -> bool {
+        matches!(self, Self::Residual { delta: f64::INFINITY })
+    }
+
+    /// The loss, slope and bend of a model with one output. Of two classes, the first has that score.
+    #[inline(always)]
+    pub fn of_score(self, score: f64, target: f32) -> (f64, f64, f64) {
+        match self {
+            Self::Residual { delta } => {
+                let residual = score - f64::from(target);
+                match residual.abs() {
+                    // This bend is that of the parabola which touches the loss from above.
+                    size if size > delta => {
+                        (delta * (size - delta / 2.0), delta.copysign(residual), delta / size)
+                    }
+                    size => (size * size / 2.0, residual, 1.0),
+                }
+            }
+            Self::Classes { margin } => {
+                let sign = 2.0 * f64::from(target) - 1.0;
+                let gap = margin + sign * score;
+                let small = exp_of_negative(-gap.abs());
+                let large = (1.0 + small).recip();
+                let wrong = if gap > 0.0 { large } else { small * large };
+                (gap.max(0.0) - large.ln(), sign * wrong, small * large * large)
+            }
+        }
+    }
+
+    /// Replaces the scores with the loss's slopes, writes the bends, and returns the loss.
+    #[inline(always)]
+    pub fn of_scores(self, scores: &mut [f64], target: f32, bends: &mut [f32]) -> f64 {
+        let (Self::Classes { margin }, 2..) = (self, scores.len()) else {
+            let (loss, slope, bend) = self.of_score(scores[0], target);
+            (scores[0], bends[0]) = (slope, bend as f32);
+            return loss;
+        };
+        let gold = target as usize;
+        scores[gold] -= margin;
+        let top = scores.iter().fold(f64::MIN, |top, &score| if score > top { score } else { top });
+        let gap = top - scores[gold];
+        scores.iter_mut().for_each(|score| *score = exp_of_negative(*score - top));
+        let share = scores.iter().sum::<f64>().recip();
+        for (score, bend) in scores.iter_mut().zip(bends) {
+            *score *= share;
+            *bend = *score as f32;
+        }
+        scores[gold] -= 1.0;
+        gap - share.ln()
+    }
+
+    /// A row that is confidently wrong has a slope and no curvature, so a Newton step that nothing
+    /// checks would go on without end. This raises its bend. `loss` is the row's own.
+    pub fn raise_bend(self, loss: f64, target: f32, slopes: &[f64], bends: &mut [f32]) {
+        if let Self::Classes { .. } = self {
+            let least = (loss + WINNING_SCORE).recip();
+            match bends {
+                [bend] => *bend = bend.max((least * slopes[0].abs()) as f32),
+                _ => bends[target as usize] = bends[target as usize].max(least as f32),
+            }
+        }
+    }
+}
+
+/// The diagonal of the Hessian in the scores.
+#[inline(always)]
+pub(super) fn own_bends(bends: &[f32], out: &mut Vec<f64>) {
+    out.clear();
+    match bends {
+        [bend] => out.push(f64::from(*bend)),
+        _ => {
+            let sum: f64 = bends.iter().copied().map(f64::from).sum();
+            out.extend(bends.iter().map(|&bend| f64::from(bend) * (sum - f64::from(bend))));
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Merges models by adding their summaries, which gives what one run on all their rows would.
+
+use super::hessian::Hessian;
+use super::limits::Limits;
+use super::publish::Fit;
+use super::summary::{IN_TAIL, Summary};
+use super::update::Update;
+use crate::model::error::Result;
+use crate::model::kernels::double::{add_scaled, dot};
+use crate::model::linear::model::Linear;
+use crate::model::options::Stop;
+use crate::model::shards::Shards;
+
+/// Where classes share a covariance, the Hessian of the sum is not quite the sum of the Hessians,
+/// and features outside the head move by themselves. So the sum is solved several times.
+const ROUNDS: usize = 4;
+
+/// How a model's classes and features are numbered in the merged model.
+pub(crate) struct Alignment<'a> {
+    pub model: &'a Linear,
+    pub summary: &'a [u8],
+    pub classes: &'a [usize],
+    /// The merged number of each feature. The dense ones come first, and then the sparse rows.
+    pub features: Vec<u32>,
+}
+
+/// A model's summary, with the merged model's classes, features and origins.
+fn aligned(merged: &Linear, own: &Alignment, limits: Limits) -> Result<Summary> {
+    let mut summary = Summary::of_model(own.model, own.summary)?;
+    let (width, classes) = (merged.schema.width(), merged.labels().len());
+    summary.renumber_features(&own.features, width + merged.names.vocabulary.len(), width + 1);
+    let (mut origins, mut has_missing) = (vec![0.0; width], vec![0; width]);
+    for (at, &origin) in own.model.schema.origins.iter().enumerate() {
+        let number = own.features[at] as usize;
+        (origins[number], has_missing[number]) = (origin, summary.has_missing[at]);
+    }
+    summary.has_missing = has_missing;
+    for (at, (own, merged_origin)) in origins.iter().zip(&merged.schema.origins).enumerate() {
+        summary.shift(at, own - merged_origin, &indicators_of_missing(merged, &summary, at));
+    }
+    if classes > 0 {
+        summary.renumber_classes(own.classes, classes, limits);
+        let old = std::mem::replace(&mut summary.class_totals, vec![0.0; classes]);
+        own.classes.iter().zip(old).for_each(|(&class, total)| summary.class_totals[class] = total);
+    } else if let Some((own, merged)) = own.model.targets.origin.zip(merged.targets.origin) {
+        summary.weights[width] += own - merged;
+        summary.sums.label_squares += summary.sums.weight * (own - merged).powi(2);
+    }
+    Ok(summary)
+}
+
+/// The sparse features of the rows in which a dense one is missing, all named `column=…`.
+fn indicators_of_missing(merged: &Linear, summary: &Summary, at: usize) -> Vec<usize> {
+    let (names, prefix) = (&merged.names.vocabulary, merged.schema.dense_name(at) + "=");
+    let rows = 0..if summary.has_missing[at] == 0 { 0 } else { names.len() };
+    let own = rows.filter(|&row| names.name(row as u32).starts_with(prefix.as_bytes()));
+    own.map(|row| merged.schema.width() + row).collect()
+}
+
+impl Summary {
+    /// Rewrites the summary for values of a dense feature that are higher by `shift`, except in
+    /// the rows that have one of the `missing` features. All scores stay the same.
+    fn shift(&mut self, feature: usize, shift: f64, missing: &[usize]) {
+        if shift == 0.0 {
+            return;
+        }
+        let intercept = self.dense() - 1;
+        let absent: f64 = missing.iter().map(|&other| self.moments.sums[other]).sum();
+        let (weight, sum) = (self.sums.weight - absent, self.moments.sums[feature]);
+        self.moments.squares[feature] += shift * (2.0 * sum + shift * weight);
+        self.moments.sums[feature] += shift * weight;
+        self.moments.presences[feature] = weight;
+        let others = missing.iter().map(|&other| (other, -shift));
+        for (other, factor) in [(intercept, shift)].into_iter().chain(others) {
+            for (own, of_other) in self.span(feature as u32).zip(self.span(other as u32)) {
+                self.weights[of_other] -= factor * self.weights[own];
+                self.gradient[own] += factor * self.gradient[of_other];
+            }
+            if self.places[other] != IN_TAIL {
+                self.curvature.shear(feature, factor, self.places[other] as usize);
+            }
+        }
+    }
+
+    /// Adds a multiple of another summary's sums and curvature. The head must be the same.
+    fn add(&mut self, factors: Factors, other: &Self) {
+        self.curvature.add(factors.head, &other.curvature);
+        for feature in 0..self.features() as u32 {
+            let span = self.span(feature);
+            let factor = factors.of(self, feature);
+            add_scaled(&mut self.diagonal[span.clone()], factor, &other.diagonal[span]);
+        }
+        let mut moments = other.moments.clone();
+        for (own, other) in self.moments.all_mut().into_iter().zip(moments.all_mut()) {
+            add_scaled(own, factors.rest, other);
+        }
+        add_scaled(&mut self.class_totals, factors.rest, &other.class_totals);
+        self.sums.rows += factors.rest * other.sums.rows;
+        self.sums.weight += factors.rest * other.sums.weight;
+        self.sums.label_squares += factors.rest * other.sums.label_squares;
+        self.has_missing.iter_mut().zip(&other.has_missing).for_each(|(own, other)| *own |= other);
+    }
+
+    /// Adds a multiple of another summary's loss and gradient, taken at this one's weights.
+    fn add_gradient(&mut self, factors: Factors, other: &Self) {
+        let mut shift = self.weights.clone();
+        add_scaled(&mut shift, -1.0, &other.weights);
+        let mut rise: Vec<f64> = shift.iter().zip(&other.diagonal).map(|(a, b)| a * b).collect();
+        let (head_shift, mut head_rise) =
+            (self.gather(&shift, &self.head), self.gather(&rise, &self.head));
+        Hessian::new(&other.curvature, self.outputs).multiply(&head_shift, &mut head_rise);
+        for (&feature, values) in self.head.iter().zip(head_rise.chunks(self.outputs)) {
+            rise[self.span(feature)].copy_from_slice(values);
+        }
+        let loss = other.sums.loss + dot(&shift, &other.gradient) + dot(&shift, &rise) / 2.0;
+        self.sums.loss += factors.rest * loss;
+        add_scaled(&mut rise, 1.0, &other.gradient);
+        for feature in 0..self.features() as u32 {
+            let (span, factor) = (self.span(feature), factors.of(self, feature));
+            add_scaled(&mut self.gradient[span.clone()], factor, &rise[span]);
+        }
+    }
+}
+
+/// How much a summary counts in the sum: in the head, where it may have faded, and elsewhere.
+#[derive(Clone, Copy)]
+struct Factors {
+    head: f64,
+    rest: f64,
+}
+
+impl Factors {
+    fn of(self, summary: &Summary, feature: u32) -> f64 {
+        if summary.places[feature as usize] == IN_TAIL { self.rest } else { self.head }
+    }
+}
+
+/// Each model holds what is left of any base, so all but one of those copies are taken away.
+fn factors(summaries: &[Summary], has_base: bool) -> Vec<Factors> {
+    let mut factors = vec![Factors { head: 1.0, rest: 1.0 }; summaries.len()];
+    if let [base, others @ ..] = summaries
+        && has_base
+    {
+        let kept = || others.iter().map(|own| (own.log_kept - base.log_kept).exp().min(1.0));
+        let head = kept().fold(1.0, f64::min) - kept().sum::<f64>();
+        factors[0] = Factors { head, rest: 1.0 - others.len() as f64 };
+    }
+    factors
+}
+
+/// Gives all summaries one head, of the features that are commonest in any.
+fn agree_on_head(summaries: &mut [Summary], limits: Limits) {
+    if summaries.iter().any(|own| own.curvature.is_shared()) {
+        return summaries.iter_mut().for_each(Summary::share_covariance);
+    }
+    let (dense, most) = (summaries[0].dense(), summaries[0].head_limit(limits));
+    let mut head: Vec<u32> = summaries.iter().flat_map(|own| &own.head).copied().collect();
+    head.sort_unstable();
+    head.dedup();
+    let presence = |&feature: &u32| -> f64 {
+        summaries.iter().map(|own| own.moments.presences[feature as usize]).sum()
+    };
+    head[dense..].sort_by(|a, b| presence(b).total_cmp(&presence(a)));
+    head.truncate(most);
+    summaries.iter_mut().for_each(|own| own.set_head(head.clone(), dense));
+}
+
+/// Gives the merged model, whose names and labels are complete, its weights and its summary.
+pub(crate) fn merge_summaries(merged: &mut Linear, shards: &Shards<Alignment>) -> Result<()> {
+    let limits = Limits::of(&merged.settings);
+    let all = shards.members.iter().map(|own| aligned(merged, own, limits));
+    let mut summaries = all.collect::<Result<Vec<_>>>()?;
+    agree_on_head(&mut summaries, limits);
+    let factors = factors(&summaries, shards.has_base);
+    let mut sum = summaries[summaries.len() - 1].clone();
+    summaries.iter().zip(&factors).rev().skip(1).for_each(|(own, &factors)| sum.add(factors, own));
+    // Rounding and `--drift` can leave a little less than nothing where a base is taken away.
+    let sums = [&mut sum.diagonal, &mut sum.moments.squares, &mut sum.moments.presences];
+    sums.into_iter().flatten().for_each(|value| *value = value.max(0.0));
+    sum.log_kept = summaries.iter().map(|own| own.log_kept).fold(0.0, f64::min);
+    let (mut fit, stop) = (Fit::new(merged, sum), Stop::default());
+    for _ in 0..ROUNDS {
+        let (sum, penalty) = (&mut fit.summary, &fit.penalty);
+        sum.gradient.fill(0.0);
+        sum.sums.loss = 0.0;
+        summaries.iter().zip(&factors).for_each(|(own, &factors)| sum.add_gradient(factors, own));
+        sum.solve_tail(penalty);
+        let (settings, tracked) = (&merged.settings, &mut merged.tracked);
+        Update { settings, penalty, tracked, stop: &stop }.solve_summary(sum)?;
+    }
+    fit.publish(merged);
+    merged.summary = Some(fit.summary.to_bytes(merged));
+    Ok(())
+}

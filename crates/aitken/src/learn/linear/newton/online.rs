@@ -1,0 +1,210 @@
+//! Adds one row at a time to the summary, so that no row is held and an answer is always at hand.
+//!
+//! A row's parabola is taken at the present weights. Its features in the tail then take their own
+//! Newton steps at once, and the head gets what is left of the row's evidence, as in a Kalman filter
+//! with a block-diagonal covariance. The head moves when the summary is solved.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::block::Row;
+use super::curvature::HeadRow;
+use super::hessian::Inverse;
+use super::loss::{RowLoss, own_bends};
+use super::penalty::{Charge, Penalty};
+use super::sampling::{SUMMARY_BUDGET, Sampling, draw};
+use super::summary::{IN_TAIL, Summary};
+use crate::model::kernels::double::{add_scaled, dot};
+use crate::model::params::Feature;
+
+/// What a solve costs besides its matrices, in multiply-adds.
+const SOLVE_COST: f64 = 6e4;
+
+/// The multiply-adds that solves may take for each row in the long run, and while there are few.
+const BUDGETS: (f64, f64) = (2e3, 2e4);
+
+/// Once that budget allows it, the summary is solved before the rows have grown by this share.
+const GROWTH: f64 = 1.0 / 8.0;
+
+/// The rows since the summary was last solved, and how many there will be at the next solve.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Schedule {
+    pub rows: f64,
+    due: f64,
+    /// The most sparse features that one of those rows has had.
+    pub longest: u64,
+}
+
+impl Schedule {
+    pub fn after_solve(summary: &Summary) -> Self {
+        let cost = SOLVE_COST + Inverse::cost(&summary.curvature, summary.outputs);
+        let (cost, rows) = (cost + 4.0 * summary.features() as f64, summary.sums.rows);
+        let due = (cost / BUDGETS.0).min((GROWTH * rows).max(rows.min(cost / BUDGETS.1)));
+        Self { due, ..Self::default() }
+    }
+
+    /// Counts a row, and returns whether to solve now.
+    #[inline(always)]
+    pub fn count(&mut self, sparse: usize) -> bool {
+        self.longest = self.longest.max(sparse as u64);
+        self.rows += 1.0;
+        self.rows >= self.due
+    }
+}
+
+impl Summary {
+    /// Moves one weight of the tail to its minimum, and returns the change in the loss.
+    #[inline(always)]
+    fn solve_weight(&mut self, at: usize, Charge { ridge, l1, .. }: Charge) -> f64 {
+        let (diagonal, old, gradient) = (self.diagonal[at], self.weights[at], self.gradient[at]);
+        let pull = diagonal * old - gradient;
+        let new = (pull - pull.clamp(-l1, l1)) / (diagonal + ridge);
+        (self.weights[at], self.gradient[at]) = (new, diagonal * new - pull);
+        (new - old) * (gradient + self.gradient[at]) / 2.0
+    }
+
+    /// Moves all weights of the tail to their minima.
+    pub fn solve_tail(&mut self, penalty: &Penalty) {
+        for feature in 0..self.features() as u32 {
+            if self.places[feature as usize] == IN_TAIL {
+                let charge = penalty.charge(self, feature);
+                self.span(feature).for_each(|at| self.sums.loss += self.solve_weight(at, charge));
+            }
+        }
+    }
+}
+
+/// The memory that the steps reuse.
+#[derive(Default)]
+pub(super) struct Online {
+    /// The row's score for each output. A step replaces them with the slopes of its loss.
+    pub scores: Vec<f64>,
+    bends: Vec<f32>,
+    own_bends: Vec<f64>,
+    /// For each output, the variance that the tail's weights give its score.
+    variances: Vec<f64>,
+    /// The row's sparse features in the head, by their places, and those in the tail with their
+    /// penalties.
+    head: Vec<Feature>,
+    tail: Vec<(Feature, Charge)>,
+}
+
+impl Online {
+    #[inline(always)]
+    pub fn score(&mut self, summary: &Summary, row: Row) {
+        let (weights, scores) = (&summary.weights, &mut self.scores);
+        scores.clear();
+        if summary.outputs == 1 {
+            let sparse =
+                row.sparse.iter().map(|own| weights[own.row as usize] * f64::from(own.value));
+            return scores.push(dot(row.dense, weights) + sparse.sum::<f64>());
+        }
+        scores.resize(summary.outputs, 0.0);
+        for (&value, weights) in row.dense.iter().zip(weights.chunks(summary.outputs)) {
+            add_scaled(scores, value.into(), weights);
+        }
+        for feature in row.sparse {
+            add_scaled(scores, feature.value.into(), &weights[summary.span(feature.row)]);
+        }
+    }
+
+    /// Adds the row that has just been scored, and returns its loss without its weight. `number`
+    /// counts the rows.
+    #[inline(always)]
+    pub fn step(
+        &mut self,
+        summary: &mut Summary,
+        (row, number): (Row, u64),
+        loss: RowLoss,
+        penalty: &Penalty,
+    ) -> f64 {
+        self.bends.resize(summary.outputs, 0.0);
+        let value = loss.of_scores(&mut self.scores, row.target, &mut self.bends);
+        loss.raise_bend(value, row.target, &self.scores, &mut self.bends);
+        self.head.clear();
+        self.tail.clear();
+        for &feature in row.sparse {
+            match summary.places[feature.row as usize] {
+                IN_TAIL => self.tail.push((feature, penalty.charge(summary, feature.row))),
+                place => self.head.push(Feature { row: place, ..feature }),
+            }
+        }
+        let weight = f64::from(row.weight);
+        let weight = if self.tail.is_empty() { weight } else { self.step_tail(summary, weight) };
+        self.add_to_head(summary, (row, number), weight);
+        summary.sums.loss += weight * value;
+        value
+    }
+
+    /// After a classifier's step: 1 if it had the row wrong, less the chance that it gave that.
+    pub fn surprise(&self) -> f64 {
+        let of_gold = match self.scores[..] {
+            [slope] => 1.0 - slope.abs(),
+            _ => 1.0 + self.scores.iter().copied().fold(0.0, f64::min),
+        };
+        let of_rival = match self.scores[..] {
+            [slope] => slope.abs(),
+            _ => self.scores.iter().copied().fold(0.0, f64::max),
+        };
+        if of_gold >= of_rival { of_gold - 1.0 } else { of_rival }
+    }
+
+    /// Moves the row's weights in the tail, and returns the weight that is left for the head.
+    #[inline(always)]
+    fn step_tail(&mut self, summary: &mut Summary, weight: f64) -> f64 {
+        own_bends(&self.bends, &mut self.own_bends);
+        self.variances.clear();
+        self.variances.resize(summary.outputs, 0.0);
+        for &(feature, Charge { ridge, .. }) in &self.tail {
+            let diagonal = &summary.diagonal[summary.span(feature.row)];
+            for (variance, diagonal) in self.variances.iter_mut().zip(diagonal) {
+                *variance += f64::from(feature.value).powi(2) / (diagonal + ridge);
+            }
+        }
+        for &(feature, charge @ Charge { ridge, .. }) in &self.tail {
+            let value = f64::from(feature.value);
+            for (output, at) in summary.span(feature.row).enumerate() {
+                let bend = self.own_bends[output];
+                let others =
+                    self.variances[output] - value * value / (summary.diagonal[at] + ridge);
+                let share = weight / (1.0 + weight * bend * others.max(0.0));
+                summary.diagonal[at] += share * bend * value * value;
+                summary.gradient[at] += share * self.scores[output] * value;
+                summary.solve_weight(at, charge);
+            }
+        }
+        let freedom =
+            self.variances.iter().zip(&self.own_bends).map(|(variance, bend)| variance * bend);
+        weight / (1.0 + weight * freedom.fold(0.0, f64::max))
+    }
+
+    #[inline(always)]
+    fn add_to_head(&mut self, summary: &mut Summary, (row, number): (Row, u64), weight: f64) {
+        let (outputs, slopes) = (summary.outputs, &self.scores);
+        match slopes[..] {
+            [slope] => add_scaled(&mut summary.gradient, weight * slope, row.dense),
+            _ => {
+                for (&value, gradient) in row.dense.iter().zip(summary.gradient.chunks_mut(outputs))
+                {
+                    add_scaled(gradient, weight * f64::from(value), slopes);
+                }
+            }
+        }
+        for feature in &self.head {
+            let span = summary.span(summary.head[feature.row as usize]);
+            add_scaled(&mut summary.gradient[span], weight * f64::from(feature.value), slopes);
+        }
+        self.head.sort_unstable_by_key(|feature| feature.row);
+        let (dense, sparse, bends) = (row.dense, &self.head[..], &self.bends[..]);
+        let sampling = Sampling::new(summary, (dense.len() + sparse.len()) as f64, SUMMARY_BUDGET);
+        let chance = sampling.chance((&summary.moments, &summary.head), (dense, sparse), weight);
+        summary.curvature.add_row(HeadRow {
+            dense,
+            sparse,
+            weight,
+            bends,
+            chance,
+            draw: draw(number),
+        });
+    }
+}

@@ -1,0 +1,261 @@
+//! The loss of a block's rows, with its gradient and its curvature.
+//!
+//! Only the head and the features that the block has can change, so these get numbers of their own,
+//! the head first. A vector of this module has a value for each of them and each output.
+
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+use super::block::Block;
+use super::curvature::{Curvature, HeadRow};
+use super::loss::{RowLoss, own_bends};
+use super::moments::Moments;
+use super::sampling::{Sampling, draw};
+use super::summary::{IN_TAIL, Summary};
+use crate::learn::threads::{pool, thread_count};
+use crate::model::error::Result;
+use crate::model::kernels::double::{Product, Strided, add_scaled, dot};
+use crate::model::kernels::vectorised;
+use crate::model::params::Feature;
+
+/// A gradient is summed in parts of at least this many multiply-adds, which threads share. The
+/// parts do not depend on the number of threads.
+const PART_COST: f64 = 5e5;
+const MAX_PARTS: usize = 8;
+
+/// What an output's loss costs, in multiply-adds.
+const LOSS_COST: f64 = 40.0;
+
+/// With several outputs, this many rows are scored in one product.
+const TILE: usize = 96;
+
+/// A row of the block, and its weight.
+pub(super) type Chosen = (u32, f32);
+
+pub(super) struct Problem<'a> {
+    block: &'a Block,
+    /// The summary's number of each feature, and the block's sparse features by their own numbers.
+    pub features: Vec<u32>,
+    sparse: Vec<Feature>,
+    head: usize,
+    outputs: usize,
+    pub loss: RowLoss,
+    /// The rows that count, and the bends of each at the weights of the last evaluation.
+    pub rows: Vec<Chosen>,
+    bends: Vec<f32>,
+    /// The mean number of values that a row has in the head.
+    pub head_length: f64,
+    pool: Option<ThreadPool>,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(
+        summary: &mut Summary,
+        (block, rows): (&'a Block, Vec<Chosen>),
+        loss: RowLoss,
+        threads: usize,
+    ) -> Result<Self> {
+        let (mut features, head) = (summary.head.clone(), summary.head.len());
+        let places = &mut summary.places;
+        features.extend(block.features.iter().filter(|&&own| places[own as usize] == IN_TAIL));
+        // The table of places is borrowed to renumber the tail, and then restored.
+        (0..).zip(&features).for_each(|(place, &own)| places[own as usize] = place);
+        let local = |feature: &Feature| Feature { row: places[feature.row as usize], ..*feature };
+        let sparse: Vec<_> = block.sparse.iter().map(local).collect();
+        features[head..].iter().for_each(|&own| places[own as usize] = IN_TAIL);
+        let in_head = sparse.iter().filter(|feature| (feature.row as usize) < head).count();
+        let (outputs, head_length) = (summary.outputs, block.mean_length(in_head));
+        let mut problem = Self {
+            block,
+            features,
+            sparse,
+            head,
+            outputs,
+            loss,
+            rows,
+            bends: Vec::new(),
+            head_length,
+            pool: None,
+        };
+        let threads = if problem.parts() > 1 { thread_count(threads) } else { 1 };
+        problem.pool = (threads > 1).then(|| pool(threads.min(MAX_PARTS))).transpose()?;
+        Ok(problem)
+    }
+
+    /// The multiply-adds that one row's gradient takes.
+    pub fn row_cost(&self) -> f64 {
+        (2.0 * self.block.mean_length(self.sparse.len()) + LOSS_COST) * self.outputs as f64
+    }
+
+    fn parts(&self) -> usize {
+        // Each part has a gradient of its own, which must not cost more than its rows do.
+        let least = PART_COST.max((64 * self.features.len() * self.outputs) as f64);
+        let parts = (self.rows.len() as f64 * self.row_cost() / least) as usize;
+        1 << parts.clamp(1, MAX_PARTS).ilog2()
+    }
+
+    #[inline(always)]
+    fn sparse(&self, row: u32) -> &[Feature] {
+        &self.sparse[self.block.span(row as usize)]
+    }
+
+    /// Adds the rows' gradient to `gradient`, and returns their loss.
+    pub fn evaluate(&mut self, weights: &[f64], gradient: &mut [f64]) -> f64 {
+        let mut bends = std::mem::take(&mut self.bends);
+        bends.resize(self.rows.len() * self.outputs, 0.0);
+        let each = self.rows.len().div_ceil(self.parts()).max(1);
+        let parts = self.rows.chunks(each).zip(bends.chunks_mut(each * self.outputs));
+        let evaluate = |(rows, bends): (&[Chosen], &mut [f32])| {
+            let mut own = vec![0.0; weights.len()];
+            let loss = match self.outputs {
+                1 => self.evaluate_one_output(rows, weights, &mut own, bends),
+                _ => self.evaluate_outputs(rows, weights, &mut own, bends),
+            };
+            (loss, own)
+        };
+        let results: Vec<_> = match &self.pool {
+            Some(pool) => {
+                pool.install(|| Vec::from_iter(parts).into_par_iter().map(evaluate).collect())
+            }
+            None => parts.map(evaluate).collect(),
+        };
+        self.bends = bends;
+        results.iter().for_each(|(_, own)| add_scaled(gradient, 1.0, own));
+        results.iter().map(|(loss, _)| loss).sum()
+    }
+
+    /// One output's score of a row.
+    #[inline(always)]
+    fn score(&self, row: u32, weights: &[f64]) -> f64 {
+        let mut sums = [dot(self.block.dense(row as usize), weights), 0.0];
+        for feature in self.sparse(row) {
+            sums = [sums[1], sums[0] + weights[feature.row as usize] * f64::from(feature.value)];
+        }
+        sums[0] + sums[1]
+    }
+
+    fn evaluate_one_output(
+        &self,
+        rows: &[Chosen],
+        weights: &[f64],
+        gradient: &mut [f64],
+        bends: &mut [f32],
+    ) -> f64 {
+        // The three steps of a few rows are taken apart, so that their waits overlap.
+        const GROUP: usize = 8;
+        let (mut total, mut values) = (0.0, [0.0; GROUP]);
+        vectorised!(_simd => for (rows, bends) in rows.chunks(GROUP).zip(bends.chunks_mut(GROUP)) {
+            for (score, &(row, _)) in values.iter_mut().zip(rows) {
+                *score = self.score(row, weights);
+            }
+            for ((value, &(row, weight)), out) in values.iter_mut().zip(rows).zip(bends) {
+                let (loss, slope, bend) = self.loss.of_score(*value, self.block.targets[row as usize]);
+                total += f64::from(weight) * loss;
+                (*value, *out) = (f64::from(weight) * slope, bend as f32);
+            }
+            for (&slope, &(row, _)) in values.iter().zip(rows) {
+                add_scaled(gradient, slope, self.block.dense(row as usize));
+                for feature in self.sparse(row) {
+                    gradient[feature.row as usize] += slope * f64::from(feature.value);
+                }
+            }
+        });
+        total
+    }
+
+    fn evaluate_outputs(
+        &self,
+        rows: &[Chosen],
+        weights: &[f64],
+        gradient: &mut [f64],
+        bends: &mut [f32],
+    ) -> f64 {
+        let (outputs, mut total) = (self.outputs, 0.0);
+        let (mut dense, mut scores) = (Vec::new(), Vec::new());
+        let span = |feature: &Feature| feature.row as usize * outputs..;
+        for (rows, bends) in rows.chunks(TILE).zip(bends.chunks_mut(TILE * outputs)) {
+            dense.clear();
+            for &(row, _) in rows {
+                dense.extend(self.block.dense(row as usize).iter().copied().map(f64::from));
+            }
+            let width = dense.len() / rows.len();
+            let (inputs, all_weights) =
+                (Strided::rows(&dense, width), Strided::rows(weights, outputs));
+            scores.clear();
+            scores.resize(rows.len() * outputs, 0.0);
+            Product::new(rows.len(), width, outputs).add(
+                (&mut scores, outputs),
+                1.0,
+                inputs,
+                all_weights,
+            );
+            let each = scores.chunks_mut(outputs).zip(bends.chunks_mut(outputs));
+            vectorised!(_simd => for (&(row, weight), (scores, bends)) in rows.iter().zip(each) {
+                for feature in self.sparse(row) {
+                    add_scaled(scores, feature.value.into(), &weights[span(feature)]);
+                }
+                let (weight, target) = (f64::from(weight), self.block.targets[row as usize]);
+                total += weight * self.loss.of_scores(scores, target, bends);
+                scores.iter_mut().for_each(|slope| *slope *= weight);
+                for feature in self.sparse(row) {
+                    add_scaled(&mut gradient[span(feature)], feature.value.into(), scores);
+                }
+            });
+            let slopes = Strided::rows(&scores, outputs);
+            Product::new(width, rows.len(), outputs).add(
+                (gradient, outputs),
+                1.0,
+                inputs.transposed(),
+                slopes,
+            );
+        }
+        total
+    }
+
+    /// An even sample of at most `most` rows: the scores, the target and the weight of each.
+    pub fn sample_scores(&self, weights: &[f64], most: usize) -> Vec<(Vec<f64>, f32, f64)> {
+        let score = |&(row, weight): &Chosen| {
+            let dense = (0..).zip(self.block.dense(row as usize).iter().copied());
+            let mut scores = vec![0.0; self.outputs];
+            for (feature, value) in dense.chain(self.sparse(row).iter().map(|f| (f.row, f.value))) {
+                add_scaled(&mut scores, value.into(), &weights[feature as usize * self.outputs..]);
+            }
+            (scores, self.block.targets[row as usize], weight.into())
+        };
+        self.rows.iter().step_by(self.rows.len().div_ceil(most).max(1)).map(score).collect()
+    }
+
+    /// Adds the tail's diagonal at the weights of the last evaluation.
+    pub fn add_diagonal(&self, diagonal: &mut [f64]) {
+        let (outputs, mut own) = (self.outputs, Vec::new());
+        let rows = if self.features.len() > self.head { &self.rows[..] } else { &[] };
+        for (&(row, weight), bends) in rows.iter().zip(self.bends.chunks(outputs)) {
+            own_bends(bends, &mut own);
+            for feature in self.sparse(row).iter().filter(|own| own.row as usize >= self.head) {
+                let factor = f64::from(weight) * f64::from(feature.value).powi(2);
+                add_scaled(&mut diagonal[feature.row as usize * outputs..], factor, &own);
+            }
+        }
+    }
+
+    /// Adds the head's curvature at the weights of the last evaluation. `seed` chooses the sample.
+    pub fn add_curvature(
+        &self,
+        curvature: &mut Curvature,
+        moments: &Moments,
+        (sampling, seed): (Sampling, u64),
+    ) {
+        let mut sparse = Vec::<Feature>::new();
+        let rows = self.rows.iter().zip(self.bends.chunks(self.outputs));
+        vectorised!(_simd => for (&(row, weight), bends) in rows {
+            sparse.clear();
+            sparse.extend(self.sparse(row).iter().filter(|own| (own.row as usize) < self.head));
+            sparse.sort_unstable_by_key(|feature| feature.row);
+            let (dense, weight) = (self.block.dense(row as usize), f64::from(weight));
+            let chance = sampling.chance((moments, &self.features), (dense, &sparse), weight);
+            let draw = draw(seed + u64::from(row));
+            curvature.add_row(HeadRow { dense, sparse: &sparse, weight, bends, chance, draw });
+        });
+        curvature.flush();
+    }
+}

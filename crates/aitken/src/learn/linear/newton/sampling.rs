@@ -1,0 +1,90 @@
+//! Chooses the rows whose curvature is added, since that of a wide row costs far more than its
+//! gradient. Every row's gradient is always used.
+
+use super::moments::Moments;
+use super::summary::Summary;
+use crate::model::params::Feature;
+
+/// The sample has at least this many rows for each feature, which leaves an error of about 20% in
+/// any direction. That costs a few percent of the excess loss.
+const ROWS_PER_FEATURE: f64 = 20.0;
+
+/// The multiply-adds that the summary's curvature may take for a row, on average.
+pub(super) const SUMMARY_BUDGET: f64 = 4096.0;
+
+/// From this chance for an average row on, too few rows would be passed over to save any time.
+const CERTAIN: f64 = 8.0;
+
+#[derive(Clone, Copy)]
+pub(super) struct Sampling {
+    /// The chance of an average row.
+    share: f64,
+    /// The mean weight of a row, and that of all rows for each feature in the head.
+    mean_weight: f64,
+    weight_per_feature: f64,
+}
+
+impl Sampling {
+    /// The multiply-adds that the curvature of a row with this many values in the head takes.
+    pub fn row_cost(summary: &Summary, length: f64) -> f64 {
+        length * length / 2.0 * summary.curvature.scatters.len() as f64
+    }
+
+    /// `length` is the number of values that a row has in the head, and `budget` the multiply-adds
+    /// that it may take.
+    pub fn new(summary: &Summary, length: f64, budget: f64) -> Self {
+        let features = summary.head.len() as f64;
+        let needed = ROWS_PER_FEATURE * features / summary.sums.rows;
+        Self {
+            share: needed.max(budget / Self::row_cost(summary, length)),
+            mean_weight: summary.mean_weight(),
+            weight_per_feature: summary.sums.weight / features,
+        }
+    }
+
+    pub fn share(self) -> f64 {
+        self.share.min(1.0)
+    }
+
+    /// The chance of one row, which is higher if it is heavy or has unusual values. Its sparse
+    /// features have their places in the `head` for numbers.
+    #[inline(always)]
+    pub fn chance(
+        self,
+        (moments, head): (&Moments, &[u32]),
+        (dense, sparse): (&[f32], &[Feature]),
+        weight: f64,
+    ) -> f64 {
+        if self.share >= CERTAIN {
+            return f64::INFINITY;
+        }
+        let leverage = |value: f32, squares: f64| {
+            f64::from(value) * f64::from(value) / (squares + f64::MIN_POSITIVE)
+        };
+        let mut sums = [0.0; 4];
+        for (values, squares) in dense.chunks(4).zip(moments.squares.chunks(4)) {
+            match (<&[f32; 4]>::try_from(values), <&[f64; 4]>::try_from(squares)) {
+                (Ok(values), Ok(squares)) => {
+                    (0..4).for_each(|at| sums[at] += leverage(values[at], squares[at]))
+                }
+                _ => {
+                    sums[0] +=
+                        values.iter().zip(squares).map(|(&x, &q)| leverage(x, q)).sum::<f64>()
+                }
+            }
+        }
+        for feature in sparse {
+            sums[0] +=
+                leverage(feature.value, moments.squares[head[feature.row as usize] as usize]);
+        }
+        let unusualness = sums.iter().sum::<f64>() * self.weight_per_feature;
+        self.share * unusualness.max(1.0) * (weight / self.mean_weight).max(1.0)
+    }
+}
+
+/// A number between 0 and 1 that looks random, and depends only on `number`.
+#[inline(always)]
+pub(super) fn draw(number: u64) -> f64 {
+    let hash = xxhash_rust::xxh3::xxh3_64(&number.to_le_bytes());
+    (f64::from((hash >> 32) as u32) + 0.5) / (1_u64 << 32) as f64
+}

@@ -1,0 +1,331 @@
+//! All that is kept of the rows that have been dropped: a parabola that stands for their loss.
+//!
+//! ```text
+//! q(θ) = loss + gradient · (θ − weights) + ½ (θ − weights)ᵀ A (θ − weights)
+//! ```
+//!
+//! A is the head's curvature plus a diagonal, which is all that the other features, the *tail*,
+//! have. The penalty is not part of q, so summaries add up. Values are not scaled, since Newton's
+//! method does not depend on their units.
+//!
+//! Features are numbered with the dense ones first, then the intercept, then the sparse ones.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::curvature::Curvature;
+use super::limits::Limits;
+use super::moments::Moments;
+use crate::model::error::{Result, damaged};
+use crate::model::linear::example::outputs;
+use crate::model::linear::model::Linear;
+use crate::model::state_stream::StateStream;
+
+/// The place of a feature that is not in the head.
+pub(super) const IN_TAIL: u32 = u32::MAX;
+
+/// Once the head has its first sparse features, another needs the weight of this many rows to
+/// enter. That keeps its room from going to IDs.
+const LEAST_ROWS_FOR_HEAD: f64 = 16.0;
+
+/// Sums over the rows.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Sums {
+    /// The number of rows, and their weight.
+    pub rows: f64,
+    pub weight: f64,
+    /// Σ w y² over a regressor's centred labels.
+    pub label_squares: f64,
+    pub loss: f64,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Summary {
+    pub outputs: usize,
+    /// For each feature, a value for each output.
+    pub weights: Vec<f64>,
+    pub gradient: Vec<f64>,
+    pub diagonal: Vec<f64>,
+    pub curvature: Curvature,
+    /// The feature at each place in the head, and each feature's place.
+    pub head: Vec<u32>,
+    pub places: Vec<u32>,
+    pub moments: Moments,
+    /// For each dense feature but the intercept, 1 if a row has lacked it.
+    pub has_missing: Vec<u8>,
+    pub sums: Sums,
+    /// The weight of each class's rows.
+    pub class_totals: Vec<f64>,
+    /// The strength of the default penalty on numbers and on indicators, and the weight of the rows
+    /// that it was chosen on.
+    pub strengths: [f64; 2],
+    pub tuned_at: f64,
+    /// The logarithm of the share that is left of the first row's part in the head.
+    pub log_kept: f64,
+}
+
+impl Summary {
+    /// The summary of no rows. `dense` counts the intercept.
+    pub fn new(dense: usize) -> Self {
+        let head: Vec<u32> = (0..dense as u32).collect();
+        let mut summary = Self {
+            outputs: 1,
+            curvature: Curvature::new(dense),
+            places: head.clone(),
+            head,
+            has_missing: vec![0; dense - 1],
+            strengths: [1.0; 2],
+            ..Self::default()
+        };
+        summary.resize(dense);
+        summary
+    }
+
+    /// The summary in a model's file.
+    pub fn of_model(model: &Linear, bytes: &[u8]) -> Result<Self> {
+        let (mut summary, mut input) = (Self::new(model.schema.width() + 1), bytes);
+        let mut stream = StateStream::reading(&mut input, bytes.len() as u64);
+        summary.save_or_load(model, &mut stream);
+        stream.finish().map(|()| summary).map_err(|_| damaged("its curvature is malformed"))
+    }
+
+    pub fn to_bytes(&mut self, model: &Linear) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.save_or_load(model, &mut StateStream::writing(&mut bytes));
+        bytes
+    }
+
+    /// The number of dense features. The last of them is the intercept.
+    #[inline(always)]
+    pub fn dense(&self) -> usize {
+        self.curvature.dense
+    }
+
+    #[inline(always)]
+    pub fn features(&self) -> usize {
+        self.places.len()
+    }
+
+    /// Where a feature's values lie in `weights`, `gradient` and `diagonal`.
+    #[inline(always)]
+    pub fn span(&self, feature: u32) -> std::ops::Range<usize> {
+        feature as usize * self.outputs..(feature as usize + 1) * self.outputs
+    }
+
+    pub fn mean_weight(&self) -> f64 {
+        if self.sums.weight > 0.0 { self.sums.weight / self.sums.rows } else { 1.0 }
+    }
+
+    /// Adds features that no row has had.
+    pub fn resize(&mut self, features: usize) {
+        self.places.resize(features, IN_TAIL);
+        self.moments.all_mut().into_iter().for_each(|all| all.resize(features, 0.0));
+        for all in [&mut self.weights, &mut self.gradient, &mut self.diagonal] {
+            all.resize(features * self.outputs, 0.0);
+        }
+    }
+
+    /// The values of some features in one of the summary's vectors.
+    pub fn gather(&self, vector: &[f64], features: &[u32]) -> Vec<f64> {
+        let mut values = Vec::with_capacity(features.len() * self.outputs);
+        features.iter().for_each(|&feature| values.extend(&vector[self.span(feature)]));
+        values
+    }
+
+    /// Renumbers the features. Each has its new number, or [`IN_TAIL`] if it is dropped, which only
+    /// a feature of the tail can be. The first `dense` new features all enter the head.
+    pub fn renumber_features(&mut self, numbers: &[u32], features: usize, dense: usize) {
+        let moved = |all: &mut Vec<f64>, width: usize| {
+            let old = std::mem::replace(all, vec![0.0; features * width]);
+            for (values, &number) in old.chunks(width).zip(numbers) {
+                if number != IN_TAIL {
+                    all[number as usize * width..][..width].copy_from_slice(values);
+                }
+            }
+        };
+        self.moments.all_mut().into_iter().for_each(|all| moved(all, 1));
+        for all in [&mut self.weights, &mut self.gradient, &mut self.diagonal] {
+            moved(all, self.outputs);
+        }
+        self.head.iter_mut().for_each(|feature| *feature = numbers[*feature as usize]);
+        self.find_places(features);
+        let sparse = self.head.iter().copied().filter(|&feature| feature as usize >= dense);
+        self.set_head((0..dense as u32).chain(sparse).collect(), dense);
+    }
+
+    fn find_places(&mut self, features: usize) {
+        self.places = vec![IN_TAIL; features];
+        (0..).zip(&self.head).for_each(|(place, &feature)| self.places[feature as usize] = place);
+    }
+
+    /// Replaces the head. A feature that leaves it keeps its diagonal.
+    pub fn set_head(&mut self, head: Vec<u32>, dense: usize) {
+        self.curvature.flush();
+        if head == self.head && dense == self.dense() {
+            return;
+        }
+        let place =
+            |&feature: &u32| Some(self.places[feature as usize]).filter(|&at| at != IN_TAIL);
+        let chosen: Vec<_> =
+            head.iter().map(|feature| place(feature).map(|at| at as usize)).collect();
+        let old = std::mem::replace(&mut self.head, head);
+        self.find_places(self.features());
+        for (place, &feature) in old.iter().enumerate() {
+            if self.places[feature as usize] == IN_TAIL {
+                let span = self.span(feature);
+                self.curvature.add_diagonal(place, &mut self.diagonal[span]);
+            }
+        }
+        self.curvature.select(&chosen, dense);
+    }
+
+    /// Orders sparse features from the commonest to the rarest.
+    pub fn sort_by_presence(&self, features: &mut [u32]) {
+        let presence = |&feature: &u32| self.moments.presences[feature as usize];
+        features.sort_by(|a, b| presence(b).total_cmp(&presence(a)));
+    }
+
+    /// The most features that the head may have.
+    pub fn head_limit(&self, limits: Limits) -> usize {
+        let most = limits.head(self.dense(), self.outputs);
+        most.filter(|_| !self.curvature.is_shared()).unwrap_or(self.dense())
+    }
+
+    /// Whether a feature of the tail is common enough for the head. The first `free` sparse ones
+    /// need not be.
+    #[inline(always)]
+    pub fn deserves_head(&self, feature: u32, size: usize, free: usize) -> bool {
+        size < self.dense() + free
+            || self.moments.presences[feature as usize] >= LEAST_ROWS_FOR_HEAD * self.mean_weight()
+    }
+
+    /// Moves the commonest of these features to the head, as far as it has room.
+    pub fn promote(&mut self, mut features: Vec<u32>, free: usize, limits: Limits) {
+        let (old, most) = (self.head.len(), self.head_limit(limits));
+        self.sort_by_presence(&mut features);
+        for feature in features {
+            if self.head.len() >= most || !self.deserves_head(feature, self.head.len(), free) {
+                break;
+            } else if self.places[feature as usize] == IN_TAIL {
+                self.places[feature as usize] = self.head.len() as u32;
+                self.head.push(feature);
+            }
+        }
+        if self.head.len() > old {
+            self.curvature.grow(self.head.len());
+        }
+    }
+
+    /// Makes the classes share a covariance from now on.
+    pub fn share_covariance(&mut self) {
+        if !self.curvature.is_shared() {
+            self.set_head((0..self.dense() as u32).collect(), self.dense());
+            self.curvature.share(self.outputs);
+        }
+    }
+
+    /// Makes room for the classes that have appeared. A new one starts as unlikely as it has been.
+    pub fn add_classes(&mut self, classes: usize, limits: Limits) {
+        let old = self.outputs;
+        if outputs(classes) == old {
+            return;
+        }
+        self.renumber_classes(&Vec::from_iter(0..old.max(2)), classes, limits);
+        let seen = self.curvature.weight() / self.mean_weight();
+        let intercepts = self.span(self.dense() as u32 - 1);
+        self.weights[intercepts][old.max(2)..].fill(-(seen / classes as f64).ln_1p());
+    }
+
+    /// Gives each class its number among `classes`.
+    pub fn renumber_classes(&mut self, numbers: &[usize], classes: usize, limits: Limits) {
+        let (old_outputs, new_outputs) = (self.outputs, outputs(classes));
+        match limits.head(self.dense(), new_outputs) {
+            Some(most) if most < self.head.len() => {
+                let (mut head, dense) = (self.head.clone(), self.dense());
+                self.sort_by_presence(&mut head[dense..]);
+                self.set_head(head[..most].to_vec(), dense);
+            }
+            Some(_) => self.curvature.flush(),
+            None => self.share_covariance(),
+        }
+        if new_outputs > 1 {
+            let mut old = vec![None; classes];
+            numbers.iter().enumerate().for_each(|(own, &number)| old[number] = Some(own));
+            self.curvature.renumber_classes(&old);
+        }
+        // Two classes share one output, which is how far the first is ahead.
+        let spread = |all: &mut Vec<f64>, of_two: [f64; 2]| {
+            let old = std::mem::replace(all, vec![0.0; self.places.len() * new_outputs]);
+            for (old, new) in old.chunks(old_outputs).zip(all.chunks_mut(new_outputs)) {
+                for (own, &number) in numbers.iter().enumerate() {
+                    match old {
+                        [value] if new_outputs == 1 && own == 0 => {
+                            new[0] = of_two[number].signum() * value
+                        }
+                        [_] if new_outputs == 1 => {}
+                        [value] => new[number] = of_two[own] * value,
+                        _ => new[number] = old[own],
+                    }
+                }
+            }
+        };
+        spread(&mut self.weights, [0.5, -0.5]);
+        spread(&mut self.gradient, [1.0, -1.0]);
+        spread(&mut self.diagonal, [1.0, 1.0]);
+        self.outputs = new_outputs;
+    }
+
+    /// Makes all earlier rows count for less in the head, whose curvature they took at poorer weights.
+    pub fn fade_head(&mut self, factor: f64) {
+        self.curvature.flush();
+        self.curvature.scale(factor);
+        for &feature in &self.head {
+            for at in self.span(feature) {
+                self.gradient[at] *= factor;
+                self.diagonal[at] *= factor;
+            }
+        }
+        self.log_kept += factor.ln();
+    }
+
+    /// Makes all earlier rows count for less in every way.
+    pub fn forget(&mut self, factor: f64) {
+        self.curvature.flush();
+        self.curvature.scale(factor);
+        let sums: &mut [f64] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut self.sums));
+        let lists = [&mut self.gradient, &mut self.diagonal, &mut self.class_totals];
+        let values = lists.into_iter().chain(self.moments.all_mut()).flatten();
+        values.chain(sums).chain([&mut self.tuned_at]).for_each(|value| *value *= factor);
+        self.log_kept += factor.ln();
+    }
+
+    /// Saves or loads the summary of a model, whose names and labels it must fit.
+    pub fn save_or_load(&mut self, model: &Linear, stream: &mut StateStream) {
+        let (dense, classes) = (self.dense(), model.labels().len());
+        let features = dense - 1 + model.names.vocabulary.len();
+        stream.number(&mut self.outputs);
+        // The rows of a block can have classes that the summary has yet to make room for.
+        if !stream.require(self.outputs == 1 || (3..=classes).contains(&self.outputs)) {
+            return;
+        }
+        stream.finite(bytemuck::cast_slice_mut(std::slice::from_mut(&mut self.sums)));
+        stream.finite(&mut self.strengths);
+        for value in [&mut self.tuned_at, &mut self.log_kept] {
+            stream.finite(std::slice::from_mut(value));
+        }
+        stream.finite_list(&mut self.class_totals, classes);
+        for all in [&mut self.weights, &mut self.gradient, &mut self.diagonal] {
+            stream.finite_list(all, features * self.outputs);
+        }
+        self.moments.save_or_load(features, stream);
+        stream.slice(&mut self.has_missing);
+        stream.list(&mut self.head);
+        let starts_densely = self.head.iter().copied().take(dense).eq(0..dense as u32);
+        if stream.require(starts_densely && self.head.iter().all(|&at| (at as usize) < features)) {
+            self.find_places(features);
+            let distinct = self.places.iter().filter(|&&place| place != IN_TAIL).count();
+            stream.require(distinct == self.head.len());
+            self.curvature.save_or_load((self.head.len(), self.outputs), stream);
+        }
+    }
+}

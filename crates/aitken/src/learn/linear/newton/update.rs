@@ -1,0 +1,182 @@
+//! Learns from a block: solves it, adds it to the summary, and empties it.
+
+use super::block::Block;
+use super::loss::RowLoss;
+use super::penalty::Penalty;
+use super::problem::{Chosen, Problem};
+use super::sampling::{SUMMARY_BUDGET, Sampling, draw};
+use super::solver::{Effort, Point, Solver};
+use super::summary::Summary;
+use crate::learn::linear::sample::weighted_median;
+use crate::learn::report::Observer;
+use crate::model::error::Result;
+use crate::model::linear::tracked::Tracked;
+use crate::model::options::{Loss, Settings, Stop};
+
+/// The effort for a block that is most of the data so far, for a later one, and for a subset. What
+/// a later block leaves undone stays in the summary's gradient, for the next to finish.
+const MAIN_EFFORT: Effort = Effort { tolerance: 2e-4, iterations: 300 };
+const LATER_EFFORT: Effort = Effort { tolerance: 1e-3, iterations: 25 };
+const SUBSET_EFFORT: Effort = Effort { tolerance: 0.3, iterations: 30 };
+
+/// A classifier's first steps take one row in this many, as long as that leaves so many rows for
+/// each class and for each weight.
+const SUBSET_STRIDE: f64 = 12.0;
+const SUBSET_ROWS_PER_CLASS: f64 = 300.0;
+const SUBSET_ROWS_PER_WEIGHT: f64 = 5.0;
+
+/// The most times that a block is solved again, for a new penalty or a new δ.
+const MAX_ROUNDS: u32 = 12;
+
+/// Huber's δ is settled once the median residual changes by less than this share.
+const SETTLED: f64 = 0.05;
+
+/// The rows of a block that the median residual and the calibration are taken on.
+const SAMPLE_ROWS: usize = 2048;
+
+/// What a solve depends on, besides the rows and the summary.
+pub(super) struct Update<'a> {
+    pub settings: &'a Settings,
+    pub penalty: &'a Penalty,
+    pub tracked: &'a mut Tracked,
+    pub stop: &'a Stop,
+}
+
+/// Whether the scores need a factor to give probabilities, as they do after training with a margin.
+pub(super) fn needs_calibration(loss: RowLoss) -> bool {
+    matches!(loss, RowLoss::Classes { margin } if margin > 0.0)
+}
+
+/// Feeds a row's scores to the calibration. `weight` is over the mean weight.
+pub(super) fn calibrate(tracked: &mut Tracked, scores: &[f64], target: f32, weight: f64) {
+    let mut scores: Vec<f32> = scores.iter().map(|&score| score as f32).collect();
+    scores.resize(scores.len().max(2), 0.0);
+    tracked.calibration.update(&scores, target as usize, weight, &mut Vec::new());
+    // A margin only ever makes a model too sure, whatever the rows that it has fitted seem to show.
+    tracked.calibration.inverse_temperature = tracked.calibration.inverse_temperature.min(1.0);
+}
+
+impl Update<'_> {
+    pub fn loss(&self) -> RowLoss {
+        RowLoss::new(self.settings, self.tracked.residual.into())
+    }
+
+    /// Moves the summary to its own minimum. The tail stays where it is.
+    pub fn solve_summary(&mut self, summary: &mut Summary) -> Result<()> {
+        self.learn(summary, &Block::new(summary.dense()), &[], &mut drop).map(drop)
+    }
+
+    /// Returns the block's loss. `class_weights` is empty for a regressor.
+    pub fn learn(
+        &mut self,
+        summary: &mut Summary,
+        block: &Block,
+        class_weights: &[f32],
+        observe: Observer,
+    ) -> Result<f64> {
+        summary.curvature.flush();
+        let class_weight = |target: &f32| *class_weights.get(*target as usize).unwrap_or(&1.0);
+        let weights =
+            block.weights.iter().zip(&block.targets).map(|(own, of)| own * class_weight(of));
+        let rows = (0..).zip(weights).collect();
+        let mut problem = Problem::new(summary, (block, rows), self.loss(), self.settings.threads)?;
+        let point = self.solve(summary, &mut problem, block, observe)?;
+        if needs_calibration(problem.loss) {
+            let sample = problem.sample_scores(&point.weights, SAMPLE_ROWS);
+            let mean = sample.iter().map(|row| row.2).sum::<f64>() / sample.len() as f64;
+            // The order is mixed, since the calibration leans to the latest rows.
+            for at in (0..SAMPLE_ROWS as u64).filter(|_| mean > 0.0) {
+                let (scores, target, weight) = &sample[(draw(at) * sample.len() as f64) as usize];
+                calibrate(self.tracked, scores, *target, weight / mean);
+            }
+        }
+        let mut diagonal = summary.gather(&summary.diagonal, &problem.features);
+        problem.add_diagonal(&mut diagonal);
+        let sampling = Sampling::new(summary, problem.head_length, SUMMARY_BUDGET);
+        let seed = summary.sums.rows as u64 + self.settings.seed % (1 << 32);
+        problem.add_curvature(&mut summary.curvature, &summary.moments, (sampling, seed));
+        for (place, &feature) in (0..).zip(&problem.features) {
+            let (from, to) = (summary.span(place), summary.span(feature));
+            summary.weights[to.clone()].copy_from_slice(&point.weights[from.clone()]);
+            summary.gradient[to.clone()].copy_from_slice(&point.gradient[from.clone()]);
+            summary.diagonal[to].copy_from_slice(&diagonal[from]);
+        }
+        summary.sums.loss = point.loss;
+        Ok(point.block_loss)
+    }
+
+    /// The optimum, after any changes to the default penalty and to Huber's δ.
+    fn solve(
+        &mut self,
+        summary: &mut Summary,
+        problem: &mut Problem,
+        block: &Block,
+        observe: Observer,
+    ) -> Result<Point> {
+        let is_main = 2.0 * block.len() as f64 >= summary.sums.rows;
+        let effort = if is_main { MAIN_EFFORT } else { LATER_EFFORT };
+        let tunes_penalty = self.penalty.begin_tuning(summary);
+        let tunes_delta =
+            is_main && self.settings.loss == Some(Loss::Huber) && self.settings.delta.is_none();
+        let mut start = summary.gather(&summary.weights, &problem.features);
+        let mut subset = subset(summary, problem, block).filter(|_| is_main);
+        let passes = if block.len() > 0 { self.settings.passes.unwrap_or(1) } else { 1 };
+        for round in 1.. {
+            let charge = |&feature: &u32| self.penalty.charge(summary, feature);
+            let charges: Vec<_> = problem.features.iter().map(charge).collect();
+            let mut solver = Solver { summary, problem, charges: &charges, stop: self.stop };
+            if let Some(rows) = subset.take() {
+                let all = std::mem::replace(&mut solver.problem.rows, rows);
+                start = solver.minimise(start, SUBSET_EFFORT, &mut drop)?.0.weights;
+                solver.problem.rows = all;
+            }
+            let is_shown = round == 1 && summary.curvature.weight() == 0.0;
+            let mut show = |event| is_shown.then(|| observe(event)).unwrap_or_default();
+            let (point, inverse) = solver.minimise(start, effort, &mut show)?;
+            let has_rounds = round < MAX_ROUNDS;
+            let has_new_delta = has_rounds && tunes_delta && self.follow_residuals(problem, &point);
+            let strengths = (has_rounds && tunes_penalty && !has_new_delta)
+                .then(|| {
+                    self.penalty.tune(summary, (&point.weights, point.loss), &charges, &inverse)
+                })
+                .flatten();
+            if !has_new_delta && strengths.is_none() && round >= passes {
+                return Ok(point);
+            }
+            (summary.strengths, start) = (strengths.unwrap_or(summary.strengths), point.weights);
+        }
+        unreachable!("the rounds are endless")
+    }
+
+    /// Sets Huber's δ by the residuals, and returns whether that changed it.
+    fn follow_residuals(&mut self, problem: &mut Problem, point: &Point) -> bool {
+        let sample = problem.sample_scores(&point.weights, SAMPLE_ROWS);
+        let size = |(scores, target, weight): &(Vec<f64>, f32, f64)| {
+            ((scores[0] - f64::from(*target)).abs(), *weight)
+        };
+        let median = weighted_median(sample.iter().map(size).collect());
+        let old = f64::from(self.tracked.residual);
+        let has_changed = median > 0.0 && (median - old).abs() > SETTLED * old;
+        if has_changed {
+            self.tracked.residual = median as f32;
+            problem.loss = self.loss();
+        }
+        has_changed
+    }
+}
+
+/// Some of a classifier's rows, weighted to stand for all, if there are enough to gain from that.
+fn subset(summary: &Summary, problem: &Problem, block: &Block) -> Option<Vec<Chosen>> {
+    let RowLoss::Classes { .. } = problem.loss else { return None };
+    let weights = (problem.features.len() * summary.outputs) as f64;
+    let stride = SUBSET_STRIDE.min(block.len() as f64 / (SUBSET_ROWS_PER_WEIGHT * weights));
+    let mut counts = vec![0.0; summary.outputs.max(2)];
+    block.targets.iter().for_each(|&class| counts[class as usize] += 1.0);
+    let choose = |&(row, weight): &Chosen| {
+        let own = counts[block.targets[row as usize] as usize] / SUBSET_ROWS_PER_CLASS;
+        let stride = own.min(stride).max(1.0);
+        (draw(!u64::from(row)) * stride < 1.0).then_some((row, weight * stride as f32))
+    };
+    Some(Vec::from_iter(problem.rows.iter().filter_map(choose)))
+        .filter(|rows| 3 * rows.len() < block.len())
+}

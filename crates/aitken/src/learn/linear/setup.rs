@@ -1,0 +1,93 @@
+//! Chooses the optimiser and the loss of a linear model, and builds its engine.
+
+use super::encoder::RowEncoder;
+use super::newton::{Newton, check_fit};
+use super::sample::RowSample;
+use crate::learn::encoder::Mode;
+use crate::learn::engine::Engine;
+use crate::learn::training::Training;
+use crate::model::error::{Error, Result};
+use crate::model::linear::model::Linear;
+use crate::model::linear::targets::Targets;
+use crate::model::options::{Loss, Method, Options, Settings, refuse_changes};
+
+/// Whoever gives one of these options has a stochastic optimiser in mind.
+const STEP_OPTIONS: [&str; 9] =
+    ["eta0", "alpha", "beta", "kappa", "period", "gamma", "batch-size", "average", "average-power"];
+
+/// An L2 penalty that stands for none, since 0 asks Newton's method to choose its own.
+const NO_PENALTY: f64 = 1e-30;
+
+/// Whether Newton's method can take these settings, on this many columns of numbers.
+fn suits_newton(settings: &Settings, columns: usize) -> bool {
+    let settings = Settings { optimizer: Method::Newton, ..settings.clone() };
+    settings.check_newton().and_then(|()| check_fit(&settings, columns)).is_ok()
+}
+
+/// The engine of a new model. Unless the options choose, a table gets Newton's method.
+pub(crate) fn start(
+    mut settings: Settings,
+    sample: RowSample,
+    (options, mode): (&Options, Mode),
+) -> Result<Box<dyn Engine>> {
+    let is_chosen = options.gives("optimizer") || STEP_OPTIONS.iter().any(|own| options.gives(own));
+    if !is_chosen && sample.is_tabular && suits_newton(&settings, sample.schema.width()) {
+        settings.optimizer = Method::Newton;
+    }
+    let usual = match settings.optimizer {
+        _ if sample.is_continuous => Loss::Squared,
+        Method::Psa | Method::Sgd | Method::Adagrad => Loss::SmoothHinge,
+        Method::Newton if sample.is_libsvm_file => Loss::SmoothHinge,
+        _ => Loss::Logistic,
+    };
+    let is_regression = settings.loss.get_or_insert(usual).is_regression();
+    // The median would show labels that are yet to come in the first predictions.
+    let centre = if mode.previews { sample.first_label } else { sample.median };
+    let origin = if settings.scaling && settings.intercept { centre } else { 0.0 };
+    let targets = Targets::new(is_regression.then_some(origin));
+    engine(Linear::new(settings, sample.schema, targets), (options, mode))
+}
+
+/// The engine of a resumed model. One that Newton's method cannot go on with gets PSA, unless the
+/// options choose.
+pub(crate) fn resume(
+    mut model: Linear,
+    mut settings: Settings,
+    (options, mode): (&Options, Mode),
+) -> Result<Box<dyn Engine>> {
+    let old = &model.settings;
+    settings.loss = settings.loss.or(old.loss);
+    let task = |settings: &Settings| settings.loss.map(Loss::is_regression);
+    refuse_changes(&[
+        ("--preset", settings.preset != old.preset),
+        ("--loss", task(&settings) != task(old)),
+        ("--scaling", settings.scaling != old.scaling),
+        ("--intercept", settings.intercept != old.intercept),
+        ("--normalize", settings.normalize != old.normalize),
+    ])?;
+    model.schema.refuse_changes(&settings)?;
+    let can_go_on = model.summary.is_some() && suits_newton(&settings, model.schema.width());
+    if settings.optimizer == Method::Newton && !can_go_on && !options.gives("optimizer") {
+        settings.optimizer = Method::Psa;
+    } else if settings.optimizer == Method::Newton && model.summary.is_none() {
+        let cause = "--optimizer newton cannot resume this model, which has kept no curvature";
+        return Err(Error::usage(cause).remedy("leave --optimizer out, or train a new model"));
+    }
+    (model.settings, model.one_against_rest) = (settings, false);
+    engine(model, (options, mode))
+}
+
+fn engine(mut model: Linear, (options, mode): (&Options, Mode)) -> Result<Box<dyn Engine>> {
+    let settings = &mut model.settings;
+    if settings.optimizer != Method::Newton {
+        model.summary = None;
+        model.unpack();
+        return Training::boxed(RowEncoder::new(model, mode)?);
+    }
+    settings.check_newton()?;
+    check_fit(settings, model.schema.width())?;
+    if (options.gives("l2") || options.gives("lambda")) && settings.l2 + settings.lambda == 0.0 {
+        settings.l2 = NO_PENALTY;
+    }
+    Newton::boxed(model, mode)
+}
