@@ -130,6 +130,13 @@ impl Linear {
                 logits = graph.apply(operator, &[&logits]);
             }
         }
+        let noise = self.tracked.calibration.noise as f32;
+        if noise > 0.0 {
+            let sure = graph.apply("Softmax", &[&logits]);
+            let kept = graph.combine("Mul", &sure, &[1.0 - 2.0 * noise]);
+            let chances = graph.combine("Add", &kept, &[noise]);
+            logits = graph.apply("Log", &[&chances]);
+        }
         graph.classify(&scores, &logits, self.labels());
     }
 }

@@ -34,6 +34,7 @@ pub(crate) fn start(
     if !is_chosen && sample.is_tabular && suits_newton(&settings, sample.schema.width()) {
         settings.optimizer = Method::Newton;
     }
+    settings.label_noise &= options.gives("label-noise") || settings.loss.is_none();
     let usual = match settings.optimizer {
         _ if sample.is_continuous => Loss::Squared,
         Method::Psa | Method::Sgd | Method::Adagrad => Loss::SmoothHinge,
@@ -80,9 +81,12 @@ pub(crate) fn resume(
 fn engine(mut model: Linear, (options, mode): (&Options, Mode)) -> Result<Box<dyn Engine>> {
     let settings = &mut model.settings;
     if settings.optimizer != Method::Newton {
-        model.summary = None;
+        (model.summary, model.tracked.calibration.noise) = (None, 0.0);
         model.unpack();
         return Training::boxed(RowEncoder::new(model, mode)?);
+    }
+    if !settings.label_noise || settings.loss != Some(Loss::Logistic) {
+        model.tracked.calibration.noise = 0.0;
     }
     settings.check_newton()?;
     check_fit(settings, model.schema.width())?;

@@ -23,6 +23,9 @@ pub(crate) struct Calibration {
     /// The factor on all scores.
     #[serde(rename = "sharpness")]
     pub inverse_temperature: f64,
+    /// The share of two classes' labels that is flipped at random, which only Newton's method fits.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub noise: f64,
     rows: u64,
     probes: f64,
     /// The curvature of recent probes' log loss, with respect to the log inverse temperature.
@@ -31,15 +34,27 @@ pub(crate) struct Calibration {
     last_features: usize,
 }
 
+fn is_zero(value: &f64) -> bool {
+    *value == 0.0
+}
+
 impl Default for Calibration {
     fn default() -> Self {
-        Self { inverse_temperature: 1.0, rows: 0, probes: 0.0, curvature: 0.0, last_features: 0 }
+        Self {
+            inverse_temperature: 1.0,
+            noise: 0.0,
+            rows: 0,
+            probes: 0.0,
+            curvature: 0.0,
+            last_features: 0,
+        }
     }
 }
 
 impl Calibration {
     pub fn is_valid(&self) -> bool {
         (1e-3..=1e3).contains(&self.inverse_temperature)
+            && (0.0..0.5).contains(&self.noise)
             && self.rows < MAX_COUNT
             && self.probes.min(self.curvature) >= 0.0
     }
@@ -61,8 +76,10 @@ impl Calibration {
         out.extend(
             scores.iter().map(|score| (self.inverse_temperature as f32 * (score - top)).exp()),
         );
-        let sum: f32 = out.iter().sum();
-        out.iter_mut().for_each(|share| *share /= sum);
+        // In 64 bits, the sum does not depend on the order of the classes.
+        let sum = out.iter().copied().map(f64::from).sum::<f64>() as f32;
+        let noise = self.noise as f32;
+        out.iter_mut().for_each(|share| *share = noise + (1.0 - 2.0 * noise) * (*share / sum));
     }
 
     /// Takes a Newton step on one probe. `weight` is the row's weight divided by the mean weight.

@@ -114,7 +114,9 @@ impl Linear {
             pairs.for_each(|(sum, weight)| *sum -= weight * (origin + f64::from(mean)));
         }
         intercepts[0] += self.targets.origin.unwrap_or(0.0);
-        let logistic = self.settings.loss == Some(Loss::Logistic) && !self.scaling.unit_rows;
+        let logistic = self.settings.loss == Some(Loss::Logistic)
+            && !self.scaling.unit_rows
+            && self.tracked.calibration.noise == 0.0;
         let loss = match labels.len() {
             0 => Loss::Squared,
             classes if logistic && (classes == 2 || self.one_against_rest) => Loss::Logistic,

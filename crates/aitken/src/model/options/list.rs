@@ -138,6 +138,8 @@ options! {
         "Taken off the score of each right label in training";
     expert [Linear] linear_margin: Option<f64> = "auto", "margin" "X", in Some(0.0)..=Some(20.0), "a number from 0 to 20",
         "By how much the right class should win; `auto` is 6 for smooth-hinge, 0 for logistic and else 1";
+    expert [Linear] label_noise: bool = "on", "label-noise" "on|off",
+        "Let newton allow for two classes' labels that are flipped at random, where a long stream shows them; off if --loss is given";
     expert [Linear] delta: Option<f64> = "auto", "delta" "X", in Some(1e-30)..=Some(1e30), "a positive number",
         "Where Huber's loss turns straight; `auto` follows the residuals";
     expert [Crf Linear Cnn] average: bool = "on", "average" "on|off",

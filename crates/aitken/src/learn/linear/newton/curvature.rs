@@ -33,15 +33,13 @@ pub(super) struct HeadRow<'a> {
 #[derive(Clone, Default)]
 pub(super) struct Scatter {
     pub matrix: Symmetric,
-    /// Σ h over all rows, whether they were added or not.
-    total: f64,
     /// √h x for the dense part of rows that have yet to be added.
     waiting: Vec<f64>,
 }
 
 impl Scatter {
-    pub fn of(matrix: Symmetric, total: f64) -> Self {
-        Self { matrix, total, waiting: Vec::new() }
+    pub fn of(matrix: Symmetric) -> Self {
+        Self { matrix, waiting: Vec::new() }
     }
 
     #[inline(always)]
@@ -78,24 +76,19 @@ impl Scatter {
     }
 }
 
-/// What each class has of its own, where they share a covariance.
-#[derive(Clone, Default)]
-pub(super) struct ClassSums {
-    /// Σ h, and Σ h x over the dense features.
-    pub total: f64,
-    pub sums: Vec<f64>,
-}
-
 #[derive(Clone, Default)]
 pub(super) struct Curvature {
     /// The number of dense features, with the intercept.
     pub dense: usize,
     /// One for each pair of classes in the order of [`pairs`], or a single one that all share.
     pub scatters: Vec<Scatter>,
-    /// Empty unless the classes share a covariance.
-    pub classes: Vec<ClassSums>,
+    /// Σ h for each class. One output counts as two classes.
+    pub totals: Vec<f64>,
+    /// Σ h x for each class, if they share a covariance.
+    pub sums: Vec<Vec<f64>>,
+    /// The summed weight of the rows.
     weight: f64,
-    spare: Vec<f64>,
+    own_bends: Vec<f64>,
 }
 
 /// The pairs of classes. One output counts as two classes, of which the second always scores 0.
@@ -103,14 +96,21 @@ pub(super) fn pairs(outputs: usize) -> impl Iterator<Item = (usize, usize)> {
     (1..outputs.max(2)).flat_map(|second| (0..second).map(move |first| (first, second)))
 }
 
+/// The place of two classes in [`pairs`].
+fn pair_number(one: usize, other: usize) -> usize {
+    let (first, second) = (one.min(other), one.max(other));
+    second * (second - 1) / 2 + first
+}
+
 impl Curvature {
     /// The curvature of no rows, with one output.
     pub fn new(dense: usize) -> Self {
-        Self { dense, scatters: vec![Scatter::of(Symmetric::zeros(dense), 0.0)], ..Self::default() }
+        let scatters = vec![Scatter::of(Symmetric::zeros(dense))];
+        Self { dense, scatters, totals: vec![0.0; 2], ..Self::default() }
     }
 
     pub fn is_shared(&self) -> bool {
-        !self.classes.is_empty()
+        !self.sums.is_empty()
     }
 
     /// The summed weight of the rows that it has been given.
@@ -127,45 +127,70 @@ impl Curvature {
     #[inline(always)]
     pub fn add_row(&mut self, row: HeadRow) {
         self.weight += row.weight;
+        own_bends(row.bends, &mut self.own_bends);
         if self.is_shared() {
             return self.add_shared(row);
         }
-        let chance = row.chance * self.weight;
-        let add = |scatter: &mut Scatter, bend: f64| {
-            scatter.total += row.weight * bend;
-            if chance * bend > row.draw * scatter.total {
-                scatter.add(row, row.weight * bend.max(scatter.total / chance));
+        // A pair's chance is its bend over the least that is sure to be added. That is a share of
+        // the mean bend of the class that has less curvature.
+        let share = (row.chance * self.weight).recip();
+        if let [bend] = self.own_bends[..] {
+            self.totals[0] += row.weight * bend;
+            self.totals[1] = self.totals[0];
+            let least = share * self.totals[0];
+            if bend > row.draw * least {
+                self.scatters[0].add(row, row.weight * bend.max(least));
             }
-        };
-        match row.bends {
-            [bend] => add(&mut self.scatters[0], f64::from(*bend)),
-            bends => {
-                let mut scatters = self.scatters.iter_mut();
-                for (second, &own) in bends.iter().enumerate() {
-                    for (&other, scatter) in bends[..second].iter().zip(&mut scatters) {
-                        add(scatter, f64::from(own) * f64::from(other));
-                    }
+            return;
+        }
+        add_scaled(&mut self.totals, row.weight, &self.own_bends);
+        let mut scatters = self.scatters.iter_mut();
+        for (second, (&own, &own_total)) in row.bends.iter().zip(&self.totals).enumerate() {
+            let others = row.bends[..second].iter().zip(&self.totals);
+            for ((&other, &total), scatter) in others.zip(&mut scatters) {
+                let bend = f64::from(own) * f64::from(other);
+                let least = share * if total < own_total { total } else { own_total };
+                if bend > row.draw * least {
+                    scatter.add(row, row.weight * bend.max(least));
                 }
             }
         }
     }
 
+    /// Here the totals are those of the rows that were added, so that they fit the sums.
     #[inline(always)]
     fn add_shared(&mut self, row: HeadRow) {
-        own_bends(row.bends, &mut self.spare);
-        let share = |(bend, class): (&f64, &ClassSums)| {
-            bend / (class.total + row.weight * bend).max(f64::MIN_POSITIVE)
-        };
-        let shares: f64 = self.spare.iter().zip(&self.classes).map(share).sum();
-        let chance = (row.chance * self.weight * shares / self.classes.len() as f64).min(1.0);
+        let share =
+            |(bend, total): (&f64, &f64)| bend / (total + row.weight * bend + f64::MIN_POSITIVE);
+        let shares: f64 = self.own_bends.iter().zip(&self.totals).map(share).sum();
+        let chance = (row.chance * self.weight * shares / self.totals.len() as f64).min(1.0);
         if chance > row.draw {
             let weight = row.weight / chance;
-            for (bend, class) in self.spare.iter().zip(&mut self.classes) {
-                class.total += weight * bend;
-                add_scaled(&mut class.sums, weight * bend, row.dense);
+            add_scaled(&mut self.totals, weight, &self.own_bends);
+            for (bend, sums) in self.own_bends.iter().zip(&mut self.sums) {
+                add_scaled(sums, weight * bend, row.dense);
             }
-            self.scatters[0].add(row, weight * self.spare.iter().sum::<f64>());
+            self.scatters[0].add(row, weight * self.own_bends.iter().sum::<f64>());
         }
+    }
+
+    /// Gives a class that has no curvature `total` of it against `rival`, spread like that of all
+    /// the others. Returns Σ h x of what was added, which is zero without an intercept.
+    pub fn introduce(&mut self, class: usize, rival: usize, total: f64) -> Vec<f64> {
+        let (size, intercept) = (self.size(), self.dense - 1);
+        let mut pooled = Symmetric::zeros(size);
+        self.scatters.iter().for_each(|scatter| pooled.add(1.0, &scatter.matrix));
+        let all = pooled.get(intercept, intercept);
+        pooled.scale(if all > 0.0 { total / all } else { 0.0 });
+        let sums: Vec<f64> = (0..size).map(|place| pooled.get(place, intercept)).collect();
+        self.totals[class] = sums[intercept];
+        if self.is_shared() {
+            self.sums[class].clone_from(&sums);
+            self.scatters[0].matrix.add(1.0, &pooled);
+        } else {
+            self.scatters[pair_number(class, rival)].matrix = pooled;
+        }
+        sums
     }
 
     /// Completes the matrices. When this is called changes no later result.
@@ -190,44 +215,40 @@ impl Curvature {
     pub fn select(&mut self, chosen: &[Option<usize>], dense: usize) {
         self.dense = dense;
         self.scatters.iter_mut().for_each(|own| own.matrix = own.matrix.select(chosen));
-        for class in &mut self.classes {
-            class.sums = chosen.iter().map(|old| old.map_or(0.0, |old| class.sums[old])).collect();
+        for sums in &mut self.sums {
+            *sums = chosen.iter().map(|old| old.map_or(0.0, |old| sums[old])).collect();
         }
     }
 
     /// Makes the classes share a covariance. The head must have no sparse features.
-    pub fn share(&mut self, classes: usize) {
-        let empty = ClassSums { total: 0.0, sums: vec![0.0; self.dense] };
+    pub fn share(&mut self) {
         let (mut pooled, intercept) = (Symmetric::zeros(self.dense), self.dense - 1);
-        self.classes = vec![empty; classes.max(2)];
-        for (scatter, (first, second)) in self.scatters.iter().zip(pairs(classes)) {
+        self.sums = vec![vec![0.0; self.dense]; self.totals.len()];
+        for (scatter, (first, second)) in self.scatters.iter().zip(pairs(self.totals.len())) {
             pooled.add(2.0, &scatter.matrix);
-            for class in [first, second] {
-                let ClassSums { total, sums } = &mut self.classes[class];
-                *total += scatter.matrix.get(intercept, intercept);
-                for (place, sum) in sums.iter_mut().enumerate() {
-                    *sum += scatter.matrix.get(place, intercept);
-                }
+            for place in 0..self.dense {
+                self.sums[first][place] += scatter.matrix.get(place, intercept);
+                self.sums[second][place] += scatter.matrix.get(place, intercept);
             }
         }
-        self.scatters = vec![Scatter::of(pooled, 0.0)];
+        self.totals = self.sums.iter().map(|sums| sums[intercept]).collect();
+        self.scatters = vec![Scatter::of(pooled)];
     }
 
     /// Renumbers the classes. Each new class has its old number, if any.
     pub fn renumber_classes(&mut self, old: &[Option<usize>]) {
         let size = self.size();
+        self.totals = old.iter().map(|old| old.map_or(0.0, |old| self.totals[old])).collect();
         if self.is_shared() {
-            let mut classes = std::mem::take(&mut self.classes);
             let own = |old: &Option<usize>| match old {
-                Some(old) => std::mem::take(&mut classes[*old]),
-                None => ClassSums { total: 0.0, sums: vec![0.0; size] },
+                Some(old) => std::mem::take(&mut self.sums[*old]),
+                None => vec![0.0; size],
             };
-            return self.classes = old.iter().map(own).collect();
+            return self.sums = old.iter().map(own).collect();
         }
-        let mut scatters = std::mem::take(&mut self.scatters);
         let own = |(first, second): (usize, usize)| match old[first].zip(old[second]) {
-            Some((a, b)) => std::mem::take(&mut scatters[a.max(b) * (a.max(b) - 1) / 2 + a.min(b)]),
-            None => Scatter::of(Symmetric::zeros(size), 0.0),
+            Some((first, second)) => std::mem::take(&mut self.scatters[pair_number(first, second)]),
+            None => Scatter::of(Symmetric::zeros(size)),
         };
         self.scatters = pairs(old.len()).map(own).collect();
     }
@@ -235,48 +256,46 @@ impl Curvature {
     /// See [`Symmetric::shear`].
     pub fn shear(&mut self, to: usize, factor: f64, from: usize) {
         self.scatters.iter_mut().for_each(|scatter| scatter.matrix.shear(to, factor, from));
-        self.classes.iter_mut().for_each(|class| class.sums[to] += factor * class.sums[from]);
+        self.sums.iter_mut().for_each(|sums| sums[to] += factor * sums[from]);
     }
 
     pub fn scale(&mut self, factor: f64) {
         self.weight *= factor;
-        for scatter in &mut self.scatters {
-            scatter.matrix.scale(factor);
-            scatter.total *= factor;
-        }
-        for class in &mut self.classes {
-            class.total *= factor;
-            class.sums.iter_mut().for_each(|sum| *sum *= factor);
-        }
+        self.scale_matrices(factor);
+    }
+
+    /// Like [`Self::scale`], but the rows keep their weight.
+    pub fn scale_matrices(&mut self, factor: f64) {
+        self.scatters.iter_mut().for_each(|scatter| scatter.matrix.scale(factor));
+        self.sums.iter_mut().flatten().chain(&mut self.totals).for_each(|sum| *sum *= factor);
     }
 
     /// Adds a multiple of a curvature with the same head and classes.
     pub fn add(&mut self, factor: f64, other: &Self) {
         self.weight += factor * other.weight;
+        add_scaled(&mut self.totals, factor, &other.totals);
         for (own, other) in self.scatters.iter_mut().zip(&other.scatters) {
             own.matrix.add(factor, &other.matrix);
-            own.total += factor * other.total;
         }
-        for (own, other) in self.classes.iter_mut().zip(&other.classes) {
-            own.total += factor * other.total;
-            add_scaled(&mut own.sums, factor, &other.sums);
-        }
+        self.sums
+            .iter_mut()
+            .zip(&other.sums)
+            .for_each(|(own, other)| add_scaled(own, factor, other));
     }
 
     pub fn save_or_load(&mut self, (size, outputs): (usize, usize), stream: &mut StateStream) {
         self.flush();
         stream.finite(std::slice::from_mut(&mut self.weight));
-        stream.each(&mut self.classes, |class, stream| {
-            stream.finite(std::slice::from_mut(&mut class.total));
-            stream.finite_list(&mut class.sums, size);
-        });
-        stream.each(&mut self.scatters, |scatter, stream| {
-            stream.finite(std::slice::from_mut(&mut scatter.total));
-            scatter.matrix.save_or_load(size, stream);
-        });
+        stream.finite_list(&mut self.totals, outputs.max(2));
+        stream.each(&mut self.sums, |sums, stream| stream.finite_list(sums, size));
+        stream
+            .each(&mut self.scatters, |scatter, stream| scatter.matrix.save_or_load(size, stream));
         stream.require(match self.is_shared() {
-            true => (self.classes.len(), self.scatters.len(), size) == (outputs, 1, self.dense),
+            true => {
+                (self.sums.len(), self.scatters.len(), size) == (self.totals.len(), 1, self.dense)
+            }
             false => self.scatters.len() == pairs(outputs).count(),
         });
+        stream.require(outputs > 1 || !self.is_shared());
     }
 }

@@ -175,7 +175,7 @@ impl Newton {
         if self.previews.is_some() {
             self.preview(rows, index);
         }
-        let encoded = (weight > 0.0).then(|| self.encode(rows, index));
+        let encoded = if weight > 0.0 { Some(self.encode(rows, index)) } else { None };
         let target = encoded.transpose().map_err(|error| (batch.locate)(error, index))?;
         let totals = &mut self.model.totals;
         (totals.examples, totals.steps) = (totals.examples + 1, totals.steps + 1);
@@ -242,6 +242,15 @@ impl Newton {
         }
     }
 
+    #[inline(always)]
+    fn add_classes(&mut self) {
+        let classes = self.model.labels().len();
+        if outputs(classes) > self.fit.summary.outputs {
+            self.fit.summary.add_classes(classes, self.limits);
+            self.model.tracked.calibration.noise = 0.0;
+        }
+    }
+
     fn update(&mut self) -> (Update<'_>, &mut Summary, &Block) {
         let (settings, tracked) = (&self.model.settings, &mut self.model.tracked);
         let update = Update { settings, penalty: &self.fit.penalty, tracked, stop: &self.stop };
@@ -254,9 +263,8 @@ impl Newton {
             return Ok(());
         }
         let class_weights: Vec<_> = (0..classes).map(|class| self.class_weight(class)).collect();
-        self.fit.summary.add_classes(classes, self.limits);
+        self.add_classes();
         self.fit.summary.promote(self.block.features.clone(), FREE_PLACES, self.limits);
-        self.fade(rows as f64);
         let (mut update, summary, block) = self.update();
         let loss = update.learn(summary, block, &class_weights, observe)?;
         self.count_loss(loss, rows as u64);
@@ -264,18 +272,15 @@ impl Newton {
         Ok(())
     }
 
-    /// Lets the rows before the latest `new` ones count for less, where there are still few.
-    fn fade(&mut self, new: f64) {
+    /// Lets the rows before the last solve count for less, as long as there are few. The nth row
+    /// ends with a share of n / (n + few).
+    fn fade(&mut self) {
         let summary = &mut self.fit.summary;
         let few = FADING_ROWS_PER_WEIGHT * (summary.head.len() * summary.outputs) as f64;
-        let few = few * knob("FEW", 1.0);
         let trust = |rows: f64| rows / (rows + few);
-        let (now, before) = (summary.sums.rows, summary.sums.rows - new);
+        let (now, before) = (summary.sums.rows, summary.sums.rows - self.schedule.rows);
         if before > 0.0 && self.model.settings.loss != Some(Loss::Squared) {
-            summary.fade_head(
-                (trust(before) / trust(now))
-                    .powf(knob(if self.is_online { "PO" } else { "PB" }, 0.5)),
-            );
+            summary.fade_head(trust(before) / trust(now));
         }
     }
 
@@ -293,8 +298,8 @@ impl Newton {
     fn learn_row(&mut self, target: f32, weight: f32, observe: Observer) -> Result<()> {
         let classes = self.model.labels().len();
         let weight = weight * if classes > 0 { self.class_weight(target as usize) } else { 1.0 };
+        self.add_classes();
         let (summary, tracked) = (&mut self.fit.summary, &mut self.model.tracked);
-        summary.add_classes(classes, self.limits);
         let free = if classes > 0 { FREE_PLACES_ROW_BY_ROW } else { FREE_PLACES };
         let most = summary.head_limit(self.limits).min(summary.dense() + free);
         // Each new place copies the matrices, which in a wide table is left to the next solve.
@@ -308,7 +313,7 @@ impl Newton {
         if classes == 0 {
             tracked.follow_residual((self.online.scores[0] - f64::from(target)) as f32);
         }
-        let loss = RowLoss::new(&self.model.settings, tracked.residual.into());
+        let loss = RowLoss::new(&self.model.settings, tracked);
         if needs_calibration(loss) && tracked.calibration.wants_probe(row.dense.len()) {
             calibrate(
                 tracked,
@@ -341,7 +346,7 @@ impl Newton {
         }
         let (mut update, summary, _) = self.update();
         update.solve_summary(summary)?;
-        self.fade(self.schedule.rows);
+        self.fade();
         self.schedule = Schedule::after_solve(&self.fit.summary);
         Ok(())
     }
@@ -402,10 +407,6 @@ impl Newton {
         let length = self.dense.len() + self.schedule.longest as usize;
         self.fit.unsolved_length = (self.schedule.rows > 0.0).then_some(length as f64);
     }
-}
-
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
 }
 
 impl Engine for Newton {

@@ -23,11 +23,11 @@ pub(super) enum Hessian<'a> {
 
 /// The parts of a shared Hessian, with C as a triangle.
 fn shared_parts(curvature: &Curvature) -> (Symmetric, Vec<f64>, Vec<f64>) {
-    let (size, classes) = (curvature.size(), &curvature.classes);
-    let totals = || classes.iter().map(|class| class.total.max(f64::MIN_POSITIVE));
+    let (size, classes) = (curvature.size(), &curvature.sums);
+    let totals = || curvature.totals.iter().map(|total| total.max(f64::MIN_POSITIVE));
     let mut by_class = vec![0.0; classes.len() * size];
-    for ((out, class), total) in by_class.chunks_mut(size).zip(classes).zip(totals()) {
-        add_scaled(out, total.sqrt().recip(), &class.sums);
+    for ((out, sums), total) in by_class.chunks_mut(size).zip(classes).zip(totals()) {
+        add_scaled(out, total.sqrt().recip(), sums);
     }
     let mut covariance = curvature.scatters[0].matrix.clone();
     covariance.add_squares(-1.0, &by_class, size);
@@ -190,6 +190,11 @@ impl Inverse {
         shared.denominators = dots(&means, &solved, outputs).iter().map(|dot| 1.0 + dot).collect();
         shared.solved_means = solved;
         (factor, shared)
+    }
+
+    /// Whether it has the curvature between any two weights.
+    pub fn is_exact(&self) -> bool {
+        self.shared.is_none() && self.tail.is_empty()
     }
 
     /// Overwrites a vector with its product with the inverse.

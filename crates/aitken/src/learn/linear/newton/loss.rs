@@ -6,6 +6,7 @@
 
 use crate::learn::linear::objective::DELTA_PER_MEDIAN;
 use crate::model::kernels::double::exp_of_negative;
+use crate::model::linear::tracked::Tracked;
 use crate::model::options::{Loss, Settings};
 
 /// A raised bend puts the minimum of a wrong row's parabola where its class wins by this much.
@@ -17,11 +18,14 @@ pub(super) enum RowLoss {
     Residual { delta: f64 },
     /// The logistic loss, with a margin taken off the right class's score.
     Classes { margin: f64 },
+    /// The logistic loss of two classes, of whose labels this share is flipped.
+    Noisy { rate: f64 },
 }
 
 impl RowLoss {
-    /// `median_residual` is 0 while it is unknown.
-    pub fn new(settings: &Settings, median_residual: f64) -> Self {
+    #[inline(always)]
+    pub fn new(settings: &Settings, tracked: &Tracked) -> Self {
+        let (median_residual, rate) = (f64::from(tracked.residual), tracked.calibration.noise);
         match settings.loss.unwrap_or(Loss::Logistic) {
             Loss::Huber => {
                 let usual = (median_residual > 0.0)
@@ -29,6 +33,7 @@ impl RowLoss {
                 Self::Residual { delta: settings.delta.or(usual).unwrap_or(f64::INFINITY) }
             }
             Loss::Squared => Self::Residual { delta: f64::INFINITY },
+            _ if rate > 0.0 => Self::Noisy { rate },
             other => {
                 Self::Classes { margin: settings.linear_margin.unwrap_or(other.usual_margin()) }
             }
@@ -61,6 +66,16 @@ impl RowLoss {
                 let large = (1.0 + small).recip();
                 let wrong = if gap > 0.0 { large } else { small * large };
                 (gap.max(0.0) - large.ln(), sign * wrong, small * large * large)
+            }
+            Self::Noisy { rate } => {
+                let sign = 2.0 * f64::from(target) - 1.0;
+                let small = exp_of_negative(-score.abs());
+                let large = (1.0 + small).recip();
+                let sure = if sign * score > 0.0 { small * large } else { large };
+                let chance = rate + (1.0 - 2.0 * rate) * sure;
+                let change = (1.0 - 2.0 * rate) * small * large * large;
+                // The bend is the Fisher information, since the second derivative can be negative.
+                (-chance.ln(), sign * change / chance, change * change / (chance * (1.0 - chance)))
             }
         }
     }

@@ -171,6 +171,12 @@ pub(crate) fn merge_summaries(merged: &mut Linear, shards: &Shards<Alignment>) -
     let all = shards.members.iter().map(|own| aligned(merged, own, limits));
     let mut summaries = all.collect::<Result<Vec<_>>>()?;
     agree_on_head(&mut summaries, limits);
+    // The merged model has the last one's share of flipped labels, and so the scores of that one.
+    let sharpness = summaries[summaries.len() - 1].log_sharpness;
+    summaries.iter_mut().for_each(|own| own.sharpen((sharpness - own.log_sharpness).exp()));
+    if merged.labels().len() > 2 {
+        merged.tracked.calibration.noise = 0.0;
+    }
     let factors = factors(&summaries, shards.has_base);
     let mut sum = summaries[summaries.len() - 1].clone();
     summaries.iter().zip(&factors).rev().skip(1).for_each(|(own, &factors)| sum.add(factors, own));

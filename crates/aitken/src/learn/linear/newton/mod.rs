@@ -17,6 +17,7 @@ mod limits;
 mod loss;
 mod merge;
 mod moments;
+mod noise;
 mod online;
 mod penalty;
 mod problem;

@@ -6,14 +6,14 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::block::Row;
+use super::block::{Row, score_row};
 use super::curvature::HeadRow;
 use super::hessian::Inverse;
 use super::loss::{RowLoss, own_bends};
 use super::penalty::{Charge, Penalty};
-use super::sampling::{SUMMARY_BUDGET, Sampling, draw};
+use super::sampling::{Sampling, draw};
 use super::summary::{IN_TAIL, Summary};
-use crate::model::kernels::double::{add_scaled, dot};
+use crate::model::kernels::double::add_scaled;
 use crate::model::params::Feature;
 
 /// What a solve costs besides its matrices, in multiply-adds.
@@ -92,20 +92,7 @@ pub(super) struct Online {
 impl Online {
     #[inline(always)]
     pub fn score(&mut self, summary: &Summary, row: Row) {
-        let (weights, scores) = (&summary.weights, &mut self.scores);
-        scores.clear();
-        if summary.outputs == 1 {
-            let sparse =
-                row.sparse.iter().map(|own| weights[own.row as usize] * f64::from(own.value));
-            return scores.push(dot(row.dense, weights) + sparse.sum::<f64>());
-        }
-        scores.resize(summary.outputs, 0.0);
-        for (&value, weights) in row.dense.iter().zip(weights.chunks(summary.outputs)) {
-            add_scaled(scores, value.into(), weights);
-        }
-        for feature in row.sparse {
-            add_scaled(scores, feature.value.into(), &weights[summary.span(feature.row)]);
-        }
+        score_row((row.dense, row.sparse), (&summary.weights, summary.outputs), &mut self.scores);
     }
 
     /// Adds the row that has just been scored, and returns its loss without its weight. `number`
@@ -131,7 +118,9 @@ impl Online {
         }
         let weight = f64::from(row.weight);
         let weight = if self.tail.is_empty() { weight } else { self.step_tail(summary, weight) };
-        self.add_to_head(summary, (row, number), weight);
+        let weight =
+            if summary.curvature.is_shared() { self.damped(summary, row, weight) } else { weight };
+        self.add_to_head(summary, (row, number), weight, loss);
         summary.sums.loss += weight * value;
         value
     }
@@ -147,6 +136,14 @@ impl Online {
             _ => self.scores.iter().copied().fold(0.0, f64::max),
         };
         if of_gold >= of_rival { of_gold - 1.0 } else { of_rival }
+    }
+
+    /// A shared covariance lacks the curvature that a row gives its own class in its own direction,
+    /// so the step would overshoot while the class has few rows. This weight makes up for that.
+    fn damped(&self, summary: &Summary, row: Row, weight: f64) -> f64 {
+        let (class, ridge) = (row.target as usize, summary.strengths[0]);
+        let variance = summary.dense() as f64 / (summary.curvature.totals[class] + ridge);
+        weight / (1.0 + weight * f64::from(self.bends[class]) * -self.scores[class] * variance)
     }
 
     /// Moves the row's weights in the tail, and returns the weight that is left for the head.
@@ -179,7 +176,13 @@ impl Online {
     }
 
     #[inline(always)]
-    fn add_to_head(&mut self, summary: &mut Summary, (row, number): (Row, u64), weight: f64) {
+    fn add_to_head(
+        &mut self,
+        summary: &mut Summary,
+        (row, number): (Row, u64),
+        weight: f64,
+        loss: RowLoss,
+    ) {
         let (outputs, slopes) = (summary.outputs, &self.scores);
         match slopes[..] {
             [slope] => add_scaled(&mut summary.gradient, weight * slope, row.dense),
@@ -196,7 +199,7 @@ impl Online {
         }
         self.head.sort_unstable_by_key(|feature| feature.row);
         let (dense, sparse, bends) = (row.dense, &self.head[..], &self.bends[..]);
-        let sampling = Sampling::new(summary, (dense.len() + sparse.len()) as f64, SUMMARY_BUDGET);
+        let sampling = Sampling::for_summary(summary, sparse.len() as f64, loss);
         let chance = sampling.chance((&summary.moments, &summary.head), (dense, sparse), weight);
         summary.curvature.add_row(HeadRow {
             dense,

@@ -25,6 +25,10 @@ const LEAST_RIDGE: f64 = 1e-12;
 /// The range of λ for a regressor's indicators. Below it, a tail of rare ones converges slowly.
 const INDICATOR_RIDGES: (f64, f64) = (1.0 / 4096.0, 4096.0);
 
+/// A classifier's λ is 1 unless the data asks for this much. The choice leans toward large values
+/// where the classes are nearly separable.
+const LEAST_RAISED_RIDGE: f64 = 4.0;
+
 /// The choice of λ counts this many imaginary weights of the size 1, so that it stays moderate
 /// where the data says little.
 const PRIOR_WEIGHTS: f64 = 2.0;
@@ -113,39 +117,51 @@ impl Penalty {
         true
     }
 
-    /// Better strengths for weights that are optimal under these `charges`, or `None` if the
+    /// Better strengths for weights that are optimal under the `charges` of these `features`, or `None` if the
     /// present ones will do. `inverse` is that of the penalised Hessian.
     pub fn tune(
         &self,
         summary: &Summary,
         (weights, loss): (&[f64], f64),
-        charges: &[Charge],
+        (features, charges): (&[u32], &[Charge]),
         inverse: &Inverse,
     ) -> Option<[f64; 2]> {
         let (outputs, unit) = (summary.outputs, Self::unit(summary));
         let rows = summary.sums.weight / unit;
         let present = summary.strengths.map(|strength| strength.max(LEAST_RIDGE * rows));
         let (mut counts, mut squares) = ([0.0; 2], [0.0; 2]);
-        for (charge, weights) in charges.iter().zip(weights.chunks(outputs)) {
-            let Some(group) = charge.group else { continue };
+        let mut count = |charge: &Charge, weights: &[f64]| {
+            let Some(group) = charge.group else { return };
             let own: f64 = weights.iter().map(|weight| weight * weight).sum();
             counts[group] += outputs as f64;
             squares[group] += own * charge.ridge / (unit * present[group]);
+        };
+        charges.iter().zip(weights.chunks(outputs)).for_each(|(charge, own)| count(charge, own));
+        let mut shrunk = shrunk_weights(charges, outputs, inverse);
+        let mut is_counted = vec![false; summary.features()];
+        features.iter().for_each(|&feature| is_counted[feature as usize] = true);
+        for feature in (0..).zip(is_counted).filter(|pair| !pair.1).map(|pair| pair.0) {
+            let (charge, span) = (self.charge(summary, feature), summary.span(feature));
+            count(&charge, &summary.weights[span.clone()]);
+            let shares =
+                summary.diagonal[span].iter().map(|own| charge.ridge / (own + charge.ridge));
+            shrunk[charge.group.unwrap_or(0)] += shares.sum::<f64>();
         }
-        let shrunk = shrunk_weights(charges, outputs, inverse);
         let determined = [0, 1].map(|group| (counts[group] - shrunk[group]).max(0.0));
         let (noise, usual_square) = match self.is_regression {
             true => {
                 let freedom = (rows - 1.0 - determined[0] - determined[1]).max(1e-3);
                 (2.0 * loss.max(0.0) / unit / freedom, summary.sums.label_squares / unit / rows)
             }
-            false => (1.0, 1.0),
+            false => (1.0, (2.0 * summary.log_sharpness).exp()),
         };
+        let least = (-2.0 * summary.log_sharpness).exp();
         let chosen = [0, 1].map(|group| {
             let best = (determined[group] + PRIOR_WEIGHTS) * noise
                 / (squares[group] + PRIOR_WEIGHTS * usual_square);
             let best = match (self.is_regression, group) {
-                (false, _) => best.max(1.0),
+                (false, _) if best < LEAST_RAISED_RIDGE * least => least,
+                (false, _) => best,
                 (true, 0) => best.max(LEAST_RIDGE * rows),
                 (true, _) => best.clamp(INDICATOR_RIDGES.0, INDICATOR_RIDGES.1),
             };

@@ -6,7 +6,7 @@
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::block::Block;
+use super::block::{Block, score_row};
 use super::curvature::{Curvature, HeadRow};
 use super::loss::{RowLoss, own_bends};
 use super::moments::Moments;
@@ -29,6 +29,13 @@ const LOSS_COST: f64 = 40.0;
 /// With several outputs, this many rows are scored in one product.
 const TILE: usize = 96;
 
+/// Up to this many dense weights stay in the first-level cache, and need no product.
+const FEW_WEIGHTS: usize = 1024;
+
+/// Several outputs are padded to a multiple of this.
+const LANES: usize = 8;
+type Lanes = [f64; LANES];
+
 /// A row of the block, and its weight.
 pub(super) type Chosen = (u32, f32);
 
@@ -43,7 +50,7 @@ pub(super) struct Problem<'a> {
     /// The rows that count, and the bends of each at the weights of the last evaluation.
     pub rows: Vec<Chosen>,
     bends: Vec<f32>,
-    /// The mean number of values that a row has in the head.
+    /// The mean number of sparse values that a row has in the head.
     pub head_length: f64,
     pool: Option<ThreadPool>,
 }
@@ -64,7 +71,7 @@ impl<'a> Problem<'a> {
         let sparse: Vec<_> = block.sparse.iter().map(local).collect();
         features[head..].iter().for_each(|&own| places[own as usize] = IN_TAIL);
         let in_head = sparse.iter().filter(|feature| (feature.row as usize) < head).count();
-        let (outputs, head_length) = (summary.outputs, block.mean_length(in_head));
+        let (outputs, head_length) = (summary.outputs, in_head as f64 / block.len().max(1) as f64);
         let mut problem = Self {
             block,
             features,
@@ -84,7 +91,7 @@ impl<'a> Problem<'a> {
 
     /// The multiply-adds that one row's gradient takes.
     pub fn row_cost(&self) -> f64 {
-        (2.0 * self.block.mean_length(self.sparse.len()) + LOSS_COST) * self.outputs as f64
+        (2.0 * self.block.mean_length() + LOSS_COST) * self.outputs as f64
     }
 
     fn parts(&self) -> usize {
@@ -170,44 +177,59 @@ impl<'a> Problem<'a> {
         gradient: &mut [f64],
         bends: &mut [f32],
     ) -> f64 {
-        let (outputs, mut total) = (self.outputs, 0.0);
-        let (mut dense, mut scores) = (Vec::new(), Vec::new());
-        let span = |feature: &Feature| feature.row as usize * outputs..;
+        let (outputs, vectors) = (self.outputs, self.outputs.div_ceil(LANES));
+        let (padded, width) = (vectors * LANES, self.block.dense(0).len());
+        let mut wide_weights = vec![[0.0; LANES]; self.features.len() * vectors];
+        let mut wide_gradient = wide_weights.clone();
+        for (wide, own) in
+            wide_weights.as_flattened_mut().chunks_mut(padded).zip(weights.chunks(outputs))
+        {
+            wide[..outputs].copy_from_slice(own);
+        }
+        let (mut dense, mut scores, mut total) = (Vec::new(), Vec::<Lanes>::new(), 0.0);
+        let has_product = width * padded > FEW_WEIGHTS;
         for (rows, bends) in rows.chunks(TILE).zip(bends.chunks_mut(TILE * outputs)) {
+            scores.clear();
+            scores.resize(rows.len() * vectors, [0.0; LANES]);
             dense.clear();
-            for &(row, _) in rows {
+            for &(row, _) in rows.iter().filter(|_| has_product) {
                 dense.extend(self.block.dense(row as usize).iter().copied().map(f64::from));
             }
-            let width = dense.len() / rows.len();
-            let (inputs, all_weights) =
-                (Strided::rows(&dense, width), Strided::rows(weights, outputs));
-            scores.clear();
-            scores.resize(rows.len() * outputs, 0.0);
-            Product::new(rows.len(), width, outputs).add(
-                (&mut scores, outputs),
-                1.0,
-                inputs,
-                all_weights,
-            );
-            let each = scores.chunks_mut(outputs).zip(bends.chunks_mut(outputs));
-            vectorised!(_simd => for (&(row, weight), (scores, bends)) in rows.iter().zip(each) {
-                for feature in self.sparse(row) {
-                    add_scaled(scores, feature.value.into(), &weights[span(feature)]);
+            let inputs = Strided::rows(&dense, width);
+            if has_product {
+                let (out, weights) = (scores.as_flattened_mut(), wide_weights.as_flattened());
+                let product = Product::new(rows.len(), width, padded);
+                product.add((out, padded), 1.0, inputs, Strided::rows(weights, padded));
+            }
+            let others = |row: u32| {
+                let dense = if has_product { &[] } else { self.block.dense(row as usize) };
+                (dense, self.sparse(row))
+            };
+            vectorised!(_simd => {
+                for (&(row, _), scores) in rows.iter().zip(scores.chunks_mut(vectors)) {
+                    add_scores(others(row), &wide_weights, scores);
                 }
-                let (weight, target) = (f64::from(weight), self.block.targets[row as usize]);
-                total += weight * self.loss.of_scores(scores, target, bends);
-                scores.iter_mut().for_each(|slope| *slope *= weight);
-                for feature in self.sparse(row) {
-                    add_scaled(&mut gradient[span(feature)], feature.value.into(), scores);
+                let each = scores.as_flattened_mut().chunks_mut(padded).zip(bends.chunks_mut(outputs));
+                for (&(row, weight), (scores, bends)) in rows.iter().zip(each) {
+                    let (weight, target) = (f64::from(weight), self.block.targets[row as usize]);
+                    scores[outputs..].fill(f64::MIN);
+                    total += weight * self.loss.of_scores(scores, target, bends);
+                    scores.iter_mut().for_each(|slope| *slope *= weight);
+                }
+                for (&(row, _), slopes) in rows.iter().zip(scores.chunks(vectors)) {
+                    add_slopes(others(row), slopes, &mut wide_gradient);
                 }
             });
-            let slopes = Strided::rows(&scores, outputs);
-            Product::new(width, rows.len(), outputs).add(
-                (gradient, outputs),
-                1.0,
-                inputs.transposed(),
-                slopes,
-            );
+            if has_product {
+                let (out, slopes) = (wide_gradient.as_flattened_mut(), scores.as_flattened());
+                let product = Product::new(width, rows.len(), padded);
+                product.add((out, padded), 1.0, inputs.transposed(), Strided::rows(slopes, padded));
+            }
+        }
+        for (own, wide) in
+            gradient.chunks_mut(outputs).zip(wide_gradient.as_flattened().chunks(padded))
+        {
+            own.copy_from_slice(&wide[..outputs]);
         }
         total
     }
@@ -215,11 +237,12 @@ impl<'a> Problem<'a> {
     /// An even sample of at most `most` rows: the scores, the target and the weight of each.
     pub fn sample_scores(&self, weights: &[f64], most: usize) -> Vec<(Vec<f64>, f32, f64)> {
         let score = |&(row, weight): &Chosen| {
-            let dense = (0..).zip(self.block.dense(row as usize).iter().copied());
-            let mut scores = vec![0.0; self.outputs];
-            for (feature, value) in dense.chain(self.sparse(row).iter().map(|f| (f.row, f.value))) {
-                add_scaled(&mut scores, value.into(), &weights[feature as usize * self.outputs..]);
-            }
+            let mut scores = Vec::new();
+            score_row(
+                (self.block.dense(row as usize), self.sparse(row)),
+                (weights, self.outputs),
+                &mut scores,
+            );
             (scores, self.block.targets[row as usize], weight.into())
         };
         self.rows.iter().step_by(self.rows.len().div_ceil(most).max(1)).map(score).collect()
@@ -257,5 +280,44 @@ impl<'a> Problem<'a> {
             curvature.add_row(HeadRow { dense, sparse: &sparse, weight, bends, chance, draw });
         });
         curvature.flush();
+    }
+}
+
+#[inline(always)]
+fn add_lanes(to: &mut Lanes, factor: f32, from: &Lanes) {
+    *to = std::array::from_fn(|lane| to[lane] + f64::from(factor) * from[lane]);
+}
+
+/// Adds each feature's value times its padded weights to the scores.
+#[inline(always)]
+fn add_scores((dense, sparse): (&[f32], &[Feature]), weights: &[Lanes], scores: &mut [Lanes]) {
+    let vectors = scores.len();
+    for (vector, out) in scores.iter_mut().enumerate() {
+        let mut sum = *out;
+        for (feature, &value) in dense.iter().enumerate() {
+            add_lanes(&mut sum, value, &weights[feature * vectors + vector]);
+        }
+        for feature in sparse {
+            add_lanes(&mut sum, feature.value, &weights[feature.row as usize * vectors + vector]);
+        }
+        *out = sum;
+    }
+}
+
+/// Adds each feature's value times the slopes to its padded gradient.
+#[inline(always)]
+fn add_slopes((dense, sparse): (&[f32], &[Feature]), slopes: &[Lanes], gradient: &mut [Lanes]) {
+    let vectors = slopes.len();
+    for (vector, slopes) in slopes.iter().copied().enumerate() {
+        for (feature, &value) in dense.iter().enumerate() {
+            add_lanes(&mut gradient[feature * vectors + vector], value, &slopes);
+        }
+        for feature in sparse {
+            add_lanes(
+                &mut gradient[feature.row as usize * vectors + vector],
+                feature.value,
+                &slopes,
+            );
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Chooses the rows whose curvature is added, since that of a wide row costs far more than its
 //! gradient. Every row's gradient is always used.
 
+use super::loss::RowLoss;
 use super::moments::Moments;
 use super::summary::Summary;
 use crate::model::params::Feature;
@@ -10,10 +11,19 @@ use crate::model::params::Feature;
 const ROWS_PER_FEATURE: f64 = 20.0;
 
 /// The multiply-adds that the summary's curvature may take for a row, on average.
-pub(super) const SUMMARY_BUDGET: f64 = 4096.0;
+const SUMMARY_BUDGET: f64 = 1024.0;
 
-/// From this chance for an average row on, too few rows would be passed over to save any time.
-const CERTAIN: f64 = 8.0;
+/// The same for the squared loss, whose summary is exact if no row is left out.
+const EXACT_BUDGET: f64 = 16384.0;
+
+/// What an entry for a sparse feature costs, in multiply-adds of a dense product.
+const SCATTER_COST: f64 = 6.0;
+
+/// Data whose whole curvature takes fewer multiply-adds than this is not sampled.
+const TINY_COST: f64 = 3e6;
+
+/// From this chance for an average row on, unusual values need not raise it.
+const AMPLE: f64 = 4.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Sampling {
@@ -25,18 +35,32 @@ pub(super) struct Sampling {
 }
 
 impl Sampling {
-    /// The multiply-adds that the curvature of a row with this many values in the head takes.
-    pub fn row_cost(summary: &Summary, length: f64) -> f64 {
-        length * length / 2.0 * summary.curvature.scatters.len() as f64
+    /// The multiply-adds that the curvature of an average row takes, if it has this many sparse
+    /// values in the head.
+    pub fn row_cost(summary: &Summary, sparse: f64) -> f64 {
+        let (dense, classes) = (summary.dense() as f64, summary.curvature.totals.len() as f64);
+        let matrix = dense * (dense / 2.0 + 8.0) + SCATTER_COST * sparse * (dense + sparse / 2.0);
+        if summary.curvature.is_shared() {
+            matrix + 4.0 * dense * classes
+        } else {
+            matrix * classes / 2.0
+        }
     }
 
-    /// `length` is the number of values that a row has in the head, and `budget` the multiply-adds
-    /// that it may take.
-    pub fn new(summary: &Summary, length: f64, budget: f64) -> Self {
-        let features = summary.head.len() as f64;
-        let needed = ROWS_PER_FEATURE * features / summary.sums.rows;
+    /// The sampling for the summary itself.
+    #[inline(always)]
+    pub fn for_summary(summary: &Summary, sparse: f64, loss: RowLoss) -> Self {
+        Self::new(summary, sparse, if loss.is_quadratic() { EXACT_BUDGET } else { SUMMARY_BUDGET })
+    }
+
+    /// `budget` is the multiply-adds that a row may take on average.
+    pub fn new(summary: &Summary, sparse: f64, budget: f64) -> Self {
+        let (features, rows) = (summary.head.len() as f64, summary.sums.rows);
+        let cost = Self::row_cost(summary, sparse);
+        let is_tiny = rows * cost * summary.outputs as f64 <= TINY_COST;
+        let share = (ROWS_PER_FEATURE * features / rows).max(budget / cost);
         Self {
-            share: needed.max(budget / Self::row_cost(summary, length)),
+            share: if is_tiny { f64::INFINITY } else { share },
             mean_weight: summary.mean_weight(),
             weight_per_feature: summary.sums.weight / features,
         }
@@ -55,8 +79,9 @@ impl Sampling {
         (dense, sparse): (&[f32], &[Feature]),
         weight: f64,
     ) -> f64 {
-        if self.share >= CERTAIN {
-            return f64::INFINITY;
+        let share = self.share * (weight / self.mean_weight).max(1.0);
+        if self.share >= AMPLE {
+            return share;
         }
         let leverage = |value: f32, squares: f64| {
             f64::from(value) * f64::from(value) / (squares + f64::MIN_POSITIVE)
@@ -78,7 +103,7 @@ impl Sampling {
                 leverage(feature.value, moments.squares[head[feature.row as usize] as usize]);
         }
         let unusualness = sums.iter().sum::<f64>() * self.weight_per_feature;
-        self.share * unusualness.max(1.0) * (weight / self.mean_weight).max(1.0)
+        share * unusualness.max(1.0)
     }
 }
 

@@ -29,6 +29,9 @@ const ROUNDING: f64 = 1e-12;
 /// The curvature is stale once the objective has fallen by this share.
 const STALE: f64 = 0.02;
 
+/// Newton's steps are slow if one predicts more than this share of the gain of the one before.
+const SLOW: f64 = 0.25;
+
 /// Work of fewer multiply-adds than this is not worth saving.
 const NEGLIGIBLE: f64 = 3e5;
 
@@ -190,16 +193,18 @@ impl<'a> Solver<'a, '_> {
         let (iteration_cost, inverse_cost) = self.costs();
         let has_rows = !self.problem.rows.is_empty();
         let is_small = has_rows && iteration_cost + inverse_cost < 2.0 * NEGLIGIBLE;
-        let is_curved = has_rows && !self.problem.loss.is_quadratic();
-        let is_exact = !summary.curvature.is_shared() && self.charges.len() == summary.head.len();
+        let is_curved = self.sampling().is_some() && !self.problem.loss.is_quadratic();
         let (mut memories, mut spent, mut inverted_at) = (VecDeque::new(), 0.0, point.objective);
+        let mut last_gain = f64::INFINITY;
         for number in 1..=effort.iterations {
             self.stop.check()?;
             let direction = direction(&inverse, &memories, &point, &slopes, self.each_charge());
             let gain = -dot(&slopes, &direction) / 2.0;
             let size = point.objective.abs().max(ROUNDING * summary.sums.label_squares);
             let noise = size * (slopes.len() as f64 / summary.sums.rows).min(1.0);
-            if gain.is_nan() || gain <= if is_small { 0.0 } else { effort.tolerance * noise } {
+            if gain.is_nan()
+                || gain <= if is_small || number == 1 { 0.0 } else { effort.tolerance * noise }
+            {
                 break;
             }
             let is_last = gain <= ROUNDING * size;
@@ -227,10 +232,13 @@ impl<'a> Solver<'a, '_> {
             }
             spent += f64::from(trials) * iteration_cost;
             let now_held = self.held(&point, &slopes);
-            let has_moved = is_small || inverted_at - point.objective > STALE * size;
+            // An exact inverse that needed a shorter step, or left much to gain, is stale too.
+            let is_slow = inverse.is_exact() && (trials > 1 || gain > SLOW * last_gain);
+            let has_moved = is_small || is_slow || inverted_at - point.objective > STALE * size;
+            last_gain = gain;
             if (is_small || spent >= inverse_cost) && ((is_curved && has_moved) || now_held != held)
             {
-                if is_exact || now_held != held {
+                if inverse.is_exact() || now_held != held {
                     memories.clear();
                 }
                 drop(inverse);
@@ -304,6 +312,13 @@ fn direction<'a>(
         shares.push(share);
     }
     inverse.apply(&mut direction);
+    // The last step shows by what factor an approximate inverse is off.
+    if let Some(Memory(_, change, product)) = memories.back().filter(|_| !inverse.is_exact()) {
+        let mut solved = change.clone();
+        inverse.apply(&mut solved);
+        let factor = product / dot(change, &solved);
+        direction.iter_mut().for_each(|value| *value *= factor);
+    }
     for (Memory(step, change, product), share) in memories.iter().zip(shares.iter().rev()) {
         let factor = share - dot(change, &direction) / product;
         add_scaled(&mut direction, factor, step);

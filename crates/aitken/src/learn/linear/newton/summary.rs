@@ -62,6 +62,8 @@ pub(super) struct Summary {
     pub tuned_at: f64,
     /// The logarithm of the share that is left of the first row's part in the head.
     pub log_kept: f64,
+    /// The logarithm of the product of all factors given to [`Self::sharpen`].
+    pub log_sharpness: f64,
 }
 
 impl Summary {
@@ -220,20 +222,31 @@ impl Summary {
     pub fn share_covariance(&mut self) {
         if !self.curvature.is_shared() {
             self.set_head((0..self.dense() as u32).collect(), self.dense());
-            self.curvature.share(self.outputs);
+            self.curvature.share();
         }
     }
 
-    /// Makes room for the classes that have appeared. A new one starts as unlikely as it has been.
+    /// Makes room for the classes that have appeared.
+    ///
+    /// The summary must show that no earlier row had a new class. So that class starts as the
+    /// commonest one, made so much less likely that all those rows together give it one row's
+    /// gradient and curvature.
     pub fn add_classes(&mut self, classes: usize, limits: Limits) {
-        let old = self.outputs;
-        if outputs(classes) == old {
-            return;
+        let (old, unit) = (self.outputs.max(2), self.mean_weight());
+        self.renumber_classes(&Vec::from_iter(0..old), classes, limits);
+        let total = |&class: &usize| self.class_totals[class];
+        let rival = (0..old).max_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or(0);
+        let rows = self.curvature.weight() / unit;
+        for class in (old..classes).filter(|_| rows > 0.0) {
+            let sums = self.curvature.introduce(class, rival, unit * rows / (rows + 1.0));
+            for (&feature, sum) in self.head.iter().zip(sums) {
+                let first = self.span(feature).start;
+                self.weights[first + class] = self.weights[first + rival];
+                self.gradient[first + class] += sum;
+                self.gradient[first + rival] -= sum;
+            }
+            self.weights[(self.curvature.dense - 1) * classes + class] -= rows.ln_1p();
         }
-        self.renumber_classes(&Vec::from_iter(0..old.max(2)), classes, limits);
-        let seen = self.curvature.weight() / self.mean_weight();
-        let intercepts = self.span(self.dense() as u32 - 1);
-        self.weights[intercepts][old.max(2)..].fill(-(seen / classes as f64).ln_1p());
     }
 
     /// Gives each class its number among `classes`.
@@ -288,6 +301,16 @@ impl Summary {
         self.log_kept += factor.ln();
     }
 
+    /// Multiplies the scores by a factor, and keeps what is known of the boundary's direction.
+    pub fn sharpen(&mut self, factor: f64) {
+        self.weights.iter_mut().for_each(|weight| *weight *= factor);
+        self.gradient.iter_mut().for_each(|gradient| *gradient /= factor);
+        self.diagonal.iter_mut().for_each(|diagonal| *diagonal /= factor * factor);
+        self.curvature.scale_matrices(factor.powi(-2));
+        self.strengths = self.strengths.map(|strength| strength / (factor * factor));
+        self.log_sharpness += factor.ln();
+    }
+
     /// Makes all earlier rows count for less in every way.
     pub fn forget(&mut self, factor: f64) {
         self.curvature.flush();
@@ -310,7 +333,7 @@ impl Summary {
         }
         stream.finite(bytemuck::cast_slice_mut(std::slice::from_mut(&mut self.sums)));
         stream.finite(&mut self.strengths);
-        for value in [&mut self.tuned_at, &mut self.log_kept] {
+        for value in [&mut self.tuned_at, &mut self.log_kept, &mut self.log_sharpness] {
             stream.finite(std::slice::from_mut(value));
         }
         stream.finite_list(&mut self.class_totals, classes);

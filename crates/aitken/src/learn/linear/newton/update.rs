@@ -2,9 +2,10 @@
 
 use super::block::Block;
 use super::loss::RowLoss;
+use super::noise::Noise;
 use super::penalty::Penalty;
 use super::problem::{Chosen, Problem};
-use super::sampling::{SUMMARY_BUDGET, Sampling, draw};
+use super::sampling::{Sampling, draw};
 use super::solver::{Effort, Point, Solver};
 use super::summary::Summary;
 use crate::learn::linear::sample::weighted_median;
@@ -16,7 +17,7 @@ use crate::model::options::{Loss, Settings, Stop};
 /// The effort for a block that is most of the data so far, for a later one, and for a subset. What
 /// a later block leaves undone stays in the summary's gradient, for the next to finish.
 const MAIN_EFFORT: Effort = Effort { tolerance: 2e-4, iterations: 300 };
-const LATER_EFFORT: Effort = Effort { tolerance: 1e-3, iterations: 25 };
+const LATER_EFFORT: Effort = Effort { tolerance: 1e-2, iterations: 25 };
 const SUBSET_EFFORT: Effort = Effort { tolerance: 0.3, iterations: 30 };
 
 /// A classifier's first steps take one row in this many, as long as that leaves so many rows for
@@ -33,6 +34,9 @@ const SETTLED: f64 = 0.05;
 
 /// The rows of a block that the median residual and the calibration are taken on.
 const SAMPLE_ROWS: usize = 2048;
+
+/// The fewest and the most rows that the share of flipped labels is fitted on.
+const NOISE_ROWS: (usize, usize) = (4096, 16384);
 
 /// What a solve depends on, besides the rows and the summary.
 pub(super) struct Update<'a> {
@@ -58,7 +62,7 @@ pub(super) fn calibrate(tracked: &mut Tracked, scores: &[f64], target: f32, weig
 
 impl Update<'_> {
     pub fn loss(&self) -> RowLoss {
-        RowLoss::new(self.settings, self.tracked.residual.into())
+        RowLoss::new(self.settings, self.tracked)
     }
 
     /// Moves the summary to its own minimum. The tail stays where it is.
@@ -92,7 +96,7 @@ impl Update<'_> {
         }
         let mut diagonal = summary.gather(&summary.diagonal, &problem.features);
         problem.add_diagonal(&mut diagonal);
-        let sampling = Sampling::new(summary, problem.head_length, SUMMARY_BUDGET);
+        let sampling = Sampling::for_summary(summary, problem.head_length, problem.loss);
         let seed = summary.sums.rows as u64 + self.settings.seed % (1 << 32);
         problem.add_curvature(&mut summary.curvature, &summary.moments, (sampling, seed));
         for (place, &feature) in (0..).zip(&problem.features) {
@@ -118,6 +122,11 @@ impl Update<'_> {
         let tunes_penalty = self.penalty.begin_tuning(summary);
         let tunes_delta =
             is_main && self.settings.loss == Some(Loss::Huber) && self.settings.delta.is_none();
+        if summary.curvature.weight() > 0.0
+            && (tunes_penalty || self.tracked.calibration.noise > 0.0)
+        {
+            self.follow_noise(summary, problem);
+        }
         let mut start = summary.gather(&summary.weights, &problem.features);
         let mut subset = subset(summary, problem, block).filter(|_| is_main);
         let passes = if block.len() > 0 { self.settings.passes.unwrap_or(1) } else { 1 };
@@ -137,15 +146,48 @@ impl Update<'_> {
             let has_new_delta = has_rounds && tunes_delta && self.follow_residuals(problem, &point);
             let strengths = (has_rounds && tunes_penalty && !has_new_delta)
                 .then(|| {
-                    self.penalty.tune(summary, (&point.weights, point.loss), &charges, &inverse)
+                    self.penalty.tune(
+                        summary,
+                        (&point.weights, point.loss),
+                        (&problem.features, &charges),
+                        &inverse,
+                    )
                 })
                 .flatten();
             if !has_new_delta && strengths.is_none() && round >= passes {
                 return Ok(point);
             }
-            (summary.strengths, start) = (strengths.unwrap_or(summary.strengths), point.weights);
+            if let Some(strengths) = strengths {
+                summary.strengths = strengths;
+                summary.solve_tail(self.penalty);
+            }
+            start = point.weights;
         }
         unreachable!("the rounds are endless")
+    }
+
+    /// Fits the share of flipped labels on a block that has yet to be learned.
+    fn follow_noise(&mut self, summary: &mut Summary, problem: &mut Problem) {
+        let is_plain =
+            matches!(problem.loss, RowLoss::Classes { margin: 0.0 } | RowLoss::Noisy { .. });
+        if !self.settings.label_noise
+            || !is_plain
+            || summary.outputs > 1
+            || problem.rows.len() < NOISE_ROWS.0
+        {
+            return;
+        }
+        let weights = summary.gather(&summary.weights, &problem.features);
+        let margin = |(scores, target, weight): (Vec<f64>, f32, f64)| {
+            (if target == 0.0 { scores[0] } else { -scores[0] }, weight)
+        };
+        let margins =
+            Vec::from_iter(problem.sample_scores(&weights, NOISE_ROWS.1).into_iter().map(margin));
+        if let Some(Noise { rate, factor }) = Noise::of(&margins, self.tracked.calibration.noise) {
+            summary.sharpen(factor);
+            self.tracked.calibration.noise = rate;
+            problem.loss = self.loss();
+        }
     }
 
     /// Sets Huber's δ by the residuals, and returns whether that changed it.
