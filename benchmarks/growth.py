@@ -79,7 +79,14 @@ def tenfold(aitken: Aitken, _: Path) -> Table:
     for name, job, side, size in JOBS:
         before, after = (
             aitken.cost(
-                "train", *job(aitken.work, **{side: n}), "-o", aitken.model, "-q", repeats=3
+                "train",
+                *job(aitken.work, **{side: n}),
+                "-o",
+                aitken.model,
+                "-q",
+                "--passes",
+                1,
+                repeats=3,
             )
             for n in [size, 10 * size]
         )

@@ -16,6 +16,7 @@ from benchmarks.command import SEEDS, Aitken, Table, spread
 from benchmarks.stand_ins import StandIn
 
 GIGABYTE = 10**9
+PIPED_ROWS = 1_500_000
 
 
 def accuracy(aitken: Aitken, data: Path) -> Table:
@@ -101,6 +102,33 @@ def order(aitken: Aitken, _: Path) -> Table:
         inputs = [[train], [whole], parts]
         scores = [sets.accuracy(aitken, [files[0], test], *files[1:]) for files in inputs]
         yield [f"{classes} classes", *(f"{score:.2f}" for score in scores)]
+
+
+def pipes(aitken: Aitken, _: Path) -> Table:
+    """Ten columns from four sources, which differ in a way that no column shows."""
+    random, tested = np.random.default_rng(0), 200_000
+    x = random.standard_normal((PIPED_ROWS + tested, 10))
+    source = random.integers(4, size=len(x))
+    weights = random.standard_normal(10) + 0.5 * random.standard_normal((4, 10))
+    amount = (x * weights[source]).sum(axis=1) + random.logistic(size=len(x))
+    train, test = aitken.work / "piped.csv", aitken.work / "test.csv"
+
+    def score(lines: list[str], key: str) -> float:
+        train.write_text("".join(lines))
+        with subprocess.Popen(["cat", train], stdout=subprocess.PIPE) as cat:
+            command = ["train", "linear", "-", "-o", aitken.model, "-q"]
+            aitken.cost(*command, repeats=1, stdin=cat.stdout)
+        return float(json.loads(aitken.run("eval", aitken.model, test, "--json"))[key])
+
+    yield ["A pipe of 1.5 million rows", "Shuffled", "By label", "By a feature", "By source"]
+    tasks = [("Accuracy", "%d", amount > 0, 100), ("RMSE", "%.3f", amount, 1)]
+    for name, spelling, y, unit in tasks:
+        lines = [f"{'%.3f,' * 10}{spelling}\n" % tuple(row) for row in np.column_stack([x, y])]
+        test.write_text("".join(lines[PIPED_ROWS:]))
+        keys = [np.arange(len(x)), y, x[:, 0], source]
+        orders = (np.argsort(key[:PIPED_ROWS], kind="stable") for key in keys)
+        scores = (score([lines[at] for at in order], name.lower()) for order in orders)
+        yield [name, *(f"{unit * value:.3f}" for value in scores)]
 
 
 def piped(stand_in: StandIn, name: str, train: tuple[Path, Path], *flags: object) -> list[str]:

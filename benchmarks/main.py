@@ -14,7 +14,7 @@ SUITES = {
     "crf": (corpora.FILES, ["accuracy", "speed", "scale"], "benchmarks.md"),
     "linear": (
         linear_sets.FILES,
-        ["accuracy", "speed", "order", "ocr", "fd"],
+        ["accuracy", "speed", "order", "pipes", "ocr", "fd"],
         "benchmarks-linear.md",
     ),
     "python": (

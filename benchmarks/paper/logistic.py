@@ -72,7 +72,7 @@ class Problem:
         np.save(axes := aitken.work / "axes.npy", np.eye(FEATURES + 1, FEATURES, dtype=np.float32))
 
         def learn(flags: str) -> Array:
-            output = ["-o", aitken.model, "--quiet", "--threads", 1]
+            output = ["-o", aitken.model, "--quiet", "--threads", 1, "--passes", 1]
             aitken.run("train", "linear", x, "--labels", y, *output, *flags.split())
             lines = aitken.run("predict", aitken.model, axes, "--probabilities", "--json")
             answers = [json.loads(line)["probabilities"] for line in lines.splitlines()]

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -178,13 +179,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         files = _inputs.files(X, y, weights)
         data = files or self._labelled(X, y, weights)
         options, template = self._spelled(), self._template()
-        file, report = _native.train(self._kind, data, options, warn, template, repeats=True)
+        file, report = _native.train(self._kind, data, options, warn, template)
         self._learned, self.report_ = Learned(self._kind, _native.Model(file)), report
         if files:
             self._describe()
 
     def _session_options(self) -> dict[str, str]:
-        return {"shuffle": "off", **self._spelled(), "passes": "1"}
+        options = {"shuffle": "off", **self._spelled(), "passes": "1"}
+        # A RandomState gives a new seed at each call, and other options would start a new session.
+        seeds = [getattr(self, name) for name in ["seed", "random_state"]]
+        if any(isinstance(seed, np.random.RandomState) for seed in seeds):
+            options["seed"] = self._learned.options.get("seed", options["seed"])
+        return options
 
     def _go_on(self, data: Data) -> None:
         self.report_ = self._learned.go_on(data, self._session_options(), self._template())

@@ -102,6 +102,11 @@ class Learned:
         return restore
 
     @property
+    def options(self) -> dict[str, str]:
+        """The options of the session, or none if there is no session."""
+        return {} if self._settings is None else self._settings[0]
+
+    @property
     def is_empty(self) -> bool:
         return self._model is None and self.session is None
 

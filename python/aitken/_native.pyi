@@ -124,6 +124,5 @@ def train(
     on_event: _OnEvent,
     template: str | None = None,
     resume: Model | None = None,
-    repeats: bool = False,
 ) -> tuple[bytes, dict[str, Any]]:
     """Returns the model's file and the report. Options are spelled as for the command."""

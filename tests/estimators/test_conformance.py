@@ -72,7 +72,7 @@ def test_options_reach_the_library(blobs):
     assert model.report_["objective"] > 0
 
 
-def test_little_data_in_memory_gets_more_passes_unless_told_otherwise(blobs):
+def test_little_data_gets_more_passes_unless_told_otherwise(blobs):
     X, y = blobs
     passes = [
         LinearClassifier().fit(X, y),
@@ -82,7 +82,7 @@ def test_little_data_in_memory_gets_more_passes_unless_told_otherwise(blobs):
     ]
     usual, *others = [model.report_["passes"] for model in passes]
     assert usual > 2
-    assert others == [2, 1, 1]
+    assert others == [2, usual, 1]
 
 
 def test_a_parallel_search_over_a_pipeline_finds_the_penalty_that_works(featured):

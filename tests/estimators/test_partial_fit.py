@@ -114,3 +114,14 @@ def test_it_goes_on_from_a_fit_from_a_file_and_with_changed_options(blobs, tmp_p
 def test_a_batch_optimiser_is_refused(blobs):
     with pytest.raises(ValueError, match="need all the data at once"):
         LinearClassifier(optimizer="lbfgs").partial_fit(*blobs)
+
+
+def test_a_random_state_gives_one_seed_for_all_calls(tmp_path):
+    X = np.random.default_rng(0).standard_normal((900, 5))
+    y = X[:, 0] + X[:, 1] > 0
+    drawn = LinearClassifier(random_state=np.random.RandomState(0))
+    seeded = LinearClassifier(random_state=np.random.RandomState(0).randint(2**31))
+    for rows in np.split(np.arange(900), 9):
+        for model in [drawn, seeded]:
+            model.partial_fit(X[rows], y[rows])
+    assert file_of(drawn, tmp_path) == file_of(seeded, tmp_path)

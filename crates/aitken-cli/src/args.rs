@@ -124,7 +124,7 @@ pub struct Run {
     /// Print the summary as one JSON object
     #[arg(long)]
     pub json: bool,
-    /// Print no progress, summary or hints
+    /// Print no progress or summary
     #[arg(short, long)]
     pub quiet: bool,
     #[command(flatten)]

@@ -56,6 +56,7 @@ impl Display {
         let rate = HumanCount((progress.examples as f64 / elapsed.as_secs_f64()) as u64);
         let (examples, noun, loss) = (HumanCount(progress.examples), self.noun, progress.loss);
         let message = match progress.pass {
+            0 if progress.examples == 0 => "reading".to_owned(),
             0 => format!("reading, {examples} {noun}, {rate}/s"),
             1 => format!("{examples} {noun}, {rate}/s, loss {loss:.4}"),
             pass => format!("pass {pass}, {examples} {noun}, {rate}/s, loss {loss:.4}"),

@@ -15,9 +15,6 @@ use crate::progress::Display;
 use crate::report::{self, History};
 use crate::{Failure, show, signals};
 
-/// Below this many examples, further passes gained from 0.2 to 2 points on held-out data.
-const FEW_EXAMPLES: u64 = 3000;
-
 /// For each label.
 const REPORTED_FEATURES: usize = 6;
 
@@ -225,14 +222,5 @@ fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
     show::note(format_args!("Saved {path}: {weights} weights, {bytes}{state}."));
     if report.stopped {
         show::note(format_args!("Stopped by a signal. To go on, add --resume {path}."));
-    } else if report.passes == 1
-        && args.checkpoint_every.is_none()
-        && report.objective.is_none()
-        && report.examples < FEW_EXAMPLES
-        && args.resume.is_none()
-    {
-        show::note(format_args!(
-            "hint: on so little data, more passes usually help: try --passes auto"
-        ));
     }
 }

@@ -126,7 +126,7 @@ impl Session {
     ) -> PyResult<Self> {
         let setup = Setup::new(kind, &options, template.as_deref())?;
         let bytes = resume.map(|model| model.get().bytes.as_bytes(py));
-        let session = py.detach(|| setup.clone().session(bytes, true, None)).map_err(raise)?;
+        let session = py.detach(|| setup.clone().session(bytes, true)).map_err(raise)?;
         let (shortcut, caller) = Default::default();
         Ok(Self { session: session.into(), setup, shortcut, caller })
     }
@@ -280,7 +280,7 @@ impl Session {
             .detach(|| session.learner().load_state(aitken::Model::from_bytes(file)?, state))
             .is_err()
         {
-            *session = self.setup.clone().session(Some(file), true, None).map_err(raise)?;
+            *session = self.setup.clone().session(Some(file), true).map_err(raise)?;
             let text = c"this pickle's training state is damaged or of a later release, \
                          so partial_fit goes on from its model alone";
             PyErr::warn(py, &py.get_type::<PyUserWarning>(), text, 1)?;

@@ -30,7 +30,7 @@ pub fn specs(kind: &str) -> PyResult<Vec<[String; 5]>> {
     Ok(Options::specs(kind_of(kind)?).map(describe).collect())
 }
 
-/// How many passes so many examples in memory get by default.
+/// How many passes so many examples get by default.
 #[pyfunction]
 pub fn passes_for_small_data(kind: &str, examples: usize) -> PyResult<u32> {
     Ok(binding::passes_for_small_data(kind_of(kind)?, examples))
@@ -68,21 +68,15 @@ impl Setup {
     }
 
     /// See [`Session::new`]. `resume` is the file of a model to go on from.
-    pub fn session(
-        self,
-        resume: Option<&[u8]>,
-        is_open_ended: bool,
-        count: Option<usize>,
-    ) -> aitken::Result<Session> {
+    pub fn session(self, resume: Option<&[u8]>, is_open_ended: bool) -> aitken::Result<Session> {
         let model = resume.map(aitken::Model::from_bytes).transpose()?;
-        Session::new((self.kind, self.options, self.template), model, is_open_ended, count)
+        Session::new((self.kind, self.options, self.template), model, is_open_ended)
     }
 }
 
-/// Returns the bytes of the model's file, and the report. With `repeats`, little data in memory
-/// gets several passes.
+/// Returns the bytes of the model's file, and the report.
 #[pyfunction]
-#[pyo3(signature = (kind, data, options, on_event, template = None, resume = None, repeats = false))]
+#[pyo3(signature = (kind, data, options, on_event, template = None, resume = None))]
 pub fn train<'py>(
     kind: &str,
     data: Data<'py>,
@@ -90,7 +84,6 @@ pub fn train<'py>(
     on_event: &Bound<'py, PyAny>,
     template: Option<&str>,
     resume: Option<&Bound<'py, Model>>,
-    repeats: bool,
 ) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyAny>)> {
     let py = on_event.py();
     let (mut setup, mut watcher) = (Setup::new(kind, &options, template)?, Watcher::new(on_event));
@@ -107,8 +100,7 @@ pub fn train<'py>(
                 .train(&inputs, |event| watcher.observe(event))
         }),
         None => {
-            let count = data.count()?.filter(|_| repeats);
-            let mut session = py.detach(|| setup.session(resume, false, count)).map_err(raise)?;
+            let mut session = py.detach(|| setup.session(resume, false)).map_err(raise)?;
             data.push(py, &mut session, rules, &mut watcher)?;
             py.detach(|| session.finish(&mut |event| watcher.observe(event)))
         }

@@ -2,17 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 
-use crate::support::{Folder, number};
-
-/// Numbers between −1 and 1, the same in every run.
-fn noise(seed: u64) -> impl FnMut() -> f64 {
-    let mut state = seed;
-    move || {
-        state =
-            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 11) as f64 / (1_u64 << 52) as f64 - 1.0
-    }
-}
+use crate::support::{Folder, noise, number};
 
 /// Four features, and as the class the largest of the first `classes`.
 fn rows(count: usize, classes: usize, seed: u64) -> Vec<(usize, [f64; 4])> {
@@ -150,7 +140,7 @@ fn the_model_depends_on_neither_threads_nor_the_kind_of_input() {
 }
 
 #[test]
-fn a_sorted_file_is_mended_and_a_sorted_stream_gets_a_warning() {
+fn a_sorted_file_is_mixed_and_a_sorted_live_pipe_gets_a_warning() {
     let folder = folder(4, "csv");
     // Over three times what the shuffle buffer holds.
     let mut all = rows(1_000_000, 4, 1);
@@ -160,7 +150,7 @@ fn a_sorted_file_is_mended_and_a_sorted_stream_gets_a_warning() {
     assert!(file.err.is_empty() && number(&folder.json("eval m test")["accuracy"]) > 0.985);
     assert!(
         folder
-            .pipe("train linear - -o m", folder.bytes("sorted"))
+            .pipe("train linear - -o m --log log", folder.bytes("sorted"))
             .err
             .contains("give an uncompressed file")
     );

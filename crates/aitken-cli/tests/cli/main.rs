@@ -10,6 +10,8 @@ mod methods;
 mod outputs;
 mod predict;
 mod records;
+mod small_data;
+mod sorted_streams;
 mod stored;
 mod stream;
 mod support;

@@ -111,6 +111,16 @@ impl Folder {
     }
 }
 
+/// Numbers between −1 and 1, the same in every run.
+pub fn noise(seed: u64) -> impl FnMut() -> f64 {
+    let mut state = seed;
+    move || {
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 11) as f64 / (1_u64 << 52) as f64 - 1.0
+    }
+}
+
 pub fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }

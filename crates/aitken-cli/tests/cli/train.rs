@@ -7,7 +7,7 @@ fn the_summary_has_its_keys_and_scores_the_model_as_saved() {
     let folder = Folder::new();
     let summary = folder.json("train crf train -o m --test test");
     let counts = ["examples", "skipped", "passes"].map(|key| number(&summary[key]));
-    assert_eq!(counts, [400.0, 0.0, 1.0]);
+    assert_eq!(counts, [400.0, 0.0, 10.0]);
     assert_eq!(summary["optimizer"], "psa");
     assert!(number(&summary["seconds"]) > 0.0 && number(&summary["progressive_loss"]) > 0.0);
     assert_eq!(summary["test"], folder.json("eval m test"));
@@ -16,15 +16,10 @@ fn the_summary_has_its_keys_and_scores_the_model_as_saved() {
 }
 
 #[test]
-fn small_data_gets_a_hint_on_standard_error() {
+fn the_summary_goes_to_standard_error() {
     let folder = Folder::new();
     let outcome = folder.run("train crf train -o m");
-    assert!(
-        outcome.out.is_empty()
-            && outcome.err.contains("400 sentences")
-            && outcome.err.contains("--passes")
-    );
-    assert!(!folder.run("train crf train -o m --passes 2").err.contains("hint"));
+    assert!(outcome.out.is_empty() && outcome.err.contains("400 sentences"));
     assert_eq!(folder.run("train crf train -o m --quiet").err, "");
 }
 
@@ -88,7 +83,7 @@ fn a_penalty_shrinks_the_weights_and_passes_grow_them() {
             .map(|f| number(&f["weight"]))
             .sum::<f64>()
     };
-    let sizes = ["--l2 30", "--l2 1", "", "--passes 5"].map(size);
+    let sizes = ["--l2 30 --passes 1", "--l2 1 --passes 1", "--passes 1", "--passes 5"].map(size);
     assert!(sizes.is_sorted_by(|a, b| a < b), "{sizes:?}");
     assert!(size("--lambda 0.1") < sizes[2]);
 }

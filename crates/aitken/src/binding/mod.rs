@@ -26,7 +26,7 @@ use crate::run::source::count_examples;
 
 pub use crate::learn::journal::RestorePoint;
 pub use crate::learn::merge::options_for_merging;
-pub use crate::learn::setup::passes_for_small_data;
+pub use crate::learn::small_data::passes_for_small_data;
 pub use crate::model::crf::decoder::{Decoded, Wanted};
 pub use crate::model::evaluator::Evaluator;
 pub use crate::model::exchange::crfsuite::{Contents, Weight};

@@ -27,16 +27,13 @@ pub struct Session {
 
 impl Session {
     /// With `is_open_ended`, it learns as `partial_fit` does. Without, it learns as a
-    /// [`Trainer`](crate::Trainer) does, until [`Self::finish`]. `count` is then the number of
-    /// examples, if there are to be more passes over few.
+    /// [`Trainer`](crate::Trainer) does, until [`Self::finish`].
     pub fn new(
         (kind, options, template): (Kind, Options, Option<Template>),
         model: Option<Model>,
         is_open_ended: bool,
-        count: Option<usize>,
     ) -> Result<Self> {
-        let mut setup = Setup { template, ..Setup::new(kind, options) };
-        count.map_or(Ok(()), |count| setup.repeat_small_data(count))?;
+        let setup = Setup { template, ..Setup::new(kind, options) };
         let learner = if is_open_ended {
             Learner::open_ended(setup, model)
         } else {

@@ -4,8 +4,8 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use encoding_rs::Encoding;
 
@@ -28,6 +28,11 @@ pub struct Input {
     pub(crate) decimal_commas: Option<bool>,
     /// Whether a folder's pictures are recognised by their file extensions alone.
     pub(crate) pictures_by_ending: bool,
+    /// Whether it is read in order, even where a temporary copy would let it be mixed.
+    pub(crate) is_never_copied: bool,
+    /// Whether it is a copy of a pipe.
+    was_pipe: bool,
+    open_stream: Option<Arc<OpenStream>>,
     warnings: Warnings,
 }
 
@@ -37,6 +42,20 @@ enum Origin {
     Stdin,
     Memory(Arc<[u8]>),
     Recorded(Arc<Recording>),
+    /// A temporary file that has no name, and its size.
+    Temporary(Arc<File>, u64),
+}
+
+/// An input that has been opened already. Its first reader takes the stream.
+struct OpenStream {
+    bytes: Mutex<Option<Bytes>>,
+    count: ByteCount,
+}
+
+impl fmt::Debug for OpenStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("OpenStream")
+    }
 }
 
 /// How many bytes have been taken from the inputs, before decompression.
@@ -94,10 +113,35 @@ pub(crate) enum Positional<'a> {
     Memory(&'a [u8]),
 }
 
+/// Reads a range of a file that other readers share.
+struct FileRange(Positional<'static>, std::ops::Range<u64>);
+
+impl Read for FileRange {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Self(file, range) = self;
+        let count = (range.end - range.start).min(buffer.len() as u64) as usize;
+        file.read_exact(range.start, &mut buffer[..count])?;
+        range.start += count as u64;
+        Ok(count)
+    }
+}
+
 impl Positional<'_> {
+    /// The first `size` bytes of a file, whatever else reads it meanwhile.
+    pub fn stream(file: Arc<File>, size: u64) -> Stream {
+        Box::new(FileRange(Positional::File(file), 0..size))
+    }
+
     /// Fills `out`, which must lie within the size that the input had when it was opened.
     pub fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        let read = match self {
+        self.read_exact(offset, out).map_err(|error| {
+            Error::io("read it", &error)
+                .remedy("check that the file does not change during the run")
+        })
+    }
+
+    fn read_exact(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
+        match self {
             Self::Memory(bytes) => (&bytes[offset as usize..]).read_exact(out),
             #[cfg(unix)]
             Self::File(file) => std::os::unix::fs::FileExt::read_exact_at(&**file, out, offset),
@@ -109,11 +153,7 @@ impl Positional<'_> {
                 io::Seek::seek(&mut &**file, io::SeekFrom::Start(offset))
                     .and_then(|_| (&**file).read_exact(out))
             }
-        };
-        read.map_err(|error| {
-            Error::io("read it", &error)
-                .remedy("check that the file does not change during the run")
-        })
+        }
     }
 }
 
@@ -130,6 +170,9 @@ impl Input {
             encoding,
             decimal_commas,
             pictures_by_ending: false,
+            is_never_copied: false,
+            was_pipe: false,
+            open_stream: None,
             warnings,
         }
     }
@@ -197,7 +240,7 @@ impl Input {
 
     /// Whether its bytes come from another program, which may have died before their end.
     pub(crate) fn is_pipe(&self) -> bool {
-        self.size().is_none() && self.folder().is_none()
+        self.was_pipe || (self.size().is_none() && self.folder().is_none())
     }
 
     pub(crate) fn labels(&self) -> Option<&Input> {
@@ -222,6 +265,37 @@ impl Input {
             Some(_) => self.origin.clone(),
         };
         Self { origin, labels, ..self.clone() }
+    }
+
+    /// This input, read from a temporary file that holds its decompressed bytes.
+    pub(crate) fn copied_to_file(&self, file: Arc<File>, size: u64) -> Self {
+        Self { origin: Origin::Temporary(file, size), was_pipe: self.is_pipe(), ..self.clone() }
+    }
+
+    /// This input, read from its decompressed bytes.
+    pub(crate) fn copied_to_memory(&self, bytes: &[u8]) -> Self {
+        Self { origin: Origin::Memory(bytes.into()), was_pipe: self.is_pipe(), ..self.clone() }
+    }
+
+    /// This input, whose next opening gives these bytes. `count` goes on counting their source.
+    pub(crate) fn already_open(&self, bytes: Bytes, count: ByteCount) -> Self {
+        let stream = OpenStream { bytes: Mutex::new(Some(bytes)), count };
+        Self { open_stream: Some(Arc::new(stream)), ..self.clone() }
+    }
+
+    /// The counter to open it with.
+    pub(crate) fn byte_count(&self) -> ByteCount {
+        self.open_stream.as_ref().map(|stream| stream.count.clone()).unwrap_or_default()
+    }
+
+    /// A copy for a trial reading, whose warnings do not reach the user.
+    pub(crate) fn without_warnings(&self) -> Self {
+        Self { warnings: Warnings::default(), ..self.clone() }
+    }
+
+    /// Reads a compressed file in order, as version 0.1.0 did, so that its checkpoints can resume.
+    pub(crate) fn never_copied(self) -> Self {
+        Self { is_never_copied: true, ..self }
     }
 
     /// Lists a folder by file extension, as version 0.1.0 did, so that its checkpoints can resume.
@@ -267,6 +341,7 @@ impl Input {
         let metadata = match &self.origin {
             Origin::File(path) => path.metadata(),
             Origin::Memory(bytes) => return Some(bytes.len() as u64),
+            Origin::Temporary(_, size) => return Some(*size),
             Origin::Stdin | Origin::Recorded(_) => return None,
         };
         metadata.ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
@@ -283,7 +358,8 @@ impl Input {
         let file = match &self.origin {
             Origin::Memory(bytes) => return Ok(Positional::Memory(bytes)),
             Origin::File(path) => File::open(path).map(Arc::new),
-            _ => Err(io::ErrorKind::NotSeekable.into()),
+            Origin::Temporary(file, _) => Ok(file.clone()),
+            Origin::Stdin | Origin::Recorded(_) => Err(io::ErrorKind::NotSeekable.into()),
         };
         file.map(Positional::File).map_err(|error| Error::io("open it", &error))
     }
@@ -294,11 +370,17 @@ impl Input {
             Origin::Stdin => Box::new(io::stdin()),
             Origin::Recorded(recording) => recording.open()?,
             Origin::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
+            Origin::Temporary(file, size) => Positional::stream(file.clone(), *size),
         })
     }
 
     /// The decompressed bytes. A compressed file is read to its last member.
     pub(crate) fn open(&self, count: &ByteCount) -> Result<Bytes> {
+        if let Some(stream) = &self.open_stream
+            && let Some(bytes) = stream.bytes.lock().unwrap_or_else(PoisonError::into_inner).take()
+        {
+            return Ok(bytes);
+        }
         let open = || -> io::Result<Bytes> {
             let (magic, raw) = peek(Box::new(Counted(self.open_raw()?, count.clone())))?;
             let stream: Stream = match magic[..] {

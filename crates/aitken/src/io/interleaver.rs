@@ -11,7 +11,7 @@ use super::input::{ByteCount, Bytes, Input};
 use crate::model::error::Result;
 
 /// Data this small fits in the shuffle buffer, whatever its format.
-const MIX_FROM_BYTES: u64 = 2 << 20;
+pub(crate) const MIX_FROM_BYTES: u64 = 2 << 20;
 
 /// The most inputs that are open at once, which is below any system's limit for a process.
 const MAX_OPEN: usize = 200;
@@ -37,7 +37,7 @@ pub(crate) struct Opening {
 impl Opening {
     /// The parameters for reading a single input sequentially.
     pub fn of(input: &Input) -> Self {
-        let (input, count) = (input.clone(), ByteCount::default());
+        let (input, count) = (input.clone(), input.byte_count());
         Self { input, index: 0, count, seed: None, block_bytes: BLOCK_BYTES }
     }
 

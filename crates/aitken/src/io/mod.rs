@@ -23,6 +23,7 @@ pub(crate) mod print;
 pub(crate) mod recording;
 pub(crate) mod rows;
 pub(crate) mod sentences;
+pub(crate) mod spool;
 pub(crate) mod tagging;
 pub(crate) mod template_file;
 #[cfg(test)]

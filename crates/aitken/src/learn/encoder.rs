@@ -6,6 +6,7 @@ use super::eviction::Evictor;
 use super::objective::Objective;
 use super::previews::Previews;
 use super::report::Observer;
+use super::shuffle::Rewind;
 use super::stepper::Stepper;
 use crate::model::any::ModelRef;
 use crate::model::error::{Error, Result};
@@ -61,6 +62,9 @@ pub(crate) trait Encoder: Send + 'static {
 
     /// The number of examples that the encoder has emitted, and the number that it holds back.
     fn counts(&self) -> (usize, usize);
+
+    /// The shuffle buffer, if there is one.
+    fn buffer(&mut self) -> Option<&mut dyn Rewind>;
 
     /// Takes examples from the batch until it has one to give out, which it writes to `out`.
     fn encode(

@@ -32,6 +32,7 @@ pub(crate) mod report;
 pub(crate) mod saved_state;
 pub(crate) mod setup;
 pub(crate) mod shuffle;
+pub(crate) mod small_data;
 pub(crate) mod stepper;
 pub(crate) mod sums;
 pub(crate) mod tally;

@@ -1,4 +1,4 @@
-//! Detects labels that reach the learner in runs, as those of a sorted pipe do.
+//! Detects labels that reach the learner in runs, as those of a sorted live pipe do.
 
 use crate::model::options::{Settings, Shuffle};
 
@@ -54,8 +54,8 @@ impl OrderCheck {
             let remedy = match settings.shuffle {
                 Shuffle::Off => "Give --shuffle auto, or shuffle the data first",
                 Shuffle::Auto => {
-                    "A long pipe or compressed file cannot be read out of order: \
-                     give an uncompressed file, or shuffle the data first"
+                    "The shuffle buffer was too small to mix it: give an uncompressed file, \
+                     or shuffle the data first"
                 }
             };
             format!("the data seems sorted by label, so the model favours what came last. {remedy}")

@@ -51,7 +51,7 @@ pub(crate) struct Replay<'a, U> {
 }
 
 /// Shuffles the items, or reverses them if there is no seed.
-fn deal<T>(items: &mut Vec<T>, seed: Option<u64>) {
+fn deal<T: Clone>(items: &mut Vec<T>, seed: Option<u64>) {
     match seed {
         Some(seed) => *items = shuffled(std::mem::take(items), seed),
         None => items.reverse(),

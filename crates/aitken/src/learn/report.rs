@@ -27,7 +27,7 @@ pub(crate) type Observer<'a> = &'a mut dyn FnMut(Event);
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Progress {
-    /// The current pass, from 1. It is 0 while the data is being cached for several passes.
+    /// The current pass, from 1. It is 0 while the data is being cached or copied.
     pub pass: u32,
     /// Examples learned from, over all passes.
     pub examples: u64,

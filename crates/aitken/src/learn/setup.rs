@@ -10,6 +10,7 @@ use super::engine::Engine;
 use super::linear;
 use super::linear::sample::RowSample;
 use super::shuffle::shuffled;
+use super::small_data::{may_repeat, passes_for_small_data};
 use super::training::Training;
 use crate::model::any::{AnyModel, Model};
 use crate::model::error::{Error, Result};
@@ -21,9 +22,6 @@ use crate::model::records::images::image_rows;
 
 /// A sample of data in memory has this many examples.
 pub(crate) const SAMPLE_EXAMPLES: usize = 256;
-
-/// Data in memory gets at most this many passes by default.
-const MOST_PASSES: f64 = 10.0;
 
 /// The facts that a new model takes from the start of the training data.
 pub(crate) enum Sample {
@@ -39,11 +37,13 @@ pub(crate) struct Setup {
     pub options: Options,
     pub template: Option<Template>,
     pub mode: Mode,
+    /// Whether the run saves or resumes a state, or predicts as it goes, all of which take one pass.
+    pub is_streamed: bool,
 }
 
 impl Setup {
     pub fn new(kind: Kind, options: Options) -> Self {
-        Self { kind, options, template: None, mode: Mode::default() }
+        Self { kind, options, template: None, mode: Mode::default(), is_streamed: false }
     }
 
     /// The settings of a new model, or of one that is resumed from `old`.
@@ -95,17 +95,31 @@ impl Setup {
     /// The engine of a new model.
     pub fn start(&self, sample: Sample) -> Result<Box<dyn Engine>> {
         let (settings, mode) = (self.settings(None)?, self.mode);
+        let is_free = !self.is_streamed && !self.options.gives("passes");
+        let repeats = (is_free && may_repeat(&settings)).then_some(self.kind);
         let engine = match sample {
-            Sample::Rows(sample) => linear::setup::start(settings, sample, (&self.options, mode)),
-            Sample::Sentences(sample) => Training::boxed(SentenceEncoder::start(
-                settings,
-                sample,
-                self.template.as_ref(),
-                mode,
-            )?),
-            Sample::Images(sample) => {
+            Sample::Rows(sample) => {
+                linear::setup::start(settings, sample, (&self.options, mode), repeats)
+            }
+            Sample::Sentences(sample) => {
+                let template = self.template.as_ref();
+                Training::repeating(
+                    SentenceEncoder::start(settings, sample, template, mode)?,
+                    repeats,
+                )
+            }
+            Sample::Images(mut sample) => {
+                let is_few = |count| passes_for_small_data(Kind::Cnn, count) > 1;
+                if repeats.is_some()
+                    && sample.source.is_shuffled
+                    && sample.count.is_some_and(is_few)
+                {
+                    // A folder's pictures need no shuffle buffer, but further passes come from it.
+                    (sample.source.is_shuffled, sample.may_wait) = (false, false);
+                }
                 let is_batch_size_given = self.options.gives("batch-size");
-                Training::boxed(ImageEncoder::start(settings, sample, is_batch_size_given, mode)?)
+                let encoder = ImageEncoder::start(settings, sample, is_batch_size_given, mode)?;
+                Training::repeating(encoder, repeats)
             }
         };
         engine.map(|engine| self.stoppable(engine))
@@ -134,28 +148,6 @@ impl Setup {
         engine.stop_on(self.options.stop.clone());
         engine
     }
-
-    /// Gives small in-memory data several passes, unless the options say otherwise. Its length is
-    /// known, unlike a stream's.
-    pub fn repeat_small_data(&mut self, examples: usize) -> Result<()> {
-        let settings = self.settings(None)?;
-        let is_streamed = settings.max_memory.is_some() || settings.drift;
-        if !settings.optimizer.is_batch() && !settings.is_paper() && !is_streamed {
-            self.options
-                .set_default("passes", &passes_for_small_data(self.kind, examples).to_string());
-        }
-        Ok(())
-    }
-}
-
-/// How many passes it takes to learn from enough examples.
-pub fn passes_for_small_data(kind: Kind, examples: usize) -> u32 {
-    let enough = match kind {
-        Kind::Crf => 15_000.0,
-        Kind::Linear => 10_000.0,
-        Kind::Cnn => 20_000.0,
-    };
-    (enough / examples.max(1) as f64).round_ties_even().clamp(1.0, MOST_PASSES) as u32
 }
 
 /// The order in which to learn from this many examples in memory.

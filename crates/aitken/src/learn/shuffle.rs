@@ -10,10 +10,37 @@ use crate::model::state_stream::StateStream;
 /// The buffer's budget. With allocator overhead it stays under the 64 MB that the docs promise.
 const BUDGET_BYTES: usize = 32 << 20;
 
+/// The budget of the buffer under these settings.
+pub(crate) fn buffer_bytes(settings: &Settings) -> usize {
+    BUDGET_BYTES.min(settings.memory_for(Share::Shuffle))
+}
+
+/// A shuffle buffer of any records, as a source of further passes.
+pub(crate) trait Rewind {
+    /// From now on, keeps each record that it gives out.
+    fn keep_records(&mut self);
+
+    /// Holds all the kept records again.
+    fn rewind(&mut self);
+}
+
+impl<T> Rewind for ShuffleBuffer<T> {
+    fn keep_records(&mut self) {
+        self.kept = Some(Vec::new());
+    }
+
+    fn rewind(&mut self) {
+        let kept = self.kept.as_mut().map(std::mem::take).unwrap_or_default();
+        kept.into_iter().for_each(|(record, bytes)| self.push(record, bytes));
+    }
+}
+
 /// Holds records up to a budget, and gives them back in random order. Data that fits is shuffled
 /// perfectly; in longer data a record moves by about the length of the buffer.
 pub(crate) struct ShuffleBuffer<T> {
     held: Vec<(T, usize)>,
+    /// The records that have been given out, if another pass is to follow.
+    kept: Option<Vec<(T, usize)>>,
     bytes: usize,
     budget: usize,
     random: Pcg64Mcg,
@@ -28,8 +55,7 @@ impl<T> ShuffleBuffer<T> {
 
     /// The buffer that the settings ask for, if any.
     pub fn of(settings: &Settings) -> Option<Self> {
-        let budget = BUDGET_BYTES.min(settings.memory_for(Share::Shuffle));
-        settings.shuffle_seed().map(|seed| Self::with_budget(seed, budget))
+        settings.shuffle_seed().map(|seed| Self::with_budget(seed, buffer_bytes(settings)))
     }
 
     pub fn save_or_load(
@@ -56,7 +82,7 @@ impl<T> ShuffleBuffer<T> {
 
     pub fn with_budget(seed: u64, budget: usize) -> Self {
         let mut random = Pcg64Mcg::seed_from_u64(seed);
-        Self { held: Vec::new(), bytes: 0, budget, draw: random.next_u64(), random }
+        Self { held: Vec::new(), kept: None, bytes: 0, budget, draw: random.next_u64(), random }
     }
 
     pub fn len(&self) -> usize {
@@ -74,7 +100,10 @@ impl<T> ShuffleBuffer<T> {
     }
 
     #[inline]
-    pub fn pop(&mut self) -> Option<T> {
+    pub fn pop(&mut self) -> Option<T>
+    where
+        T: Clone,
+    {
         let len = Some(self.held.len()).filter(|&len| len > 0)?;
         let place = |draw: u64| ((u128::from(draw) * len as u128) >> 64) as usize;
         let index = place(std::mem::replace(&mut self.draw, self.random.next_u64()));
@@ -84,12 +113,15 @@ impl<T> ShuffleBuffer<T> {
         }
         let (record, bytes) = self.held.swap_remove(index);
         self.bytes -= bytes;
+        if let Some(kept) = &mut self.kept {
+            kept.push((record.clone(), bytes));
+        }
         Some(record)
     }
 }
 
 /// The items in a random order.
-pub(crate) fn shuffled<T>(items: impl IntoIterator<Item = T>, seed: u64) -> Vec<T> {
+pub(crate) fn shuffled<T: Clone>(items: impl IntoIterator<Item = T>, seed: u64) -> Vec<T> {
     let mut buffer = ShuffleBuffer::new(seed);
     items.into_iter().for_each(|item| buffer.push(item, 0));
     std::iter::from_fn(|| buffer.pop()).collect()

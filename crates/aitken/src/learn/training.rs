@@ -1,6 +1,7 @@
 //! The one [`Engine`]: an encoder of any kind of model, with the queue to its stepper.
 //!
-//! One pass of an online optimiser learns from each example as it comes. Any other training first
+//! One pass of an online optimiser learns from each example as it comes. Small data is still in
+//! the shuffle buffer when it ends, so further passes can come from there. Any other training first
 //! packs all the examples into a cache, and learns at the end.
 
 use super::batch::Batch;
@@ -13,11 +14,13 @@ use super::previews::Previews;
 use super::queue::Queue;
 use super::replay::visit;
 use super::report::{Event, Observer, Progress};
+use super::small_data::passes_for_small_data;
 use super::tally::Tally;
 use super::{full_batch, passes};
 use crate::model::any::ModelRef;
 use crate::model::error::{Error, Result};
 use crate::model::file::ModelFile;
+use crate::model::kind::Kind;
 use crate::model::options::{Method, Settings, Stop};
 use crate::model::state_stream::StateStream;
 use crate::model::view::View;
@@ -30,11 +33,20 @@ pub(crate) struct Training<E: Encoder> {
     cache: Option<Cache>,
     /// Whether the cache is collecting the first examples for `--restart-after`.
     is_warming_up: bool,
+    /// The kind of model, if small data may get further passes and the data has yet to end.
+    may_repeat: Option<Kind>,
+    /// The passes that are to follow the first, from the shuffle buffer.
+    further_passes: u32,
     examples: u64,
 }
 
 impl<E: Encoder> Training<E> {
-    pub fn boxed(mut encoder: E) -> Result<Box<dyn Engine>> {
+    pub fn boxed(encoder: E) -> Result<Box<dyn Engine>> {
+        Self::repeating(encoder, None)
+    }
+
+    /// With a kind of model, small data gets the passes that suit that kind.
+    pub fn repeating(mut encoder: E, may_repeat: Option<Kind>) -> Result<Box<dyn Engine>> {
         let stepper = encoder.stepper()?;
         let settings = &stepper.settings;
         Ok(Box::new(Self {
@@ -43,6 +55,8 @@ impl<E: Encoder> Training<E> {
             has_evicted: false,
             cache: (!settings.is_one_pass()).then(|| Cache::new(settings)),
             is_warming_up: settings.restart_after > 0,
+            may_repeat,
+            further_passes: 0,
             examples: stepper.totals.examples,
             queue: Queue::new(stepper, Stop::default()),
         }))
@@ -51,11 +65,52 @@ impl<E: Encoder> Training<E> {
     fn reshape(&mut self) -> Result<()> {
         self.queue = Queue::new(self.encoder.stepper()?, self.queue.stop.clone());
         self.evictor = Evictor::new(self.encoder.model().settings());
+        self.announce_passes();
         Ok(())
+    }
+
+    /// At the end of the data, chooses further passes if the shuffle buffer still holds all of it.
+    fn plan_passes(&mut self) {
+        let (Some(kind), (0, held)) = (self.may_repeat.take(), self.encoder.counts()) else {
+            return;
+        };
+        let passes = passes_for_small_data(kind, held);
+        if let Some(buffer) = self.encoder.buffer().filter(|_| held > 0 && passes > 1) {
+            buffer.keep_records();
+            self.further_passes = passes - 1;
+            self.announce_passes();
+        }
+    }
+
+    /// Tells the stepper of further passes, for its penalty and its progress. The model's own
+    /// settings keep one pass, so that a resumed run does not inherit them.
+    fn announce_passes(&mut self) {
+        if self.further_passes > 0 {
+            let stepper = self.queue.stepper();
+            stepper.settings.passes = Some(self.further_passes + 1);
+            stepper.expect(self.encoder.counts().1 as u64);
+        }
+    }
+
+    fn learn_again_from_buffer(&mut self, observe: Observer) -> Result<()> {
+        self.queue.stepper().end_pass();
+        self.encoder.buffer().into_iter().for_each(|buffer| buffer.rewind());
+        let mut last = Batch { closes_mini_batch: true, ..Batch::last() };
+        while let Encoded::Example =
+            self.encoder.encode(&mut last, self.queue.next_place(), observe)?
+        {
+            self.queue.fraction = Some(1.0 - self.held() as f64 / self.examples as f64);
+            self.queue.push(observe)?;
+        }
+        self.sync(observe)
     }
 
     fn make_room(&mut self, observe: Observer) -> Result<()> {
         let has_dropped = self.encoder.make_room(self.queue.sync(observe)?, &mut self.evictor)?;
+        if has_dropped {
+            // Another pass would bring the dropped features back.
+            (self.may_repeat, self.further_passes) = (None, 0);
+        }
         if has_dropped && !std::mem::replace(&mut self.has_evicted, true) {
             observe(eviction_warning(self.examples));
         }
@@ -183,6 +238,9 @@ impl<E: Encoder> Engine for Training<E> {
         }
         // While a shuffle buffer fills, no bundle goes to the queue, which would check this.
         self.queue.stop.check()?;
+        if batch.is_last {
+            self.plan_passes();
+        }
         self.learn_now(batch, most, observe)
     }
 
@@ -225,6 +283,12 @@ impl<E: Encoder> Engine for Training<E> {
             self.warm_up(observe)?;
         }
         self.learn_from_cache(observe)?;
+        if self.further_passes > 0 {
+            for _ in 0..std::mem::take(&mut self.further_passes) {
+                self.learn_again_from_buffer(observe)?;
+            }
+            self.queue.stepper().end_pass();
+        }
         let stepper = self.queue.stepper();
         stepper.finish(observe)?;
         self.encoder.file(stepper)

@@ -39,6 +39,9 @@ pub(crate) struct CheckpointHeader {
     /// Whether the pictures of any folders were found by their content, and not just by their names.
     #[serde(default)]
     pub sniffs_pictures: bool,
+    /// Whether long compressed files were mixed through a temporary copy, and not read in order.
+    #[serde(default)]
+    pub copies_files: bool,
 }
 
 /// The information needed to restart training from a saved head.
@@ -49,7 +52,7 @@ pub(crate) struct Restart {
 }
 
 impl CheckpointHeader {
-    /// The inputs with their fingerprints. A folder is listed as it was for this header, if it is the same.
+    /// The inputs with their fingerprints. The same inputs are read as they were for this header.
     pub fn recognise(&self, inputs: Vec<Input>) -> Result<(Vec<Input>, Vec<Fingerprint>)> {
         let files = Fingerprint::of_all(&inputs)?;
         let has_folder = inputs.iter().any(|input| input.folder().is_some());
@@ -59,17 +62,21 @@ impl CheckpointHeader {
                 return Ok((by_ending, self.files.clone()));
             }
         }
+        if !self.copies_files && !files.is_empty() && files == self.files {
+            return Ok((inputs.into_iter().map(Input::never_copied).collect(), files));
+        }
         Ok((inputs, files))
     }
 
     /// The header of the next run, which reads these files.
     pub fn followed_by(mut self, files: Vec<Fingerprint>) -> Self {
         let sniffs_pictures = self.sniffs_pictures || self.files != files;
+        let copies_files = self.copies_files || self.files != files;
         if self.files != files {
             self.past.append(&mut self.files);
         }
         self.past.drain(..self.past.len().saturating_sub(PAST_FILES));
-        Self { files, past: self.past, sniffs_pictures, ..Self::default() }
+        Self { files, past: self.past, sniffs_pictures, copies_files, ..Self::default() }
     }
 
     /// The first input that has been learned from, or has grown from the file that had its place.

@@ -88,7 +88,8 @@ impl Driver<'_, '_> {
         let Started { mut engine, source, short_head, fault } = match origin {
             Origin::Head(head) => self.start(head, inputs)?,
             Origin::Engine(mut engine) => {
-                let source = from.map(|_| Source::open(&mut *engine, &inputs)).transpose()?;
+                let source =
+                    from.map(|_| Source::open(&mut *engine, &inputs, self.observe)).transpose()?;
                 Started { engine, source, short_head: None, fault: None }
             }
         };
@@ -231,8 +232,9 @@ impl Driver<'_, '_> {
             let _ = Feed::new(&mut *engine, &mut drop, self.predictions.as_mut())
                 .read(source_of_earlier, Position::default())?;
             *engine.tally() = Tally::default();
-            source =
-                (!inputs.is_empty()).then(|| Source::open(&mut *engine, &inputs)).transpose()?;
+            source = (!inputs.is_empty())
+                .then(|| Source::open(&mut *engine, &inputs, self.observe))
+                .transpose()?;
         }
         // A shuffled run need not give the same model wherever it is interrupted.
         let holds_head = is_short
@@ -252,7 +254,7 @@ impl Learner {
         (self.journal, self.first_blocks) = (None, None);
         let (engine, source) = match &mut self.engine {
             Some(engine) => {
-                let source = Source::open(&mut **engine, &inputs)?;
+                let source = Source::open(&mut **engine, &inputs, observe)?;
                 (engine, source)
             }
             None => {

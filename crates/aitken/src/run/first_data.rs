@@ -119,7 +119,7 @@ impl FirstData<'_, '_> {
         if inputs.is_empty() {
             return Ok(0);
         }
-        let source = Source::open(engine, inputs)?;
+        let source = Source::open(engine, inputs, &mut drop)?;
         let skipped = self.learn(engine, source)?;
         if let Some(predictions) = self.predictions.as_mut().filter(|_| skipped == 0) {
             predictions.print(engine)?;

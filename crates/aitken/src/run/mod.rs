@@ -9,9 +9,11 @@ pub(crate) mod driver;
 pub(crate) mod feed;
 pub(crate) mod first_data;
 pub(crate) mod log;
+pub(crate) mod mixing;
 #[cfg(test)]
 mod optimiser_tests;
 pub(crate) mod predictions;
+pub(crate) mod row_order;
 pub(crate) mod schedule;
 pub(crate) mod source;
 #[cfg(test)]

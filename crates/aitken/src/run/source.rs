@@ -1,5 +1,6 @@
 //! Opens training data with the reader for its kind of model.
 
+use super::mixing::Mixing;
 use crate::io::head::Head;
 use crate::io::images::chunk::ImageChunk;
 use crate::io::images::reader::{ImageReader, check_images};
@@ -44,8 +45,15 @@ pub(crate) fn check_paths<'a>(
 
 impl Source {
     /// Opens further data for an engine.
-    pub fn open(engine: &mut dyn Engine, inputs: &[Input]) -> Result<Self> {
-        let (seed, mut facts) = (engine.model().settings().shuffle_seed(), SourceFacts::default());
+    pub fn open(engine: &mut dyn Engine, inputs: &[Input], observe: Observer) -> Result<Self> {
+        let settings = engine.model().settings();
+        let linear = match engine.model() {
+            ModelRef::Linear(linear) => Some(linear),
+            ModelRef::Crf(_) | ModelRef::Cnn(_) => None,
+        };
+        let check_stop = &|| engine.check_stop();
+        let inputs = &Mixing { settings, linear, check_stop, observe }.prepare(inputs)?;
+        let (seed, mut facts) = (settings.shuffle_seed(), SourceFacts::default());
         let reader = match engine.model() {
             ModelRef::Linear(linear) => {
                 AnyReader::Rows(RowReader::for_model(linear, inputs, true, seed))
@@ -77,19 +85,21 @@ impl Source {
             Kind::Linear => {
                 let mut warnings = Vec::new();
                 let sample = RowReader::sample(&text()?, &settings, &mut warnings)?;
-                warnings.into_iter().map(Event::Warning).for_each(observe);
+                warnings.into_iter().map(Event::Warning).for_each(&mut *observe);
                 Sample::Rows(sample)
             }
             Kind::Crf => Sample::Sentences(SentenceReader::sample(&text()?, &settings)?),
             Kind::Cnn => {
-                let (reader, sample) = ImageReader::sample(inputs, &settings)?;
-                let source =
-                    Self { reader: AnyReader::Images(Box::new(reader)), inputs: inputs.to_vec() };
+                let (settings, check_stop) = (&settings, &|| setup.options.stop.check());
+                let inputs =
+                    Mixing { settings, linear: None, check_stop, observe }.prepare(inputs)?;
+                let (reader, sample) = ImageReader::sample(&inputs, settings)?;
+                let source = Self { reader: AnyReader::Images(Box::new(reader)), inputs };
                 return Ok((setup.start(Sample::Images(sample))?, source));
             }
         };
         let mut engine = setup.start(sample)?;
-        let source = Self::open(&mut *engine, inputs)?;
+        let source = Self::open(&mut *engine, inputs, observe)?;
         Ok((engine, source))
     }
 }

@@ -131,6 +131,7 @@ impl<'a> Trainer<'a> {
     ) -> Result<(ModelFile, Report)> {
         let Self { mut setup, resumed, tests, checkpoints, predictions, log } = self;
         setup.mode.previews = predictions.is_some();
+        setup.is_streamed = checkpoints.is_some() || predictions.is_some() || resumed.is_some();
         if predictions.is_some() {
             setup.options.set_default("shuffle", "off");
         }

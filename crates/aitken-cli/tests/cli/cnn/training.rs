@@ -20,7 +20,7 @@ fn accuracy(folder: &Folder, flags: &str) -> f64 {
 fn a_net_learns_predicts_and_describes_itself() {
     let folder = folder();
     let summary = folder.json(TRAIN);
-    assert_eq!((&summary["examples"], &summary["passes"]), (&600.into(), &1.into()));
+    assert_eq!((&summary["examples"], &summary["passes"]), (&600.into(), &10.into()));
     assert_eq!(folder.ok("predict m tx"), folder.text("ty"));
     assert_eq!(folder.json("eval m tx --labels ty"), summary["test"]);
     assert!(number(&summary["test"]["log_loss"]) < 0.05);

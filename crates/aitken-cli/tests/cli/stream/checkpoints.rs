@@ -112,7 +112,7 @@ fn a_killed_run_goes_on_where_its_checkpoint_stopped() {
     let cases = [
         (Form::Sentences, 30_000, ""),
         (Form::Sparse, 70_000, "--max-memory 32M"),
-        (Form::Images, 3000, "--net small"),
+        (Form::Images, 3000, "--net small --passes 1"),
     ];
     for (form, count, flags) in cases {
         let folder = Folder::new();

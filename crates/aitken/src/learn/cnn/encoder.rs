@@ -11,7 +11,7 @@ use crate::learn::eviction::{Evictor, too_small};
 use crate::learn::order::OrderCheck;
 use crate::learn::previews::{ClassPreviews, Previews};
 use crate::learn::report::Observer;
-use crate::learn::shuffle::ShuffleBuffer;
+use crate::learn::shuffle::{Rewind, ShuffleBuffer};
 use crate::learn::stepper::Stepper;
 use crate::learn::threads::thread_count;
 use crate::model::any::ModelRef;
@@ -224,6 +224,10 @@ impl Encoder for ImageEncoder {
     fn begin_source(&mut self, facts: SourceFacts) -> Result<()> {
         (self.is_shuffled, self.order) = (facts.is_shuffled, OrderCheck::default());
         facts.labels.iter().try_for_each(|label| self.net.classes.intern(label).map(drop))
+    }
+
+    fn buffer(&mut self) -> Option<&mut dyn Rewind> {
+        self.buffer.as_mut().map(|buffer| buffer as _)
     }
 
     fn counts(&self) -> (usize, usize) {

@@ -6,7 +6,7 @@ use crate::model::state_stream::StateStream;
 const OVERHEAD_BYTES: usize = 64;
 
 /// An image in the shuffle buffer.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct HeldImage {
     /// A byte for each value if that loses nothing, and otherwise four.
     bytes: Vec<u8>,

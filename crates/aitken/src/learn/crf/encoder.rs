@@ -14,7 +14,7 @@ use crate::learn::encoder::{Encoded, Encoder, Mode};
 use crate::learn::eviction::{Evictor, Holdings};
 use crate::learn::previews::Previews;
 use crate::learn::report::{Event, Observer};
-use crate::learn::shuffle::ShuffleBuffer;
+use crate::learn::shuffle::{Rewind, ShuffleBuffer};
 use crate::learn::stepper::Stepper;
 use crate::model::any::ModelRef;
 use crate::model::classes::{MAX_UNREPEATED, unrepeated};
@@ -248,6 +248,10 @@ impl Encoder for SentenceEncoder {
             self.previewed.as_ref().map(|_| LabelPreviews::new(states.list().len()));
         let tables = vec![std::mem::replace(params, Params::new(1))];
         Ok(Stepper::new(objective, tables, settings.clone(), *totals))
+    }
+
+    fn buffer(&mut self) -> Option<&mut dyn Rewind> {
+        self.buffer.as_mut().map(|buffer| buffer as _)
     }
 
     fn counts(&self) -> (usize, usize) {

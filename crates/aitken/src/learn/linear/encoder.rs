@@ -13,7 +13,7 @@ use crate::learn::eviction::{Evictor, Holdings, renumber};
 use crate::learn::order::OrderCheck;
 use crate::learn::previews::{ClassPreviews, Previews};
 use crate::learn::report::Observer;
-use crate::learn::shuffle::ShuffleBuffer;
+use crate::learn::shuffle::{Rewind, ShuffleBuffer};
 use crate::learn::stepper::Stepper;
 use crate::model::any::ModelRef;
 use crate::model::classes::{MAX_CLASSES, MAX_UNREPEATED, unrepeated};
@@ -216,6 +216,10 @@ impl Encoder for RowEncoder {
     fn begin_source(&mut self, _: SourceFacts) -> Result<()> {
         self.order = OrderCheck::default();
         Ok(())
+    }
+
+    fn buffer(&mut self) -> Option<&mut dyn Rewind> {
+        self.buffer.as_mut().map(|buffer| buffer as _)
     }
 
     fn counts(&self) -> (usize, usize) {

@@ -7,6 +7,7 @@ use crate::learn::encoder::Mode;
 use crate::learn::engine::Engine;
 use crate::learn::training::Training;
 use crate::model::error::{Error, Result};
+use crate::model::kind::Kind;
 use crate::model::linear::model::Linear;
 use crate::model::linear::targets::Targets;
 use crate::model::options::{Loss, Method, Options, Settings, refuse_changes};
@@ -29,6 +30,7 @@ pub(crate) fn start(
     mut settings: Settings,
     sample: RowSample,
     (options, mode): (&Options, Mode),
+    may_repeat: Option<Kind>,
 ) -> Result<Box<dyn Engine>> {
     let is_chosen = options.gives("optimizer") || STEP_OPTIONS.iter().any(|own| options.gives(own));
     if !is_chosen && sample.is_tabular && suits_newton(&settings, sample.schema.width()) {
@@ -46,7 +48,7 @@ pub(crate) fn start(
     let centre = if mode.previews { sample.first_label } else { sample.median };
     let origin = if settings.scaling && settings.intercept { centre } else { 0.0 };
     let targets = Targets::new(is_regression.then_some(origin));
-    engine(Linear::new(settings, sample.schema, targets), (options, mode))
+    engine(Linear::new(settings, sample.schema, targets), (options, mode), may_repeat)
 }
 
 /// The engine of a resumed model. One that Newton's method cannot go on with gets PSA, unless the
@@ -75,15 +77,19 @@ pub(crate) fn resume(
         return Err(Error::usage(cause).remedy("leave --optimizer out, or train a new model"));
     }
     (model.settings, model.one_against_rest) = (settings, false);
-    engine(model, (options, mode))
+    engine(model, (options, mode), None)
 }
 
-fn engine(mut model: Linear, (options, mode): (&Options, Mode)) -> Result<Box<dyn Engine>> {
+fn engine(
+    mut model: Linear,
+    (options, mode): (&Options, Mode),
+    may_repeat: Option<Kind>,
+) -> Result<Box<dyn Engine>> {
     let settings = &mut model.settings;
     if settings.optimizer != Method::Newton {
         (model.summary, model.tracked.calibration.noise) = (None, 0.0);
         model.unpack();
-        return Training::boxed(RowEncoder::new(model, mode)?);
+        return Training::repeating(RowEncoder::new(model, mode)?, may_repeat);
     }
     if !settings.label_noise || settings.loss != Some(Loss::Logistic) {
         model.tracked.calibration.noise = 0.0;

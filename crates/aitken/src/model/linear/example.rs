@@ -14,7 +14,7 @@ pub(crate) const DENSE: usize = 1;
 /// The sparse row of the intercept.
 pub(crate) const INTERCEPT: RowId = 0;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Example {
     /// The scaled sparse features, including the intercept's.
     pub sparse: Vec<Feature>,

@@ -34,7 +34,7 @@ options! {
     common [Crf Linear Cnn] preset: Preset = "default", "preset" "default|paper",
         "`paper` is the published algorithm and settings, in file order, with none of our additions";
     common [Crf Linear Cnn] passes: Option<u32> = "1", "passes" "N|auto", in Some(1)..=Some(1_000_000), "a whole number from 1 to 1000000, or auto",
-        "How many times to learn from the data; `auto` stops when held-out loss stops falling. gd and lbfgs take it as a limit, and have none unless it is given";
+        "How many times to learn from the data; unless it is given, small data gets up to 10. `auto` stops when held-out loss stops falling. gd and lbfgs take it as a limit, and have none unless it is given";
     #[serde(skip)]
     common [Crf Linear Cnn] cache: u32 = "1000", "cache" "MB", in 0..=u32::MAX, "a whole number",
         "Memory for the parsed data of several passes; the rest goes to a temporary file";

@@ -1,0 +1,25 @@
+//! The default number of passes. One pass needs many examples, so data that has few, and that fits
+//! in the shuffle buffer, is learned from several times.
+
+use crate::model::kind::Kind;
+use crate::model::options::Settings;
+
+/// How many whole passes it takes to see nearly enough examples.
+pub fn passes_for_small_data(kind: Kind, examples: usize) -> u32 {
+    // The limits come from held-out data. After three passes, a linear model mostly fits noise.
+    let (enough_examples, most_passes) = match kind {
+        Kind::Crf => (15_000, 10),
+        Kind::Linear => (10_000, 3),
+        Kind::Cnn => (20_000, 10),
+    };
+    (enough_examples / examples.max(1)).clamp(1, most_passes) as u32
+}
+
+/// Whether these settings allow further passes. The paper's method makes one, and so does a stream
+/// that is learned in its order or with an eye on change.
+pub(crate) fn may_repeat(settings: &Settings) -> bool {
+    settings.is_one_pass()
+        && settings.shuffle_seed().is_some()
+        && !settings.is_paper()
+        && !settings.drift
+}
