@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.utils.validation import check_array
 
 from aitken import _matrices
-from aitken._data import Dense, Rows, Sparse
+from aitken._data import Dense, Sparse
 from aitken._options import with_options
 from aitken._rows import Classifier
 
@@ -37,8 +37,3 @@ class CNNClassifier(Classifier):
         # The library compares the images' shape with the net's, and finds any bad pixel.
         X = check_array(X, allow_nd=True, ensure_all_finite=False)
         return _matrices.of_array(X), len(X)
-
-    def _rows(self, X: Any, y: Any, weights: Any = None, *, first: bool) -> Rows:
-        if weights is not None:
-            raise ValueError("a net takes no sample_weight\nhelp: repeat the images that matter")
-        return super()._rows(X, y, first=first)

@@ -77,7 +77,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         if isinstance(state.get("_learned"), dict):
             state = {**state, "_learned": Learned.of_state(state["_learned"])}
-        super().__setstate__(state)
+        # A pickle of an earlier release lacks the options that have been added since.
+        super().__setstate__({**dict.fromkeys(_options.keywords(self._kind)), **state})
 
     def __deepcopy__(self: Self, memo: dict[int, Any]) -> Self:
         with _locks.of(self).state:

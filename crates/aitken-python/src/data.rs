@@ -31,11 +31,22 @@ pub enum Data<'py> {
 }
 
 impl<'py> Data<'py> {
-    /// The number of examples, if they are in memory.
+    /// The number of examples, if they are in memory. Those of weight 0 do not count.
     pub fn count(&self) -> PyResult<Option<usize>> {
+        match (self.weighted()?, self) {
+            (Some(numbers), _) => Ok(Some(numbers.len())),
+            (None, Self::Rows(rows)) => Ok(Some(rows.size)),
+            (None, Self::Sequences(sequences)) => sequences.len(),
+            (None, Self::Stream { .. } | Self::Files { .. }) => Ok(None),
+        }
+    }
+
+    /// The numbers of the examples in memory whose weight is not 0, if only some are. The others
+    /// must not take part in the shuffle.
+    fn weighted(&self) -> PyResult<Option<Vec<usize>>> {
         match self {
-            Self::Rows(rows) => Ok(Some(rows.size)),
-            Self::Sequences(sequences) => sequences.len(),
+            Self::Rows(rows) => Ok(rows.weighted()),
+            Self::Sequences(sequences) => sequences.weighted(),
             Self::Stream { .. } | Self::Files { .. } => Ok(None),
         }
     }
@@ -83,7 +94,11 @@ impl<'py> Data<'py> {
                 py.detach(|| session.push_inputs(inputs, &mut |event| watcher.observe(event)));
             return watcher.check(pushed);
         }
-        let order = self.count()?.map(|count| session.order(count)).transpose().map_err(raise)?;
+        let mut order =
+            self.count()?.map(|count| session.order(count)).transpose().map_err(raise)?;
+        if let Some(weighted) = self.weighted()? {
+            order.iter_mut().flatten().for_each(|number| *number = weighted[*number]);
+        }
         let mut push = |block, watcher: &mut Watcher| {
             session.push(block, &mut |event| watcher.observe(event)).and_then(|()| watcher.poll())
         };

@@ -198,6 +198,13 @@ impl Rows<'_> {
         (BLOCK_VALUES * self.size / self.matrix.values(self.size).max(1)).clamp(1, BLOCK_ROWS)
     }
 
+    /// The numbers of the rows whose weight is not 0, if only some are.
+    pub fn weighted(&self) -> Option<Vec<usize>> {
+        let weights = self.weights.as_ref()?.as_array();
+        let rows: Vec<_> = (0..weights.len()).filter(|&row| weights[row] != 0.0).collect();
+        (1..self.size).contains(&rows.len()).then_some(rows)
+    }
+
     /// `before` rows of the data came before these.
     pub fn gather(&self, before: usize) -> PyResult<Gather<'_, Block>> {
         let (values, labels) = (self.matrix.gather()?, self.labels.as_ref().map(Column::gather));

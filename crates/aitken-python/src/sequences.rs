@@ -23,6 +23,17 @@ impl Sequences<'_> {
         (!self.examples.is_instance_of::<PyIterator>()).then(|| self.examples.len()).transpose()
     }
 
+    /// The numbers of the sequences in a list whose weight is not 0, if only some are.
+    pub fn weighted(&self) -> PyResult<Option<Vec<usize>>> {
+        let (count, mut numbers) = (self.len()?.unwrap_or(0), Vec::new());
+        for number in 0..count {
+            if self.examples.get_item(number)?.get_item(2)?.extract::<f32>()? != 0.0 {
+                numbers.push(number);
+            }
+        }
+        Ok((1..count).contains(&numbers.len()).then_some(numbers))
+    }
+
     /// Hands `take` the sequences in blocks, in the `order` of their numbers if there is one.
     /// `rules` are those of the model, where it has any yet.
     pub fn for_each_block(

@@ -138,7 +138,7 @@ fn doubtful_training_data_gets_a_warning() {
     let folder = Folder::new();
     let cases = [
         (format!("{}word tag\n", "a B-X\nb I-X\nc O\n\n".repeat(20)), "\"tag\" fits no tag scheme"),
-        ("A\tv:0.01\n\nB\tw:0.01\n\n".repeat(20), "values are so small"),
+        ("A\tv:0.01\n\nB\tw:0.01\n\n".repeat(10), "values are so small"),
         ("a X\nb Y\n".repeat(300), "put a blank line"),
     ];
     for (text, warning) in cases {

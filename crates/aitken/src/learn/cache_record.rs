@@ -1,5 +1,6 @@
 //! One example in the cache, as 32-bit words. An encoder reads them in the order that it wrote them.
 
+use super::copies::Portion;
 use crate::model::params::Feature;
 
 /// The encodings of a list of values: omitted if all are 1, one byte each, or full floats.
@@ -103,5 +104,11 @@ pub(crate) trait Unpack: Sync {
         1
     }
 
+    /// The weight of a record.
+    fn weight(&self, record: CacheRecord) -> f32;
+
     fn unpack(&self, records: &[CacheRecord], out: &mut Self::Example);
+
+    /// Reduces the record at this index of an unpacked example to a portion of itself.
+    fn divide(&self, example: &mut Self::Example, index: usize, portion: Portion);
 }

@@ -20,6 +20,8 @@ pub(crate) type ExampleOf<E> = <<E as Encoder>::Objective as Objective>::Example
 pub(crate) enum Encoded {
     /// An example has been written.
     Example,
+    /// An example of weight 0 has been passed over, and is not in the cache.
+    Weightless,
     /// The batch has no more good examples at its front.
     Nothing,
     /// The next example makes every row wider, and `--max-memory` must find room for that first.

@@ -128,7 +128,7 @@ pub(crate) fn run<M: Objective>(
     let (mut report, mut loss, mut sinks) = (Report::default(), 0.0, Gradient::for_each(tables));
     visit(data, stop, |example| {
         sinks.iter_mut().for_each(Gradient::clear);
-        model.on_first_visit(example, tables);
+        model.on_first_visit(example, tables, totals);
         let outcome = model.gradient(example, tables, &mut sinks);
         totals.add(outcome);
         (report.tokens, loss) = (report.tokens + outcome.labels, loss + outcome.loss);

@@ -10,6 +10,7 @@ pub(crate) mod cache;
 pub(crate) mod cache_record;
 pub(crate) mod channel;
 pub(crate) mod cnn;
+pub(crate) mod copies;
 pub(crate) mod crf;
 pub(crate) mod drift;
 pub(crate) mod encoder;

@@ -4,6 +4,10 @@ use crate::model::options::Curvature;
 use crate::model::params::{Feature, Gradient, Params, RowId};
 use crate::model::totals::Totals;
 
+/// In the usual weight, an example counts as at most this many times as heavy as that. A single
+/// outlier would otherwise shorten all later steps.
+const OUTLIER_RATIO: f64 = 4.0;
+
 /// What a model takes one gradient of: an example, or for a net a mini-batch of them.
 pub(crate) trait Example: Default + Send + 'static {
     /// How many bundles the encoder may run ahead of the stepper.
@@ -12,9 +16,13 @@ pub(crate) trait Example: Default + Send + 'static {
     /// The approximate number of features in the example.
     fn size(&self) -> usize;
 
-    /// The number of the user's examples in this one: 1, or the size of a net's mini-batch.
-    fn count(&self) -> u64 {
-        1
+    /// The number of the user's examples in this one: 1, or the size of a net's mini-batch. Of
+    /// the [copies](super::copies) of a heavy example, only one counts.
+    fn count(&self) -> u64;
+
+    /// Whether this stands for an example of weight 0, which is only counted and previewed.
+    fn is_weightless(&self) -> bool {
+        false
     }
 }
 
@@ -22,13 +30,13 @@ pub(crate) trait Example: Default + Send + 'static {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Outcome {
     pub loss: f64,
-    /// The number of the user's examples that it covers.
+    /// The number of examples that it covers, with each copy of a heavy one.
     pub examples: u32,
     /// The number of labels predicted, which the loss is a sum over.
     pub labels: u64,
     /// The squared lengths of their inputs, summed.
     pub input_norm: f64,
-    /// The example weight that the loss was multiplied by.
+    /// The example weight that the loss was multiplied by, or the mean of several.
     pub weight: f32,
 }
 
@@ -38,7 +46,12 @@ impl Totals {
     pub(crate) fn add(&mut self, outcome: Outcome) {
         self.labels += outcome.labels;
         self.input_norm += outcome.input_norm;
-        self.extra_weight += (f64::from(outcome.weight) - 1.0) * outcome.labels as f64;
+        let (weight, labels) = (f64::from(outcome.weight), outcome.labels as f64);
+        self.extra_weight += (weight - 1.0) * labels;
+        if self.extra_weight != 0.0 || weight != 1.0 {
+            let excess = weight.min(OUTLIER_RATIO * self.usual_weight()) - self.mean_weight();
+            self.weight_scatter = (self.weight_scatter + labels * weight * excess).max(0.0);
+        }
     }
 }
 
@@ -77,8 +90,11 @@ pub(crate) trait Objective: Send + Sync + 'static {
         &[]
     }
 
+    /// Predicts an example that has not been learned from, if predictions are wanted.
+    fn preview(&mut self, _example: &Self::Example, _tables: &[Params]) {}
+
     /// Called just before the weights learn from an example for the first time.
-    fn on_first_visit(&mut self, _example: &Self::Example, _tables: &[Params]) {}
+    fn on_first_visit(&mut self, _example: &Self::Example, _: &[Params], _: &Totals) {}
 
     /// Called just before the weights learn from an example that they have seen before.
     fn on_later_visit(&mut self, _example: &Self::Example, _tables: &[Params]) {}

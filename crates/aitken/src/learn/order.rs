@@ -1,10 +1,12 @@
 //! Detects labels that reach the learner in runs, as those of a sorted live pipe do.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::options::{Settings, Shuffle};
 
 /// Neighbours in a shuffled stream are no more alike than any two examples. This measures how much
 /// more alike they are: Cohen's κ for classes, and the correlation for numbers.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct OrderCheck {
     count: f64,
     classes: Vec<f64>,
@@ -34,13 +36,8 @@ impl OrderCheck {
         (self.last, self.count) = (value, self.count + 1.0);
     }
 
-    /// A warning for the user, if the order is likely to have hurt the model.
-    pub fn warning(&self, settings: &Settings) -> Option<String> {
-        if settings.optimizer.is_batch()
-            || (settings.is_cached() && settings.shuffle == Shuffle::Auto)
-        {
-            return None;
-        }
+    /// How alike neighbours are, and the number of observations that this rests on.
+    pub fn likeness(&self) -> (f64, f64) {
         let n = self.count;
         let (expected, evidence) = match self.classes.is_empty() {
             true => (2.0 * (self.sums[1] - self.sums[0].powi(2) / n), n),
@@ -49,7 +46,17 @@ impl OrderCheck {
                 (changes, changes)
             }
         };
-        let likeness = 1.0 - self.changes / expected;
+        (1.0 - self.changes / expected, evidence)
+    }
+
+    /// A warning for the user, if the order is likely to have hurt the model.
+    pub fn warning(&self, settings: &Settings) -> Option<String> {
+        if settings.optimizer.is_batch()
+            || (settings.is_cached() && settings.shuffle == Shuffle::Auto)
+        {
+            return None;
+        }
+        let (likeness, evidence) = self.likeness();
         (likeness > 0.02 && likeness * evidence.sqrt() > 5.0).then(|| {
             let remedy = match settings.shuffle {
                 Shuffle::Off => "Give --shuffle auto, or shuffle the data first",

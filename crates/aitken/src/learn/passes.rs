@@ -3,6 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::cache_record::Unpack;
+use super::copies::splits_heavy_examples;
 use super::objective::Objective;
 use super::queue::Queue;
 use super::replay::{Data, Replay, Subset};
@@ -26,9 +27,13 @@ pub(crate) fn run<O: Objective>(
     stepper.start();
     stepper.expect(data.0.len());
     let (passes, seed) = (stepper.settings.passes, stepper.settings.shuffle_seed());
+    let splits = splits_heavy_examples(&stepper.settings);
     let learn = |subset, number: u32, queue: &mut Queue<O>, observe: Observer| {
         let seed = seed.map(|seed| xxh3_64_with_seed(&number.to_le_bytes(), seed));
         let mut replay = Replay::new(data, subset, seed);
+        if splits {
+            replay.split_heavy();
+        }
         while replay.next(queue.next_place())? {
             queue.fraction = replay.fraction();
             queue.push(observe)?;

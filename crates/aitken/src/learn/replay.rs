@@ -4,7 +4,8 @@
 use std::borrow::Cow;
 
 use super::cache::{Cache, CacheBlock, record_at, starts};
-use super::cache_record::Unpack;
+use super::cache_record::{CacheRecord, Unpack};
+use super::copies::{MeanWeight, Portion};
 use super::objective::Example;
 use super::shuffle::shuffled;
 use crate::model::error::Result;
@@ -38,15 +39,25 @@ impl Subset {
     }
 }
 
+/// A record in the open blocks, or one copy of a heavy record.
+#[derive(Clone, Copy)]
+struct Entry {
+    block: u16,
+    is_repeat: bool,
+    start: u32,
+}
+
 pub(crate) struct Replay<'a, U> {
     data: Data<'a, U>,
     part: Subset,
     seed: Option<u64>,
     /// The blocks that have yet to be read, last first.
     waiting: Vec<&'a CacheBlock>,
-    /// The open blocks, and the block and start of each record left in them, in reverse order.
+    /// The open blocks, and each record left in them, in reverse order.
     open: Vec<Cow<'a, [u32]>>,
-    left: Vec<(u32, u32)>,
+    left: Vec<Entry>,
+    /// If heavy records are split, the mean weight of all that have been opened.
+    mean_weight: Option<MeanWeight>,
     passed: u64,
 }
 
@@ -62,7 +73,41 @@ impl<'a, U: Unpack> Replay<'a, U> {
     pub fn new(data: Data<'a, U>, part: Subset, seed: Option<u64>) -> Self {
         let mut waiting = data.0.blocks.iter().collect();
         deal(&mut waiting, seed);
-        Self { data, part, seed, waiting, open: Vec::new(), left: Vec::new(), passed: 0 }
+        Self {
+            data,
+            part,
+            seed,
+            waiting,
+            open: Vec::new(),
+            left: Vec::new(),
+            mean_weight: None,
+            passed: 0,
+        }
+    }
+
+    /// Splits heavy records into copies, if the pass is shuffled.
+    pub fn split_heavy(&mut self) {
+        self.mean_weight = self.seed.map(|_| MeanWeight::default());
+    }
+
+    fn record(&self, entry: &Entry) -> CacheRecord<'_> {
+        record_at(&self.open[usize::from(entry.block)], entry.start as usize)
+    }
+
+    fn weight(&self, entry: &Entry) -> f32 {
+        self.data.1.weight(self.record(entry))
+    }
+
+    /// Weighs the records that have just been opened, and adds the copies of the heavy ones.
+    fn add_copies(&mut self) {
+        let Some(mut mean) = self.mean_weight else { return };
+        self.left.iter().for_each(|entry| mean.add(self.weight(entry)));
+        for index in 0..self.left.len() {
+            let repeat = Entry { is_repeat: true, ..self.left[index] };
+            let repeats = mean.copies(self.weight(&repeat)) as usize - 1;
+            self.left.extend(std::iter::repeat_n(repeat, repeats));
+        }
+        self.mean_weight = Some(mean);
     }
 
     fn open_more(&mut self) -> Result<()> {
@@ -74,13 +119,18 @@ impl<'a, U: Unpack> Replay<'a, U> {
             let read = cache.read(block)?;
             for (number, start) in (block.first..).zip(starts(&read)) {
                 match self.part.has(number, cache.len()) {
-                    true => self.left.push((self.open.len() as u32, start as u32)),
+                    true => self.left.push(Entry {
+                        block: self.open.len() as u16,
+                        is_repeat: false,
+                        start: start as u32,
+                    }),
                     false => self.passed += 1,
                 }
             }
             words += block.words;
             self.open.push(read);
         }
+        self.add_copies();
         deal(&mut self.left, self.seed.map(|seed| !seed ^ self.waiting.len() as u64));
         Ok(())
     }
@@ -94,9 +144,8 @@ impl<'a, U: Unpack> Replay<'a, U> {
             self.open_more()?;
         }
         let rest = self.left.len().saturating_sub(self.data.1.group());
-        let record =
-            |&(block, start): &(u32, u32)| record_at(&self.open[block as usize], start as usize);
-        if let Some(&(block, start)) = self.left.get(rest.wrapping_sub(2)) {
+        let record = |entry| self.record(entry);
+        if let Some(&Entry { block, start, .. }) = self.left.get(rest.wrapping_sub(2)) {
             self.open[block as usize][start as usize..]
                 .iter()
                 .step_by(16)
@@ -107,7 +156,13 @@ impl<'a, U: Unpack> Replay<'a, U> {
             [one] => self.data.1.unpack(&[record(one)], out),
             some => self.data.1.unpack(&some.iter().rev().map(record).collect::<Vec<_>>(), out),
         }
-        self.passed += (self.left.len() - rest) as u64;
+        for (index, entry) in self.left[rest..].iter().rev().enumerate() {
+            let copies = self.mean_weight.map_or(1, |mean| mean.copies(self.weight(entry)));
+            if copies > 1 {
+                self.data.1.divide(out, index, Portion::one_of(copies, entry.is_repeat));
+            }
+            self.passed += u64::from(!entry.is_repeat);
+        }
         self.left.truncate(rest);
         Ok(true)
     }

@@ -9,11 +9,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::model::error::{Error, Result, damaged};
 use crate::model::file::{CHECKPOINT_MAGIC, StateSource, TRAILER};
-use crate::model::state_stream::StateStream;
-
-/// Every state starts with this. Add one whenever any `save_or_load` method changes, and keep reading all
-/// versions before it.
-const VERSION: u32 = 1;
+use crate::model::state_stream::{STATE_VERSION, StateStream};
 
 const BUFFER_BYTES: usize = 128 << 10;
 
@@ -30,8 +26,8 @@ impl<W: Write> Write for Hashed<W> {
 }
 
 fn save_or_load_header(header: &mut (impl Serialize + DeserializeOwned), stream: &mut StateStream) {
-    let version = stream.pass(VERSION);
-    stream.require(version == VERSION);
+    let version = stream.pass(stream.version);
+    stream.require((1..=STATE_VERSION).contains(&version));
     stream.json(header);
 }
 
@@ -44,6 +40,7 @@ pub(crate) struct State {
     source: Box<dyn StateSource>,
     start: u64,
     length: u64,
+    version: u32,
 }
 
 impl State {
@@ -61,7 +58,7 @@ impl State {
             stream.finish()?;
             let mut file = out.into_inner()?;
             let length = file.stream_position()?;
-            Ok(Self { source: Box::new(file), start: 0, length })
+            Ok(Self { source: Box::new(file), start: 0, length, version: STATE_VERSION })
         };
         write().map_err(|error| {
             Error::io("write the training state", &error)
@@ -83,7 +80,7 @@ impl State {
         };
         let found = check().map_err(|error| Error::io("read it", &error))?;
         let (start, length) = found.ok_or_else(|| damaged("the checksum of its state is wrong"))?;
-        Ok(Self { source, start, length })
+        Ok(Self { source, start, length, version: STATE_VERSION })
     }
 
     /// The size of the state in bytes.
@@ -95,7 +92,7 @@ impl State {
     pub fn read(&mut self, visit: impl FnOnce(&mut StateStream)) -> Result<u64> {
         let read = self.source.seek(SeekFrom::Start(self.start)).and_then(|_| {
             let mut input = BufReader::with_capacity(BUFFER_BYTES, &mut self.source);
-            let mut stream = StateStream::reading(&mut input, self.length);
+            let mut stream = StateStream::reading(&mut input, self.length, self.version);
             visit(&mut stream);
             let left = stream.unread();
             stream.finish().map(|()| left)
@@ -110,10 +107,11 @@ impl State {
     pub fn take_header<T: Default + Serialize + DeserializeOwned>(&mut self) -> Result<T> {
         let (mut version, mut header) = (0, T::default());
         self.read(|stream| stream.value(&mut version))?;
-        if version > VERSION {
+        if version > STATE_VERSION {
             let cause = format!("this version cannot go on from a checkpoint of format {version}");
             return Err(Error::data(cause).remedy("upgrade aitken"));
         }
+        self.version = version;
         let left = self.read(|stream| save_or_load_header(&mut header, stream))?;
         (self.start, self.length) = (self.start + self.length - left, left);
         Ok(header)
@@ -127,6 +125,7 @@ impl State {
     ) -> io::Result<()> {
         let (mut start, mut out) = (Vec::new(), Hashed(out, Xxh3::new()));
         let mut stream = StateStream::writing(&mut start);
+        stream.version = self.version;
         save_or_load_header(header, &mut stream);
         stream.finish()?;
         out.write_all(&start)?;

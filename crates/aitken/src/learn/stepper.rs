@@ -4,13 +4,15 @@ use std::sync::OnceLock;
 
 use rayon::ThreadPool;
 
+use super::copies::HEAVY_RATIO;
 use super::drift::Detector;
-use super::objective::Objective;
+use super::objective::{Example, Objective};
 use super::optim::{Online, Step};
 use super::report::{Event, Observer, Progress};
 use super::tally::Tally;
 use super::threads::pool;
 use crate::model::error::{Error, Result};
+use crate::model::file::Leads;
 use crate::model::live::LiveWeights;
 use crate::model::options::{Settings, Share};
 use crate::model::params::{Feature, Gradient, Params, RowId};
@@ -36,6 +38,9 @@ pub(crate) struct Stepper<O> {
     /// The examples in `sinks`, and their loss.
     pending: u32,
     pending_loss: f64,
+    /// The sum of their weights, and how many of them are repeats of a heavy example.
+    pending_weight: f64,
+    pending_repeats: u32,
     detector: Detector,
     /// How many examples there will be in all, where that is known.
     expected: u64,
@@ -44,6 +49,9 @@ pub(crate) struct Stepper<O> {
     /// The threads of an objective that uses several, while examples keep coming.
     pool: Option<ThreadPool>,
     typical_weight: OnceLock<f32>,
+    /// Whether the model's file is to have leads, and each table's once training has finished.
+    keeps_leads: bool,
+    pub leads: Vec<Leads>,
 }
 
 impl<O: Objective> Stepper<O> {
@@ -63,11 +71,38 @@ impl<O: Objective> Stepper<O> {
             steps: Vec::new(),
             pending: 0,
             pending_loss: 0.0,
+            pending_weight: 0.0,
+            pending_repeats: 0,
             detector: Detector::default(),
             expected: 0,
             changed: None,
             pool: None,
             typical_weight: OnceLock::new(),
+            keeps_leads: false,
+            leads: Vec::new(),
+        }
+    }
+
+    /// Goes on from the `stored` leads of a resumed model, if it has any, and keeps new ones.
+    pub fn resume_leads(&mut self, mut stored: &[u8]) {
+        // With L1 a lead would move a weight off zero.
+        let settings = &self.settings;
+        self.keeps_leads = self.totals.examples > 0
+            && settings.average
+            && settings.l1 == 0.0
+            && !settings.is_exact();
+        if !self.keeps_leads || stored.is_empty() {
+            return;
+        }
+        self.start();
+        for table in &mut self.tables {
+            let Some(leads) = Leads::unpack(table, &mut stored) else { return };
+            for slot in table.claimed() {
+                let row = table.row_mut(slot);
+                if !row.state.is_empty() {
+                    leads.add_to(slot, row.weights);
+                }
+            }
         }
     }
 
@@ -86,7 +121,7 @@ impl<O: Objective> Stepper<O> {
 
     /// Sets how many new examples will come, so that a penalty is spread evenly over them.
     pub fn expect(&mut self, examples: u64) {
-        self.expected = self.totals.examples + examples;
+        self.expected = self.totals.learned() + examples;
     }
 
     /// Whether some examples' gradients wait for the rest of their mini-batch.
@@ -122,7 +157,19 @@ impl<O: Objective> Stepper<O> {
         self.pool = None;
     }
 
+    /// Counts an example of weight 0 among the records that have been read.
+    pub fn count_weightless(&mut self) {
+        self.totals.examples += 1;
+        self.totals.weightless += 1;
+        self.tally.report.examples += 1;
+    }
+
     fn learn(&mut self, example: &O::Example, upcoming: &[O::Example]) -> Result<()> {
+        if example.is_weightless() {
+            self.objective.preview(example, &self.tables);
+            self.count_weightless();
+            return Ok(());
+        }
         self.objective.prepare(example, &mut self.tables);
         if self.settings.is_penalised() {
             for (index, table) in self.tables.iter_mut().enumerate() {
@@ -131,7 +178,7 @@ impl<O: Objective> Stepper<O> {
             }
         }
         match self.fresh {
-            true => self.objective.on_first_visit(example, &self.tables),
+            true => self.objective.on_first_visit(example, &self.tables, &self.totals),
             false => self.objective.on_later_visit(example, &self.tables),
         }
         let outcome = self.objective.gradient(example, &self.tables, &mut self.sinks);
@@ -145,7 +192,7 @@ impl<O: Objective> Stepper<O> {
         if let Some(wanted) = self.settings.optimizer.needs() {
             self.objective.curvature(wanted, example, &self.tables, &mut self.curvatures);
         }
-        let examples = u64::from(outcome.examples);
+        let examples = example.count();
         self.tally.seen += examples;
         self.totals.add(outcome);
         self.tally.trace.loss += outcome.loss;
@@ -153,7 +200,9 @@ impl<O: Objective> Stepper<O> {
         if self.fresh {
             self.totals.examples += examples;
             self.tally.report.examples += examples;
-            self.tally.report.tokens += outcome.labels;
+            // A repeat adds no tokens. In a net's mini-batch, each image that counts is one.
+            let has_repeats = examples < u64::from(outcome.examples);
+            self.tally.report.tokens += if has_repeats { examples } else { outcome.labels };
             self.tally.loss += outcome.loss;
         }
         if self.settings.drift {
@@ -162,10 +211,35 @@ impl<O: Objective> Stepper<O> {
         }
         self.pending += outcome.examples;
         self.pending_loss += outcome.loss;
+        self.pending_weight += f64::from(outcome.weight) * f64::from(outcome.examples);
+        self.pending_repeats += outcome.examples - examples as u32;
         if self.pending >= self.settings.batch_size {
             self.step(self.objective.anticipate(upcoming))?;
         }
         Ok(())
+    }
+
+    /// The weight at which the pending examples would take a full step. Lighter ones take their
+    /// share of it. It depends on their own weight only where they would overshoot otherwise, since
+    /// any such dependence moves the optimum.
+    fn full_step_weight(&self) -> f64 {
+        self.totals.usual_weight().max(self.mean_pending_weight() / HEAVY_RATIO)
+    }
+
+    fn mean_pending_weight(&self) -> f64 {
+        self.pending_weight / f64::from(self.pending)
+    }
+
+    /// The factor on a step that is predicted to lower the loss by this much: the Gauss-Newton step
+    /// on √loss (Orvieto and Xiao 2024), which cannot overshoot by much. It is that of an example
+    /// with the same loss per weight and the [`Self::full_step_weight`].
+    fn damping(&self, predicted_decrease: f64) -> f64 {
+        if predicted_decrease <= 0.0 {
+            return 1.0;
+        }
+        let weight = self.mean_pending_weight();
+        let most = self.objective.max_decrease(self.pending_loss / weight, self.pending);
+        most / (most + predicted_decrease * self.full_step_weight() / (weight * weight))
     }
 
     /// What the step on one table needs to know.
@@ -175,12 +249,15 @@ impl<O: Objective> Stepper<O> {
         if !settings.is_paper() {
             // Steps do not depend on the unit of the examples' weights, and a sum of many
             // gradients moves the weights about as noisily as one.
-            scale /= totals.mean_weight() * f64::from(settings.batch_size).sqrt();
-            unit = totals.mean_weight() * self.objective.loss_unit(totals);
+            let weight =
+                if settings.is_exact() { totals.mean_weight() } else { self.full_step_weight() };
+            scale /= weight * f64::from(settings.batch_size).sqrt();
+            unit = weight * self.objective.loss_unit(totals);
         }
         // A penalty c‖θ‖² on the sum of N losses is λ = 2c/N on each. N is unknown in a single
         // pass, so the count so far stands in for it, raised where need be to keep ηλ below 1.
-        let (pending, count) = (f64::from(self.pending), totals.examples.max(self.expected) as f64);
+        let pending = f64::from(self.pending - self.pending_repeats);
+        let count = totals.learned().max(self.expected).max(1) as f64;
         let spread = |c: f64| c / count.max(c * settings.eta0 * scale);
         let (l2, l1) = (settings.lambda + spread(2.0 * settings.l2), settings.l1 / count);
         Step {
@@ -206,11 +283,8 @@ impl<O: Objective> Stepper<O> {
             }
             self.steps.push(step);
         }
-        // The Gauss-Newton step on √loss (Orvieto and Xiao 2024), which cannot overshoot by much.
-        let most =
-            self.objective.max_decrease(std::mem::take(&mut self.pending_loss), self.pending);
-        let damping =
-            if predicted_decrease > 0.0 { most / (most + predicted_decrease) } else { 1.0 };
+        let damping = self.damping(predicted_decrease);
+        (self.pending_loss, self.pending_weight, self.pending_repeats) = (0.0, 0.0, 0);
         self.optimizer.step(&mut self.tables, &self.sinks, |index| Step {
             damping,
             upcoming: if index == 0 { upcoming } else { &[] },
@@ -318,6 +392,7 @@ impl<O: Objective> Stepper<O> {
         self.flush()?;
         self.tally.trace.take(self.tally.seen);
         self.tally.trace.taken.drain(..).for_each(|snapshot| observe(Event::Snapshot(snapshot)));
+        self.leads = self.tables.iter().filter(|_| self.keeps_leads).map(leads_of).collect();
         std::mem::take(&mut self.optimizer).finish(&mut self.tables);
         (self.is_started, self.fresh, self.expected) = (false, true, 0);
         Ok(())
@@ -348,6 +423,15 @@ impl<O: Objective> Stepper<O> {
         stream.require(self.pending < 1 << 30);
         stream.value(&mut self.pending_loss);
         stream.value(&mut self.detector);
+        if stream.version >= 2 {
+            stream.value(&mut self.pending_weight);
+            stream.value(&mut self.pending_repeats);
+            stream.require(self.pending_repeats <= self.pending);
+            stream.flag(&mut self.keeps_leads);
+        } else {
+            self.keeps_leads = false;
+            self.pending_weight = f64::from(self.pending) * self.totals.mean_weight();
+        }
     }
 }
 
@@ -367,6 +451,18 @@ impl<O: Objective> LiveWeights for Stepper<O> {
         let copy = |slot, out: &mut [f32]| self.optimizer.final_weights(0, params, slot, out);
         *self.typical_weight.get_or_init(|| params.typical_weight_of(copy))
     }
+}
+
+/// How far each weight of a table in training is ahead of its average.
+fn leads_of(params: &Params) -> Leads {
+    let (mut leads, mut row) = (Leads::zeros(params), Vec::new());
+    for slot in params.claimed() {
+        let Some(averages) = params.state(slot).rchunks(params.width()).next() else { continue };
+        row.clear();
+        row.extend(params.weights(slot).iter().zip(averages).map(|(now, average)| now - average));
+        leads.set(slot, &row);
+    }
+    leads
 }
 
 /// Resets a row's unchosen weights, and their averages, to zero after a step.

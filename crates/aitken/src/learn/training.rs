@@ -133,9 +133,12 @@ impl<E: Encoder> Training<E> {
             match self.encoder.encode(batch, example, observe)? {
                 Encoded::Example => {
                     self.examples += example.count();
-                    self.evictor.charge(example.size(), || self.encoder.name_bytes());
+                    if !example.is_weightless() {
+                        self.evictor.charge(example.size(), || self.encoder.name_bytes());
+                    }
                     is_done = self.queue.push(observe)? || self.examples >= end;
                 }
+                Encoded::Weightless => unreachable!("only packing passes examples over"),
                 Encoded::Nothing => return Ok(false),
                 Encoded::NeedsRoom => self.make_room(observe)?,
                 Encoded::Reshaped => self.reshape()?,
@@ -163,8 +166,13 @@ impl<E: Encoder> Training<E> {
             }));
             self.queue.stop.check()?;
         }
-        if let Encoded::Reshaped = encoded {
-            self.reshape()?;
+        match encoded {
+            Encoded::Reshaped => self.reshape()?,
+            Encoded::Weightless => {
+                self.examples += 1;
+                self.queue.stepper().count_weightless();
+            }
+            _ => {}
         }
         if self.is_warming_up && examples == u64::from(self.model().settings().restart_after) {
             self.warm_up(observe)?;

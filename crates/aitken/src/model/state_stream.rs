@@ -18,6 +18,10 @@ const _: () =
 /// No run reaches this count, and a loaded count up to it cannot overflow.
 pub(crate) const MAX_COUNT: u64 = 1 << 62;
 
+/// The version of the states that are written. Add one whenever any `save_or_load` method changes,
+/// and keep reading all versions before it.
+pub(crate) const STATE_VERSION: u32 = 2;
+
 enum End<'a> {
     Writing(&'a mut dyn Write),
     /// A reader, and the number of bytes left in it.
@@ -27,15 +31,17 @@ enum End<'a> {
 pub(crate) struct StateStream<'a> {
     end: End<'a>,
     outcome: io::Result<()>,
+    /// The version of the state. A field that an older one lacks keeps the value that it has.
+    pub version: u32,
 }
 
 impl<'a> StateStream<'a> {
     pub fn writing(out: &'a mut dyn Write) -> Self {
-        Self { end: End::Writing(out), outcome: Ok(()) }
+        Self { end: End::Writing(out), outcome: Ok(()), version: STATE_VERSION }
     }
 
-    pub fn reading(input: &'a mut dyn Read, length: u64) -> Self {
-        Self { end: End::Reading(input, length), outcome: Ok(()) }
+    pub fn reading(input: &'a mut dyn Read, length: u64, version: u32) -> Self {
+        Self { end: End::Reading(input, length), outcome: Ok(()), version }
     }
 
     pub fn finish(self) -> io::Result<()> {

@@ -107,6 +107,7 @@ def options(algorithm: str, params: dict[str, Value], sequences: int) -> dict[st
     chosen: dict[str, Value] = {
         "normalize": "off",
         "span-states": "off",
+        "centre": "off",
         "min-count": max(float(params["feature.minfreq"]), 0.0),
         "state-weights": "all" if params["feature.possible_states"] else "seen",
         "transition-weights": "all" if params["feature.possible_transitions"] else "seen",

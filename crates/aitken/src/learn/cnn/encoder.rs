@@ -6,8 +6,10 @@ use super::named::Choice;
 use super::objective::{MiniBatch, NetObjective, shard_count};
 use crate::learn::batch::Batch;
 use crate::learn::cache_record::{CacheRecord, RecordWriter, Unpack};
+use crate::learn::copies::Portion;
 use crate::learn::encoder::{Encoded, Encoder, Mode, SourceFacts};
 use crate::learn::eviction::{Evictor, too_small};
+use crate::learn::objective::Example;
 use crate::learn::order::OrderCheck;
 use crate::learn::previews::{ClassPreviews, Previews};
 use crate::learn::report::Observer;
@@ -150,22 +152,26 @@ impl ImageEncoder {
         Ok(())
     }
 
-    /// The next good image of the batch.
+    /// The next good image of the batch whose weight is not 0.
     fn take(&mut self, batch: &mut Batch) -> Result<Option<HeldImage>> {
-        let (Examples::Images(images), Some(index)) = (batch.examples, batch.peek()) else {
-            return Ok(None);
-        };
+        let Examples::Images(images) = batch.examples else { return Ok(None) };
+        while batch.peek().is_some_and(|index| images.weight(index) == 0.0) {
+            batch.advance();
+        }
+        let Some(index) = batch.peek() else { return Ok(None) };
         let class = self.net.classes.intern(&images.labels[index]);
         let mut image = HeldImage::default();
         image.class = class.map_err(|error| (batch.locate)(error, index))?;
+        image.weight = images.weight(index);
         image.is_picture = images.are_pictures;
         image.pack(images.pixels(index)?);
         batch.advance();
         Ok(Some(image))
     }
 
-    /// Appends the next image to those that wait for their mini-batch.
-    fn add_image(&mut self, batch: &mut Batch) -> Result<Encoded> {
+    /// Appends the next image to those that wait for their mini-batch. With `splits`, that may be a
+    /// copy of a heavy image.
+    fn add_image(&mut self, batch: &mut Batch, splits: bool) -> Result<Encoded> {
         while !self.is_shuffled && self.buffer.as_ref().is_some_and(|buffer| !buffer.is_full()) {
             let (Some(image), Some(buffer)) = (self.take(batch)?, &mut self.buffer) else {
                 if batch.is_last { break } else { return Ok(Encoded::Nothing) }
@@ -176,10 +182,12 @@ impl ImageEncoder {
         if self.choose_net(batch.is_last.then(|| self.counts().1))? {
             return Ok(Encoded::Reshaped);
         }
-        let held = self.buffer.as_mut().and_then(ShuffleBuffer::pop);
-        let Some(image) = held.map_or_else(|| self.take(batch), |image| Ok(Some(image)))? else {
-            return Ok(Encoded::Nothing);
-        };
+        let weight_of = |image: &HeldImage| if splits { image.weight } else { 1.0 };
+        let mut next = self.buffer.as_mut().and_then(|buffer| buffer.pop_portion(weight_of));
+        if next.is_none() {
+            next = self.take(batch)?.map(|image| (image, Portion::WHOLE));
+        }
+        let Some((image, portion)) = next else { return Ok(Encoded::Nothing) };
         self.cover_classes()?;
         let (values, count) = (self.net.plan.input.values(), self.waiting.labels.len());
         self.waiting.pixels.resize(self.waiting.pixels.len().max((count + 1) * values), 0.0);
@@ -190,10 +198,17 @@ impl ImageEncoder {
         }
         self.net.scaling.see(pixels);
         self.waiting.labels.push(image.class);
+        self.waiting.weights.push(image.weight);
+        divide(&mut self.waiting, count, portion);
         self.order.see_class(image.class);
         self.given_out += 1;
         Ok(Encoded::Example)
     }
+}
+
+fn divide(batch: &mut MiniBatch, index: usize, portion: Portion) {
+    batch.weights[index] *= portion.share;
+    batch.repeats += u32::from(portion.is_repeat);
 }
 
 impl Encoder for ImageEncoder {
@@ -233,14 +248,14 @@ impl Encoder for ImageEncoder {
     fn counts(&self) -> (usize, usize) {
         (
             self.given_out,
-            self.buffer.as_ref().map_or(0, ShuffleBuffer::len) + self.waiting.labels.len(),
+            self.buffer.as_ref().map_or(0, ShuffleBuffer::len) + self.waiting.count() as usize,
         )
     }
 
     fn encode(&mut self, batch: &mut Batch, out: &mut MiniBatch, _: Observer) -> Result<Encoded> {
         let (size, values) = (self.net.settings.batch_size as usize, self.net.plan.input.values());
         while self.waiting.labels.len() < size {
-            match self.add_image(batch)? {
+            match self.add_image(batch, true)? {
                 Encoded::Example => {}
                 Encoded::Nothing if batch.closes_mini_batch && !self.waiting.labels.is_empty() => {
                     break;
@@ -250,6 +265,8 @@ impl Encoder for ImageEncoder {
         }
         std::mem::swap(out, &mut self.waiting);
         self.waiting.labels.clear();
+        self.waiting.weights.clear();
+        self.waiting.repeats = 0;
         out.pixels.resize(size * values + LANES, 0.0);
         self.net.scaling.apply(&mut out.pixels[..out.labels.len() * values]);
         out.classes = self.net.classes.len();
@@ -257,8 +274,9 @@ impl Encoder for ImageEncoder {
     }
 
     fn pack(&mut self, batch: &mut Batch, mut out: RecordWriter, _: Observer) -> Result<Encoded> {
-        let encoded = self.add_image(batch)?;
-        if let Some(class) = self.waiting.labels.pop() {
+        let encoded = self.add_image(batch, false)?;
+        if let Some((class, weight)) = self.waiting.labels.pop().zip(self.waiting.weights.pop()) {
+            out.word(weight.to_bits());
             out.word(class);
             out.values(self.waiting.pixels[..self.net.plan.input.values()].iter().copied());
         }
@@ -327,13 +345,19 @@ impl Encoder for ImageEncoder {
         if let Some(buffer) = &mut self.buffer {
             buffer.save_or_load(stream, |image, stream| image.save_or_load(values, known, stream));
         }
-        let MiniBatch { labels, pixels, .. } = &mut self.waiting;
+        let MiniBatch { labels, pixels, weights, repeats, .. } = &mut self.waiting;
         stream.list(labels);
         stream.require(labels.len() < settings.batch_size as usize);
         stream.require(labels.iter().all(|&class| (class as usize) < known));
         pixels.truncate(labels.len() * values);
         stream.list(pixels);
         stream.require(pixels.len() == labels.len() * values);
+        weights.resize(labels.len(), 1.0);
+        if stream.version >= 2 {
+            stream.slice(weights);
+            stream.value(repeats);
+            stream.require(*repeats as usize <= labels.len());
+        }
     }
 
     fn file(&mut self, stepper: &mut Stepper<NetObjective>) -> Result<ModelFile> {
@@ -390,11 +414,22 @@ impl Unpack for Unpacker<'_> {
         self.batch_size
     }
 
+    fn weight(&self, mut record: CacheRecord) -> f32 {
+        f32::from_bits(record.word())
+    }
+
+    fn divide(&self, batch: &mut MiniBatch, index: usize, portion: Portion) {
+        divide(batch, index, portion);
+    }
+
     fn unpack(&self, records: &[CacheRecord], out: &mut MiniBatch) {
         out.pixels.resize(self.batch_size * self.values + LANES, 0.0);
         out.labels.clear();
+        out.weights.clear();
+        out.repeats = 0;
         for (pixels, mut record) in out.pixels.chunks_mut(self.values).zip(records.iter().copied())
         {
+            out.weights.push(f32::from_bits(record.word()));
             out.labels.push(record.word());
             record.values(pixels.iter_mut());
         }

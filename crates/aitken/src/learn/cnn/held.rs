@@ -11,6 +11,7 @@ pub(crate) struct HeldImage {
     /// A byte for each value if that loses nothing, and otherwise four.
     bytes: Vec<u8>,
     pub class: u32,
+    pub weight: f32,
     pub is_picture: bool,
 }
 
@@ -25,6 +26,7 @@ impl HeldImage {
         stream.list(&mut self.bytes);
         stream.value(&mut self.class);
         stream.flag(&mut self.is_picture);
+        self.weight = if stream.version >= 2 { stream.pass(self.weight) } else { 1.0 };
         stream.require([values, 4 * values].contains(&self.bytes.len()));
         stream.require((self.class as usize) < classes);
     }

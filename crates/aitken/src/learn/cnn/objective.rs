@@ -31,6 +31,9 @@ pub(crate) struct MiniBatch {
     /// The scaled pixel values, with padding at the end.
     pub pixels: Vec<f32>,
     pub labels: Vec<u32>,
+    pub weights: Vec<f32>,
+    /// How many of the images are copies of heavy ones that are counted with another copy.
+    pub repeats: u32,
     /// How many classes the stream has shown so far.
     pub classes: usize,
 }
@@ -41,7 +44,7 @@ impl Example for MiniBatch {
     }
 
     fn count(&self) -> u64 {
-        self.labels.len() as u64
+        self.labels.len() as u64 - u64::from(self.repeats)
     }
 }
 
@@ -75,8 +78,9 @@ pub(crate) struct NetObjective {
     pub hits: Hits,
     /// Present if predictions are wanted.
     pub previews: Option<ClassPreviews>,
-    /// Whether the weights have never learned from this batch.
-    unseen: bool,
+    /// If the weights have never learned from this batch, the summed weight and the number of all
+    /// images before it.
+    unseen: Option<(f64, f64)>,
     workers: Vec<Worker>,
     /// A row for each image, and where each starts.
     records: Matrix,
@@ -102,7 +106,7 @@ impl NetObjective {
             calibration: Calibration::new(),
             hits: Hits::default(),
             previews: None,
-            unseen: false,
+            unseen: None,
             workers: (0..threads).map(|_| Worker::default()).collect(),
             records: Matrix::default(),
             starts: Offsets::grid(&[]),
@@ -144,7 +148,9 @@ impl NetObjective {
                     let outputs = scores.chunks(plan.classes).zip(errors.chunks_mut(plan.classes));
                     for (at, ((scores, error), record)) in outputs.zip(records.iter()).enumerate() {
                         record[plan.scores_at..][..plan.classes].copy_from_slice(scores);
-                        losses[at] = loss.error(scores, batch.labels[first + at] as usize, error);
+                        let (class, weight) = (batch.labels[first + at], batch.weights[first + at]);
+                        losses[at] = weight * loss.error(scores, class as usize, error);
+                        error.iter_mut().for_each(|error| *error *= weight);
                     }
                     workspace.backward(simd, net, pixels, records, (sums, group == 0));
                     for layer in plan.layers.iter().filter(|_| *centre) {
@@ -234,8 +240,9 @@ impl Objective for NetObjective {
         std::iter::once(&self.rows[..self.plan.tables[table].rows])
     }
 
-    fn on_first_visit(&mut self, _: &MiniBatch, _: &[Params]) {
-        self.unseen = true;
+    fn on_first_visit(&mut self, _: &MiniBatch, _: &[Params], totals: &Totals) {
+        let images = totals.labels as f64;
+        self.unseen = Some((images * totals.mean_weight(), images));
     }
 
     fn gradient(
@@ -249,22 +256,25 @@ impl Objective for NetObjective {
             self.collect(simd, sinks);
         });
         let loss = self.losses.iter().copied().map(f64::from).sum();
-        if std::mem::take(&mut self.unseen) {
-            for (record, &class) in self.records.iter().zip(&batch.labels) {
+        let images = batch.labels.len();
+        let weight: f64 = batch.weights.iter().copied().map(f64::from).sum();
+        if let Some((weight_before, images_before)) = self.unseen.take() {
+            let mean = ((weight_before + weight) / (images_before + images as f64)) as f32;
+            let examples = batch.labels.iter().zip(&batch.weights);
+            for (record, (&class, weight)) in self.records.iter().zip(examples) {
                 let scores = &record[self.plan.scores_at..][..self.plan.classes];
-                self.calibration.see(scores, class as usize, &mut self.spare);
+                self.calibration.see(scores, class as usize, weight / mean, &mut self.spare);
                 self.hits.see(scores, class as usize);
                 self.previews.iter_mut().for_each(|previews| previews.add(scores));
             }
             self.previews.iter_mut().for_each(|previews| previews.known = batch.classes);
         }
-        let images = batch.labels.len();
         Outcome {
             loss,
             examples: images as u32,
             labels: images as u64,
             input_norm: 0.0,
-            weight: 1.0,
+            weight: (weight / images as f64) as f32,
         }
     }
 

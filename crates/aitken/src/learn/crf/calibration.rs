@@ -8,10 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::crf::sequence::Sequence;
 use crate::model::kernels::Matrix;
+use crate::model::totals::Totals;
 
 /// Every sentence is probed until there have been this many, and then one in `STRIDE`.
 const PROBE_ALL: u64 = 256;
 const STRIDE: u64 = 8;
+
+/// Unequal weights make the evidence noisier, so then all sentences are probed for this many tokens.
+const PROBE_ALL_WEIGHTED: u64 = 1 << 16;
 
 /// The nth probe counts in proportion to nᵖ, since it is the last weights that matter.
 const POWER: f64 = 3.0;
@@ -50,13 +54,16 @@ impl Calibration {
     }
 
     /// Counts a sentence that is new to the model, and returns whether to probe it.
-    pub fn wants_probe(&mut self) -> bool {
+    pub fn wants_probe(&mut self, totals: &Totals) -> bool {
         self.sentences += 1;
-        self.sentences <= PROBE_ALL || self.sentences.is_multiple_of(STRIDE)
+        let are_weights_unequal = totals.usual_weight() > 1.01 * totals.mean_weight();
+        (are_weights_unequal && totals.labels < PROBE_ALL_WEIGHTED)
+            || self.sentences <= PROBE_ALL
+            || self.sentences.is_multiple_of(STRIDE)
     }
 
     /// Updates the inverse temperature from a sentence's `marginals` at its present value.
-    pub fn update(&mut self, sequence: &Sequence, marginals: &Matrix) {
+    pub fn update(&mut self, sequence: &Sequence, marginals: &Matrix, totals: &Totals) {
         let (chain, mut gap, mut slope) = (&sequence.chain, 0.0, 0.0);
         for (states, &gold) in marginals.iter().zip(&sequence.gold) {
             self.by_label.clear();
@@ -67,6 +74,9 @@ impl Calibration {
             gap += f64::from(top) - f64::from(right);
             slope += f64::from(top * rivals.map(|p| p * (top / p).ln()).sum::<f32>());
         }
+        let is_first = totals.labels == 0;
+        let weight = if is_first { 1.0 } else { f64::from(sequence.weight) / totals.mean_weight() };
+        let (gap, slope) = (weight * gap, weight * slope);
         self.probes += 1.0;
         self.slope = self.slope * (1.0 - 1.0 / self.probes).powf(POWER) + slope;
         let step = (-gap / (self.slope + PRIOR_SLOPE)).clamp(-0.2, 0.2);

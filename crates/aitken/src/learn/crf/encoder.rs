@@ -6,6 +6,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::objective::CrfObjective;
 use super::previews::LabelPreviews;
+use super::ranges::Ranges;
 use super::record;
 use super::warnings::data_warnings;
 use crate::learn::batch::Batch;
@@ -18,7 +19,7 @@ use crate::learn::shuffle::{Rewind, ShuffleBuffer};
 use crate::learn::stepper::Stepper;
 use crate::model::any::ModelRef;
 use crate::model::classes::{MAX_UNREPEATED, unrepeated};
-use crate::model::crf::encoder::{FeatureEncoder, Names, split_name};
+use crate::model::crf::encoder::{Centres, FeatureEncoder, Names, split_name};
 use crate::model::crf::model::Crf;
 use crate::model::crf::sequence::Sequence;
 use crate::model::crf::states::{StateId, States};
@@ -73,6 +74,7 @@ impl SentenceSample {
 pub(crate) struct SentenceEncoder {
     crf: Crf,
     features: FeatureEncoder,
+    ranges: Ranges,
     /// Sentences are shuffled as text, which is a tenth the size of their features.
     buffer: Option<ShuffleBuffer<(Sentence, Vec<StateId>)>>,
     /// The sentences that await their previews, if those are wanted.
@@ -84,6 +86,8 @@ pub(crate) struct SentenceEncoder {
     new_labels: usize,
     /// The number of sentences so far, as long as every one has had a single token.
     lone_tokens: Option<usize>,
+    /// A label from a sentence of weight 0. A model needs one, so it takes this one if it has none.
+    spare_label: Option<String>,
 }
 
 /// Builds the feature encoder. It caches row numbers, so it is rebuilt whenever those may change.
@@ -130,6 +134,8 @@ impl SentenceEncoder {
             totals: Totals::default(),
             inverse_temperature: 1.0,
             has_raw_values: false,
+            centres: Centres::new(),
+            stored_leads: Vec::new(),
         };
         Ok(Self::new(crf, mode))
     }
@@ -160,6 +166,7 @@ impl SentenceEncoder {
     fn new(crf: Crf, mode: Mode) -> Self {
         Self {
             features: feature_encoder(&crf),
+            ranges: Ranges::default(),
             buffer: ShuffleBuffer::of(&crf.settings),
             crf,
             previewed: mode.previews.then(Vec::new),
@@ -167,11 +174,12 @@ impl SentenceEncoder {
             given_out: 0,
             new_labels: 0,
             lone_tokens: Some(0),
+            spare_label: None,
         }
     }
 
-    /// Finds the next good sentence that has tokens, and overwrites `gold` with its states. The
-    /// sentence stays at the front of the batch.
+    /// Finds the next good sentence that has tokens, and overwrites `gold` with its states, unless
+    /// its weight is 0. The sentence stays at the front of the batch.
     fn peek<'a>(
         &mut self,
         batch: &mut Batch<'a>,
@@ -180,7 +188,11 @@ impl SentenceEncoder {
     ) -> Result<Option<&'a Sentence>> {
         while let (Examples::Sentences(all), Some(index)) = (batch.examples, batch.peek()) {
             let sentence = &all[index].sentence;
-            if sentence.len() > 0 {
+            if sentence.len() > 0 && sentence.weight == 0.0 {
+                let label = sentence.cell(0, self.crf.layout.label);
+                self.spare_label.get_or_insert_with(|| label.to_owned());
+                return Ok(Some(sentence));
+            } else if sentence.len() > 0 {
                 self.number_labels(sentence, gold, observe)
                     .map_err(|error| (batch.locate)(error, index))?;
                 return Ok(Some(sentence));
@@ -219,17 +231,33 @@ impl SentenceEncoder {
         Ok(())
     }
 
+    /// Fills `out` with a sentence of weight 0, which adds nothing to the model.
+    fn expand_weightless(&mut self, sentence: &Sentence, out: &mut Sequence) -> Encoded {
+        (out.weight, out.is_repeat) = (0.0, false);
+        if let Some(previewed) = &mut self.previewed {
+            previewed.push(sentence.clone());
+            let Crf { chain, centres, vocabulary, .. } = &self.crf;
+            self.features.encode(sentence, (chain, centres), &mut Names::Frozen(vocabulary), out);
+            self.features.forget_rows();
+        }
+        Encoded::Example
+    }
+
     /// Fills all of `out` but its gold states.
     fn expand(&mut self, sentence: &Sentence, out: &mut Sequence) -> Encoded {
-        let Crf { chain, states, vocabulary, .. } = &mut self.crf;
+        if self.crf.template.is_none() && self.crf.scales_values() {
+            self.ranges.observe(sentence, &mut self.crf);
+        }
+        let Crf { chain, centres, states, vocabulary, .. } = &mut self.crf;
         if chain.states != states.list().len() {
             *chain = Arc::new(states.chain());
         }
-        self.features.encode(sentence, chain, &mut Names::Growing(vocabulary), out);
+        self.features.encode(sentence, (chain, centres), &mut Names::Growing(vocabulary), out);
         if let Some(previewed) = &mut self.previewed {
             previewed.push(sentence.clone());
         }
         self.given_out += 1;
+        out.is_repeat = false;
         Encoded::Example
     }
 }
@@ -247,7 +275,9 @@ impl Encoder for SentenceEncoder {
         objective.previews =
             self.previewed.as_ref().map(|_| LabelPreviews::new(states.list().len()));
         let tables = vec![std::mem::replace(params, Params::new(1))];
-        Ok(Stepper::new(objective, tables, settings.clone(), *totals))
+        let mut stepper = Stepper::new(objective, tables, settings.clone(), *totals);
+        stepper.resume_leads(&std::mem::take(&mut self.crf.stored_leads));
+        Ok(stepper)
     }
 
     fn buffer(&mut self) -> Option<&mut dyn Rewind> {
@@ -273,24 +303,33 @@ impl Encoder for SentenceEncoder {
                 return Ok(Encoded::NeedsRoom);
             }
             batch.advance();
+            if sentence.weight == 0.0 {
+                return Ok(self.expand_weightless(sentence, out));
+            }
             let Some(buffer) = &mut self.buffer else { return Ok(self.expand(sentence, out)) };
             let bytes = sentence.bytes() + size_of_val(&out.gold[..]) + 64;
             buffer.push((sentence.clone(), out.gold.clone()), bytes);
         }
-        let Some((sentence, gold)) = self.buffer.as_mut().and_then(ShuffleBuffer::pop) else {
-            return Ok(Encoded::Nothing);
-        };
+        let popped =
+            self.buffer.as_mut().and_then(|buffer| buffer.pop_portion(|held| held.0.weight));
+        let Some(((sentence, gold), portion)) = popped else { return Ok(Encoded::Nothing) };
         out.gold.clone_from(&gold);
-        Ok(self.expand(&sentence, out))
+        let encoded = self.expand(&sentence, out);
+        record::divide(out, portion);
+        Ok(encoded)
     }
 
     fn pack(&mut self, batch: &mut Batch, out: RecordWriter, observe: Observer) -> Result<Encoded> {
         let (mut sequence, mut encoded) = (std::mem::take(&mut self.sequence), Encoded::Nothing);
         if let Some(sentence) = self.peek(batch, &mut sequence.gold, observe)? {
             batch.advance();
-            self.features.defers_scales = true;
-            encoded = self.expand(sentence, &mut sequence);
-            record::pack(&sequence, out);
+            if sentence.weight == 0.0 {
+                encoded = Encoded::Weightless;
+            } else {
+                self.features.defers_scales = true;
+                encoded = self.expand(sentence, &mut sequence);
+                record::pack(&sequence, out);
+            }
         }
         self.sequence = sequence;
         Ok(encoded)
@@ -346,12 +385,16 @@ impl Encoder for SentenceEncoder {
         evictor: &mut Evictor,
         stream: &mut StateStream,
     ) {
-        let Crf { settings, layout, states, vocabulary, .. } = &mut self.crf;
+        let Crf { settings, layout, states, vocabulary, centres, .. } = &mut self.crf;
         vocabulary.save_or_load(stream);
         stepper.save_or_load(vocabulary.len(), stream);
         evictor.save_or_load(settings, stream);
         stream.json(&mut stepper.objective.calibration);
         stream.number(&mut self.given_out);
+        if stream.version >= 2 {
+            stream.json(&mut self.ranges);
+            stream.json(centres);
+        }
         if let Some(buffer) = &mut self.buffer {
             buffer.save_or_load(stream, |(sentence, gold), stream| {
                 sentence.save_or_load(stream, layout.columns);
@@ -366,10 +409,14 @@ impl Encoder for SentenceEncoder {
     }
 
     fn file(&mut self, stepper: &mut Stepper<CrfObjective>) -> Result<ModelFile> {
+        if let Some(label) = self.spare_label.as_deref().filter(|_| self.crf.labels().is_empty()) {
+            let labels = std::iter::once(label);
+            self.crf.states.encode(labels, &mut Vec::new()).map_err(|(_, error)| error)?;
+        }
         self.prepare_view(&stepper.objective);
         self.crf.totals = stepper.totals;
         std::mem::swap(&mut self.crf.params, &mut stepper.tables[0]);
-        let file = self.crf.to_file();
+        let file = self.crf.to_file_with(&std::mem::take(&mut stepper.leads));
         std::mem::swap(&mut self.crf.params, &mut stepper.tables[0]);
         file
     }

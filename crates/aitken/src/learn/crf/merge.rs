@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::learn::blend::{Blend, adopt};
-use crate::model::crf::encoder::{edge_name, split_name};
+use crate::model::crf::encoder::{Centres, edge_name, split_name};
 use crate::model::crf::model::Crf;
 use crate::model::crf::states::States;
 use crate::model::error::Result;
@@ -47,11 +47,10 @@ impl Crf {
         let (shards, count) = (Shards { members, has_base: crfs.has_base }, states.list().len());
         let (mut params, mut blend) = (Params::new(padded(count)), Blend::new(count));
         for merged in 0..vocabulary.len() as RowId {
-            for shard in &shards.members {
-                shard
-                    .row(merged)
-                    .iter()
-                    .for_each(|&row| vocabulary.cover(merged, shard.crf.vocabulary.scale(row)));
+            let scale_in = |shard: &Shard| Some(shard.crf.vocabulary.scale(shard.row(merged)?));
+            let scales = shards.members.iter().filter_map(scale_in).filter(|&scale| scale != 1.0);
+            if let Some(scale) = scales.reduce(f32::max) {
+                vocabulary.set_scale(merged, scale);
             }
             let updates = blend.row(&shards, |shard| {
                 let Crf { params, vocabulary: own, .. } = shard.crf;
@@ -78,6 +77,18 @@ impl Crf {
             inverse_temperature: models.iter().map(|crf| crf.inverse_temperature).sum::<f32>()
                 / models.len() as f32,
             has_raw_values: first.has_raw_values,
+            centres: mean_centres(models),
+            stored_leads: Vec::new(),
         })
     }
+}
+
+/// Models with like slopes about different centres have that slope about the mean of the centres.
+fn mean_centres(models: &[&Crf]) -> Centres {
+    let mean = |name: &String| {
+        let centres = || models.iter().filter_map(|crf| crf.centres.get(name));
+        let sum: f64 = centres().copied().map(f64::from).sum();
+        (name.clone(), (sum / centres().count() as f64) as f32)
+    };
+    models.iter().flat_map(|crf| crf.centres.keys()).map(mean).collect()
 }

@@ -7,6 +7,7 @@ pub(crate) mod encoder;
 pub(crate) mod merge;
 pub(crate) mod objective;
 pub(crate) mod previews;
+mod ranges;
 pub(crate) mod record;
 #[cfg(test)]
 mod tests;

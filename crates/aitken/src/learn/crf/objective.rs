@@ -30,6 +30,14 @@ impl Example for Sequence {
     fn size(&self) -> usize {
         self.features.len() + self.edges.len()
     }
+
+    fn count(&self) -> u64 {
+        (!self.is_repeat).into()
+    }
+
+    fn is_weightless(&self) -> bool {
+        self.weight == 0.0
+    }
 }
 
 #[derive(Default)]
@@ -128,17 +136,21 @@ impl Objective for CrfObjective {
         [&sequence.features[..], &sequence.edges[..]].into_iter()
     }
 
-    fn on_first_visit(&mut self, sequence: &Sequence, tables: &[Params]) {
+    fn preview(&mut self, sequence: &Sequence, tables: &[Params]) {
+        self.previews.iter_mut().for_each(|own| own.add(sequence, &tables[0], &mut self.tables));
+    }
+
+    fn on_first_visit(&mut self, sequence: &Sequence, tables: &[Params], totals: &Totals) {
+        self.preview(sequence, tables);
         let params = &tables[0];
-        self.previews.iter_mut().for_each(|own| own.add(sequence, params, &mut self.tables));
         let Self { calibration: Some(calibration), tables, lattice, .. } = self else { return };
-        if sequence.weight > 0.0 && calibration.wants_probe() {
+        if calibration.wants_probe(totals) {
             tables.invalidate();
             vectorised!(simd => {
                 let mut potentials = Potentials::new(simd, params, sequence, calibration.inverse_temperature(), tables);
                 lattice.solve(simd, &mut potentials);
             });
-            calibration.update(sequence, &lattice.marginals);
+            calibration.update(sequence, &lattice.marginals, totals);
         }
     }
 

@@ -22,8 +22,10 @@ impl LabelPreviews {
     }
 
     pub fn add(&mut self, sequence: &Sequence, params: &Params, tables: &mut Tables) {
-        let (known, mut path) =
-            (std::mem::replace(&mut self.known, sequence.chain.states), Vec::new());
+        let (known, mut path) = (self.known, Vec::new());
+        if sequence.weight > 0.0 {
+            self.known = sequence.chain.states;
+        }
         if known > 0 {
             tables.invalidate();
             vectorised!(simd => {

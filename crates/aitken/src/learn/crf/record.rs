@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use crate::learn::cache_record::{CacheRecord, RecordWriter, Unpack};
+use crate::learn::copies::Portion;
 use crate::model::crf::encoder::{edge_name, split_name};
 use crate::model::crf::sequence::Sequence;
 use crate::model::crf::states::{Chain, StateId};
@@ -23,6 +24,11 @@ pub(crate) fn pack(sequence: &Sequence, mut out: RecordWriter) {
     let steps = sequence.edges.chunks((sequence.chain.states * sequence.edge_attributes).max(1));
     out.words(steps.flat_map(|step| &step[..sequence.edge_attributes]).map(|edge| edge.row));
     out.features(&sequence.features);
+}
+
+pub(crate) fn divide(sequence: &mut Sequence, portion: Portion) {
+    sequence.weight *= portion.share;
+    sequence.is_repeat = portion.is_repeat;
 }
 
 pub(crate) struct Unpacker<'a> {
@@ -53,12 +59,20 @@ impl<'a> Unpacker<'a> {
 impl Unpack for Unpacker<'_> {
     type Example = Sequence;
 
+    fn weight(&self, mut record: CacheRecord) -> f32 {
+        f32::from_bits(record.word())
+    }
+
+    fn divide(&self, sequence: &mut Sequence, _: usize, portion: Portion) {
+        divide(sequence, portion);
+    }
+
     fn unpack(&self, records: &[CacheRecord], out: &mut Sequence) {
         let mut record = records[0];
         if !Arc::ptr_eq(&out.chain, &self.chain) {
             out.chain = self.chain.clone();
         }
-        out.weight = f32::from_bits(record.word());
+        (out.weight, out.is_repeat) = (f32::from_bits(record.word()), false);
         (out.edge_attributes, out.edges_vary) = (record.word() as usize, record.word() != 0);
         out.gold.clear();
         out.gold.extend(record.words().iter().map(|&state| state as StateId));

@@ -9,7 +9,10 @@ use crate::model::totals::Totals;
 pub(crate) fn data_warnings(crf: &Crf, totals: &Totals, params: &Params) -> Vec<String> {
     let mut warnings = Vec::new();
     let (labels, layout) = (crf.labels().len() as u64, &crf.layout);
-    let Totals { labels: seen, examples, steps, .. } = *totals;
+    let (seen, examples, steps) = (totals.labels, totals.learned(), totals.steps);
+    if examples == 0 {
+        return vec!["every sentence has the weight 0, so nothing was learned".into()];
+    }
     let tokens = (seen as f64 * examples as f64 / steps.max(examples).max(1) as f64).round() as u64;
     if labels == 1 {
         warnings.push(format!("every token has the same label; the data was read as {layout}"));

@@ -8,6 +8,7 @@ use super::objective::LinearObjective;
 use super::warnings::{empty_data_error, final_warnings};
 use crate::learn::batch::Batch;
 use crate::learn::cache_record::{CacheRecord, RecordWriter, Unpack};
+use crate::learn::copies::Portion;
 use crate::learn::encoder::{Encoded, Encoder, Mode, SourceFacts};
 use crate::learn::eviction::{Evictor, Holdings, renumber};
 use crate::learn::order::OrderCheck;
@@ -51,6 +52,8 @@ pub(crate) struct RowEncoder {
     awaits_statistics: bool,
     /// Whether many labels without a repeat are refused, since they are likely IDs.
     suspects_ids: bool,
+    /// The label of a row of weight 0. A model needs a class, so it takes this one if it has none.
+    spare_label: Option<String>,
 }
 
 impl RowEncoder {
@@ -74,6 +77,7 @@ impl RowEncoder {
             order: OrderCheck::default(),
             given_out: 0,
             awaits_statistics: is_new && reads_ahead,
+            spare_label: None,
             suspects_ids: !reads_ahead && !mode.is_open_ended,
         })
     }
@@ -127,12 +131,11 @@ impl RowEncoder {
         {
             return Err(unrepeated());
         }
-        out.weight = row.weight;
+        (out.weight, out.is_repeat, out.is_weightless) = (row.weight, false, false);
         self.class_weights.count();
         out.make_room(row.sparse.len(), row.dense.len());
         names.intern(rows, index, &self.named, sparse, &mut out.sparse);
-        let has_weight = row.weight > 0.0;
-        let is_counted = has_weight && sparse.wants_row();
+        let is_counted = sparse.wants_row();
         if is_counted || !scale {
             out.sparse.iter_mut().zip(row.sparse).for_each(|(out, raw)| out.value = raw.value);
         }
@@ -142,9 +145,7 @@ impl RowEncoder {
         if is_counted && scale {
             names.rescale(row.sparse, sparse, &mut out.sparse);
         }
-        if has_weight {
-            dense.observe(row.dense);
-        }
+        dense.observe(row.dense);
         if scale {
             scaling.complete(simd, row.dense, out);
         } else {
@@ -154,6 +155,18 @@ impl RowEncoder {
         Ok(())
     }
 
+    /// Overwrites `out` with a row of weight 0, which adds nothing to the model.
+    #[cold]
+    fn take_weightless(&mut self, (rows, index): (&Rows, usize), out: &mut Example) {
+        let (Linear { names, scaling, .. }, row) = (&self.model, rows.row(index));
+        self.spare_label.get_or_insert_with(|| row.label.to_owned());
+        *out = Example { is_weightless: true, ..Example::default() };
+        if self.previews {
+            names.find(rows, index, &self.named, &scaling.sparse, &mut out.sparse);
+            vectorised!(simd => scaling.complete(simd, row.dense, out));
+        }
+    }
+
     #[inline(always)]
     fn fill<S: Simd>(&mut self, simd: S, batch: &mut Batch, out: &mut Example) -> Result<Encoded> {
         while self.buffer.as_ref().is_none_or(|buffer| !buffer.is_full()) {
@@ -161,7 +174,11 @@ impl RowEncoder {
                 if batch.is_last { break } else { return Ok(Encoded::Nothing) }
             };
             let locate = |error| (batch.locate)(error, index);
-            if self.widens(rows.row(index).label).map_err(locate)? {
+            if rows.row(index).weight == 0.0 {
+                self.take_weightless((rows, index), out);
+                batch.advance();
+                return Ok(Encoded::Example);
+            } else if self.widens(rows.row(index).label).map_err(locate)? {
                 return Ok(Encoded::NeedsRoom);
             }
             let scale = self.buffer.is_none() || self.given_out > 0;
@@ -172,17 +189,21 @@ impl RowEncoder {
             buffer
                 .push((std::mem::replace(out, self.spare.pop().unwrap_or_default()), scale), bytes);
         }
-        let Linear { names, scaling, .. } = &mut self.model;
+        let Linear { names, scaling, targets, .. } = &mut self.model;
         if self.given_out == 0 {
             names.refresh(&scaling.sparse);
             if std::mem::take(&mut self.awaits_statistics) {
                 scaling.begin(self.buffer.as_ref().map(ShuffleBuffer::len));
             }
         }
-        let Some((example, is_scaled)) = self.buffer.as_mut().and_then(ShuffleBuffer::pop) else {
-            return Ok(Encoded::Nothing);
+        let weight_of = |(example, _): &(Example, bool)| match targets.origin {
+            None => example.weight * self.class_weights.of(example.target as usize, targets),
+            Some(_) => example.weight,
         };
+        let popped = self.buffer.as_mut().and_then(|buffer| buffer.pop_portion(weight_of));
+        let Some(((example, is_scaled), portion)) = popped else { return Ok(Encoded::Nothing) };
         let used = std::mem::replace(out, example);
+        divide(out, portion);
         if self.spare.len() < MAX_SPARE {
             self.spare.push(used);
         }
@@ -192,6 +213,11 @@ impl RowEncoder {
         }
         Ok(Encoded::Example)
     }
+}
+
+fn divide(example: &mut Example, portion: Portion) {
+    example.weight *= portion.share;
+    example.is_repeat = portion.is_repeat;
 }
 
 impl Encoder for RowEncoder {
@@ -204,13 +230,15 @@ impl Encoder for RowEncoder {
     fn stepper(&mut self) -> Result<Stepper<LinearObjective>> {
         let Linear { settings, schema, targets, tables, tracked, totals, .. } = &mut self.model;
         let mut objective = LinearObjective::new(settings, tracked.clone());
-        let known = targets.classes.len().max(usize::from(totals.examples > 0));
+        let known = targets.classes.len().max(usize::from(totals.learned() > 0));
         objective.previews = self.previews.then(|| ClassPreviews::new(known));
         // The dense table is left out if there is nothing for it.
         let used = &mut tables[..if schema.width() > 0 { 2 } else { 1 }];
         let tables =
             used.iter_mut().map(|table| std::mem::replace(table, Params::new(1))).collect();
-        Ok(Stepper::new(objective, tables, settings.clone(), *totals))
+        let mut stepper = Stepper::new(objective, tables, settings.clone(), *totals);
+        stepper.resume_leads(&std::mem::take(&mut self.model.stored_leads));
+        Ok(stepper)
     }
 
     fn begin_source(&mut self, _: SourceFacts) -> Result<()> {
@@ -230,7 +258,9 @@ impl Encoder for RowEncoder {
         let encoded = vectorised!(simd => self.fill(simd, batch, out))?;
         if let Encoded::Example = encoded {
             out.classes = self.model.labels().len();
-            if out.classes > 0 {
+            if out.is_weightless {
+                return Ok(encoded);
+            } else if out.classes > 0 {
                 out.weight *= self.class_weights.of(out.target as usize, &self.model.targets);
             }
             self.count(out.target);
@@ -241,6 +271,11 @@ impl Encoder for RowEncoder {
     fn pack(&mut self, batch: &mut Batch, mut out: RecordWriter, _: Observer) -> Result<Encoded> {
         let Some((rows, index)) = self.peek(batch) else { return Ok(Encoded::Nothing) };
         let mut row = self.spare.pop().unwrap_or_default();
+        if rows.row(index).weight == 0.0 {
+            self.take_weightless((rows, index), &mut row);
+            batch.advance();
+            return Ok(Encoded::Weightless);
+        }
         let taken = vectorised!(simd => self.take(simd, (rows, index), false, &mut row));
         taken.map_err(|error| (batch.locate)(error, index))?;
         batch.advance();
@@ -326,6 +361,9 @@ impl Encoder for RowEncoder {
         stream.value(&mut stepper.objective.probed);
         stream.number(&mut self.given_out);
         stream.flag(&mut self.awaits_statistics);
+        if stream.version >= 2 {
+            stream.json(&mut stepper.objective.label_runs);
+        }
         let Some(buffer) = &mut self.buffer else { return };
         buffer.save_or_load(stream, |(example, is_scaled), stream| {
             example.save_or_load(stream);
@@ -337,11 +375,15 @@ impl Encoder for RowEncoder {
     }
 
     fn file(&mut self, stepper: &mut Stepper<LinearObjective>) -> Result<ModelFile> {
+        let targets = &mut self.model.targets;
+        if targets.origin.is_none() && targets.counts.is_empty() {
+            self.spare_label.as_deref().map(|label| targets.admit(label)).transpose()?;
+        }
         (self.model.tracked, self.model.totals) =
             (stepper.objective.tracked.clone(), stepper.totals);
         let count = stepper.tables.len();
         stepper.tables.swap_with_slice(&mut self.model.tables[..count]);
-        let file = self.model.to_file();
+        let file = self.model.to_file_with(&std::mem::take(&mut stepper.leads));
         stepper.tables.swap_with_slice(&mut self.model.tables[..count]);
         file
     }
@@ -367,11 +409,20 @@ struct Unpacker<'a> {
 impl Unpack for Unpacker<'_> {
     type Example = Example;
 
+    fn weight(&self, mut record: CacheRecord) -> f32 {
+        let class_weight = self.class_weights.get(f32::from_bits(record.word()) as usize);
+        f32::from_bits(record.word()) * class_weight.unwrap_or(&1.0)
+    }
+
+    fn divide(&self, example: &mut Example, _: usize, portion: Portion) {
+        divide(example, portion);
+    }
+
     fn unpack(&self, records: &[CacheRecord], out: &mut Example) {
         let mut record = records[0];
         (out.target, out.classes) = (f32::from_bits(record.word()), self.class_weights.len());
-        let class_weight = self.class_weights.get(out.target as usize).unwrap_or(&1.0);
-        out.weight = f32::from_bits(record.word()) * class_weight;
+        (out.weight, out.is_repeat, out.is_weightless) = (self.weight(records[0]), false, false);
+        record.word();
         let mut raw = vec![0.0; self.scaling.dense.factors.len()];
         vectorised!(simd => {
             record.features(&mut out.sparse);

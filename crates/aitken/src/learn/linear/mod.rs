@@ -3,7 +3,8 @@
 pub(crate) mod class_weights;
 pub(crate) mod curvature;
 pub(crate) mod encoder;
-pub(crate) mod loss;
+pub(crate) mod label_runs;
+mod loss;
 pub(crate) mod merge;
 pub(crate) mod newton;
 pub(crate) mod objective;

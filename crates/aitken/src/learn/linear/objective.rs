@@ -1,6 +1,7 @@
 //! The loss of a linear model, and its gradient.
 
 use super::curvature::Hessian;
+use super::label_runs::LabelRuns;
 use crate::learn::objective::{Objective, Outcome};
 use crate::learn::previews::ClassPreviews;
 use crate::model::kernels::{Simd, vectorised};
@@ -23,6 +24,14 @@ impl crate::learn::objective::Example for Example {
     fn size(&self) -> usize {
         self.sparse.len() + self.dense.len() / 2
     }
+
+    fn count(&self) -> u64 {
+        (!self.is_repeat).into()
+    }
+
+    fn is_weightless(&self) -> bool {
+        self.is_weightless
+    }
 }
 
 pub(crate) struct LinearObjective {
@@ -35,6 +44,8 @@ pub(crate) struct LinearObjective {
     scales_steps: bool,
     calibrates: bool,
     pub tracked: Tracked,
+    /// Present if the rows come in their own order, and the steps may be adapted to that.
+    pub label_runs: Option<LabelRuns>,
     /// Present if predictions are wanted.
     pub previews: Option<ClassPreviews>,
     /// The sum of the weights of the examples probed, and their number.
@@ -62,6 +73,8 @@ impl LinearObjective {
             scales_steps: !settings.is_paper(),
             calibrates: !(is_optimal && loss == Loss::Logistic && margin == 0.0),
             tracked,
+            label_runs: (settings.shuffle_seed().is_none() && !settings.is_exact())
+                .then(LabelRuns::default),
             previews: None,
             probed: [0.0; 2],
             first_pass_factor: 1.0,
@@ -184,15 +197,22 @@ impl Objective for LinearObjective {
         upcoming.first().map_or(&[], |next| &next.sparse)
     }
 
-    fn on_first_visit(&mut self, example: &Example, tables: &[Params]) {
+    fn preview(&mut self, example: &Example, tables: &[Params]) {
         if let Some(mut previews) = self.previews.take() {
             self.score_averages(example, tables);
-            match example.classes {
-                0 if previews.known == 0 => previews.values.push(f32::NAN),
-                0 => previews.values.push(self.scores[0]),
-                _ => previews.add(&self.scores),
+            match self.loss.is_regression() {
+                true if previews.known == 0 => previews.values.push(f32::NAN),
+                true => previews.values.push(self.scores[0]),
+                false => previews.add(&self.scores),
             }
-            self.previews = Some(ClassPreviews { known: example.classes.max(1), ..previews });
+            self.previews = Some(previews);
+        }
+    }
+
+    fn on_first_visit(&mut self, example: &Example, tables: &[Params], _: &Totals) {
+        self.preview(example, tables);
+        if let Some(previews) = &mut self.previews {
+            previews.known = example.classes.max(1);
         }
         self.probe(example, tables);
         self.first_pass_factor = self.tracked.calibration.inverse_temperature;
@@ -217,6 +237,9 @@ impl Objective for LinearObjective {
         for table in [SPARSE, DENSE] {
             self.tracked.norms[table] += f64::from(example.norms[table]);
             self.tracked.sizes[table] += f64::from(sizes[table]);
+        }
+        if let Some(runs) = &mut self.label_runs {
+            runs.see(example);
         }
         self.tracked.factors += f64::from(example.factor);
         let input_norm = f64::from(example.norms[SPARSE] + example.norms[DENSE]);
@@ -243,7 +266,8 @@ impl Objective for LinearObjective {
             return 1.0;
         }
         let share = sizes[table].sqrt() / (sizes[SPARSE].sqrt() + sizes[DENSE].sqrt());
-        self.loss.step_factor() * share * totals.labels as f64 / norms[table]
+        let scale = self.loss.step_factor() * share * totals.labels as f64 / norms[table];
+        self.label_runs.as_ref().map_or(scale, |runs| scale / runs.run_length())
     }
 
     fn loss_unit(&self, totals: &Totals) -> f64 {

@@ -178,7 +178,10 @@ fn field_columns(blocks: &[&Records], count: usize, settings: &Settings) -> Opti
 }
 
 fn good_rows(rows: &Rows) -> impl Iterator<Item = Row<'_>> {
-    (0..rows.len()).filter(|&row| rows.heads[row].error.is_none()).map(|row| rows.row(row))
+    (0..rows.len())
+        .filter(|&row| rows.heads[row].error.is_none())
+        .map(|row| rows.row(row))
+        .filter(|row| row.weight > 0.0)
 }
 
 fn median<T: Copy + PartialOrd + Default>(mut values: Vec<T>) -> T {

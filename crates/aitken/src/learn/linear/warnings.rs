@@ -25,7 +25,7 @@ pub(crate) fn final_warnings(
 }
 
 fn label_warning(model: &Linear, totals: &Totals) -> Option<String> {
-    let (classes, rows, schema) = (model.labels().len() as u64, totals.examples, &model.schema);
+    let (classes, rows, schema) = (model.labels().len() as u64, totals.learned(), &model.schema);
     let numbers: Option<Vec<f64>> = model.labels().iter().map(|label| number(label)).collect();
     let is_amount = |value: &f64| value.fract() != 0.0 || value.abs() > 10.0 * classes as f64;
     let amounts =

@@ -78,14 +78,15 @@ impl Calibration {
             && (0.0..=f32::MAX).contains(&self.curvature)
     }
 
-    /// Updates the calibration from one image's scores. `spare` is as long as the scores.
-    pub fn see(&mut self, scores: &[f32], class: usize, spare: &mut [f32]) {
+    /// Updates the calibration from one image's scores. `weight` is the image's weight divided by
+    /// the mean weight, and `spare` is as long as the scores.
+    pub fn see(&mut self, scores: &[f32], class: usize, weight: f32, spare: &mut [f32]) {
         softmax(scores, self.inverse_temperature, spare);
         let pairs = || spare.iter().zip(scores);
         let mean: f32 = pairs().map(|(p, score)| p * score).sum();
         let variance: f32 = pairs().map(|(p, score)| p * (score - mean).powi(2)).sum();
-        let curvature = Self::MEMORY * self.curvature + variance;
-        let step = (mean - scores[class]) / (curvature + Self::PRIOR);
+        let curvature = Self::MEMORY * self.curvature + weight * variance;
+        let step = weight * (mean - scores[class]) / (curvature + Self::PRIOR);
         if step.is_finite() && curvature.is_finite() {
             let inverse_temperature =
                 (self.inverse_temperature - step).clamp(Self::RANGE.0, Self::RANGE.1);

@@ -63,6 +63,8 @@ impl Crf {
             totals: Totals::default(),
             inverse_temperature: 1.0,
             has_raw_values: true,
+            centres: Default::default(),
+            stored_leads: Vec::new(),
         })
     }
 
@@ -76,6 +78,8 @@ impl Crf {
             );
         } else if self.settings.span_states == Some(true) {
             return refuse("several states for one label", "train with --span-states off");
+        } else if !self.centres.is_empty() {
+            return refuse("an attribute that is centred", "train with --centre off");
         }
         let labels = self.labels().iter().map(String::as_str).collect();
         let mut contents = Contents { labels, ..Contents::default() };

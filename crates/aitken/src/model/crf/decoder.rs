@@ -80,7 +80,7 @@ impl Decoder {
             self.encoder.forget_rows();
         }
         let mut names = Names::Frozen(&crf.vocabulary);
-        self.encoder.encode(sentence, &crf.chain, &mut names, &mut self.sequence);
+        self.encoder.encode(sentence, (&crf.chain, &crf.centres), &mut names, &mut self.sequence);
         if let Some(live) = live {
             self.copy_live_rows(crf, live);
         }

@@ -4,6 +4,7 @@
 //! the attribute, the byte 0xFF, which no UTF-8 text holds, and the state in two bytes. So the
 //! table, the optimisers and the model file know only one kind of row.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::sequence::Sequence;
@@ -42,6 +43,20 @@ pub(crate) fn split_name(name: &[u8]) -> (&[u8], Option<usize>) {
     }
 }
 
+/// The usual value of each attribute whose values lie far from zero, as Unix times do. Divided by
+/// its scale, such an attribute is nearly constant, and serves as the intercept of a second
+/// attribute: its distance from that value.
+pub(crate) type Centres = BTreeMap<String, f32>;
+
+/// A centred attribute is scaled to lie within this distance of zero, which gives it a standard
+/// deviation of about 1.
+pub(crate) const CENTRED_REACH: f32 = 2.0;
+
+/// The name of the attribute that holds another's distance from its centre.
+pub(crate) fn centred_name(attribute: &str) -> String {
+    format!("{attribute} (centred)")
+}
+
 /// The table of names: training adds to it, and prediction only reads it.
 pub(crate) enum Names<'a> {
     Growing(&'a mut Vocabulary),
@@ -68,7 +83,7 @@ impl Names<'_> {
 pub(crate) struct FeatureEncoder {
     /// The template's expander. `None` for data that is given as attributes.
     expander: Option<Expander>,
-    /// Whether each attribute's values are divided by the largest so far, where that is above 1.
+    /// Whether each attribute's values are divided by the largest so far, or by its first scale.
     scale_values: bool,
     /// Whether the division by scales is deferred until the scales are final.
     pub defers_scales: bool,
@@ -112,7 +127,7 @@ impl FeatureEncoder {
     pub fn encode(
         &mut self,
         sentence: &Sentence,
-        chain: &Arc<Chain>,
+        (chain, centres): (&Arc<Chain>, &Centres),
         names: &mut Names,
         out: &mut Sequence,
     ) {
@@ -137,6 +152,14 @@ impl FeatureEncoder {
             }
             None => {
                 self.valued_features(sentence, names, &mut out.features);
+                if !centres.is_empty() {
+                    self.add_centred(sentence, centres, names, out);
+                }
+                // Only now are the scales final for this sentence.
+                if !self.defers_scales {
+                    let vocabulary = names.vocabulary();
+                    out.features.iter_mut().for_each(|f| f.value /= vocabulary.scale(f.row));
+                }
                 out.input_norm = out.features.iter().map(|f| f64::from(f.value).powi(2)).sum();
             }
         }
@@ -157,11 +180,33 @@ impl FeatureEncoder {
             }
             out.push(Feature { row, value });
         }
-        if self.defers_scales {
-            return;
+    }
+
+    /// Adds to each token the distances of its attributes from their centres.
+    fn add_centred(
+        &self,
+        sentence: &Sentence,
+        centres: &Centres,
+        names: &mut Names,
+        out: &mut Sequence,
+    ) {
+        let plain = std::mem::take(&mut out.features);
+        for (token, bounds) in self.attributes.starts.windows(2).enumerate() {
+            out.features.extend_from_slice(&plain[bounds[0]..bounds[1]]);
+            // A centre lies beyond ±1, so a value of 0 or 1 is a placeholder.
+            for (name, value) in sentence.attributes(token).filter(|pair| pair.1.abs() > 1.0) {
+                let Some(centre) = centres.get(name) else { continue };
+                let (name, value) = (centred_name(name).into_bytes(), value - centre);
+                let row = names.row(Key::of(&name).hash, |out| out.extend_from_slice(&name));
+                if let Names::Growing(vocabulary) = names
+                    && self.scale_values
+                {
+                    vocabulary.cover(row, value / CENTRED_REACH);
+                }
+                out.features.push(Feature { row, value });
+            }
+            out.starts[token + 1] = out.features.len();
         }
-        // Only now are the scales final for this sentence.
-        out.iter_mut().for_each(|feature| feature.value /= names.vocabulary().scale(feature.row));
     }
 
     fn edges(&mut self, sentence: &Sentence, states: usize, names: &mut Names, out: &mut Sequence) {

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::encoder::{FeatureEncoder, split_name};
+use super::encoder::{Centres, FeatureEncoder, split_name};
 use super::states::{Chain, State, States};
 use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::foreign_kind;
 use crate::model::features::{Template, Vocabulary};
-use crate::model::file::{self, ModelFile, PackedRows, Precision};
+use crate::model::file::{self, LEADS_SECTION, Leads, ModelFile, PackedRows, Precision, Version};
 use crate::model::kernels::padded;
 use crate::model::kind::Kind;
 use crate::model::options::{Format, Settings};
@@ -40,6 +40,9 @@ pub struct Crf {
     pub(crate) inverse_temperature: f32,
     /// Whether training leaves the values of attributes unscaled, as imported weights expect them.
     pub(crate) has_raw_values: bool,
+    pub(crate) centres: Centres,
+    /// The file's section of [`Leads`], which only further training reads.
+    pub(crate) stored_leads: Vec<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,6 +58,8 @@ struct Header {
     inverse_temperature: f32,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_raw_values: bool,
+    #[serde(default, skip_serializing_if = "Centres::is_empty")]
+    centres: Centres,
 }
 
 impl Crf {
@@ -71,6 +76,7 @@ impl Crf {
         let valid = layout.is_valid()
             && header.template.is_none() == (layout.format == Format::Crfsuite)
             && (1e-3..=1e3).contains(&inverse_temperature)
+            && header.centres.values().all(|centre| centre.is_finite())
             && totals.is_valid();
         let states =
             States::restore(settings.span_states == Some(true), &header.labels, &header.states);
@@ -102,6 +108,8 @@ impl Crf {
             totals,
             inverse_temperature,
             has_raw_values: header.has_raw_values,
+            centres: header.centres,
+            stored_leads: file::optional_section(bytes, LEADS_SECTION).to_vec(),
         })
     }
 
@@ -111,17 +119,24 @@ impl Crf {
     }
 
     pub(crate) fn encoder(&self) -> FeatureEncoder {
-        FeatureEncoder::new(
-            self.template.as_ref(),
-            !self.settings.is_plain() && !self.has_raw_values,
-        )
+        FeatureEncoder::new(self.template.as_ref(), self.scales_values())
+    }
+
+    /// Whether training brings the values of attributes to one scale.
+    pub(crate) fn scales_values(&self) -> bool {
+        !self.settings.is_plain() && !self.has_raw_values
     }
 
     pub(crate) fn to_file(&self) -> Result<ModelFile> {
+        self.to_file_with(&[])
+    }
+
+    /// The model file, with the leads of its one table if there are any.
+    pub(crate) fn to_file_with(&self, leads: &[Leads]) -> Result<ModelFile> {
         if self.settings.optimizer.is_batch() {
-            return self.pack(Precision::Full, 0.0);
+            return self.pack(Precision::Full, 0.0, &[]);
         }
-        self.pack(Precision::Usual, self.prune_share())
+        self.pack(Precision::Usual, self.prune_share(), leads)
     }
 
     /// The share of a typical weight below which a model file leaves weights out. Where values are
@@ -131,17 +146,25 @@ impl Crf {
     }
 
     pub(crate) fn to_compact(&self) -> Result<ModelFile> {
-        self.pack(Precision::Compact, COMPACT_SHARE)
+        self.pack(Precision::Compact, COMPACT_SHARE, &[])
     }
 
     /// Writes the model file, without the weights below `share` of a typical one.
-    fn pack(&self, precision: Precision, share: f32) -> Result<ModelFile> {
+    fn pack(&self, precision: Precision, share: f32, leads: &[Leads]) -> Result<ModelFile> {
         let floor = share * self.params.typical_weight();
         let every_row = self.settings.is_paper() && precision != Precision::Compact;
-        let packed =
-            PackedRows::pack(&self.vocabulary, &self.params, (precision, floor), |_| every_row);
-        let (packed, rows) =
-            packed.map(|(packed, kept)| (packed, kept.len())).ok_or_else(Error::diverged)?;
+        // A resumed run could not find a scale below 1 again.
+        let is_scaled_up = |row| self.vocabulary.scale(row) < 1.0;
+        let keep = |row| every_row || is_scaled_up(row);
+        let (packed, kept) =
+            PackedRows::pack(&self.vocabulary, &self.params, (precision, floor), keep)
+                .ok_or_else(Error::diverged)?;
+        let (rows, mut packed_leads) = (kept.len(), Vec::new());
+        if let Some(leads) = leads.first() {
+            leads.pack(&self.params, kept.iter().copied(), Some(floor), &mut packed_leads);
+        }
+        let is_rescaled = !self.centres.is_empty() || kept.iter().copied().any(is_scaled_up);
+        let version = if is_rescaled { Version::Third } else { precision.version() };
         let header = Header {
             settings: self.settings.stored(Kind::Crf),
             layout: self.layout.clone(),
@@ -152,12 +175,14 @@ impl Crf {
             totals: self.totals,
             inverse_temperature: self.inverse_temperature,
             has_raw_values: self.has_raw_values,
+            centres: self.centres.clone(),
         };
         let sections = [packed.names, packed.rows, packed.scales];
-        let sections: Vec<_> =
+        let mut sections: Vec<_> =
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
+        sections.extend((!leads.is_empty()).then_some((LEADS_SECTION, &packed_leads[..])));
         Ok(ModelFile::new(
-            file::pack_as(precision.version(), Kind::Crf, &header, &sections),
+            file::pack_as(version, Kind::Crf, &header, &sections),
             (rows * header.states.len()) as u64,
         ))
     }

@@ -23,6 +23,8 @@ pub(crate) struct Sequence {
     /// In training, the gold states and the weight of the sentence.
     pub gold: Vec<StateId>,
     pub weight: f32,
+    /// Whether this is a copy of a heavy sentence that is counted with another copy.
+    pub is_repeat: bool,
 }
 
 impl Sequence {

@@ -30,7 +30,7 @@ pub(crate) struct Vocabulary {
     hashed: usize,
     names: Vec<u8>,
     ends: Vec<usize>,
-    /// The largest magnitude that each row's value has had, where that is above 1.
+    /// The divisor of each row's values, which is 1 for the rows beyond the list.
     scales: Vec<f32>,
 }
 
@@ -231,10 +231,14 @@ impl Vocabulary {
     #[inline]
     pub fn cover(&mut self, row: RowId, value: f32) {
         if value.abs() > self.scale(row) {
-            let row = row as usize;
-            self.scales.resize(self.scales.len().max(row + 1), 1.0);
-            self.scales[row] = value.abs();
+            self.set_scale(row, value.abs());
         }
+    }
+
+    pub fn set_scale(&mut self, row: RowId, scale: f32) {
+        let row = row as usize;
+        self.scales.resize(self.scales.len().max(row + 1), 1.0);
+        self.scales[row] = scale;
     }
 }
 

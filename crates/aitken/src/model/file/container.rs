@@ -24,7 +24,8 @@ pub(crate) enum Version {
     First = 1,
     /// Adds rows in 32 bits, and compact models.
     Second = 2,
-    /// Adds the linear models of Newton's method.
+    /// Adds the linear models of Newton's method, and attributes of a CRF that are scaled up or
+    /// centred.
     Third = 3,
 }
 
@@ -177,6 +178,12 @@ pub(crate) fn description(bytes: &[u8], kind: Kind) -> Result<Value> {
     found.expect(kind).map(|()| model)
 }
 
+/// A section that a model may lack, or else no bytes. Call this after [`unpack`] has checked them.
+pub(crate) fn optional_section<'a>(bytes: &'a [u8], name: &str) -> &'a [u8] {
+    let tensors = SafeTensors::deserialize(bytes).ok();
+    tensors.and_then(|all| all.tensor(name).ok()).map_or(&[], |tensor| tensor.data())
+}
+
 /// The description and the named sections of a model of this kind.
 pub(crate) fn unpack<'a, T: DeserializeOwned, const N: usize>(
     bytes: &'a [u8],
@@ -191,9 +198,4 @@ pub(crate) fn unpack<'a, T: DeserializeOwned, const N: usize>(
         *section = tensors.tensor(name).map_err(|error| malformed(&error))?.data();
     }
     Ok((model, sections))
-}
-
-/// A section that a model may lack. The bytes must have been checked by [`unpack`].
-pub(crate) fn optional_section<'a>(bytes: &'a [u8], name: &str) -> Option<&'a [u8]> {
-    Some(SafeTensors::deserialize(bytes).ok()?.tensor(name).ok()?.data())
 }

@@ -2,6 +2,7 @@
 
 mod compact;
 mod container;
+mod leads;
 mod model_file;
 mod rows;
 mod trailer;
@@ -12,6 +13,7 @@ pub(crate) use compact::{expanded, shortened};
 pub(crate) use container::{
     Version, is_own_model, kind, open, optional_section, pack, pack_as, settings, unpack,
 };
+pub(crate) use leads::{LEADS_SECTION, Leads};
 pub use model_file::ModelFile;
 pub(crate) use rows::{PackedRows, Precision, StoredRows, round_as_stored};
 #[cfg(feature = "train")]

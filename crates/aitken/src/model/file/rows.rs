@@ -11,7 +11,7 @@ use crate::model::state_stream::MAX_COUNT;
 
 /// A row's weights are 16-bit multiples of its own power of two, so precision is relative.
 const MANTISSA_BITS: i32 = 14;
-const MAX_EXPONENT: i32 = 100;
+pub(super) const MAX_EXPONENT: i32 = 100;
 
 /// In a compact model, a row's largest weight has this many binary digits after its first.
 const COMPACT_BITS: i32 = 6;
@@ -175,7 +175,7 @@ pub(crate) fn round_as_stored(weights: &mut [f32], floor: f32) -> bool {
     largest > floor
 }
 
-fn exponent_of(size: f32) -> i32 {
+pub(super) fn exponent_of(size: f32) -> i32 {
     (size.to_bits() >> 23) as i32 - 127
 }
 
@@ -189,7 +189,7 @@ fn take_weight(bytes: &mut &[u8], exponent: u8) -> Option<f32> {
     Some(f32::from(i16::from_le_bytes(take_array(bytes)?)) * power_of_two((exponent as i8).into()))
 }
 
-fn power_of_two(exponent: i32) -> f32 {
+pub(super) fn power_of_two(exponent: i32) -> f32 {
     f32::from_bits(((exponent + 127) as u32) << 23)
 }
 
@@ -299,7 +299,10 @@ impl PackedRows<&[u8]> {
         while !self.scales.is_empty() {
             let row = take(&mut self.scales).filter(|&row| row < count as u64)?;
             let scale = f32::from_le_bytes(take_array(&mut self.scales)?);
-            vocabulary.cover(row as RowId, Some(scale).filter(|scale| scale.is_finite())?);
+            vocabulary.set_scale(
+                row as RowId,
+                Some(scale).filter(|&scale| scale.is_normal() && scale > 0.0)?,
+            );
         }
         (self.names.is_empty() && self.rows.is_empty()).then_some(vocabulary)
     }

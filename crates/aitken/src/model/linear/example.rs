@@ -28,6 +28,10 @@ pub(crate) struct Example {
     pub target: f32,
     pub classes: usize,
     pub weight: f32,
+    /// Whether this is a copy of a heavy row that is counted with another copy.
+    pub is_repeat: bool,
+    /// Whether the row itself has the weight 0. It then has features only if it is to be previewed.
+    pub is_weightless: bool,
 }
 
 /// The number of outputs of a model with this many classes. `classes` is 0 in regression.

@@ -9,7 +9,9 @@ use super::targets::{StoredTargets, Targets};
 use super::tracked::Tracked;
 use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::foreign_kind;
-use crate::model::file::{self, ModelFile, PackedRows, Precision, StoredRows, Version};
+use crate::model::file::{
+    self, LEADS_SECTION, Leads, ModelFile, PackedRows, Precision, StoredRows, Version,
+};
 use crate::model::kernels::padded;
 use crate::model::kind::Kind;
 use crate::model::options::{Method, Settings};
@@ -49,6 +51,8 @@ pub struct Linear {
     pub(crate) one_against_rest: bool,
     /// What Newton's method needs to resume or merge the model. Prediction does not read it.
     pub(crate) summary: Option<Vec<u8>>,
+    /// The file's section of [`Leads`], which only further training reads.
+    pub(crate) stored_leads: Vec<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -85,6 +89,7 @@ impl Linear {
             one_against_rest: false,
             stored: None,
             summary: None,
+            stored_leads: Vec::new(),
             settings,
             schema,
             targets,
@@ -142,7 +147,9 @@ impl Linear {
             tracked,
             totals,
             one_against_rest: header.one_against_rest,
-            summary: file::optional_section(bytes, SUMMARY).map(Vec::from),
+            stored_leads: file::optional_section(bytes, LEADS_SECTION).to_vec(),
+            summary: Some(file::optional_section(bytes, SUMMARY).to_vec())
+                .filter(|own| !own.is_empty()),
         })
     }
 
@@ -158,10 +165,15 @@ impl Linear {
     }
 
     pub(crate) fn to_file(&self) -> Result<ModelFile> {
+        self.to_file_with(&[])
+    }
+
+    /// The model file, with the leads of its tables if there are any.
+    pub(crate) fn to_file_with(&self, leads: &[Leads]) -> Result<ModelFile> {
         if self.settings.optimizer.is_batch() || self.settings.optimizer == Method::Newton {
-            return self.pack(Precision::Full, 0.0);
+            return self.pack(Precision::Full, 0.0, &[]);
         }
-        self.pack(Precision::Usual, self.prune_share())
+        self.pack(Precision::Usual, self.prune_share(), leads)
     }
 
     /// The share of a typical weight below which a model file leaves sparse weights out.
@@ -198,11 +210,11 @@ impl Linear {
     /// Small weights are pruned only for documents, since other values may be of any size.
     pub(crate) fn to_compact(&self) -> Result<ModelFile> {
         let share = if self.scaling.unit_rows { COMPACT_SHARE } else { 0.0 };
-        self.pack(Precision::Compact, share)
+        self.pack(Precision::Compact, share, &[])
     }
 
     /// Writes the model file, without the sparse weights below `share` of a typical one.
-    fn pack(&self, precision: Precision, share: f32) -> Result<ModelFile> {
+    fn pack(&self, precision: Precision, share: f32, leads: &[Leads]) -> Result<ModelFile> {
         let (sparse, dense) = (self.sparse_table(), &self.tables[DENSE]);
         let floor = share * sparse.typical_weight();
         let round = if precision == Precision::Compact { file::shortened } else { |value| value };
@@ -234,8 +246,16 @@ impl Linear {
             packed.rows,
             self.scaling.sparse.to_bytes(&kept, round),
         ];
+        let mut packed_leads = Vec::new();
+        if let Some(leads) = leads.get(SPARSE) {
+            leads.pack(sparse, kept.iter().copied(), Some(floor), &mut packed_leads);
+        }
+        if let Some(leads) = leads.get(DENSE) {
+            leads.pack(dense, outputs, None, &mut packed_leads);
+        }
         let mut sections: Vec<_> =
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
+        sections.extend((!leads.is_empty()).then_some((LEADS_SECTION, &packed_leads[..])));
         sections.extend(summary.map(|bytes| (SUMMARY, &bytes[..])));
         let is_new = header.raw_sparse || self.settings.optimizer == Method::Newton;
         let version = if is_new { Version::Third } else { precision.version() };

@@ -148,6 +148,8 @@ options! {
         "A weight's nth value counts in the average as n to this power";
     expert [Crf] span_states: Option<bool> = "auto", "span-states" "auto|on|off",
         "Learn the start, middle and end of a span apart; `auto` is on but for CRFsuite data";
+    expert [Crf] centre_values: bool = "on", "centre" "on|off",
+        "Also learn from the distance of an attribute to its usual value, if that is far from zero";
     expert [Crf Linear] normalize: bool = "on", "normalize" "on|off",
         "Bring text to Unicode's composed form, NFC";
     common [Cnn] net: Option<String> = "auto", "net" "SPEC",

@@ -1,6 +1,7 @@
 //! Decoded images, as a net takes them.
 
 use super::block::{Records, Values};
+use super::numbers::checked_weight;
 use super::shape::Shape;
 use crate::model::error::{Error, Result};
 
@@ -15,6 +16,8 @@ pub(crate) struct Images {
     /// For each image, its label or an empty text, and the error of a bad one.
     pub labels: Vec<String>,
     pub errors: Vec<Option<Error>>,
+    /// The weight of each image, or nothing if all have the weight 1.
+    weights: Vec<f32>,
     pixels: Vec<f32>,
     /// The number of values in one image.
     values: usize,
@@ -29,6 +32,11 @@ impl Images {
         self.are_pictures = are_pictures;
         self.labels.clear();
         self.errors.clear();
+        self.weights.clear();
+    }
+
+    pub fn weight(&self, index: usize) -> f32 {
+        self.weights.get(index).copied().unwrap_or(1.0)
     }
 
     pub fn pixels(&self, index: usize) -> Result<&[f32]> {
@@ -69,6 +77,9 @@ impl Images {
                 out.iter_mut().zip(values).for_each(|(out, &value)| *out = value as f32);
                 Ok(())
             });
+        }
+        for &weight in records.weights.iter().flatten() {
+            self.weights.push(checked_weight(weight, || weight.to_string())?);
         }
         Ok(())
     }

@@ -63,7 +63,7 @@ fn check(net: &str, shape: Shape, loss: &str, batches: &[usize], random: &mut Ra
     for &images in batches {
         let pixels = (0..images * shape.values() + LANES).map(|_| random.signed()).collect();
         let labels = (0..images).map(|_| random.below(classes) as u32).collect();
-        let batch = MiniBatch { pixels, labels, classes };
+        let batch = MiniBatch { weights: vec![1.0; images], repeats: 0, pixels, labels, classes };
         let mut sinks: Vec<_> = tables.iter().map(|_| Gradient::new(0.0)).collect();
         objective.prepare(&batch, &mut tables);
         let outcome = objective.gradient(&batch, &tables, &mut sinks);

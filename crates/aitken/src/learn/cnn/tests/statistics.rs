@@ -29,7 +29,7 @@ fn calibration_finds_the_sharpness_that_drew_the_labels() {
             left -= p;
             left < 0.0
         });
-        calibration.see(&scores, class.unwrap_or(3), &mut odds);
+        calibration.see(&scores, class.unwrap_or(3), 1.0, &mut odds);
     }
     assert_close(calibration.inverse_temperature, 2.5, 0.06);
 }

@@ -63,7 +63,12 @@ pub fn cases(size: f32) -> Vec<Case> {
 
 pub fn encode(crf: &Crf, sentence: &Sentence) -> Sequence {
     let mut sequence = Sequence::default();
-    crf.encoder().encode(sentence, &crf.chain, &mut Names::Frozen(&crf.vocabulary), &mut sequence);
+    crf.encoder().encode(
+        sentence,
+        (&crf.chain, &crf.centres),
+        &mut Names::Frozen(&crf.vocabulary),
+        &mut sequence,
+    );
     let labels = (0..sentence.len()).map(|token| sentence.cell(token, crf.layout.label));
     crf.states.clone().encode(labels, &mut sequence.gold).unwrap();
     sequence
