@@ -44,8 +44,12 @@ SUITES = {
     ),
     "growth": ([], ["tenfold"], "benchmarks.md"),
     "paper": (
-        [*corpora.FILES, *linear_sets.FILES],
-        ["crf", "svm", "cnn", "parts", "quadratic", "logistic"],
+        [
+            *corpora.FILES,
+            *linear_sets.FILES,
+            *(f"tables/{name}.train.csv.gz" for name in ["diamonds", "sea-ice", "shuttle"]),
+        ],
+        ["crf", "svm", "cnn", "parts", "quadratic", "logistic", "whitened"],
         "paper.md",
     ),
 }

@@ -6,5 +6,6 @@ from benchmarks.paper.logistic import logistic
 from benchmarks.paper.parts import parts
 from benchmarks.paper.quadratic import quadratic
 from benchmarks.paper.svm import svm
+from benchmarks.paper.whitened import whitened
 
-__all__ = ["cnn", "crf", "logistic", "parts", "quadratic", "svm"]
+__all__ = ["cnn", "crf", "logistic", "parts", "quadratic", "svm", "whitened"]

@@ -95,6 +95,13 @@ class Linear(DictEstimator):
                 "this model's features are not the columns of a matrix\n"
                 "help: inspect() gives the weights by name"
             )
+        if sentinel := model.sentinel_weight():
+            text = (
+                f"`coef_` and `intercept_` leave out {sentinel}, "
+                "and hold only for rows without one\n"
+                "help: inspect() gives all the weights by name"
+            )
+            warn("warning", {"text": text})
         weights, constants = found[0].reshape(-1, len(found[1])).T, found[1]
         missing = getattr(self, "n_features_in_", 0) - weights.shape[1]
         return np.pad(weights, [(0, 0), (0, max(missing, 0))]), constants

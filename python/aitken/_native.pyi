@@ -19,6 +19,7 @@ class Model:
         """Of a linear model: a table's columns, an array's width, and whether it has an index 0."""
     @staticmethod
     def open(path: str | PathLike[str]) -> Model: ...
+    def sentinel_weight(self) -> str | None: ...
     def coefficients(self, first_index: int) -> list[Array] | None:
         """Each column's weights for all outputs, and each output's constant."""
     def save(self, path: str | PathLike[str], in_place: bool = False) -> None:

@@ -73,6 +73,10 @@ def with_options(kind: str) -> Callable[[T], T]:
         lines = [*map(describe, specs(kind).values()), *aliases]
         cls.__doc__ = "\n".join([inspect.cleandoc(cls.__doc__ or ""), *lines])
         cls.__module__ = "aitken"
+        # A pickle of an earlier release lacks the options that came later.
+        for name in keywords(kind):
+            if not hasattr(cls, name):
+                setattr(cls, name, None)
         return cls
 
     return decorate

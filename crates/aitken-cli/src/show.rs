@@ -38,7 +38,7 @@ impl<W: Write> Write for WithWarnings<'_, W> {
 
 /// The sentence on the rows of a table that hold no data.
 pub fn blank_rows(count: u64) -> String {
-    format!("Rows skipped as empty or as repeats of the header: {}.", HumanCount(count))
+    format!("Rows skipped as wild, as empty or as repeats of the header: {}.", HumanCount(count))
 }
 
 /// What a kind of model's examples are called.

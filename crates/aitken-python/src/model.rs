@@ -74,6 +74,10 @@ impl Model {
         found.map(|lists| lists.map(|list| list.into_pyarray(py)))
     }
 
+    fn sentinel_weight(&self) -> Option<String> {
+        binding::sentinel_weight(&self.model)
+    }
+
     #[pyo3(signature = (path, in_place = false))]
     fn save(&self, py: Python, path: PathBuf, in_place: bool) -> PyResult<()> {
         let bytes = self.bytes.as_bytes(py);

@@ -20,3 +20,4 @@ mod stream;
 mod support;
 mod train;
 mod weights;
+mod wild_values;

@@ -139,7 +139,8 @@ fn a_batch_method_says_when_it_ends_far_from_the_optimum() {
     let row = |n: u64| format!("{},{},{}\n", 1_700_000_000 + n * 7919 % 100_000, n % 5, n % 5 / 3);
     folder.write("data", (0..2000).map(row).collect::<String>());
     let warning = |flags: &str| folder.run(&format!("train linear data -o m -q {flags}")).err;
-    assert!(warning("--optimizer gd").contains("--scaling on"));
+    assert_eq!(warning("--optimizer gd --iterations 100"), "");
+    assert!(warning("--optimizer gd --tolerance 0.9 --window 1").contains("--scaling on"));
     assert!(warning("--optimizer lbfgs --passes 2").contains("nothing was learned"));
     assert_eq!(warning("--optimizer lbfgs --scaling on"), "");
 }

@@ -84,6 +84,11 @@ pub fn coefficients(model: &Model, first_index: u64) -> Option<[Vec<f64>; 2]> {
     model.as_linear()?.coefficients(first_index)
 }
 
+/// Describes a weight that [`coefficients`] leaves out because it belongs to a sentinel, if any.
+pub fn sentinel_weight(model: &Model) -> Option<String> {
+    model.as_linear()?.describe_sentinel()
+}
+
 /// How a linear model reads rows.
 pub struct Reading {
     /// The names of a table's columns of features.

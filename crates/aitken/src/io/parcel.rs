@@ -8,6 +8,9 @@ pub(crate) trait Parcel: Send + 'static {
     /// Turns the records into examples. Any thread can do that.
     fn parse(&mut self) {}
 
+    /// Leaves out any rows of totals that only the earlier parcels can reveal, before training.
+    fn leave_out_totals(&mut self) {}
+
     /// Passes its warnings on to its input, and fails if its records could not be read.
     fn check_read(&mut self) -> Result<()> {
         Ok(())

@@ -4,8 +4,9 @@ use rayon::ThreadPool;
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefMutIterator, ParallelIterator};
 
 use super::cache_record::Unpack;
+use super::input_sizes::InputSizes;
 use super::objective::Objective;
-use super::optim::batch::{self, Function, Problem};
+use super::optim::batch::{self, Function, Problem, Units};
 use super::packed::Packed;
 use super::replay::{Data, visit, visit_block};
 use super::report::{Observer, Report};
@@ -100,8 +101,12 @@ pub(crate) fn run<M: Objective>(
     let mut workers: Vec<_> =
         (0..if threads > 1 { BLOCKS_PER_THREAD * threads } else { 1 }).map(worker).collect();
     let (mut used, mut columns) = (vec![Vec::new(); tables.len()], vec![0; tables.len()]);
+    let mut sizes = InputSizes::default();
     visit(data, stop, |example| {
         model.prepare(example, tables);
+        if settings.precondition && !settings.scaling {
+            sizes.add(model, example);
+        }
         workers.iter_mut().for_each(|worker| worker.model.prepare(example, tables));
         for (table, (params, used)) in tables.iter_mut().zip(&mut used).enumerate() {
             columns[table] = model.columns(example, table);
@@ -117,7 +122,9 @@ pub(crate) fn run<M: Objective>(
     let (sums, weights) =
         (Sums::new(tables, used.iter().map(Vec::len), threads), packed.read(tables));
     let l2 = settings.l2 + settings.lambda * data.0.len() as f64 / 2.0;
-    let problem = Problem { l1: settings.l1, l2, penalised: packed.penalised };
+    let units = sizes.units(&packed, l2);
+    let problem =
+        Problem { l1: settings.l1, l2, penalised: packed.penalised, units: Units(&units) };
     let mut function =
         FullBatch { data, tables, stop, packed, workers, sums, pool: pool(threads)? };
     let found = batch::minimise(&mut function, problem, weights, settings, observe)?;

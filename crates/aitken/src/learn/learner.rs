@@ -5,7 +5,7 @@ use std::io::Cursor;
 use super::batch::{Batch, Skipped};
 use super::engine::Engine;
 use super::journal::{RestorePoint, SharedJournal};
-use super::report::Observer;
+use super::report::{Event, Observer};
 use super::saved_state::State;
 use super::setup::{SAMPLE_EXAMPLES, Setup};
 use crate::model::any::Model;
@@ -210,8 +210,10 @@ impl Learner {
 
     fn learn_block(&mut self, block: &Block, observe: Observer) -> Result<()> {
         let engine = self.engine.as_mut().expect("the engine has been made");
-        let examples = self.converter.convert(engine.model(), block, true)?;
-        let locate = |error, index| block.locate(error, index);
+        let warn = |warning, at| observe(Event::Warning(block.locate(warning, at).on_one_line()));
+        let examples = self.converter.for_training(engine.model(), block, engine.taken(), warn)?;
+        self.skipped.0 += examples.left_out();
+        let locate = |error, index| block.locate(error, examples.index_in_block(index));
         let mut batch = Batch::new(examples, &locate);
         loop {
             while engine.learn(&mut batch, u64::MAX, observe)? {}

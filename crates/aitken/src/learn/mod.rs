@@ -17,6 +17,7 @@ pub(crate) mod encoder;
 pub(crate) mod engine;
 pub(crate) mod eviction;
 pub(crate) mod full_batch;
+mod input_sizes;
 pub(crate) mod journal;
 pub(crate) mod learner;
 pub(crate) mod linear;

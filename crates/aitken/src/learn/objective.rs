@@ -134,6 +134,11 @@ pub(crate) trait Objective: Send + Sync + 'static {
     /// How many weights of a table's rows are not padding.
     fn columns(&self, example: &Self::Example, table: usize) -> usize;
 
+    /// The input that all rows of a linear model's dense table share.
+    fn dense_input<'a>(&self, _example: &'a Self::Example) -> &'a [f32] {
+        &[]
+    }
+
     /// Sees every example before training, if the settings choose among the weights.
     fn survey(&mut self, _example: &Self::Example) {}
 

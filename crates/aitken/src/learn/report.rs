@@ -81,7 +81,8 @@ pub struct Report {
     pub tokens: u64,
     /// Records that one pass left out. With `examples`, they make up all that were read.
     pub skipped: u64,
-    /// How many skipped records are empty table rows or repeated headers. The rest are malformed.
+    /// How many skipped records are empty table rows, repeated headers, totals, or have a sentinel
+    /// as their label. The rest are malformed.
     pub blank: u64,
     /// Passes made.
     pub passes: u32,

@@ -287,6 +287,7 @@ impl<O: Objective> Stepper<O> {
         (self.pending_loss, self.pending_weight, self.pending_repeats) = (0.0, 0.0, 0);
         self.optimizer.step(&mut self.tables, &self.sinks, |index| Step {
             damping,
+            max_decrease: most,
             upcoming: if index == 0 { upcoming } else { &[] },
             curvature: self.curvatures.get(index),
             ..self.steps[index]

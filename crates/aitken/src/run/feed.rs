@@ -156,6 +156,7 @@ impl<'a, 'b> Feed<'a, 'b> {
         inputs: &[Input],
         from: Position,
     ) -> Result<ControlFlow<()>> {
+        parcel.leave_out_totals();
         parcel.check_read()?;
         let is_tracked = (self.saver.is_some() && !self.reads_pipe) || from.parcels > 0;
         let digest = if is_tracked { parcel.digest(self.position.digest) } else { 0 };

@@ -67,9 +67,14 @@ impl ArrayChunk {
         xxh3_64_with_seed(bytes, xxh3_64_with_seed(labels.as_bytes(), seed))
     }
 
+    /// The number of rows that precede one of the chunk's in its file.
+    pub fn rows_before(&self, row: usize) -> u64 {
+        self.first + row as u64
+    }
+
     /// Adds a row's number, counted from 1, to an error.
     pub fn locate(&self, error: Error, row: usize) -> Error {
-        error.at_row(self.first + row as u64 + 1)
+        error.at_row(self.rows_before(row) + 1)
     }
 }
 

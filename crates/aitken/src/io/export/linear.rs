@@ -74,10 +74,32 @@ impl Linear {
         shifts.fold(input.clone(), |value, shift| graph.combine("Sub", &value, shift))
     }
 
-    fn weighted(graph: &mut Graph, centred: &Value, model: &Unscaled) -> Value {
-        let weights = graph.floats(&[model.means.len(), model.outputs], narrowed(&model.weights));
-        let intercepts = graph.floats(&[model.outputs], narrowed(&model.intercepts));
-        graph.apply("Gemm", &[centred, &weights, &intercepts])
+    /// The scores of centred values. Where the `input` has a sentinel, its own weight applies.
+    fn weighted(
+        &self,
+        graph: &mut Graph,
+        [input, centred]: [&Value; 2],
+        model: &Unscaled,
+    ) -> Value {
+        let shape = [model.means.len(), model.outputs];
+        let mut centred = centred.clone();
+        let mut constants = graph.floats(&[model.outputs], narrowed(&model.intercepts));
+        // Each round deals with one sentinel of each column. No value equals NaN.
+        for round in 0..model.sentinels.iter().map(Vec::len).max().unwrap_or(0) {
+            let sentinels = || model.sentinels.iter().map(|all| all.get(round).copied());
+            let (codes, rows): (Vec<_>, Vec<_>) =
+                sentinels().map(|own| own.unwrap_or((f64::NAN, NO_ROW))).unzip();
+            let (found, zero) =
+                (graph.combine("Equal", input, &narrowed(&codes)), graph.floats(&[], [0.0]));
+            centred = graph.apply("Where", &[&found, &zero, &centred]);
+            let to = [("to", Attribute::Number(Element::Float as i64))];
+            let found = graph.apply_with("Cast", &[&found], &to);
+            let weights = rows.iter().flat_map(|&row| self.sparse_weights(row));
+            let weights = graph.floats(&shape, weights.map(|weight| weight as f32));
+            constants = graph.apply("Gemm", &[&found, &weights, &constants]);
+        }
+        let weights = graph.floats(&shape, narrowed(&model.weights));
+        graph.apply("Gemm", &[&centred, &weights, &constants])
     }
 
     /// NaN is a missing value, which has a weight of its own in a table.
@@ -85,7 +107,7 @@ impl Linear {
         let (missing, zero) = (graph.apply("IsNaN", &[input]), graph.floats(&[], [0.0]));
         let centred = Self::centred(graph, input, model);
         let centred = graph.apply("Where", &[&missing, &zero, &centred]);
-        let scores = Self::weighted(graph, &centred, model);
+        let scores = self.weighted(graph, [input, &centred], model);
         if !self.schema.is_table() {
             return scores;
         }
@@ -103,7 +125,7 @@ impl Linear {
         graph.note("first_index", model.first_index);
         let [known, unknown] = split_columns(graph, input, model.means.len());
         let centred = Self::centred(graph, &known, model);
-        let scores = Self::weighted(graph, &centred, model);
+        let scores = self.weighted(graph, [&known, &centred], model);
         if !self.scaling.unit_rows {
             return scores;
         }

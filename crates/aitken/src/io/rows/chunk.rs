@@ -1,7 +1,7 @@
 //! Whole records from one input, and their parsing, which any thread can do.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::table::{RecordKind, Table};
 use super::{libsvm, vw, warnings};
@@ -10,15 +10,16 @@ use crate::io::block_shuffler::{ReadOrder, Start};
 use crate::io::breaks::{Breaks, all_records};
 use crate::io::encoding::{Charset, not_utf8};
 use crate::io::input::Input;
-use crate::io::line_ends::count_lines;
+use crate::io::line_ends::{count_lines, is_line_end};
 use crate::io::parcel::{Parcel, Unended};
 use crate::model::error::{Error, Result};
 use crate::model::kernels::vectorised;
 use crate::model::options::RowFormat;
 use crate::model::records::examples::Examples;
 use crate::model::records::numbers::{self, MAX_VALUE};
-use crate::model::records::rows::Rows;
+use crate::model::records::rows::{Finding, Rows};
 use crate::model::records::syntax::Syntax;
+use crate::model::records::total_rows::{TotalsJudge, is_total_word};
 
 /// Follows the text, so that a parser can read whole vectors and words at any place in it.
 const PADDING: [u8; 128] = [b'\n'; 128];
@@ -38,6 +39,7 @@ pub(crate) struct RowSource {
     pub plan: ReadOrder,
     pub charset: Charset,
     pub table: Option<Table>,
+    pub totals: Mutex<TotalsJudge>,
 }
 
 impl RowSource {
@@ -86,10 +88,18 @@ impl Parcel for Chunk {
         let length = self.text.len();
         self.text.extend_from_slice(&PADDING);
         let (text, records) = (&self.text[..], all_records(&self.text[..length], source.breaks()));
+        let start = self.start;
         let mut finish = |at: usize, parse: &mut dyn FnMut(&mut Rows) -> Result<()>| {
             rows.begin(at);
             let error = parse(rows).err();
-            rows.end(error);
+            if error.is_some()
+                && source.table.is_some()
+                && syntax.schema.screen.is_some()
+                && starts_with_total(&text[at..])
+            {
+                return end_total(source, at, rows);
+            }
+            syntax.end_row(rows, error, || rows_before(start, &text[..length], at));
         };
         let mut scratch = vw::Scratch::default();
         for record in records {
@@ -147,17 +157,30 @@ impl Parcel for Chunk {
         self.text.truncate(length);
     }
 
+    fn leave_out_totals(&mut self) {
+        if let Some(source) = &self.source {
+            let mut judge = source.totals.lock().unwrap_or_else(PoisonError::into_inner);
+            self.rows.leave_out_totals(&mut judge);
+        }
+    }
+
     fn check_read(&mut self) -> Result<()> {
         for (at, warning) in std::mem::take(&mut self.warnings) {
             if let Some(source) = &self.source {
                 source.input.warn(|| self.locate_at(warning, at));
             }
         }
+        if let Some(source) = self.source.as_ref().filter(|source| source.syntax.labelled) {
+            let Syntax { schema, screener, .. } = &*source.syntax;
+            for &(at, finding) in self.rows.findings.iter().filter(|own| screener.is_news(own.1)) {
+                source.input.warn(|| self.locate_at(finding.warning(schema), at));
+            }
+        }
         self.failure.take().map_or(Ok(()), Err)
     }
 
     fn blank(&self) -> u64 {
-        self.blank
+        self.blank + self.rows.left_out
     }
 
     fn examples(&self) -> Examples<'_> {
@@ -198,6 +221,34 @@ impl Chunk {
     }
 }
 
+/// About how many rows of its input precede the record at `at` in a chunk's text.
+fn rows_before(start: Option<Start>, text: &[u8], at: usize) -> u64 {
+    let before_chunk = match start {
+        Some(Start::Line(line)) => line - 1,
+        Some(Start::Offset(offset)) => offset / (text.len() as u64 / count_lines(text).max(1) + 1),
+        Some(Start::Block(_)) | None => 0,
+    };
+    before_chunk + count_lines(&text[..at])
+}
+
+/// Whether the first filled cell of a record is a word such as `Total`.
+fn starts_with_total(record: &[u8]) -> bool {
+    let line = record.split(|&byte| is_line_end(byte)).next().unwrap_or_default();
+    let mut cells = line.split(|byte| b",;\t\"".contains(byte)).map(<[u8]>::trim_ascii);
+    cells.find(|cell| !cell.is_empty()).is_some_and(is_total_word)
+}
+
+/// Ends a row of totals that cannot be parsed, as where `Total` stands in a column of numbers.
+#[cold]
+fn end_total(source: &RowSource, at: usize, rows: &mut Rows) {
+    rows.leave_out(Finding::Totals);
+    if let Some(table) = source.table.as_ref().filter(|_| !source.syntax.labelled) {
+        rows.begin(at);
+        let error = table.parse_empty(&source.syntax, rows).err();
+        rows.end(error);
+    }
+}
+
 fn decode(syntax: &Syntax, array: &ArrayChunk, rows: &mut Rows) {
     let mut labels = array.labels();
     for row in 0..array.len() {
@@ -205,16 +256,21 @@ fn decode(syntax: &Syntax, array: &ArrayChunk, rows: &mut Rows) {
         let values = rows.dense_mut();
         array.decode(row, &syntax.schema.origins, values);
         let fits = |value: &f32| value.abs() <= MAX_VALUE as f32;
-        let sound = vectorised!(_simd => values.iter().fold(true, |all, value| all & fits(value)));
-        let bad = if sound { None } else { values.iter().position(|value| !fits(value)) };
+        let is_ordinary = vectorised!(_simd => syntax.screener.are_ordinary(values));
+        let bad = if is_ordinary { None } else { values.iter().position(|value| !fits(value)) };
         let labelled = syntax.label(labels.next().unwrap_or_default(), rows);
-        rows.end(match bad {
+        let error = match bad {
             Some(at) => Some(numbers::out_of_range(&format!(
                 "{} in column {}",
                 array.spell(row, at),
                 at + 1
             ))),
             None => labelled.err(),
-        });
+        };
+        if is_ordinary && !syntax.screener.has_wild_label(rows) {
+            rows.end(error);
+        } else {
+            syntax.end_row(rows, error, || array.rows_before(row));
+        }
     }
 }

@@ -153,7 +153,14 @@ impl RowFile {
             }
         }
         let (syntax, input, plan) = (syntax.clone(), opening.input.clone(), ReadOrder::default());
-        let source = RowSource { syntax, input, plan, charset: start.charset, table };
+        let source = RowSource {
+            syntax,
+            input,
+            plan,
+            charset: start.charset,
+            table,
+            totals: Default::default(),
+        };
         Ok(Self::new(source, records, opening, &start, top))
     }
 
@@ -219,6 +226,7 @@ fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Resu
             input: input.clone(),
             plan: ReadOrder::default(),
             charset: start.charset,
+            totals: Default::default(),
             table: dialect
                 .map(|own| Table::new(schema, own).study(&start.text, top, input.decimal_commas)),
         }));

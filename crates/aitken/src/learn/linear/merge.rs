@@ -11,6 +11,7 @@ use crate::model::error::Result;
 use crate::model::features::Vocabulary;
 use crate::model::key::Key;
 use crate::model::linear::example::{DENSE, INTERCEPT, SPARSE, outputs, row_width};
+use crate::model::linear::indicators::Indicator;
 use crate::model::linear::model::Linear;
 use crate::model::linear::names::Names;
 use crate::model::linear::scaling::{DenseScaling, SparseScaling};
@@ -18,7 +19,8 @@ use crate::model::linear::targets::Targets;
 use crate::model::linear::tracked::Tracked;
 use crate::model::options::Settings;
 use crate::model::params::{NO_ROW, RowId, Slot};
-use crate::model::records::schema::{Role, Schema};
+use crate::model::records::schema::{Role, Schema, Screen};
+use crate::model::records::sentinels::Fence;
 use crate::model::shards::Shards;
 use crate::model::totals::Totals;
 
@@ -96,6 +98,20 @@ impl Shard<'_> {
         (updates, constants)
     }
 
+    /// The updates and weights of a sentinel's indicator. Its dense `feature` counts as being at
+    /// its centre, which merging moves.
+    fn indicator(&self, row: RowId, feature: usize, merged: &Linear) -> (u64, Vec<f64>) {
+        let (updates, mut weights) = self.weights(Place::Sparse(row));
+        if let Some(place @ Place::Dense(own)) = self.places[feature] {
+            let shift = self.model.centre(own) - merged.centre(feature);
+            weights
+                .iter_mut()
+                .zip(self.weights(place).1)
+                .for_each(|(to, slope)| *to += slope * shift);
+        }
+        (updates, weights)
+    }
+
     fn spread(
         &self,
         (updates, weights): (u64, Vec<f64>),
@@ -152,7 +168,41 @@ fn merged_schema(models: &Shards<&Linear>) -> Result<Schema> {
         }
         schema.numeric_labels &= own.numeric_labels;
     }
+    schema.screen = merged_screen(&schema, &models.members);
     Ok(schema)
+}
+
+/// A screen that lets through what any model did, except for the sentinels that one has learned.
+fn merged_screen(schema: &Schema, models: &[&Linear]) -> Option<Screen> {
+    let widen = |merged: &mut Option<Fence>, own: &Fence| {
+        merged.get_or_insert_with(|| own.clone()).include(own);
+    };
+    let places = dense_places(schema);
+    let place = |own: &Schema, at| places.get(own.dense_name(at).as_bytes()).copied();
+    let (mut fences, mut label) = (vec![None; schema.width()], None);
+    for Linear { schema: own, .. } in models {
+        let Some(screen) = &own.screen else { continue };
+        screen.label.iter().for_each(|fence| widen(&mut label, fence));
+        for (at, fence) in screen.fences.iter().enumerate() {
+            widen(&mut fences[place(own, at)?], fence);
+        }
+    }
+    let mut fences: Vec<_> =
+        fences.into_iter().map(|own| own.unwrap_or_else(Fence::open)).collect();
+    for model in models {
+        for Indicator { feature, code, .. } in model.indicators() {
+            let own = &model.schema.screen.as_ref()?.fences[feature];
+            let fence = &mut fences[place(&model.schema, feature)?];
+            fence.exclude(code, code.max(own.low.into()).min(own.high.into()));
+            if fence.sentinel(code, 0.0).is_none() {
+                fence.codes.push(code);
+            }
+        }
+    }
+    // The merged features start with the first model's, so its test for totals still fits.
+    let totals = schema.screen.as_ref().map(|own| own.totals.clone()).unwrap_or_default();
+    let is_screened = models.iter().any(|model| model.schema.screen.is_some());
+    is_screened.then_some(Screen { fences, label, totals })
 }
 
 /// The place of each dense feature, by its name.
@@ -224,13 +274,17 @@ impl Linear {
             if factor > 0.0 { (weight / f64::from(factor)) as f32 } else { 0.0 }
         };
         self.tables[SPARSE].widen(row_width(self.targets.classes.len()));
+        let indicators: HashMap<_, _> =
+            self.indicators().iter().map(|own| (own.row, own.feature)).collect();
         for merged in 0..self.names.vocabulary.len() as RowId {
             let updates = blend.row(shards, |shard| {
                 let has_weights =
                     |&row: &RowId| shard.model.sparse_table().slot(row) != Slot::default();
-                Some(shard.spread(match merged {
-                    INTERCEPT => shard.constants(self),
-                    _ => shard.weights(Place::Sparse(shard.row(merged).filter(has_weights)?)),
+                let row = || shard.row(merged).filter(has_weights);
+                Some(shard.spread(match (merged, indicators.get(&merged)) {
+                    (INTERCEPT, _) => shard.constants(self),
+                    (_, Some(&feature)) => shard.indicator(row()?, feature, self),
+                    (_, None) => shard.weights(Place::Sparse(row()?)),
                 }))
             });
             let factor = self.scaling.factor(merged);

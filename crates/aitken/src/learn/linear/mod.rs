@@ -14,3 +14,4 @@ pub(crate) mod setup;
 #[cfg(test)]
 mod tests;
 pub(crate) mod warnings;
+mod wild_values;

@@ -292,6 +292,10 @@ impl Objective for LinearObjective {
         Self { loss, margin, delta, exact, ..Self::new(&Settings::default(), self.tracked.clone()) }
     }
 
+    fn dense_input<'a>(&self, example: &'a Example) -> &'a [f32] {
+        &example.dense
+    }
+
     fn columns(&self, example: &Example, table: usize) -> usize {
         if table == SPARSE { outputs(example.classes) } else { example.dense.len() }
     }

@@ -119,6 +119,7 @@ impl Schema {
         let crosses = settings.cross.as_deref().map(parse_crosses).transpose()?;
         let mut changes = vec![
             ("--format", settings.row_format.is_some_and(|format| format != self.format)),
+            ("--screening", settings.screening == Some(false) && self.screen.is_some()),
             ("--cross", crosses.is_some_and(|crosses| crosses != self.crosses)),
         ];
         for (flag, list, role) in role_options(settings) {

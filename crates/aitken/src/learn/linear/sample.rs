@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use super::roles::{choose_roles, parse_crosses, refuse_options, role_options, table_schema};
+use super::wild_values::infer_screen;
 use crate::model::error::{Error, Result};
 use crate::model::options::{RowFormat, Settings};
 use crate::model::records::block::{Cells, Records, Value, Values};
@@ -17,6 +18,10 @@ const FEW_FEATURES: usize = 512;
 
 /// A feature is out of scale if its values are this many times larger or smaller than most.
 const DISPARITY: f32 = 30.0;
+
+/// Origins and the screen come from this many rows, which a sample of a file and a sample of data in
+/// memory both have.
+const STUDIED_ROWS: usize = 255;
 
 /// Labels are measurements, and not classes, if they have more distinct fractions than this.
 const MAX_FRACTIONAL_CLASSES: usize = 10;
@@ -56,10 +61,7 @@ impl RowSample {
             schema.origins = vec![0.0; schema.dense.len()];
             rows = parse(&schema);
         }
-        if settings.scaling && settings.intercept {
-            schema.origins = origins(&rows, &schema);
-        }
-        let numbers: Vec<f64> =
+        let mut numbers: Vec<f64> =
             good_rows(&rows).filter_map(|row| exact(row.label.as_bytes())).collect();
         let is_numeric = 2 * numbers.len() > good_rows(&rows).count();
         let mut fractions: Vec<_> =
@@ -67,8 +69,24 @@ impl RowSample {
         fractions.sort_by(f64::total_cmp);
         fractions.dedup();
         let is_continuous = is_numeric && fractions.len() > MAX_FRACTIONAL_CLASSES;
-        schema.numeric_labels = (schema.format == RowFormat::Libsvm && is_numeric)
-            || settings.loss.map_or(is_continuous, |loss| loss.is_regression());
+        let is_regression = settings.loss.map_or(is_continuous, |loss| loss.is_regression());
+        schema.numeric_labels = (schema.format == RowFormat::Libsvm && is_numeric) || is_regression;
+
+        let first: Vec<_> = good_rows(&rows).take(STUDIED_ROWS).collect();
+        let medians = if settings.screening.unwrap_or(!settings.is_paper()) {
+            let (screen, medians) = infer_screen(&first, schema.width(), is_regression);
+            if let Some(fence) = &screen.label {
+                numbers
+                    .retain(|&label| (f64::from(fence.low)..=fence.high.into()).contains(&label));
+            }
+            schema.screen = (schema.width() > 0 || is_regression).then_some(screen);
+            medians
+        } else {
+            (0..schema.width()).map(|at| feature_median(&first, at)).collect()
+        };
+        if settings.is_centred() {
+            schema.origins = medians.iter().map(|own| own.clamp(-MAX_VALUE, MAX_VALUE)).collect();
+        }
         let first_label = numbers.first().copied().unwrap_or_default();
         let (median, is_libsvm_file) = (median(numbers), schema.format == RowFormat::Libsvm);
         Ok(Self { schema, is_continuous, median, first_label, is_tabular, is_libsvm_file })
@@ -127,7 +145,7 @@ impl RowSample {
             rows.clear(schema.width());
             blocks
                 .iter()
-                .for_each(|records| converter.convert(records, count - rows.len(), &mut rows));
+                .for_each(|records| converter.convert(records, count - rows.len(), 0, &mut rows));
             rows
         })?;
         sample.is_libsvm_file = false;
@@ -135,6 +153,7 @@ impl RowSample {
         let has_classes = matches!(first.labels, Some((Cells::Words(..), _)));
         if has_classes && sample.is_continuous && settings.loss.is_none() {
             (sample.is_continuous, sample.schema.numeric_labels) = (false, false);
+            sample.schema.screen.iter_mut().for_each(|screen| screen.label = None);
         }
         Ok(sample)
     }
@@ -234,11 +253,7 @@ fn dense_features(rows: &Rows) -> (Vec<String>, bool) {
     (order.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect(), is_tabular)
 }
 
-/// The median of each dense feature in the first rows, which were read with origins of zero.
-fn origins(rows: &Rows, schema: &Schema) -> Vec<f64> {
-    let first: Vec<_> = good_rows(rows).take(255).map(|row| row.dense).collect();
-    let values = |at: usize| first.iter().map(move |row| row[at]).filter(|value| !value.is_nan());
-    // The largest value is a little larger once it is held in 32 bits.
-    let origin = |at| f64::from(median(values(at).collect())).clamp(-MAX_VALUE, MAX_VALUE);
-    (0..schema.width()).map(origin).collect()
+/// The median of a dense feature in rows that were read with origins of zero.
+fn feature_median(rows: &[Row], at: usize) -> f64 {
+    median(rows.iter().map(|row| row.dense[at]).filter(|value| !value.is_nan()).collect()).into()
 }

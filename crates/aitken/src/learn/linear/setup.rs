@@ -46,7 +46,7 @@ pub(crate) fn start(
     let is_regression = settings.loss.get_or_insert(usual).is_regression();
     // The median would show labels that are yet to come in the first predictions.
     let centre = if mode.previews { sample.first_label } else { sample.median };
-    let origin = if settings.scaling && settings.intercept { centre } else { 0.0 };
+    let origin = if settings.is_centred() { centre } else { 0.0 };
     let targets = Targets::new(is_regression.then_some(origin));
     engine(Linear::new(settings, sample.schema, targets), (options, mode), may_repeat)
 }

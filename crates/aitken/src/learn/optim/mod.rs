@@ -34,6 +34,8 @@ pub(crate) struct Step<'a> {
     pub unit: f64,
     /// A factor on the gradient.
     pub damping: f64,
+    /// The largest decrease in loss that a damped step may predict, to first order.
+    pub max_decrease: f64,
     /// Rows that will be read next. Loading them during the step hides the wait.
     pub upcoming: &'a [Feature],
     /// What the optimiser [needs](Method::needs) of the Hessian.

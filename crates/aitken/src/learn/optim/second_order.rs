@@ -9,6 +9,13 @@
 //! which for least squares gives the exact optimum after every example. With other losses it does
 //! so only where it is the larger.
 //!
+//! Only the squared loss is a parabola. Any other needs two more rules, whose effect dies away:
+//!
+//! - A confidently wrong example has a full gradient but almost no curvature. So the step is
+//!   multiplied by 2ℓ / (2ℓ + g·Ag), and cannot promise much more than the example's loss ℓ.
+//! - The curvature at the earliest weights is far from that at the optimum. So it fades: of the
+//!   first T examples, the tth counts t/T. A penalty must not fade, and so turns this rule off.
+//!
 //! L. Bottou and Y. LeCun, "Large Scale Online Learning", NIPS 2004.
 
 use hashbrown::HashMap;
@@ -23,6 +30,12 @@ use crate::model::state_stream::StateStream;
 /// The most weights allowed. At this size A takes 32 MB, and an example some milliseconds.
 const MAX_WEIGHTS: usize = 2048;
 
+/// T above. Fading costs about T / 3n of the efficiency of n examples, so it must end early.
+const FADING_EXAMPLES: u64 = 2000;
+
+/// εI fades like the curvature of the example with this number. A lower one leaves too little of it.
+const FADING_OFFSET: u64 = 16;
+
 /// Marks a weight that has not been numbered yet.
 const NONE: u32 = u32::MAX;
 
@@ -30,6 +43,8 @@ pub(super) struct SecondOrder {
     /// 1/ε, and whether that stands for the penalty.
     first_step: f64,
     holds_penalty: bool,
+    is_parabola: bool,
+    batch_size: u64,
     /// By table and row, each column's number; and by number, its table, row and column.
     numbers: HashMap<(usize, RowId), Vec<u32>>,
     weights: Vec<(usize, RowId, usize)>,
@@ -43,12 +58,14 @@ pub(super) struct SecondOrder {
 impl SecondOrder {
     pub fn new(settings: &Settings) -> Self {
         let holds_penalty = settings.l2 > 0.0 && !settings.is_cached();
+        let is_parabola = settings.loss == Some(Loss::Squared);
         // Any other loss is far from its parabola after a longer first step.
-        let is_parabola = holds_penalty && settings.loss == Some(Loss::Squared);
-        let longest = if is_parabola { f64::MAX } else { settings.eta0 };
+        let longest = if holds_penalty && is_parabola { f64::MAX } else { settings.eta0 };
         Self {
             first_step: if holds_penalty { longest.min(0.5 / settings.l2) } else { longest },
             holds_penalty,
+            is_parabola,
+            batch_size: settings.batch_size.into(),
             numbers: HashMap::new(),
             weights: Vec::new(),
             inverse: Vec::new(),
@@ -117,12 +134,30 @@ impl SecondOrder {
         self.vector.drain(..).map(|(at, value)| value * self.product[at as usize]).sum()
     }
 
+    /// Lowers the weight of the curvature so far, for a step that follows this many examples.
+    fn fade(&mut self, examples: u64) {
+        if examples < FADING_EXAMPLES && !self.is_parabola && !self.holds_penalty {
+            let weight = |examples: u64| (examples.min(FADING_EXAMPLES) + FADING_OFFSET) as f64;
+            let growth = weight(examples + self.batch_size) / weight(examples);
+            self.inverse.iter_mut().flatten().for_each(|entry| *entry *= growth);
+        }
+    }
+
+    /// Subtracts `factor` times the product from the weights.
+    fn descend(&self, tables: &mut [Params], factor: f64) {
+        for (&(table, row, column), &change) in self.weights.iter().zip(&self.product) {
+            let slot = tables[table].claim(row);
+            tables[table].row_mut(slot).weights[column] -= (factor * change) as f32;
+        }
+    }
+
     pub fn step(
         &mut self,
         tables: &mut [Params],
         gradients: &[Gradient],
         steps: &[Step],
     ) -> Result<()> {
+        self.fade(steps[0].examples);
         let factors = steps.iter().filter_map(|step| step.curvature);
         let mut factors: Vec<_> = factors.map(Gradient::products).collect();
         while let Some(first) = factors[0].next() {
@@ -146,16 +181,18 @@ impl SecondOrder {
                 *tables[table].row_mut(slot).updates += 1;
             }
         }
+        let (predicted, most) = (vectorised!(_simd => self.multiply()), steps[0].max_decrease);
+        let is_damped = !self.is_parabola && predicted > 0.0;
+        self.descend(tables, if is_damped { most / (most + predicted) } else { 1.0 });
         for (at, &(table, row, column)) in (0..).zip(&self.weights) {
             if steps[table].l2 > 0.0 && !self.holds_penalty && tables[table].intercept != Some(row)
             {
                 self.vector.push((at, steps[table].l2 * f64::from(tables[table].row(row)[column])));
             }
         }
-        vectorised!(_simd => self.multiply());
-        for (&(table, row, column), &change) in self.weights.iter().zip(&self.product) {
-            let slot = tables[table].claim(row);
-            tables[table].row_mut(slot).weights[column] -= change as f32;
+        if !self.vector.is_empty() {
+            vectorised!(_simd => self.multiply());
+            self.descend(tables, 1.0);
         }
         Ok(())
     }

@@ -95,6 +95,11 @@ impl Linear {
                 .cannot_hold("features that have names and no numbers")
                 .remedy("train on LIBSVM rows or on an array"));
         }
+        if let Some(sentinel) = self.describe_sentinel() {
+            return Err(FORMAT
+                .cannot_hold(sentinel)
+                .remedy("export to onnx, or train with --screening off"));
+        }
         let labels = self.labels().iter().map(|label| {
             let whole = number(label).filter(|&value| f64::from(value as i32) == value);
             whole.map(|value| value as i32).ok_or_else(|| {

@@ -2,6 +2,7 @@
 
 pub(crate) mod calibration;
 pub(crate) mod example;
+pub(crate) mod indicators;
 pub(crate) mod inspect;
 pub(crate) mod liblinear;
 pub(crate) mod model;

@@ -23,6 +23,8 @@ pub(crate) struct Unscaled {
     pub means: Vec<f32>,
     /// The factor of each column when the length of a row is computed.
     pub factors: Vec<f32>,
+    /// For each column, its sentinels, each with the sparse row that takes the place of its value.
+    pub sentinels: Vec<Vec<(f64, RowId)>>,
 }
 
 impl Linear {
@@ -67,7 +69,10 @@ impl Linear {
             true => index(schema.dense[at].as_bytes()),
             false => Ok(at as u64 + 1),
         });
-        let rows = (INTERCEPT + 1..vocabulary.len() as RowId).filter(|_| numbered);
+        let indicators = self.indicators();
+        let is_column = |row: &RowId| indicators.binary_search_by_key(row, |own| own.row).is_err();
+        let rows =
+            (INTERCEPT + 1..vocabulary.len() as RowId).filter(|row| numbered && is_column(row));
         let sparse = rows.clone().map(|row| index(vocabulary.name(row)));
         let indices: Vec<u64> = dense.chain(sparse).collect::<Result<_>>()?;
         let first_index = u64::from(!indices.contains(&0));
@@ -87,7 +92,11 @@ impl Linear {
             origins: vec![0.0; width],
             means: vec![0.0; width],
             factors: vec![factor(NO_ROW); width],
+            sentinels: vec![Vec::new(); width],
         };
+        for own in &indicators {
+            out.sentinels[(indices[own.feature] - first_index) as usize].push((own.code, own.row));
+        }
         let mut columns = indices.iter().map(|index| (index - first_index) as usize);
         for (at, column) in (0..schema.width()).zip(&mut columns) {
             let scaling = &self.scaling.dense;

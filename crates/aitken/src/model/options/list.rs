@@ -95,6 +95,9 @@ options! {
     common [Linear] scaling: bool = "on", "scaling" "on|off",
         "Scale the features as they come; with `off`, penalties apply to the weights of raw values";
     #[serde(skip)]
+    common [Linear] screening: Option<bool> = "auto", "screening" "auto|on|off",
+        "Read sentinels such as -9999 as missing, and skip rows of totals; `auto` is on outside the paper preset";
+    #[serde(skip)]
     common [Crf Linear Cnn] skip_bad_lines: bool = "off", "skip-bad-lines" "",
         "Count and report bad records, and go on";
     #[serde(skip)]
@@ -125,7 +128,7 @@ options! {
     expert [Crf Linear Cnn] memories: usize = "6", "memories" "N", in 1..=1000, "a whole number from 1 to 1000",
         "How many past iterations lbfgs keeps";
     expert [Linear] precondition: bool = "off", "precondition" "on|off",
-        "Start lbfgs's estimate of the Hessian from its diagonal; on with lbfgs";
+        "Give each weight a unit that suits its input, and start lbfgs from the Hessian's diagonal; on with gd and lbfgs";
     expert [Crf Linear Cnn] epsilon: f64 = "1e-5", "epsilon" "X", in 0.0..=1e12, "a number from 0 to 1e12",
         "gd and lbfgs stop when the gradient is this small beside the weights";
     expert [Crf Linear Cnn] tolerance: f64 = "1e-5", "tolerance" "X", in 0.0..=1e12, "a number from 0 to 1e12",

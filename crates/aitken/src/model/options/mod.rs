@@ -178,6 +178,12 @@ impl Settings {
         self.is_paper() || self.optimizer.is_batch()
     }
 
+    /// Whether a linear model subtracts an origin from each dense feature and from a numeric label.
+    /// That leaves a batch optimiser's objective as it is, since the intercept has no penalty.
+    pub fn is_centred(&self) -> bool {
+        self.intercept && (self.scaling || self.optimizer.is_batch())
+    }
+
     /// Whether the optimiser gets the true gradient: none of it dropped, shared out or damped.
     pub fn is_exact(&self) -> bool {
         self.is_paper() || !matches!(self.optimizer, Method::Psa | Method::Sgd | Method::Adagrad)

@@ -31,14 +31,15 @@ impl RowConverter {
     }
 
     /// Adds at most `limit` rows. One that does not fit the schema holds its error.
-    pub fn convert(&self, records: &Records, limit: usize, rows: &mut Rows) {
+    /// `before` rows of the same data came before these.
+    pub fn convert(&self, records: &Records, limit: usize, before: u64, rows: &mut Rows) {
         let columns = self.columns_of(&records.values);
         for row in 0..records.len().min(limit) {
             rows.begin(row);
             let columns = columns.as_ref().map_err(Error::clone);
             let filled =
                 columns.and_then(|columns| self.fill(columns.as_deref(), records, row, rows));
-            rows.end(filled.err());
+            self.syntax.end_row(rows, filled.err(), || before + row as u64);
         }
     }
 

@@ -43,6 +43,16 @@ impl<'a> Examples<'a> {
         (0..self.len()).find_map(|at| Some((at, self.error(at)?.clone())))
     }
 
+    /// The index that an example had in its block in memory, before any were left out.
+    pub fn index_in_block(self, index: usize) -> usize {
+        if let Self::Rows(rows) = self { rows.heads[index].at } else { index }
+    }
+
+    /// The number of records that the screen for wild values has left out.
+    pub fn left_out(self) -> u64 {
+        if let Self::Rows(rows) = self { rows.left_out } else { 0 }
+    }
+
     /// The label of a row or an image.
     pub fn label(self, index: usize) -> &'a str {
         match self {

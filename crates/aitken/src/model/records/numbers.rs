@@ -2,8 +2,9 @@
 
 use crate::model::error::{Error, Result, quoted};
 
-/// Larger values would overflow the 32 bits that they are held in, once they are summed.
-pub(crate) const MAX_VALUE: f64 = 1e30;
+/// Larger values would overflow the 32 bits that they are held in, once they are summed. This is
+/// 10³⁰ as 32 bits have it, a little above the decimal, since arrays use that value as a sentinel.
+pub(crate) const MAX_VALUE: f64 = 1e30_f32 as f64;
 
 const POWERS: [u64; 9] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 const INVERSES: [f64; 9] = [1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8];

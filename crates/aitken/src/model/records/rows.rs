@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
+use super::total_rows::{LargeRow, TotalsJudge};
 use crate::model::error::Error;
 use crate::model::key::Key;
 use crate::model::params::Feature;
@@ -41,6 +42,17 @@ pub(crate) struct RowSpan {
     pub error: Option<Error>,
 }
 
+/// A wild value that the screen has dealt with.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Finding {
+    /// The dense feature with this index held this sentinel.
+    Sentinel(usize, f64),
+    /// A row was left out because its label is this sentinel.
+    Label(f64),
+    /// A row was left out because it holds totals.
+    Totals,
+}
+
 pub(crate) struct Row<'a> {
     /// The label; empty if the data has none.
     pub label: &'a str,
@@ -57,6 +69,14 @@ pub(crate) struct Rows {
     pub(crate) heads: Vec<RowSpan>,
     /// The row being written.
     pub(crate) head: RowSpan,
+    /// That row's label as a number, or NaN.
+    pub(crate) label_number: f64,
+    /// What the screen has found, each with the [`RowSpan::at`] of its record.
+    pub findings: Vec<(usize, Finding)>,
+    /// The rows that may yet turn out to be totals, or show that others are not.
+    pub(crate) large: Vec<LargeRow>,
+    /// The number of records that the screen has left out.
+    pub left_out: u64,
     /// The sparse features of all rows.
     pub features: Vec<Feature>,
     pub(crate) dense: Vec<f32>,
@@ -111,7 +131,9 @@ impl Rows {
         self.hashes.clear();
         self.names.clear();
         self.name_ends.clear();
-        self.width = width;
+        self.findings.clear();
+        self.large.clear();
+        (self.width, self.left_out) = (width, 0);
     }
 
     /// Starts a row. Its dense values are left as they were.
@@ -138,7 +160,35 @@ impl Rows {
         self.heads.push(head);
     }
 
+    /// Drops the row being written.
+    pub(crate) fn leave_out(&mut self, reason: Finding) {
+        self.features.truncate(self.head.features.start);
+        self.findings.push((self.head.at, reason));
+        self.left_out += 1;
+    }
+
+    /// Drops the large rows that are totals. A judge must see its input's batches in order.
+    pub(crate) fn leave_out_totals(&mut self, judge: &mut TotalsJudge) {
+        self.large.retain(|&row| judge.is_total(row));
+        while let Some(LargeRow { index, .. }) = self.large.pop() {
+            let at = self.heads.remove(index).at;
+            self.dense.drain(index * self.width..(index + 1) * self.width);
+            self.findings.push((at, Finding::Totals));
+            self.left_out += 1;
+        }
+    }
+
+    /// The label of the row being written.
+    pub(crate) fn row_label(&self) -> &str {
+        &self.words[self.head.label.clone()]
+    }
+
     /// The dense values of the row being written.
+    #[inline]
+    pub(crate) fn row_dense(&self) -> &[f32] {
+        &self.dense[self.len() * self.width..][..self.width]
+    }
+
     #[inline]
     pub(crate) fn dense_mut(&mut self) -> &mut [f32] {
         let start = self.len() * self.width;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::sentinels::Fence;
+use super::total_rows::TotalRows;
 use crate::model::error::{Error, counted};
 use crate::model::options::RowFormat;
 
@@ -34,6 +36,15 @@ pub(crate) struct Column {
     pub role: Role,
 }
 
+/// What tells wild values from ordinary ones. [`super::screen`] applies it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Screen {
+    /// A fence for each dense feature, and one for a regressor's label.
+    pub fences: Vec<Fence>,
+    pub label: Option<Fence>,
+    pub totals: TotalRows,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Schema {
     pub format: RowFormat,
@@ -52,6 +63,9 @@ pub(crate) struct Schema {
     pub origins: Vec<f64>,
     /// Whether a label must be a number.
     pub numeric_labels: bool,
+    /// Without a screen, every value is taken as it stands.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub screen: Option<Screen>,
 }
 
 impl Schema {
@@ -66,6 +80,7 @@ impl Schema {
             dense: Vec::new(),
             origins: Vec::new(),
             numeric_labels: false,
+            screen: None,
         }
     }
 
@@ -110,7 +125,12 @@ impl Schema {
     pub fn is_valid(&self) -> bool {
         let named = if self.format == RowFormat::Array { 0 } else { self.width() };
         let table = self.count(Role::is_dense) == named && self.count(|r| r == Role::Label) == 1;
+        let fits = |screen: &Screen| {
+            let mut summed = screen.totals.summands.iter().filter_map(|summand| summand.feature);
+            screen.fences.len() == self.width() && summed.all(|at| at < self.width())
+        };
         self.dense.len() == named
+            && self.screen.as_ref().is_none_or(fits)
             && b" ;,\t".contains(&self.delimiter)
             && self.origins.iter().all(|origin| origin.abs() <= super::numbers::MAX_VALUE)
             && if self.is_table() { table } else { self.columns.is_empty() }

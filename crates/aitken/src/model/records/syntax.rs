@@ -8,6 +8,7 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 use super::numbers::{self, MAX_VALUE, shown};
 use super::rows::{DIRECT, NamePart, Rows, joined_hash};
 use super::schema::Schema;
+use super::screen::Screener;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::key::Key;
 use crate::model::options::RowFormat;
@@ -18,7 +19,10 @@ pub(crate) struct Syntax {
     pub schema: Schema,
     /// Whether every row must have its label.
     pub labelled: bool,
+    /// Whether the screen may leave rows out. That needs their labels.
+    pub leaves_rows_out: bool,
     pub normalize: bool,
+    pub screener: Screener,
     /// The place of each dense feature, by the hash of its name, and by its index in LIBSVM.
     pub dense_names: HashMap<u64, usize>,
     pub dense_indices: Vec<Option<u32>>,
@@ -39,7 +43,17 @@ impl Syntax {
             }
         }
         let absent = schema.origins.iter().map(|origin| -origin as f32).collect();
-        Self { schema, labelled, normalize, dense_names, dense_indices, absent }
+        let screener = Screener::new(&schema);
+        Self {
+            schema,
+            labelled,
+            leaves_rows_out: labelled,
+            normalize,
+            screener,
+            dense_names,
+            dense_indices,
+            absent,
+        }
     }
 
     /// Text in Unicode's composed form, if the model asks for that.
@@ -55,7 +69,9 @@ impl Syntax {
         if !self.labelled {
             return Ok(());
         }
-        match numbers::exact(label.as_bytes()) {
+        let number = numbers::exact(label.as_bytes());
+        rows.label_number = number.unwrap_or(f64::NAN);
+        match number {
             Some(value) if value.abs() <= MAX_VALUE => {}
             Some(_)
                 if self.schema.numeric_labels || !label.contains(|c: char| c.is_ascii_digit()) =>
@@ -75,6 +91,29 @@ impl Syntax {
         }
         rows.head.label = rows.word(label);
         Ok(())
+    }
+
+    /// Screens the row being written, and ends it. `rows_before` estimates its position in the data.
+    #[inline(always)]
+    pub fn end_row(&self, rows: &mut Rows, error: Option<Error>, rows_before: impl Fn() -> u64) {
+        let screener = &self.screener;
+        let is_ordinary = screener.are_ordinary(rows.row_dense()) && !screener.has_wild_label(rows);
+        if is_ordinary || error.is_some() {
+            rows.end(error)
+        } else {
+            self.screen(rows, &rows_before)
+        }
+    }
+
+    #[inline(never)]
+    fn screen(&self, rows: &mut Rows, rows_before: &dyn Fn() -> u64) {
+        let Some(screen) = &self.schema.screen else { return rows.end(None) };
+        if !self.leaves_rows_out {
+            screen.replace_sentinels(&self.schema, rows);
+        } else if let Some(reason) = screen.check_labelled(&self.schema, rows, rows_before) {
+            return rows.leave_out(reason);
+        }
+        rows.end(None);
     }
 }
 

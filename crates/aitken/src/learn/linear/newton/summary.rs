@@ -18,7 +18,7 @@ use super::moments::Moments;
 use crate::model::error::{Result, damaged};
 use crate::model::linear::example::outputs;
 use crate::model::linear::model::Linear;
-use crate::model::state_stream::StateStream;
+use crate::model::state_stream::{STATE_VERSION, StateStream};
 
 /// The place of a feature that is not in the head.
 pub(super) const IN_TAIL: u32 = u32::MAX;
@@ -86,7 +86,7 @@ impl Summary {
     /// The summary in a model's file.
     pub fn of_model(model: &Linear, bytes: &[u8]) -> Result<Self> {
         let (mut summary, mut input) = (Self::new(model.schema.width() + 1), bytes);
-        let mut stream = StateStream::reading(&mut input, bytes.len() as u64);
+        let mut stream = StateStream::reading(&mut input, bytes.len() as u64, STATE_VERSION);
         summary.save_or_load(model, &mut stream);
         stream.finish().map(|()| summary).map_err(|_| damaged("its curvature is malformed"))
     }

@@ -20,7 +20,6 @@ use crate::model::options::Settings;
 
 /// D is the diagonal to minus this power. Measurements in many units do best at 1, and words at ½.
 const POWER: f32 = 0.75;
-const LEAST_CURVATURE: f32 = 1e-3;
 
 #[derive(Default)]
 struct Pair {
@@ -48,8 +47,7 @@ impl Lbfgs {
     fn rescale(&mut self, search: &mut Search) -> Result<()> {
         self.rescale_at = Some(3 * self.moves + 5);
         if search.diagonal(&mut self.scales)? {
-            let floor = (2.0 * search.problem.l2 as f32).max(LEAST_CURVATURE);
-            self.scales.iter_mut().for_each(|scale| *scale = (*scale + floor).powf(-POWER));
+            self.scales.iter_mut().for_each(|scale| *scale = scale.powf(-POWER));
         }
         Ok(())
     }

@@ -10,9 +10,11 @@
 mod gd;
 mod lbfgs;
 mod search;
+mod units;
 mod vectors;
 
 use search::{Point, Search};
+pub(crate) use units::Units;
 use vectors::norm;
 
 use crate::learn::report::{Event, Iteration};
@@ -31,12 +33,13 @@ pub(crate) trait Function {
     fn diagonal(&mut self, out: &mut [f32]) -> Result<()>;
 }
 
-/// The penalties, which apply to the first `penalised` weights.
+/// The penalties, which apply to the first `penalised` weights, and the units of all weights.
 #[derive(Clone, Copy)]
-pub(crate) struct Problem {
+pub(crate) struct Problem<'a> {
     pub l1: f64,
     pub l2: f64,
     pub penalised: usize,
+    pub units: Units<'a>,
 }
 
 pub(crate) struct Minimum {
@@ -60,7 +63,7 @@ trait Direction {
 pub(crate) fn minimise(
     function: &mut dyn Function,
     problem: Problem,
-    weights: Vec<f32>,
+    mut weights: Vec<f32>,
     settings: &Settings,
     observe: &mut dyn FnMut(Event),
 ) -> Result<Minimum> {
@@ -69,6 +72,7 @@ pub(crate) fn minimise(
         Method::Lbfgs => Box::new(lbfgs::Lbfgs::new(settings)),
         online => unreachable!("{online} is not a batch optimiser"),
     };
+    problem.units.divide(&mut weights);
     let mut search = Search::new(function, problem, settings);
     let (mut at, mut next) = (Point::new(weights.clone(), problem), Point::new(weights, problem));
     search.evaluate(&mut at)?;
@@ -121,5 +125,6 @@ pub(crate) fn minimise(
         _ => None,
     };
     doubt.into_iter().for_each(|doubt| observe(Event::Warning(doubt.into())));
+    problem.units.multiply(&mut at.weights);
     Ok(Minimum { weights: at.weights, objective: at.objective, passes: search.passes })
 }

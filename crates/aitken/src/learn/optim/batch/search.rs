@@ -21,6 +21,9 @@ const MAX_TRIALS: u32 = 30;
 /// A fall of less than this share of F is lost in rounding.
 const NOISE: f64 = 1e-10;
 
+/// A weight counts as having at least this curvature, so that its step stays finite.
+const LEAST_CURVATURE: f32 = 1e-3;
+
 pub(super) struct Point {
     pub weights: Vec<f32>,
     /// F, and the gradient of its smooth part.
@@ -45,7 +48,7 @@ impl Point {
 
 pub(super) struct Search<'a> {
     function: &'a mut dyn Function,
-    pub problem: Problem,
+    problem: Problem<'a>,
     /// Whether the second (curvature) condition applies.
     flattens: bool,
     pub passes: u32,
@@ -53,7 +56,7 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(function: &'a mut dyn Function, problem: Problem, settings: &Settings) -> Self {
+    pub fn new(function: &'a mut dyn Function, problem: Problem<'a>, settings: &Settings) -> Self {
         let flattens = settings.optimizer == Method::Lbfgs && problem.l1 == 0.0;
         // The pass that finds the first gradient cannot move the weights.
         let most_passes = settings.passes.map_or(u32::MAX, |passes| passes.max(2));
@@ -64,23 +67,32 @@ impl<'a> Search<'a> {
         self.passes >= self.most_passes
     }
 
-    /// Overwrites `out` with the diagonal of the loss's Hessian, unless that would be the last pass.
+    /// Overwrites `out` with the diagonal of F's Hessian, unless that would be the last pass.
     pub fn diagonal(&mut self, out: &mut [f32]) -> Result<bool> {
         let affordable = self.most_passes - self.passes > 1;
         self.passes += u32::from(affordable);
-        if affordable { self.function.diagonal(out).map(|()| true) } else { Ok(false) }
+        if affordable { self.curvatures(out).map(|()| true) } else { Ok(false) }
+    }
+
+    fn curvatures(&mut self, out: &mut [f32]) -> Result<()> {
+        let Problem { l2, units, .. } = self.problem;
+        self.function.diagonal(out)?;
+        units.convert_diagonal(out);
+        for (at, entry) in out.iter_mut().enumerate() {
+            *entry += ((2.0 * l2 * f64::from(units.of(at)).powi(2)) as f32).max(LEAST_CURVATURE);
+        }
+        Ok(())
     }
 
     /// The most that moving one weight would lower F by, were that a parabola. Falls that are
     /// small beside one example's loss count for nothing.
     pub fn promise(&mut self, at: &Point) -> Result<f64> {
-        let mut diagonal = vec![0.0; at.weights.len()];
-        self.function.evaluate(&at.weights, &mut diagonal)?;
-        self.function.diagonal(&mut diagonal)?;
-        let floor = (2.0 * self.problem.l2).max(1e-3);
-        let fall = |(&slope, &bend): (&f32, &f32)| {
-            f64::from(slope).powi(2) / (2.0 * (f64::from(bend) + floor))
-        };
+        let (mut diagonal, mut weights) = (vec![0.0; at.weights.len()], at.weights.clone());
+        self.problem.units.multiply(&mut weights);
+        self.function.evaluate(&weights, &mut diagonal)?;
+        self.curvatures(&mut diagonal)?;
+        let fall =
+            |(&slope, &bend): (&f32, &f32)| f64::from(slope).powi(2) / (2.0 * f64::from(bend));
         Ok(at
             .slope()
             .iter()
@@ -91,8 +103,10 @@ impl<'a> Search<'a> {
     }
 
     pub fn evaluate(&mut self, point: &mut Point) -> Result<()> {
-        let Problem { l1, l2, penalised } = self.problem;
+        let Problem { l1, l2, penalised, units } = self.problem;
         self.passes += 1;
+        // The units are powers of two, so the weights come back from this unchanged.
+        units.multiply(&mut point.weights);
         let loss = self.function.evaluate(&point.weights, &mut point.gradient)?;
         let (weights, pull) = (&point.weights[..penalised], 2.0 * l2 as f32);
         let mut penalty = 0.0;
@@ -109,6 +123,9 @@ impl<'a> Search<'a> {
                 slope + if weight == 0.0 { -slope.clamp(-l1, l1) } else { l1.copysign(weight) }
             });
         }
+        units.divide(&mut point.weights);
+        units.multiply(&mut point.gradient);
+        units.multiply(&mut point.pseudo_gradient);
         Ok(())
     }
 
