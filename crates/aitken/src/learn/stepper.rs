@@ -284,10 +284,11 @@ impl<O: Objective> Stepper<O> {
             self.steps.push(step);
         }
         let damping = self.damping(predicted_decrease);
+        let max_decrease = self.objective.max_decrease(self.pending_loss, self.pending);
         (self.pending_loss, self.pending_weight, self.pending_repeats) = (0.0, 0.0, 0);
         self.optimizer.step(&mut self.tables, &self.sinks, |index| Step {
             damping,
-            max_decrease: most,
+            max_decrease,
             upcoming: if index == 0 { upcoming } else { &[] },
             curvature: self.curvatures.get(index),
             ..self.steps[index]

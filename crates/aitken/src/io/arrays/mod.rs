@@ -45,6 +45,11 @@ impl ArrayChunk {
         header.element.decode(bytes, origins, out);
     }
 
+    /// The number of values in a row.
+    pub fn width(&self) -> usize {
+        self.header.as_ref().map_or(0, |header| header.width())
+    }
+
     /// One value, as text.
     pub fn spell(&self, row: usize, column: usize) -> String {
         let (Header { element, .. }, bytes) = self.row(row);

@@ -18,7 +18,7 @@ use crate::model::options::RowFormat;
 use crate::model::records::examples::Examples;
 use crate::model::records::numbers::{self, MAX_VALUE};
 use crate::model::records::rows::{Finding, Rows};
-use crate::model::records::syntax::Syntax;
+use crate::model::records::syntax::{Syntax, put_indexed};
 use crate::model::records::total_rows::{TotalsJudge, is_total_word};
 
 /// Follows the text, so that a parser can read whole vectors and words at any place in it.
@@ -39,6 +39,7 @@ pub(crate) struct RowSource {
     pub plan: ReadOrder,
     pub charset: Charset,
     pub table: Option<Table>,
+    pub is_array: bool,
     pub totals: Mutex<TotalsJudge>,
 }
 
@@ -76,6 +77,9 @@ impl Parcel for Chunk {
         rows.clear(syntax.schema.width());
         if syntax.schema.format == RowFormat::Array {
             return decode(syntax, &self.array, rows);
+        } else if source.is_array {
+            self.start = None;
+            return decode_sparse(syntax, &self.array, rows);
         }
         match self.start.map(|start| source.plan.load(start, &mut self.text)).transpose() {
             Ok(start) => self.start = start,
@@ -246,6 +250,24 @@ fn end_total(source: &RowSource, at: usize, rows: &mut Rows) {
         rows.begin(at);
         let error = table.parse_empty(&source.syntax, rows).err();
         rows.end(error);
+    }
+}
+
+/// Reads an array for a model of LIBSVM rows. Its first column is the index 1.
+fn decode_sparse(syntax: &Syntax, array: &ArrayChunk, rows: &mut Rows) {
+    let (mut labels, origins) = (array.labels(), vec![0.0; array.width()]);
+    let mut values = vec![0.0; origins.len()];
+    for row in 0..array.len() {
+        rows.begin(row);
+        rows.dense_mut().copy_from_slice(&syntax.absent);
+        array.decode(row, &origins, &mut values);
+        let labelled = syntax.label(labels.next().unwrap_or_default(), rows);
+        let filled = (1..).zip(&values).try_for_each(|(index, &value)| {
+            let place = || format!("{} in column {index}", array.spell(row, index as usize - 1));
+            numbers::checked(value.into(), place)
+                .map(|value| put_indexed(index, value, syntax, rows))
+        });
+        syntax.end_row(rows, filled.and(labelled).err(), || array.rows_before(row));
     }
 }
 

@@ -127,7 +127,8 @@ impl RowFile {
         match &mut records {
             Contents::Array(array) => {
                 let width = array.header().width();
-                if schema.format != RowFormat::Array || width != schema.width() {
+                let fits = schema.format == RowFormat::Array && width == schema.width();
+                if !fits && schema.format != RowFormat::Libsvm {
                     return Err(mismatch(&format!("an array of {}", counted(width, "column"))));
                 }
             }
@@ -159,6 +160,7 @@ impl RowFile {
             plan,
             charset: start.charset,
             table,
+            is_array: matches!(records, Contents::Array(_)),
             totals: Default::default(),
         };
         Ok(Self::new(source, records, opening, &start, top))
@@ -226,6 +228,7 @@ fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Resu
             input: input.clone(),
             plan: ReadOrder::default(),
             charset: start.charset,
+            is_array: schema.format == RowFormat::Array,
             totals: Default::default(),
             table: dialect
                 .map(|own| Table::new(schema, own).study(&start.text, top, input.decimal_commas)),

@@ -61,11 +61,11 @@ impl RowSample {
             schema.origins = vec![0.0; schema.dense.len()];
             rows = parse(&schema);
         }
-        let mut numbers: Vec<f64> =
-            good_rows(&rows).filter_map(|row| exact(row.label.as_bytes())).collect();
+        let labelled = |row: Row| Some((exact(row.label.as_bytes())?, f64::from(row.weight)));
+        let mut numbers: Vec<(f64, f64)> = good_rows(&rows).filter_map(labelled).collect();
         let is_numeric = 2 * numbers.len() > good_rows(&rows).count();
         let mut fractions: Vec<_> =
-            numbers.iter().copied().filter(|value| value.fract() != 0.0).collect();
+            numbers.iter().map(|pair| pair.0).filter(|value| value.fract() != 0.0).collect();
         fractions.sort_by(f64::total_cmp);
         fractions.dedup();
         let is_continuous = is_numeric && fractions.len() > MAX_FRACTIONAL_CLASSES;
@@ -73,22 +73,20 @@ impl RowSample {
         schema.numeric_labels = (schema.format == RowFormat::Libsvm && is_numeric) || is_regression;
 
         let first: Vec<_> = good_rows(&rows).take(STUDIED_ROWS).collect();
-        let medians = if settings.screening.unwrap_or(!settings.is_paper()) {
-            let (screen, medians) = infer_screen(&first, schema.width(), is_regression);
+        if settings.screening.unwrap_or(!settings.is_paper()) {
+            let screen = infer_screen(&first, schema.width(), is_regression);
             if let Some(fence) = &screen.label {
                 numbers
-                    .retain(|&label| (f64::from(fence.low)..=fence.high.into()).contains(&label));
+                    .retain(|label| (f64::from(fence.low)..=fence.high.into()).contains(&label.0));
             }
             schema.screen = (schema.width() > 0 || is_regression).then_some(screen);
-            medians
-        } else {
-            (0..schema.width()).map(|at| feature_median(&first, at)).collect()
-        };
-        if settings.is_centred() {
-            schema.origins = medians.iter().map(|own| own.clamp(-MAX_VALUE, MAX_VALUE)).collect();
         }
-        let first_label = numbers.first().copied().unwrap_or_default();
-        let (median, is_libsvm_file) = (median(numbers), schema.format == RowFormat::Libsvm);
+        if settings.is_centred() {
+            schema.origins = (0..schema.width()).map(|at| origin(&first, &schema, at)).collect();
+        }
+        let first_label = numbers.first().map_or(0.0, |pair| pair.0);
+        let (median, is_libsvm_file) =
+            (weighted_median(numbers), schema.format == RowFormat::Libsvm);
         Ok(Self { schema, is_continuous, median, first_label, is_tabular, is_libsvm_file })
     }
 
@@ -139,7 +137,7 @@ impl RowSample {
                 None => Schema::new(RowFormat::Vw),
             },
         };
-        let mut sample = Self::new(schema, settings, |schema| {
+        let parse = |schema: &Schema| {
             let (converter, mut rows) =
                 (RowConverter::new(schema, true, settings.normalize), Rows::default());
             rows.clear(schema.width());
@@ -147,7 +145,11 @@ impl RowSample {
                 .iter()
                 .for_each(|records| converter.convert(records, count - rows.len(), 0, &mut rows));
             rows
-        })?;
+        };
+        // An array of word counts is read as its sparse matrix would be.
+        let sparse = Schema::new(RowFormat::Libsvm);
+        let is_text = is_mostly_zeros(blocks, count) && !dense_features(&parse(&sparse)).1;
+        let mut sample = Self::new(if is_text { sparse } else { schema }, settings, parse)?;
         sample.is_libsvm_file = false;
         // A program that gives words as labels means classes, however they look.
         let has_classes = matches!(first.labels, Some((Cells::Words(..), _)));
@@ -157,6 +159,19 @@ impl RowSample {
         }
         Ok(sample)
     }
+}
+
+/// Whether the blocks are wide arrays whose first `count` rows hold far more zeros than values.
+fn is_mostly_zeros(blocks: &[&Records], count: usize) -> bool {
+    let rows = blocks.iter().flat_map(|records| match &records.values {
+        Values::Dense { shape, values } => values.chunks(shape.iter().product::<usize>().max(1)),
+        _ => [].chunks(1),
+    });
+    let excess = |row: &[f64]| match row.len() {
+        ..=FEW_FEATURES => 0,
+        width => width as i64 - 8 * row.iter().filter(|&&value| value != 0.0).count() as i64,
+    };
+    rows.take(count).map(excess).sum::<i64>() > 0
 }
 
 /// The fields that most of the first rows have, in the order seen, if the rows are like a table's.
@@ -240,7 +255,10 @@ fn dense_features(rows: &Rows) -> (Vec<String>, bool) {
     order.retain(|name| sizes[name].iter().any(|&size| size != 1.0));
     let valued: usize = order.iter().map(|name| sizes[name].len()).sum();
     // Few features that came only once means that few are still to come (Good 1953).
-    let narrow = 50 * once <= total && order.len() <= FEW_FEATURES.max(8 * valued / count.max(1));
+    let has_few_indices =
+        good_rows(rows).flat_map(|row| row.sparse).all(|own| own.row as usize <= FEW_FEATURES);
+    let is_closed = has_few_indices || 50 * once <= total;
+    let narrow = is_closed && order.len() <= FEW_FEATURES.max(8 * valued / count.max(1));
     if !narrow {
         let usual = median(sizes.values().flatten().copied().collect());
         order.retain(|name| {
@@ -249,11 +267,19 @@ fn dense_features(rows: &Rows) -> (Vec<String>, bool) {
                 && !(1.0 / DISPARITY..=DISPARITY).contains(&ratio())
         });
     }
-    let is_tabular = narrow && sizes.len() <= FEW_FEATURES.max(8 * total / count.max(1));
+    // Many indicators and no numbers are the words of documents.
+    let has_few = sizes.len() <= FEW_FEATURES.max(8 * total / count.max(1));
+    let is_tabular = narrow && (has_few || valued >= count);
     (order.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect(), is_tabular)
 }
 
-/// The median of a dense feature in rows that were read with origins of zero.
-fn feature_median(rows: &[Row], at: usize) -> f64 {
-    median(rows.iter().map(|row| row.dense[at]).filter(|value| !value.is_nan()).collect()).into()
+/// The median of a dense feature in rows that were read with origins of zero, without its sentinels.
+fn origin(rows: &[Row], schema: &Schema, at: usize) -> f64 {
+    let fence = schema.screen.as_ref().map(|screen| &screen.fences[at]);
+    let range = fence.map_or(f32::MIN..=f32::MAX, |fence| fence.low..=fence.high);
+    let ordinary = rows.iter().filter(|row| range.contains(&row.dense[at]));
+    let median =
+        weighted_median(ordinary.map(|row| (row.dense[at].into(), row.weight.into())).collect());
+    // The largest value is a little larger once it is held in 32 bits.
+    median.clamp(-MAX_VALUE, MAX_VALUE)
 }

@@ -50,9 +50,8 @@ const MAX_SUMMANDS: usize = 4;
 const MEAN_ERRORS: f64 = 4.0;
 const MEAN_SLACK: f64 = 0.33;
 
-/// The screen for data that starts with these rows, which were read with origins of zero, and the
-/// median of each dense feature without its wild values.
-pub(super) fn infer_screen(rows: &[Row], width: usize, is_regression: bool) -> (Screen, Vec<f64>) {
+/// The screen for data that starts with these rows, which were read with origins of zero.
+pub(super) fn infer_screen(rows: &[Row], width: usize, is_regression: bool) -> Screen {
     let feature = |at: usize| ColumnSample::new(rows.iter().map(|row| row.dense[at].into()));
     let features: Vec<_> = (0..width).map(feature).collect();
     let labels = rows.iter().map(|row| exact(row.label.as_bytes()).unwrap_or(f64::NAN));
@@ -66,13 +65,11 @@ pub(super) fn infer_screen(rows: &[Row], width: usize, is_regression: bool) -> (
     summands.truncate(MAX_SUMMANDS);
     summands.extend(label.summand(None, rows.len()).filter(|_| width > 0));
 
-    let medians = features.iter().map(|own| own.median).collect();
-    let screen = Screen {
+    Screen {
         fences: features.into_iter().map(|own| own.fence).collect(),
         label: is_regression.then_some(label.fence),
         totals: TotalRows { rows: rows.len() as u32, summands },
-    };
-    (screen, medians)
+    }
 }
 
 /// The first values of one column.

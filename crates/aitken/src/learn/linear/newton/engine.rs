@@ -72,6 +72,8 @@ pub(crate) struct Newton {
     has_summarised: bool,
     has_evicted: bool,
     suspects_ids: bool,
+    /// The label of a row of weight 0. A model needs a class, so it takes this one if it has none.
+    spare_label: Option<String>,
     tally: Tally,
     stop: Stop,
 }
@@ -100,7 +102,7 @@ impl Newton {
         model.drop_weights();
         let settings = &model.settings;
         let is_online = settings.shuffle_seed().is_none() && !settings.is_cached();
-        let known = model.labels().len().max(usize::from(model.totals.examples > 0));
+        let known = model.labels().len().max(usize::from(model.totals.learned() > 0));
         Ok(Box::new(Self {
             limits: Limits::of(settings),
             class_weights: ClassWeights::parse(settings.class_weight.as_deref(), &model.targets)?,
@@ -118,6 +120,7 @@ impl Newton {
             has_summarised: is_online,
             has_evicted: false,
             suspects_ids: is_online && !mode.is_open_ended,
+            spare_label: None,
             tally: Tally::default(),
             stop: Stop::default(),
             fit: Fit::new(&model, summary),
@@ -175,15 +178,20 @@ impl Newton {
         if self.previews.is_some() {
             self.preview(rows, index);
         }
-        let encoded = if weight > 0.0 { Some(self.encode(rows, index)) } else { None };
-        let target = encoded.transpose().map_err(|error| (batch.locate)(error, index))?;
+        if weight == 0.0 {
+            self.spare_label.get_or_insert_with(|| rows.row(index).label.to_owned());
+            self.model.totals.weightless += 1;
+            self.model.totals.examples += 1;
+            self.tally.report.examples += 1;
+            return Ok(());
+        }
+        let target = self.encode(rows, index).map_err(|error| (batch.locate)(error, index))?;
         let totals = &mut self.model.totals;
         (totals.examples, totals.steps) = (totals.examples + 1, totals.steps + 1);
         totals.add(Outcome { labels: 1, weight, ..Outcome::default() });
         self.tally.seen += 1;
         self.tally.report.examples += 1;
         self.tally.report.tokens += 1;
-        let Some(target) = target else { return Ok(()) };
         if self.is_online {
             self.learn_row(target, weight, observe)?;
         } else {
@@ -500,6 +508,11 @@ impl Engine for Newton {
 
     fn finish(&mut self, observe: Observer) -> Result<ModelFile> {
         self.learn_block(observe)?;
+        let targets = &mut self.model.targets;
+        if targets.origin.is_none() && targets.counts.is_empty() {
+            self.spare_label.as_deref().map(|label| targets.admit(label)).transpose()?;
+            self.fit.summary.class_totals.resize(targets.counts.len(), 0.0);
+        }
         self.tally.report.passes = self.model.settings.passes.unwrap_or(1);
         self.tally.trace.take(self.tally.seen);
         self.report_progress(Some(1.0), observe);
