@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
@@ -17,19 +18,13 @@ from aitken import CRF, CNNClassifier, LinearClassifier, LinearRegressor
 
 KINDS = {CRF: "crf", LinearClassifier: "linear", LinearRegressor: "linear", CNNClassifier: "cnn"}
 
-ONE_STEP = "a row of weight 2 is one step, and the row given twice is two"
-BEYOND_AN_ONLINE_LEARNER = {
-    "check_sample_weight_equivalence_on_dense_data": ONE_STEP,
-    "check_sample_weight_equivalence_on_sparse_data": ONE_STEP,
-}
-
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("estimator", [LinearClassifier(), LinearRegressor()], ids=repr)
 def test_linear_estimators_pass_scikit_learns_checks(estimator):
     results = check_estimator(estimator, on_fail=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
-    assert {name: failed[name] for name in failed.keys() - BEYOND_AN_ONLINE_LEARNER} == {}
+    assert failed == {}
     assert len(results) > 50
 
 
@@ -72,13 +67,13 @@ def test_options_reach_the_library(blobs):
     assert model.report_["objective"] > 0
 
 
-def test_little_data_gets_more_passes_unless_told_otherwise(blobs):
-    X, y = blobs
+def test_little_data_gets_more_passes_unless_told_otherwise(documents):
+    X, y = documents
     passes = [
         LinearClassifier().fit(X, y),
         LinearClassifier(passes=2).fit(X, y),
         LinearClassifier().fit(iter([(X, y)])),
-        LinearClassifier().fit(np.tile(X, (50, 1)), np.tile(y, 50)),
+        LinearClassifier().fit(sparse.vstack([X] * 50), np.tile(y, 50)),
     ]
     usual, *others = [model.report_["passes"] for model in passes]
     assert usual > 2

@@ -62,7 +62,7 @@ fn bad_usage_exits_with_2() {
         ("train --passes 0", "give a whole number from 1"),
         ("train --l2 -1", "\"-1\" is not a value for --l2"),
         ("train --eta0 nan", "is not a value for --eta0"),
-        ("train --optimizer adam", "give psa or sgd"),
+        ("train --optimizer adam", "give psa or newton or sgd"),
         ("train --l2 1 --lambda 1", "two ways to give one penalty"),
         ("train --label 3", "give a number from 1 to 2"),
         ("train --pases 2", "--passes"),
@@ -132,6 +132,6 @@ fn a_mistyped_flag_gets_a_suggestion_and_a_shell_its_completions() {
     folder.fails("train crf train -o m --pases 2", 2, "--passes");
     folder.fails("predcit m test", 2, "predict");
     let completions = folder.ok("completions bash");
-    assert!(completions.contains("--checkpoint-every") && completions.contains("psa sgd adagrad"));
+    assert!(completions.contains("--checkpoint-every") && completions.contains("psa newton sgd"));
     assert!(folder.ok("train cnn --help").contains("aitken train cnn photos/"));
 }

@@ -143,7 +143,10 @@ fn doubtful_training_data_gets_a_warning() {
     ];
     for (text, warning) in cases {
         folder.write("data", text);
-        assert!(folder.run("train crf data -o m --quiet").err.contains(warning), "{warning}");
+        assert!(
+            folder.run("train crf data -o m --quiet --passes 1").err.contains(warning),
+            "{warning}"
+        );
     }
 }
 

@@ -135,22 +135,10 @@ impl Draws {
 
 /// Numbers between −1 and 1, the same in every run.
 pub fn noise(seed: u64) -> impl FnMut() -> f64 {
-    let mut draws = Draws(seed);
-    move || 2.0 * draws.uniform() - 1.0
-}
-
-pub fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap()
-}
-
-/// The same words, with numbers that may differ by rounding.
-#[track_caller]
-pub fn assert_alike(now: &str, then: &str, name: &str) {
-    let words = |text| str::split_whitespace(text).collect::<Vec<_>>();
-    assert_eq!(words(now).len(), words(then).len(), "{name}");
-    for (now, then) in words(now).into_iter().zip(words(then)) {
-        let numbers = now.parse::<f64>().ok().zip(then.parse::<f64>().ok());
-        let is_close = numbers.map_or(now == then, |(now, then)| (now - then).abs() < 1e-4);
-        assert!(is_close, "{name}: {now} is not {then}");
+    let mut state = seed;
+    move || {
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 11) as f64 / (1_u64 << 52) as f64 - 1.0
     }
 }

@@ -49,6 +49,11 @@ impl OrderCheck {
         (1.0 - self.changes / expected, evidence)
     }
 
+    /// Whether each class comes in one run, or in very few.
+    pub fn is_sorted_by_class(&self) -> bool {
+        self.changes < 3.0 * self.classes.len() as f64
+    }
+
     /// A warning for the user, if the order is likely to have hurt the model.
     pub fn warning(&self, settings: &Settings) -> Option<String> {
         if settings.optimizer.is_batch()

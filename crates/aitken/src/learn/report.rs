@@ -24,7 +24,7 @@ pub enum Event {
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(Event);
 
 /// How far a run has come.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Progress {
     /// The current pass, from 1. It is 0 while the data is being cached or copied.

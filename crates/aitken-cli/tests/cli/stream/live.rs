@@ -288,7 +288,8 @@ fn predict_reports_a_bad_record_at_once_though_its_pipe_stays_open() {
 #[test]
 fn the_checkpoints_of_a_busy_pipe_count_the_rows_in_the_shuffle_buffer() {
     let folder = Folder::new();
-    let flags = "train linear - -o m --checkpoint-every 1000 --log - --max-memory 32M";
+    let flags =
+        "train linear - -o m --checkpoint-every 1000 --log - --max-memory 32M --optimizer psa";
     let log = folder.pipe(flags, Form::Table.text(0..20_000)).out;
     let events = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let mut saves = events.filter(|event| event["event"] == "checkpoint");

@@ -1,11 +1,13 @@
 //! Infers a schema from the first rows of training data, whether they come from a file or from memory.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::roles::{choose_roles, parse_crosses, refuse_options, role_options, table_schema};
 use super::wild_values::infer_screen;
 use crate::model::error::{Error, Result};
+use crate::model::kernels::double::dot;
 use crate::model::options::{RowFormat, Settings};
+use crate::model::params::Feature;
 use crate::model::records::block::{Cells, Records, Value, Values};
 use crate::model::records::convert::RowConverter;
 use crate::model::records::numbers::{MAX_VALUE, exact, is_missing};
@@ -22,6 +24,9 @@ const DISPARITY: f32 = 30.0;
 /// Origins and the screen come from this many rows, which a sample of a file and a sample of data in
 /// memory both have.
 const STUDIED_ROWS: usize = 255;
+
+/// From this correlation on, a diagonal method falls clearly short of the optimum.
+const CLOSE: f64 = 0.9;
 
 /// Labels are measurements, and not classes, if they have more distinct fractions than this.
 const MAX_FRACTIONAL_CLASSES: usize = 10;
@@ -40,8 +45,9 @@ pub(crate) struct RowSample {
     pub first_label: f64,
     /// Whether the rows are like a table's, with columns, and not like documents.
     pub is_tabular: bool,
-    /// Whether the rows are LIBSVM text, whose users expect an SVM.
-    pub is_libsvm_file: bool,
+    /// Whether they are a LIBSVM file of classes and indicators, with no closely correlated numbers.
+    /// On those the SVM that its users expect is as accurate as Newton's method, and quicker.
+    pub suits_svm: bool,
 }
 
 impl RowSample {
@@ -70,6 +76,8 @@ impl RowSample {
         fractions.dedup();
         let is_continuous = is_numeric && fractions.len() > MAX_FRACTIONAL_CLASSES;
         let is_regression = settings.loss.map_or(is_continuous, |loss| loss.is_regression());
+        // A regressor scales no row to a length, so few features suffice to treat it as a table.
+        is_tabular |= is_regression && !schema.is_table() && has_few_features(&rows);
         schema.numeric_labels = (schema.format == RowFormat::Libsvm && is_numeric) || is_regression;
 
         let first: Vec<_> = good_rows(&rows).take(STUDIED_ROWS).collect();
@@ -85,9 +93,13 @@ impl RowSample {
             schema.origins = (0..schema.width()).map(|at| origin(&first, &schema, at)).collect();
         }
         let first_label = numbers.first().map_or(0.0, |pair| pair.0);
-        let (median, is_libsvm_file) =
-            (weighted_median(numbers), schema.format == RowFormat::Libsvm);
-        Ok(Self { schema, is_continuous, median, first_label, is_tabular, is_libsvm_file })
+        let median = weighted_median(numbers);
+        let suits_svm = schema.format == RowFormat::Libsvm
+            && is_tabular
+            && !is_regression
+            && !rows.features.is_empty()
+            && !has_close_columns(&first);
+        Ok(Self { schema, is_continuous, median, first_label, is_tabular, suits_svm })
     }
 
     /// The sample of the first `count` rows in memory. It does not depend on where the blocks end.
@@ -150,7 +162,7 @@ impl RowSample {
         let sparse = Schema::new(RowFormat::Libsvm);
         let is_text = is_mostly_zeros(blocks, count) && !dense_features(&parse(&sparse)).1;
         let mut sample = Self::new(if is_text { sparse } else { schema }, settings, parse)?;
-        sample.is_libsvm_file = false;
+        sample.suits_svm = false;
         // A program that gives words as labels means classes, however they look.
         let has_classes = matches!(first.labels, Some((Cells::Words(..), _)));
         if has_classes && sample.is_continuous && settings.loss.is_none() {
@@ -232,6 +244,29 @@ pub(super) fn weighted_median(mut values: Vec<(f64, f64)>) -> f64 {
         left < 0.0
     };
     values.iter().find(is_past_half).map_or(0.0, |pair| pair.0)
+}
+
+/// Whether two dense columns are closely correlated.
+fn has_close_columns(rows: &[Row]) -> bool {
+    let standardised = |at: usize| {
+        let values = || rows.iter().map(move |row| f64::from(row.dense[at]));
+        let mean = values().sum::<f64>() / rows.len() as f64;
+        let length = values().map(|value| (value - mean).powi(2)).sum::<f64>().sqrt();
+        Vec::from_iter(values().map(|value| (value - mean) / length))
+    };
+    let width = rows.first().map_or(0, |row| row.dense.len().min(FEW_FEATURES));
+    let columns: Vec<_> = (0..width).map(standardised).collect();
+    let is_close =
+        |own: usize| columns[..own].iter().any(|other| dot(&columns[own], other).abs() > CLOSE);
+    (0..width).any(is_close)
+}
+
+fn has_few_features(rows: &Rows) -> bool {
+    let name = |feature: &Feature| match feature.row.checked_sub(DIRECT) {
+        Some(named) => rows.hashes[named as usize],
+        None => feature.row.into(),
+    };
+    rows.features.iter().map(name).collect::<HashSet<_>>().len() <= FEW_FEATURES
 }
 
 /// The features of a sparse format that are really the columns of a table of measurements, and so

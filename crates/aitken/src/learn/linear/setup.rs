@@ -33,14 +33,17 @@ pub(crate) fn start(
     may_repeat: Option<Kind>,
 ) -> Result<Box<dyn Engine>> {
     let is_chosen = options.gives("optimizer") || STEP_OPTIONS.iter().any(|own| options.gives(own));
-    if !is_chosen && sample.is_tabular && suits_newton(&settings, sample.schema.width()) {
+    if !is_chosen
+        && sample.is_tabular
+        && !sample.suits_svm
+        && suits_newton(&settings, sample.schema.width())
+    {
         settings.optimizer = Method::Newton;
     }
     settings.label_noise &= options.gives("label-noise") || settings.loss.is_none();
     let usual = match settings.optimizer {
         _ if sample.is_continuous => Loss::Squared,
         Method::Psa | Method::Sgd | Method::Adagrad => Loss::SmoothHinge,
-        Method::Newton if sample.is_libsvm_file => Loss::SmoothHinge,
         _ => Loss::Logistic,
     };
     let is_regression = settings.loss.get_or_insert(usual).is_regression();

@@ -75,9 +75,10 @@ impl Settings {
     /// Refuses the options that Newton's method cannot take.
     pub fn check_newton(&self) -> Result<()> {
         let cause = match self.loss {
-            Some(loss @ (Loss::Hinge | Loss::SquaredHinge)) => {
-                format!("take --loss {loss}: it needs a loss whose curvature changes smoothly")
+            Some(loss @ (Loss::SmoothHinge | Loss::Hinge | Loss::SquaredHinge)) => {
+                format!("take --loss {loss}, but only logistic, squared or huber")
             }
+            _ if self.linear_margin.is_some_and(|margin| margin > 0.0) => "take a --margin".into(),
             _ if self.is_paper() => "go with --preset paper".into(),
             _ => return Ok(()),
         };

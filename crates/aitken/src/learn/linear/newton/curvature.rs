@@ -1,7 +1,7 @@
 //! The summed Hessian of the *head*: the dense features, the intercept and the commonest sparse ones.
 //!
 //! With few weights it is exact, as one matrix Σ h x xᵀ for each pair of classes. With many, the
-//! classes share one covariance of the dense features, and each has its own mean and total, as in
+//! classes share one covariance of the features, and each has its own mean and total, as in
 //! linear discriminant analysis.
 //!
 //! A wide row is added only with some chance, and then counts for the rows that were passed over.
@@ -169,6 +169,9 @@ impl Curvature {
             add_scaled(&mut self.totals, weight, &self.own_bends);
             for (bend, sums) in self.own_bends.iter().zip(&mut self.sums) {
                 add_scaled(sums, weight * bend, row.dense);
+                for feature in row.sparse {
+                    sums[feature.row as usize] += weight * bend * f64::from(feature.value);
+                }
             }
             self.scatters[0].add(row, weight * self.own_bends.iter().sum::<f64>());
         }
@@ -200,10 +203,16 @@ impl Curvature {
 
     pub fn grow(&mut self, size: usize) {
         self.scatters.iter_mut().for_each(|scatter| scatter.matrix.grow(size));
+        self.sums.iter_mut().for_each(|sums| sums.resize(size, 0.0));
     }
 
     /// Adds each output's diagonal entry for one place in the head to `out`.
     pub fn add_diagonal(&self, place: usize, out: &mut [f64]) {
+        if self.is_shared() {
+            let share = self.scatters[0].matrix.get(place, place)
+                / self.totals.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+            return add_scaled(out, share, &self.totals);
+        }
         for (scatter, (first, second)) in self.scatters.iter().zip(pairs(out.len())) {
             let value = scatter.matrix.get(place, place);
             out[first] += value;
@@ -220,13 +229,13 @@ impl Curvature {
         }
     }
 
-    /// Makes the classes share a covariance. The head must have no sparse features.
+    /// Makes the classes share a covariance.
     pub fn share(&mut self) {
-        let (mut pooled, intercept) = (Symmetric::zeros(self.dense), self.dense - 1);
-        self.sums = vec![vec![0.0; self.dense]; self.totals.len()];
+        let (mut pooled, intercept) = (Symmetric::zeros(self.size()), self.dense - 1);
+        self.sums = vec![vec![0.0; pooled.size()]; self.totals.len()];
         for (scatter, (first, second)) in self.scatters.iter().zip(pairs(self.totals.len())) {
             pooled.add(2.0, &scatter.matrix);
-            for place in 0..self.dense {
+            for place in 0..pooled.size() {
                 self.sums[first][place] += scatter.matrix.get(place, intercept);
                 self.sums[second][place] += scatter.matrix.get(place, intercept);
             }
@@ -291,9 +300,7 @@ impl Curvature {
         stream
             .each(&mut self.scatters, |scatter, stream| scatter.matrix.save_or_load(size, stream));
         stream.require(match self.is_shared() {
-            true => {
-                (self.sums.len(), self.scatters.len(), size) == (self.totals.len(), 1, self.dense)
-            }
+            true => (self.sums.len(), self.scatters.len()) == (self.totals.len(), 1),
             false => self.scatters.len() == pairs(outputs).count(),
         });
         stream.require(outputs > 1 || !self.is_shared());

@@ -7,7 +7,7 @@ use super::loss::RowLoss;
 use super::online::{Online, Schedule};
 use super::publish::Fit;
 use super::summary::{IN_TAIL, Summary};
-use super::update::{Update, calibrate, needs_calibration};
+use super::update::Update;
 use crate::learn::batch::Batch;
 use crate::learn::drift::{Detector, HORIZON};
 use crate::learn::encoder::{Mode, SourceFacts};
@@ -75,6 +75,8 @@ pub(crate) struct Newton {
     /// The label of a row of weight 0. A model needs a class, so it takes this one if it has none.
     spare_label: Option<String>,
     tally: Tally,
+    /// The share of the data that has been read, where that is known.
+    fraction: Option<f64>,
     stop: Stop,
 }
 
@@ -122,6 +124,7 @@ impl Newton {
             suspects_ids: is_online && !mode.is_open_ended,
             spare_label: None,
             tally: Tally::default(),
+            fraction: None,
             stop: Stop::default(),
             fit: Fit::new(&model, summary),
             model,
@@ -273,8 +276,9 @@ impl Newton {
         let class_weights: Vec<_> = (0..classes).map(|class| self.class_weight(class)).collect();
         self.add_classes();
         self.fit.summary.promote(self.block.features.clone(), FREE_PLACES, self.limits);
+        let progress = self.progress();
         let (mut update, summary, block) = self.update();
-        let loss = update.learn(summary, block, &class_weights, observe)?;
+        let loss = update.learn(summary, block, &class_weights, (observe, progress))?;
         self.count_loss(loss, rows as u64);
         self.block.clear();
         Ok(())
@@ -322,14 +326,6 @@ impl Newton {
             tracked.follow_residual((self.online.scores[0] - f64::from(target)) as f32);
         }
         let loss = RowLoss::new(&self.model.settings, tracked);
-        if needs_calibration(loss) && tracked.calibration.wants_probe(row.dense.len()) {
-            calibrate(
-                tracked,
-                &self.online.scores,
-                target,
-                f64::from(weight) / summary.mean_weight(),
-            );
-        }
         let number = self.model.totals.steps;
         let value = self.online.step(summary, (row, number), loss, &self.fit.penalty);
         self.count_loss(f64::from(weight) * value, 1);
@@ -396,18 +392,15 @@ impl Newton {
         Ok(())
     }
 
-    fn report_progress(&mut self, fraction: Option<f64>, observe: Observer) {
-        let tally = &mut self.tally;
-        tally.trace.taken.drain(..).for_each(|snapshot| observe(Event::Snapshot(snapshot)));
-        let tokens = tally.report.tokens.saturating_sub(self.block.len() as u64);
-        let loss = tally.loss / tokens.max(1) as f64;
-        observe(Event::Progress(Progress {
-            pass: 1,
-            examples: tally.seen,
-            fraction,
-            loss,
-            tokens,
-        }));
+    fn progress(&self) -> Progress {
+        let tokens = self.tally.report.tokens.saturating_sub(self.block.len() as u64);
+        let loss = self.tally.loss / tokens.max(1) as f64;
+        Progress { pass: 1, examples: self.tally.seen, fraction: self.fraction, loss, tokens }
+    }
+
+    fn report_progress(&mut self, observe: Observer) {
+        self.tally.trace.taken.drain(..).for_each(|snapshot| observe(Event::Snapshot(snapshot)));
+        observe(Event::Progress(self.progress()));
     }
 
     /// Tells the fit whether rows have come since the last solve.
@@ -461,7 +454,8 @@ impl Engine for Newton {
             Ok(true)
         })?;
         if self.tally.seen > before {
-            self.report_progress(batch.fraction, observe);
+            self.fraction = batch.fraction;
+            self.report_progress(observe);
         }
         Ok(has_more)
     }
@@ -515,7 +509,7 @@ impl Engine for Newton {
         }
         self.tally.report.passes = self.model.settings.passes.unwrap_or(1);
         self.tally.trace.take(self.tally.seen);
-        self.report_progress(Some(1.0), observe);
+        self.report_progress(observe);
         self.note_unsolved_rows();
         self.fit.publish(&mut self.model);
         self.model.summary = Some(self.fit.summary.to_bytes(&self.model));
@@ -525,7 +519,7 @@ impl Engine for Newton {
     }
 
     fn warnings(&mut self, is_complete: bool) -> Vec<String> {
-        let is_order_lost = self.has_summarised && self.model.targets.origin.is_none();
+        let is_order_lost = self.has_summarised && self.order.is_sorted_by_class();
         let order = self.order.warning(&self.model.settings).filter(|_| is_order_lost);
         let last = is_complete
             .then(|| final_warnings(&self.model, &self.model.totals, &self.class_weights));

@@ -11,6 +11,10 @@ const MAX_DENSE: usize = 2048;
 /// The most sparse features in the head, which keeps their part of the file to about 1 MB.
 const MAX_SPARSE_HEAD: usize = 512;
 
+/// The room that a head must have for sparse features, and the most where classes share a covariance.
+const LEAST_SPARSE_HEAD: usize = 4;
+const MAX_SHARED_SPARSE_HEAD: usize = 64;
+
 /// The most weights and classes for which every pair of classes has a matrix of its own.
 const MAX_COUPLED_WEIGHTS: usize = 640;
 const MAX_COUPLED_CLASSES: usize = 32;
@@ -45,12 +49,27 @@ impl Limits {
         MAX_DENSE.min(self.matrix_size - 1)
     }
 
-    /// The most features in the head, or `None` if the classes must share a covariance.
-    pub fn head(self, dense: usize, outputs: usize) -> Option<usize> {
-        if outputs == 1 {
-            return Some((dense + MAX_SPARSE_HEAD).min(self.matrix_size).max(dense));
-        }
-        let most = MAX_COUPLED_WEIGHTS.min(self.matrix_size) / outputs;
-        (most >= dense && outputs <= MAX_COUPLED_CLASSES).then_some(most)
+    /// Whether every pair of classes can have a matrix of its own.
+    pub fn couples(self, dense: usize, outputs: usize) -> bool {
+        let most = MAX_COUPLED_WEIGHTS.min(self.matrix_size);
+        outputs == 1
+            || (outputs <= MAX_COUPLED_CLASSES && (dense + LEAST_SPARSE_HEAD) * outputs <= most)
+    }
+
+    /// The most features in the head. `is_shared` says whether the classes share a covariance.
+    pub fn head(self, dense: usize, outputs: usize, is_shared: bool) -> usize {
+        let most = match outputs {
+            _ if is_shared => dense + MAX_SHARED_SPARSE_HEAD,
+            1 => dense + MAX_SPARSE_HEAD,
+            _ => MAX_COUPLED_WEIGHTS.min(self.matrix_size) / outputs,
+        };
+        most.min(self.matrix_size).max(dense)
+    }
+
+    /// The same for a merged model. It gets more, since each shard may have brought a feature that
+    /// only the head can tell from the intercept.
+    pub fn merged_head(self, dense: usize, outputs: usize, is_shared: bool) -> usize {
+        let most = MAX_DENSE.min(self.matrix_size) / if is_shared { 1 } else { outputs };
+        most.max(self.head(dense, outputs, is_shared))
     }
 }

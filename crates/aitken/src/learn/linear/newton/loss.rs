@@ -15,11 +15,14 @@ const WINNING_SCORE: f64 = 2.0;
 #[derive(Clone, Copy)]
 pub(super) enum RowLoss {
     /// Huber's loss, which with an infinite δ is the squared loss.
-    Residual { delta: f64 },
-    /// The logistic loss, with a margin taken off the right class's score.
-    Classes { margin: f64 },
+    Residual {
+        delta: f64,
+    },
+    Logistic,
     /// The logistic loss of two classes, of whose labels this share is flipped.
-    Noisy { rate: f64 },
+    Noisy {
+        rate: f64,
+    },
 }
 
 impl RowLoss {
@@ -34,9 +37,7 @@ impl RowLoss {
             }
             Loss::Squared => Self::Residual { delta: f64::INFINITY },
             _ if rate > 0.0 => Self::Noisy { rate },
-            other => {
-                Self::Classes { margin: settings.linear_margin.unwrap_or(other.usual_margin()) }
-            }
+            _ => Self::Logistic,
         }
     }
 
@@ -59,9 +60,9 @@ impl RowLoss {
                     size => (size * size / 2.0, residual, 1.0),
                 }
             }
-            Self::Classes { margin } => {
+            Self::Logistic => {
                 let sign = 2.0 * f64::from(target) - 1.0;
-                let gap = margin + sign * score;
+                let gap = sign * score;
                 let small = exp_of_negative(-gap.abs());
                 let large = (1.0 + small).recip();
                 let wrong = if gap > 0.0 { large } else { small * large };
@@ -83,13 +84,12 @@ impl RowLoss {
     /// Replaces the scores with the loss's slopes, writes the bends, and returns the loss.
     #[inline(always)]
     pub fn of_scores(self, scores: &mut [f64], target: f32, bends: &mut [f32]) -> f64 {
-        let (Self::Classes { margin }, 2..) = (self, scores.len()) else {
+        if scores.len() == 1 {
             let (loss, slope, bend) = self.of_score(scores[0], target);
             (scores[0], bends[0]) = (slope, bend as f32);
             return loss;
-        };
+        }
         let gold = target as usize;
-        scores[gold] -= margin;
         let top = scores.iter().fold(f64::MIN, |top, &score| if score > top { score } else { top });
         let gap = top - scores[gold];
         scores.iter_mut().for_each(|score| *score = exp_of_negative(*score - top));
@@ -105,7 +105,7 @@ impl RowLoss {
     /// A row that is confidently wrong has a slope and no curvature, so a Newton step that nothing
     /// checks would go on without end. This raises its bend. `loss` is the row's own.
     pub fn raise_bend(self, loss: f64, target: f32, slopes: &[f64], bends: &mut [f32]) {
-        if let Self::Classes { .. } = self {
+        if let Self::Logistic = self {
             let least = (loss + WINNING_SCORE).recip();
             match bends {
                 [bend] => *bend = bend.max((least * slopes[0].abs()) as f32),

@@ -13,7 +13,7 @@ use crate::model::shards::Shards;
 
 /// Where classes share a covariance, the Hessian of the sum is not quite the sum of the Hessians,
 /// and features outside the head move by themselves. So the sum is solved several times.
-const ROUNDS: usize = 4;
+const ROUNDS: usize = 6;
 
 /// How a model's classes and features are numbered in the merged model.
 pub(crate) struct Alignment<'a> {
@@ -151,9 +151,10 @@ fn factors(summaries: &[Summary], has_base: bool) -> Vec<Factors> {
 /// Gives all summaries one head, of the features that are commonest in any.
 fn agree_on_head(summaries: &mut [Summary], limits: Limits) {
     if summaries.iter().any(|own| own.curvature.is_shared()) {
-        return summaries.iter_mut().for_each(Summary::share_covariance);
+        summaries.iter_mut().for_each(Summary::share_covariance);
     }
-    let (dense, most) = (summaries[0].dense(), summaries[0].head_limit(limits));
+    let (first, dense) = (&summaries[0], summaries[0].dense());
+    let most = limits.merged_head(dense, first.outputs, first.curvature.is_shared());
     let mut head: Vec<u32> = summaries.iter().flat_map(|own| &own.head).copied().collect();
     head.sort_unstable();
     head.dedup();

@@ -27,6 +27,10 @@ pub(super) const IN_TAIL: u32 = u32::MAX;
 /// enter. That keeps its room from going to IDs.
 const LEAST_ROWS_FOR_HEAD: f64 = 16.0;
 
+/// Where classes share a covariance, it must also be in this share of the rows. A rarer feature's
+/// curvature differs so much from class to class that its own diagonal is nearer the truth.
+const LEAST_SHARE_FOR_SHARED_HEAD: f64 = 1.0 / 16.0;
+
 /// Sums over the rows.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -189,16 +193,19 @@ impl Summary {
 
     /// The most features that the head may have.
     pub fn head_limit(&self, limits: Limits) -> usize {
-        let most = limits.head(self.dense(), self.outputs);
-        most.filter(|_| !self.curvature.is_shared()).unwrap_or(self.dense())
+        limits.head(self.dense(), self.outputs, self.curvature.is_shared())
     }
 
     /// Whether a feature of the tail is common enough for the head. The first `free` sparse ones
     /// need not be.
     #[inline(always)]
     pub fn deserves_head(&self, feature: u32, size: usize, free: usize) -> bool {
-        size < self.dense() + free
-            || self.moments.presences[feature as usize] >= LEAST_ROWS_FOR_HEAD * self.mean_weight()
+        let presence = self.moments.presences[feature as usize];
+        let is_common = presence >= LEAST_ROWS_FOR_HEAD * self.mean_weight();
+        match self.curvature.is_shared() {
+            true => is_common && presence >= LEAST_SHARE_FOR_SHARED_HEAD * self.sums.weight,
+            false => is_common || size < self.dense() + free,
+        }
     }
 
     /// Moves the commonest of these features to the head, as far as it has room.
@@ -221,7 +228,7 @@ impl Summary {
     /// Makes the classes share a covariance from now on.
     pub fn share_covariance(&mut self) {
         if !self.curvature.is_shared() {
-            self.set_head((0..self.dense() as u32).collect(), self.dense());
+            self.curvature.flush();
             self.curvature.share();
         }
     }
@@ -252,14 +259,16 @@ impl Summary {
     /// Gives each class its number among `classes`.
     pub fn renumber_classes(&mut self, numbers: &[usize], classes: usize, limits: Limits) {
         let (old_outputs, new_outputs) = (self.outputs, outputs(classes));
-        match limits.head(self.dense(), new_outputs) {
-            Some(most) if most < self.head.len() => {
-                let (mut head, dense) = (self.head.clone(), self.dense());
-                self.sort_by_presence(&mut head[dense..]);
-                self.set_head(head[..most].to_vec(), dense);
-            }
-            Some(_) => self.curvature.flush(),
-            None => self.share_covariance(),
+        self.curvature.flush();
+        let is_shared = self.curvature.is_shared() || !limits.couples(self.dense(), new_outputs);
+        let most = limits.head(self.dense(), new_outputs, is_shared);
+        if new_outputs > old_outputs && most < self.head.len() {
+            let (mut head, dense) = (self.head.clone(), self.dense());
+            self.sort_by_presence(&mut head[dense..]);
+            self.set_head(head[..most].to_vec(), dense);
+        }
+        if is_shared {
+            self.share_covariance();
         }
         if new_outputs > 1 {
             let mut old = vec![None; classes];

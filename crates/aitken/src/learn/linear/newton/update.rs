@@ -1,6 +1,7 @@
 //! Learns from a block: solves it, adds it to the summary, and empties it.
 
 use super::block::Block;
+use super::limits::Limits;
 use super::loss::RowLoss;
 use super::noise::Noise;
 use super::penalty::Penalty;
@@ -9,13 +10,13 @@ use super::sampling::{Sampling, draw};
 use super::solver::{Effort, Point, Solver};
 use super::summary::Summary;
 use crate::learn::linear::sample::weighted_median;
-use crate::learn::report::Observer;
+use crate::learn::report::{Event, Observer, Progress};
 use crate::model::error::Result;
 use crate::model::linear::tracked::Tracked;
 use crate::model::options::{Loss, Settings, Stop};
 
-/// The effort for a block that is most of the data so far, for a later one, and for a subset. What
-/// a later block leaves undone stays in the summary's gradient, for the next to finish.
+/// The effort for most blocks, for the later blocks of a long stream, and for a subset. What a
+/// later block leaves undone stays in the summary's gradient, for the next to finish.
 const MAIN_EFFORT: Effort = Effort { tolerance: 2e-4, iterations: 300 };
 const LATER_EFFORT: Effort = Effort { tolerance: 1e-2, iterations: 25 };
 const SUBSET_EFFORT: Effort = Effort { tolerance: 0.3, iterations: 30 };
@@ -32,7 +33,7 @@ const MAX_ROUNDS: u32 = 12;
 /// Huber's δ is settled once the median residual changes by less than this share.
 const SETTLED: f64 = 0.05;
 
-/// The rows of a block that the median residual and the calibration are taken on.
+/// The rows of a block that the median residual is taken on.
 const SAMPLE_ROWS: usize = 2048;
 
 /// The fewest and the most rows that the share of flipped labels is fitted on.
@@ -46,20 +47,6 @@ pub(super) struct Update<'a> {
     pub stop: &'a Stop,
 }
 
-/// Whether the scores need a factor to give probabilities, as they do after training with a margin.
-pub(super) fn needs_calibration(loss: RowLoss) -> bool {
-    matches!(loss, RowLoss::Classes { margin } if margin > 0.0)
-}
-
-/// Feeds a row's scores to the calibration. `weight` is over the mean weight.
-pub(super) fn calibrate(tracked: &mut Tracked, scores: &[f64], target: f32, weight: f64) {
-    let mut scores: Vec<f32> = scores.iter().map(|&score| score as f32).collect();
-    scores.resize(scores.len().max(2), 0.0);
-    tracked.calibration.update(&scores, target as usize, weight, &mut Vec::new());
-    // A margin only ever makes a model too sure, whatever the rows that it has fitted seem to show.
-    tracked.calibration.inverse_temperature = tracked.calibration.inverse_temperature.min(1.0);
-}
-
 impl Update<'_> {
     pub fn loss(&self) -> RowLoss {
         RowLoss::new(self.settings, self.tracked)
@@ -67,16 +54,18 @@ impl Update<'_> {
 
     /// Moves the summary to its own minimum. The tail stays where it is.
     pub fn solve_summary(&mut self, summary: &mut Summary) -> Result<()> {
-        self.learn(summary, &Block::new(summary.dense()), &[], &mut drop).map(drop)
+        self.learn(summary, &Block::new(summary.dense()), &[], (&mut drop, Progress::default()))
+            .map(drop)
     }
 
-    /// Returns the block's loss. `class_weights` is empty for a regressor.
+    /// Returns the block's loss. `class_weights` is empty for a regressor. The observer gets the
+    /// first block's iterations, and `progress` for every other, so that it can stop a long solve.
     pub fn learn(
         &mut self,
         summary: &mut Summary,
         block: &Block,
         class_weights: &[f32],
-        observe: Observer,
+        watch: (Observer, Progress),
     ) -> Result<f64> {
         summary.curvature.flush();
         let class_weight = |target: &f32| *class_weights.get(*target as usize).unwrap_or(&1.0);
@@ -84,16 +73,7 @@ impl Update<'_> {
             block.weights.iter().zip(&block.targets).map(|(own, of)| own * class_weight(of));
         let rows = (0..).zip(weights).collect();
         let mut problem = Problem::new(summary, (block, rows), self.loss(), self.settings.threads)?;
-        let point = self.solve(summary, &mut problem, block, observe)?;
-        if needs_calibration(problem.loss) {
-            let sample = problem.sample_scores(&point.weights, SAMPLE_ROWS);
-            let mean = sample.iter().map(|row| row.2).sum::<f64>() / sample.len() as f64;
-            // The order is mixed, since the calibration leans to the latest rows.
-            for at in (0..SAMPLE_ROWS as u64).filter(|_| mean > 0.0) {
-                let (scores, target, weight) = &sample[(draw(at) * sample.len() as f64) as usize];
-                calibrate(self.tracked, scores, *target, weight / mean);
-            }
-        }
+        let point = self.solve(summary, &mut problem, block, watch)?;
         let mut diagonal = summary.gather(&summary.diagonal, &problem.features);
         problem.add_diagonal(&mut diagonal);
         let sampling = Sampling::for_summary(summary, problem.head_length, problem.loss);
@@ -115,10 +95,11 @@ impl Update<'_> {
         summary: &mut Summary,
         problem: &mut Problem,
         block: &Block,
-        observe: Observer,
+        (observe, progress): (Observer, Progress),
     ) -> Result<Point> {
         let is_main = 2.0 * block.len() as f64 >= summary.sums.rows;
-        let effort = if is_main { MAIN_EFFORT } else { LATER_EFFORT };
+        let is_long = block.bytes(summary.outputs) >= Limits::of(self.settings).block_bytes;
+        let effort = if is_long && !is_main { LATER_EFFORT } else { MAIN_EFFORT };
         let tunes_penalty = self.penalty.begin_tuning(summary);
         let tunes_delta =
             is_main && self.settings.loss == Some(Loss::Huber) && self.settings.delta.is_none();
@@ -139,8 +120,11 @@ impl Update<'_> {
                 start = solver.minimise(start, SUBSET_EFFORT, &mut drop)?.0.weights;
                 solver.problem.rows = all;
             }
+            self.stop.check()?;
+            observe(Event::Progress(progress));
             let is_shown = round == 1 && summary.curvature.weight() == 0.0;
-            let mut show = |event| is_shown.then(|| observe(event)).unwrap_or_default();
+            let mut show =
+                |event| observe(if is_shown { event } else { Event::Progress(progress) });
             let (point, inverse) = solver.minimise(start, effort, &mut show)?;
             let has_rounds = round < MAX_ROUNDS;
             let has_new_delta = has_rounds && tunes_delta && self.follow_residuals(problem, &point);
@@ -168,8 +152,7 @@ impl Update<'_> {
 
     /// Fits the share of flipped labels on a block that has yet to be learned.
     fn follow_noise(&mut self, summary: &mut Summary, problem: &mut Problem) {
-        let is_plain =
-            matches!(problem.loss, RowLoss::Classes { margin: 0.0 } | RowLoss::Noisy { .. });
+        let is_plain = matches!(problem.loss, RowLoss::Logistic | RowLoss::Noisy { .. });
         if !self.settings.label_noise
             || !is_plain
             || summary.outputs > 1
@@ -209,7 +192,7 @@ impl Update<'_> {
 
 /// Some of a classifier's rows, weighted to stand for all, if there are enough to gain from that.
 fn subset(summary: &Summary, problem: &Problem, block: &Block) -> Option<Vec<Chosen>> {
-    let RowLoss::Classes { .. } = problem.loss else { return None };
+    let RowLoss::Logistic = problem.loss else { return None };
     let weights = (problem.features.len() * summary.outputs) as f64;
     let stride = SUBSET_STRIDE.min(block.len() as f64 / (SUBSET_ROWS_PER_WEIGHT * weights));
     let mut counts = vec![0.0; summary.outputs.max(2)];
