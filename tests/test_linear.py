@@ -90,8 +90,8 @@ def test_the_six_sets_with_the_defaults(aitken, tasks):
 def test_the_census_from_its_raw_table(aitken, tasks):
     ours = sets.census_scores(aitken, tasks.data)
     _, theirs = peers.census_logistic(tasks.data)
-    assert ours["auc"] > 0.9434
-    assert ours["auc"] > theirs["auc"] - 0.0011
+    assert ours["log_loss"] < 1.005 * theirs["log_loss"]
+    assert ours["auc"] > theirs["auc"] - 0.0002
 
 
 def test_a_file_sorted_by_label(aitken, tasks):
@@ -103,7 +103,8 @@ def test_a_file_sorted_by_label(aitken, tasks):
     def score(path):
         return mean(sets.accuracy(aitken, [path, skin], "--seed", seed) for seed in range(5))
 
+    x, y = table[:, :-1], table[:, -1]
     mixed = score(aitken.work / "mixed")
-    assert mixed > 92.9
+    assert mixed == pytest.approx(100 * LogisticRegression().fit(x, y).score(x, y), abs=0.05)
     assert score(aitken.work / "sorted") == pytest.approx(mixed, abs=0.2)
     assert score(skin) == pytest.approx(mixed, abs=0.2)

@@ -1,8 +1,8 @@
 //! The summed Hessian of the *head*: the dense features, the intercept and the commonest sparse ones.
 //!
-//! With few weights it is exact, as one matrix Σ h x xᵀ for each pair of classes. With many, the
-//! classes share one covariance of the features, and each has its own mean and total, as in
-//! linear discriminant analysis.
+//! With few weights it is exact, as one matrix Σ h x xᵀ for each pair of classes. With more, each
+//! class has a matrix, and the curvature between classes is left out. With yet more, the classes
+//! share one covariance, and each has its own mean and total, as in linear discriminant analysis.
 //!
 //! A wide row is added only with some chance, and then counts for the rows that were passed over.
 //! The chance grows with the row's curvature and with how unusual its values are.
@@ -76,11 +76,21 @@ impl Scatter {
     }
 }
 
+/// What has a matrix of its own, from the most exact layout to the smallest.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Layout {
+    #[default]
+    Pairs,
+    Classes,
+    Shared,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Curvature {
+    pub layout: Layout,
     /// The number of dense features, with the intercept.
     pub dense: usize,
-    /// One for each pair of classes in the order of [`pairs`], or a single one that all share.
+    /// The matrices. Those of pairs are in the order of [`pairs`].
     pub scatters: Vec<Scatter>,
     /// Σ h for each class. One output counts as two classes.
     pub totals: Vec<f64>,
@@ -110,7 +120,7 @@ impl Curvature {
     }
 
     pub fn is_shared(&self) -> bool {
-        !self.sums.is_empty()
+        self.layout == Layout::Shared
     }
 
     /// The summed weight of the rows that it has been given.
@@ -145,6 +155,14 @@ impl Curvature {
         }
         add_scaled(&mut self.totals, row.weight, &self.own_bends);
         let mut scatters = self.scatters.iter_mut();
+        if self.layout == Layout::Classes {
+            for ((&bend, total), scatter) in self.own_bends.iter().zip(&self.totals).zip(scatters) {
+                if bend > row.draw * share * total {
+                    scatter.add(row, row.weight * bend.max(share * total));
+                }
+            }
+            return;
+        }
         for (second, (&own, &own_total)) in row.bends.iter().zip(&self.totals).enumerate() {
             let others = row.bends[..second].iter().zip(&self.totals);
             for ((&other, &total), scatter) in others.zip(&mut scatters) {
@@ -187,11 +205,13 @@ impl Curvature {
         pooled.scale(if all > 0.0 { total / all } else { 0.0 });
         let sums: Vec<f64> = (0..size).map(|place| pooled.get(place, intercept)).collect();
         self.totals[class] = sums[intercept];
-        if self.is_shared() {
-            self.sums[class].clone_from(&sums);
-            self.scatters[0].matrix.add(1.0, &pooled);
-        } else {
-            self.scatters[pair_number(class, rival)].matrix = pooled;
+        match self.layout {
+            Layout::Pairs => self.scatters[pair_number(class, rival)].matrix = pooled,
+            Layout::Classes => self.scatters[class].matrix = pooled,
+            Layout::Shared => {
+                self.sums[class].clone_from(&sums);
+                self.scatters[0].matrix.add(1.0, &pooled);
+            }
         }
         sums
     }
@@ -208,15 +228,19 @@ impl Curvature {
 
     /// Adds each output's diagonal entry for one place in the head to `out`.
     pub fn add_diagonal(&self, place: usize, out: &mut [f64]) {
-        if self.is_shared() {
-            let share = self.scatters[0].matrix.get(place, place)
-                / self.totals.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-            return add_scaled(out, share, &self.totals);
-        }
-        for (scatter, (first, second)) in self.scatters.iter().zip(pairs(out.len())) {
-            let value = scatter.matrix.get(place, place);
-            out[first] += value;
-            out.get_mut(second).into_iter().for_each(|out| *out += value);
+        let entries = self.scatters.iter().map(|scatter| scatter.matrix.get(place, place));
+        match self.layout {
+            Layout::Pairs => {
+                for (value, (first, second)) in entries.zip(pairs(out.len())) {
+                    out[first] += value;
+                    out.get_mut(second).into_iter().for_each(|out| *out += value);
+                }
+            }
+            Layout::Classes => out.iter_mut().zip(entries).for_each(|(out, value)| *out += value),
+            Layout::Shared => {
+                let total = self.totals.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+                add_scaled(out, entries.sum::<f64>() / total, &self.totals);
+            }
         }
     }
 
@@ -229,19 +253,29 @@ impl Curvature {
         }
     }
 
-    /// Makes the classes share a covariance.
-    pub fn share(&mut self) {
-        let (mut pooled, intercept) = (Symmetric::zeros(self.size()), self.dense - 1);
-        self.sums = vec![vec![0.0; pooled.size()]; self.totals.len()];
-        for (scatter, (first, second)) in self.scatters.iter().zip(pairs(self.totals.len())) {
-            pooled.add(2.0, &scatter.matrix);
-            for place in 0..pooled.size() {
-                self.sums[first][place] += scatter.matrix.get(place, intercept);
-                self.sums[second][place] += scatter.matrix.get(place, intercept);
+    /// Changes to a smaller layout, unless it has one already.
+    pub fn shrink_to(&mut self, layout: Layout) {
+        self.flush();
+        let (size, classes, intercept) = (self.size(), self.totals.len(), self.dense - 1);
+        if self.layout == Layout::Pairs && layout > Layout::Pairs {
+            let empty = vec![Scatter::of(Symmetric::zeros(size)); classes];
+            for (pair, (first, second)) in
+                std::mem::replace(&mut self.scatters, empty).iter().zip(pairs(classes))
+            {
+                self.scatters[first].matrix.add(1.0, &pair.matrix);
+                self.scatters[second].matrix.add(1.0, &pair.matrix);
             }
+            self.layout = Layout::Classes;
         }
-        self.totals = self.sums.iter().map(|sums| sums[intercept]).collect();
-        self.scatters = vec![Scatter::of(pooled)];
+        if self.layout == Layout::Classes && layout == Layout::Shared {
+            let mut pooled = Symmetric::zeros(size);
+            for Scatter { matrix, .. } in &self.scatters {
+                pooled.add(1.0, matrix);
+                self.sums.push((0..size).map(|place| matrix.get(place, intercept)).collect());
+            }
+            self.totals = self.sums.iter().map(|sums| sums[intercept]).collect();
+            (self.scatters, self.layout) = (vec![Scatter::of(pooled)], layout);
+        }
     }
 
     /// Renumbers the classes. Each new class has its old number, if any.
@@ -255,11 +289,17 @@ impl Curvature {
             };
             return self.sums = old.iter().map(own).collect();
         }
-        let own = |(first, second): (usize, usize)| match old[first].zip(old[second]) {
-            Some((first, second)) => std::mem::take(&mut self.scatters[pair_number(first, second)]),
+        let of_pair =
+            |(first, second): (usize, usize)| Some(pair_number(old[first]?, old[second]?));
+        let numbers = match self.layout {
+            Layout::Pairs => pairs(old.len()).map(of_pair).collect(),
+            Layout::Classes | Layout::Shared => old.to_vec(),
+        };
+        let own = |number: Option<usize>| match number {
+            Some(number) => std::mem::take(&mut self.scatters[number]),
             None => Scatter::of(Symmetric::zeros(size)),
         };
-        self.scatters = pairs(old.len()).map(own).collect();
+        self.scatters = numbers.into_iter().map(own).collect();
     }
 
     /// See [`Symmetric::shear`].
@@ -299,10 +339,13 @@ impl Curvature {
         stream.each(&mut self.sums, |sums, stream| stream.finite_list(sums, size));
         stream
             .each(&mut self.scatters, |scatter, stream| scatter.matrix.save_or_load(size, stream));
-        stream.require(match self.is_shared() {
-            true => (self.sums.len(), self.scatters.len()) == (self.totals.len(), 1),
-            false => self.scatters.len() == pairs(outputs).count(),
+        let layouts = [Layout::Pairs, Layout::Classes, Layout::Shared];
+        self.layout = layouts[usize::from(stream.pass(self.layout as u8)).min(2)];
+        let counts = (self.scatters.len(), self.sums.len());
+        stream.require(match self.layout {
+            Layout::Pairs => counts == (pairs(outputs).count(), 0),
+            Layout::Classes => outputs > 1 && counts == (outputs, 0),
+            Layout::Shared => outputs > 1 && counts == (1, outputs),
         });
-        stream.require(outputs > 1 || !self.is_shared());
     }
 }

@@ -264,7 +264,8 @@ impl Newton {
 
     fn update(&mut self) -> (Update<'_>, &mut Summary, &Block) {
         let (settings, tracked) = (&self.model.settings, &mut self.model.tracked);
-        let update = Update { settings, penalty: &self.fit.penalty, tracked, stop: &self.stop };
+        let update =
+            Update { settings, penalty: &self.fit.penalty, tracked, stop: &self.stop, parts: &[] };
         (update, &mut self.fit.summary, &self.block)
     }
 

@@ -4,27 +4,26 @@
 //! covariance C, class k has the Hessian aₖ C + sₖ μₖ μₖᵀ. There sₖ is its total curvature, aₖ its
 //! share of all classes' totals, and μₖ its mean row.
 
-use super::curvature::{Curvature, pairs};
+use super::curvature::{Curvature, Layout, pairs};
 use super::symmetric::{Cholesky, Symmetric};
 use crate::model::kernels::double::{Product, Strided, add_scaled};
 
+/// A class counts as having at least this much curvature for each row.
+const LEAST_TOTAL: f64 = 1e-10;
+
 pub(super) enum Hessian<'a> {
-    Pairs {
-        curvature: &'a Curvature,
-        outputs: usize,
-    },
+    /// One that has a matrix for each pair of classes, or for each class.
+    Own { curvature: &'a Curvature, outputs: usize },
     /// C by rows, each class's aₖ, and √sₖ μₖ as a vector.
-    Shared {
-        covariance: Vec<f64>,
-        shares: Vec<f64>,
-        means: Vec<f64>,
-    },
+    Shared { covariance: Vec<f64>, shares: Vec<f64>, means: Vec<f64> },
 }
 
 /// The parts of a shared Hessian, with C as a triangle.
 fn shared_parts(curvature: &Curvature) -> (Symmetric, Vec<f64>, Vec<f64>) {
     let (size, classes) = (curvature.size(), &curvature.sums);
-    let totals = || curvature.totals.iter().map(|total| total.max(f64::MIN_POSITIVE));
+    // Where a base has been taken away, a class may be left with nothing but rounding errors.
+    let least = (LEAST_TOTAL * curvature.weight()).max(f64::MIN_POSITIVE);
+    let totals = || curvature.totals.iter().map(|total| total.max(least));
     let mut by_class = vec![0.0; classes.len() * size];
     for ((out, sums), total) in by_class.chunks_mut(size).zip(classes).zip(totals()) {
         add_scaled(out, total.sqrt().recip(), sums);
@@ -38,6 +37,11 @@ fn shared_parts(curvature: &Curvature) -> (Symmetric, Vec<f64>, Vec<f64>) {
         totals().map(|total| total / sum).collect(),
         (0..by_class.len()).map(mean).collect(),
     )
+}
+
+/// One class's values in a vector.
+fn of_class(vector: &[f64], class: usize, outputs: usize) -> Vec<f64> {
+    vector[class..].iter().step_by(outputs).copied().collect()
 }
 
 /// The dot product of two vectors, for each output by itself.
@@ -59,7 +63,7 @@ fn add_by_output(out: &mut [f64], factors: &[f64], vector: &[f64]) {
 impl<'a> Hessian<'a> {
     pub fn new(curvature: &'a Curvature, outputs: usize) -> Self {
         if !curvature.is_shared() {
-            return Self::Pairs { curvature, outputs };
+            return Self::Own { curvature, outputs };
         }
         let (covariance, shares, means) = shared_parts(curvature);
         Self::Shared { covariance: covariance.mirrored(), shares, means }
@@ -68,10 +72,23 @@ impl<'a> Hessian<'a> {
     /// out += Hessian · vector. Values beyond the head are ignored.
     pub fn multiply(&self, vector: &[f64], out: &mut [f64]) {
         match self {
-            Self::Pairs { curvature, outputs: 1 } => {
+            Self::Own { curvature, outputs: 1 } => {
                 curvature.scatters[0].matrix.multiply(vector, out)
             }
-            &Self::Pairs { curvature, outputs } => {
+            &Self::Own { curvature, outputs } if curvature.layout == Layout::Classes => {
+                let mut product = vec![0.0; curvature.size()];
+                for (class, scatter) in curvature.scatters.iter().enumerate() {
+                    let own = of_class(&vector[..product.len() * outputs], class, outputs);
+                    product.fill(0.0);
+                    scatter.matrix.multiply(&own, &mut product);
+                    out[class..]
+                        .iter_mut()
+                        .step_by(outputs)
+                        .zip(&product)
+                        .for_each(|(out, value)| *out += value);
+                }
+            }
+            &Self::Own { curvature, outputs } => {
                 let (mut gaps, mut product) = (Vec::new(), vec![0.0; curvature.size()]);
                 for (scatter, (first, second)) in curvature.scatters.iter().zip(pairs(outputs)) {
                     let head = vector.chunks(outputs).take(product.len());
@@ -100,10 +117,15 @@ impl<'a> Hessian<'a> {
 
 /// The inverse of a Hessian with a diagonal added. Beyond the head, the diagonal is all there is.
 pub(super) struct Inverse {
-    factor: Cholesky,
-    shared: Option<SharedInverse>,
+    head: HeadInverse,
     /// The inverse of the diagonal beyond the head.
     tail: Vec<f64>,
+}
+
+enum HeadInverse {
+    Whole(Cholesky),
+    Classes(Vec<Cholesky>),
+    Shared(Cholesky, SharedInverse),
 }
 
 /// One factor serves all classes, so this inverse is only approximate.
@@ -128,25 +150,34 @@ impl Inverse {
     /// The multiply-adds that it takes to make one.
     pub fn cost(curvature: &Curvature, outputs: usize) -> f64 {
         let (size, outputs) = (curvature.size() as f64, outputs as f64);
-        match curvature.is_shared() {
-            true => size * size * (size / 6.0 + 2.0 * outputs),
-            false => (size * outputs).powi(3) / 6.0 + 20.0 * (size * outputs).powi(2),
+        let factoring = |size: f64| size * size * (size / 6.0 + 20.0);
+        match curvature.layout {
+            Layout::Pairs => factoring(size * outputs),
+            Layout::Classes => factoring(size) * outputs,
+            Layout::Shared => factoring(size) + 2.0 * size * size * outputs,
         }
     }
 
     pub fn new(curvature: &Curvature, outputs: usize, diagonal: &[f64]) -> Self {
         let (head, tail) = diagonal.split_at(curvature.size() * outputs);
         let tail = tail.iter().map(|value| value.recip()).collect();
-        if curvature.is_shared() {
-            let (factor, shared) = Self::factor_shared(curvature, outputs, head);
-            return Self { factor, shared: Some(shared), tail };
-        }
-        let mut matrix = match outputs {
-            1 => curvature.scatters[0].matrix.clone(),
-            _ => Self::assemble(curvature, outputs),
+        let factor = |mut matrix: Symmetric, diagonal: &[f64]| {
+            diagonal.iter().enumerate().for_each(|(at, value)| *matrix.entry(at, at) += value);
+            matrix.cholesky()
         };
-        head.iter().enumerate().for_each(|(at, value)| *matrix.entry(at, at) += value);
-        Self { factor: matrix.cholesky(), shared: None, tail }
+        let own = |class: usize| {
+            factor(curvature.scatters[class].matrix.clone(), &of_class(head, class, outputs))
+        };
+        let head = match curvature.layout {
+            Layout::Pairs if outputs == 1 => HeadInverse::Whole(own(0)),
+            Layout::Pairs => HeadInverse::Whole(factor(Self::assemble(curvature, outputs), head)),
+            Layout::Classes => HeadInverse::Classes((0..outputs).map(own).collect()),
+            Layout::Shared => {
+                let (factor, shared) = Self::factor_shared(curvature, outputs, head);
+                HeadInverse::Shared(factor, shared)
+            }
+        };
+        Self { head, tail }
     }
 
     /// The Hessian of all weights in the head, from the matrices of the pairs of classes.
@@ -194,17 +225,32 @@ impl Inverse {
 
     /// Whether it has the curvature between any two weights.
     pub fn is_exact(&self) -> bool {
-        self.shared.is_none() && self.tail.is_empty()
+        matches!(self.head, HeadInverse::Whole(_)) && self.tail.is_empty()
     }
 
     /// Overwrites a vector with its product with the inverse.
     pub fn apply(&self, vector: &mut [f64]) {
         let (head, tail) = vector.split_at_mut(vector.len() - self.tail.len());
         tail.iter_mut().zip(&self.tail).for_each(|(value, inverse)| *value *= inverse);
-        let Some(shared) = &self.shared else { return self.factor.solve(head) };
+        let (factor, shared) = match &self.head {
+            HeadInverse::Whole(factor) => return factor.solve(head),
+            HeadInverse::Classes(factors) => {
+                for (class, factor) in factors.iter().enumerate() {
+                    let mut own = of_class(head, class, factors.len());
+                    factor.solve(&mut own);
+                    head[class..]
+                        .iter_mut()
+                        .step_by(factors.len())
+                        .zip(own)
+                        .for_each(|(to, from)| *to = from);
+                }
+                return;
+            }
+            HeadInverse::Shared(factor, shared) => (factor, shared),
+        };
         let mut factors = dots(&shared.solved_means, head, shared.outputs);
         factors.iter_mut().zip(&shared.denominators).for_each(|(factor, by)| *factor /= -by);
-        shared.solve_without_means(&self.factor, head);
+        shared.solve_without_means(factor, head);
         add_by_output(head, &factors, &shared.solved_means);
     }
 }

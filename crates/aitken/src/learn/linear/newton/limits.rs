@@ -1,5 +1,6 @@
 //! How large the parts of Newton's method may grow.
 
+use super::curvature::Layout;
 use crate::model::options::{Settings, Share};
 
 /// The memory of a block, which with the work on it stays under the 64 MB that the docs promise.
@@ -18,6 +19,12 @@ const MAX_SHARED_SPARSE_HEAD: usize = 64;
 /// The most weights and classes for which every pair of classes has a matrix of its own.
 const MAX_COUPLED_WEIGHTS: usize = 640;
 const MAX_COUPLED_CLASSES: usize = 32;
+
+/// The matrices of all classes together are at most as large as one of this size, which is 4 MB.
+const MAX_CLASS_MATRICES: usize = 1024;
+
+/// The factor by which a merged model's head may be larger.
+const MERGED_GROWTH: usize = 3;
 
 /// A solve has this many matrices at once: the summary's, a copy with the block, and its factor.
 /// Saving takes as much.
@@ -49,27 +56,36 @@ impl Limits {
         MAX_DENSE.min(self.matrix_size - 1)
     }
 
-    /// Whether every pair of classes can have a matrix of its own.
-    pub fn couples(self, dense: usize, outputs: usize) -> bool {
-        let most = MAX_COUPLED_WEIGHTS.min(self.matrix_size);
-        outputs == 1
-            || (outputs <= MAX_COUPLED_CLASSES && (dense + LEAST_SPARSE_HEAD) * outputs <= most)
+    /// The most exact layout that has room for the dense features and a few sparse ones.
+    pub fn layout(self, dense: usize, outputs: usize) -> Layout {
+        let fits = |layout| self.room(dense, outputs, layout) >= dense + LEAST_SPARSE_HEAD;
+        match outputs {
+            1 => Layout::Pairs,
+            ..=MAX_COUPLED_CLASSES if fits(Layout::Pairs) => Layout::Pairs,
+            _ if fits(Layout::Classes) => Layout::Classes,
+            _ => Layout::Shared,
+        }
     }
 
-    /// The most features in the head. `is_shared` says whether the classes share a covariance.
-    pub fn head(self, dense: usize, outputs: usize, is_shared: bool) -> usize {
-        let most = match outputs {
-            _ if is_shared => dense + MAX_SHARED_SPARSE_HEAD,
-            1 => dense + MAX_SPARSE_HEAD,
-            _ => MAX_COUPLED_WEIGHTS.min(self.matrix_size) / outputs,
-        };
-        most.min(self.matrix_size).max(dense)
+    fn room(self, dense: usize, outputs: usize, layout: Layout) -> usize {
+        match layout {
+            Layout::Pairs if outputs == 1 => (dense + MAX_SPARSE_HEAD).min(self.matrix_size),
+            Layout::Pairs => MAX_COUPLED_WEIGHTS.min(self.matrix_size) / outputs,
+            Layout::Classes => (MAX_CLASS_MATRICES.min(self.matrix_size).pow(2) / outputs).isqrt(),
+            Layout::Shared => (dense + MAX_SHARED_SPARSE_HEAD).min(self.matrix_size),
+        }
+    }
+
+    /// The most features in the head.
+    pub fn head(self, dense: usize, outputs: usize, layout: Layout) -> usize {
+        self.room(dense, outputs, layout).max(dense)
     }
 
     /// The same for a merged model. It gets more, since each shard may have brought a feature that
     /// only the head can tell from the intercept.
-    pub fn merged_head(self, dense: usize, outputs: usize, is_shared: bool) -> usize {
-        let most = MAX_DENSE.min(self.matrix_size) / if is_shared { 1 } else { outputs };
-        most.max(self.head(dense, outputs, is_shared))
+    pub fn merged_head(self, dense: usize, outputs: usize, layout: Layout) -> usize {
+        dense
+            .max(MERGED_GROWTH * self.room(dense, outputs, layout))
+            .min(self.matrix_size.max(dense))
     }
 }

@@ -1,5 +1,6 @@
 //! Merges models by adding their summaries, which gives what one run on all their rows would.
 
+use super::curvature::Curvature;
 use super::hessian::Hessian;
 use super::limits::Limits;
 use super::publish::Fit;
@@ -10,10 +11,6 @@ use crate::model::kernels::double::{add_scaled, dot};
 use crate::model::linear::model::Linear;
 use crate::model::options::Stop;
 use crate::model::shards::Shards;
-
-/// Where classes share a covariance, the Hessian of the sum is not quite the sum of the Hessians,
-/// and features outside the head move by themselves. So the sum is solved several times.
-const ROUNDS: usize = 6;
 
 /// How a model's classes and features are numbered in the merged model.
 pub(crate) struct Alignment<'a> {
@@ -130,31 +127,29 @@ struct Factors {
 }
 
 impl Factors {
+    const WHOLE: Self = Self { head: 1.0, rest: 1.0 };
+
     fn of(self, summary: &Summary, feature: u32) -> f64 {
         if summary.places[feature as usize] == IN_TAIL { self.rest } else { self.head }
     }
 }
 
-/// Each model holds what is left of any base, so all but one of those copies are taken away.
-fn factors(summaries: &[Summary], has_base: bool) -> Vec<Factors> {
-    let mut factors = vec![Factors { head: 1.0, rest: 1.0 }; summaries.len()];
-    if let [base, others @ ..] = summaries
-        && has_base
-    {
-        let kept = || others.iter().map(|own| (own.log_kept - base.log_kept).exp().min(1.0));
-        let head = kept().fold(1.0, f64::min) - kept().sum::<f64>();
-        factors[0] = Factors { head, rest: 1.0 - others.len() as f64 };
+/// Leaves each model's summary with only the rows that it has learned since the base.
+fn take_base_away(summaries: &mut [Summary]) {
+    let [base, others @ ..] = summaries else { return };
+    for own in others {
+        let factors = Factors { head: -(own.log_kept - base.log_kept).exp().min(1.0), rest: -1.0 };
+        own.add_gradient(factors, base);
+        own.add(factors, base);
     }
-    factors
 }
 
 /// Gives all summaries one head, of the features that are commonest in any.
 fn agree_on_head(summaries: &mut [Summary], limits: Limits) {
-    if summaries.iter().any(|own| own.curvature.is_shared()) {
-        summaries.iter_mut().for_each(Summary::share_covariance);
-    }
+    let layout = summaries.iter().map(|own| own.curvature.layout).max().unwrap_or_default();
+    summaries.iter_mut().for_each(|own| own.curvature.shrink_to(layout));
     let (first, dense) = (&summaries[0], summaries[0].dense());
-    let most = limits.merged_head(dense, first.outputs, first.curvature.is_shared());
+    let most = limits.merged_head(dense, first.outputs, layout);
     let mut head: Vec<u32> = summaries.iter().flat_map(|own| &own.head).copied().collect();
     head.sort_unstable();
     head.dedup();
@@ -178,23 +173,24 @@ pub(crate) fn merge_summaries(merged: &mut Linear, shards: &Shards<Alignment>) -
     if merged.labels().len() > 2 {
         merged.tracked.calibration.noise = 0.0;
     }
-    let factors = factors(&summaries, shards.has_base);
+    if shards.has_base {
+        take_base_away(&mut summaries);
+    }
     let mut sum = summaries[summaries.len() - 1].clone();
-    summaries.iter().zip(&factors).rev().skip(1).for_each(|(own, &factors)| sum.add(factors, own));
+    for own in summaries.iter().rev().skip(1) {
+        sum.add_gradient(Factors::WHOLE, own);
+        sum.add(Factors::WHOLE, own);
+    }
     // Rounding and `--drift` can leave a little less than nothing where a base is taken away.
     let sums = [&mut sum.diagonal, &mut sum.moments.squares, &mut sum.moments.presences];
     sums.into_iter().flatten().for_each(|value| *value = value.max(0.0));
-    sum.log_kept = summaries.iter().map(|own| own.log_kept).fold(0.0, f64::min);
-    let (mut fit, stop) = (Fit::new(merged, sum), Stop::default());
-    for _ in 0..ROUNDS {
-        let (sum, penalty) = (&mut fit.summary, &fit.penalty);
-        sum.gradient.fill(0.0);
-        sum.sums.loss = 0.0;
-        summaries.iter().zip(&factors).for_each(|(own, &factors)| sum.add_gradient(factors, own));
-        sum.solve_tail(penalty);
-        let (settings, tracked) = (&merged.settings, &mut merged.tracked);
-        Update { settings, penalty, tracked, stop: &stop }.solve_summary(sum)?;
-    }
+    // Where classes share a covariance, the Hessian of a sum is not the sum of the Hessians.
+    let curvatures = summaries.into_iter().map(|own| own.curvature);
+    let parts = &Vec::from_iter(curvatures.filter(Curvature::is_shared));
+    let (mut fit, stop) = (Fit::new(merged, sum), &Stop::default());
+    let (settings, tracked, penalty) = (&merged.settings, &mut merged.tracked, &fit.penalty);
+    fit.summary.solve_tail(penalty);
+    Update { settings, penalty, tracked, stop, parts }.solve_summary(&mut fit.summary)?;
     fit.publish(merged);
     merged.summary = Some(fit.summary.to_bytes(merged));
     Ok(())

@@ -6,6 +6,7 @@
 
 use std::collections::VecDeque;
 
+use super::curvature::{Curvature, Layout};
 use super::hessian::{Hessian, Inverse};
 use super::penalty::Charge;
 use super::problem::Problem;
@@ -63,6 +64,9 @@ pub(super) struct Solver<'a, 'b> {
     /// The penalty of each of the problem's features.
     pub charges: &'a [Charge],
     pub stop: &'a Stop,
+    /// If there are any, the summary's Hessian is the sum of theirs, and its own curvature serves
+    /// only for the inverse.
+    pub parts: &'a [Curvature],
 }
 
 /// The summary's parabola, over the problem's features.
@@ -70,8 +74,8 @@ struct Parabola<'a> {
     centre: Vec<f64>,
     gradient: Vec<f64>,
     diagonal: Vec<f64>,
-    /// Absent while the summary has no rows.
-    hessian: Option<Hessian<'a>>,
+    /// The head's Hessian is the sum of these. There is none while the summary has no rows.
+    hessians: Vec<Hessian<'a>>,
 }
 
 /// A step, the change of the gradient along it, and their product.
@@ -89,7 +93,7 @@ impl<'a> Solver<'a, '_> {
         add_scaled(&mut shift, -1.0, &parabola.centre);
         let mut gradient: Vec<_> =
             shift.iter().zip(&parabola.diagonal).map(|(a, b)| a * b).collect();
-        parabola.hessian.iter().for_each(|hessian| hessian.multiply(&shift, &mut gradient));
+        parabola.hessians.iter().for_each(|hessian| hessian.multiply(&shift, &mut gradient));
         let rise = dot(&shift, &parabola.gradient) + dot(&shift, &gradient) / 2.0;
         add_scaled(&mut gradient, 1.0, &parabola.gradient);
         let block_loss = self.problem.evaluate(&weights, &mut gradient);
@@ -143,7 +147,8 @@ impl<'a> Solver<'a, '_> {
     fn costs(&self) -> (f64, f64) {
         let (summary, rows) = (self.summary, self.problem.rows.len() as f64);
         let (size, outputs) = (summary.head.len() as f64, summary.outputs as f64);
-        let matrices = if summary.curvature.is_shared() { outputs } else { outputs * outputs };
+        let matrices =
+            if summary.curvature.layout == Layout::Pairs { outputs * outputs } else { outputs };
         let vectors = (4 * MEMORIES * self.charges.len()) as f64 * outputs;
         let iteration = rows * self.problem.row_cost() + 4.0 * size * size * matrices + vectors;
         let row = Sampling::row_cost(summary, self.problem.head_length);
@@ -176,12 +181,17 @@ impl<'a> Solver<'a, '_> {
         observe: Observer,
     ) -> Result<(Point, Inverse)> {
         let (summary, features) = (self.summary, &self.problem.features);
+        let parts = if self.parts.is_empty() {
+            std::slice::from_ref(&summary.curvature)
+        } else {
+            self.parts
+        };
+        let parts = parts.iter().filter(|own| own.weight() > 0.0);
         let parabola = Parabola {
             centre: summary.gather(&summary.weights, features),
             gradient: summary.gather(&summary.gradient, features),
             diagonal: summary.gather(&summary.diagonal, features),
-            hessian: (summary.curvature.weight() > 0.0)
-                .then(|| Hessian::new(&summary.curvature, summary.outputs)),
+            hessians: parts.map(|own| Hessian::new(own, summary.outputs)).collect(),
         };
         let mut point = self.evaluate(&parabola, start);
         if !point.objective.is_finite() {

@@ -193,7 +193,7 @@ impl Summary {
 
     /// The most features that the head may have.
     pub fn head_limit(&self, limits: Limits) -> usize {
-        limits.head(self.dense(), self.outputs, self.curvature.is_shared())
+        limits.head(self.dense(), self.outputs, self.curvature.layout)
     }
 
     /// Whether a feature of the tail is common enough for the head. The first `free` sparse ones
@@ -225,14 +225,6 @@ impl Summary {
         }
     }
 
-    /// Makes the classes share a covariance from now on.
-    pub fn share_covariance(&mut self) {
-        if !self.curvature.is_shared() {
-            self.curvature.flush();
-            self.curvature.share();
-        }
-    }
-
     /// Makes room for the classes that have appeared.
     ///
     /// The summary must show that no earlier row had a new class. So that class starts as the
@@ -260,16 +252,14 @@ impl Summary {
     pub fn renumber_classes(&mut self, numbers: &[usize], classes: usize, limits: Limits) {
         let (old_outputs, new_outputs) = (self.outputs, outputs(classes));
         self.curvature.flush();
-        let is_shared = self.curvature.is_shared() || !limits.couples(self.dense(), new_outputs);
-        let most = limits.head(self.dense(), new_outputs, is_shared);
+        let layout = self.curvature.layout.max(limits.layout(self.dense(), new_outputs));
+        let most = limits.head(self.dense(), new_outputs, layout);
         if new_outputs > old_outputs && most < self.head.len() {
             let (mut head, dense) = (self.head.clone(), self.dense());
             self.sort_by_presence(&mut head[dense..]);
             self.set_head(head[..most].to_vec(), dense);
         }
-        if is_shared {
-            self.share_covariance();
-        }
+        self.curvature.shrink_to(layout);
         if new_outputs > 1 {
             let mut old = vec![None; classes];
             numbers.iter().enumerate().for_each(|(own, &number)| old[number] = Some(own));

@@ -1,6 +1,7 @@
 //! Learns from a block: solves it, adds it to the summary, and empties it.
 
 use super::block::Block;
+use super::curvature::Curvature;
 use super::limits::Limits;
 use super::loss::RowLoss;
 use super::noise::Noise;
@@ -45,6 +46,8 @@ pub(super) struct Update<'a> {
     pub penalty: &'a Penalty,
     pub tracked: &'a mut Tracked,
     pub stop: &'a Stop,
+    /// See [`Solver::parts`].
+    pub parts: &'a [Curvature],
 }
 
 impl Update<'_> {
@@ -114,7 +117,8 @@ impl Update<'_> {
         for round in 1.. {
             let charge = |&feature: &u32| self.penalty.charge(summary, feature);
             let charges: Vec<_> = problem.features.iter().map(charge).collect();
-            let mut solver = Solver { summary, problem, charges: &charges, stop: self.stop };
+            let mut solver =
+                Solver { summary, problem, charges: &charges, stop: self.stop, parts: self.parts };
             if let Some(rows) = subset.take() {
                 let all = std::mem::replace(&mut solver.problem.rows, rows);
                 start = solver.minimise(start, SUBSET_EFFORT, &mut drop)?.0.weights;
