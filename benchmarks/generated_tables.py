@@ -8,7 +8,7 @@ from benchmarks.synthetic import Array
 
 
 def correlated(rows: int, columns: int, classes: int, seed: int) -> tuple[Array, Array]:
-    """Columns in many units whose neighbours correlate by 0.9, and labels from a softmax of them."""
+    """Columns in many units whose neighbours correlate by 0.9, and labels from a softmax."""
     random = np.random.default_rng(seed)
     z = lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], random.normal(size=(rows, columns)), axis=1)
     scores = z @ random.normal(size=(columns, classes)) * 2 / np.sqrt(columns)

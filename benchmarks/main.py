@@ -17,6 +17,18 @@ SUITES = {
         ["accuracy", "speed", "order", "pipes", "ocr", "fd"],
         "benchmarks-linear.md",
     ),
+    "tables": (
+        [
+            *linear_sets.CENSUS,
+            *(
+                f"tables/{name}.{part}.csv.gz"
+                for name in ["sea-ice", "diamonds", "shuttle", "segment"]
+                for part in ["train", "test"]
+            ),
+        ],
+        ["optimum", "shapes", "series", "shards", "speed"],
+        "benchmarks-tables.md",
+    ),
     "python": (
         [*corpora.FILES[:3], *(f"linear/news20-bydate/{x}.libsvm.gz" for x in ["train", "test"])],
         ["crf", "linear", "dicts"],

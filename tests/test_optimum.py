@@ -108,7 +108,9 @@ def test_l1_gives_the_lasso_and_a_tiny_one_changes_nothing():
 @pytest.mark.parametrize("shuffle", ["auto", "off"])
 def test_heavy_rows_get_their_share(aitken, shuffle):
     rows = ["-1 1 |f a\n"] * 4900 + ["1 147 |f a\n"] * 100
-    (data := aitken.work / "rows.vw").write_text("".join(np.random.default_rng(0).permutation(rows)))
+    (data := aitken.work / "rows.vw").write_text(
+        "".join(np.random.default_rng(0).permutation(rows))
+    )
 
     def answer(*flags):
         aitken.run("train", "linear", data, "-o", aitken.model, "--shuffle", shuffle, *flags)
@@ -207,6 +209,45 @@ def test_stores_that_differ_end_where_one_run_does(aitken, classes, way):
     base = {"merge": models, "resume": models[-1:]}.get(way, [*models[1:], "--base", models[0]])
     aitken.run("merge", *base, "-o", aitken.model)
     assert score() < (1.01 if classes else 1.0005) * best
+
+
+def test_shards_with_different_shares_of_a_class_give_the_share_of_all(aitken):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(6000, 2))
+    y = (random.random(len(X)) < expit(X[:, 0] - np.repeat([4, 0], 3000))).astype(int)
+    models = [aitken.work / name for name in ["rare", "common"]]
+    for model, rows in zip(models, [slice(3000), slice(3000, None)], strict=True):
+        LinearClassifier().fit(X[rows], y[rows]).save(model)
+    aitken.run("merge", *models, "-o", aitken.model)
+    resumed = load(models[0]).set_params(shuffle=True).partial_fit(X[3000:], y[3000:])
+    for model in [load(aitken.model), resumed]:
+        assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.04)
+
+
+def test_a_class_that_comes_last_in_a_run_of_its_own_does_not_take_over():
+    X, y = generated.correlated(3000, 4, 3, seed=5)
+    order, best = np.argsort(y == 2, kind="stable"), logistic().fit(X, y).score(X, y)
+    assert LinearClassifier().partial_fit(X[order], y[order]).score(X, y) > best - 0.06
+
+
+def test_the_first_answers_of_a_wide_stream_are_moderate():
+    X = np.random.default_rng(0).normal(size=(300, 200))
+    assert LinearClassifier().partial_fit(X, X[:, 0] > 0).report_["progressive_loss"] < 2
+    y = X.sum(axis=1)
+    assert LinearRegressor().partial_fit(X, y).report_["progressive_loss"] < y.var()
+
+
+def test_a_compact_export_keeps_weights_that_cancel(tmp_path):
+    X, y = awkward_columns("polynomial", np.random.default_rng(0))
+    model = LinearRegressor().fit(X, y)
+    model.export(tmp_path / "small", "compact")
+    assert np.array_equal(load(tmp_path / "small").predict(X), model.predict(X))
+
+
+def test_labels_that_are_prices_such_as_999_are_learned():
+    X = np.tile(np.eye(20), (30, 1))
+    y = X @ [*np.linspace(9.99, 49.99, 19), 999]
+    assert LinearRegressor().fit(X, y).predict(X) == pytest.approx(y, abs=0.1)
 
 
 @pytest.mark.parametrize("classes", [2, 5])

@@ -23,11 +23,11 @@ OPTIMUM = "Batch optimum"
 METHODS = {
     "`sgd`": "--loss logistic --optimizer sgd",
     "`adagrad`": "--loss logistic --optimizer adagrad",
-    "`psa`": "--loss logistic",
-    "`psa`, with no flags at all": "",
+    "`psa`": "--loss logistic --optimizer psa",
     "`psa`, γ replaced by its mean": "--loss logistic --gamma mean",
     "`psa` as published": "--loss logistic --preset paper --period 500 --lambda 0",
     "`2sgd`": "--loss logistic --optimizer 2sgd",
+    "The default, `newton`": "",
 }
 
 

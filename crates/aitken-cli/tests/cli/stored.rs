@@ -35,16 +35,18 @@ fn stored_models_predict_as_they_did_and_resume() {
 
 #[test]
 fn stored_linear_models_predict_as_they_did_and_resume() {
-    for (name, flags) in
-        [("v1-table", "--probabilities"), ("v1-libsvm", "--probabilities"), ("v1-vw", "")]
-    {
+    let classifiers = ["v1-table", "v1-libsvm", "v3-newton", "c2-newton", "c2-psa"];
+    let classifiers = classifiers.map(|name| (name, "--probabilities"));
+    for (name, flags) in classifiers.into_iter().chain([("v1-vw", "")]) {
         let folder = Folder::new();
         for part in ["model", "txt", "out"] {
             folder.copy(&format!("tests/fixtures/{name}.{part}"), part);
         }
         assert_alike(&folder.ok(&format!("predict model txt {flags}")), &folder.text("out"), name);
-        let resumed =
-            &folder.json("train linear txt -o next --resume model --passes 50 --test txt")["test"];
+        // A checkpoint goes on from its state only with its own options.
+        let passes = if name.starts_with('c') { 1 } else { 50 };
+        let flags = format!("-o next --resume model --passes {passes} --test txt");
+        let resumed = &folder.json(&format!("train linear txt {flags}"))["test"];
         assert!(resumed["accuracy"] == 1.0 || number(&resumed["rmse"]) < 0.1, "{name}");
     }
 }

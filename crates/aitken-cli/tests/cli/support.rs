@@ -142,3 +142,19 @@ pub fn noise(seed: u64) -> impl FnMut() -> f64 {
         (state >> 11) as f64 / (1_u64 << 52) as f64 - 1.0
     }
 }
+
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+/// The same words, with numbers that may differ by rounding.
+#[track_caller]
+pub fn assert_alike(now: &str, then: &str, name: &str) {
+    let words = |text| str::split_whitespace(text).collect::<Vec<_>>();
+    assert_eq!(words(now).len(), words(then).len(), "{name}");
+    for (now, then) in words(now).into_iter().zip(words(then)) {
+        let numbers = now.parse::<f64>().ok().zip(then.parse::<f64>().ok());
+        let is_close = numbers.map_or(now == then, |(now, then)| (now - then).abs() < 1e-4);
+        assert!(is_close, "{name}: {now} is not {then}");
+    }
+}

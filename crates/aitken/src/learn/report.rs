@@ -87,9 +87,10 @@ pub struct Report {
     /// Passes made.
     pub passes: u32,
     /// The mean training loss per token in the first pass, each taken before learning from it.
-    /// For a batch optimiser, that of the final weights.
+    /// For a batch optimiser, that of the final weights, and for Newton's method by blocks, that of
+    /// each block after its solve.
     pub progressive_loss: f64,
-    /// For a batch optimiser, the summed loss and the penalties at the final weights.
+    /// For a batch optimiser or Newton's method by blocks, the summed loss and the penalties at the final weights.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objective: Option<f64>,
     /// Whether a request to stop ended a run with checkpoints.

@@ -171,9 +171,9 @@ impl Linear {
     /// The model file, with the leads of its tables if there are any.
     pub(crate) fn to_file_with(&self, leads: &[Leads]) -> Result<ModelFile> {
         if self.settings.optimizer.is_batch() || self.settings.optimizer == Method::Newton {
-            return self.pack(Precision::Full, 0.0, &[]);
+            return self.pack(Precision::Full, 0.0, &[], self.summary.as_deref());
         }
-        self.pack(Precision::Usual, self.prune_share(), leads)
+        self.pack(Precision::Usual, self.prune_share(), leads, None)
     }
 
     /// The share of a typical weight below which a model file leaves sparse weights out.
@@ -209,16 +209,25 @@ impl Linear {
 
     /// Small weights are pruned only for documents, since other values may be of any size.
     pub(crate) fn to_compact(&self) -> Result<ModelFile> {
+        if self.settings.optimizer == Method::Newton {
+            // The weights of correlated columns cancel, so they need all their digits.
+            return self.pack(Precision::Full, 0.0, &[], None);
+        }
         let share = if self.scaling.unit_rows { COMPACT_SHARE } else { 0.0 };
-        self.pack(Precision::Compact, share, &[])
+        self.pack(Precision::Compact, share, &[], None)
     }
 
     /// Writes the model file, without the sparse weights below `share` of a typical one.
-    fn pack(&self, precision: Precision, share: f32, leads: &[Leads]) -> Result<ModelFile> {
+    fn pack(
+        &self,
+        precision: Precision,
+        share: f32,
+        leads: &[Leads],
+        summary: Option<&[u8]>,
+    ) -> Result<ModelFile> {
         let (sparse, dense) = (self.sparse_table(), &self.tables[DENSE]);
         let floor = share * sparse.typical_weight();
         let round = if precision == Precision::Compact { file::shortened } else { |value| value };
-        let summary = self.summary.as_ref().filter(|_| precision != Precision::Compact);
         let keep = |row| summary.is_some() || self.keeps_empty_row(row);
         let outputs = 0..outputs(self.labels().len()) as RowId;
         let weights = || outputs.clone().flat_map(|row| &dense.row(row)[..self.schema.width()]);
@@ -256,7 +265,7 @@ impl Linear {
         let mut sections: Vec<_> =
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
         sections.extend((!leads.is_empty()).then_some((LEADS_SECTION, &packed_leads[..])));
-        sections.extend(summary.map(|bytes| (SUMMARY, &bytes[..])));
+        sections.extend(summary.map(|bytes| (SUMMARY, bytes)));
         let is_new = header.raw_sparse || self.settings.optimizer == Method::Newton;
         let version = if is_new { Version::Third } else { precision.version() };
         Ok(ModelFile::new(

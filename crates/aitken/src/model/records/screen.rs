@@ -16,6 +16,9 @@ use crate::model::error::{Error, quoted};
 /// No more sentinels than this get a warning.
 const MAX_REPORTED: usize = 10;
 
+/// A positive label is a sentinel only from this many times its fence on, since its row is lost.
+const FAR_LABEL: f64 = 30.0;
+
 /// The bounds within which a row needs no closer look.
 pub(crate) struct Screener {
     /// These apply to the dense values, less their origins.
@@ -100,8 +103,9 @@ impl Screen {
         let could_be_sums =
             is_large && self.totals.could_be_sums(|own| value(rows, own), rows_before);
         let code = self.label.as_ref().and_then(|fence| fence.sentinel(rows.label_number, 0.0));
-        // A label of 0 or −1 is too often meant as it stands.
-        if let Some(code) = code.filter(|&code| code != 0.0 && code != -1.0) {
+        // A label of 0 or −1 is too often meant as it stands, and so is a price such as 999.
+        let far = self.label.as_ref().map_or(0.0, |fence| FAR_LABEL * f64::from(fence.high.abs()));
+        if let Some(code) = code.filter(|&code| code < -1.0 || code > far) {
             return Some(Finding::Label(code));
         }
         self.replace_sentinels(schema, rows);

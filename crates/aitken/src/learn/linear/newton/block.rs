@@ -1,6 +1,5 @@
 //! The rows that are held until they are solved together.
 
-use crate::model::kernels::double::{add_scaled, dot};
 use crate::model::params::Feature;
 use crate::model::state_stream::StateStream;
 
@@ -16,27 +15,6 @@ pub(super) struct Row<'a> {
     /// The class's number, or the centred label.
     pub target: f32,
     pub weight: f32,
-}
-
-/// Overwrites `scores` with a row's score for each output.
-#[inline(always)]
-pub(super) fn score_row(
-    (dense, sparse): (&[f32], &[Feature]),
-    (weights, outputs): (&[f64], usize),
-    scores: &mut Vec<f64>,
-) {
-    scores.clear();
-    scores.resize(outputs, 0.0);
-    if outputs == 1 {
-        scores[0] = dot(dense, weights);
-    } else {
-        for (&value, weights) in dense.iter().zip(weights.chunks(outputs)) {
-            add_scaled(scores, value.into(), weights);
-        }
-    }
-    for feature in sparse {
-        add_scaled(scores, feature.value.into(), &weights[feature.row as usize * outputs..]);
-    }
 }
 
 #[derive(Default)]

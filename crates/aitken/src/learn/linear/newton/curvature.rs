@@ -195,25 +195,71 @@ impl Curvature {
         }
     }
 
-    /// Gives a class that has no curvature `total` of it against `rival`, spread like that of all
-    /// the others. Returns Σ h x of what was added, which is zero without an intercept.
-    pub fn introduce(&mut self, class: usize, rival: usize, total: f64) -> Vec<f64> {
-        let (size, intercept) = (self.size(), self.dense - 1);
-        let mut pooled = Symmetric::zeros(size);
-        self.scatters.iter().for_each(|scatter| pooled.add(1.0, &scatter.matrix));
-        let all = pooled.get(intercept, intercept);
-        pooled.scale(if all > 0.0 { total / all } else { 0.0 });
-        let sums: Vec<f64> = (0..size).map(|place| pooled.get(place, intercept)).collect();
-        self.totals[class] = sums[intercept];
-        match self.layout {
-            Layout::Pairs => self.scatters[pair_number(class, rival)].matrix = pooled,
-            Layout::Classes => self.scatters[class].matrix = pooled,
-            Layout::Shared => {
-                self.sums[class].clone_from(&sums);
-                self.scatters[0].matrix.add(1.0, &pooled);
+    /// A matrix that is spread like the curvature of the classes other than `class`, with this
+    /// total. It is zero without an intercept.
+    pub fn typical(&self, class: usize, total: f64) -> Symmetric {
+        let mut pooled = Symmetric::zeros(self.size());
+        let mut pairs = pairs(self.totals.len());
+        for (number, scatter) in self.scatters.iter().enumerate() {
+            let is_own = match self.layout {
+                Layout::Pairs => {
+                    pairs.next().is_some_and(|pair| pair.0 == class || pair.1 == class)
+                }
+                Layout::Classes => number == class,
+                Layout::Shared => false,
+            };
+            if !is_own {
+                pooled.add(1.0, &scatter.matrix);
             }
         }
-        sums
+        let all = pooled.get(self.dense - 1, self.dense - 1);
+        pooled.scale(if all > 0.0 { total / all } else { 0.0 });
+        pooled
+    }
+
+    /// Adds to the curvature of a class against a rival.
+    pub fn add_against(&mut self, class: usize, rival: usize, matrix: &Symmetric) {
+        let intercept = self.dense - 1;
+        self.totals[class] += matrix.get(intercept, intercept);
+        let number = match self.layout {
+            Layout::Pairs => pair_number(class, rival),
+            Layout::Classes => class,
+            Layout::Shared => {
+                let sums = self.sums[class].iter_mut().enumerate();
+                sums.for_each(|(place, sum)| *sum += matrix.get(place, intercept));
+                0
+            }
+        };
+        self.scatters[number].matrix.add(1.0, matrix);
+    }
+
+    /// Multiplies each output's curvature by a factor. A pair takes that of its class with less.
+    pub fn scale_classes(&mut self, factors: &[f64]) {
+        let (old, of) = (self.totals.clone(), |class: usize| factors[class % factors.len()]);
+        self.totals.iter_mut().enumerate().for_each(|(class, total)| *total *= of(class));
+        match self.layout {
+            Layout::Pairs => {
+                for (scatter, (first, second)) in self.scatters.iter_mut().zip(pairs(old.len())) {
+                    scatter.matrix.scale(of(if old[first] < old[second] { first } else { second }));
+                }
+            }
+            Layout::Classes => {
+                self.scatters.iter_mut().zip(factors).for_each(|(own, &by)| own.matrix.scale(by));
+            }
+            // The covariance stays, and each class's mean counts as much as its new total.
+            Layout::Shared => {
+                for ((sums, &factor), total) in self.sums.iter_mut().zip(factors).zip(old) {
+                    if factor != 1.0 {
+                        self.scatters[0].matrix.add_squares(
+                            (factor - 1.0) / total,
+                            sums,
+                            sums.len(),
+                        );
+                        sums.iter_mut().for_each(|sum| *sum *= factor);
+                    }
+                }
+            }
+        }
     }
 
     /// Completes the matrices. When this is called changes no later result.

@@ -4,7 +4,7 @@ use super::block::{Block, Row};
 use super::eviction::{evict, feature_bytes};
 use super::limits::Limits;
 use super::loss::RowLoss;
-use super::online::{Online, Schedule};
+use super::online::{FirstRun, Online, Schedule};
 use super::publish::Fit;
 use super::summary::{IN_TAIL, Summary};
 use super::update::Update;
@@ -40,7 +40,7 @@ const BUNDLE: u64 = 512;
 /// The sparse features that enter the head however rare they are. Row by row a classifier takes
 /// fewer, since it must solve often; a regressor is exact only in those that enter at once.
 const FREE_PLACES: usize = 256;
-const FREE_PLACES_ROW_BY_ROW: usize = 64;
+const FREE_PLACES_ROW_BY_ROW: usize = 32;
 
 /// Rows fade until there are about this many for each weight, since the curvature of the first
 /// ones was taken far from the optimum.
@@ -59,6 +59,7 @@ pub(crate) struct Newton {
     is_online: bool,
     online: Online,
     schedule: Schedule,
+    first_run: FirstRun,
     detector: Detector,
     /// The weight row of each named feature in the current batch, unless these are outdated.
     named: Vec<RowId>,
@@ -112,6 +113,7 @@ impl Newton {
             is_online,
             online: Online::default(),
             schedule: Schedule::default(),
+            first_run: FirstRun::default(),
             detector: Detector::default(),
             named: Vec::new(),
             is_renumbered: false,
@@ -279,8 +281,15 @@ impl Newton {
         self.fit.summary.promote(self.block.features.clone(), FREE_PLACES, self.limits);
         let progress = self.progress();
         let (mut update, summary, block) = self.update();
-        let loss = update.learn(summary, block, &class_weights, (observe, progress))?;
-        self.count_loss(loss, rows as u64);
+        let (loss, objective) =
+            update.learn(summary, block, &class_weights, (observe, progress))?;
+        self.tally.report.objective = Some(objective);
+        if self.has_summarised {
+            self.count_loss(loss, rows as u64);
+        } else {
+            // The iterations are the first block's learning curve.
+            self.tally.loss += loss;
+        }
         self.block.clear();
         Ok(())
     }
@@ -313,6 +322,13 @@ impl Newton {
         let weight = weight * if classes > 0 { self.class_weight(target as usize) } else { 1.0 };
         self.add_classes();
         let (summary, tracked) = (&mut self.fit.summary, &mut self.model.tracked);
+        if classes > 2 {
+            self.first_run.see(
+                summary,
+                target as u64,
+                self.model.targets.counts[target as usize] == 1,
+            );
+        }
         let free = if classes > 0 { FREE_PLACES_ROW_BY_ROW } else { FREE_PLACES };
         let most = summary.head_limit(self.limits).min(summary.dense() + free);
         // Each new place copies the matrices, which in a wide table is left to the next solve.
@@ -331,7 +347,11 @@ impl Newton {
         let value = self.online.step(summary, (row, number), loss, &self.fit.penalty);
         self.count_loss(f64::from(weight) * value, 1);
         let has_changed = self.model.settings.drift && self.detects_change(value, observe);
-        if self.schedule.count(self.sparse.len()) || has_changed {
+        if self
+            .schedule
+            .count(self.sparse.len(), f64::from(weight) / self.fit.summary.mean_weight())
+            || has_changed
+        {
             self.solve_summary()?;
         }
         Ok(())
@@ -340,6 +360,7 @@ impl Newton {
     #[inline(never)]
     fn solve_summary(&mut self) -> Result<()> {
         let (summary, limits) = (&mut self.fit.summary, self.limits);
+        self.first_run.catch_up(summary);
         let size = summary.head.len();
         if size < summary.head_limit(limits) {
             let tail = (0..).zip(&summary.places).filter(|pair| *pair.1 == IN_TAIL);
@@ -498,6 +519,7 @@ impl Engine for Newton {
         self.fit.summary.save_or_load(&self.model, stream);
         self.block.save_or_load(self.fit.summary.features(), self.model.labels().len(), stream);
         stream.value(&mut self.schedule);
+        stream.value(&mut self.first_run);
         stream.value(&mut self.detector);
     }
 
@@ -506,14 +528,13 @@ impl Engine for Newton {
         let targets = &mut self.model.targets;
         if targets.origin.is_none() && targets.counts.is_empty() {
             self.spare_label.as_deref().map(|label| targets.admit(label)).transpose()?;
-            self.fit.summary.class_totals.resize(targets.counts.len(), 0.0);
         }
         self.tally.report.passes = self.model.settings.passes.unwrap_or(1);
         self.tally.trace.take(self.tally.seen);
         self.report_progress(observe);
         self.note_unsolved_rows();
         self.fit.publish(&mut self.model);
-        self.model.summary = Some(self.fit.summary.to_bytes(&self.model));
+        self.model.summary = Some(self.fit.summary.save(&self.model));
         let file = self.model.to_file();
         self.model.drop_weights();
         file

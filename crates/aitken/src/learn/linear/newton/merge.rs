@@ -1,11 +1,11 @@
 //! Merges models by adding their summaries, which gives what one run on all their rows would.
 
-use super::curvature::Curvature;
 use super::hessian::Hessian;
 use super::limits::Limits;
 use super::publish::Fit;
+use super::secant::Secant;
 use super::summary::{IN_TAIL, Summary};
-use super::update::Update;
+use super::update::{MAX_ROUNDS, Update};
 use crate::model::error::Result;
 use crate::model::kernels::double::{add_scaled, dot};
 use crate::model::linear::model::Linear;
@@ -22,7 +22,7 @@ pub(crate) struct Alignment<'a> {
 }
 
 /// A model's summary, with the merged model's classes, features and origins.
-fn aligned(merged: &Linear, own: &Alignment, limits: Limits) -> Result<Summary> {
+fn aligned(merged: &Linear, own: &Alignment, has_base: bool, limits: Limits) -> Result<Summary> {
     let mut summary = Summary::of_model(own.model, own.summary)?;
     let (width, classes) = (merged.schema.width(), merged.labels().len());
     summary.renumber_features(&own.features, width + merged.names.vocabulary.len(), width + 1);
@@ -36,9 +36,16 @@ fn aligned(merged: &Linear, own: &Alignment, limits: Limits) -> Result<Summary> 
         summary.shift(at, own - merged_origin, &indicators_of_missing(merged, &summary, at));
     }
     if classes > 0 {
-        summary.renumber_classes(own.classes, classes, limits);
+        // A model of one class has set it against some other.
+        let other = (own.classes.len() == 1).then(|| (own.classes[0] + 1) % classes.max(2));
+        let known = Vec::from_iter(own.classes.iter().copied().chain(other));
+        summary.renumber_classes(&known, classes, limits);
         let old = std::mem::replace(&mut summary.class_totals, vec![0.0; classes]);
         own.classes.iter().zip(old).for_each(|(&class, total)| summary.class_totals[class] = total);
+        // What a base lacked is in the summaries of the models that went on to see it.
+        let rival = summary.commonest_class(own.classes.iter().copied());
+        let absent = (0..classes).filter(|class| !has_base && !known.contains(class));
+        absent.for_each(|class| summary.introduce(class, rival));
     } else if let Some((own, merged)) = own.model.targets.origin.zip(merged.targets.origin) {
         summary.weights[width] += own - merged;
         summary.sums.label_squares += summary.sums.weight * (own - merged).powi(2);
@@ -164,7 +171,7 @@ fn agree_on_head(summaries: &mut [Summary], limits: Limits) {
 /// Gives the merged model, whose names and labels are complete, its weights and its summary.
 pub(crate) fn merge_summaries(merged: &mut Linear, shards: &Shards<Alignment>) -> Result<()> {
     let limits = Limits::of(&merged.settings);
-    let all = shards.members.iter().map(|own| aligned(merged, own, limits));
+    let all = shards.members.iter().map(|own| aligned(merged, own, shards.has_base, limits));
     let mut summaries = all.collect::<Result<Vec<_>>>()?;
     agree_on_head(&mut summaries, limits);
     // The merged model has the last one's share of flipped labels, and so the scores of that one.
@@ -176,6 +183,25 @@ pub(crate) fn merge_summaries(merged: &mut Linear, shards: &Shards<Alignment>) -
     if shards.has_base {
         take_base_away(&mut summaries);
     }
+    let is_logistic = merged.tracked.calibration.noise == 0.0;
+    let counts = |own: &Summary| if is_logistic { own.class_totals.clone() } else { Vec::new() };
+    let mut secants: Vec<_> = summaries.iter().map(|own| Secant::new(counts(own))).collect();
+    let mut fit = solved_sum(merged, &summaries)?;
+    for _ in 0..MAX_ROUNDS {
+        let weights = fit.summary.gather(&fit.summary.weights, &fit.summary.head);
+        let each = secants.iter_mut().zip(&mut summaries);
+        if each.map(|(secant, own)| secant.stiffen(own, &weights)).filter(|&is| is).count() == 0 {
+            break;
+        }
+        fit = solved_sum(merged, &summaries)?;
+    }
+    fit.publish(merged);
+    merged.summary = Some(fit.summary.save(merged));
+    Ok(())
+}
+
+/// The sum of the summaries, at its minimum.
+fn solved_sum(merged: &mut Linear, summaries: &[Summary]) -> Result<Fit> {
     let mut sum = summaries[summaries.len() - 1].clone();
     for own in summaries.iter().rev().skip(1) {
         sum.add_gradient(Factors::WHOLE, own);
@@ -185,13 +211,11 @@ pub(crate) fn merge_summaries(merged: &mut Linear, shards: &Shards<Alignment>) -
     let sums = [&mut sum.diagonal, &mut sum.moments.squares, &mut sum.moments.presences];
     sums.into_iter().flatten().for_each(|value| *value = value.max(0.0));
     // Where classes share a covariance, the Hessian of a sum is not the sum of the Hessians.
-    let curvatures = summaries.into_iter().map(|own| own.curvature);
-    let parts = &Vec::from_iter(curvatures.filter(Curvature::is_shared));
+    let parts =
+        &Vec::from_iter(summaries.iter().map(|own| &own.curvature).filter(|own| own.is_shared()));
     let (mut fit, stop) = (Fit::new(merged, sum), &Stop::default());
     let (settings, tracked, penalty) = (&merged.settings, &mut merged.tracked, &fit.penalty);
     fit.summary.solve_tail(penalty);
     Update { settings, penalty, tracked, stop, parts }.solve_summary(&mut fit.summary)?;
-    fit.publish(merged);
-    merged.summary = Some(fit.summary.to_bytes(merged));
-    Ok(())
+    Ok(fit)
 }

@@ -23,11 +23,10 @@ mod penalty;
 mod problem;
 mod publish;
 mod sampling;
+mod secant;
 mod solver;
 mod summary;
 mod symmetric;
-#[cfg(test)]
-mod tests;
 mod update;
 
 pub(crate) use engine::{Newton, check_fit};

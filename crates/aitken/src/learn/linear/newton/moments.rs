@@ -64,7 +64,8 @@ impl Moments {
         let presence = self.presences[feature].clamp(ROUNDING * weight, weight);
         let squared = match spread > ROUNDING * squares {
             true => (spread / weight).max(LEAST_SCALE * LEAST_SCALE * spread / presence),
-            false => squares / weight,
+            // The intercept does the work of a constant, however small that is.
+            false => (squares / weight).max(1.0),
         };
         Scale { squared, is_indicator }
     }

@@ -6,30 +6,45 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::block::{Row, score_row};
+use super::block::Row;
 use super::curvature::HeadRow;
 use super::hessian::Inverse;
 use super::loss::{RowLoss, own_bends};
 use super::penalty::{Charge, Penalty};
 use super::sampling::{Sampling, draw};
 use super::summary::{IN_TAIL, Summary};
-use crate::model::kernels::double::add_scaled;
+use crate::model::kernels::double::{add_scaled, dot};
 use crate::model::params::Feature;
 
 /// What a solve costs besides its matrices, in multiply-adds.
 const SOLVE_COST: f64 = 6e4;
 
+/// What it costs to look at a feature for a place in the head.
+const SCAN_COST: f64 = 32.0;
+
 /// The multiply-adds that solves may take for each row in the long run, and while there are few.
 const BUDGETS: (f64, f64) = (2e3, 2e4);
 
-/// Once that budget allows it, the summary is solved before the rows have grown by this share.
-const GROWTH: f64 = 1.0 / 8.0;
+/// A learner starts again for each of its first rows, so solves must be few until there are this
+/// many. They may then wait for a row for every `COSTLY` multiply-adds.
+const EARLY_ROWS: f64 = 256.0;
+const COSTLY: f64 = 1e6;
+
+/// After that, the summary is solved before the rows have grown by this share.
+const GROWTH: f64 = 1.0 / 12.0;
+
+/// See [`FirstRun`]: the share of their greatest curvature that the earlier rows get, and how far
+/// below its log odds they want the class.
+const REPULSION: f64 = 0.3;
+const REPELLED_GAP: f64 = 1.0;
 
 /// The rows since the summary was last solved, and how many there will be at the next solve.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Schedule {
     pub rows: f64,
+    /// Their weight in average rows, which is what `due` counts.
+    weight: f64,
     due: f64,
     /// The most sparse features that one of those rows has had.
     pub longest: u64,
@@ -38,17 +53,65 @@ pub(super) struct Schedule {
 impl Schedule {
     pub fn after_solve(summary: &Summary) -> Self {
         let cost = SOLVE_COST + Inverse::cost(&summary.curvature, summary.outputs);
-        let (cost, rows) = (cost + 4.0 * summary.features() as f64, summary.sums.rows);
-        let due = (cost / BUDGETS.0).min((GROWTH * rows).max(rows.min(cost / BUDGETS.1)));
+        let (cost, rows) = (cost + SCAN_COST * summary.features() as f64, summary.sums.rows);
+        let affordable =
+            if rows < EARLY_ROWS { rows.max(cost / COSTLY).min(cost / BUDGETS.1) } else { 0.0 };
+        let due = (cost / BUDGETS.0).min((GROWTH * rows).max(affordable.min(EARLY_ROWS - rows)));
         Self { due, ..Self::default() }
     }
 
-    /// Counts a row, and returns whether to solve now.
+    /// Counts a row, and returns whether to solve now. `weight` is over the mean weight.
     #[inline(always)]
-    pub fn count(&mut self, sparse: usize) -> bool {
+    pub fn count(&mut self, sparse: usize, weight: f64) -> bool {
         self.longest = self.longest.max(sparse as u64);
         self.rows += 1.0;
-        self.rows >= self.due
+        self.weight += weight.max(1.0);
+        self.weight >= self.due
+    }
+}
+
+/// The run of rows with which a third or later class has begun.
+///
+/// Nothing in such a run speaks against the class, and the summary of the earlier rows has almost
+/// no curvature for it. So those rows are made to repel the class as its share grows.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct FirstRun {
+    /// The class, or 0 if there is no such run.
+    class: u64,
+    /// The curvature that has been added for it.
+    added: f64,
+}
+
+impl FirstRun {
+    /// Notes the class of a row that has been counted. `is_new` says whether it is the class's first.
+    #[inline(always)]
+    pub fn see(&mut self, summary: &mut Summary, class: u64, is_new: bool) {
+        if self.class != 0 && self.class != class {
+            self.catch_up(summary);
+            *self = Self::default();
+        }
+        if is_new && class >= 2 {
+            *self = Self { class, added: 2.0 * summary.mean_weight() };
+        }
+    }
+
+    pub fn catch_up(&mut self, summary: &mut Summary) {
+        let class = self.class as usize;
+        if !(2..summary.outputs).contains(&class) {
+            return;
+        }
+        let (own, all) = (summary.class_totals[class], summary.sums.weight);
+        let total = REPULSION * own * (1.0 - own / all).powi(2);
+        if total > self.added {
+            let rival = summary.commonest_class(0..class);
+            summary.repel(
+                (class, rival),
+                total - self.added,
+                (own / (all - own)).ln() - REPELLED_GAP,
+            );
+            self.added = total;
+        }
     }
 }
 
@@ -92,7 +155,19 @@ pub(super) struct Online {
 impl Online {
     #[inline(always)]
     pub fn score(&mut self, summary: &Summary, row: Row) {
-        score_row((row.dense, row.sparse), (&summary.weights, summary.outputs), &mut self.scores);
+        let (weights, scores) = (&summary.weights, &mut self.scores);
+        scores.clear();
+        scores.resize(summary.outputs, 0.0);
+        if summary.outputs == 1 {
+            scores[0] = dot(row.dense, weights);
+        } else {
+            for (&value, weights) in row.dense.iter().zip(weights.chunks(summary.outputs)) {
+                add_scaled(scores, value.into(), weights);
+            }
+        }
+        for feature in row.sparse {
+            add_scaled(scores, feature.value.into(), &weights[summary.span(feature.row)]);
+        }
     }
 
     /// Adds the row that has just been scored, and returns its loss without its weight. `number`

@@ -25,8 +25,9 @@ const LEAST_RIDGE: f64 = 1e-12;
 /// The range of λ for a regressor's indicators. Below it, a tail of rare ones converges slowly.
 const INDICATOR_RIDGES: (f64, f64) = (1.0 / 4096.0, 4096.0);
 
-/// A classifier's λ is 1 unless the data asks for this much. The choice leans toward large values
-/// where the classes are nearly separable.
+/// With this many rows for each weight, a classifier's λ is 1 unless the data asks for the second
+/// number. The choice leans toward large values where the classes are nearly separable.
+const MANY_ROWS_PER_WEIGHT: f64 = 8.0;
 const LEAST_RAISED_RIDGE: f64 = 4.0;
 
 /// The choice of λ counts this many imaginary weights of the size 1, so that it stays moderate
@@ -148,27 +149,34 @@ impl Penalty {
             shrunk[charge.group.unwrap_or(0)] += shares.sum::<f64>();
         }
         let determined = [0, 1].map(|group| (counts[group] - shrunk[group]).max(0.0));
+        let freedom = rows - 1.0 - determined[0] - determined[1];
+        // Rows that the weights could fit whatever their labels say nothing of the noise.
+        if self.is_regression && freedom < 1.0 {
+            return None;
+        }
         let (noise, usual_square) = match self.is_regression {
             true => {
-                let freedom = (rows - 1.0 - determined[0] - determined[1]).max(1e-3);
                 (2.0 * loss.max(0.0) / unit / freedom, summary.sums.label_squares / unit / rows)
             }
             false => (1.0, (2.0 * summary.log_sharpness).exp()),
         };
         let least = (-2.0 * summary.log_sharpness).exp();
+        let has_many_rows = rows > MANY_ROWS_PER_WEIGHT * (determined[0] + determined[1]);
         let chosen = [0, 1].map(|group| {
             let best = (determined[group] + PRIOR_WEIGHTS) * noise
                 / (squares[group] + PRIOR_WEIGHTS * usual_square);
             let best = match (self.is_regression, group) {
-                (false, _) if best < LEAST_RAISED_RIDGE * least => least,
-                (false, _) => best,
+                (false, _) if has_many_rows && best < LEAST_RAISED_RIDGE * least => least,
+                (false, _) => best.max(least),
                 (true, 0) => best.max(LEAST_RIDGE * rows),
                 (true, _) => best.clamp(INDICATOR_RIDGES.0, INDICATOR_RIDGES.1),
             };
             let change = best / present[group];
             let matters = change * shrunk[group] > LEAST_SHRINKAGE * counts[group];
             // Whole powers of two keep rounding errors from changing the choice.
-            match counts[group] > 0.0 && (change <= 0.5 || (change >= 2.0 && matters)) {
+            match counts[group] > 0.0
+                && (change <= 0.5 || (change >= std::f64::consts::SQRT_2 && matters))
+            {
                 true => best.log2().round().exp2(),
                 false => summary.strengths[group],
             }

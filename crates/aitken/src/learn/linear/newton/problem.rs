@@ -6,7 +6,7 @@
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::block::{Block, score_row};
+use super::block::Block;
 use super::curvature::{Curvature, HeadRow};
 use super::loss::{RowLoss, own_bends};
 use super::moments::Moments;
@@ -234,18 +234,14 @@ impl<'a> Problem<'a> {
         total
     }
 
-    /// An even sample of at most `most` rows: the scores, the target and the weight of each.
-    pub fn sample_scores(&self, weights: &[f64], most: usize) -> Vec<(Vec<f64>, f32, f64)> {
-        let score = |&(row, weight): &Chosen| {
-            let mut scores = Vec::new();
-            score_row(
-                (self.block.dense(row as usize), self.sparse(row)),
-                (weights, self.outputs),
-                &mut scores,
-            );
-            (scores, self.block.targets[row as usize], weight.into())
-        };
-        self.rows.iter().step_by(self.rows.len().div_ceil(most).max(1)).map(score).collect()
+    /// An even sample of at most `most` rows of a model with one output: the score, the target and the weight of each.
+    pub fn sample_scores(&self, weights: &[f64], most: usize) -> Vec<(f64, f32, f64)> {
+        let mut sample = Vec::new();
+        let rows = self.rows.iter().step_by(self.rows.len().div_ceil(most).max(1));
+        vectorised!(_simd => for &(row, weight) in rows {
+            sample.push((self.score(row, weights), self.block.targets[row as usize], weight.into()));
+        });
+        sample
     }
 
     /// Adds the tail's diagonal at the weights of the last evaluation.

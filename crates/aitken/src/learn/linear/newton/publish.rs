@@ -1,11 +1,13 @@
 //! Turns a summary into the scaled weights that a model's file has, and that prediction reads.
 
+use super::moments::Moments;
 use super::penalty::Penalty;
 use super::summary::{IN_TAIL, Summary};
+use crate::model::kernels::prefetch;
 use crate::model::linear::example::{DENSE, INTERCEPT, SPARSE, row_width};
 use crate::model::linear::model::Linear;
 use crate::model::live::LiveWeights;
-use crate::model::params::{Params, RowId};
+use crate::model::params::{NO_ROW, Params, RowId};
 
 /// A summary with what it takes to read its weights.
 pub(super) struct Fit {
@@ -109,7 +111,19 @@ impl LiveWeights for Fit {
         }
     }
 
-    fn prefetch(&self, _: &[RowId]) {}
+    /// A row that is predicted is often learned next, so this loads what learning needs too.
+    fn prefetch(&self, rows: &[RowId]) {
+        let summary = &self.summary;
+        let Moments { sums, squares, presences } = &summary.moments;
+        for &row in rows.iter().filter(|&&row| row != NO_ROW) {
+            let feature = self.scales.len() + row as usize;
+            prefetch(&summary.places[feature]);
+            [sums, squares, presences].iter().for_each(|all| prefetch(&all[feature]));
+            [&summary.weights, &summary.gradient, &summary.diagonal]
+                .iter()
+                .for_each(|all| prefetch(&all[feature * summary.outputs]));
+        }
+    }
 
     /// Nothing is pruned, so this is never used.
     fn typical_weight(&self) -> f32 {

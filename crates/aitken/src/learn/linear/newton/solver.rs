@@ -55,7 +55,7 @@ pub(super) struct Point {
     pub loss: f64,
     /// The part of the loss that is the block's.
     pub block_loss: f64,
-    objective: f64,
+    pub objective: f64,
 }
 
 pub(super) struct Solver<'a, 'b> {
@@ -66,7 +66,7 @@ pub(super) struct Solver<'a, 'b> {
     pub stop: &'a Stop,
     /// If there are any, the summary's Hessian is the sum of theirs, and its own curvature serves
     /// only for the inverse.
-    pub parts: &'a [Curvature],
+    pub parts: &'a [&'a Curvature],
 }
 
 /// The summary's parabola, over the problem's features.
@@ -181,12 +181,8 @@ impl<'a> Solver<'a, '_> {
         observe: Observer,
     ) -> Result<(Point, Inverse)> {
         let (summary, features) = (self.summary, &self.problem.features);
-        let parts = if self.parts.is_empty() {
-            std::slice::from_ref(&summary.curvature)
-        } else {
-            self.parts
-        };
-        let parts = parts.iter().filter(|own| own.weight() > 0.0);
+        let own = self.parts.is_empty().then_some(&summary.curvature);
+        let parts = self.parts.iter().copied().chain(own).filter(|own| own.weight() > 0.0);
         let parabola = Parabola {
             centre: summary.gather(&summary.weights, features),
             gradient: summary.gather(&summary.gradient, features),
@@ -300,7 +296,8 @@ impl<'a> Solver<'a, '_> {
                 return Some((point, trial, step));
             }
             // This is the minimum of the parabola through what is known.
-            step *= (-step * slope / (2.0 * (rise - step * slope))).max(0.1).min(0.5);
+            let share = -step * slope / (2.0 * (rise - step * slope));
+            step *= if share.is_nan() { 0.1 } else { share.clamp(0.1, 0.5) };
         }
         None
     }

@@ -95,7 +95,7 @@ impl Summary {
         stream.finish().map(|()| summary).map_err(|_| damaged("its curvature is malformed"))
     }
 
-    pub fn to_bytes(&mut self, model: &Linear) -> Vec<u8> {
+    pub fn save(&mut self, model: &Linear) -> Vec<u8> {
         let mut bytes = Vec::new();
         self.save_or_load(model, &mut StateStream::writing(&mut bytes));
         bytes
@@ -226,26 +226,53 @@ impl Summary {
     }
 
     /// Makes room for the classes that have appeared.
-    ///
-    /// The summary must show that no earlier row had a new class. So that class starts as the
-    /// commonest one, made so much less likely that all those rows together give it one row's
-    /// gradient and curvature.
     pub fn add_classes(&mut self, classes: usize, limits: Limits) {
-        let (old, unit) = (self.outputs.max(2), self.mean_weight());
+        let old = self.outputs.max(2);
         self.renumber_classes(&Vec::from_iter(0..old), classes, limits);
+        let rival = self.commonest_class(0..old);
+        (old..classes).for_each(|class| self.introduce(class, rival));
+    }
+
+    pub fn commonest_class(&self, classes: impl Iterator<Item = usize>) -> usize {
         let total = |&class: &usize| self.class_totals[class];
-        let rival = (0..old).max_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or(0);
+        classes.max_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or(0)
+    }
+
+    /// Shows that no row so far has had a class. It starts as its rival, made so much less likely
+    /// that all those rows together give it one row's gradient and curvature.
+    pub fn introduce(&mut self, class: usize, rival: usize) {
+        let (unit, intercept) = (self.mean_weight(), self.dense() - 1);
         let rows = self.curvature.weight() / unit;
-        for class in (old..classes).filter(|_| rows > 0.0) {
-            let sums = self.curvature.introduce(class, rival, unit * rows / (rows + 1.0));
-            for (&feature, sum) in self.head.iter().zip(sums) {
-                let first = self.span(feature).start;
-                self.weights[first + class] = self.weights[first + rival];
-                self.gradient[first + class] += sum;
-                self.gradient[first + rival] -= sum;
-            }
-            self.weights[(self.curvature.dense - 1) * classes + class] -= rows.ln_1p();
+        if rows <= 0.0 {
+            return;
         }
+        for &feature in &self.head {
+            let first = self.span(feature).start;
+            self.weights[first + class] = self.weights[first + rival];
+        }
+        self.weights[intercept * self.outputs + class] -= rows.ln_1p();
+        self.repel((class, rival), unit * rows / (rows + 1.0), -rows.ln_1p() - 1.0);
+    }
+
+    /// Adds a parabola with this total curvature, which is lowest where the class trails its rival
+    /// by `-gap` in rows like those of the other classes.
+    pub fn repel(&mut self, (class, rival): (usize, usize), total: f64, gap: f64) {
+        self.curvature.flush();
+        let matrix = self.curvature.typical(class, total);
+        let lead = |&feature: &u32| {
+            let own = &self.weights[self.span(feature)];
+            own[class] - own[rival]
+        };
+        let mut excess: Vec<f64> = self.head.iter().map(lead).collect();
+        excess[self.dense() - 1] -= gap;
+        let mut slopes = vec![0.0; excess.len()];
+        matrix.multiply(&excess, &mut slopes);
+        for (&feature, slope) in self.head.iter().zip(slopes) {
+            let first = self.span(feature).start;
+            self.gradient[first + class] += slope;
+            self.gradient[first + rival] -= slope;
+        }
+        self.curvature.add_against(class, rival, &matrix);
     }
 
     /// Gives each class its number among `classes`.
@@ -335,7 +362,13 @@ impl Summary {
         for value in [&mut self.tuned_at, &mut self.log_kept, &mut self.log_sharpness] {
             stream.finite(std::slice::from_mut(value));
         }
-        stream.finite_list(&mut self.class_totals, classes);
+        // A model whose rows all have the weight 0 has a class that no row was counted for.
+        stream.list(&mut self.class_totals);
+        stream.require(
+            self.class_totals.len() <= classes
+                && self.class_totals.iter().all(|own| own.is_finite()),
+        );
+        self.class_totals.resize(classes, 0.0);
         for all in [&mut self.weights, &mut self.gradient, &mut self.diagonal] {
             stream.finite_list(all, features * self.outputs);
         }

@@ -8,6 +8,7 @@ use super::noise::Noise;
 use super::penalty::Penalty;
 use super::problem::{Chosen, Problem};
 use super::sampling::{Sampling, draw};
+use super::secant::Secant;
 use super::solver::{Effort, Point, Solver};
 use super::summary::Summary;
 use crate::learn::linear::sample::weighted_median;
@@ -28,8 +29,8 @@ const SUBSET_STRIDE: f64 = 12.0;
 const SUBSET_ROWS_PER_CLASS: f64 = 300.0;
 const SUBSET_ROWS_PER_WEIGHT: f64 = 5.0;
 
-/// The most times that a block is solved again, for a new penalty or a new δ.
-const MAX_ROUNDS: u32 = 12;
+/// The most times that a block is solved again, for a new penalty, δ or secant.
+pub(super) const MAX_ROUNDS: u32 = 12;
 
 /// Huber's δ is settled once the median residual changes by less than this share.
 const SETTLED: f64 = 0.05;
@@ -47,7 +48,7 @@ pub(super) struct Update<'a> {
     pub tracked: &'a mut Tracked,
     pub stop: &'a Stop,
     /// See [`Solver::parts`].
-    pub parts: &'a [Curvature],
+    pub parts: &'a [&'a Curvature],
 }
 
 impl Update<'_> {
@@ -61,7 +62,7 @@ impl Update<'_> {
             .map(drop)
     }
 
-    /// Returns the block's loss. `class_weights` is empty for a regressor. The observer gets the
+    /// Returns the block's loss, and the objective of all rows so far. `class_weights` is empty for a regressor. The observer gets the
     /// first block's iterations, and `progress` for every other, so that it can stop a long solve.
     pub fn learn(
         &mut self,
@@ -69,7 +70,7 @@ impl Update<'_> {
         block: &Block,
         class_weights: &[f32],
         watch: (Observer, Progress),
-    ) -> Result<f64> {
+    ) -> Result<(f64, f64)> {
         summary.curvature.flush();
         let class_weight = |target: &f32| *class_weights.get(*target as usize).unwrap_or(&1.0);
         let weights =
@@ -89,7 +90,7 @@ impl Update<'_> {
             summary.diagonal[to].copy_from_slice(&diagonal[from]);
         }
         summary.sums.loss = point.loss;
-        Ok(point.block_loss)
+        Ok((point.block_loss, point.objective))
     }
 
     /// The optimum, after any changes to the default penalty and to Huber's δ.
@@ -114,6 +115,7 @@ impl Update<'_> {
         let mut start = summary.gather(&summary.weights, &problem.features);
         let mut subset = subset(summary, problem, block).filter(|_| is_main);
         let passes = if block.len() > 0 { self.settings.passes.unwrap_or(1) } else { 1 };
+        let mut secant = Secant::new(earlier_counts(summary, problem, block));
         for round in 1.. {
             let charge = |&feature: &u32| self.penalty.charge(summary, feature);
             let charges: Vec<_> = problem.features.iter().map(charge).collect();
@@ -131,8 +133,10 @@ impl Update<'_> {
                 |event| observe(if is_shown { event } else { Event::Progress(progress) });
             let (point, inverse) = solver.minimise(start, effort, &mut show)?;
             let has_rounds = round < MAX_ROUNDS;
-            let has_new_delta = has_rounds && tunes_delta && self.follow_residuals(problem, &point);
-            let strengths = (has_rounds && tunes_penalty && !has_new_delta)
+            let has_changed = has_rounds && tunes_delta && self.follow_residuals(problem, &point);
+            let has_changed =
+                has_changed || (has_rounds && secant.stiffen(summary, &point.weights));
+            let strengths = (has_rounds && tunes_penalty && !has_changed)
                 .then(|| {
                     self.penalty.tune(
                         summary,
@@ -142,7 +146,7 @@ impl Update<'_> {
                     )
                 })
                 .flatten();
-            if !has_new_delta && strengths.is_none() && round >= passes {
+            if !has_changed && strengths.is_none() && round >= passes {
                 return Ok(point);
             }
             if let Some(strengths) = strengths {
@@ -165,8 +169,8 @@ impl Update<'_> {
             return;
         }
         let weights = summary.gather(&summary.weights, &problem.features);
-        let margin = |(scores, target, weight): (Vec<f64>, f32, f64)| {
-            (if target == 0.0 { scores[0] } else { -scores[0] }, weight)
+        let margin = |(score, target, weight): (f64, f32, f64)| {
+            (if target == 0.0 { score } else { -score }, weight)
         };
         let margins =
             Vec::from_iter(problem.sample_scores(&weights, NOISE_ROWS.1).into_iter().map(margin));
@@ -180,8 +184,8 @@ impl Update<'_> {
     /// Sets Huber's δ by the residuals, and returns whether that changed it.
     fn follow_residuals(&mut self, problem: &mut Problem, point: &Point) -> bool {
         let sample = problem.sample_scores(&point.weights, SAMPLE_ROWS);
-        let size = |(scores, target, weight): &(Vec<f64>, f32, f64)| {
-            ((scores[0] - f64::from(*target)).abs(), *weight)
+        let size = |(score, target, weight): &(f64, f32, f64)| {
+            ((score - f64::from(*target)).abs(), *weight)
         };
         let median = weighted_median(sample.iter().map(size).collect());
         let old = f64::from(self.tracked.residual);
@@ -192,6 +196,18 @@ impl Update<'_> {
         }
         has_changed
     }
+}
+
+/// The weight of each class in the rows before a block, if the block can move them far.
+fn earlier_counts(summary: &Summary, problem: &Problem, block: &Block) -> Vec<f64> {
+    if block.len() == 0 || !matches!(problem.loss, RowLoss::Logistic) {
+        return Vec::new();
+    }
+    let mut counts = summary.class_totals.clone();
+    for (&class, &weight) in block.targets.iter().zip(&block.weights) {
+        counts[class as usize] -= f64::from(weight);
+    }
+    counts
 }
 
 /// Some of a classifier's rows, weighted to stand for all, if there are enough to gain from that.
