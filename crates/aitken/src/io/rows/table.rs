@@ -7,6 +7,7 @@ use crate::io::line_ends::{count_lines, is_line_end};
 use crate::model::error::{Error, Result, counted};
 use crate::model::records::cells::{ColumnUse, match_by_name, take_cell};
 use crate::model::records::notation::Notation;
+use crate::model::records::numbers::{WINDOW, leading_decimal};
 use crate::model::records::numbers::{is_missing, is_number};
 use crate::model::records::rows::Rows;
 use crate::model::records::schema::{Role, Schema};
@@ -193,15 +194,19 @@ impl Table {
     pub fn parse(&self, syntax: &Syntax, record: &str, rows: &mut Rows) -> Result<()> {
         // A row with too few or too many cells is the likelier cause of any other fault in it.
         let (mut fault, mut has_more) = (Ok(()), false);
-        let cells = self.dialect.split(record, |index, cell| {
-            match self.uses.get(index) {
-                Some(used) if fault.is_ok() => fault = take_cell(syntax, used, cell, record, rows),
-                Some(_) => {}
-                // Tabs at the end of a line are blanks.
-                None => has_more |= !cell.is_empty() || self.dialect.delimiter != b'\t',
-            }
-            Ok(())
-        })?;
+        let (done, record) = self.take_leading_numbers(syntax, record, rows);
+        let cells = done
+            + self.dialect.split(record, |index, cell| {
+                match self.uses.get(done + index) {
+                    Some(used) if fault.is_ok() => {
+                        fault = take_cell(syntax, used, cell, record, rows)
+                    }
+                    Some(_) => {}
+                    // Tabs at the end of a line are blanks.
+                    None => has_more |= !cell.is_empty() || self.dialect.delimiter != b'\t',
+                }
+                Ok(())
+            })?;
         if cells < self.uses.len() || has_more {
             let (found, columns) = (counted(cells, "cell"), self.uses.len());
             return Err(Error::data(format!(
@@ -212,5 +217,28 @@ impl Table {
             ));
         }
         fault
+    }
+
+    /// Takes the plain numbers at the start of a record, each of which shows where its cell ends.
+    /// That is twice as fast as splitting first. Returns their count, and the rest of the record.
+    #[inline(always)]
+    fn take_leading_numbers<'a>(
+        &self,
+        syntax: &Syntax,
+        record: &'a str,
+        rows: &mut Rows,
+    ) -> (usize, &'a str) {
+        let (delimiter, values) = (self.dialect.delimiter, rows.dense_mut());
+        let (mut done, mut at) = (0, 0);
+        while delimiter != b' '
+            && let Some(place) = self.uses.get(done).and_then(ColumnUse::place_of_plain_number)
+            && let Some(window) = record.as_bytes()[at..].first_chunk()
+            && let Some((value, end)) = leading_decimal(window, WINDOW)
+            && window[end] == delimiter
+        {
+            values[place] = (value - syntax.schema.origins[place]) as f32;
+            (done, at) = (done + 1, at + end + 1);
+        }
+        (done, &record[at..])
     }
 }

@@ -47,6 +47,12 @@ impl ColumnUse {
         uses.collect()
     }
 
+    /// The column's index among the dense features, if it holds numbers with decimal points.
+    #[inline(always)]
+    pub fn place_of_plain_number(&self) -> Option<usize> {
+        (self.role.is_dense() && matches!(self.notation, Notation::Point)).then_some(self.place)
+    }
+
     /// Adds the features of a cell that is given in memory as a typed value.
     #[inline]
     pub fn take(&self, syntax: &Syntax, value: Value, rows: &mut Rows) -> Result<()> {

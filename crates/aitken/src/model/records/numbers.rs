@@ -30,6 +30,12 @@ pub(crate) fn digits(bytes: &[u8]) -> (u64, usize) {
 /// after it. It may be off by a part in 10¹⁵.
 #[inline(always)]
 pub(crate) fn decimal(bytes: &[u8; WINDOW], length: usize) -> Option<f64> {
+    leading_decimal(bytes, length).filter(|&(_, end)| end == length).map(|(value, _)| value)
+}
+
+/// Like [`decimal`], for a plain number that may end sooner. Returns it with its end.
+#[inline(always)]
+pub(crate) fn leading_decimal(bytes: &[u8; WINDOW], length: usize) -> Option<(f64, usize)> {
     let negative = bytes[0] == b'-';
     let start = usize::from(negative);
     let (whole, count) = match bytes[start + 1] {
@@ -48,7 +54,7 @@ pub(crate) fn decimal(bytes: &[u8; WINDOW], length: usize) -> Option<f64> {
         }
     }
     let signed = f64::from_bits(value.to_bits() | u64::from(negative) << 63);
-    (end == length && count > 0).then_some(signed)
+    (count > 0).then_some((signed, end))
 }
 
 /// Parses the first `length` bytes as any number, including NaN and infinity.

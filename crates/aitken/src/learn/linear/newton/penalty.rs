@@ -165,8 +165,10 @@ impl Penalty {
         let chosen = [0, 1].map(|group| {
             let best = (determined[group] + PRIOR_WEIGHTS) * noise
                 / (squares[group] + PRIOR_WEIGHTS * usual_square);
+            // The weights of a tail that is not being solved make the choice lean that way too.
+            let is_doubtful = has_many_rows || (group == 1 && charges.len() < summary.features());
             let best = match (self.is_regression, group) {
-                (false, _) if has_many_rows && best < LEAST_RAISED_RIDGE * least => least,
+                (false, _) if is_doubtful && best < LEAST_RAISED_RIDGE * least => least,
                 (false, _) => best.max(least),
                 (true, 0) => best.max(LEAST_RIDGE * rows),
                 (true, _) => best.clamp(INDICATOR_RIDGES.0, INDICATOR_RIDGES.1),

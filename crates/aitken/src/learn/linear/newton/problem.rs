@@ -36,6 +36,9 @@ const FEW_WEIGHTS: usize = 1024;
 const LANES: usize = 8;
 type Lanes = [f64; LANES];
 
+/// A bend below this adds nothing.
+const NO_BEND: f32 = 1e-9;
+
 /// A row of the block, and its weight.
 pub(super) type Chosen = (u32, f32);
 
@@ -271,7 +274,9 @@ impl<'a> Problem<'a> {
             sparse.extend(self.sparse(row).iter().filter(|own| (own.row as usize) < self.head));
             sparse.sort_unstable_by_key(|feature| feature.row);
             let (dense, weight) = (self.block.dense(row as usize), f64::from(weight));
-            let chance = sampling.chance((moments, &self.features), (dense, &sparse), weight);
+            // The values of a row that has no curvature need no look.
+            let values = if matches!(bends, [bend] if *bend < NO_BEND) { Default::default() } else { (dense, &sparse[..]) };
+            let chance = sampling.chance((moments, &self.features), values, weight);
             let draw = draw(seed + u64::from(row));
             curvature.add_row(HeadRow { dense, sparse: &sparse, weight, bends, chance, draw });
         });

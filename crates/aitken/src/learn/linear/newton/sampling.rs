@@ -23,7 +23,7 @@ const SCATTER_COST: f64 = 6.0;
 const TINY_COST: f64 = 3e6;
 
 /// From this chance for an average row on, unusual values need not raise it.
-const AMPLE: f64 = 4.0;
+const AMPLE: f64 = 2.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Sampling {
