@@ -28,14 +28,14 @@ WAYS = {
     "`--shuffle off`": ["--shuffle", "off"],
     "PSA, one pass": ["--optimizer", "psa", "--passes", "1"],
 }
-SHAPES = [(2, 2), (20, 2), (200, 2), (2000, 2), (2, 200), (20, 20), (20, 200), (200, 20)]
+SHAPES = [(columns, classes) for classes in [2, 20, 200] for columns in [2, 20, 200, 2000]]
 
 
 def converged(train: pd.DataFrame, is_regression: bool, solver: str) -> Pipeline:
     x = train.drop(columns="target")
     numbers = (StandardScaler(), list(x.select_dtypes("number").columns))
     columns = make_column_transformer(numbers, remainder=OneHotEncoder(handle_unknown="ignore"))
-    logistic = LogisticRegression(solver=solver, max_iter=2000, tol=1e-6)
+    logistic = LogisticRegression(solver=solver, max_iter=2000, tol=1e-4 if solver == "lbfgs" else 1e-6)
     return make_pipeline(columns, LinearRegression() if is_regression else logistic).fit(
         x, train["target"]
     )
@@ -82,11 +82,11 @@ def optimum(aitken: Aitken, data: Path) -> Table:
 
 
 def shapes(aitken: Aitken, _: Path) -> Table:
-    """15,000 training rows of each shape. The peer's time leaves out reading."""
+    """6,000 training rows of each shape. The peer's time leaves out reading."""
     yield ["Columns", "Classes", "The optimum's", "Seconds", "Default", "Seconds", "PSA", "Seconds"]
-    for columns, classes in [*SHAPES, (2000, 200)]:
-        frame = as_frame(*generated.correlated(20_000, columns, classes, 0))
-        frame = frame[frame["target"].isin(frame["target"][:10_000])]
+    for columns, classes in SHAPES:
+        frame = as_frame(*generated.correlated(8000, columns, classes, 0))
+        frame = frame[frame["target"].isin(frame["target"][:4000])]
         files = saved(aitken, frame)
         train, test = map(pd.read_csv, files)
         start = time.perf_counter()

@@ -141,6 +141,8 @@ fn a_batch_method_says_when_it_ends_far_from_the_optimum() {
     let warning = |flags: &str| folder.run(&format!("train linear data -o m -q {flags}")).err;
     assert_eq!(warning("--optimizer gd --iterations 100"), "");
     assert!(warning("--optimizer gd --tolerance 0.9 --window 1").contains("--scaling on"));
-    assert!(warning("--optimizer lbfgs --passes 1").contains("nothing was learned"));
+    assert!(
+        warning("--optimizer lbfgs --passes 2 --precondition off").contains("nothing was learned")
+    );
     assert_eq!(warning("--optimizer lbfgs --scaling on"), "");
 }

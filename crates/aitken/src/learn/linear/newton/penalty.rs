@@ -30,6 +30,10 @@ const INDICATOR_RIDGES: (f64, f64) = (1.0 / 4096.0, 4096.0);
 const MANY_ROWS_PER_WEIGHT: f64 = 8.0;
 const LEAST_RAISED_RIDGE: f64 = 4.0;
 
+/// With fewer rows, the search starts from the λ that gives the scores this variance. A weak penalty
+/// on many weights is slow to solve, and far from the best.
+const FIRST_SCORE_VARIANCE: f64 = 16.0;
+
 /// The choice of λ counts this many imaginary weights of the size 1, so that it stays moderate
 /// where the data says little.
 const PRIOR_WEIGHTS: f64 = 2.0;
@@ -111,8 +115,13 @@ impl Penalty {
         if self.given != [0.0; 2] || weight < 2.0 * summary.tuned_at {
             return false;
         }
+        let (rows, columns) = (weight / Self::unit(summary), (summary.dense() - 1) as f64);
+        let has_few_rows = rows < MANY_ROWS_PER_WEIGHT * columns * summary.outputs as f64;
+        if !self.is_regression && summary.tuned_at == 0.0 && has_few_rows {
+            summary.strengths[0] = (columns / FIRST_SCORE_VARIANCE).max(1.0).log2().floor().exp2();
+        }
         summary.tuned_at = weight;
-        if self.is_regression && weight > 2.0 * Self::unit(summary) * summary.dense() as f64 {
+        if self.is_regression && rows > 2.0 * summary.dense() as f64 {
             summary.strengths[0] = 0.0;
         }
         true
