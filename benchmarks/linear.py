@@ -44,11 +44,10 @@ def accuracy(aitken: Aitken, data: Path) -> Table:
         )
         return [name, f"{auc:.4f}", f"{loss:.4f}", f"{100 * right:.2f}", f"{seconds:.2f}"]
 
-    for flags in [[], ["--loss", "logistic"]]:
-        runs = [sets.census_scores(aitken, data, "--seed", seed, *flags) for seed in SEEDS]
-        source = [data / sets.CENSUS[0], "--ignore", sets.SURVEY_WEIGHT, *flags]
-        cost = aitken.cost("train", "linear", *source, "-o", aitken.model, "-q", repeats=3)
-        yield row(" ".join(["aitken", *flags]), runs, cost.seconds)
+    runs = [sets.census_scores(aitken, data, "--seed", seed) for seed in SEEDS]
+    source = [data / sets.CENSUS[0], "--ignore", sets.SURVEY_WEIGHT]
+    cost = aitken.cost("train", "linear", *source, "-o", aitken.model, "-q", repeats=3)
+    yield row("aitken", runs, cost.seconds)
     seconds, scores = peers.census_logistic(data)
     yield row("scikit-learn, converged", [scores], seconds)
 

@@ -180,9 +180,9 @@ def workers(aitken: Aitken, data: Path) -> Table:
         alone = [100 * crf.fit(task.train).evaluate(task.test)["f1"] for crf in taggers]
         shared = [100 * fit(crf, [task.train]).evaluate(task.test)["f1"] for crf in taggers]
         yield ["Chunking, F1, 5 seeds", spread(alone), spread(shared)]
-        linear = LinearClassifier()
+        linear = LinearClassifier(optimizer="psa")
         scores = [linear.fit(*ocr.train).score(*ocr.test), fit(linear, *ocr.train).score(*ocr.test)]
-        yield ["OCR stand-in, accuracy", *(f"{100 * score:.2f}" for score in scores)]
+        yield ["OCR stand-in under PSA, accuracy", *(f"{100 * score:.2f}" for score in scores)]
 
     yield []
     yield ["Model", "File, MB", "Seconds to open and save", "To merge 2", "To merge 8"]

@@ -35,7 +35,9 @@ def converged(train: pd.DataFrame, is_regression: bool, solver: str) -> Pipeline
     x = train.drop(columns="target")
     numbers = (StandardScaler(), list(x.select_dtypes("number").columns))
     columns = make_column_transformer(numbers, remainder=OneHotEncoder(handle_unknown="ignore"))
-    logistic = LogisticRegression(solver=solver, max_iter=2000, tol=1e-4 if solver == "lbfgs" else 1e-6)
+    logistic = LogisticRegression(
+        solver=solver, max_iter=2000, tol=1e-4 if solver == "lbfgs" else 1e-6
+    )
     return make_pipeline(columns, LinearRegression() if is_regression else logistic).fit(
         x, train["target"]
     )

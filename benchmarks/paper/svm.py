@@ -67,7 +67,7 @@ class Experiment:
     def default(self) -> Result:
         def one(aitken: Aitken) -> Result:
             files = self.stand_in.train, self.stand_in.test
-            return runs.arrays(aitken, "linear", *files, "--threads", 1)
+            return runs.arrays(aitken, "linear", *files, "--threads", 1, "--optimizer", "psa")
 
         return self.journal.run(f"{self.name} default", one)
 
@@ -99,7 +99,7 @@ def measure(runs: Experiment) -> tuple[dict[str, Result], dict[str, Scores], plo
         "PSA": [runs.timed("psa", 1, rows) for rows in sizes],
     }
     curves["SvmSgd"] += [ours["SvmSgd (10)"], ours["SvmSgd (20)"]]
-    ours["The default (1)"] = runs.default()
+    ours["Our PSA (1)"] = runs.default()
     peer = {name: runs.liblinear(name) for name in LIBLINEAR}
     return {**peer, **ours}, spreads, {**curves, "LIBLINEAR": list(peer.values())[::-1]}
 

@@ -6,7 +6,7 @@ use super::publish::Fit;
 use super::secant::Secant;
 use super::summary::{IN_TAIL, Summary};
 use super::update::{MAX_ROUNDS, Update};
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::kernels::double::{add_scaled, dot};
 use crate::model::linear::model::Linear;
 use crate::model::options::Stop;
@@ -206,6 +206,9 @@ fn solved_sum(merged: &mut Linear, summaries: &[Summary]) -> Result<Fit> {
     for own in summaries.iter().rev().skip(1) {
         sum.add_gradient(Factors::WHOLE, own);
         sum.add(Factors::WHOLE, own);
+    }
+    if sum.sums.weight <= 0.0 || sum.sums.rows <= 0.0 {
+        return Err(Error::diverged());
     }
     // Rounding and `--drift` can leave a little less than nothing where a base is taken away.
     let sums = [&mut sum.diagonal, &mut sum.moments.squares, &mut sum.moments.presences];

@@ -358,6 +358,7 @@ impl Summary {
             return;
         }
         stream.finite(bytemuck::cast_slice_mut(std::slice::from_mut(&mut self.sums)));
+        stream.require(self.sums.rows >= 0.0 && self.sums.weight >= 0.0);
         stream.finite(&mut self.strengths);
         for value in [&mut self.tuned_at, &mut self.log_kept, &mut self.log_sharpness] {
             stream.finite(std::slice::from_mut(value));
