@@ -72,13 +72,19 @@ class File:
     """A path, with how its text is written. Without `encoding`, text is UTF-8.
 
     `encoding` is a name such as "shift_jis", and `decimal` what marks the decimals in a table.
+    `dates` says what comes first in a date such as 01/02/2024.
     """
 
     path: str | os.PathLike[str]
     encoding: str | None = None
     decimal: Literal["point", "comma"] | None = None
+    dates: Literal["day-first", "month-first"] | None = None
 
     def __post_init__(self) -> None:
+        if self.dates not in (None, "day-first", "month-first"):
+            raise ValueError(
+                f"{self.dates!r} is no `dates`\nhelp: give 'day-first' or 'month-first'"
+            )
         if self.decimal not in (None, "point", "comma"):
             raise ValueError(f"{self.decimal!r} is no `decimal`\nhelp: give 'point' or 'comma'")
 

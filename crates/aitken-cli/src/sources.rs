@@ -17,6 +17,9 @@ pub struct Spelling {
     /// What marks the decimals in a table [default: as its cells show]
     #[arg(long, value_name = "MARK", value_parser = ["point", "comma"])]
     decimal: Option<String>,
+    /// What comes first in a date such as 01/02/2024 [default: as the table's cells show]
+    #[arg(long, value_name = "ORDER", value_parser = ["day-first", "month-first"])]
+    dates: Option<String>,
 }
 
 impl Spelling {
@@ -25,6 +28,9 @@ impl Spelling {
         let spell = |mut input: Input| {
             if let Some(mark) = &self.decimal {
                 input = input.with_decimal_commas(mark == "comma");
+            }
+            if let Some(order) = &self.dates {
+                input = input.with_day_first(order == "day-first");
             }
             Ok(self.encoding.iter().try_fold(input, |input, name| input.with_encoding(name))?)
         };

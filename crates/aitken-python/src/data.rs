@@ -208,12 +208,15 @@ pub struct File {
     path: PathBuf,
     encoding: Option<String>,
     decimal: Option<String>,
+    dates: Option<String>,
 }
 
 impl File {
     pub fn input(&self) -> PyResult<Input> {
         let marked = |input: Input, mark| input.with_decimal_commas(mark == "comma");
         let input = self.decimal.iter().fold(Input::file(&self.path), marked);
+        let ordered = |input: Input, order| input.with_day_first(order == "day-first");
+        let input = self.dates.iter().fold(input, ordered);
         self.encoding.iter().try_fold(input, |own, name| own.with_encoding(name)).map_err(raise)
     }
 }

@@ -33,6 +33,8 @@ struct HeadPart {
     charset: Charset,
     #[serde(default)]
     decimal_commas: Option<bool>,
+    #[serde(default)]
+    day_first: Option<bool>,
     array: Option<Array>,
     is_whole: bool,
 }
@@ -78,6 +80,7 @@ impl HeadPart {
         let Some(Array { form: (kind, shape), rows, labels }) = &self.array else {
             let mut text = Input::memory(&self.name, self.bytes.clone());
             (text.encoding, text.decimal_commas) = (Some(encoding_rs::UTF_8), self.decimal_commas);
+            text.day_first = self.day_first;
             return text;
         };
         let shape: String = shape.iter().map(|size| format!("{size},")).collect();
@@ -134,8 +137,8 @@ impl SharedHead {
             input.refuse_labels()?;
             let (mut lines, mut have) = (Lines::new(bytes, &opening), 0);
             let (charset, decimal_commas) = (lines.charset, input.decimal_commas);
-            let mut wanted =
-                self.get().begin(HeadPart { name, charset, decimal_commas, ..HeadPart::default() });
+            let part = HeadPart { name, charset, decimal_commas, ..HeadPart::default() };
+            let mut wanted = self.get().begin(HeadPart { day_first: input.day_first, ..part });
             while wanted {
                 let new = &lines.peek(have + 1)?[have..];
                 have += new.len();

@@ -26,6 +26,7 @@ pub struct Input {
     /// The text encoding that the user has named, if any.
     pub(crate) encoding: Option<&'static Encoding>,
     pub(crate) decimal_commas: Option<bool>,
+    pub(crate) day_first: Option<bool>,
     /// Whether a folder's pictures are recognised by their file extensions alone.
     pub(crate) pictures_by_ending: bool,
     /// Whether it is read in order, even where a temporary copy would let it be mixed.
@@ -169,6 +170,7 @@ impl Input {
             share,
             encoding,
             decimal_commas,
+            day_first: None,
             pictures_by_ending: false,
             is_never_copied: false,
             was_pipe: false,
@@ -225,6 +227,11 @@ impl Input {
     /// Sets whether `1,250` in a table means 1.25. By default this is detected from the cells.
     pub fn with_decimal_commas(self, commas: bool) -> Self {
         Self { decimal_commas: Some(commas), ..self }
+    }
+
+    /// Sets whether `01/02/2024` in a table is in February. By default this is detected from the cells.
+    pub fn with_day_first(self, day_first: bool) -> Self {
+        Self { day_first: Some(day_first), ..self }
     }
 
     /// What prediction or scoring has noticed about this input since the last call, such as files

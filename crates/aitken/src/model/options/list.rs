@@ -20,6 +20,7 @@ choices! {
     NetLoss { CrossEntropy = "cross-entropy", Squared = "squared" }
     Format { Columns = "columns", Conllu = "conllu", Crfsuite = "crfsuite" }
     RowFormat { Libsvm = "libsvm", Vw = "vw", Csv = "csv", Tsv = "tsv", Array = "array" }
+    Task { Classification = "classification", Regression = "regression" }
     Loss {
         SmoothHinge = "smooth-hinge", Hinge = "hinge", SquaredHinge = "squared-hinge",
         Logistic = "logistic", Squared = "squared", Huber = "huber"
@@ -82,6 +83,15 @@ options! {
     #[serde(skip)]
     common [Linear] categories: Option<String> = "", "categories" "COLS",
         "Columns whose numbers are codes, not amounts";
+    #[serde(skip)]
+    common [Linear] numbers: Option<String> = "", "numbers" "COLS",
+        "Columns whose numbers are amounts, though they look like codes or counters";
+    #[serde(skip)]
+    common [Linear] times: Option<String> = "", "times" "COLS",
+        "Columns of dates and times, which may be Unix times";
+    #[serde(skip)]
+    common [Linear] task: Option<Task> = "auto", "task" "auto|classification|regression",
+        "Whether labels that are numbers are classes or amounts; `auto` detects it from the first rows";
     #[serde(skip)]
     common [Linear] weight: Option<String> = "", "weight" "COL",
         "The column of each row's weight";

@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::times;
 use super::tokens::Tokens;
 use crate::model::error::{Error, Result};
 
@@ -66,16 +67,30 @@ pub const LONE: usize = usize::MAX >> 1;
 pub enum Value<'a> {
     /// An amount. NaN stands for a missing value.
     Number(f64),
-    /// A category, or free text in a column of text.
+    /// Text, which is read as the same cell of a CSV file would be.
     Text(&'a str),
+    /// A date or a time, in seconds since the start of 1970 in UTC. NaN stands for a missing value.
+    Time(f64),
+}
+
+impl<'a> Value<'a> {
+    /// The value's text, as it would be written in a file.
+    pub(crate) fn spell(self) -> Cow<'a, str> {
+        match self {
+            Self::Number(number) | Self::Time(number) if number.is_nan() => "".into(),
+            Self::Number(number) => number.to_string().into(),
+            Self::Time(seconds) => times::spell(seconds).into(),
+            Self::Text(text) => text.into(),
+        }
+    }
 }
 
 /// The named values of one row.
 #[derive(Clone, Default)]
 pub struct Fields {
     text: String,
-    /// For each field: where its name ends in `text`, where any text value ends, and any number.
-    ends: Vec<(usize, usize, Option<f64>)>,
+    /// For each field: where its name ends in `text`, where any text value ends, and any other value.
+    ends: Vec<(usize, usize, Option<Value<'static>>)>,
 }
 
 impl Fields {
@@ -90,7 +105,8 @@ impl Fields {
         self.text.push_str(name);
         let name_end = self.text.len();
         let number = match value {
-            Value::Number(number) => Some(number),
+            Value::Number(number) => Some(Value::Number(number)),
+            Value::Time(seconds) => Some(Value::Time(seconds)),
             Value::Text(text) => {
                 self.text.push_str(text);
                 None
@@ -103,7 +119,7 @@ impl Fields {
         let mut next = 0;
         self.ends.iter().map(move |&(name_end, end, number)| {
             let name = &self.text[std::mem::replace(&mut next, end)..name_end];
-            (name, number.map_or(Value::Text(&self.text[name_end..end]), Value::Number))
+            (name, number.unwrap_or_else(|| Value::Text(&self.text[name_end..end])))
         })
     }
 }
@@ -115,6 +131,12 @@ pub enum Cells {
     Numbers(Vec<f64>),
     /// Indices into a list of words. An index out of range stands for a missing value.
     Words(Vec<u32>, Arc<[String]>),
+    /// Like `Words`, in a column that the user has declared categorical.
+    Categories(Vec<u32>, Arc<[String]>),
+    /// The text of all cells, and where each ends in it. An empty text is a missing value.
+    Texts(String, Vec<usize>),
+    /// Seconds since the start of 1970 in UTC, of which NaN stands for a missing value.
+    Times(Vec<f64>),
 }
 
 impl Cells {
@@ -122,19 +144,19 @@ impl Cells {
     pub(crate) fn value(&self, row: usize) -> Value<'_> {
         match self {
             Self::Numbers(numbers) => Value::Number(numbers[row]),
-            Self::Words(codes, words) => {
+            Self::Words(codes, words) | Self::Categories(codes, words) => {
                 Value::Text(words.get(codes[row] as usize).map_or("", |w| w))
             }
+            Self::Texts(text, ends) => {
+                Value::Text(&text[if row == 0 { 0 } else { ends[row - 1] }..ends[row]])
+            }
+            Self::Times(seconds) => Value::Time(seconds[row]),
         }
     }
 
     /// A cell's text, as it would be written in a file.
     pub(crate) fn spell(&self, row: usize) -> Cow<'_, str> {
-        match self.value(row) {
-            Value::Number(number) if number.is_nan() => "".into(),
-            Value::Number(number) => number.to_string().into(),
-            Value::Text(text) => text.into(),
-        }
+        self.value(row).spell()
     }
 }
 
@@ -178,7 +200,8 @@ pub struct Records {
     pub values: Values,
     /// The index that LIBSVM data would give the first column.
     pub first_index: u32,
-    /// The label of each row, and the name of the label column in a table.
+    /// The label of each row, and the name of the label column in a table. Without these, the labels
+    /// of a table are one of its columns or fields, as in a file.
     pub labels: Option<(Cells, Arc<str>)>,
     /// The weight of each row.
     pub weights: Option<Vec<f64>>,
@@ -192,8 +215,11 @@ impl Records {
     /// The approximate memory of the rows, in bytes.
     pub(crate) fn bytes(&self) -> usize {
         let column = |cells: &Cells| match cells {
-            Cells::Numbers(numbers) => 8 * numbers.len(),
-            Cells::Words(codes, _) => (0..codes.len()).map(|row| 28 + cells.spell(row).len()).sum(),
+            Cells::Numbers(numbers) | Cells::Times(numbers) => 8 * numbers.len(),
+            Cells::Words(codes, _) | Cells::Categories(codes, _) => {
+                (0..codes.len()).map(|row| 28 + cells.spell(row).len()).sum()
+            }
+            Cells::Texts(text, ends) => text.len() + 28 * ends.len(),
         };
         let values = match &self.values {
             Values::Dense { values, .. } => 8 * values.len(),

@@ -61,8 +61,7 @@ impl ColumnUse {
                 rows.dense_mut()[self.place] = (value - syntax.schema.origins[self.place]) as f32;
                 return Ok(());
             }
-            Value::Number(value) if value.is_nan() => "".into(),
-            Value::Number(value) => value.to_string().into(),
+            Value::Number(_) | Value::Time(_) => value.spell(),
             Value::Text(word) => syntax.composed(word.trim_ascii()),
         };
         take_cell(syntax, self, &word, &word, rows)

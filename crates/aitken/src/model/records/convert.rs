@@ -115,8 +115,8 @@ impl RowConverter {
             let name = syntax.composed(name);
             match (self.places.get(&*name), value) {
                 (Some(&at), _) => cells[at] = value,
-                (None, Value::Number(number)) if number.is_nan() => {}
-                (None, Value::Number(number)) => {
+                (None, Value::Number(number) | Value::Time(number)) if number.is_nan() => {}
+                (None, Value::Number(number) | Value::Time(number)) => {
                     put_named(syntax, &[NamePart::of(name.as_bytes())], number, rows)?
                 }
                 (None, Value::Text(text)) => {

@@ -16,5 +16,6 @@ pub(crate) mod sentence;
 pub(crate) mod sentinels;
 pub(crate) mod shape;
 pub(crate) mod syntax;
+pub(crate) mod times;
 pub(crate) mod tokens;
 pub(crate) mod total_rows;
