@@ -171,14 +171,14 @@ impl LineFile {
             (None, waiting) => {
                 let waiting = waiting.map_or_else(|| self.lock.replacement(), Ok)?;
                 let is_empty = self.lock.target().metadata().is_ok_and(|old| old.len() == 0);
-                // An old file gets its origin attribute before it grows, a new one once it exists.
-                let note =
-                    || self.origin.iter().for_each(|origin| origin.write(self.lock.target()));
+                // The attribute comes before the lines, since the run may be killed at any moment.
+                let note = |path: &Path| self.origin.iter().for_each(|origin| origin.write(path));
                 if self.kept > 0 || is_empty {
-                    note();
+                    note(self.lock.target());
                     self.append(&waiting)?
                 } else {
-                    waiting.commit().inspect(|_| note())?
+                    note(waiting.path());
+                    waiting.commit()?
                 }
             }
         };

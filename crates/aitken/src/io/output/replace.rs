@@ -56,6 +56,11 @@ impl Replacement {
         self.temporary.as_file()
     }
 
+    /// The path of the temporary file.
+    pub(super) fn path(&self) -> &Path {
+        self.temporary.path()
+    }
+
     /// Syncs the file, renames it to its target, and syncs the folder. The file stays open.
     pub fn commit(self) -> io::Result<File> {
         self.file().sync_all()?;
