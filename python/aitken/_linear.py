@@ -33,7 +33,8 @@ class Linear(DictEstimator):
         options, regression = super()._spelled(), isinstance(self, RegressorMixin)
         if options.get("loss", "auto") == "auto":
             has_own = self.__sklearn_is_fitted__() and self._learned.is_resumed
-            return {**options, "loss": "squared"} if regression and not has_own else options
+            task = {"loss": "squared"} if regression else {"task": "classification"}
+            return options if has_own else {**options, **task}
         if (options["loss"] in REGRESSION_LOSSES) != regression:
             raise ValueError(
                 f"{options['loss']!r} is no `loss` for {type(self).__name__}\n"

@@ -7,6 +7,7 @@ mod convert;
 mod examples;
 mod progress;
 mod report;
+mod roles;
 mod show;
 mod signals;
 mod sources;

@@ -7,6 +7,8 @@ use aitken::{Evaluation, Input, Inspection, Kind, Scores};
 use indicatif::HumanCount;
 use serde::Serialize;
 
+use crate::roles;
+
 /// A line on standard error. Unlike `eprintln!`, it does not panic if nobody is listening.
 pub fn note(text: Arguments) {
     let _ = writeln!(io::stderr(), "{text}");
@@ -178,7 +180,9 @@ pub fn inspection(model: &Inspection, top: usize, out: &mut impl Write) -> io::R
         _ => "A linear model",
     };
     writeln!(out, "{name} with {weights}, learned from {examples}.")?;
-    writeln!(out, "It reads {}.\n\nSettings", safe(&model.input))?;
+    writeln!(out, "It reads {}.", safe(&model.input))?;
+    roles::lines(&model.columns, usize::MAX).try_for_each(|line| writeln!(out, "{line}"))?;
+    writeln!(out, "\nSettings")?;
     settings(model).try_for_each(|(name, value)| writeln!(out, "  {name:18} {value}"))?;
     if !model.labels.is_empty() {
         writeln!(out, "\nLabels ({})\n  {}", model.labels.len(), safe(&model.labels.join(" ")))?;

@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::args::{LabelFiles, Run, TrainCrf};
 use crate::progress::Display;
 use crate::report::{self, History};
-use crate::{Failure, show, signals};
+use crate::{Failure, roles, show, signals};
 
 /// For each label.
 const REPORTED_FEATURES: usize = 6;
@@ -205,6 +205,9 @@ fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
         None => format!("progressive loss {}", show::figure(report.progressive_loss)),
     };
     show::note(format_args!("Read {}.", show::safe(&report.input)));
+    for line in roles::lines(&report.columns, roles::SUMMARY_NAMES) {
+        show::note(format_args!("{line}"));
+    }
     show::note(format_args!(
         "Learned from {}{tokens} in {} and {seconds:.2} s; {loss}.",
         show::counted(report.examples, noun),

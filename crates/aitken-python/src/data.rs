@@ -94,8 +94,9 @@ impl<'py> Data<'py> {
                 py.detach(|| session.push_inputs(inputs, &mut |event| watcher.observe(event)));
             return watcher.check(pushed);
         }
+        let columns = if let Self::Rows(rows) = self { rows.table_columns() } else { None };
         let mut order =
-            self.count()?.map(|count| session.order(count)).transpose().map_err(raise)?;
+            self.count()?.map(|count| session.order(count, columns)).transpose().map_err(raise)?;
         if let Some(weighted) = self.weighted()? {
             order.iter_mut().flatten().for_each(|number| *number = weighted[*number]);
         }

@@ -198,6 +198,11 @@ impl Rows<'_> {
         (BLOCK_VALUES * self.size / self.matrix.values(self.size).max(1)).clamp(1, BLOCK_ROWS)
     }
 
+    /// The number of columns, if the rows are a table.
+    pub fn table_columns(&self) -> Option<usize> {
+        if let Matrix::Table { names, .. } = &self.matrix { Some(names.len()) } else { None }
+    }
+
     /// The numbers of the rows whose weight is not 0, if only some are.
     pub fn weighted(&self) -> Option<Vec<usize>> {
         let weights = self.weights.as_ref()?.as_array();

@@ -50,7 +50,7 @@ pub use model::error::{Error, ErrorKind, Result};
 pub use model::exchange::ExportFormat;
 pub use model::features::Template;
 pub use model::file::ModelFile;
-pub use model::inspection::{FeatureWeight, Inspection, Transition};
+pub use model::inspection::{ColumnRole, FeatureWeight, Inspection, Transition};
 pub use model::kind::Kind;
 pub use model::metrics::{Evaluation, Scores};
 pub use model::options::{OptionSpec, Options, Stop};

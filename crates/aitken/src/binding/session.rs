@@ -60,11 +60,11 @@ impl Session {
         Some((view.labels(), view.reads_words()))
     }
 
-    /// The order in which to push so many examples.
-    pub fn order(&self, count: usize) -> Result<Vec<usize>> {
+    /// The order in which to push so many examples, which may be a table of so many `columns`.
+    pub fn order(&self, count: usize, columns: Option<usize>) -> Result<Vec<usize>> {
         Ok(match &self.learner.engine {
-            Some(engine) => learning_order(engine.model().settings(), count),
-            None => learning_order(&self.learner.setup.settings(None)?, count),
+            Some(engine) => learning_order(engine.model().settings(), count, columns),
+            None => learning_order(&self.learner.setup.settings(None)?, count, columns),
         })
     }
 

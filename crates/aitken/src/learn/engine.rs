@@ -108,6 +108,10 @@ impl dyn Engine + '_ {
     /// The summary of what has been learned since the tally was reset.
     pub fn report(&mut self) -> Report {
         let tally = self.tally().clone();
-        Report { input: self.model().describe_input(), ..tally.report(self.model().settings()) }
+        Report {
+            input: self.model().describe_input(),
+            columns: self.model().roles(),
+            ..tally.report(self.model().settings())
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The learner of examples in memory. They are pushed to it, and it can answer at any moment.
 
+use std::collections::HashSet;
 use std::io::Cursor;
 
 use super::batch::{Batch, Skipped};
@@ -7,7 +8,7 @@ use super::engine::Engine;
 use super::journal::{RestorePoint, SharedJournal};
 use super::report::{Event, Observer};
 use super::saved_state::State;
-use super::setup::{SAMPLE_EXAMPLES, Setup};
+use super::setup::{Sample, Setup};
 use crate::model::any::Model;
 use crate::model::converter::Converter;
 use crate::model::error::{Error, Result};
@@ -42,6 +43,8 @@ pub struct Learner {
     pub(crate) engine: Option<Box<dyn Engine>>,
     /// All blocks so far, until they are enough for a sample.
     pub(crate) first_blocks: Option<Vec<Block>>,
+    /// The warnings about the first blocks that have been given.
+    warned: HashSet<String>,
     converter: Converter,
     scratch: Scratch,
     /// A snapshot that predicts when the engine has no live view, until more is learned.
@@ -81,6 +84,7 @@ impl Learner {
             first_blocks: engine.is_none().then(Vec::new),
             engine,
             setup,
+            warned: HashSet::new(),
             converter: Converter::default(),
             scratch: Scratch::default(),
             loaded: None,
@@ -183,7 +187,7 @@ impl Learner {
         let Some(blocks) = &mut self.first_blocks else { return self.learn_block(&block, observe) };
         blocks.push(block);
         self.engine = None;
-        if blocks.iter().map(Block::count).sum::<usize>() >= SAMPLE_EXAMPLES {
+        if blocks.iter().map(Block::count).sum::<usize>() >= self.setup.sample_size(&blocks[0]) {
             self.start(observe)?;
             self.first_blocks = None;
         }
@@ -201,6 +205,10 @@ impl Learner {
         let blocks = self.first_blocks.take().unwrap_or_default();
         (self.converter, self.scratch, self.skipped) = Default::default();
         let started = self.setup.sample(&blocks).and_then(|sample| {
+            if let Sample::Rows(sample) = &sample {
+                let new = sample.warnings.iter().filter(|&text| self.warned.insert(text.clone()));
+                new.for_each(|text| observe(Event::Warning(text.clone())));
+            }
             self.engine = Some(self.setup.start(sample)?);
             blocks.iter().try_for_each(|block| self.learn_block(block, observe))
         });

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::model::inspection::ColumnRole;
+
 /// An event from a run in progress.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -100,4 +102,7 @@ pub struct Report {
     pub optimizer: String,
     /// How the data was read, in words.
     pub input: String,
+    /// The columns of a linear model's table.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<ColumnRole>,
 }

@@ -8,6 +8,8 @@ use super::crf::encoder::{SentenceEncoder, SentenceSample};
 use super::encoder::{Mode, SourceFacts};
 use super::engine::Engine;
 use super::linear;
+use super::linear::inference::role_rows;
+use super::linear::record_schema::sample_rows;
 use super::linear::sample::RowSample;
 use super::shuffle::shuffled;
 use super::small_data::{may_repeat, passes_for_small_data};
@@ -21,7 +23,10 @@ use crate::model::records::block::Block;
 use crate::model::records::images::image_rows;
 
 /// A sample of data in memory has this many examples.
-pub(crate) const SAMPLE_EXAMPLES: usize = 256;
+const SAMPLE_EXAMPLES: usize = 256;
+
+/// A table of up to this many cells fits in the shuffle buffer, and in one block of Newton's method.
+const SMALL_TABLE_CELLS: usize = 1 << 19;
 
 /// The facts that a new model takes from the start of the training data.
 pub(crate) enum Sample {
@@ -61,13 +66,21 @@ impl Setup {
         Ok(settings)
     }
 
+    /// How many examples the sample has, if they start with this block. A learner that must answer
+    /// at any moment starts over for each of them, and so takes few.
+    pub fn sample_size(&self, first: &Block) -> usize {
+        let is_patient = self.kind == Kind::Linear && !self.mode.is_open_ended;
+        first.records().ok().filter(|_| is_patient).and_then(sample_rows).unwrap_or(SAMPLE_EXAMPLES)
+    }
+
     /// The sample of the first examples in memory.
     pub fn sample(&self, blocks: &[Block]) -> Result<Sample> {
         let settings = self.settings(None)?;
         let records = || blocks.iter().map(Block::records).collect::<Result<Vec<_>>>();
         Ok(match self.kind {
             Kind::Linear => {
-                Sample::Rows(RowSample::of_records(&records()?, SAMPLE_EXAMPLES, &settings)?)
+                let count = blocks.first().map_or(0, |first| self.sample_size(first));
+                Sample::Rows(RowSample::of_records(&records()?, count, &settings)?)
             }
             Kind::Crf => {
                 let all = blocks.iter().map(Block::sentences).collect::<Result<Vec<_>>>()?;
@@ -150,10 +163,21 @@ impl Setup {
     }
 }
 
-/// The order in which to learn from this many examples in memory.
-pub(crate) fn learning_order(settings: &Settings, examples: usize) -> Vec<usize> {
-    match settings.shuffle_seed() {
-        Some(seed) => shuffled(0..examples, Pcg64Mcg::seed_from_u64(seed).next_u64()),
-        None => (0..examples).collect(),
-    }
+/// The order in which to learn from this many examples in memory. A table of so many `columns`
+/// starts as its file would, so that both get the same roles, and a small one is read as its file is.
+pub(crate) fn learning_order(
+    settings: &Settings,
+    examples: usize,
+    columns: Option<usize>,
+) -> Vec<usize> {
+    let unshuffled = match columns {
+        Some(columns) if examples.saturating_mul(columns + 1) <= SMALL_TABLE_CELLS => examples,
+        Some(columns) => role_rows(columns).min(examples),
+        None => 0,
+    };
+    let rest = match settings.shuffle_seed() {
+        Some(seed) => shuffled(unshuffled..examples, Pcg64Mcg::seed_from_u64(seed).next_u64()),
+        None => (unshuffled..examples).collect(),
+    };
+    (0..unshuffled).chain(rest).collect()
 }

@@ -7,7 +7,7 @@ use super::cnn::model::Cnn;
 use super::crf::model::Crf;
 use super::error::Result;
 use super::file;
-use super::inspection::Inspection;
+use super::inspection::{ColumnRole, Inspection};
 use super::kind::Kind;
 use super::linear::model::Linear;
 use super::options::Settings;
@@ -60,6 +60,14 @@ impl<'a> ModelRef<'a> {
     /// The number that a regressor adds to its score.
     pub fn origin(self) -> Option<f64> {
         if let Self::Linear(linear) = self { linear.targets.origin } else { None }
+    }
+
+    /// The columns of a linear model's table.
+    pub fn roles(self) -> Vec<ColumnRole> {
+        match self {
+            Self::Linear(linear) => linear.schema.roles(),
+            Self::Crf(_) | Self::Cnn(_) => Vec::new(),
+        }
     }
 
     /// Says in words how the model reads its data.

@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use super::error::{Error, Result, quoted};
+use super::records::numbers::truth;
 
 pub(crate) const MAX_CLASSES: usize = 4096;
 
@@ -16,12 +17,17 @@ pub(crate) fn unrepeated() -> Error {
 }
 
 /// The labels, numbered as they are seen. Labels that are the same number, such as `1`, `+1` and
-/// `1.0`, are one class, which keeps its first spelling.
+/// `1.0`, are one class, which keeps its first spelling. So are `true`, `True` and `TRUE`.
 #[derive(Clone, Default)]
 pub(crate) struct Classes {
     names: Vec<String>,
     /// The class of each canonical spelling, and of each spelling seen so far, up to a limit.
     ids: HashMap<String, u32>,
+}
+
+/// Whether a text is digits with a leading zero, as only codes are written.
+pub(crate) fn is_padded(text: &str) -> bool {
+    text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The number that a label spells, if it is a plain decimal or has an exponent with a sign.
@@ -33,14 +39,28 @@ pub(crate) fn number(label: &str) -> Option<f64> {
 }
 
 fn canonical(label: &str) -> String {
-    number(label).map_or_else(|| label.to_owned(), |value| (value + 0.0).to_string())
+    match number(label).filter(|_| !is_padded(label)) {
+        Some(value) => (value + 0.0).to_string(),
+        None if truth(label).is_some() => label.to_ascii_lowercase(),
+        None => label.to_owned(),
+    }
 }
 
 impl Classes {
     /// Restores a stored model's classes. `None` if two are equal, or there are too many or none.
     pub fn restore(names: &[String]) -> Option<Self> {
         let mut classes = Self::default();
-        names.iter().try_for_each(|name| classes.intern(name).map(drop)).ok()?;
+        for name in names {
+            // A model of format 1 or 2 may have `true` and `True` as two classes.
+            if truth(name).is_some()
+                && classes.find(name).is_some()
+                && !classes.names.contains(name)
+            {
+                classes.ids.insert(name.clone(), classes.len() as u32);
+                classes.names.push(name.clone());
+            }
+            classes.intern(name).ok()?;
+        }
         (classes.names == names && !names.is_empty()).then_some(classes)
     }
 
@@ -92,11 +112,12 @@ mod tests {
     #[test]
     fn spellings_of_one_number_are_one_class_and_codes_stay_apart() {
         let mut classes = Classes::default();
-        let labels =
-            "+1 -1.0 1 1.0 1.000e+00 -1 0 -0.0 1e0 E inf 9007199254740993 9007199254740992";
+        let labels = "+1 -1.0 1 1.0 1.000e+00 -1 0 -0.0 1e0 E inf 9007199254740993 9007199254740992 01 True TRUE";
         let ids: Vec<_> = labels.split(' ').map(|label| classes.intern(label).unwrap()).collect();
-        assert_eq!(ids, [0, 1, 0, 0, 0, 1, 2, 2, 3, 4, 5, 6, 7]);
+        assert_eq!(ids, [0, 1, 0, 0, 0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 9]);
         assert_eq!(classes.names()[..3], ["+1", "-1.0", "0"]);
         assert_eq!((classes.find("01.00"), classes.find("2")), (Some(0), None));
+        let stored = Classes::restore(&["True", "true"].map(str::to_owned)).unwrap();
+        assert_eq!((stored.find("True"), stored.find("true")), (Some(0), Some(1)));
     }
 }

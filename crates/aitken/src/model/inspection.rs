@@ -20,12 +20,26 @@ pub struct Inspection {
     pub settings: serde_json::Map<String, serde_json::Value>,
     /// A description of how the model reads data.
     pub input: String,
+    /// The columns of a linear model's table.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<ColumnRole>,
     /// A CRF's feature template, unless its data comes as attributes.
     pub template: Option<String>,
     /// A CRF's transition weights that apply at every token, strongest first.
     pub transitions: Vec<Transition>,
     /// Each label's strongest features, in the order of the labels.
     pub features: Vec<FeatureWeight>,
+}
+
+/// A column of a table, and what a model takes it for.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ColumnRole {
+    /// The name from the header, or else the column's number.
+    pub name: String,
+    /// One of `label`, `weight`, `number`, `category`, `number and category`, `text`, `time`,
+    /// `identifier` and `ignored`.
+    pub role: String,
 }
 
 /// The weight of one label following another. Where a label has several states, it is the largest

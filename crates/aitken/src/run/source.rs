@@ -6,6 +6,7 @@ use crate::io::images::chunk::ImageChunk;
 use crate::io::images::reader::{ImageReader, check_images};
 use crate::io::input::{Input, check_inputs};
 use crate::io::parcel::{Parcel, Reader};
+use crate::io::rows::later_columns::{sample_with_later_columns, unknown_columns};
 use crate::io::rows::reader::RowReader;
 use crate::io::sentences::file::Gold;
 use crate::io::sentences::reader::SentenceReader;
@@ -51,6 +52,8 @@ impl Source {
             ModelRef::Linear(linear) => Some(linear),
             ModelRef::Crf(_) | ModelRef::Cnn(_) => None,
         };
+        let unknown = linear.and_then(|linear| unknown_columns(&linear.schema, inputs));
+        unknown.into_iter().map(Event::Warning).for_each(&mut *observe);
         let check_stop = &|| engine.check_stop();
         let inputs = &Mixing { settings, linear, check_stop, observe }.prepare(inputs)?;
         let (seed, mut facts) = (settings.shuffle_seed(), SourceFacts::default());
@@ -84,7 +87,7 @@ impl Source {
         let sample = match setup.kind {
             Kind::Linear => {
                 let mut warnings = Vec::new();
-                let sample = RowReader::sample(&text()?, &settings, &mut warnings)?;
+                let sample = sample_with_later_columns(&text()?, inputs, &settings, &mut warnings)?;
                 warnings.into_iter().map(Event::Warning).for_each(&mut *observe);
                 Sample::Rows(sample)
             }

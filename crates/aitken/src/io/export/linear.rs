@@ -32,6 +32,9 @@ fn split_columns(graph: &mut Graph, input: &Value, width: usize) -> [Value; 2] {
     })
 }
 
+/// Each code of a column that is both numbers and categories takes a few nodes of the graph.
+const MAX_CODES: usize = 512;
+
 impl Linear {
     pub(crate) fn to_onnx(&self) -> Result<ModelFile> {
         self.refuse_words()?;
@@ -57,14 +60,20 @@ impl Linear {
     }
 
     fn refuse_words(&self) -> Result<()> {
-        let is_words = |role| matches!(role, Role::Category | Role::Mixed | Role::Text);
+        let is_words =
+            |role| matches!(role, Role::Category | Role::Mixed | Role::Text | Role::Time);
         let what = match self.schema.columns.iter().find(|column| is_words(column.role)) {
-            Some(column) => format!("the categories or text of column {}", quoted(&column.name)),
+            Some(column) => {
+                format!("the categories, text or times of column {}", quoted(&column.name))
+            }
             None if self.schema.format == RowFormat::Vw => "Vowpal Wabbit's named features".into(),
             None if self.schema.is_table() && self.schema.width() == 0 => "no features".into(),
+            None if self.codes().len() > MAX_CODES => format!("more than {MAX_CODES} codes"),
             None => return Ok(()),
         };
-        Err(FORMAT.cannot_hold(what).remedy("train on numbers alone, or export to compact"))
+        Err(FORMAT
+            .cannot_hold(what)
+            .remedy("train on numbers alone, with --numbers for any codes, or export to compact"))
     }
 
     fn centred(graph: &mut Graph, input: &Value, model: &Unscaled) -> Value {
@@ -74,7 +83,7 @@ impl Linear {
         shifts.fold(input.clone(), |value, shift| graph.combine("Sub", &value, shift))
     }
 
-    /// The scores of centred values. Where the `input` has a sentinel, its own weight applies.
+    /// The scores of centred values. Where the `input` has a sentinel or a code, its own weight applies.
     fn weighted(
         &self,
         graph: &mut Graph,
@@ -84,19 +93,23 @@ impl Linear {
         let shape = [model.means.len(), model.outputs];
         let mut centred = centred.clone();
         let mut constants = graph.floats(&[model.outputs], narrowed(&model.intercepts));
-        // Each round deals with one sentinel of each column. No value equals NaN.
-        for round in 0..model.sentinels.iter().map(Vec::len).max().unwrap_or(0) {
-            let sentinels = || model.sentinels.iter().map(|all| all.get(round).copied());
-            let (codes, rows): (Vec<_>, Vec<_>) =
-                sentinels().map(|own| own.unwrap_or((f64::NAN, NO_ROW))).unzip();
-            let (found, zero) =
-                (graph.combine("Equal", input, &narrowed(&codes)), graph.floats(&[], [0.0]));
-            centred = graph.apply("Where", &[&found, &zero, &centred]);
-            let to = [("to", Attribute::Number(Element::Float as i64))];
-            let found = graph.apply_with("Cast", &[&found], &to);
-            let weights = rows.iter().flat_map(|&row| self.sparse_weights(row));
-            let weights = graph.floats(&shape, weights.map(|weight| weight as f32));
-            constants = graph.apply("Gemm", &[&found, &weights, &constants]);
+        for (all, replaces_value) in [(&model.sentinels, true), (&model.codes, false)] {
+            // Each round deals with one value of each column. No value equals NaN.
+            for round in 0..all.iter().map(Vec::len).max().unwrap_or(0) {
+                let values = all.iter().map(|own| own.get(round).copied());
+                let (codes, rows): (Vec<_>, Vec<_>) =
+                    values.map(|own| own.unwrap_or((f64::NAN, NO_ROW))).unzip();
+                let found = graph.combine("Equal", input, &narrowed(&codes));
+                if replaces_value {
+                    let zero = graph.floats(&[], [0.0]);
+                    centred = graph.apply("Where", &[&found, &zero, &centred]);
+                }
+                let to = [("to", Attribute::Number(Element::Float as i64))];
+                let found = graph.apply_with("Cast", &[&found], &to);
+                let weights = rows.iter().flat_map(|&row| self.sparse_weights(row));
+                let weights = graph.floats(&shape, weights.map(|weight| weight as f32));
+                constants = graph.apply("Gemm", &[&found, &weights, &constants]);
+            }
         }
         let weights = graph.floats(&shape, narrowed(&model.weights));
         graph.apply("Gemm", &[&centred, &weights, &constants])

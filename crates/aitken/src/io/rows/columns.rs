@@ -1,79 +1,58 @@
-//! Detects from the first rows of a table whether it has a header, and what each column holds.
-
-use hashbrown::HashSet;
+//! The first rows of a table of text, as the columns that its schema is inferred from.
 
 use super::cells::Dialect;
+use super::header;
 use super::warnings;
-use crate::learn::linear::roles::{choose_roles, table_schema};
+use crate::io::input::Input;
+use crate::learn::linear::inference::{ColumnSample, TableSample, role_rows};
+use crate::learn::linear::roles::table_schema;
 use crate::model::error::{Error, Result};
 use crate::model::options::Settings;
-use crate::model::records::cells::same_name;
-use crate::model::records::notation::Notation;
-use crate::model::records::numbers::{is_missing, is_number, is_word};
+use crate::model::records::block::Value;
+use crate::model::records::notation::{Notation, NotationTally};
 use crate::model::records::schema::{Column, Role, Schema};
 
-/// A header's column of one of these names has the labels, unless the user names another.
-const LABEL_NAMES: [&str; 2] = ["label", "target"];
-
-/// How many of a column's cells are numbers, and how many are other text.
-fn tally(rows: &[Vec<String>], column: usize) -> (usize, usize) {
-    let cells = || rows.iter().map(|row| &row[column]).filter(|cell| !is_missing(cell));
-    let numbers = cells().filter(|cell| is_number(cell)).count();
-    (numbers, cells().count() - numbers)
+/// The cells of whole rows, one after another.
+struct Cells {
+    text: String,
+    ends: Vec<u32>,
+    columns: usize,
 }
 
-fn role_of(rows: &[Vec<String>], column: usize) -> Role {
-    let cells = rows.iter().map(|row| &row[column]);
-    let distinct = || cells.clone().filter(|cell| is_number(cell)).collect::<HashSet<_>>().len();
-    match tally(rows, column) {
-        (0, 0) => Role::Mixed,
-        (_, 0) => Role::Number,
-        // A few words among many numbers are mistakes, and will be reported.
-        (numbers, words) if numbers >= 19 * words && distinct() > 10 => Role::Number,
-        (numbers, words) if numbers > words && distinct() > 50 => Role::Mixed,
-        _ => Role::Category,
+impl Cells {
+    fn new(rows: impl Iterator<Item = Vec<String>>, columns: usize) -> Self {
+        let (mut text, mut ends) = (String::new(), Vec::new());
+        for cell in rows.flatten() {
+            text.push_str(&cell);
+            ends.push(text.len() as u32);
+        }
+        Self { text, ends, columns }
+    }
+
+    fn column(&self, at: usize) -> impl Iterator<Item = &str> {
+        (at..self.ends.len()).step_by(self.columns).map(|cell| {
+            let start = cell.checked_sub(1).map_or(0, |before| self.ends[before]);
+            &self.text[start as usize..self.ends[cell] as usize]
+        })
+    }
+
+    fn tally(&self, at: usize) -> NotationTally {
+        let mut tally = NotationTally::default();
+        self.column(at).for_each(|cell| tally.add(cell));
+        tally
     }
 }
 
-/// Whether an option names one of a row's cells.
-fn is_named(row: &[String], settings: &Settings) -> bool {
-    let options = [&settings.label_column, &settings.ignore, &settings.text, &settings.weight];
-    let mut names = options.into_iter().flatten().flat_map(|list| list.split(','));
-    names.any(|name| is_word(name) && row.iter().any(|cell| same_name(cell, name)))
-}
-
-fn has_header(rows: &[Vec<String>], settings: &Settings) -> bool {
-    let (first, rest) = (&rows[0], &rows[1..]);
-    if is_named(first, settings) {
-        return true;
-    }
-    if rest.is_empty() {
-        return first.iter().all(|cell| is_word(cell));
-    }
-    let columns = || 0..first.len();
-    let others: Vec<_> = rest.iter().filter(|&row| row != first).cloned().collect();
-    let numeric: Vec<_> = columns().filter(|&at| role_of(&others, at) == Role::Number).collect();
-    let repeats = |at: usize| rest.iter().any(|row| row[at] == first[at]);
-    let words = numeric.iter().filter(|&&at| is_word(&first[at])).count();
-    let (last, unnamed) = (first.len() - 1, usize::from(first[0].is_empty()));
-    let called = |at: usize| LABEL_NAMES.iter().any(|name| same_name(&first[at], name));
-    // pandas numbers the columns that have no names.
-    let counts = last > 2 && (unnamed..last).all(|at| first[at] == (at - unnamed).to_string());
-    if columns().any(|at| called(at) && !repeats(at)) || (counts && !repeats(last)) {
-        return true;
-    } else if !numeric.is_empty() {
-        return 2 * words >= numeric.len() || (numeric.contains(&last) && is_word(&first[last]));
-    }
-    // A name is unlike the values under it, which repeat.
-    let values = |at: usize| rest.iter().map(|row| &row[at]).collect::<HashSet<_>>().len();
-    !columns().any(repeats) && columns().any(|at| 2 * values(at) <= rest.len())
+/// How many rows of a table of this many columns make up its sample.
+pub(crate) fn sample_rows(columns: usize) -> usize {
+    role_rows(columns.saturating_sub(1))
 }
 
 /// The schema of a table that starts with `text`, and the records up to the end of any header. Any
 /// warnings about it are added to the list.
 pub(crate) fn detect(
     text: &[u8],
-    (dialect, commas): (Dialect, Option<bool>),
+    (dialect, input): (Dialect, &Input),
     settings: &Settings,
     warnings: &mut Vec<String>,
 ) -> Result<(Schema, usize)> {
@@ -83,71 +62,40 @@ pub(crate) fn detect(
             .at_line(1)
             .remedy("give a table separated by commas, semicolons or tabs, LIBSVM rows, or Vowpal Wabbit text"));
     }
-    let unpadded = |row: Result<_>| dialect.unpadded(row.unwrap_or_default(), count);
-    let all: Vec<_> = dialect.rows(text).map(unpadded).collect();
-    let assumed = Notation::assumed(dialect.delimiter, None);
-    let notations = Notation::of_columns(&all, count, assumed, commas);
-    let plain = |row: &Vec<String>| -> Vec<String> {
-        // An ambiguous number still counts as a number, and is reported later.
-        let cell = |(cell, own): (&String, &Notation)| own.plain(cell).unwrap_or("1".into()).into();
-        row.iter().zip(&notations).map(cell).collect()
-    };
-    let is_whole = |row: &&Vec<String>| row.len() == count && row.iter().any(|c| !c.is_empty());
-    let from = |first: usize| all[first..].iter().filter(is_whole);
+    let (top, header) = header::find(text, dialect, count, settings).unzip();
+    let top = top.map_or(0, |at| at + 1);
+    let rows = dialect.rows(text).skip(top).flatten().map(|row| dialect.unpadded(row, count));
     // Joining files with `cat` repeats their header.
-    let under = |first: usize| from(first).filter(|&row| *row != all[first]).map(plain).collect();
-    let is_header = |&at: &usize| {
-        let detect = || has_header(&from(at).map(plain).collect::<Vec<_>>(), settings);
-        is_whole(&&all[at]) && settings.header.unwrap_or_else(detect)
-    };
-    let mut places = vec![dialect.title_rows(text), 0];
-    places.dedup();
-    let mut header = places.into_iter().find(is_header);
-    // A title with delimiters in it fills its row, and looks like a header.
-    let is_title = |&at: &usize| {
-        settings.header.is_none()
-            && all.len() > at + warnings::ENOUGH_ROWS
-            && !is_named(&all[at], settings)
-            && all[at + 1] != all[at]
-            && all[at + 1].iter().all(|cell| is_word(cell))
-            && is_header(&(at + 1))
-    };
-    if let Some(at) = header.filter(is_title) {
-        header = Some(at + 1);
-    }
-    let (names, rows): (_, Vec<_>) = match header {
-        Some(at) => (all[at].clone(), under(at)),
-        None => ((1..=count).map(|n| n.to_string()).collect(), from(0).map(plain).collect()),
-    };
-    let column = |(at, name): (usize, String)| {
-        // pandas and R write their row numbers first, under no name. A spreadsheet may pad its rows.
+    let rows = rows.filter(|row| header::is_whole(row, count) && Some(row) != header.as_ref());
+    let cells = Cells::new(rows.take(sample_rows(count)), count);
+
+    let assumed = Notation::assumed(dialect.delimiter, None);
+    let tallies: Vec<_> = (0..count).map(|at| cells.tally(at)).collect();
+    let notations = Notation::of_columns(&tallies, assumed, input.decimal_commas);
+    let new_column = |at: usize| {
+        let name = header.as_ref().map_or_else(|| (at + 1).to_string(), |names| names[at].clone());
+        // A spreadsheet may pad its rows.
         let is_padding = (name.is_empty() || (header.is_none() && at + 1 == count))
-            && rows.iter().all(|row| row[at].is_empty());
-        let is_ignored = is_padding || (at == 0 && name.is_empty());
-        Column { name, role: if is_ignored { Role::Ignored } else { role_of(&rows, at) } }
+            && cells.column(at).all(str::is_empty);
+        Column::new(&name, if is_padding { Role::Ignored } else { Role::Mixed })
     };
-    let mut columns: Vec<_> = names.into_iter().enumerate().map(column).collect();
-    let chosen = choose_roles(&mut columns, settings)?;
-    if settings.label_column.is_none() {
-        let is_free = |&at: &usize| chosen[at].is_none() && columns[at].role != Role::Ignored;
-        let free = || (0..count).filter(is_free);
-        let called = |name: &&str| free().find(|&at| same_name(&columns[at].name, name));
-        let label = LABEL_NAMES.iter().find_map(called).or(free().next_back());
-        label.into_iter().for_each(|at| columns[at].role = Role::Label);
-    }
-    for (at, column) in columns.iter().enumerate() {
-        let cells = || rows.iter().map(move |row| &*row[at]);
-        warnings.extend(match column.role {
-            Role::Category | Role::Mixed if chosen[at].is_none() => {
-                warnings::numbers(column, cells)
-            }
-            Role::Label if header.is_none() && settings.header.is_none() => {
-                warnings::header(cells())
-            }
-            _ => None,
-        });
+    let sample = TableSample {
+        columns: (0..count).map(new_column).collect(),
+        column: &|at| ColumnSample {
+            values: cells.column(at).map(Value::Text).collect(),
+            is_categorical: false,
+            notation: Some(notations[at]),
+            day_first: input.day_first,
+        },
+        labels: None,
+        is_whole: cells.column(0).count() < sample_rows(count),
+    };
+    let columns = sample.infer(settings, warnings)?;
+    if header.is_none() && settings.header.is_none() {
+        let label = columns.iter().position(|column| column.role == Role::Label);
+        warnings.extend(label.and_then(|at| warnings::header(cells.column(at))));
     }
     let schema = table_schema(columns, header.is_some(), dialect.delimiter)?;
     let decimal_commas = Notation::to_store(&notations, assumed);
-    Ok((Schema { decimal_commas, ..schema }, header.map_or(0, |at| at + 1)))
+    Ok((Schema { decimal_commas, ..schema }, top))
 }

@@ -7,6 +7,8 @@ pub(crate) mod cells;
 pub(crate) mod chunk;
 pub(crate) mod columns;
 pub(crate) mod detect;
+mod header;
+pub(crate) mod later_columns;
 pub(crate) mod libsvm;
 pub(crate) mod reader;
 pub(crate) mod table;

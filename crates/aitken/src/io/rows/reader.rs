@@ -17,6 +17,7 @@ use crate::io::interleaver::{Interleaver, Opening};
 use crate::io::line_ends::count_lines;
 use crate::io::lines::Lines;
 use crate::io::parcel::{Parcel, Reader};
+use crate::learn::linear::inference::ROLE_ROWS;
 use crate::learn::linear::sample::RowSample;
 use crate::model::error::{Error, Result, counted};
 use crate::model::linear::model::Linear;
@@ -29,6 +30,9 @@ const LEAST_MEMORY: u64 = 24 << 20;
 
 /// If the usual sample has fewer rows than this, the schema is inferred from 16 times as much text.
 const HEAD_LINES: u64 = 64;
+
+/// A header is looked for in this much of a later file.
+const NAME_BYTES: usize = 4 << 10;
 
 enum Contents {
     Text(Box<Lines>),
@@ -149,7 +153,7 @@ impl RowFile {
                 if schema.is_table() {
                     let fitted;
                     (fitted, top) = Table::fit(syntax, &start.text).map_err(|e| e.at_line(1))?;
-                    table = Some(fitted.study(&start.text, top, opening.input.decimal_commas));
+                    table = Some(fitted.study(&start.text, top, &opening.input));
                 }
             }
         }
@@ -179,6 +183,18 @@ impl RowFile {
     }
 }
 
+/// How much text a schema is inferred from, judging by the start of that text.
+fn sample_bytes(text: &[u8]) -> usize {
+    let start = &text[..text.len().min(RowReader::HEAD_BYTES)];
+    let is_table = || matches!(detect::sparse_format(start), Ok(None));
+    RowReader::HEAD_BYTES
+        * match count_lines(start) {
+            ..HEAD_LINES => 16,
+            lines if lines < HEAD_LINES + ROLE_ROWS as u64 && is_table() => 4,
+            _ => 1,
+        }
+}
+
 /// Infers the schema of training data from its start.
 fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Result<RowSample> {
     if settings.max_memory.is_some_and(|size| size.0 < LEAST_MEMORY) {
@@ -198,10 +214,8 @@ fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Resu
             );
         }
         (Contents::Text(mut lines), format) => {
-            let mut raw = head(&mut lines, RowReader::HEAD_BYTES)?;
-            if count_lines(&raw) < HEAD_LINES {
-                raw = head(&mut lines, 16 * RowReader::HEAD_BYTES)?;
-            }
+            let bytes = sample_bytes(lines.peek(RowReader::HEAD_BYTES)?);
+            let raw = head(&mut lines, bytes)?;
             start = Start::new(raw, lines.charset);
             records(&start.text, Breaks::Lines).next().ok_or_else(no_rows)?;
             match format.or(detect::sparse_format(&start.text)?) {
@@ -210,10 +224,7 @@ fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Resu
                     let text = String::from_utf8_lossy(&start.text);
                     let text: String =
                         if settings.normalize { text.nfc().collect() } else { text.into() };
-                    let found = (
-                        *dialect.insert(Dialect::detect(&start.text, format)),
-                        input.decimal_commas,
-                    );
+                    let found = (*dialect.insert(Dialect::detect(&start.text, format)), input);
                     let schema;
                     (schema, top) = columns::detect(text.as_bytes(), found, settings, warnings)?;
                     schema
@@ -221,7 +232,10 @@ fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Resu
             }
         }
     };
-    let body = dialect.map_or(0, |own| start.length(top, own.breaks()));
+    let last = top + columns::sample_rows(schema.columns.len());
+    let body = dialect.map_or(0..start.raw.len(), |own| {
+        start.length(top, own.breaks())..start.length(last, own.breaks())
+    });
     let mut sample = RowSample::new(schema, settings, |schema| {
         chunk.source = Some(Arc::new(RowSource {
             syntax: Arc::new(Syntax::new(schema.clone(), true, settings.normalize)),
@@ -230,10 +244,9 @@ fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Resu
             charset: start.charset,
             is_array: schema.format == RowFormat::Array,
             totals: Default::default(),
-            table: dialect
-                .map(|own| Table::new(schema, own).study(&start.text, top, input.decimal_commas)),
+            table: dialect.map(|own| Table::new(schema, own).study(&start.text, top, input)),
         }));
-        start.raw[body..].clone_into(&mut chunk.text);
+        start.raw[body.clone()].clone_into(&mut chunk.text);
         chunk.parse();
         std::mem::take(&mut chunk.rows)
     })?;
@@ -247,13 +260,24 @@ pub(crate) struct RowReader {
 }
 
 impl RowReader {
-    /// A schema is inferred from this much text.
+    /// A schema is inferred from at least this much text.
     pub const HEAD_BYTES: usize = 256 << 10;
 
     /// Whether more text could not change the schema.
     pub fn suffices(text: &[u8]) -> bool {
-        text.len() > 16 * Self::HEAD_BYTES
-            || text.len() > Self::HEAD_BYTES && count_lines(&text[..Self::HEAD_BYTES]) >= HEAD_LINES
+        text.len() > sample_bytes(text)
+    }
+
+    /// The cells of the row that would be a table's header, if the input is a file that can be read again.
+    pub fn column_names(input: &Input) -> Option<Vec<String>> {
+        let input = input.is_repeatable().then(|| input.without_warnings().whole())?;
+        let Contents::Text(mut lines) = Contents::open(&Opening::of(&input), false).ok()? else {
+            return None;
+        };
+        let text = Start::new(head(&mut lines, NAME_BYTES).ok()?, lines.charset).text;
+        detect::sparse_format(&text).ok()?.is_none().then_some(())?;
+        let dialect = Dialect::detect(&text, None);
+        dialect.rows(&text).nth(dialect.title_rows(&text))?.ok()
     }
 
     /// A reader of data in a known schema. With a seed, large data is read out of order.

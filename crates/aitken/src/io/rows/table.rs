@@ -1,17 +1,21 @@
 //! One file of a table: which of the model's columns its cells are, and the features they give.
 
 use super::cells::Dialect;
+use super::columns::sample_rows;
+use super::header::{self, is_word};
 use crate::io::breaks::{Breaks, records};
 use crate::io::grid::Grid;
+use crate::io::input::Input;
 use crate::io::line_ends::{count_lines, is_line_end};
 use crate::model::error::{Error, Result, counted};
-use crate::model::records::cells::{ColumnUse, match_by_name, take_cell};
-use crate::model::records::notation::Notation;
+use crate::model::records::cells::ColumnUse;
+use crate::model::records::names::Matched;
+use crate::model::records::notation::{Notation, NotationTally};
 use crate::model::records::numbers::{WINDOW, leading_decimal};
-use crate::model::records::numbers::{is_missing, is_number};
 use crate::model::records::rows::Rows;
 use crate::model::records::schema::{Role, Schema};
 use crate::model::records::syntax::Syntax;
+use crate::model::records::times;
 
 /// This many rows are checked to detect whether a file puts spaces after its delimiters.
 const SPACING_ROWS: usize = 50;
@@ -22,6 +26,8 @@ const SHORT_CELL_LINES: u64 = 3;
 pub(crate) struct Table {
     dialect: Dialect,
     uses: Vec<ColumnUse>,
+    /// The optional columns that the file lacks.
+    absent: Vec<ColumnUse>,
     /// The decimal mark, where the file shows none.
     assumed: Notation,
     /// The header line as it is written in the file, or empty if there is none.
@@ -52,6 +58,7 @@ impl Table {
         Self {
             dialect,
             uses: ColumnUse::all(schema),
+            absent: Vec::new(),
             assumed,
             header: Vec::new(),
             is_spaced: false,
@@ -59,12 +66,10 @@ impl Table {
         }
     }
 
-    /// Notes how a file that starts with `text` writes numbers, and the header that ends `top` records.
-    pub fn study(mut self, text: &[u8], top: usize, commas: Option<bool>) -> Self {
+    /// Notes how a file that starts with `text` writes its cells, and the header that ends `top` records.
+    pub fn study(mut self, text: &[u8], top: usize, input: &Input) -> Self {
         self.dialect.columns = self.uses.len();
-        let rows: Vec<_> = self.dialect.rows(text).skip(top).flatten().collect();
-        let found = Notation::of_columns(&rows, self.uses.len(), self.assumed, commas);
-        self.uses.iter_mut().zip(found).for_each(|(used, notation)| used.notation = notation);
+        self.study_cells(text, top, input);
         let header = records(text, self.breaks()).take(top).last().map(|header| &text[header]);
         let first_rows =
             records(text, self.breaks()).skip(top.saturating_sub(1)).take(SPACING_ROWS);
@@ -78,6 +83,27 @@ impl Table {
         self.has_doubtful_title =
             self.dialect.rows(text).take(top.saturating_sub(1)).flatten().any(is_row);
         Self { header: header.unwrap_or_default().to_vec(), ..self }
+    }
+
+    /// Gives each column the decimal mark and the order of day and month that its first cells show.
+    fn study_cells(&mut self, text: &[u8], top: usize, input: &Input) {
+        let count = self.uses.len();
+        let (mut tallies, mut dates) =
+            (vec![NotationTally::default(); count], vec![Vec::new(); count]);
+        for row in self.dialect.rows(text).skip(top).take(sample_rows(count)).flatten() {
+            for (at, cell) in row.iter().enumerate().take(count) {
+                tallies[at].add(cell);
+                dates[at].extend(
+                    (self.uses[at].role == Role::Time).then(|| times::parse(cell)).flatten(),
+                );
+            }
+        }
+        let notations = Notation::of_columns(&tallies, self.assumed, input.decimal_commas);
+        for ((used, notation), dates) in self.uses.iter_mut().zip(notations).zip(dates) {
+            used.notation = notation;
+            let shown = times::shown_order(dates.into_iter());
+            used.day_first = input.day_first.or(shown).or(used.day_first);
+        }
     }
 
     fn has_spaced_delimiter(&self, text: &[u8]) -> bool {
@@ -134,7 +160,10 @@ impl Table {
 
     /// Fills in a row all of whose values are missing.
     pub fn parse_empty(&self, syntax: &Syntax, rows: &mut Rows) -> Result<()> {
-        self.uses.iter().try_for_each(|used| take_cell(syntax, used, "", "", rows))
+        self.uses
+            .iter()
+            .chain(&self.absent)
+            .try_for_each(|used| used.take_cell(syntax, "", "", rows))
     }
 
     /// Fits a file that starts with `text` to the schema. Also returns the record count through any
@@ -148,23 +177,29 @@ impl Table {
         let cells = dialect.usual_count(text).0;
         let row = |at: usize| -> Result<Vec<String>> {
             let row = dialect.rows(text).nth(at).transpose()?.unwrap_or_default();
-            let cells = dialect.unpadded(row, cells);
-            cells.iter().map(|cell| Ok(syntax.composed(cell).into_owned())).collect()
+            let mut row = dialect.unpadded(row, cells);
+            if at == 0 && row.len() < cells {
+                let below: Vec<_> =
+                    dialect.rows(text).skip(1).take(SPACING_ROWS).flatten().collect();
+                header::complete(&mut row, &below, cells);
+            }
+            row.iter().map(|cell| Ok(syntax.composed(cell).into_owned())).collect()
         };
         if dialect.rows(text).next().is_none() {
             return Ok((table, 0));
         }
         let needed = |used: &ColumnUse| match used.role {
             Role::Label => syntax.labelled,
-            Role::Weight | Role::Ignored => false,
-            _ => true,
+            role => role.is_feature(),
         };
         let title = dialect.title_rows(text);
         for at in [title, 0, title + 1].into_iter().filter(|_| schema.header) {
             // A title may have filled a row. If not, the next row's errors come later.
-            let found = row(at).and_then(|names| match_by_name(&table.uses, &names, needed));
-            if let Some(uses) = if at > title { found.unwrap_or(None) } else { found? } {
-                return Ok((Self { uses, ..table }, at + 1));
+            let found = row(at).and_then(|names| Matched::by_name(&table.uses, &names, needed));
+            if let Some(Matched { uses, absent }) =
+                if at > title { found.unwrap_or(None) } else { found? }
+            {
+                return Ok((Self { uses, absent, ..table }, at + 1));
             }
         }
         let first = row(0)?;
@@ -176,9 +211,6 @@ impl Table {
             return Err(Error::data(cause).remedy("give the columns that the model was trained on"));
         }
         let numeric = || table.uses.iter().zip(&first).filter(|pair| pair.0.role == Role::Number);
-        let is_word = |cell: &str| {
-            !is_missing(cell) && Notation::Unknown.plain(cell).is_ok_and(|cell| !is_number(&cell))
-        };
         let header = numeric().count() > 1 && numeric().all(|pair| is_word(pair.1));
         if header && schema.header {
             return Err(Error::data("the header has other names than the model's columns")
@@ -199,7 +231,7 @@ impl Table {
             + self.dialect.split(record, |index, cell| {
                 match self.uses.get(done + index) {
                     Some(used) if fault.is_ok() => {
-                        fault = take_cell(syntax, used, cell, record, rows)
+                        fault = used.take_cell(syntax, cell, record, rows)
                     }
                     Some(_) => {}
                     // Tabs at the end of a line are blanks.
@@ -216,7 +248,8 @@ impl Table {
                 "give every row all its cells, and put quotes around one that holds the delimiter",
             ));
         }
-        fault
+        fault?;
+        self.absent.iter().try_for_each(|used| used.take_cell(syntax, "", "", rows))
     }
 
     /// Takes the plain numbers at the start of a record, each of which shows where its cell ends.

@@ -2,9 +2,8 @@
 
 use hashbrown::HashSet;
 
+use super::header::is_word;
 use crate::model::error::{Error, quoted};
-use crate::model::records::numbers::{is_number, is_word};
-use crate::model::records::schema::{Column, Role};
 
 /// Among fewer rows, a value that comes only once says nothing.
 pub(crate) const ENOUGH_ROWS: usize = 20;
@@ -43,34 +42,6 @@ pub(crate) fn header<'a>(mut labels: impl Iterator<Item = &'a str>) -> Option<St
         format!(
             "the first row's label {} does not come again: if that row is a header, give --header on",
             quoted(first)
-        )
-    })
-}
-
-/// Warns if a column that is read as categories looks like numbers.
-pub(crate) fn numbers<'a, I>(column: &Column, cells: impl Fn() -> I) -> Option<String>
-where
-    I: Iterator<Item = &'a str>,
-{
-    let words = || cells().filter(|cell| is_word(cell));
-    let is_dressed =
-        |cell: &&str| is_number(&cell.replace([',', '\'', ' ', '\u{a0}', '%', '$', '€', '£'], ""));
-    let are_many = |cells: Vec<&str>, than: usize| {
-        cells.len() > than && HashSet::<_>::from_iter(cells).len() > 10
-    };
-    let name = quoted(&column.name);
-    if are_many(words().filter(is_dressed).collect(), words().count() / 2) {
-        return Some(format!(
-            "column {name} seems to hold numbers with units or odd separators, and those are read \
-             as categories: write them as plain numbers"
-        ));
-    }
-    let word = words().next().filter(|_| column.role == Role::Category)?;
-    are_many(cells().filter(|cell| is_number(cell)).collect(), words().count()).then(|| {
-        format!(
-            "column {name} is mostly numbers, but is read as categories because of cells such as \
-             {}: leave those empty, or give --categories if it holds codes",
-            quoted(word)
         )
     })
 }

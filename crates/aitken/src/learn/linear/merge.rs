@@ -19,7 +19,7 @@ use crate::model::linear::targets::Targets;
 use crate::model::linear::tracked::Tracked;
 use crate::model::options::Settings;
 use crate::model::params::{NO_ROW, RowId, Slot};
-use crate::model::records::schema::{Role, Schema, Screen};
+use crate::model::records::schema::{Column, Role, Schema, Screen};
 use crate::model::records::sentinels::Fence;
 use crate::model::shards::Shards;
 use crate::model::totals::Totals;
@@ -142,8 +142,9 @@ fn output_map(classes: &[usize], merged: usize, has_base: bool) -> Vec<Vec<(usiz
 /// The first model's schema, extended with every feature that is dense in any model.
 fn merged_schema(models: &Shards<&Linear>) -> Result<Schema> {
     let roles = |schema: &Schema| -> BTreeMap<_, _> {
-        let used = schema.columns.iter().filter(|column| column.role != Role::Ignored);
-        let role = |role| if role == Role::Mixed { Role::Number } else { role };
+        let used = schema.columns.iter().filter(|column| column.role.is_read());
+        let role =
+            |role| if matches!(role, Role::Mixed | Role::Coded) { Role::Number } else { role };
         used.map(|column| (column.name.clone(), role(column.role))).collect()
     };
     let form =
@@ -162,14 +163,29 @@ fn merged_schema(models: &Shards<&Linear>) -> Result<Schema> {
                 schema.origins.push(origin);
             }
         }
-        for mixed in own.columns.iter().filter(|column| column.role == Role::Mixed) {
-            let same = schema.columns.iter_mut().filter(|column| column.name == mixed.name);
-            same.for_each(|column| column.role = Role::Mixed);
+        let others: HashMap<_, _> = own.columns.iter().map(|other| (&other.name, other)).collect();
+        for column in &mut schema.columns {
+            others.get(&column.name).into_iter().for_each(|other| widen_column(column, other));
         }
+        schema.tidy_cells |= own.tidy_cells;
         schema.numeric_labels &= own.numeric_labels;
     }
     schema.screen = merged_screen(&schema, &models.members);
     Ok(schema)
+}
+
+/// Lets a column give every feature that another model's column of the same name gives.
+fn widen_column(column: &mut Column, other: &Column) {
+    if other.role == Role::Coded || other.role == Role::Mixed && column.role == Role::Number {
+        column.role = other.role;
+    }
+    if column.unit.is_empty() {
+        column.unit.clone_from(&other.unit);
+    }
+    let new = other.levels.iter().filter(|level| !column.levels.contains(level));
+    column.levels.extend(new.cloned().collect::<Vec<_>>());
+    column.day_first = column.day_first.or(other.day_first);
+    column.is_optional |= other.is_optional;
 }
 
 /// A screen that lets through what any model did, except for the sentinels that one has learned.

@@ -1,16 +1,18 @@
 //! The options that say how rows are read: the roles of columns, and crosses of namespaces.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use crate::model::error::{Error, Result, quoted};
 use crate::model::options::{RowFormat, Settings, refuse_changes};
-use crate::model::records::cells::same_name;
+use crate::model::records::names::same_name;
 use crate::model::records::schema::{Column, Role, Schema};
 
 /// The columns that an option lists, by name, by number from 1, or as a range of numbers.
 fn named(columns: &[Column], flag: &str, list: &str) -> Result<Vec<usize>> {
+    let places: HashMap<_, _> =
+        columns.iter().enumerate().rev().map(|(at, c)| (&*c.name, at)).collect();
     let by_name = |name: &str| {
-        let exact = columns.iter().position(|column| column.name == name);
+        let exact = places.get(name).copied();
         exact.or_else(|| columns.iter().position(|column| same_name(&column.name, name)))
     };
     let one = |name: &str| {
@@ -44,6 +46,8 @@ pub(crate) fn role_options(settings: &Settings) -> impl Iterator<Item = (&str, &
         ("--ignore", &settings.ignore, Role::Ignored),
         ("--text", &settings.text, Role::Text),
         ("--categories", &settings.categories, Role::Category),
+        ("--numbers", &settings.numbers, Role::Number),
+        ("--times", &settings.times, Role::Time),
     ];
     all.into_iter().filter_map(|(flag, list, role)| Some((flag, list.as_deref()?, role)))
 }
@@ -76,9 +80,7 @@ pub(crate) fn choose_roles<'a>(
 /// The schema of a table of these columns.
 pub(crate) fn table_schema(columns: Vec<Column>, header: bool, delimiter: u8) -> Result<Schema> {
     let has = |of: fn(Role) -> bool| columns.iter().any(|column| of(column.role));
-    if !has(|role| role == Role::Label)
-        || !has(|r| !matches!(r, Role::Label | Role::Weight | Role::Ignored))
-    {
+    if !has(|role| role == Role::Label) || !has(Role::is_feature) {
         return Err(Error::usage(
             "the options leave no column for the labels or none for features",
         )
@@ -88,7 +90,7 @@ pub(crate) fn table_schema(columns: Vec<Column>, header: bool, delimiter: u8) ->
     let mut seen = HashSet::new();
     let mut schema = Schema::new(if delimiter == b'\t' { RowFormat::Tsv } else { RowFormat::Csv });
     if let Some(twice) =
-        columns.iter().filter(|c| c.role != Role::Ignored).find(|c| !seen.insert(c.name.clone()))
+        columns.iter().filter(|c| c.role.is_read()).find(|c| !seen.insert(c.name.clone()))
     {
         return Err(Error::data(format!("two columns are called {}", quoted(&twice.name)))
             .at_line(1)
@@ -98,7 +100,7 @@ pub(crate) fn table_schema(columns: Vec<Column>, header: bool, delimiter: u8) ->
     }
     schema.dense = columns.iter().filter(|c| c.role.is_dense()).map(|c| c.name.clone()).collect();
     schema.origins = vec![0.0; schema.dense.len()];
-    Ok(Schema { columns, header, delimiter, ..schema })
+    Ok(Schema { columns, header, delimiter, tidy_cells: true, ..schema })
 }
 
 /// Refuses the options that belong to another format.
@@ -124,7 +126,12 @@ impl Schema {
         ];
         for (flag, list, role) in role_options(settings) {
             let listed = named(&self.columns, flag, list)?;
-            changes.push((flag, listed.iter().any(|&at| self.columns[at].role != role)));
+            let is_same = |own: Role| match own {
+                Role::Mixed => role == Role::Number,
+                Role::Identifier => role == Role::Ignored,
+                own => own == role,
+            };
+            changes.push((flag, !listed.iter().all(|&at| is_same(self.columns[at].role))));
         }
         refuse_changes(&changes)
     }

@@ -2,18 +2,19 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::roles::{choose_roles, parse_crosses, refuse_options, role_options, table_schema};
+use super::inference::task::{Labels, judge};
+use super::record_schema::{sample_rows, schema_of};
+use super::roles::{parse_crosses, refuse_options};
 use super::wild_values::infer_screen;
 use crate::model::error::{Error, Result};
 use crate::model::kernels::double::dot;
-use crate::model::options::{RowFormat, Settings};
-use crate::model::params::Feature;
-use crate::model::records::block::{Cells, Records, Value, Values};
+use crate::model::options::{RowFormat, Settings, Task};
+use crate::model::records::block::{Cells, Records, Values};
 use crate::model::records::convert::RowConverter;
-use crate::model::records::numbers::{MAX_VALUE, exact, is_missing};
+use crate::model::records::numbers::{MAX_VALUE, exact};
 use crate::model::records::rows::{DIRECT, Row, Rows};
-use crate::model::records::schema::{Column, Role, Schema};
-use crate::model::records::syntax::Syntax;
+use crate::model::records::schema::{Role, Schema, Screen};
+use crate::model::records::sentinels::Fence;
 
 /// This many features may take the dense path however few of them a row has.
 const FEW_FEATURES: usize = 512;
@@ -28,19 +29,14 @@ const STUDIED_ROWS: usize = 255;
 /// From this correlation on, a diagonal method falls clearly short of the optimum.
 const CLOSE: f64 = 0.9;
 
-/// Labels are measurements, and not classes, if they have more distinct fractions than this.
-const MAX_FRACTIONAL_CLASSES: usize = 10;
-
-/// Named fields are a table if those that nearly every row has make up this share of all. In
-/// documents they are a few common words.
-const TABLE_SHARE: f64 = 0.125;
-const NEARLY_ALL: f64 = 0.9;
+/// A table with free text is learned as a table if it has this many other features to a text.
+const COLUMNS_PER_TEXT: usize = 3;
 
 /// The facts that a new linear model takes from the first rows of training data.
 pub(crate) struct RowSample {
     pub schema: Schema,
-    /// Whether the labels look like measurements, their median, and the first of them.
-    pub is_continuous: bool,
+    /// Whether the labels are amounts, their median, and the first of them.
+    pub is_regression: bool,
     pub median: f64,
     pub first_label: f64,
     /// Whether the rows are like a table's, with columns, and not like documents.
@@ -48,20 +44,33 @@ pub(crate) struct RowSample {
     /// Whether they are a LIBSVM file of classes and indicators, with no closely correlated numbers.
     /// On those the SVM that its users expect is as accurate as Newton's method, and quicker.
     pub suits_svm: bool,
+    /// Any doubts about how rows in memory are read.
+    pub warnings: Vec<String>,
 }
 
 impl RowSample {
     /// Completes a schema whose format and columns are known. `parse` reads the first rows by a schema.
     pub fn new(
+        schema: Schema,
+        settings: &Settings,
+        parse: impl FnMut(&Schema) -> Rows,
+    ) -> Result<Self> {
+        Self::with_classes(schema, settings, false, parse)
+    }
+
+    /// With `has_classes`, the labels are classes unless the loss is one for regression.
+    fn with_classes(
         mut schema: Schema,
         settings: &Settings,
+        has_classes: bool,
         mut parse: impl FnMut(&Schema) -> Rows,
     ) -> Result<Self> {
         refuse_options(&schema, settings)?;
         schema.crosses =
             settings.cross.as_deref().map(parse_crosses).transpose()?.unwrap_or_default();
         let mut rows = parse(&schema);
-        let mut is_tabular = !schema.has_documents() || schema.format == RowFormat::Array;
+        let texts = schema.count(|role| role == Role::Text);
+        let mut is_tabular = schema.count(Role::is_feature) - texts >= COLUMNS_PER_TEXT * texts;
         if matches!(schema.format, RowFormat::Libsvm | RowFormat::Vw) {
             (schema.dense, is_tabular) = dense_features(&rows);
             schema.origins = vec![0.0; schema.dense.len()];
@@ -70,19 +79,16 @@ impl RowSample {
         let labelled = |row: Row| Some((exact(row.label.as_bytes())?, f64::from(row.weight)));
         let mut numbers: Vec<(f64, f64)> = good_rows(&rows).filter_map(labelled).collect();
         let is_numeric = 2 * numbers.len() > good_rows(&rows).count();
-        let mut fractions: Vec<_> =
-            numbers.iter().map(|pair| pair.0).filter(|value| value.fract() != 0.0).collect();
-        fractions.sort_by(f64::total_cmp);
-        fractions.dedup();
-        let is_continuous = is_numeric && fractions.len() > MAX_FRACTIONAL_CLASSES;
-        let is_regression = settings.loss.map_or(is_continuous, |loss| loss.is_regression());
+        let is_regression = !(has_classes && settings.loss.is_none())
+            && is_regression(&rows, settings, &schema, is_tabular)?;
         // A regressor scales no row to a length, so few features suffice to treat it as a table.
         is_tabular |= is_regression && !schema.is_table() && has_few_features(&rows);
         schema.numeric_labels = (schema.format == RowFormat::Libsvm && is_numeric) || is_regression;
 
         let first: Vec<_> = good_rows(&rows).take(STUDIED_ROWS).collect();
         if settings.screening.unwrap_or(!settings.is_paper()) {
-            let screen = infer_screen(&first, schema.width(), is_regression);
+            let mut screen = infer_screen(&first, schema.width(), is_regression);
+            exempt_columns(&mut screen, &schema);
             if let Some(fence) = &screen.label {
                 numbers
                     .retain(|label| (f64::from(fence.low)..=fence.high.into()).contains(&label.0));
@@ -99,56 +105,24 @@ impl RowSample {
             && !is_regression
             && !rows.features.is_empty()
             && !has_close_columns(&first);
-        Ok(Self { schema, is_continuous, median, first_label, is_tabular, suits_svm })
+        Ok(Self {
+            schema,
+            is_regression,
+            median,
+            first_label,
+            is_tabular,
+            suits_svm,
+            warnings: Vec::new(),
+        })
     }
 
     /// The sample of the first `count` rows in memory. It does not depend on where the blocks end.
     pub fn of_records(blocks: &[&Records], count: usize, settings: &Settings) -> Result<Self> {
-        if settings.row_format.is_some()
-            || settings.header.is_some()
-            || settings.label_column.is_some()
-        {
-            return Err(Error::usage("--format, --header and --label apply only to files")
-                .remedy("leave them out"));
-        }
         let first = blocks
             .first()
             .ok_or_else(|| Error::data("there are no rows").remedy("give at least one"))?;
-        let table = |mut columns: Vec<Column>| {
-            choose_roles(&mut columns, settings)?;
-            let mut name = first.labels.as_ref().map_or("label", |labels| &labels.1).to_owned();
-            while columns.iter().any(|column| column.name == name) {
-                name.push('_');
-            }
-            columns.push(Column { name, role: Role::Label });
-            table_schema(columns, true, b',')
-        };
-        let schema = match &first.values {
-            Values::Sparse { .. } => Schema::new(RowFormat::Libsvm),
-            Values::Dense { shape, .. } => Schema {
-                origins: vec![0.0; shape.iter().product()],
-                ..Schema::new(RowFormat::Array)
-            },
-            Values::Table(names, cells) => {
-                let column = |(name, cells): (&String, &Cells)| Column {
-                    name: name.clone(),
-                    role: if matches!(cells, Cells::Numbers(_)) {
-                        Role::Number
-                    } else {
-                        Role::Category
-                    },
-                };
-                table(names.iter().zip(cells).map(column).collect())?
-            }
-            Values::Fields(_) if settings.cross.is_some() => {
-                return Err(Error::usage("--cross applies only to Vowpal Wabbit text")
-                    .remedy("leave it out"));
-            }
-            Values::Fields(_) => match field_columns(blocks, count, settings) {
-                Some(columns) => table(columns)?,
-                None => Schema::new(RowFormat::Vw),
-            },
-        };
+        let (count, mut warnings) = (count.min(sample_rows(first).unwrap_or(count)), Vec::new());
+        let schema = schema_of(blocks, count, settings, &mut warnings)?;
         let parse = |schema: &Schema| {
             let (converter, mut rows) =
                 (RowConverter::new(schema, true, settings.normalize), Rows::default());
@@ -161,16 +135,57 @@ impl RowSample {
         // An array of word counts is read as its sparse matrix would be.
         let sparse = Schema::new(RowFormat::Libsvm);
         let is_text = is_mostly_zeros(blocks, count) && !dense_features(&parse(&sparse)).1;
-        let mut sample = Self::new(if is_text { sparse } else { schema }, settings, parse)?;
-        sample.suits_svm = false;
         // A program that gives words as labels means classes, however they look.
-        let has_classes = matches!(first.labels, Some((Cells::Words(..), _)));
-        if has_classes && sample.is_continuous && settings.loss.is_none() {
-            (sample.is_continuous, sample.schema.numeric_labels) = (false, false);
-            sample.schema.screen.iter_mut().for_each(|screen| screen.label = None);
-        }
-        Ok(sample)
+        let has_classes =
+            matches!(first.labels, Some((Cells::Words(..) | Cells::Categories(..), _)));
+        let schema = if is_text { sparse } else { schema };
+        let sample = Self::with_classes(schema, settings, has_classes, parse)?;
+        Ok(Self { suits_svm: false, warnings, ..sample })
     }
+}
+
+/// Whether the labels are amounts, by the options or else by the rows.
+fn is_regression(
+    rows: &Rows,
+    settings: &Settings,
+    schema: &Schema,
+    is_tabular: bool,
+) -> Result<bool> {
+    let wanted = settings.task.map(|task| task == Task::Regression);
+    if let Some(loss) = settings.loss {
+        if wanted.is_some_and(|wanted| wanted != loss.is_regression()) {
+            return Err(Error::usage("--loss and --task contradict each other").remedy(
+                "squared and huber are for regression, and the others for classification",
+            ));
+        }
+        return Ok(loss.is_regression());
+    }
+    Ok(match (wanted, judge(rows, &good_rows(rows).collect::<Vec<_>>())) {
+        (Some(false), Labels::Fractions) => {
+            return Err(Error::data("the labels are amounts, and not classes")
+                .remedy("train a regressor; if each number is a class, give --loss logistic"));
+        }
+        (Some(wanted), _) => wanted,
+        (None, Labels::Fractions) => true,
+        (None, Labels::Classes) => false,
+        // The tools that write other formats number their classes, so those need evidence.
+        (None, Labels::Ordered) => schema.is_table() || is_tabular,
+        (None, Labels::Spread) => schema.is_table(),
+    })
+}
+
+/// Takes the times out of the screen, since they are checked as they are read. Neither they nor
+/// codes are summed in a row of totals.
+fn exempt_columns(screen: &mut Screen, schema: &Schema) {
+    let dense: Vec<_> = schema.columns.iter().filter(|column| column.role.is_dense()).collect();
+    for (fence, column) in screen.fences.iter_mut().zip(&dense) {
+        if column.role == Role::Time {
+            *fence = Fence::open();
+        }
+    }
+    let is_summed =
+        |at: usize| dense.get(at).is_none_or(|own| !matches!(own.role, Role::Time | Role::Coded));
+    screen.totals.summands.retain(|summand| summand.feature.is_none_or(is_summed));
 }
 
 /// Whether the blocks are wide arrays whose first `count` rows hold far more zeros than values.
@@ -184,43 +199,6 @@ fn is_mostly_zeros(blocks: &[&Records], count: usize) -> bool {
         width => width as i64 - 8 * row.iter().filter(|&&value| value != 0.0).count() as i64,
     };
     rows.take(count).map(excess).sum::<i64>() > 0
-}
-
-/// The fields that most of the first rows have, in the order seen, if the rows are like a table's.
-fn field_columns(blocks: &[&Records], count: usize, settings: &Settings) -> Option<Vec<Column>> {
-    let rows = blocks.iter().flat_map(|records| match &records.values {
-        Values::Fields(rows) => &rows[..],
-        _ => &[],
-    });
-    let rows: Vec<_> = rows.take(count).collect();
-    // For each name: how many rows have it, how many have a number for it, and how many a text.
-    let mut counts = HashMap::<&str, [usize; 3]>::new();
-    let mut order = Vec::new();
-    for (name, value) in rows.iter().flat_map(|row| row.iter()) {
-        let [present, numbers, texts] = counts.entry(name).or_default();
-        order.extend((*present == 0).then_some(name));
-        *present += 1;
-        *numbers += usize::from(matches!(value, Value::Number(number) if !number.is_nan()));
-        *texts += usize::from(matches!(value, Value::Text(text) if !is_missing(text)));
-    }
-    let presences = || counts.values().map(|own| own[0] as f64);
-    let common: f64 = presences().filter(|&own| own >= NEARLY_ALL * rows.len() as f64).sum();
-    let is_table = common > 0.0 && common >= TABLE_SHARE * presences().sum::<f64>();
-    let syntax = Syntax::new(Schema::new(RowFormat::Vw), false, settings.normalize);
-    let column = |(name, &[_, numbers, texts]): (&&str, &[usize; 3])| {
-        let role = match (numbers, texts) {
-            (1.., 0) => Role::Number,
-            (0, 1..) => Role::Category,
-            _ => Role::Mixed,
-        };
-        Column { name: syntax.composed(name).into_owned(), role }
-    };
-    let columns = order
-        .iter()
-        .map(|name| (name, &counts[name]))
-        .filter(|(_, own)| 2 * own[0] > rows.len())
-        .map(column);
-    (is_table || role_options(settings).next().is_some()).then(|| columns.collect())
 }
 
 fn good_rows(rows: &Rows) -> impl Iterator<Item = Row<'_>> {
@@ -262,11 +240,7 @@ fn has_close_columns(rows: &[Row]) -> bool {
 }
 
 fn has_few_features(rows: &Rows) -> bool {
-    let name = |feature: &Feature| match feature.row.checked_sub(DIRECT) {
-        Some(named) => rows.hashes[named as usize],
-        None => feature.row.into(),
-    };
-    rows.features.iter().map(name).collect::<HashSet<_>>().len() <= FEW_FEATURES
+    rows.features.iter().map(|own| rows.hash(own)).collect::<HashSet<_>>().len() <= FEW_FEATURES
 }
 
 /// The features of a sparse format that are really the columns of a table of measurements, and so

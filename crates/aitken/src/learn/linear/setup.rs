@@ -10,7 +10,7 @@ use crate::model::error::{Error, Result};
 use crate::model::kind::Kind;
 use crate::model::linear::model::Linear;
 use crate::model::linear::targets::Targets;
-use crate::model::options::{Loss, Method, Options, Settings, refuse_changes};
+use crate::model::options::{Loss, Method, Options, Settings, Task, refuse_changes};
 
 /// Whoever gives one of these options has a stochastic optimiser in mind.
 const STEP_OPTIONS: [&str; 9] =
@@ -42,7 +42,7 @@ pub(crate) fn start(
     }
     settings.label_noise &= options.gives("label-noise") || settings.loss.is_none();
     let usual = match settings.optimizer {
-        _ if sample.is_continuous => Loss::Squared,
+        _ if sample.is_regression => Loss::Squared,
         Method::Psa | Method::Sgd | Method::Adagrad => Loss::SmoothHinge,
         _ => Loss::Logistic,
     };
@@ -67,6 +67,7 @@ pub(crate) fn resume(
     refuse_changes(&[
         ("--preset", settings.preset != old.preset),
         ("--loss", task(&settings) != task(old)),
+        ("--task", settings.task.is_some_and(|own| Some(own == Task::Regression) != task(old))),
         ("--scaling", settings.scaling != old.scaling),
         ("--intercept", settings.intercept != old.intercept),
         ("--normalize", settings.normalize != old.normalize),

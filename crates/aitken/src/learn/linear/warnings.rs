@@ -1,10 +1,13 @@
 //! Warnings about labels that are probably not what the user intended.
 
+use hashbrown::HashMap;
+
 use super::class_weights::ClassWeights;
 use crate::model::classes::number;
 use crate::model::error::{Error, quoted};
 use crate::model::linear::model::Linear;
-use crate::model::records::numbers::is_missing;
+use crate::model::records::levels::folded;
+use crate::model::records::missing::is_basic_mark;
 use crate::model::totals::Totals;
 
 pub(crate) fn empty_data_error() -> Error {
@@ -21,7 +24,21 @@ pub(crate) fn final_warnings(
     let unused = weights.unused(&model.targets).map(|label| {
         format!("--class-weight names {}, which is no class of the data", quoted(label))
     });
-    unused.into_iter().chain(label_warning(model, totals)).collect()
+    unused.into_iter().chain(label_warning(model, totals)).chain(spelling_warning(model)).collect()
+}
+
+/// Warns of two classes that differ only in letter case, blanks or a closing full stop.
+fn spelling_warning(model: &Linear) -> Option<String> {
+    let mut seen = HashMap::new();
+    model.labels().iter().find_map(|label| {
+        let bare = label.trim_end_matches(['.', ',', ';']).split_whitespace().collect::<String>();
+        let other = seen.insert(folded(&bare).into_owned(), label)?;
+        Some(format!(
+            "{} and {} are two classes; if they mean the same, spell them alike",
+            quoted(other),
+            quoted(label)
+        ))
+    })
 }
 
 fn label_warning(model: &Linear, totals: &Totals) -> Option<String> {
@@ -30,7 +47,7 @@ fn label_warning(model: &Linear, totals: &Totals) -> Option<String> {
     let is_amount = |value: &f64| value.fract() != 0.0 || value.abs() > 10.0 * classes as f64;
     let amounts =
         numbers.is_some_and(|all| 2 * all.iter().filter(|&v| is_amount(v)).count() > all.len());
-    match (classes, model.labels().iter().find(|label| is_missing(label))) {
+    match (classes, model.labels().iter().find(|label| is_basic_mark(label))) {
         _ if totals.extra_weight <= -(totals.labels as f64) => {
             Some("every row has the weight 0, so nothing was learned".into())
         }
@@ -43,7 +60,7 @@ fn label_warning(model: &Linear, totals: &Totals) -> Option<String> {
         }
         (10.., _) if amounts || (classes >= 20 && 5 * classes > rows) => Some(format!(
             "there are {classes} classes for {rows} rows; the data was read as {schema}. \
-             To predict numbers, give --loss squared"
+             To predict numbers, give --task regression"
         )),
         (_, Some(label)) => Some(format!(
             "{} is one of the classes; if it means that a label is missing, leave those rows out",

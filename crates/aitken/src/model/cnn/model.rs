@@ -79,6 +79,7 @@ impl Cnn {
             examples: self.totals.examples,
             settings: self.settings.stored(Kind::Cnn),
             input: self.input(),
+            columns: Vec::new(),
             template: None,
             transitions: Vec::new(),
             features: Vec::new(),

@@ -17,6 +17,7 @@ impl Crf {
             examples: self.totals.examples,
             settings: self.settings.stored(Kind::Crf),
             input: self.layout.to_string(),
+            columns: Vec::new(),
             template: self.template.as_ref().map(|template| template.text().to_owned()),
             transitions,
             features,

@@ -30,6 +30,7 @@ impl Linear {
             examples: self.totals.examples,
             settings: self.settings.stored(Kind::Linear),
             input: self.description(),
+            columns: self.schema.roles(),
             template: None,
             transitions: Vec::new(),
             features: labels.flat_map(|(class, label)| self.strongest(class, label, top)).collect(),

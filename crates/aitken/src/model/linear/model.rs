@@ -266,7 +266,9 @@ impl Linear {
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
         sections.extend((!leads.is_empty()).then_some((LEADS_SECTION, &packed_leads[..])));
         sections.extend(summary.map(|bytes| (SUMMARY, bytes)));
-        let is_new = header.raw_sparse || self.settings.optimizer == Method::Newton;
+        let is_new = header.raw_sparse
+            || self.schema.tidy_cells
+            || self.settings.optimizer == Method::Newton;
         let version = if is_new { Version::Third } else { precision.version() };
         Ok(ModelFile::new(
             file::pack_as(version, Kind::Linear, &header, &sections),

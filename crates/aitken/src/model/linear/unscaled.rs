@@ -6,6 +6,7 @@ use crate::model::error::Result;
 use crate::model::exchange::ExportFormat;
 use crate::model::options::RowFormat;
 use crate::model::params::{NO_ROW, RowId};
+use crate::model::records::schema::Role;
 
 /// An export has a weight for every index up to the largest, and at most this many in all.
 const MAX_WEIGHTS: u64 = 1 << 28;
@@ -25,6 +26,8 @@ pub(crate) struct Unscaled {
     pub factors: Vec<f32>,
     /// For each column, its sentinels, each with the sparse row that takes the place of its value.
     pub sentinels: Vec<Vec<(f64, RowId)>>,
+    /// For each column, its codes, each with the sparse row that adds to the effect of its value.
+    pub codes: Vec<Vec<(f64, RowId)>>,
 }
 
 impl Linear {
@@ -38,9 +41,9 @@ impl Linear {
     /// For a matrix whose first column has this LIBSVM index: the weights of each column for all
     /// outputs, and the constant of each output.
     pub(crate) fn coefficients(&self, first_index: u64) -> Option<[Vec<f64>; 2]> {
-        let columns = self.schema.input_columns();
         let mut own = self.unscaled(ExportFormat::Liblinear).ok()?;
-        columns.is_none_or(|columns| columns.len() == self.schema.width()).then_some(())?;
+        let is_amount = |role: Role| role.is_dense() && role != Role::Time;
+        (self.schema.count(|role| role.is_feature() && !is_amount(role)) == 0).then_some(())?;
         let mut constants = own.intercepts;
         for (column, weights) in own.weights.chunks(own.outputs).enumerate() {
             let shift = own.origins[column] + f64::from(own.means[column]);
@@ -52,6 +55,14 @@ impl Linear {
             (0, 1) => drop(own.weights.drain(..own.outputs)),
             (1, 0) => drop(own.weights.splice(..0, vec![0.0; own.outputs])),
             _ => {}
+        }
+        if self.schema.is_table() {
+            // A column that is left out has the weight 0.
+            let (mut dense, zeros) = (own.weights.chunks(own.outputs), vec![0.0; own.outputs]);
+            let inputs = self.schema.columns.iter().filter(|column| column.role != Role::Label);
+            let all = inputs
+                .map(|column| if column.role.is_dense() { dense.next() } else { Some(&zeros[..]) });
+            own.weights = all.flatten().flatten().copied().collect();
         }
         Some([own.weights, constants])
     }
@@ -93,7 +104,9 @@ impl Linear {
             means: vec![0.0; width],
             factors: vec![factor(NO_ROW); width],
             sentinels: vec![Vec::new(); width],
+            codes: vec![Vec::new(); width],
         };
+        self.codes().iter().for_each(|own| out.codes[own.feature].push((own.code, own.row)));
         for own in &indicators {
             out.sentinels[(indices[own.feature] - first_index) as usize].push((own.code, own.row));
         }

@@ -1,40 +1,65 @@
 //! The features that the cells of a table give, whether they come from a file or from memory.
 
-use unicode_normalization::UnicodeNormalization;
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
+
+use unicode_properties::UnicodeEmoji;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::block::Value;
+use super::levels::Levels;
+use super::missing::{is_basic_mark, is_missing};
 use super::notation::Notation;
-use super::numbers::{self, is_missing};
 use super::rows::{NamePart, Rows};
-use super::schema::{Role, Schema};
+use super::schema::{Column, Role, Schema};
 use super::syntax::Syntax;
+use super::{numbers, times, units};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::key::Key;
+
+/// The names of the calendar's parts, with their hashes.
+static CALENDAR: LazyLock<Vec<(String, Key)>> = LazyLock::new(|| {
+    times::part_names().map(|name| (name.clone(), Key::of(name.as_bytes()))).collect()
+});
 
 /// What to do with the cells of one of a file's columns.
 #[derive(Clone)]
 pub(crate) struct ColumnUse {
     pub role: Role,
     pub name: String,
+    /// Whether data may lack the column.
+    pub is_optional: bool,
     /// The prefix of the names of the column's features.
     prefix: (Vec<u8>, Key),
     /// The column's index among the dense features.
     place: usize,
+    unit: String,
+    levels: Option<Arc<Levels>>,
     pub notation: Notation,
+    pub day_first: Option<bool>,
 }
 
 impl ColumnUse {
-    pub fn new(name: &str, role: Role, place: usize) -> Self {
-        let prefix = format!("{name}{}", if role == Role::Text { ':' } else { '=' }).into_bytes();
+    fn new(column: &Column, place: usize) -> Self {
+        let mark = if matches!(column.role, Role::Text | Role::Time) { ':' } else { '=' };
+        let prefix = format!("{}{mark}", column.name).into_bytes();
         let key = Key::of(&prefix);
         Self {
-            role,
-            name: name.to_owned(),
+            role: column.role,
+            name: column.name.clone(),
+            is_optional: column.is_optional,
             prefix: (prefix, key),
             place,
-            notation: Notation::Point,
+            unit: column.unit.clone(),
+            levels: (column.role == Role::Category).then(|| Levels::new(&column.levels).into()),
+            notation: if column.decimal_comma { Notation::Comma } else { Notation::Point },
+            day_first: column.day_first,
         }
+    }
+
+    /// The use of a column that the model does not have.
+    pub fn ignored(name: &str) -> Self {
+        Self::new(&Column::new(name, Role::Ignored), 0)
     }
 
     /// A `ColumnUse` for each column of a table's schema.
@@ -42,125 +67,239 @@ impl ColumnUse {
         let mut dense = 0;
         let uses = schema.columns.iter().map(|column| {
             dense += usize::from(column.role.is_dense());
-            Self::new(&column.name, column.role, dense.saturating_sub(1))
+            Self::new(column, dense.saturating_sub(1))
         });
         uses.collect()
     }
 
-    /// The column's index among the dense features, if it holds numbers with decimal points.
+    /// The column's index among the dense features, if a number with a decimal point in it gives
+    /// that feature and no other.
     #[inline(always)]
     pub fn place_of_plain_number(&self) -> Option<usize> {
-        (self.role.is_dense() && matches!(self.notation, Notation::Point)).then_some(self.place)
+        let is_plain = matches!(self.role, Role::Number | Role::Mixed);
+        (is_plain && matches!(self.notation, Notation::Point)).then_some(self.place)
     }
 
     /// Adds the features of a cell that is given in memory as a typed value.
     #[inline]
     pub fn take(&self, syntax: &Syntax, value: Value, rows: &mut Rows) -> Result<()> {
-        let word = match value {
-            Value::Number(value) if self.role.is_dense() && value.abs() <= numbers::MAX_VALUE => {
-                rows.dense_mut()[self.place] = (value - syntax.schema.origins[self.place]) as f32;
+        match (self.role, value) {
+            (Role::Ignored | Role::Identifier, _) => {}
+            (Role::Number | Role::Mixed | Role::Coded, Value::Number(number))
+                if number.abs() <= numbers::MAX_VALUE =>
+            {
+                self.put_number(syntax, number, rows)
+            }
+            (Role::Time, Value::Time(seconds)) => self.put_time(syntax, seconds, rows),
+            (_, Value::Text(text)) => {
+                let cell = syntax.composed(text.trim_ascii());
+                return self.take_cell(syntax, &cell, &cell, rows);
+            }
+            (_, Value::Number(_) | Value::Time(_)) => {
+                let mut cell = value.spell();
+                if self.notation == Notation::Comma && self.role != Role::Category {
+                    cell = cell.replace('.', ",").into();
+                }
+                return self.take_cell(syntax, &cell, &cell, rows);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the features of one cell of a `record`.
+    #[inline(always)]
+    pub fn take_cell(
+        &self,
+        syntax: &Syntax,
+        cell: &str,
+        record: &str,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        match self.role {
+            Role::Ignored | Role::Identifier => {}
+            Role::Label | Role::Weight if !syntax.labelled => {}
+            Role::Label => syntax.label(&self.label(syntax, cell)?, rows)?,
+            Role::Weight => {
+                rows.head.weight = numbers::weight(self.notation.plain(cell)?.as_bytes())?
+            }
+            Role::Category => self.take_category(syntax, cell, rows),
+            Role::Text => self.take_text(syntax, cell, rows),
+            Role::Time => self.take_time(syntax, cell, rows)?,
+            Role::Number | Role::Mixed | Role::Coded => {
+                // Passing the rest of the record lets the fast number parser read past the cell.
+                let offset = cell.as_ptr().addr().wrapping_sub(record.as_ptr().addr());
+                let rest = record.as_bytes().get(offset..).filter(|rest| rest.len() >= cell.len());
+                let number = numbers::any_number(rest.unwrap_or(cell.as_bytes()), cell.len());
+                let is_plain = |value: &f64| value.abs() <= numbers::MAX_VALUE;
+                match number.filter(|value| is_plain(value) && self.notation.trusts(cell)) {
+                    Some(value) => self.put_number(syntax, value, rows),
+                    None => self.take_other_number(syntax, cell, rows)?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn cite(&self, cell: &str) -> String {
+        format!("{} in column {}", quoted(cell), quoted(&self.name))
+    }
+
+    #[inline(always)]
+    fn prefix(&self) -> NamePart<'_> {
+        NamePart(&self.prefix.0, self.prefix.1)
+    }
+
+    #[inline(always)]
+    fn put_number(&self, syntax: &Syntax, value: f64, rows: &mut Rows) {
+        rows.dense_mut()[self.place] = (value - syntax.schema.origins[self.place]) as f32;
+        if self.role == Role::Coded && value as i64 as f64 == value {
+            // The second `=` keeps a code apart from a sentinel of the same value.
+            let mut digits = itoa::Buffer::new();
+            let code = NamePart::of(digits.format(value as i64).as_bytes());
+            rows.push_named(&[self.prefix(), NamePart::of(b"="), code], 1.0);
+        }
+    }
+
+    /// Gives the row a missing value, and the feature `column=word`.
+    fn put_word(&self, word: &str, rows: &mut Rows) {
+        rows.dense_mut()[self.place] = f32::NAN;
+        rows.push_named(&[self.name.as_bytes(), b"=", word.as_bytes()].map(NamePart::of), 1.0);
+    }
+
+    /// A label as a plain number, if it is one with separators or, for a regressor, with a unit.
+    #[inline]
+    fn label<'a>(&self, syntax: &Syntax, cell: &'a str) -> Result<Cow<'a, str>> {
+        let plain = self.notation.plain(cell)?;
+        let may_have_unit = syntax.schema.numeric_labels || !self.unit.is_empty();
+        if !may_have_unit || numbers::exact(plain.as_bytes()).is_some() {
+            return Ok(plain);
+        }
+        Ok(self.amount(cell)?.map_or(plain, |value| value.to_string().into()))
+    }
+
+    /// The value of a cell that is a number with the column's unit. A column that had none in
+    /// training takes a currency or a percent sign.
+    fn amount(&self, cell: &str) -> Result<Option<f64>> {
+        let Some(units::Quantity { digits, factor, unit }) = units::split(cell) else {
+            return Ok(None);
+        };
+        let fits = unit == self.unit || self.unit.is_empty() && units::is_symbol(&unit);
+        match numbers::exact(self.notation.plain(digits)?.as_bytes()) {
+            Some(value) if fits || unit.is_empty() => Ok(Some(factor * value)),
+            Some(_) if !self.unit.is_empty() => {
+                let cause = format!("{} is not in {}", self.cite(cell), quoted(&self.unit));
+                Err(Error::data(cause).remedy("write the whole column in one unit"))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Takes a cell of a numeric column that is not a plain number.
+    #[inline(never)]
+    fn take_other_number(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) -> Result<()> {
+        // Without tidy cells, anything unusual in a mixed column is a category.
+        let is_tidy = syntax.schema.tidy_cells || self.role != Role::Mixed;
+        let cell = if is_tidy { cell.trim() } else { cell };
+        if if is_tidy { is_missing(cell) } else { is_basic_mark(cell) } {
+            self.put_word("", rows);
+            return Ok(());
+        }
+        let mut number = numbers::exact(self.notation.plain(cell)?.as_bytes());
+        number = number.or_else(|| numbers::truth(cell));
+        if number.is_none() && is_tidy {
+            number = self.amount(cell)?;
+        }
+        match number {
+            Some(value) => {
+                self.put_number(syntax, numbers::checked(value, || self.cite(cell))?, rows)
+            }
+            None if self.role != Role::Number => self.put_word(cell, rows),
+            None => {
+                let cause = format!("{} is not a number, as the others are", self.cite(cell));
+                return Err(Error::data(cause).remedy(format!(
+                    "fix it or leave the cell empty; for codes, train with --categories {}",
+                    quoted(&self.name)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn take_category(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
+        let written = NamePart::of(cell.as_bytes());
+        let level = match self.levels.as_deref().filter(|_| syntax.schema.tidy_cells) {
+            Some(levels) if levels.has(written.1) => cell.into(),
+            Some(levels) => levels.spell(cell),
+            None if is_basic_mark(cell) && cell != "None" => "".into(),
+            None => {
+                cell.strip_suffix(".0").filter(|n| n.parse::<i64>().is_ok()).unwrap_or(cell).into()
+            }
+        };
+        let is_as_written = std::ptr::eq(&*level, cell);
+        let level = if is_as_written { written } else { NamePart::of(level.as_bytes()) };
+        rows.push_named(&[self.prefix(), level], 1.0);
+    }
+
+    fn take_text(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
+        let text = cell.to_lowercase();
+        let mut add =
+            |word: &str| rows.add_named(&[self.prefix(), NamePart::of(word.as_bytes())], 1.0);
+        if syntax.schema.tidy_cells && !text.is_ascii() {
+            words(&text).for_each(&mut add);
+        } else {
+            text.unicode_words().for_each(&mut add);
+        }
+    }
+
+    /// A time gives its trend, in days, and the parts of the calendar as categories.
+    fn put_time(&self, syntax: &Syntax, seconds: f64, rows: &mut Rows) {
+        if !times::is_real(seconds) {
+            return self.put_word("", rows);
+        }
+        self.put_number(syntax, seconds / times::DAY, rows);
+        for (name, key) in times::parts(seconds).map(|at| &CALENDAR[at]) {
+            rows.push_named(&[self.prefix(), NamePart(name.as_bytes(), *key)], 1.0);
+        }
+    }
+
+    fn take_time(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) -> Result<()> {
+        let order = "give --dates, as day-first or month-first, or write dates as 2024-01-31";
+        let (fault, remedy) = match times::parse(cell).map(|own| own.in_order(self.day_first)) {
+            Some(Some(seconds)) => {
+                self.put_time(syntax, seconds, rows);
                 return Ok(());
             }
-            Value::Number(_) | Value::Time(_) => value.spell(),
-            Value::Text(word) => syntax.composed(word.trim_ascii()),
-        };
-        take_cell(syntax, self, &word, &word, rows)
-    }
-}
-
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
-    match a.is_ascii() && b.is_ascii() {
-        true => a.eq_ignore_ascii_case(b),
-        false => a.nfd().flat_map(char::to_uppercase).eq(b.nfd().flat_map(char::to_uppercase)),
-    }
-}
-
-/// Matches a header's names to the schema's columns. `None` if the line is not a header.
-pub(crate) fn match_by_name(
-    uses: &[ColumnUse],
-    names: &[String],
-    needed: impl Fn(&ColumnUse) -> bool,
-) -> Result<Option<Vec<ColumnUse>>> {
-    let mut left: Vec<Option<&ColumnUse>> = uses.iter().map(Some).collect();
-    let mut found: Vec<Option<ColumnUse>> = vec![None; names.len()];
-    // Names that differ only in letter case must not take each other's places.
-    for same in [|a: &str, b: &str| a == b, same_name] {
-        for (at, found) in found.iter_mut().enumerate().filter(|pair| pair.1.is_none()) {
-            // Most files keep the order, so the search starts at the column's own place.
-            let mut places = (at..left.len()).chain(0..at.min(left.len()));
-            let place = places.find(|&p| left[p].is_some_and(|used| same(&used.name, &names[at])));
-            *found = place.and_then(|place| left[place].take()).cloned();
-        }
-    }
-    let named = found.iter().flatten().filter(|used| !used.name.is_empty()).count();
-    match left.iter().flatten().find(|used| needed(used)) {
-        None => Ok(Some(
-            found.into_iter().map(|u| u.unwrap_or(ColumnUse::new("", Role::Ignored, 0))).collect(),
-        )),
-        Some(_) if 2 * named < names.len().min(uses.len()) => Ok(None),
-        Some(lacking) => {
-            Err(Error::data(format!("the header has no column {}", quoted(&lacking.name)))
-                .remedy("give the columns that the model was trained on, under their names"))
-        }
-    }
-}
-
-/// Adds the features of one cell of a `record`.
-#[inline(always)]
-pub(crate) fn take_cell(
-    syntax: &Syntax,
-    used: &ColumnUse,
-    cell: &str,
-    record: &str,
-    rows: &mut Rows,
-) -> Result<()> {
-    let prefix = NamePart(&used.prefix.0, used.prefix.1);
-    let place = || format!("{} in column {}", quoted(cell), quoted(&used.name));
-    match used.role {
-        Role::Ignored => {}
-        Role::Label | Role::Weight if !syntax.labelled => {}
-        Role::Label => syntax.label(&used.notation.plain(cell)?, rows)?,
-        Role::Weight => rows.head.weight = numbers::weight(used.notation.plain(cell)?.as_bytes())?,
-        Role::Category if is_missing(cell) && cell != "None" => rows.push_named(&[prefix], 1.0),
-        Role::Category => {
-            // pandas writes integers with `.0` if their column has a missing value.
-            let code = cell.strip_suffix(".0").filter(|code| code.parse::<i64>().is_ok());
-            rows.push_named(&[prefix, NamePart::of(code.unwrap_or(cell).as_bytes())], 1.0)
-        }
-        Role::Text => {
-            for word in cell.to_lowercase().unicode_words() {
-                rows.add_named(&[prefix, NamePart::of(word.as_bytes())], 1.0);
+            Some(None) => match self.day_first {
+                Some(true) => ("has its month first, unlike the others", order.into()),
+                Some(false) => ("has its day first, unlike the others", order.into()),
+                None => ("may have its day or its month first", order.into()),
+            },
+            None => {
+                let cell = cell.trim();
+                let number = numbers::exact(self.notation.plain(cell)?.as_bytes());
+                if is_missing(cell) || cell.starts_with("0000-00-00") {
+                    self.put_word("", rows);
+                    return Ok(());
+                } else if !cell.contains(|c: char| c.is_ascii_digit()) {
+                    self.put_word(cell, rows);
+                    return Ok(());
+                } else if let Some(number) = number {
+                    self.put_time(syntax, times::of_number(number), rows);
+                    return Ok(());
+                }
+                let name = quoted(&self.name);
+                let remedy =
+                    format!("write it as 2024-01-31 14:30, or train with --categories {name}");
+                ("is not a date or a time, as the others are", remedy)
             }
-        }
-        Role::Number | Role::Mixed => {
-            // Passing the rest of the record lets the fast number parser read past the cell.
-            let offset = cell.as_ptr().addr().wrapping_sub(record.as_ptr().addr());
-            let rest = record.as_bytes().get(offset..).filter(|rest| rest.len() >= cell.len());
-            let number = numbers::any_number(rest.unwrap_or(cell.as_bytes()), cell.len());
-            let number = match number.filter(|_| used.notation.trusts(cell)) {
-                None => numbers::exact(used.notation.plain(cell)?.as_bytes()),
-                plain => plain,
-            };
-            let value = match number.or_else(|| numbers::truth(cell)) {
-                Some(value) => numbers::checked(value, place)? - syntax.schema.origins[used.place],
-                None if is_missing(cell) || used.role == Role::Mixed => {
-                    let name = if is_missing(cell) { "" } else { cell };
-                    rows.push_named(&[prefix, NamePart::of(name.as_bytes())], 1.0);
-                    f64::NAN
-                }
-                None => {
-                    let flag = format!("--categories {}", quoted(&used.name));
-                    return Err(Error::data(format!(
-                        "{} is not a number, as the others are",
-                        place()
-                    ))
-                    .remedy(format!(
-                        "fix it or leave the cell empty; for codes, train with {flag}"
-                    )));
-                }
-            };
-            rows.dense_mut()[used.place] = value as f32;
-        }
+        };
+        Err(Error::data(format!("{} {fault}", self.cite(cell))).remedy(remedy))
     }
-    Ok(())
+}
+
+/// The words and the emoji of a text.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    let counts = |c: char| c.is_alphanumeric() || !c.is_ascii() && c.is_emoji_char();
+    text.split_word_bounds().filter(move |word| word.contains(counts))
 }

@@ -4,7 +4,8 @@
 use hashbrown::HashMap;
 
 use super::block::{Fields, Records, Value, Values};
-use super::cells::{ColumnUse, match_by_name};
+use super::cells::ColumnUse;
+use super::names::Matched;
 use super::numbers::{self, MAX_VALUE};
 use super::rows::{DIRECT, NamePart, Rows};
 use super::schema::{Role, Schema};
@@ -16,7 +17,7 @@ use crate::model::params::Feature;
 /// Converts rows in memory for one schema.
 pub(crate) struct RowConverter {
     pub syntax: Syntax,
-    /// A table's columns other than the label's, and the index of each by name.
+    /// A table's columns, with the label's last, and the index of each by name.
     columns: Vec<ColumnUse>,
     places: HashMap<String, usize>,
 }
@@ -24,7 +25,7 @@ pub(crate) struct RowConverter {
 impl RowConverter {
     pub fn new(schema: &Schema, labelled: bool, normalize: bool) -> Self {
         let mut columns = ColumnUse::all(schema);
-        columns.retain(|column| column.role != Role::Label);
+        columns.sort_by_key(|column| column.role == Role::Label);
         let places =
             columns.iter().zip(0..).map(|(column, at)| (column.name.clone(), at)).collect();
         Self { syntax: Syntax::new(schema.clone(), labelled, normalize), columns, places }
@@ -33,68 +34,80 @@ impl RowConverter {
     /// Adds at most `limit` rows. One that does not fit the schema holds its error.
     /// `before` rows of the same data came before these.
     pub fn convert(&self, records: &Records, limit: usize, before: u64, rows: &mut Rows) {
-        let columns = self.columns_of(&records.values);
+        let columns = self.columns_of(records);
         for row in 0..records.len().min(limit) {
             rows.begin(row);
             let columns = columns.as_ref().map_err(Error::clone);
             let filled =
-                columns.and_then(|columns| self.fill(columns.as_deref(), records, row, rows));
+                columns.and_then(|columns| self.fill(columns.as_ref(), records, row, rows));
             self.syntax.end_row(rows, filled.err(), || before + row as u64);
         }
     }
 
+    /// The schema's columns that these records have to fill.
+    fn wanted(&self, records: &Records) -> &[ColumnUse] {
+        let has_label_column = self.syntax.labelled && records.labels.is_none();
+        &self.columns[..self.columns.len().saturating_sub(usize::from(!has_label_column))]
+    }
+
     /// The use of each column, if the schema is a table's and the values have columns.
-    fn columns_of(&self, values: &Values) -> Result<Option<Vec<ColumnUse>>> {
+    fn columns_of(&self, records: &Records) -> Result<Option<Matched>> {
         let schema = &self.syntax.schema;
-        let is_needed = |column: &ColumnUse| !matches!(column.role, Role::Weight | Role::Ignored);
-        let count = match values {
+        let is_needed = |column: &ColumnUse| column.role.is_feature() || column.role == Role::Label;
+        let count = match &records.values {
             _ if !schema.is_table() => return Ok(None),
             Values::Fields(_) => return Ok(None),
             Values::Sparse { .. } => return Err(schema.mismatch("a sparse matrix")),
             Values::Table(names, _) if schema.header => {
-                let found = match_by_name(&self.columns, names, is_needed)?;
+                let found = Matched::by_name(self.wanted(records), names, is_needed)?;
                 return found.map(Some).ok_or_else(|| schema.mismatch("a table of other columns"));
             }
             Values::Table(names, _) => names.len(),
             Values::Dense { shape, .. } => shape.iter().product(),
         };
-        let mut columns = self.columns.clone();
+        // Without names, the columns come in order, with or without those that are not needed.
+        let mut columns = ColumnUse::all(schema);
+        let has_label_column =
+            records.labels.is_none() && (self.syntax.labelled || count == columns.len());
+        columns.retain(|column| column.role != Role::Label || has_label_column);
         if count != columns.len() {
             columns.retain(is_needed);
         }
         if count != columns.len() {
             return Err(schema.mismatch(&format!("data of {}", counted(count, "column"))));
         }
-        Ok(Some(columns))
+        Ok(Some(Matched::in_order(columns)))
     }
 
     fn fill(
         &self,
-        columns: Option<&[ColumnUse]>,
+        columns: Option<&Matched>,
         records: &Records,
         row: usize,
         rows: &mut Rows,
     ) -> Result<()> {
         let syntax = &self.syntax;
-        if syntax.labelled {
+        if syntax.labelled && (records.labels.is_some() || !syntax.schema.is_table()) {
             syntax.label(&records.label(row), rows)?;
         }
         match (&records.values, columns) {
             (Values::Table(_, all), Some(columns)) => {
-                for (column, cells) in columns.iter().zip(all) {
+                for (column, cells) in columns.uses.iter().zip(all) {
                     column.take(syntax, cells.value(row), rows)?;
                 }
+                columns.take_absent(syntax, rows)?;
             }
             (Values::Table(..), None) => return Err(syntax.schema.mismatch("a table")),
             (Values::Dense { shape, values }, _) => {
                 let width = shape.iter().product();
+                let columns = columns.map(|matched| &matched.uses[..]);
                 dense(syntax, columns, &values[row * width..][..width], records.first_index, rows)?
             }
             (Values::Sparse { starts, columns, values }, _) => {
                 let own = starts[row]..starts[row + 1];
                 sparse(syntax, &columns[own.clone()], &values[own], records.first_index, rows)?
             }
-            (Values::Fields(all), _) => self.fields(&all[row], rows)?,
+            (Values::Fields(all), _) => self.fields(self.wanted(records), &all[row], rows)?,
         }
         if let Some(weights) = &records.weights {
             rows.head.weight *= numbers::checked_weight(weights[row], || weights[row].to_string())?;
@@ -104,17 +117,18 @@ impl RowConverter {
 
     /// A field that is a column of the schema is read as its cell, and a column that the row lacks
     /// is missing. Any other field is a sparse feature: `name` for a number, and else `name=text`.
-    fn fields(&self, fields: &Fields, rows: &mut Rows) -> Result<()> {
+    fn fields(&self, columns: &[ColumnUse], fields: &Fields, rows: &mut Rows) -> Result<()> {
         let (syntax, schema) = (&self.syntax, &self.syntax.schema);
         if matches!(schema.format, RowFormat::Array | RowFormat::Libsvm) {
             return Err(schema.mismatch("a row of named features"));
         }
         rows.dense_mut().copy_from_slice(&syntax.absent);
-        let mut cells = vec![Value::Number(f64::NAN); self.columns.len()];
+        let mut cells = vec![Value::Number(f64::NAN); columns.len()];
         for (name, value) in fields.iter() {
             let name = syntax.composed(name);
             match (self.places.get(&*name), value) {
-                (Some(&at), _) => cells[at] = value,
+                (Some(&at), _) if at < cells.len() => cells[at] = value,
+                (Some(_), _) => {}
                 (None, Value::Number(number) | Value::Time(number)) if number.is_nan() => {}
                 (None, Value::Number(number) | Value::Time(number)) => {
                     put_named(syntax, &[NamePart::of(name.as_bytes())], number, rows)?
@@ -126,10 +140,7 @@ impl RowConverter {
                 }
             }
         }
-        self.columns
-            .iter()
-            .zip(cells)
-            .try_for_each(|(column, cell)| column.take(syntax, cell, rows))
+        columns.iter().zip(cells).try_for_each(|(column, cell)| column.take(syntax, cell, rows))
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::numbers::{exact, is_missing};
+use super::missing::is_missing;
+use super::numbers::exact;
+use super::units;
 use crate::model::error::{Error, Result, quoted};
 
 /// The thousands separators, besides whichever of `.` and `,` is not the decimal mark.
-const SEPARATORS: [char; 6] = ['\'', '’', ' ', '\u{a0}', '\u{202f}', '\u{2009}'];
+pub(super) const SEPARATORS: [char; 6] = ['\'', '’', ' ', '\u{a0}', '\u{202f}', '\u{2009}'];
 
 /// The decimal mark of one column of one file.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -43,17 +45,34 @@ fn read_with(cell: &str, mark: char) -> Option<String> {
     exact(plain.as_bytes()).map(|_| plain)
 }
 
-/// The decimal mark that parses more of a column's cells, if most of them are numbers.
-fn evidence<'a>(cells: impl Iterator<Item = &'a String>) -> Option<Notation> {
-    let (mut all, mut points, mut commas) = (0, 0, 0);
-    for cell in cells.filter(|cell| !is_missing(cell)) {
-        let is_plain = exact(cell.as_bytes()).is_some();
-        all += 1;
-        points += usize::from(is_plain || read_with(cell, '.').is_some());
-        commas += usize::from((is_plain && !cell.contains('.')) || read_with(cell, ',').is_some());
+/// How many of a column's cells each decimal mark can read.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct NotationTally {
+    all: usize,
+    points: usize,
+    commas: usize,
+}
+
+impl NotationTally {
+    pub fn add(&mut self, cell: &str) {
+        if is_missing(cell) {
+            return;
+        }
+        let is_plain = |text: &str| exact(text.as_bytes()).is_some();
+        let digits =
+            if is_plain(cell) { cell } else { units::split(cell).map_or(cell, |own| own.digits) };
+        let is_plain = is_plain(digits);
+        self.all += 1;
+        self.points += usize::from(is_plain || read_with(digits, '.').is_some());
+        self.commas +=
+            usize::from((is_plain && !digits.contains('.')) || read_with(digits, ',').is_some());
     }
-    let found = if points > commas { Notation::Point } else { Notation::Comma };
-    (points != commas && 2 * points.max(commas) >= all).then_some(found)
+
+    /// The decimal mark that reads more of the cells, if most of them are numbers.
+    pub fn found(self) -> Option<Notation> {
+        let Self { all, points, commas } = self;
+        (points != commas && 2 * points.max(commas) >= all).then(|| Notation::of(commas > points))
+    }
 }
 
 impl Notation {
@@ -71,17 +90,11 @@ impl Notation {
     }
 
     /// Each column's notation: set by the user, or else detected in its cells or in other columns.
-    pub fn of_columns(
-        rows: &[Vec<String>],
-        count: usize,
-        assumed: Self,
-        commas: Option<bool>,
-    ) -> Vec<Self> {
+    pub fn of_columns(tallies: &[NotationTally], assumed: Self, commas: Option<bool>) -> Vec<Self> {
         if let Some(commas) = commas {
-            return vec![Self::of(commas); count];
+            return vec![Self::of(commas); tallies.len()];
         }
-        let shown: Vec<_> =
-            (0..count).map(|at| evidence(rows.iter().filter_map(|row| row.get(at)))).collect();
+        let shown: Vec<_> = tallies.iter().map(|tally| tally.found()).collect();
         let usual = match [Self::Point, Self::Comma].map(|own| shown.contains(&Some(own))) {
             [false, true] => Self::Comma,
             [true, false] => Self::Point,
@@ -125,11 +138,13 @@ mod tests {
 
     /// The value of the first cell of a table, whose rows are given as strings.
     fn first(rows: &[&str], delimiter: u8) -> String {
-        let rows: Vec<Vec<_>> =
-            rows.iter().map(|row| row.split('|').map(str::to_owned).collect()).collect();
-        let assumed = Notation::assumed(delimiter, None);
-        let notation = Notation::of_columns(&rows, rows[0].len(), assumed, None)[0];
-        notation.plain(&rows[0][0]).map_or("refused".into(), Cow::into_owned)
+        let rows: Vec<Vec<_>> = rows.iter().map(|row| row.split('|').collect()).collect();
+        let mut tallies = vec![NotationTally::default(); rows[0].len()];
+        for row in &rows {
+            tallies.iter_mut().zip(row).for_each(|(tally, cell)| tally.add(cell));
+        }
+        let notation = Notation::of_columns(&tallies, Notation::assumed(delimiter, None), None)[0];
+        notation.plain(rows[0][0]).map_or("refused".into(), Cow::into_owned)
     }
 
     #[test]

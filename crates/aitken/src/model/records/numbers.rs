@@ -103,17 +103,7 @@ pub(crate) fn checked_weight(weight: f64, what: impl FnOnce() -> String) -> Resu
     })
 }
 
-/// Whether a cell says that a number is missing.
-pub(crate) fn is_missing(cell: &str) -> bool {
-    matches!(cell, "" | "?" | "NA" | "N/A" | "#N/A" | "n/a" | "null" | "NULL" | "None" | "\\N")
-}
-
 /// Whether a cell of a table is a number, or stands for one.
 pub(crate) fn is_number(cell: &str) -> bool {
     exact(cell.as_bytes()).or_else(|| truth(cell)).is_some()
-}
-
-/// Whether a cell of a table is neither a number nor missing.
-pub(crate) fn is_word(cell: &str) -> bool {
-    !is_missing(cell) && !is_number(cell)
 }

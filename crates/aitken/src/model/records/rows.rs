@@ -123,6 +123,11 @@ impl Rows {
         &self.names[if named == 0 { 0 } else { self.name_ends[named - 1] }..self.name_ends[named]]
     }
 
+    /// A number that identifies a sparse feature in any batch of rows.
+    pub(crate) fn hash(&self, feature: &Feature) -> u64 {
+        feature.row.checked_sub(DIRECT).map_or(feature.row.into(), |at| self.hashes[at as usize])
+    }
+
     /// Removes all rows, and sets the number of dense values in a row to `width`.
     pub(crate) fn clear(&mut self, width: usize) {
         self.heads.clear();

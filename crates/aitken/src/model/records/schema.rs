@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::sentinels::Fence;
 use super::total_rows::TotalRows;
 use crate::model::error::{Error, counted};
+use crate::model::inspection::ColumnRole;
 use crate::model::options::RowFormat;
 
 /// The role of a column of a table.
@@ -21,12 +22,47 @@ pub(crate) enum Role {
     /// Numbers and categories side by side.
     Mixed,
     Text,
+    /// A trend in days, and the parts of the calendar as categories.
+    Time,
+    /// Whole numbers that count both as amounts and as categories.
+    Coded,
+    /// Left out, since it only tells the rows apart.
+    Identifier,
 }
 
 impl Role {
     pub(crate) fn is_dense(self) -> bool {
-        matches!(self, Self::Number | Self::Mixed)
+        matches!(self, Self::Number | Self::Mixed | Self::Coded | Self::Time)
     }
+
+    /// Whether the column's cells are looked at.
+    pub(crate) fn is_read(self) -> bool {
+        !matches!(self, Self::Ignored | Self::Identifier)
+    }
+
+    pub(crate) fn is_feature(self) -> bool {
+        self.is_read() && !matches!(self, Self::Label | Self::Weight)
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Label => "label",
+            Self::Weight => "weight",
+            Self::Ignored => "ignored",
+            Self::Number | Self::Mixed => "number",
+            Self::Category => "category",
+            Self::Text => "text",
+            Self::Time => "time",
+            Self::Coded => "number and category",
+            Self::Identifier => "identifier",
+        })
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +70,34 @@ pub(crate) struct Column {
     /// The name from the header, or else the column's number.
     pub name: String,
     pub role: Role,
+    /// The currency or unit that its numbers may be written with.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unit: String,
+    /// The usual spellings of its first categories.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub levels: Vec<String>,
+    /// Whether the day came first in dates such as `01/02/2024`, if there were any.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub day_first: Option<bool>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub decimal_comma: bool,
+    /// Whether data may lack the column, as the first file of training did.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_optional: bool,
+}
+
+impl Column {
+    pub fn new(name: &str, role: Role) -> Self {
+        Self {
+            name: name.to_owned(),
+            role,
+            unit: String::new(),
+            levels: Vec::new(),
+            day_first: None,
+            decimal_comma: false,
+            is_optional: false,
+        }
+    }
 }
 
 /// What tells wild values from ordinary ones. [`super::screen`] applies it.
@@ -55,6 +119,10 @@ pub(crate) struct Schema {
     /// Whether the data had decimal commas, if detected and not implied by the delimiter.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decimal_commas: Option<bool>,
+    /// Whether cells are read with units, all the marks for a missing value, emoji and one spelling
+    /// for each category. Models of formats 1 and 2 have learned their features without that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tidy_cells: bool,
     /// Pairs of first letters of Vowpal Wabbit's namespaces.
     pub crosses: Vec<[char; 2]>,
     /// The names of the features that take the dense path; none for an array.
@@ -76,6 +144,7 @@ impl Schema {
             header: false,
             delimiter: b',',
             decimal_commas: None,
+            tidy_cells: false,
             crosses: Vec::new(),
             dense: Vec::new(),
             origins: Vec::new(),
@@ -97,7 +166,7 @@ impl Schema {
         self.dense.get(index).cloned().unwrap_or_else(|| (index + 1).to_string())
     }
 
-    fn count(&self, of: impl Fn(Role) -> bool) -> usize {
+    pub fn count(&self, of: impl Fn(Role) -> bool) -> usize {
         self.columns.iter().filter(|column| of(column.role)).count()
     }
 
@@ -119,6 +188,14 @@ impl Schema {
     pub fn input_columns(&self) -> Option<Vec<String>> {
         let inputs = self.columns.iter().filter(|column| column.role != Role::Label);
         self.is_table().then(|| inputs.map(|column| column.name.clone()).collect())
+    }
+
+    pub fn roles(&self) -> Vec<ColumnRole> {
+        let role = |column: &Column| ColumnRole {
+            name: column.name.clone(),
+            role: column.role.to_string(),
+        };
+        self.columns.iter().map(role).collect()
     }
 
     /// Whether the fields are consistent. A stored model's schema must be.
@@ -151,10 +228,11 @@ impl fmt::Display for Schema {
         let label = self.columns.iter().find(|column| column.role == Role::Label);
         write!(f, ", labels in column {}; columns:", label.map_or("", |column| &column.name))?;
         let kinds = [
-            (self.count(Role::is_dense), "of numbers"),
+            (self.count(|role| role.is_dense() && role != Role::Time), "of numbers"),
             (self.count(|role| role == Role::Category), "of categories"),
             (self.count(|role| role == Role::Text), "of text"),
-            (self.count(|role| role == Role::Ignored), "ignored"),
+            (self.count(|role| role == Role::Time), "of times"),
+            (self.count(|role| !role.is_read()), "ignored"),
         ];
         let kinds = kinds.iter().filter(|kind| kind.0 > 0).map(|(n, kind)| format!("{n} {kind}"));
         write!(f, " {}", kinds.collect::<Vec<_>>().join(", "))

@@ -1,0 +1,268 @@
+//! The role that a column's own cells and name suggest, and how its cells are spelled.
+
+use std::fmt;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::names::Hint;
+use super::profile::{Cell, Profile};
+use super::text;
+use crate::model::classes::is_padded;
+use crate::model::error::quoted;
+use crate::model::records::levels::{folded, tidy};
+use crate::model::records::missing::is_null;
+use crate::model::records::notation::Notation;
+use crate::model::records::schema::{Column, Role};
+use crate::model::records::times::{self, Readings};
+use crate::model::records::units::is_symbol;
+
+/// Up to this many distinct values may as well be categories as anything else.
+pub(super) const FEW_VALUES: usize = 10;
+
+/// Numbers that share their column with many words are amounts if more than this many differ.
+const MANY_VALUES: usize = 50;
+
+/// A cell in a column of another kind is a mistake if it is one in this many.
+const MISTAKES: usize = 20;
+
+/// Values that never repeat are identifiers from this many rows on, or from fewer if there are no
+/// more. A category of 100,000 values would repeat some among the first thousand.
+const DISTINCT_ROWS: usize = 1000;
+const DISTINCT_ROWS_OF_ALL: usize = 100;
+
+/// With a name such as `id`, this many rows suffice.
+const DISTINCT_NAMED_ROWS: usize = 10;
+
+/// A column with more categories than this stores no spellings.
+const MAX_LEVELS: usize = 256;
+
+/// pandas and JavaScript write times as milliseconds. These are the years 1973 to 2100.
+const MILLISECONDS: std::ops::Range<f64> = 1e11..4.1e12;
+
+/// A reason to think that a column is not read as its user means it.
+pub(super) enum Doubt {
+    SeveralUnits(String, String),
+    MostlyNumbers(String),
+    MostlyTimes(String),
+    OrderOfDates { day_first: bool },
+    CopiesLabel,
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let because = "but is read as categories because of cells such as";
+        match self {
+            Self::SeveralUnits(one, other) => write!(
+                f,
+                "holds numbers in several units, such as {one} and {other}, and is read as \
+                 categories: write them in one unit"
+            ),
+            Self::MostlyNumbers(cell) => write!(
+                f,
+                "is mostly numbers, {because} {cell}: leave those empty, or give --categories if \
+                 it holds codes"
+            ),
+            Self::MostlyTimes(cell) => {
+                write!(f, "is mostly dates or times, {because} {cell}: leave those empty")
+            }
+            Self::OrderOfDates { day_first } => {
+                let [taken, other] = if *day_first { ["day", "month"] } else { ["month", "day"] };
+                write!(
+                    f,
+                    "has dates that can be read in two ways, and is read with the {taken} first: \
+                     if that is wrong, give --dates {other}-first"
+                )
+            }
+            Self::CopiesLabel => f.write_str(
+                "copies the label, so the model will only look good: unless new rows have it too, \
+                 leave it out with --ignore",
+            ),
+        }
+    }
+}
+
+/// The role of a column that no option names. Unless `is_strict`, the role admits every cell.
+pub(super) fn role(profile: &Profile, hint: Hint, is_strict: bool, is_whole: bool) -> Role {
+    if profile.sample.is_categorical {
+        return Role::Category;
+    } else if is_time(profile, hint, is_strict) {
+        return Role::Time;
+    } else if hint == Hint::RowNumber {
+        return Role::Identifier;
+    }
+    let plain = plain_role(profile, is_strict);
+    if plain == Role::Category && text::is_text(profile, hint) {
+        return Role::Text;
+    }
+    let is_whole_numbers = profile.is_whole_numbers();
+    let is_code = matches!(hint, Hint::Identifier | Hint::Code) && is_whole_numbers;
+    let has_padding = is_whole_numbers && profile.texts().any(is_padded);
+    let enough = match hint {
+        Hint::Identifier | Hint::Counter => DISTINCT_NAMED_ROWS,
+        _ if is_whole => DISTINCT_ROWS_OF_ALL,
+        _ => DISTINCT_ROWS,
+    };
+    let may_identify =
+        plain == Role::Category || is_code || hint == Hint::Counter && is_whole_numbers;
+    if may_identify && profile.present >= enough && is_unrepeated(profile) {
+        Role::Identifier
+    } else if is_code || has_padding && !has_one_width(profile) {
+        Role::Category
+    } else if has_padding {
+        // Months and postal codes are written so, but also amounts in files of fixed width.
+        Role::Coded
+    } else {
+        plain
+    }
+}
+
+/// Whether a column is numbers, categories or both.
+pub(super) fn plain_role(profile: &Profile, is_strict: bool) -> Role {
+    let distinct = profile.levels().count();
+    let numbers = match unit(profile) {
+        Some(_) => profile.sorted.len(),
+        None => profile.sorted.len() - profile.units().count(),
+    };
+    let words = profile.present - numbers;
+    match (numbers, words) {
+        // Marks that differ, such as `none` and `unknown`, are all that the column has to say.
+        (0, 0) if profile.texts().filter(|own| !is_null(own)).collect::<HashSet<_>>().len() > 1 => {
+            Role::Category
+        }
+        (0, 0) => Role::Mixed,
+        (_, 0) => Role::Number,
+        _ if numbers + words >= MISTAKES * words && distinct > FEW_VALUES => {
+            if is_strict {
+                Role::Number
+            } else {
+                Role::Mixed
+            }
+        }
+        _ if numbers > words && distinct > MANY_VALUES => Role::Mixed,
+        _ => Role::Category,
+    }
+}
+
+/// The one unit of a column's numbers. A few values with letters, such as `4G` and `5G`, are names.
+fn unit<'a>(profile: &'a Profile) -> Option<&'a str> {
+    let first = profile.units().next()?;
+    let is_usual = 2 * profile.units().count() > profile.sorted.len();
+    let is_unit = is_symbol(first) || is_usual && profile.levels().count() > FEW_VALUES;
+    (is_unit && profile.units().all(|unit| unit == first)).then_some(first)
+}
+
+fn is_unrepeated(profile: &Profile) -> bool {
+    profile.counts().len() == profile.present
+}
+
+fn has_one_width(profile: &Profile) -> bool {
+    let widths = profile.spelled(|cell| *cell != Cell::Missing).map(|text| text.trim().len());
+    widths.collect::<HashSet<_>>().len() == 1
+}
+
+/// Whether a cell in a column of times cannot be read. A word such as `never` is a category there.
+fn is_bad_time(cell: &Cell) -> bool {
+    match cell {
+        Cell::Missing | Cell::Time(_) => false,
+        Cell::Word(word) => word.contains(|c: char| c.is_ascii_digit()),
+        Cell::Number(_) | Cell::Amount(..) => true,
+    }
+}
+
+fn is_time(profile: &Profile, hint: Hint, is_strict: bool) -> bool {
+    if profile.is_whole_numbers() {
+        let all = |is: fn(f64) -> bool| profile.levels().all(|level| is(level.0));
+        let is_telling = hint == Hint::Time || profile.levels().count() > FEW_VALUES;
+        let are_dates = all(|value| times::compact_date(value).is_some());
+        let are_milliseconds = all(|value| MILLISECONDS.contains(&value) && value % 1e3 == 0.0);
+        return is_telling && (are_dates || are_milliseconds && !all(|value| value % 1e6 == 0.0));
+    }
+    let (times, bad) =
+        (profile.times().count(), profile.cells.iter().filter(|c| is_bad_time(c)).count());
+    let admits_all = || {
+        let (day_first, _) = order_of_dates(profile);
+        bad == 0 && profile.times().all(|own| own.in_order(day_first).is_some())
+    };
+    2 * times > profile.present
+        && if is_strict { times + bad >= MISTAKES * bad } else { admits_all() }
+}
+
+/// Whether the day comes first, if the dates have such an order, and whether that is a guess.
+fn order_of_dates(profile: &Profile) -> (Option<bool>, bool) {
+    let shown = profile.sample.day_first.or_else(|| times::shown_order(profile.times()));
+    if shown.is_some() || profile.times().all(|own| own.in_order(None).is_some()) {
+        return (shown, false);
+    }
+    // In the wrong order, successive days lie a month apart, and the first of each month in a clump.
+    let widest_gap = |read: fn(Readings) -> Option<f64>| {
+        let mut all: Vec<_> = profile.times().filter_map(read).collect();
+        all.sort_by(f64::total_cmp);
+        all.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max)
+    };
+    (Some(widest_gap(|own| own.day_first) < widest_gap(|own| own.month_first)), true)
+}
+
+/// Notes how the cells of a column are spelled, now that it has its role.
+pub(super) fn describe(column: &mut Column, profile: &Profile, is_guess: bool) -> Option<Doubt> {
+    column.decimal_comma = profile.notation == Notation::Comma;
+    match column.role {
+        Role::Number | Role::Mixed | Role::Coded => {
+            // Whoever says that the column holds numbers says that its letters are a unit.
+            let found = if is_guess { unit(profile) } else { profile.units().next() };
+            column.unit = found.unwrap_or_default().to_owned();
+            None
+        }
+        Role::Label if profile.levels().count() > FEW_VALUES => {
+            column.unit = unit(profile).unwrap_or_default().to_owned();
+            None
+        }
+        Role::Time => {
+            let is_in_doubt;
+            (column.day_first, is_in_doubt) = order_of_dates(profile);
+            is_in_doubt.then_some(Doubt::OrderOfDates { day_first: column.day_first == Some(true) })
+        }
+        Role::Category => {
+            column.levels = levels(profile);
+            doubt_of_category(profile).filter(|_| is_guess && !profile.sample.is_categorical)
+        }
+        Role::Label | Role::Weight | Role::Ignored | Role::Identifier | Role::Text => None,
+    }
+}
+
+/// The commonest spelling of each category.
+fn levels(profile: &Profile) -> Vec<String> {
+    let mut counts = HashMap::<String, usize>::new();
+    for text in profile.spelled(|_| true) {
+        *counts.entry_ref(&*tidy(text.trim())).or_default() += 1;
+    }
+    // `NA` is North America or Namibia if gaps are written in another way, or among other such codes.
+    let is_code =
+        |text: &str| text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_uppercase());
+    let has_na = counts.contains_key("") || counts.keys().all(|text| is_code(text));
+    counts.retain(|text, _| !is_null(text) || text == "NA" && has_na);
+    let mut ranked: Vec<_> = counts.into_iter().collect();
+    ranked.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+    let mut seen = HashSet::new();
+    ranked.retain(|(text, _)| seen.insert(folded(text).into_owned()));
+    ranked.retain(|(text, _)| seen.len() <= MAX_LEVELS || text == "NA");
+    ranked.into_iter().map(|pair| pair.0).collect()
+}
+
+fn doubt_of_category(profile: &Profile) -> Option<Doubt> {
+    let example =
+        |is_odd: fn(&Cell) -> bool| profile.spelled(is_odd).next().map(|own| quoted(&own));
+    if 2 * profile.times().count() > profile.present {
+        return example(is_bad_time).map(Doubt::MostlyTimes);
+    } else if 2 * profile.sorted.len() <= profile.present || profile.levels().count() <= FEW_VALUES
+    {
+        return None;
+    }
+    let first = profile.units().next();
+    match first.zip(profile.units().find(|&unit| Some(unit) != first)) {
+        Some((one, other)) if 2 * profile.units().count() > profile.present => {
+            Some(Doubt::SeveralUnits(quoted(one), quoted(other)))
+        }
+        _ => example(|cell| !matches!(cell, Cell::Missing | Cell::Number(_)))
+            .map(Doubt::MostlyNumbers),
+    }
+}

@@ -1,0 +1,78 @@
+//! The spelling of a category, so that the ways of writing one value give one feature.
+
+use std::borrow::Cow;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::missing::is_null;
+use crate::model::key::Key;
+
+/// Letter case may be all that separates shorter codes, such as the genotypes `Aa` and `aa`.
+const LEAST_FOLDED_BYTES: usize = 3;
+
+/// A category with single spaces, a point for a decimal comma, and no fraction of zeros.
+pub(crate) fn tidy(cell: &str) -> Cow<'_, str> {
+    if cell.bytes().all(|byte| byte.is_ascii_graphic() && !b".,".contains(&byte)) {
+        return cell.into();
+    }
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
+    if let Some((whole, fraction)) = cell.split_once(['.', ','])
+        && is_digits(whole.strip_prefix('-').unwrap_or(whole))
+        && is_digits(fraction)
+    {
+        // pandas writes integers with `.0` if their column has a missing value. `1,000` is not 1.
+        let is_whole = matches!(fraction, "0" | "00");
+        return if is_whole { whole.into() } else { format!("{whole}.{fraction}").into() };
+    }
+    let is_odd_space = |c: char| c.is_whitespace() && c != ' ';
+    if cell.contains(is_odd_space) || cell.contains("  ") {
+        return cell.split_whitespace().collect::<Vec<_>>().join(" ").into();
+    }
+    cell.into()
+}
+
+/// What the tidy spellings of one category have in common.
+pub(crate) fn folded(level: &str) -> Cow<'_, str> {
+    let folds = level.len() >= LEAST_FOLDED_BYTES && level.contains(char::is_uppercase);
+    if folds { level.to_lowercase().into() } else { level.into() }
+}
+
+/// The categories that a column had in the first rows of training.
+#[derive(Default)]
+pub(crate) struct Levels {
+    hashes: HashSet<u64>,
+    by_folded: HashMap<String, String>,
+}
+
+impl Levels {
+    pub fn new(levels: &[String]) -> Self {
+        let mut by_folded = HashMap::new();
+        // A short code is matched in another case only if that leaves no doubt.
+        let mut counts = HashMap::<String, usize>::new();
+        levels.iter().for_each(|level| *counts.entry(level.to_lowercase()).or_default() += 1);
+        for level in levels.iter().filter(|level| counts[&level.to_lowercase()] == 1) {
+            by_folded.insert(level.to_lowercase(), level.clone());
+        }
+        let hashes = levels.iter().map(|level| Key::of(level.as_bytes()).hash).collect();
+        Self { hashes, by_folded }
+    }
+
+    /// Whether a cell is one of the levels as it stands.
+    #[inline(always)]
+    pub fn has(&self, cell: Key) -> bool {
+        self.hashes.contains(&cell.hash)
+    }
+
+    /// The category of any other cell. It is empty if the value is missing.
+    pub fn spell<'a>(&'a self, cell: &'a str) -> Cow<'a, str> {
+        let cell = tidy(cell);
+        if self.has(Key::of(cell.as_bytes())) {
+            return cell;
+        } else if is_null(&cell) {
+            return "".into();
+        } else if self.by_folded.is_empty() {
+            return cell;
+        }
+        self.by_folded.get(&cell.to_lowercase()).map_or(cell, |level| level.into())
+    }
+}
