@@ -143,6 +143,9 @@ pub struct Apply {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    /// Go on after a malformed record: `predict` prints ? for it, and `eval` counts it
+    #[arg(long)]
+    pub skip_bad_lines: bool,
     /// Threads to use; 0 is one for each core
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u16).range(..=1024))]
     pub threads: u16,

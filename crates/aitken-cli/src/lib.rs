@@ -17,7 +17,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use aitken::{ErrorKind, Kind, Model, Output, OutputKind, PredictOptions};
+use aitken::{ErrorKind, EvaluateOptions, Kind, Model, Output, OutputKind, PredictOptions};
 use args::{Apply, Cli, Command, Eval, Train};
 use clap::{CommandFactory, Parser};
 
@@ -66,6 +66,7 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
             options.nbest = args.nbest.unwrap_or(0) as usize;
             options.given = args.given;
             options.json = args.apply.json;
+            options.skip_bad_lines = args.apply.skip_bad_lines;
             options.threads = args.apply.threads.into();
             let data = args.apply.spelling.inputs(&args.apply.data, &[])?;
             check_standard_output(&args.apply)?;
@@ -75,7 +76,10 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
         }
         Command::Eval(Eval { apply: args, labels }) => {
             let data = args.spelling.inputs(&args.data, &labels)?;
-            let evaluation = Model::open(&args.model)?.evaluate(&data, args.threads.into())?;
+            let mut options = EvaluateOptions::default();
+            options.threads = args.threads.into();
+            options.skip_bad_lines = args.skip_bad_lines;
+            let evaluation = Model::open(&args.model)?.evaluate_with(&data, options)?;
             show::warnings(&data);
             match args.json {
                 true => show::json(&evaluation, out)?,

@@ -80,8 +80,11 @@ pub fn evaluation(evaluation: &Evaluation, out: &mut impl Write) -> io::Result<(
     if evaluation.accuracy.is_some() && evaluation.tokens.is_none() {
         confusion(evaluation, out)?;
     }
-    if evaluation.skipped > 0 {
-        writeln!(out, "{}", blank_rows(evaluation.skipped))?;
+    if evaluation.malformed > 0 {
+        writeln!(out, "Bad records skipped: {}.", HumanCount(evaluation.malformed))?;
+    }
+    if evaluation.skipped > evaluation.malformed {
+        writeln!(out, "{}", blank_rows(evaluation.skipped - evaluation.malformed))?;
     }
     writeln!(out, "{}", headline(evaluation))
 }

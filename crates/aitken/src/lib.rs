@@ -58,6 +58,7 @@ pub use model::predictor::{Answer, Predictor, Record};
 pub use model::records::block::Value;
 #[cfg(feature = "io")]
 pub use {
+    io::evaluate_options::EvaluateOptions,
     io::input::Input,
     io::output::{Output, OutputKind, check_output},
     io::print::PredictOptions,

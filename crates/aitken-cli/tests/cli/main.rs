@@ -1,6 +1,7 @@
 //! Tests of the command, as a user runs it.
 
 mod as_saved;
+mod bad_records;
 mod cnn;
 mod errors;
 mod export;

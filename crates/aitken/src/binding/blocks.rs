@@ -1,6 +1,6 @@
 //! Scores many rows or images, and gives the answers as numbers.
 
-use crate::io::apply::{Keep, score_inputs};
+use crate::io::apply::{Keep, Scoring};
 use crate::io::input::Input;
 use crate::io::pipeline::in_order;
 use crate::model::error::{Error, Result};
@@ -80,9 +80,8 @@ impl Blocks<'_> {
 pub fn answers(view: View, inputs: &[Input], kind: AnswerKind, threads: usize) -> Result<Vec<f64>> {
     let mut all = Vec::new();
     let keep: Keep<f64> = &|_, _, scores, spare, out| view.push_answer(scores, kind, spare, out);
-    score_inputs(view, (inputs, false), threads, keep, &mut |_, answers| {
-        extend(&mut all, answers)
-    })?;
+    let scoring = Scoring { view, inputs, labelled: false, threads, keep, keep_bad: None };
+    scoring.run(&mut |_, answers| extend(&mut all, answers))?;
     Ok(all)
 }
 

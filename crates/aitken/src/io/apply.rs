@@ -2,12 +2,13 @@
 
 use std::io::Write;
 
+use super::evaluate_options::EvaluateOptions;
 use super::images::reader::{ImageReader, check_images};
 use super::input::{Input, check_inputs};
 use super::parcel::{Parcel, Reader};
 use super::pipeline::in_order;
-use super::print::PredictOptions;
 use super::print::rows::{print_class, print_number};
+use super::print::{PredictOptions, print_error};
 use super::rows::reader::RowReader;
 use super::tagging;
 use crate::model::any::{Model, ModelRef};
@@ -17,76 +18,95 @@ use crate::model::kind::Kind;
 use crate::model::metrics::Evaluation;
 use crate::model::view::{Failure, Scorer, View};
 
-/// A parcel, and the results for its examples up to the first bad one.
+/// A parcel, and the results for its examples.
 #[derive(Default)]
 struct Job<P, T> {
     parcel: P,
     kept: T,
-    failure: Option<Failure>,
+    /// The bad examples. Unless those are skipped, the results end before the first.
+    failures: Vec<Failure>,
 }
 
 /// A worker's callback for the scores of one example. It also gets a scratch list of floats.
 pub(crate) type Keep<'a, T> =
     &'a (dyn Fn(&dyn Parcel, usize, &mut [f32], &mut Vec<f32>, &mut Vec<T>) + Sync);
 
+/// A worker's callback for one bad example, whose error has no place yet.
+type KeepBad<'a, T> = &'a (dyn Fn(&dyn Parcel, &Failure, &mut Vec<T>) + Sync);
+
 /// The callback that receives all the results of a parcel, on the caller's thread.
 type Consume<'a, T> = &'a mut dyn FnMut(&dyn Parcel, &[T]) -> Result<()>;
 
-/// Scores every row or image of the inputs, and stops at the first bad one.
-pub(crate) fn score_inputs<T: Send + 'static>(
-    view: View,
-    (inputs, labelled): (&[Input], bool),
-    threads: usize,
-    keep: Keep<T>,
-    consume: Consume<T>,
-) -> Result<()> {
-    match view.model {
-        ModelRef::Linear(linear) => {
-            check_inputs(inputs)?;
-            score_all(
-                view,
-                RowReader::for_model(linear, inputs, labelled, None),
-                threads,
-                keep,
-                consume,
-            )
-        }
-        ModelRef::Cnn(net) => {
-            check_images(inputs)?;
-            let reader = ImageReader::new(inputs, Some(net.plan.input), labelled, None)?;
-            score_all(view, reader, threads, keep, consume)
-        }
-        ModelRef::Crf(_) => Err(Error::usage("a CRF reads sequences, and these are rows")),
-    }
+/// The scoring of every row or image of some inputs.
+pub(crate) struct Scoring<'a, T> {
+    pub view: View<'a>,
+    pub inputs: &'a [Input],
+    pub labelled: bool,
+    pub threads: usize,
+    pub keep: Keep<'a, T>,
+    /// Without this, the first bad example is an error.
+    pub keep_bad: Option<KeepBad<'a, T>>,
 }
 
-fn score_all<R: Reader, T: Send + 'static>(
-    view: View,
-    mut reader: R,
-    threads: usize,
-    keep: Keep<T>,
-    consume: Consume<T>,
-) -> Result<()> {
-    let new_worker = || {
-        let (mut scorer, mut spare) = (Scorer::default(), Vec::new());
-        move |Job { parcel, kept, failure }: &mut Job<R::Parcel, Vec<T>>| {
-            parcel.parse();
-            kept.clear();
-            let mut keep =
-                |index, scores: &mut [f32]| keep(parcel, index, scores, &mut spare, kept);
-            *failure = view.score(parcel.examples(), &mut scorer, &mut keep).err();
+impl<T: Send + 'static> Scoring<'_, T> {
+    /// Returns the number of bad examples that were skipped.
+    pub fn run(&self, consume: Consume<T>) -> Result<u64> {
+        let &Self { inputs, labelled, .. } = self;
+        match self.view.model {
+            ModelRef::Linear(linear) => {
+                check_inputs(inputs)?;
+                self.run_on(RowReader::for_model(linear, inputs, labelled, None), consume)
+            }
+            ModelRef::Cnn(net) => {
+                check_images(inputs)?;
+                self.run_on(
+                    ImageReader::new(inputs, Some(net.plan.input), labelled, None)?,
+                    consume,
+                )
+            }
+            ModelRef::Crf(_) => Err(Error::usage("a CRF reads sequences, and these are rows")),
         }
-    };
-    in_order(
-        threads,
-        move |job: &mut Job<_, _>| reader.read(&mut job.parcel),
-        new_worker,
-        |job| {
-            job.parcel.check_read()?;
-            consume(&job.parcel, &job.kept)?;
-            job.failure.take().map_or(Ok(()), |(index, error)| Err(job.parcel.locate(error, index)))
-        },
-    )
+    }
+
+    fn run_on<R: Reader>(&self, mut reader: R, consume: Consume<T>) -> Result<u64> {
+        let &Self { view, keep, keep_bad, .. } = self;
+        let new_worker = || {
+            let (mut scorer, mut spare) = (Scorer::default(), Vec::new());
+            move |Job { parcel, kept, failures }: &mut Job<R::Parcel, Vec<T>>| {
+                parcel.parse();
+                kept.clear();
+                let examples = parcel.examples();
+                let Some(keep_bad) = keep_bad else {
+                    let mut keep =
+                        |index, scores: &mut [f32]| keep(parcel, index, scores, &mut spare, kept);
+                    return failures.extend(view.score(examples, &mut scorer, &mut keep).err());
+                };
+                view.score_each(examples, &mut scorer, &mut |index, scores| match scores {
+                    Ok(scores) => keep(parcel, index, scores, &mut spare, kept),
+                    Err(error) => {
+                        let failure = (index, error);
+                        keep_bad(parcel, &failure, kept);
+                        failures.push(failure);
+                    }
+                });
+            }
+        };
+        let mut skipped = 0;
+        let produce = move |job: &mut Job<_, _>| reader.read(&mut job.parcel);
+        in_order(self.threads, produce, new_worker, |Job { parcel, kept, failures }| {
+            parcel.check_read()?;
+            if keep_bad.is_some() {
+                for (index, error) in failures.drain(..) {
+                    let noun = parcel.examples().noun();
+                    self.inputs[0].warn_of_skipped(noun, || parcel.locate(error, index));
+                    skipped += 1;
+                }
+            }
+            consume(parcel, kept)?;
+            failures.pop().map_or(Ok(()), |(index, error)| Err(parcel.locate(error, index)))
+        })?;
+        Ok(skipped)
+    }
 }
 
 impl Model {
@@ -127,33 +147,60 @@ impl Model {
             view.probabilities(scores, probabilities);
             print_class(view.labels(), probabilities, &tag, options, text);
         };
-        score_inputs(view, (inputs, false), options.threads, keep, &mut |_, text| write(text))
+        let keep_bad: KeepBad<u8> = &|parcel, (index, error), text| {
+            print_error(|| parcel.locate(error.clone(), *index), options, text);
+        };
+        let keep_bad = options.skip_bad_lines.then_some(keep_bad);
+        let threads = options.threads;
+        let scoring = Scoring { view, inputs, labelled: false, threads, keep, keep_bad };
+        scoring.run(&mut |_, text| write(text)).map(drop)
     }
 
     /// Scores the model on labelled data. `threads` may be 0, for one on each core.
     pub fn evaluate(&self, inputs: &[Input], threads: usize) -> Result<Evaluation> {
-        let (view, mut evaluator, mut skipped) = (self.view(), Evaluator::new(self), 0);
-        if let ModelRef::Crf(crf) = view.model {
-            return tagging::evaluate(crf, inputs, threads, &mut evaluator)
-                .map(|()| evaluator.finish());
-        }
-        let keep: Keep<Judgement> = &|parcel, index, scores, spare, kept| {
-            kept.push(view.judge(parcel.examples().label(index), scores, spare));
+        self.evaluate_with(inputs, EvaluateOptions { threads, ..EvaluateOptions::default() })
+    }
+
+    /// Scores the model on labelled data, as `aitken eval` does.
+    pub fn evaluate_with(&self, inputs: &[Input], options: EvaluateOptions) -> Result<Evaluation> {
+        let (mut evaluator, mut blank) = (Evaluator::new(self), 0);
+        let malformed = match self.borrowed() {
+            ModelRef::Crf(crf) => tagging::evaluate(crf, inputs, options, &mut evaluator)?,
+            ModelRef::Linear(_) | ModelRef::Cnn(_) => {
+                evaluate_rows(inputs, options, &mut evaluator, &mut blank)?
+            }
         };
-        score_inputs(view, (inputs, true), threads, keep, &mut |parcel, judgements| {
-            let examples = parcel.examples();
-            skipped += parcel.blank();
-            judgements.iter().enumerate().try_for_each(|(index, &judgement)| {
-                evaluator
-                    .add(examples.label(index), judgement)
-                    .map_err(|error| parcel.locate(error, index))
-            })
-        })?;
-        let evaluation = Evaluation { skipped, ..evaluator.finish() };
-        if evaluation.examples == 0 && self.kind() == Kind::Cnn {
+        let evaluation = Evaluation { skipped: blank + malformed, malformed, ..evaluator.finish() };
+        if evaluation.examples == 0 && malformed > 0 {
+            let error = Error::data("every record is malformed").in_file(&inputs[0]);
+            return Err(error.remedy("leave --skip-bad-lines out, to see the first fault"));
+        } else if evaluation.examples == 0 && self.kind() == Kind::Cnn {
             let error = Error::data("there are no images to score").in_file(&inputs[0]);
             return Err(error.remedy("check the step that wrote this data"));
         }
         Ok(evaluation)
     }
+}
+
+/// Lets the evaluator count rows or images. Adds the empty records to `blank`, and returns the
+/// number of malformed ones that were skipped.
+fn evaluate_rows(
+    inputs: &[Input],
+    options: EvaluateOptions,
+    evaluator: &mut Evaluator,
+    blank: &mut u64,
+) -> Result<u64> {
+    let (view, threads) = (evaluator.view, options.threads);
+    let keep: Keep<(usize, Judgement)> = &|parcel, index, scores, spare, kept| {
+        kept.push((index, view.judge(parcel.examples().label(index), scores, spare)));
+    };
+    let keep_bad = options.skip_bad_lines.then_some::<KeepBad<_>>(&|_, _, _| {});
+    Scoring { view, inputs, labelled: true, threads, keep, keep_bad }.run(&mut |parcel, judged| {
+        let examples = parcel.examples();
+        *blank += parcel.blank();
+        judged.iter().try_for_each(|&(index, judgement)| {
+            let added = evaluator.add(examples.label(index), judgement);
+            added.map_err(|error| parcel.locate(error, index))
+        })
+    })
 }

@@ -245,6 +245,11 @@ impl Input {
         self.warnings.add(|| warning().in_file(self).on_one_line());
     }
 
+    /// Records that a malformed record was skipped. `noun` says what kind of record it is.
+    pub(crate) fn warn_of_skipped(&self, noun: &str, error: impl FnOnce() -> Error) {
+        self.warnings.add(|| format!("skipped a {noun}: {}", error().in_file(self).on_one_line()));
+    }
+
     /// Whether its bytes come from another program, which may have died before their end.
     pub(crate) fn is_pipe(&self) -> bool {
         self.was_pipe || (self.size().is_none() && self.folder().is_none())

@@ -7,6 +7,7 @@ pub(crate) mod block_shuffler;
 pub(crate) mod blocks;
 pub(crate) mod breaks;
 pub(crate) mod encoding;
+pub(crate) mod evaluate_options;
 pub(crate) mod export;
 pub(crate) mod fingerprint;
 pub(crate) mod grid;

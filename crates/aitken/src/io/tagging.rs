@@ -1,10 +1,11 @@
 //! Applies a CRF to a stream of sentences: to print their labels, or to evaluate it.
 
+use super::evaluate_options::EvaluateOptions;
 use super::input::{Input, check_inputs};
 use super::pipeline::in_order;
-use super::print::PredictOptions;
 use super::print::sentences::Printer;
-use super::sentences::file::Gold;
+use super::print::{PredictOptions, print_error};
+use super::sentences::file::{Gold, Next};
 use super::sentences::reader::SentenceReader;
 use crate::model::crf::decoder::{Decoded, Decoder, LabelId, Wanted};
 use crate::model::crf::model::Crf;
@@ -22,6 +23,8 @@ struct Item {
     sentence: Sentence,
     given: Vec<Option<LabelId>>,
     decoded: Decoded,
+    /// The error of a malformed sentence that is skipped. The other fields then mean nothing.
+    error: Option<Error>,
 }
 
 #[derive(Default)]
@@ -39,8 +42,8 @@ pub(crate) fn print_labels(
     options: PredictOptions,
     write: &mut dyn FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    let mut batcher =
-        Batcher::new(crf, inputs, if options.given { Gold::Partial } else { Gold::Optional })?;
+    let gold = if options.given { Gold::Partial } else { Gold::Optional };
+    let mut batcher = Batcher::new(crf, inputs, gold, options.skip_bad_lines)?;
     let wanted = Wanted { marginals: options.probabilities, nbest: options.nbest };
     let printer = &Printer::new(crf, options);
     let new_worker = || {
@@ -48,6 +51,12 @@ pub(crate) fn print_labels(
         move |batch: &mut Batch| {
             batch.text.clear();
             for item in &batch.items[..batch.len] {
+                if let Some(error) = &item.error {
+                    print_error(|| error.clone(), options, &mut batch.text);
+                    // In text, a blank line ends each sentence.
+                    batch.text.extend((!options.json).then_some(b'\n'));
+                    continue;
+                }
                 decoder.decode((crf, None), &item.sentence, &item.given, wanted, &mut decoded);
                 printer.print(&item.sentence, &decoded, &mut batch.text);
             }
@@ -61,18 +70,20 @@ pub(crate) fn print_labels(
     )
 }
 
-/// Labels the inputs, and lets the evaluator compare that with their own labels.
+/// Labels the inputs, and lets the evaluator compare that with their own labels. Returns the number
+/// of malformed sentences that were skipped.
 pub(crate) fn evaluate(
     crf: &Crf,
     inputs: &[Input],
-    threads: usize,
+    options: EvaluateOptions,
     evaluator: &mut Evaluator,
-) -> Result<()> {
-    let mut batcher = Batcher::new(crf, inputs, Gold::Required)?;
+) -> Result<u64> {
+    let mut batcher = Batcher::new(crf, inputs, Gold::Required, options.skip_bad_lines)?;
+    let mut skipped = 0;
     let new_worker = || {
         let mut decoder = Decoder::new(crf);
         move |batch: &mut Batch| {
-            for item in &mut batch.items[..batch.len] {
+            for item in batch.items[..batch.len].iter_mut().filter(|item| item.error.is_none()) {
                 decoder.decode(
                     (crf, None),
                     &item.sentence,
@@ -84,16 +95,20 @@ pub(crate) fn evaluate(
         }
     };
     in_order(
-        threads,
+        options.threads,
         move |batch| batcher.fill(batch),
         new_worker,
         |batch| {
             for item in &batch.items[..batch.len] {
-                evaluator.add_sentence(&item.sentence, &item.decoded.labels);
+                match item.error {
+                    Some(_) => skipped += 1,
+                    None => evaluator.add_sentence(&item.sentence, &item.decoded.labels),
+                }
             }
             Ok(())
         },
-    )
+    )?;
+    Ok(skipped)
 }
 
 /// Reads sentences into batches.
@@ -101,44 +116,54 @@ struct Batcher {
     reader: SentenceReader,
     /// The model's labels, if the data gives some of them.
     given: Option<States>,
+    /// The input that takes the warnings, if malformed sentences are skipped.
+    skipping: Option<Input>,
 }
 
 impl Batcher {
-    fn new(crf: &Crf, inputs: &[Input], gold: Gold) -> Result<Self> {
+    fn new(crf: &Crf, inputs: &[Input], gold: Gold, skip_bad_lines: bool) -> Result<Self> {
         check_inputs(inputs)?;
         let given = (gold == Gold::Partial).then(|| crf.states.clone());
-        Ok(Self { reader: SentenceReader::for_model(crf, inputs, gold, None), given })
+        let skipping = skip_bad_lines.then(|| inputs[0].clone());
+        Ok(Self { reader: SentenceReader::for_model(crf, inputs, gold, None), given, skipping })
     }
 
     /// Fills a batch, without waiting for an idle pipe. Returns whether more may follow.
     fn fill(&mut self, batch: &mut Batch) -> Result<bool> {
-        let (reader, mut tokens) = (&mut self.reader, 0);
+        let mut tokens = 0;
         batch.len = 0;
         loop {
             if batch.len == batch.items.len() {
                 batch.items.push(Item::default());
             }
             let item = &mut batch.items[batch.len];
-            if !reader.read_strictly(&mut item.sentence)? {
-                return Ok(false);
-            }
-            item.given.clear();
-            for token in 0..item.sentence.len() {
-                let Some(states) = &self.given else { break };
-                let layout = &reader.layout;
-                let label =
-                    given_label(states, layout.format, item.sentence.cell(token, layout.label));
-                item.given.push(
-                    label.map_err(|error| {
-                        reader.locate(error.at_line(item.sentence.line_of(token)))
-                    })?,
-                );
+            let error = match self.reader.next(&mut item.sentence)? {
+                Next::Sentence => self.read_given(item).err(),
+                Next::Bad(error) => Some(error),
+                Next::End => return Ok(false),
+            };
+            item.error = error.map(|error| self.reader.locate(error));
+            if let Some(error) = &item.error {
+                let input = self.skipping.as_ref().ok_or_else(|| error.clone())?;
+                input.warn_of_skipped("sentence", || error.clone());
             }
             (batch.len, tokens) = (batch.len + 1, tokens + item.sentence.len());
-            if tokens >= BATCH_TOKENS || batch.len == BATCH_SENTENCES || reader.is_drained() {
+            if tokens >= BATCH_TOKENS || batch.len == BATCH_SENTENCES || self.reader.is_drained() {
                 return Ok(true);
             }
         }
+    }
+
+    /// Looks up the labels that a sentence gives, if the data has some.
+    fn read_given(&self, item: &mut Item) -> Result<()> {
+        let (Item { sentence, given, .. }, layout) = (item, &self.reader.layout);
+        given.clear();
+        let Some(states) = &self.given else { return Ok(()) };
+        for token in 0..sentence.len() {
+            let label = given_label(states, layout.format, sentence.cell(token, layout.label));
+            given.push(label.map_err(|error| error.at_line(sentence.line_of(token)))?);
+        }
+        Ok(())
     }
 }
 

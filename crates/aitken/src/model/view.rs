@@ -80,13 +80,40 @@ impl<'a> View<'a> {
     ) -> std::result::Result<(), Failure> {
         match (self.model, examples) {
             (ModelRef::Linear(linear), Examples::Rows(rows)) => {
-                scorer.rows.score(linear, self.live, rows, keep);
+                scorer.rows.score(linear, self.live, rows, 0..rows.leading_good(), keep);
                 examples.first_error().map_or(Ok(()), Err)
             }
             (ModelRef::Cnn(net), Examples::Images(images)) => {
-                scorer.images.score(net, images, keep)
+                scorer.images.score(net, images, 0, keep)
             }
             _ => Err((0, Error::usage("a CRF gives labels, and no scores"))),
+        }
+    }
+
+    /// Calls `keep` with the index of each row or image, in order, and with its scores or its error.
+    pub(crate) fn score_each(
+        self,
+        examples: Examples,
+        scorer: &mut Scorer,
+        keep: &mut dyn FnMut(usize, Result<&mut [f32]>),
+    ) {
+        let mut next = 0;
+        if let (ModelRef::Cnn(net), Examples::Images(images)) = (self.model, examples) {
+            while let Err((bad, error)) =
+                scorer.images.score(net, images, next, &mut |at, scores| keep(at, Ok(scores)))
+            {
+                keep(bad, Err(error));
+                next = bad + 1;
+            }
+        } else if let (ModelRef::Linear(linear), Examples::Rows(rows)) = (self.model, examples) {
+            let errors = |from, to| (from..to).filter_map(|at| Some((at, examples.error(at)?)));
+            let good = (0..rows.len()).filter(|&at| examples.error(at).is_none());
+            scorer.rows.score(linear, self.live, rows, good, &mut |at, scores| {
+                errors(next, at).for_each(|(bad, error)| keep(bad, Err(error.clone())));
+                keep(at, Ok(scores));
+                next = at + 1;
+            });
+            errors(next, rows.len()).for_each(|(bad, error)| keep(bad, Err(error.clone())));
         }
     }
 

@@ -6,6 +6,8 @@ pub(crate) mod sentences;
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
+use crate::model::error::Error;
+
 /// What [`Model::predict`](crate::Model::predict) works out, and how it prints it.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -20,6 +22,22 @@ pub struct PredictOptions {
     pub json: bool,
     /// Threads to use; 0 is one for each core.
     pub threads: usize,
+    /// Print `?`, or in JSON an object with `error`, for a malformed record, and go on.
+    pub skip_bad_lines: bool,
+}
+
+/// Prints the line that stands for a malformed record. `error` is called only for JSON.
+pub(crate) fn print_error(
+    error: impl FnOnce() -> Error,
+    options: PredictOptions,
+    out: &mut Vec<u8>,
+) {
+    let line = match options.json {
+        true => serde_json::json!({ "error": error().on_one_line() }).to_string(),
+        false => "?".to_owned(),
+    };
+    out.extend_from_slice(line.as_bytes());
+    out.push(b'\n');
 }
 
 /// Probabilities by label, as a JSON object.

@@ -159,6 +159,7 @@ impl SentenceReader {
     }
 
     /// Reads the next sentence, and fails on a malformed one.
+    #[cfg(test)]
     pub fn read_strictly(&mut self, sentence: &mut Sentence) -> Result<bool> {
         match self.next(sentence)? {
             Next::Sentence => Ok(true),
@@ -168,7 +169,7 @@ impl SentenceReader {
     }
 
     /// Reads the next sentence. The error of a bad one has yet to pass [`Self::locate`].
-    fn next(&mut self, sentence: &mut Sentence) -> Result<Next> {
+    pub fn next(&mut self, sentence: &mut Sentence) -> Result<Next> {
         loop {
             let open = |opening: &Opening| {
                 let is_prompt = self.gold == Gold::Optional || opening.input.is_live();

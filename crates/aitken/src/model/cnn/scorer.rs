@@ -17,18 +17,19 @@ pub(crate) struct ImageScorer {
 }
 
 impl ImageScorer {
-    /// Calls `keep` with the index and the scores of each image, up to the first bad one, whose
-    /// error is returned with its index.
+    /// Calls `keep` with the index and the scores of each image from `start` on, up to the first bad
+    /// one, whose error is returned with its index.
     pub fn score(
         &mut self,
         net: &Cnn,
         images: &Images,
+        start: usize,
         keep: &mut dyn FnMut(usize, &mut [f32]),
     ) -> std::result::Result<(), (usize, Error)> {
         let (plan, values) = (&net.plan, net.plan.input.values());
         let mut own_scores = vec![0.0; plan.classes];
         self.pixels.reshape(1, room(plan.input));
-        for first in (0..images.len()).step_by(GROUP) {
+        for first in (start..images.len()).step_by(GROUP) {
             let (pixels, mut count) = (self.pixels.values_mut(), 0);
             let scaled = (first..images.len().min(first + GROUP)).try_for_each(|index| {
                 let out = &mut pixels[count * values..][..values];

@@ -24,13 +24,14 @@ pub(crate) struct RowScorer {
 }
 
 impl RowScorer {
-    /// Calls `keep` with the index and the scores of each row before the first bad one: a score for
+    /// Calls `keep` with the index and the scores of each row that `good` lists: a score for
     /// each class, or one for a regressor. `live` replaces the model's own tables.
     pub fn score(
         &mut self,
         model: &Linear,
         live: Option<&dyn LiveWeights>,
         rows: &Rows,
+        good: impl Iterator<Item = usize>,
         keep: &mut dyn FnMut(usize, &mut [f32]),
     ) {
         model.names.vocabulary.find_all(&rows.hashes, &mut self.named);
@@ -46,7 +47,7 @@ impl RowScorer {
                 live.copy_row(DENSE, output, self.dense.push().1);
             }
         }
-        vectorised!(simd => for index in 0..rows.leading_good() {
+        vectorised!(simd => for index in good {
             self.score_row(simd, model, live, rows, index);
             keep(index, &mut self.scores);
         });

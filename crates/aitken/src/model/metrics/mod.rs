@@ -33,9 +33,12 @@ type Confusion = BTreeMap<String, BTreeMap<String, u64>>;
 pub struct Evaluation {
     /// Sentences, rows or images scored.
     pub examples: u64,
-    /// Rows of a table that were left out, since they are empty or repeat its header.
+    /// Records that were left out: empty rows, repeats of a table's header, and the malformed.
     #[serde(skip_serializing_if = "is_zero")]
     pub skipped: u64,
+    /// How many of the skipped records are malformed.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub malformed: u64,
     /// A CRF's tokens scored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens: Option<u64>,
