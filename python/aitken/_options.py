@@ -42,8 +42,9 @@ ADVICE = {
 
 @functools.cache
 def specs(kind: str) -> dict[str, Spec]:
-    """By keyword."""
-    return {spec.keyword: spec for spec in map(Spec._make, _native.specs(kind))}
+    """By keyword. An estimator's class says what the task is."""
+    options = map(Spec._make, _native.specs(kind))
+    return {spec.keyword: spec for spec in options if spec.flag != "task"}
 
 
 def keywords(kind: str) -> list[str]:

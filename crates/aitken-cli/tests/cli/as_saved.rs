@@ -179,9 +179,9 @@ fn a_title_that_fills_its_row_is_no_header() {
 fn a_doubtful_reading_gets_a_warning() {
     let folder = Folder::new();
     let rows = |row: fn(u32) -> String| String::from_iter((0..200).map(row));
-    let gaps = rows(|n| if n % 8 == 0 { "-,0\n".into() } else { format!("{},1\n", n % 40) });
+    let gaps = rows(|n| if n % 8 == 0 { "low,0\n".into() } else { format!("{},1\n", n % 40) });
     for (kind, saved, warning) in [
-        ("linear", "x,y\n".to_owned() + &gaps, "cells such as \"-\""),
+        ("linear", "x,y\n".to_owned() + &gaps, "cells such as \"low\""),
         ("linear", "2021,2022,lost\n".to_owned() + &rows(|n| format!("{n},7,no\n")), "--header on"),
         ("linear", "a,b\nx,y\n".to_owned() + &rows(|n| format!("{n},no\n")), "as a title"),
         ("crf", rows(|n| format!("w{n} O\r\r\n")), "one token each"),

@@ -12,6 +12,7 @@ mod outputs;
 mod predict;
 mod records;
 mod resuming;
+mod roles;
 mod scales;
 mod series;
 mod small_data;

@@ -3,6 +3,7 @@
 //! The head may span several inputs, so it does not matter where each ends. Until the head is
 //! full, a checkpoint holds it in place of any state, and a resumed run starts over with it.
 
+use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -53,14 +54,14 @@ fn first_line(text: &[u8]) -> (&[u8], &[u8]) {
     (line.trim_ascii(), rest)
 }
 
-/// Whether most words of a line are those of a header.
+/// Whether most words of a line are those of a header, or the other way round.
 fn resembles(line: &[u8], header: &[u8]) -> bool {
-    let words = |line: &[u8]| -> Vec<_> {
-        line.split(|byte| b",;\t \"".contains(byte)).map(<[u8]>::to_ascii_lowercase).collect()
+    let words = |line: &[u8]| -> HashSet<_> {
+        let words = line.split(|byte| b",;\t \"".contains(byte)).filter(|word| !word.is_empty());
+        words.map(<[u8]>::to_ascii_lowercase).collect()
     };
     let (own, names) = (words(line), words(header));
-    let own = || own.iter().filter(|word| !word.is_empty());
-    2 * own().filter(|word| names.contains(word)).count() > own().count()
+    2 * own.intersection(&names).count() > own.len().min(names.len())
 }
 
 impl HeadPart {

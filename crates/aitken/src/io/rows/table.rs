@@ -143,7 +143,7 @@ impl Table {
             // Any line could be a row. Only a program that quotes its cells doubles a quote.
             return !record.windows(2).any(|pair| pair == b"\"\"");
         }
-        let first_is_row = lines().next().is_some_and(|line| self.dialect.grid().is_row(line));
+        let first_is_row = lines().next().is_some_and(|line| is_row(&line));
         first_is_row && 2 * lines().skip(1).filter(is_row).count() >= lines().count()
     }
 

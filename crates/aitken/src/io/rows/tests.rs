@@ -85,7 +85,7 @@ fn formats_are_told_by_their_content_and_read_right() {
         ("9,8,7,6,x\n", "ignore=1,3-4", "x 2>8"),
         ("c,y\nu,p\nu,p\nv,q\nv,q\n", "", "p c=u>1 / p c=u>1 / q c=v>1 / q c=v>1"),
         ("u,p\nu,p\nv,q\n", "", "p 1=u>1 / p 1=u>1 / q 1=v>1"),
-        ("2020-01-01 10:30,a|b,1\n", "", "1 1=2020-01-01 10:30>1 2=a|b>1"),
+        ("2020-01-01 10:30,a|b,1\n", "categories=1", "1 1=2020-01-01 10:30>1 2=a|b>1"),
         (",0,1,label\n0,5,6,p\n", "", "p 0>5 1>6"),
         ("2020,2021,y\n5,6,1\n", "", "1 2020>5 2021>6"),
         ("a|b,3.0,x\n", "categories=2", "x 1=a|b>1 2=3>1"),
@@ -140,10 +140,12 @@ fn large(format: &str, ending: &str) -> (String, Vec<String>) {
         let padding = "x".repeat(random.below(120));
         let inner = ["", "\n1,a,b\n", ",", "\"", "\"\n\"", "\n"];
         let cell = format!("a{}{padding}{}z", random.pick(&inner), random.pick(&inner));
+        let spaced = cell.split_whitespace().collect::<Vec<_>>().join(" ");
         let (line, row) = match format {
-            "csv" => {
-                (format!("{n},\"{}\",p", cell.replace('"', "\"\"")), format!("p c={cell}>1 n>{n}"))
-            }
+            "csv" => (
+                format!("{n},\"{}\",p", cell.replace('"', "\"\"")),
+                format!("p c={spaced}>1 n>{n}"),
+            ),
             _ => (format!("1 {n}:2 # {padding}"), format!("1 {n}>2")),
         };
         text += &(line + ending);
@@ -156,8 +158,10 @@ fn large(format: &str, ending: &str) -> (String, Vec<String>) {
 fn blocks_give_every_row_once_and_errors_their_true_line() {
     for (format, ending) in [("csv", "\n"), ("csv", "\r\n"), ("libsvm", "\n"), ("libsvm", "\r")] {
         let (text, mut expected) = large(format, ending);
-        let read =
-            |text: &str, settings| rows(&mut open(&[Input::memory("data", text)], settings)?);
+        let roles = if format == "csv" { "numbers=n categories=c" } else { "" };
+        let read = |text: &str, settings| {
+            rows(&mut open(&[Input::memory("data", text)], &format!("{roles} {settings}"))?)
+        };
         assert_eq!(read(&text, "shuffle=off").unwrap(), expected);
         let mut mixed = read(text.trim_end(), "").unwrap();
         assert_ne!(mixed, expected);
@@ -220,9 +224,10 @@ proptest! {
         for (number, text) in &cells {
             let quoted = format!("\"{}\"", text.replace('"', "\"\""));
             lines.push([&format!("{number}{mark}25"), &quoted, "p"].join(delimiter));
+            let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
             expected.push(format!("p c={text}>1 n>{}", *number as f32 + 0.25));
         }
-        prop_assert_eq!(read(lines.join(ending), "").unwrap(), expected.join(" / "));
+        prop_assert_eq!(read(lines.join(ending), "categories=c").unwrap(), expected.join(" / "));
     }
 
     #[test]

@@ -174,18 +174,20 @@ fn is_regression(
     })
 }
 
-/// Takes the times out of the screen, since they are checked as they are read. Neither they nor
-/// codes are summed in a row of totals.
+/// Takes the times out of the screen, since they are checked as they are read. Among codes, a far
+/// value that repeats is just one more.
 fn exempt_columns(screen: &mut Screen, schema: &Schema) {
-    let dense: Vec<_> = schema.columns.iter().filter(|column| column.role.is_dense()).collect();
-    for (fence, column) in screen.fences.iter_mut().zip(&dense) {
-        if column.role == Role::Time {
+    let roles = schema.columns.iter().map(|column| column.role);
+    let roles: Vec<_> = roles.filter(|role| role.is_dense()).collect();
+    for (fence, &role) in screen.fences.iter_mut().zip(&roles) {
+        if role == Role::Time {
             *fence = Fence::open();
+        } else if role == Role::Coded {
+            fence.codes.clear();
         }
     }
-    let is_summed =
-        |at: usize| dense.get(at).is_none_or(|own| !matches!(own.role, Role::Time | Role::Coded));
-    screen.totals.summands.retain(|summand| summand.feature.is_none_or(is_summed));
+    let is_time = |at: usize| roles.get(at) == Some(&Role::Time);
+    screen.totals.summands.retain(|summand| !summand.feature.is_some_and(is_time));
 }
 
 /// Whether the blocks are wide arrays whose first `count` rows hold far more zeros than values.

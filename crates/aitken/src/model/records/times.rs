@@ -106,7 +106,7 @@ fn read_offset(word: &str) -> Option<f64> {
     let digits = word.strip_prefix(['+', '-']).filter(|digits| digits.is_ascii())?;
     let (hours, minutes) = match digits.len() {
         1 | 2 => (digits, "0"),
-        4 => digits.split_at(2),
+        4 if !digits.contains(':') => digits.split_at(2),
         _ => digits.split_once(':')?,
     };
     let (hours, minutes): (u8, u8) = (hours.parse().ok()?, minutes.parse().ok()?);

@@ -30,6 +30,9 @@ const ROWS_PER_VALUE: usize = 10;
 const LEAST_GAIN: f64 = 0.005;
 const SIGNIFICANT: f64 = 5.0;
 
+/// A value is left to the screen if it lies this many times the quartiles' distance from the median.
+const WILD: f64 = 10.0;
+
 /// Each of this many of the commonest classes is tested against the rest.
 const TESTED_CLASSES: usize = 4;
 
@@ -134,7 +137,9 @@ struct Tallies {
 impl Tallies {
     fn new(profile: &Profile, outcome: &[f64]) -> Self {
         let pairs = profile.cells.iter().zip(outcome).filter(|pair| pair.1.is_finite());
-        let pairs: Vec<_> = pairs.filter_map(|(cell, &y)| Some((cell.number()?, y))).collect();
+        let mut pairs: Vec<_> = pairs.filter_map(|(cell, &y)| Some((cell.number()?, y))).collect();
+        let [low, median, high] = [1, 2, 3].map(|at| profile.sorted[at * profile.sorted.len() / 4]);
+        pairs.retain(|pair| (pair.0 - median).abs() <= WILD * (high - low).max(1.0));
         let rows = pairs.len() as f64;
         let mean = pairs.iter().map(|pair| pair.1).sum::<f64>() / rows;
         let mut sums = HashMap::<i64, [f64; 2]>::new();
@@ -186,6 +191,9 @@ impl Tallies {
         let by_amount =
             if is_amount { self.linear() } else { self.monotone(1.0).max(self.monotone(-1.0)) };
         let (by_value, freedom) = (explained(&self.groups), self.groups.len() as f64 - 1.0);
+        if freedom < 2.0 {
+            return false;
+        }
         let noise = (self.total - by_value).max(0.0) / (self.rows - freedom - 1.0);
         // This is the cube-root approximation of a quantile of χ² (Wilson and Hilferty 1931).
         let spread = 2.0 / (9.0 * freedom);

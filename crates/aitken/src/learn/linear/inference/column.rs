@@ -91,7 +91,8 @@ pub(super) fn role(profile: &Profile, hint: Hint, is_strict: bool, is_whole: boo
         return Role::Identifier;
     }
     let plain = plain_role(profile, is_strict);
-    if plain == Role::Category && text::is_text(profile, hint) {
+    let has_words = 2 * (profile.sorted.len() + profile.times().count()) <= profile.present;
+    if plain == Role::Category && has_words && text::is_text(profile, hint) {
         return Role::Text;
     }
     let is_whole_numbers = profile.is_whole_numbers();
@@ -146,9 +147,13 @@ pub(super) fn plain_role(profile: &Profile, is_strict: bool) -> Role {
 /// The one unit of a column's numbers. A few values with letters, such as `4G` and `5G`, are names.
 fn unit<'a>(profile: &'a Profile) -> Option<&'a str> {
     let first = profile.units().next()?;
-    let is_usual = 2 * profile.units().count() > profile.sorted.len();
-    let is_unit = is_symbol(first) || is_usual && profile.levels().count() > FEW_VALUES;
+    let is_unit =
+        is_symbol(first) || has_mostly_units(profile) && profile.levels().count() > FEW_VALUES;
     (is_unit && profile.units().all(|unit| unit == first)).then_some(first)
+}
+
+fn has_mostly_units(profile: &Profile) -> bool {
+    2 * profile.units().count() > profile.sorted.len()
 }
 
 fn is_unrepeated(profile: &Profile) -> bool {
@@ -208,7 +213,8 @@ pub(super) fn describe(column: &mut Column, profile: &Profile, is_guess: bool) -
     match column.role {
         Role::Number | Role::Mixed | Role::Coded => {
             // Whoever says that the column holds numbers says that its letters are a unit.
-            let found = if is_guess { unit(profile) } else { profile.units().next() };
+            let said = profile.units().next().filter(|_| !is_guess && has_mostly_units(profile));
+            let found = unit(profile).or(said);
             column.unit = found.unwrap_or_default().to_owned();
             None
         }
@@ -259,7 +265,7 @@ fn doubt_of_category(profile: &Profile) -> Option<Doubt> {
     }
     let first = profile.units().next();
     match first.zip(profile.units().find(|&unit| Some(unit) != first)) {
-        Some((one, other)) if 2 * profile.units().count() > profile.present => {
+        Some((one, other)) if has_mostly_units(profile) => {
             Some(Doubt::SeveralUnits(quoted(one), quoted(other)))
         }
         _ => example(|cell| !matches!(cell, Cell::Missing | Cell::Number(_)))

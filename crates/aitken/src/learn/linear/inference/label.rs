@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use super::column::Doubt;
+use super::names::Hint;
 use super::profile::Profile;
 use crate::model::error::quoted;
 use crate::model::records::names::same_name;
@@ -20,9 +21,10 @@ const AGREEING_ROWS: usize = 20;
 const ROWS_PER_VALUE: usize = 5;
 
 /// Whether anybody could want to predict a column that has this role.
-pub(super) fn is_possible(role: Role, profile: &Profile) -> bool {
+pub(super) fn is_possible(role: Role, profile: &Profile, hint: Hint) -> bool {
     match role {
-        Role::Identifier | Role::Time => false,
+        Role::Time => false,
+        Role::Identifier => hint == Hint::None,
         Role::Text => 2 * profile.counts().len() <= profile.present,
         _ => true,
     }
@@ -35,7 +37,8 @@ pub(super) fn choose(
     is_free: &[bool],
     is_possible: &[bool],
 ) -> Option<String> {
-    let free: Vec<_> = (0..columns.len()).filter(|&at| is_free[at]).collect();
+    let is_index = |at: usize| Hint::at(at, &columns[at].name) == Hint::RowNumber;
+    let free: Vec<_> = (0..columns.len()).filter(|&at| is_free[at] && !is_index(at)).collect();
     let possible: Vec<_> = free.iter().copied().filter(|&at| is_possible[at]).collect();
     let is_called = |at: usize, name: &str| same_name(&columns[at].name, name);
     let called = |name: &&str| free.iter().copied().find(|&at| is_called(at, name));

@@ -62,10 +62,9 @@ impl TableSample<'_> {
         let is_strict = self.labels.is_none();
         let mut can_be_label = is_free.clone();
         for (at, column) in columns.iter_mut().enumerate().filter(|pair| is_free[pair.0]) {
-            let profile = self.profile(at);
-            column.role =
-                column::role(&profile, Hint::at(at, &column.name), is_strict, self.is_whole);
-            can_be_label[at] = label::is_possible(column.role, &profile);
+            let (profile, hint) = (self.profile(at), Hint::at(at, &column.name));
+            column.role = column::role(&profile, hint, is_strict, self.is_whole);
+            can_be_label[at] = label::is_possible(column.role, &profile, hint);
         }
         if self.labels.is_none() && settings.label_column.is_none() {
             warnings.extend(label::choose(&mut columns, &is_free, &can_be_label));
