@@ -169,8 +169,8 @@ def test_a_bad_row_is_named(blobs, documents):
         LinearClassifier().fit(X[:2], ["a", None])
     with pytest.raises(ValueError, match=r"sample_weight\[1\]: -1"):
         LinearClassifier().fit(X[:2], [0, 1], [1, -1])
-    with pytest.raises(ValueError, match='"01" and "1" spell one number'):
-        LinearClassifier().fit(X[:2], ["1", "01"])
+    with pytest.raises(ValueError, match='"1" and "1.0" spell one number'):
+        LinearClassifier().fit(X[:2], ["1", "1.0"])
     broken = documents[0].copy()
     broken.indices[broken.indptr[5]] = -1
     with pytest.raises(ValueError, match=r"X\[5\]: the sparse matrix's indices lie outside it"):

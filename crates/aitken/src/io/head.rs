@@ -18,7 +18,7 @@ use super::line_ends::count_lines;
 use super::lines::Lines;
 use super::rows::reader::RowReader;
 use super::sentences::file::LAYOUT_BYTES;
-use crate::model::error::Result;
+use crate::model::error::{Error, ErrorKind, Result};
 use crate::model::kind::Kind;
 use crate::model::options::Settings;
 use crate::model::state_stream::StateStream;
@@ -245,8 +245,10 @@ impl Head {
             }
         } else if !rest.is_empty() {
             let alone = || RowReader::sample(&all.input(), settings, &mut Vec::new());
-            let header =
-                self.kind == Kind::Linear && alone().is_ok_and(|found| found.schema.header);
+            // An option that names no column of the first input may name one of a later header.
+            let names_column = |error: Error| error.kind() == ErrorKind::Usage;
+            let header = self.kind == Kind::Linear
+                && alone().map_or_else(names_column, |found| found.schema.header);
             // A header in another order would mix the columns.
             let names = first_line(&first.bytes).0;
             let fits = |part: &&HeadPart| {

@@ -29,7 +29,7 @@ choices! {
 
 options! {
     common [Linear] loss: Option<Loss> = "auto", "loss" "auto|smooth-hinge|hinge|squared-hinge|logistic|squared|huber",
-        "The last two are for regression. `auto` is squared if the labels are fractions, logistic for a table, and else smooth-hinge";
+        "The last two are for regression. `auto` is squared if the labels are amounts, logistic for a table, and else smooth-hinge";
     common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|newton|sgd|adagrad|smd|2sgd|tonga|gd|lbfgs",
         "How to step; a linear model of a table takes newton. The last two take the gradient of all the data, until they converge";
     common [Crf Linear Cnn] preset: Preset = "default", "preset" "default|paper",

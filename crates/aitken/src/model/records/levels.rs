@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 
 use hashbrown::{HashMap, HashSet};
+use unicode_normalization::UnicodeNormalization;
 
 use super::missing::is_null;
 use crate::model::key::Key;
 
 /// Letter case may be all that separates shorter codes, such as the genotypes `Aa` and `aa`.
-const LEAST_FOLDED_BYTES: usize = 3;
+const LEAST_FOLDED_LETTERS: usize = 3;
 
 /// A category with single spaces, a point for a decimal comma, and no fraction of zeros.
 pub(crate) fn tidy(cell: &str) -> Cow<'_, str> {
@@ -31,10 +32,22 @@ pub(crate) fn tidy(cell: &str) -> Cow<'_, str> {
     cell.into()
 }
 
+/// Text in lower case, with plain letters for full-width ones and ligatures.
+fn lower_case(text: &str) -> String {
+    if text.is_ascii() {
+        text.to_ascii_lowercase()
+    } else {
+        text.nfkc().flat_map(char::to_lowercase).collect()
+    }
+}
+
 /// What the tidy spellings of one category have in common.
 pub(crate) fn folded(level: &str) -> Cow<'_, str> {
-    let folds = level.len() >= LEAST_FOLDED_BYTES && level.contains(char::is_uppercase);
-    if folds { level.to_lowercase().into() } else { level.into() }
+    if level.chars().count() >= LEAST_FOLDED_LETTERS {
+        lower_case(level).into()
+    } else {
+        level.into()
+    }
 }
 
 /// The categories that a column had in the first rows of training.
@@ -49,9 +62,9 @@ impl Levels {
         let mut by_folded = HashMap::new();
         // A short code is matched in another case only if that leaves no doubt.
         let mut counts = HashMap::<String, usize>::new();
-        levels.iter().for_each(|level| *counts.entry(level.to_lowercase()).or_default() += 1);
-        for level in levels.iter().filter(|level| counts[&level.to_lowercase()] == 1) {
-            by_folded.insert(level.to_lowercase(), level.clone());
+        levels.iter().for_each(|level| *counts.entry(lower_case(level)).or_default() += 1);
+        for level in levels.iter().filter(|level| counts[&lower_case(level)] == 1) {
+            by_folded.insert(lower_case(level), level.clone());
         }
         let hashes = levels.iter().map(|level| Key::of(level.as_bytes()).hash).collect();
         Self { hashes, by_folded }
@@ -73,6 +86,6 @@ impl Levels {
         } else if self.by_folded.is_empty() {
             return cell;
         }
-        self.by_folded.get(&cell.to_lowercase()).map_or(cell, |level| level.into())
+        self.by_folded.get(&lower_case(&cell)).map_or(cell, |level| level.into())
     }
 }

@@ -40,6 +40,10 @@ const REAL_TIMES: std::ops::Range<f64> = -6.2e10..2.5e11;
 /// Whole numbers in this range are years.
 const YEARS: std::ops::RangeInclusive<u32> = 1800..=2200;
 
+/// Spreadsheets count days from the end of 1899. These are the years 1954 to 2091, and this is 1970.
+pub(crate) const SPREADSHEET_DAYS: std::ops::Range<f64> = 20_000.0..70_000.0;
+const SPREADSHEET_1970: f64 = 25_569.0;
+
 /// A Unix time beyond this size is in a smaller unit than seconds. It is the year 5138, or 1973 in
 /// milliseconds.
 const MAX_SECONDS: f64 = 1e11;
@@ -252,10 +256,13 @@ pub(crate) fn compact_date(value: f64) -> Option<f64> {
     is_date.then(|| midnight(digits / 10_000, digits / 100 % 100, digits % 100)).flatten()
 }
 
-/// The time that a number stands for: a year, a compact date, or a Unix time in any usual unit.
+/// The time that a number stands for: a year, a spreadsheet's day, a compact date, or a Unix time
+/// in any usual unit.
 pub(crate) fn of_number(mut value: f64) -> f64 {
     if value.fract() == 0.0 && YEARS.contains(&(value as u32)) {
         return midnight(value as u32, 1, 1).unwrap_or(f64::NAN);
+    } else if SPREADSHEET_DAYS.contains(&value) {
+        return ((value - SPREADSHEET_1970) * DAY).round();
     }
     compact_date(value).unwrap_or_else(|| {
         while value.is_finite() && value.abs() >= MAX_SECONDS {
@@ -332,7 +339,9 @@ mod tests {
         for cell in times.split('|') {
             assert_eq!(read(cell, None), Some(FIFTH_OF_MARCH + 52_200.0), "{cell}");
         }
-        for number in [20_240_305.0, FIFTH_OF_MARCH, FIFTH_OF_MARCH * 1e3, FIFTH_OF_MARCH * 1e9] {
+        for number in
+            [20_240_305.0, 45_356.0, FIFTH_OF_MARCH, FIFTH_OF_MARCH * 1e3, FIFTH_OF_MARCH * 1e9]
+        {
             assert_eq!(of_number(number), FIFTH_OF_MARCH);
         }
         assert_eq!(read("12:15:00,25 AM", None), Some(900.25));

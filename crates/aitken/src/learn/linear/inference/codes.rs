@@ -77,7 +77,7 @@ pub(super) fn role(profile: &Profile, name: &str, outcome: &Outcome, may_count_r
     if outcome.is_plain || !profile.is_whole_numbers() {
         return Role::Number;
     }
-    if may_count_rows && Hint::of(name) != Hint::Time && is_counter(profile) {
+    if may_count_rows && !matches!(Hint::of(name), Hint::Time | Hint::Date) && is_counter(profile) {
         // In a series of amounts, a counter is the time of a trend.
         let has_trend = outcome.is_amount && outcome.tallies(profile).any(|own| own.has_trend());
         return if has_trend { Role::Number } else { Role::Identifier };

@@ -5,7 +5,7 @@ use std::fmt;
 use hashbrown::{HashMap, HashSet};
 
 use super::names::Hint;
-use super::profile::{Cell, Profile};
+use super::profile::{Cell, MISTAKES, Profile};
 use super::text;
 use crate::model::classes::is_padded;
 use crate::model::error::quoted;
@@ -22,9 +22,6 @@ pub(super) const FEW_VALUES: usize = 10;
 /// Numbers that share their column with many words are amounts if more than this many differ.
 const MANY_VALUES: usize = 50;
 
-/// A cell in a column of another kind is a mistake if it is one in this many.
-const MISTAKES: usize = 20;
-
 /// Values that never repeat are identifiers from this many rows on, or from fewer if there are no
 /// more. A category of 100,000 values would repeat some among the first thousand.
 const DISTINCT_ROWS: usize = 1000;
@@ -32,6 +29,9 @@ const DISTINCT_ROWS_OF_ALL: usize = 100;
 
 /// With a name such as `id`, this many rows suffice.
 const DISTINCT_NAMED_ROWS: usize = 10;
+
+/// A quantity is written in at most this many units.
+const FEW_UNITS: usize = 5;
 
 /// A column with more categories than this stores no spellings.
 const MAX_LEVELS: usize = 256;
@@ -103,8 +103,9 @@ pub(super) fn role(profile: &Profile, hint: Hint, is_strict: bool, is_whole: boo
         _ if is_whole => DISTINCT_ROWS_OF_ALL,
         _ => DISTINCT_ROWS,
     };
-    let may_identify =
-        plain == Role::Category || is_code || hint == Hint::Counter && is_whole_numbers;
+    let may_identify = plain == Role::Category && has_words
+        || is_code
+        || hint == Hint::Counter && is_whole_numbers;
     if may_identify && profile.present >= enough && is_unrepeated(profile) {
         Role::Identifier
     } else if is_code || has_padding && !has_one_width(profile) {
@@ -175,9 +176,13 @@ fn is_bad_time(cell: &Cell) -> bool {
 }
 
 fn is_time(profile: &Profile, hint: Hint, is_strict: bool) -> bool {
-    if profile.is_whole_numbers() {
-        let all = |is: fn(f64) -> bool| profile.levels().all(|level| is(level.0));
-        let is_telling = hint == Hint::Time || profile.levels().count() > FEW_VALUES;
+    let all = |is: fn(f64) -> bool| profile.levels().all(|level| is(level.0));
+    let are_numbers = profile.present > 0 && profile.sorted.len() == profile.present;
+    if are_numbers && hint == Hint::Date && all(|value| times::SPREADSHEET_DAYS.contains(&value)) {
+        return true;
+    } else if profile.is_whole_numbers() && (is_strict || are_numbers) {
+        let is_telling =
+            matches!(hint, Hint::Time | Hint::Date) || profile.levels().count() > FEW_VALUES;
         let are_dates = all(|value| times::compact_date(value).is_some());
         let are_milliseconds = all(|value| MILLISECONDS.contains(&value) && value % 1e3 == 0.0);
         return is_telling && (are_dates || are_milliseconds && !all(|value| value % 1e6 == 0.0));
@@ -265,6 +270,8 @@ fn doubt_of_category(profile: &Profile) -> Option<Doubt> {
     }
     let first = profile.units().next();
     match first.zip(profile.units().find(|&unit| Some(unit) != first)) {
+        // Hexadecimal codes start with digits too.
+        _ if profile.units().collect::<HashSet<_>>().len() > FEW_UNITS => None,
         Some((one, other)) if has_mostly_units(profile) => {
             Some(Doubt::SeveralUnits(quoted(one), quoted(other)))
         }

@@ -69,6 +69,7 @@ impl TableSample<'_> {
         if self.labels.is_none() && settings.label_column.is_none() {
             warnings.extend(label::choose(&mut columns, &is_free, &can_be_label));
         }
+        keep_a_feature(&mut columns, |at| column::plain_role(&self.profile(at), is_strict));
         let label_column = columns.iter().position(|column| column.role == Role::Label);
         let labels = self.labels.clone().or_else(|| label_column.map(self.column));
         let labels = Profile::new(labels.unwrap_or_default());
@@ -91,7 +92,6 @@ impl TableSample<'_> {
             }
             doubts.extend(found.map(|doubt| (column.name.clone(), doubt)));
         }
-        keep_a_feature(&mut columns, |at| column::plain_role(&self.profile(at), is_strict));
         warnings.extend(grouped(&doubts));
         Ok(columns)
     }

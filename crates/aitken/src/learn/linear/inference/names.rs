@@ -10,6 +10,8 @@ pub(super) enum Hint {
     Counter,
     /// `zip` or `store_code`: numbers that are categories.
     Code,
+    Date,
+    /// `year`, `t` or `step`: a counter under such a name is a trend.
     Time,
     Text,
     None,
@@ -32,14 +34,12 @@ const COUNTERS: [&str; 13] = [
     "#",
 ];
 const CODES: [&str; 7] = ["zip", "zipcode", "postcode", "plz", "code", "sku", "fips"];
-const TIMES: [&str; 14] = [
+const TIMES: [&str; 12] = [
     "t",
     "x",
     "time",
     "timestamp",
     "ts",
-    "date",
-    "datetime",
     "year",
     "quarter",
     "month",
@@ -95,6 +95,8 @@ impl Hint {
             Self::Counter
         } else if CODES.contains(&last) {
             Self::Code
+        } else if [first, last].iter().any(|word| matches!(*word, "date" | "datetime")) {
+            Self::Date
         } else if TIMES.contains(&last) {
             Self::Time
         } else if TEXTS.contains(&last) {

@@ -11,6 +11,9 @@ use crate::model::records::numbers::{exact, truth};
 use crate::model::records::times::{self, Readings};
 use crate::model::records::units;
 
+/// A cell in a column of another kind is a mistake if it is one in this many.
+pub(super) const MISTAKES: usize = 20;
+
 /// The first cells of one column.
 #[derive(Clone, Default)]
 pub(crate) struct ColumnSample<'a> {
@@ -118,13 +121,12 @@ impl<'a> Profile<'a> {
         self.sorted.chunk_by(|a, b| a == b).map(|same| (same[0], same.len()))
     }
 
-    /// Whether the cells are all whole numbers with no unit, apart from missing ones.
+    /// Whether the cells are whole numbers with no unit, apart from gaps and a few words such as `Total`.
     pub fn is_whole_numbers(&self) -> bool {
-        let is_whole = |cell: &Cell| match cell {
-            Cell::Number(value) => value.fract() == 0.0,
-            other => *other == Cell::Missing,
-        };
-        self.present > 0 && self.cells.iter().all(is_whole)
+        let are_numbers = !self.sorted.is_empty() && self.units().next().is_none();
+        are_numbers
+            && MISTAKES * (self.present - self.sorted.len()) <= self.present
+            && self.sorted.iter().all(|value| value.fract() == 0.0)
     }
 
     pub fn times(&self) -> impl Iterator<Item = Readings> {
