@@ -44,6 +44,8 @@ impl ColumnUse {
         let mark = if matches!(column.role, Role::Text | Role::Time) { ':' } else { '=' };
         let prefix = format!("{}{mark}", column.name).into_bytes();
         let key = Key::of(&prefix);
+        let levels =
+            (column.role == Role::Category).then(|| Levels::new(&column.levels, &prefix).into());
         Self {
             role: column.role,
             name: column.name.clone(),
@@ -51,7 +53,7 @@ impl ColumnUse {
             prefix: (prefix, key),
             place,
             unit: column.unit.clone(),
-            levels: (column.role == Role::Category).then(|| Levels::new(&column.levels).into()),
+            levels,
             notation: if column.decimal_comma { Notation::Comma } else { Notation::Point },
             day_first: column.day_first,
         }
@@ -225,20 +227,24 @@ impl ColumnUse {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_category(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
-        let written = NamePart::of(cell.as_bytes());
+        match self.levels.as_deref().and_then(|levels| levels.feature(cell)) {
+            Some((name, hash)) => rows.push_hashed(name, hash),
+            None => self.take_other_category(syntax, cell, rows),
+        }
+    }
+
+    #[inline(never)]
+    fn take_other_category(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
         let level = match self.levels.as_deref().filter(|_| syntax.schema.tidy_cells) {
-            Some(levels) if levels.has(written.1) => cell.into(),
             Some(levels) => levels.spell(cell),
             None if is_basic_mark(cell) && cell != "None" => "".into(),
             None => {
                 cell.strip_suffix(".0").filter(|n| n.parse::<i64>().is_ok()).unwrap_or(cell).into()
             }
         };
-        let is_as_written = std::ptr::eq(&*level, cell);
-        let level = if is_as_written { written } else { NamePart::of(level.as_bytes()) };
-        rows.push_named(&[self.prefix(), level], 1.0);
+        rows.push_named(&[self.prefix(), NamePart::of(level.as_bytes())], 1.0);
     }
 
     fn take_text(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {

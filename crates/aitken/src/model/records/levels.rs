@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::missing::is_null;
@@ -51,14 +51,16 @@ pub(crate) fn folded(level: &str) -> Cow<'_, str> {
 }
 
 /// The categories that a column had in the first rows of training.
-#[derive(Default)]
 pub(crate) struct Levels {
-    hashes: HashSet<u64>,
+    /// The name of each one's feature, and the hash of that name. Looking a cell up here is twice
+    /// as quick as hashing it as a name.
+    features: HashMap<Box<str>, (Box<[u8]>, u64)>,
     by_folded: HashMap<String, String>,
 }
 
 impl Levels {
-    pub fn new(levels: &[String]) -> Self {
+    /// `prefix` starts the name of each feature.
+    pub fn new(levels: &[String], prefix: &[u8]) -> Self {
         let mut by_folded = HashMap::new();
         // A short code is matched in another case only if that leaves no doubt.
         let mut counts = HashMap::<String, usize>::new();
@@ -66,20 +68,24 @@ impl Levels {
         for level in levels.iter().filter(|level| counts[&lower_case(level)] == 1) {
             by_folded.insert(lower_case(level), level.clone());
         }
-        let hashes = levels.iter().map(|level| Key::of(level.as_bytes()).hash).collect();
-        Self { hashes, by_folded }
+        let feature = |level: &String| {
+            let name = [prefix, level.as_bytes()].concat();
+            let hash = Key::of(&name).hash;
+            (level.as_str().into(), (name.into(), hash))
+        };
+        Self { features: levels.iter().map(feature).collect(), by_folded }
     }
 
-    /// Whether a cell is one of the levels as it stands.
+    /// The name and the hash of a cell's feature, if the cell is one of the levels as it stands.
     #[inline(always)]
-    pub fn has(&self, cell: Key) -> bool {
-        self.hashes.contains(&cell.hash)
+    pub fn feature(&self, cell: &str) -> Option<(&[u8], u64)> {
+        self.features.get(cell).map(|(name, hash)| (&name[..], *hash))
     }
 
     /// The category of any other cell. It is empty if the value is missing.
     pub fn spell<'a>(&'a self, cell: &'a str) -> Cow<'a, str> {
         let cell = tidy(cell);
-        if self.has(Key::of(cell.as_bytes())) {
+        if self.features.contains_key(&*cell) {
             return cell;
         } else if is_null(&cell) {
             return "".into();

@@ -215,6 +215,15 @@ impl Rows {
         self.name_ends.push(self.names.len());
     }
 
+    /// Like [`Self::push_named`], for a feature of the value 1 whose hash is known.
+    #[inline(always)]
+    pub(crate) fn push_hashed(&mut self, name: &[u8], hash: u64) {
+        self.features.push(Feature { row: DIRECT + self.hashes.len() as u32, value: 1.0 });
+        self.hashes.push(hash);
+        self.names.extend_from_slice(name);
+        self.name_ends.push(self.names.len());
+    }
+
     /// Adds to the value of a feature that the row may have already.
     #[inline]
     pub(crate) fn add_named(&mut self, parts: &[NamePart], value: f32) {
