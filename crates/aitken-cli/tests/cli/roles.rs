@@ -165,6 +165,9 @@ fn many_whole_numbers_are_amounts_unless_their_order_means_nothing() {
     assert!(train(&counts, "--task classification")["test"]["accuracy"].is_number());
     counts.fails("train linear train -o n --resume m --task regression", 2, "--task");
 
+    counts.write("few", "area,price\n50,99000\n60,121000\n70,139000\n80,160500\n90,181000\n");
+    assert!(counts.run("train linear few -o few.model").err.contains("for regression"));
+
     let codes = tables("a,b,c,kind", 1500, |_, draws| {
         let kind = draws.below(15).min(draws.below(15));
         let mut centre = Draws(kind as u64);

@@ -30,7 +30,9 @@ const STUDIED_ROWS: usize = 255;
 const CLOSE: f64 = 0.9;
 
 /// A table with free text is learned as a table if it has this many other features to a text.
+/// With more classes, Newton's method takes many times as long on the words, and gains nothing.
 const COLUMNS_PER_TEXT: usize = 3;
+const CLASSES_WITH_TEXT: usize = 4;
 
 /// The facts that a new linear model takes from the first rows of training data.
 pub(crate) struct RowSample {
@@ -81,6 +83,8 @@ impl RowSample {
         let is_numeric = 2 * numbers.len() > good_rows(&rows).count();
         let is_regression = !(has_classes && settings.loss.is_none())
             && is_regression(&rows, settings, &schema, is_tabular)?;
+        let classes = || good_rows(&rows).map(|row| row.label).collect::<HashSet<_>>().len();
+        is_tabular &= texts == 0 || is_regression || classes() <= CLASSES_WITH_TEXT;
         // A regressor scales no row to a length, so few features suffice to treat it as a table.
         is_tabular |= is_regression && !schema.is_table() && has_few_features(&rows);
         schema.numeric_labels = (schema.format == RowFormat::Libsvm && is_numeric) || is_regression;

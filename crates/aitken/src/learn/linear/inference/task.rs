@@ -18,6 +18,9 @@ const NUMBERED_CLASSES: usize = 30;
 /// In such an even spread, the commonest label has at most this many times the average count.
 const EVEN: f64 = 1.5;
 
+/// Even so few labels are amounts, if they lie far apart and none repeats.
+const UNREPEATED_ROWS: usize = 5;
+
 /// Labels are ordered if neighbours are at least this share as alike as rows of one label.
 const SMOOTH: f64 = 0.4;
 
@@ -51,12 +54,17 @@ pub(crate) fn judge(rows: &Rows, good: &[Row]) -> Labels {
     if 2 * numbered.len() > good.len() && fractions > FEW_VALUES {
         return Labels::Fractions;
     } else if numbered.len() < good.len()
-        || classes.len() <= FEW_VALUES
+        || classes.is_empty()
         || good.iter().any(|row| is_padded(row.label))
     {
         return Labels::Classes;
     }
     let (least, most) = (numbered[0].0, numbered[numbered.len() - 1].0);
+    if classes.len() <= FEW_VALUES {
+        let is_unrepeated = classes.len() == numbered.len() && classes.len() >= UNREPEATED_ROWS;
+        let is_wide = most - least > (FEW_VALUES * classes.len()) as f64;
+        return if is_unrepeated && is_wide { Labels::Spread } else { Labels::Classes };
+    }
     let average = numbered.len() as f64 / (most - least + 1.0);
     let commonest = classes.iter().map(|class| class.len()).max().unwrap_or(0) as f64;
     let is_numbering = (least == 0.0 || least == 1.0)
