@@ -5,6 +5,7 @@
 mod args;
 mod convert;
 mod examples;
+mod out_of_memory;
 mod progress;
 mod report;
 mod roles;
@@ -17,7 +18,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use aitken::{ErrorKind, EvaluateOptions, Kind, Model, Output, OutputKind, PredictOptions};
+use aitken::{ErrorKind, EvaluateOptions, Input, Kind, Model, Output, OutputKind, PredictOptions};
 use args::{Apply, Cli, Command, Eval, Train};
 use clap::{CommandFactory, Parser};
 
@@ -71,16 +72,18 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
             let data = args.apply.spelling.inputs(&args.apply.data, &[])?;
             check_standard_output(&args.apply)?;
             let mut out = show::WithWarnings { out: &mut *out, inputs: &data };
-            Model::open(&args.apply.model)?.predict(&data, options, &mut out)?;
-            out.flush()?;
+            let predicted = Model::open(&args.apply.model)?.predict(&data, options, &mut out);
+            show::warnings(&Input::take_all_warnings(&data));
+            predicted?;
         }
         Command::Eval(Eval { apply: args, labels }) => {
             let data = args.spelling.inputs(&args.data, &labels)?;
             let mut options = EvaluateOptions::default();
             options.threads = args.threads.into();
             options.skip_bad_lines = args.skip_bad_lines;
-            let evaluation = Model::open(&args.model)?.evaluate_with(&data, options)?;
-            show::warnings(&data);
+            let evaluation = Model::open(&args.model)?.evaluate_with(&data, options);
+            show::warnings(&Input::take_all_warnings(&data));
+            let evaluation = evaluation?;
             match args.json {
                 true => show::json(&evaluation, out)?,
                 false => show::evaluation(&evaluation, out)?,
@@ -113,6 +116,7 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
 
 /// Runs the command, and returns its exit code. The first argument is the program's name.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    out_of_memory::report_from_now_on();
     let command = Cli::parse_from(arguments).command;
     let Err(failure) = run(command, &mut io::BufWriter::new(io::stdout().lock())) else {
         return 0;

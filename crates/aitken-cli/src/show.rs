@@ -14,14 +14,13 @@ pub fn note(text: Arguments) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 
-/// Prints what the readers have noticed about the inputs since the last call.
-pub fn warnings(inputs: &[Input]) {
-    for warning in inputs.iter().flat_map(Input::take_warnings) {
+pub fn warnings(texts: &[String]) {
+    for warning in texts {
         note(format_args!("warning: {warning}"));
     }
 }
 
-/// A writer that prints the inputs' warnings whenever it is flushed, as after each batch of answers.
+/// A writer that prints the warnings of pipes whenever it is flushed, as after each batch of answers.
 pub struct WithWarnings<'a, W> {
     pub out: W,
     pub inputs: &'a [Input],
@@ -33,14 +32,15 @@ impl<W: Write> Write for WithWarnings<'_, W> {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        warnings(self.inputs);
+        self.inputs.iter().for_each(|input| warnings(&input.take_early_warnings()));
         self.out.flush()
     }
 }
 
-/// The sentence on the rows of a table that hold no data.
+/// The sentence on the rows that hold nothing to learn from.
 pub fn blank_rows(count: u64) -> String {
-    format!("Rows skipped as wild, as empty or as repeats of the header: {}.", HumanCount(count))
+    let count = HumanCount(count);
+    format!("Rows skipped as wild, as empty, as unlabelled or as repeats of the header: {count}.")
 }
 
 /// What a kind of model's examples are called.
@@ -138,7 +138,7 @@ pub fn figure(value: f64) -> String {
 fn scores(evaluation: &Evaluation, overall: &Scores, out: &mut impl Write) -> io::Result<()> {
     let [heading, unit, total] = score_names(evaluation);
     let mut rows: Vec<(String, &Scores)> =
-        evaluation.labels.iter().map(|(name, scores)| (safe(name), scores)).collect();
+        evaluation.labels_in_order().map(|(name, scores)| (safe(name), scores)).collect();
     rows.push((total.to_owned(), overall));
     let width = rows.iter().map(|row| row.0.chars().count()).fold(heading.len(), usize::max);
     writeln!(out, "{heading:width$}  precision  recall      F1  {unit:>9}")?;
@@ -155,13 +155,14 @@ fn scores(evaluation: &Evaluation, overall: &Scores, out: &mut impl Write) -> io
 const MAX_CONFUSION: usize = 20;
 
 fn confusion(evaluation: &Evaluation, out: &mut impl Write) -> io::Result<()> {
-    let labels = || evaluation.labels.keys();
-    if labels().len() > MAX_CONFUSION {
+    let labels = || evaluation.labels_in_order().map(|(label, _)| label);
+    if evaluation.labels.len() > MAX_CONFUSION {
         return Ok(());
     }
     let mut rows = vec![vec!["true \\ predicted".to_owned()]];
-    rows[0].extend(labels().map(|label| safe(label)));
-    for (actual, counts) in &evaluation.confusion {
+    rows[0].extend(labels().map(safe));
+    for actual in labels() {
+        let Some(counts) = evaluation.confusion.get(actual) else { continue };
         let counts = labels().map(|label| counts.get(label).unwrap_or(&0).to_string());
         rows.push(std::iter::once(safe(actual)).chain(counts).collect());
     }

@@ -15,6 +15,9 @@ use crate::progress::Display;
 use crate::report::{self, History};
 use crate::{Failure, roles, show, signals};
 
+/// The summary keeps this many warnings, so that an endless run does not fill memory with them.
+const MAX_WARNINGS: usize = 1000;
+
 /// For each label.
 const REPORTED_FEATURES: usize = 6;
 
@@ -26,6 +29,7 @@ struct Summary {
     seconds: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     test: Option<Evaluation>,
+    warnings: Vec<String>,
 }
 
 /// What a run reads.
@@ -139,10 +143,12 @@ fn train(kind: Kind, args: &Run, sources: Sources, out: &mut impl Write) -> Resu
     let trainer = trainer(kind, args, &sources)?;
     let mut display = Display::new(args.quiet, show::examples(kind));
     let mut history = History::default();
-    let mut saved = None;
+    let (mut saved, mut warnings) = (None, Vec::new());
     let trained = trainer.train(&sources.data, |event| {
-        if let Event::Checkpoint(examples) = event {
-            saved = Some(examples);
+        match &event {
+            Event::Checkpoint(examples) => saved = Some(*examples),
+            Event::Warning(text) if warnings.len() < MAX_WARNINGS => warnings.push(text.clone()),
+            _ => {}
         }
         if args.report.is_some() {
             history.note(&event);
@@ -160,6 +166,7 @@ fn train(kind: Kind, args: &Run, sources: Sources, out: &mut impl Write) -> Resu
         weights: file.weights(),
         seconds: start.elapsed().as_secs_f64(),
         test: None,
+        warnings,
     };
     if !args.quiet {
         summarise(kind, args, &summary, file.bytes().len() as u64);
@@ -171,7 +178,9 @@ fn train(kind: Kind, args: &Run, sources: Sources, out: &mut impl Write) -> Resu
             || format!("The model was saved as {}.", show::safe(&args.output.to_string_lossy()));
         summary.test =
             test.map(score).transpose().map_err(|error| Failure::Training(error, was_saved()))?;
-        show::warnings(sources.test.as_slice());
+        let of_test = Input::take_all_warnings(sources.test.as_slice());
+        show::warnings(&of_test);
+        summary.warnings.extend(of_test);
         if let Some(path) = &args.report {
             let run = report::Run {
                 name: &args.output.file_name().unwrap_or_default().to_string_lossy(),

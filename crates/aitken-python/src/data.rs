@@ -197,9 +197,8 @@ fn read<T: Send>(
     work: impl FnOnce() -> aitken::Result<T> + Send,
 ) -> PyResult<T> {
     let result = py.detach(work);
-    inputs
-        .iter()
-        .flat_map(Input::take_warnings)
+    Input::take_all_warnings(inputs)
+        .into_iter()
         .for_each(|text| watcher.observe(aitken::Event::Warning(text)));
     watcher.check(result)
 }

@@ -52,8 +52,7 @@ fn scores(test: &Evaluation) -> String {
         format!("{shares}<td>{}</td>", HumanCount(scores.support))
     };
     let [heading, unit, total] = show::score_names(test);
-    let rows = test.labels.iter().map(|(name, scores)| (name.as_str(), scores));
-    let rows = rows.chain(test.overall.as_ref().map(|scores| (total, scores)));
+    let rows = test.labels_in_order().chain(test.overall.as_ref().map(|scores| (total, scores)));
     let headings = [heading, "precision", "recall", "F1", unit];
     let table = table("scores", headings, rows.map(|(name, scores)| (name, cells(scores))));
     format!("<p>{}</p>\n{table}", show::headline(test))
@@ -72,7 +71,7 @@ fn confusion(test: &Evaluation) -> String {
         all => format!(" These are the {MAX_CONFUSION} commonest of {all} labels."),
     };
     labels.truncate(MAX_CONFUSION);
-    labels.sort_unstable();
+    labels.sort_by(|a, b| Evaluation::compare_labels(a, b));
     let cell =
         |actual: &str, predicted: &str| match rows.get(actual).and_then(|row| row.get(predicted)) {
             None => "<td></td>".to_owned(),

@@ -21,7 +21,7 @@ use crate::model::error::{Error, Result, quoted};
 use crate::model::file;
 use crate::model::linear::model::Linear;
 use crate::model::options::{RowFormat, Settings, Stop};
-use crate::model::params::RowId;
+use crate::model::params::{ON_REFUSED_MEMORY, RowId};
 use crate::run::source::count_examples;
 
 pub use crate::learn::journal::RestorePoint;
@@ -37,6 +37,11 @@ pub use crate::model::view::{AnswerKind, Scratch, View};
 /// Fails once a stop has been requested.
 pub fn check_stop(stop: &Stop) -> Result<()> {
     stop.check()
+}
+
+/// Has `report` called before the process aborts because a table of weights gets no memory.
+pub fn on_refused_memory(report: fn()) {
+    ON_REFUSED_MEMORY.get_or_init(|| report);
 }
 
 /// An error in data that the caller has found.

@@ -23,6 +23,8 @@ pub struct Session {
     /// The examples and the skipped records before the present call, and its blank rows.
     before: (u64, u64),
     blank: u64,
+    /// Whether the options that do nothing have been reported.
+    has_checked_options: bool,
 }
 
 impl Session {
@@ -41,7 +43,7 @@ impl Session {
         };
         let learner = learner?;
         let examples = learner.engine.as_ref().map_or(0, |engine| engine.taken());
-        Ok(Self { learner, before: (examples, 0), blank: 0 })
+        Ok(Self { learner, before: (examples, 0), blank: 0, has_checked_options: false })
     }
 
     /// The learner, for its snapshots and states.
@@ -129,6 +131,12 @@ impl Session {
 
     fn report(&mut self, is_complete: bool, observe: Observer) -> Result<Report> {
         let skipped = self.learner.skipped.0.saturating_sub(self.before.1);
+        if let Some(engine) = self.learner.engine.as_ref().filter(|_| !self.has_checked_options) {
+            let Setup { options, kind, .. } = &self.learner.setup;
+            let unused = options.unused(*kind, engine.model().settings());
+            unused.into_iter().map(Event::Warning).for_each(&mut *observe);
+            self.has_checked_options = true;
+        }
         let engine = self.learner.require_engine()?;
         engine.warnings(is_complete).into_iter().map(Event::Warning).for_each(observe);
         let examples = engine.taken().saturating_sub(self.before.0);

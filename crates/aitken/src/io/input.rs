@@ -237,17 +237,43 @@ impl Input {
     /// What prediction or scoring has noticed about this input since the last call, such as files
     /// that were left out. Training gives the same as [`Event::Warning`](crate::Event::Warning).
     pub fn take_warnings(&self) -> Vec<String> {
-        self.warnings.take()
+        Self::take_all_warnings(std::slice::from_ref(self))
     }
 
-    /// Records a warning. `warning` may be slow, so it is not called once the limit is reached.
+    /// Like [`Self::take_warnings`] for a list, with one line for each kind of warning in all of it.
+    pub fn take_all_warnings(inputs: &[Self]) -> Vec<String> {
+        Warnings::take_all(inputs.iter().map(|input| &input.warnings))
+    }
+
+    /// The first warning of each kind, for a pipe that may never end. Further ones are counted
+    /// for [`Self::take_warnings`]. A file gives none, so that each of its kinds takes one line.
+    pub fn take_early_warnings(&self) -> Vec<String> {
+        if self.is_pipe() { self.warnings.take_new() } else { Vec::new() }
+    }
+
+    /// Records a warning.
     pub(crate) fn warn(&self, warning: impl FnOnce() -> Error) {
-        self.warnings.add(|| warning().in_file(self).on_one_line());
+        self.warn_at(warning(), |warning| warning);
+    }
+
+    /// Records a warning. `locate` may be slow, so it is called only for the first of a kind.
+    pub(crate) fn warn_at(&self, warning: Error, locate: impl FnOnce(Error) -> Error) {
+        self.warnings.add(warning.cause(), || locate(warning.clone()).in_file(self).on_one_line());
+    }
+
+    /// Warns of any options for tables, where this input is no table.
+    pub(crate) fn warn_of_table_options(&self) {
+        for (flag, given) in [("--decimal", self.decimal_commas), ("--dates", self.day_first)] {
+            if given.is_some() {
+                self.warn(|| Error::usage(format!("{flag} does nothing, since this is no table")));
+            }
+        }
     }
 
     /// Records that a malformed record was skipped. `noun` says what kind of record it is.
     pub(crate) fn warn_of_skipped(&self, noun: &str, error: impl FnOnce() -> Error) {
-        self.warnings.add(|| format!("skipped a {noun}: {}", error().in_file(self).on_one_line()));
+        let text = || format!("skipped a {noun}: {}", error().in_file(self).on_one_line());
+        self.warnings.add_skipped(text);
     }
 
     /// Whether its bytes come from another program, which may have died before their end.

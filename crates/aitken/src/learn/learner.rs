@@ -19,6 +19,7 @@ use crate::model::options::Options;
 use crate::model::predictor::{Answer, Record};
 use crate::model::records::block::{Block, Cells};
 use crate::model::view::{Scratch, View};
+use crate::model::warning_groups::grouped;
 
 /// The right answer for a [`Record`].
 #[derive(Clone, Copy, Debug)]
@@ -218,8 +219,10 @@ impl Learner {
 
     fn learn_block(&mut self, block: &Block, observe: Observer) -> Result<()> {
         let engine = self.engine.as_mut().expect("the engine has been made");
-        let warn = |warning, at| observe(Event::Warning(block.locate(warning, at).on_one_line()));
+        let mut warnings = Vec::new();
+        let warn = |warning, at| warnings.push(block.locate(warning, at).on_one_line());
         let examples = self.converter.for_training(engine.model(), block, engine.taken(), warn)?;
+        grouped(warnings).into_iter().map(Event::Warning).for_each(&mut *observe);
         self.skipped.0 += examples.left_out();
         let locate = |error, index| block.locate(error, examples.index_in_block(index));
         let mut batch = Batch::new(examples, &locate);

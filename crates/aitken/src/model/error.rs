@@ -43,6 +43,11 @@ impl Error {
         self.0.kind
     }
 
+    /// What is wrong, without the place and the remedy.
+    pub(crate) fn cause(&self) -> &str {
+        &self.0.cause
+    }
+
     fn new(kind: ErrorKind, cause: String) -> Self {
         Self(Box::new(Details { kind, file: None, line: None, row: None, cause, remedy: None }))
     }

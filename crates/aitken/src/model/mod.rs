@@ -26,3 +26,4 @@ pub(crate) mod shards;
 pub(crate) mod state_stream;
 pub(crate) mod totals;
 pub(crate) mod view;
+pub(crate) mod warning_groups;

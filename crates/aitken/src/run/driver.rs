@@ -93,6 +93,8 @@ impl Driver<'_, '_> {
                 Started { engine, source, short_head: None, fault: None }
             }
         };
+        let unused = self.setup.options.unused(self.setup.kind, engine.model().settings());
+        unused.into_iter().map(Event::Warning).for_each(&mut *self.observe);
         for test in self.tests.iter().filter(|test| test.is_repeatable()) {
             check_test(engine.model(), test)?;
         }
@@ -121,6 +123,13 @@ impl Driver<'_, '_> {
         let model = self.conclude(&mut *engine, position, short_head, is_live)?;
         fault.map_or(Ok(()), Err)?;
         self.predictions.as_mut().map(Predictions::finish).transpose()?;
+        if is_live && self.predictions.as_ref().is_some_and(|own| own.is_closed) {
+            (self.observe)(Event::Warning(format!(
+                "the reader of the predictions has closed its pipe, so training ends after {} \
+                 examples, and any further data is left unread",
+                model.examples
+            )));
+        }
         engine
             .warnings(!stopped && !is_share)
             .into_iter()

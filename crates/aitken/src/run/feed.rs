@@ -90,7 +90,7 @@ impl<'a, 'b> Feed<'a, 'b> {
             AnyReader::Sentences(reader) => self.read_with(reader, inputs, from),
             AnyReader::Images(reader) => self.read_with(*reader, inputs, from),
         };
-        self.pass_on_warnings(inputs);
+        self.warn(Input::take_all_warnings(inputs));
         let flow = flow?;
         if self.position.parcels < from.parcels {
             return Err(changed_data(&inputs[0]));
@@ -167,11 +167,12 @@ impl<'a, 'b> Feed<'a, 'b> {
         } else {
             self.position.records = from.records.min(examples.len());
             if self.position.parcels < from.parcels {
-                return self
-                    .saver
-                    .as_ref()
-                    .map_or_else(|| self.engine.check_stop(), |saver| saver.stop.check())
-                    .map(Continue);
+                if self.saver.as_deref().is_some_and(Saver::is_stopping) {
+                    // Nothing new has been learned, so the run stops where its checkpoint did.
+                    self.position = from;
+                    return Ok(Break(()));
+                }
+                return self.engine.check_stop().map(Continue);
             } else if self.position != from {
                 return Err(changed_data(&inputs[0]));
             }
@@ -232,13 +233,17 @@ impl<'a, 'b> Feed<'a, 'b> {
 
     /// Whether to stop now. A pipe that is not live cannot be reread, so it is learned to its end.
     fn is_stopping(&self) -> bool {
+        // A live pipe may never end, so it ends with the reader of its predictions.
+        if self.reads_pipe && self.predictions.as_ref().is_some_and(|own| own.is_closed) {
+            return true;
+        }
         let can_stop = |saver: &Saver| self.reads_pipe || !saver.header.files.is_empty();
         self.saver.as_deref().is_some_and(|saver| can_stop(saver) && saver.is_stopping())
     }
 
     /// Catches up while a live pipe is quiet.
     fn idle(&mut self, inputs: &[Input]) -> Result<ControlFlow<()>> {
-        self.pass_on_warnings(inputs);
+        self.warn(inputs.iter().flat_map(Input::take_early_warnings));
         self.print()?;
         if self.is_stopping() {
             return Ok(Break(()));
@@ -252,12 +257,8 @@ impl<'a, 'b> Feed<'a, 'b> {
         Ok(Continue(()))
     }
 
-    fn pass_on_warnings(&mut self, inputs: &[Input]) {
-        inputs
-            .iter()
-            .flat_map(Input::take_warnings)
-            .map(Event::Warning)
-            .for_each(&mut *self.observe);
+    fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
+        warnings.into_iter().map(Event::Warning).for_each(&mut *self.observe);
     }
 
     /// Waits for the engine, and prints its predictions.

@@ -66,7 +66,9 @@ impl FirstData<'_, '_> {
                 Ok(None) | Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => panic!("the reader has panicked"),
             }
-            if self.saver.as_ref().is_some_and(|saver| saver.is_stopping()) {
+            if self.saver.as_ref().is_some_and(|saver| saver.is_stopping())
+                || self.predictions.as_ref().is_some_and(|own| own.is_closed)
+            {
                 return Ok(Waited::Stopped);
             }
             self.setup.options.stop.check()?;

@@ -21,17 +21,17 @@ pub(crate) struct Predictions<'a> {
     /// provisional model, and then for the final one.
     pub printed: u64,
     has_failed: bool,
+    /// Whether the program that read the predictions has closed its pipe, as `head` does.
+    pub is_closed: bool,
 }
 
 fn write_error(error: std::io::Error) -> Error {
-    // Even a closed pipe is a failure here, since it cuts the training short.
-    Error::io("write the predictions", &std::io::Error::other(error))
-        .remedy("check the free space, or what reads them")
+    Error::io("write the predictions", &error).remedy("check the free space")
 }
 
 impl<'a> Predictions<'a> {
     pub fn new(out: LineOutput<'a>) -> Self {
-        Self { out, printed: 0, has_failed: false }
+        Self { out, printed: 0, has_failed: false, is_closed: false }
     }
 
     /// Prints the previews of an engine that is in sync, except for those that have been printed.
@@ -60,7 +60,10 @@ impl<'a> Predictions<'a> {
         if self.has_failed {
             return Ok(());
         }
-        self.out.write(lines).map_err(write_error).inspect_err(|_| self.has_failed = true)
+        let Err(error) = self.out.write(lines) else { return Ok(()) };
+        self.has_failed = true;
+        self.is_closed = error.kind() == std::io::ErrorKind::BrokenPipe;
+        if self.is_closed { Ok(()) } else { Err(write_error(error)) }
     }
 
     /// Ends the output of a run that has succeeded.

@@ -17,6 +17,7 @@ use crate::learn::setup::{Sample, Setup};
 use crate::model::any::ModelRef;
 use crate::model::error::{Error, Result};
 use crate::model::kind::Kind;
+use crate::model::warning_groups::grouped;
 
 /// Chunks of a linear model's test data checked up front. Checking all could rival training time.
 const CHECKED_TEST_CHUNKS: usize = 16;
@@ -54,6 +55,9 @@ impl Source {
         };
         let unknown = linear.and_then(|linear| unknown_columns(&linear.schema, inputs));
         unknown.into_iter().map(Event::Warning).for_each(&mut *observe);
+        if !linear.is_some_and(|linear| linear.schema.is_table()) {
+            inputs.iter().for_each(Input::warn_of_table_options);
+        }
         let check_stop = &|| engine.check_stop();
         let inputs = &Mixing { settings, linear, check_stop, observe }.prepare(inputs)?;
         let (seed, mut facts) = (settings.shuffle_seed(), SourceFacts::default());
@@ -89,6 +93,8 @@ impl Source {
                 let mut warnings = Vec::new();
                 let sample = sample_with_later_columns(&text()?, inputs, &settings, &mut warnings)?;
                 warnings.into_iter().map(Event::Warning).for_each(&mut *observe);
+                let sample = RowReader::sample(&text()?, &settings, &mut warnings)?;
+                grouped(warnings).into_iter().map(Event::Warning).for_each(&mut *observe);
                 Sample::Rows(sample)
             }
             Kind::Crf => Sample::Sentences(SentenceReader::sample(&text()?, &settings)?),

@@ -171,13 +171,13 @@ impl Parcel for Chunk {
     fn check_read(&mut self) -> Result<()> {
         for (at, warning) in std::mem::take(&mut self.warnings) {
             if let Some(source) = &self.source {
-                source.input.warn(|| self.locate_at(warning, at));
+                source.input.warn_at(warning, |own| self.locate_at(own, at));
             }
         }
         if let Some(source) = self.source.as_ref().filter(|source| source.syntax.labelled) {
             let Syntax { schema, screener, .. } = &*source.syntax;
             for &(at, finding) in self.rows.findings.iter().filter(|own| screener.is_news(own.1)) {
-                source.input.warn(|| self.locate_at(finding.warning(schema), at));
+                source.input.warn_at(finding.warning(schema), |own| self.locate_at(own, at));
             }
         }
         self.failure.take().map_or(Ok(()), Err)

@@ -1,11 +1,15 @@
 //! Warnings about labels that are probably not what the user intended.
 
+use std::collections::BTreeSet;
+
 use hashbrown::HashMap;
 
 use super::class_weights::ClassWeights;
 use crate::model::classes::number;
 use crate::model::error::{Error, quoted};
+use crate::model::linear::example::INTERCEPT;
 use crate::model::linear::model::Linear;
+use crate::model::params::RowId;
 use crate::model::records::levels::folded;
 use crate::model::records::missing::is_basic_mark;
 use crate::model::totals::Totals;
@@ -24,7 +28,8 @@ pub(crate) fn final_warnings(
     let unused = weights.unused(&model.targets).map(|label| {
         format!("--class-weight names {}, which is no class of the data", quoted(label))
     });
-    unused.into_iter().chain(label_warning(model, totals)).chain(spelling_warning(model)).collect()
+    let others = [cross_warning(model), label_warning(model, totals), spelling_warning(model)];
+    unused.into_iter().chain(others.into_iter().flatten()).collect()
 }
 
 /// Warns of two classes that differ only in letter case, blanks or a closing full stop.
@@ -38,6 +43,29 @@ fn spelling_warning(model: &Linear) -> Option<String> {
             quoted(other),
             quoted(label)
         ))
+    })
+}
+
+/// Warns if `--cross` names namespaces of Vowpal Wabbit text that the data does not have.
+fn cross_warning(model: &Linear) -> Option<String> {
+    let (schema, vocabulary) = (&model.schema, &model.names.vocabulary);
+    let is_present = |letter: char| {
+        let sparse = (INTERCEPT + 1..vocabulary.len() as RowId).map(|row| vocabulary.name(row));
+        let mut names = schema.dense.iter().map(String::as_bytes).chain(sparse);
+        names.any(|name| match name.contains(&b'^') {
+            true => name.starts_with(letter.encode_utf8(&mut [0; 4]).as_bytes()),
+            false => letter == ' ',
+        })
+    };
+    let letters: BTreeSet<char> = schema.crosses.iter().flatten().copied().collect();
+    let absent = letters.into_iter().filter(|&letter| letter != ':' && !is_present(letter));
+    let absent: Vec<_> = absent.map(|letter| quoted(&letter.to_string())).collect();
+    (!absent.is_empty()).then(|| {
+        format!(
+            "no namespace starts with {}, so that part of --cross does nothing: give the first \
+             letters of the names that touch a bar",
+            absent.join(" or ")
+        )
     })
 }
 

@@ -1,15 +1,20 @@
 //! Scores of predictions against the truth.
 
 mod classes;
+mod order;
 mod sequences;
 mod tags;
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 pub(crate) use classes::{ClassScorer, NumberScorer, Verdict};
+use hashbrown::HashSet;
 pub(crate) use sequences::SequenceScorer;
 use serde::Serialize;
 pub(crate) use tags::{SpanTag, joins, marks_spans, strays};
+
+use crate::model::error::{Error, quoted};
 
 /// Precision, recall and F1, as fractions. One that is undefined is 0.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -52,9 +57,11 @@ pub struct Evaluation {
     #[serde(flatten)]
     pub overall: Option<Scores>,
     /// The scores for each type of span, or else for each label.
+    #[serde(serialize_with = "order::serialize")]
     pub labels: BTreeMap<String, Scores>,
     /// Counts, by true label and then by predicted label.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(serialize_with = "order::serialize_confusion")]
     pub confusion: BTreeMap<String, BTreeMap<String, u64>>,
     /// With two classes, the area under the ROC curve.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,6 +82,45 @@ fn is_zero(count: &u64) -> bool {
 }
 
 impl Evaluation {
+    /// The order in which labels are shown: numbers by their values, and then words, in which runs
+    /// of digits count as numbers too.
+    pub fn compare_labels(a: &str, b: &str) -> Ordering {
+        order::compare(a, b)
+    }
+
+    /// The entries of [`Self::labels`], in the order of [`Self::compare_labels`].
+    pub fn labels_in_order(&self) -> impl Iterator<Item = (&str, &Scores)> {
+        order::entries(&self.labels)
+    }
+
+    /// A warning if most of the true labels are not among those that a model knows. The tag `O` is
+    /// in any corpus of spans, so it does not count.
+    pub(crate) fn unknown_labels(&self, known: &[String]) -> Option<Error> {
+        let is_known: HashSet<_> = known.iter().collect();
+        let (mut all, mut unknown, mut commonest) = (0, 0, (0, ""));
+        for (label, row) in &self.confusion {
+            let count: u64 = row.values().sum();
+            all += if label == "O" && self.spans == Some(true) { 0 } else { count };
+            if !is_known.contains(label) {
+                unknown += count;
+                commonest = commonest.max((count, label));
+            }
+        }
+        let share = match unknown {
+            _ if 2 * unknown <= all => return None,
+            _ if unknown >= all => "no label of this data is known to the model".to_owned(),
+            _ => format!(
+                "{}% of the labels of this data are unknown to the model",
+                100 * unknown / all
+            ),
+        };
+        let examples: Vec<_> = known.iter().take(3).map(|label| quoted(label)).collect();
+        let (found, examples) = (quoted(commonest.1), examples.join(", "));
+        let cause =
+            format!("{share}: the data has {found}, and the model has labels such as {examples}");
+        Some(Error::data(cause).remedy("spell the labels as they were in training"))
+    }
+
     /// The scores that follow from a confusion matrix.
     fn of_labels(examples: u64, confusion: Confusion) -> Self {
         let mut counts = BTreeMap::<&str, Counts>::new();

@@ -1,13 +1,15 @@
 //! The macro that turns one list of options into `Settings`, their parser and their descriptions.
 
 /// Each entry reads: level, kinds of model, field, type, default, flag, the look of its value, any
-/// range, and help. Two entries may share a flag if no kind of model has both. An option marked
-/// `#[serde(skip)]` is not stored in a model's settings.
+/// range, any [`Scope`](super::scope::Scope) outside which it does nothing, and help. Two entries may
+/// share a flag if no kind of model has both. An option marked `#[serde(skip)]` is not stored in a
+/// model's settings.
 macro_rules! options {
     ($(
         $(#[$attribute:meta])*
         $level:ident [$($kind:ident)*] $field:ident: $type:ty = $default:literal,
-        $name:literal $value:literal, $(in $range:expr, $expected:literal,)? $help:literal;
+        $name:literal $value:literal, $(in $range:expr, $expected:literal,)?
+        $(for $scope:ident,)? $help:literal;
     )*) => {
         /// Checked settings. A model stores them by their flags.
         #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -49,8 +51,11 @@ macro_rules! options {
             expert: options!(@$level),
             kinds: &[$(Kind::$kind),*],
             field: stringify!($field),
+            scope: options!(@scope $($scope)?),
         }),*];
     };
+    (@scope) => { None };
+    (@scope $scope:ident) => { Some(super::scope::Scope::$scope) };
     (@common) => { false };
     (@expert) => { true };
 }

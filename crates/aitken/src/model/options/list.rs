@@ -37,7 +37,7 @@ options! {
     common [Crf Linear Cnn] passes: Option<u32> = "1", "passes" "N|auto", in Some(1)..=Some(1_000_000), "a whole number from 1 to 1000000, or auto",
         "How many times to learn from the data; unless it is given, small data gets up to 10. `auto` stops when held-out loss stops falling. gd and lbfgs take it as a limit, and have none unless it is given";
     #[serde(skip)]
-    common [Crf Linear Cnn] cache: u32 = "1000", "cache" "MB", in 0..=u32::MAX, "a whole number",
+    common [Crf Linear Cnn] cache: u32 = "1000", "cache" "MB", in 0..=u32::MAX, "a whole number", for Cached,
         "Memory for the parsed data of several passes; the rest goes to a temporary file";
     common [Crf] state_weights: Pairs = "all", "state-weights" "all|seen",
         "Which pairs of an attribute and a label get a weight; CRFsuite takes those seen";
@@ -113,51 +113,51 @@ options! {
     #[serde(skip)]
     common [Crf Linear Cnn] threads: usize = "0", "threads" "N", in 0..=1024, "a whole number up to 1024",
         "Threads to use; 0 is one for each core. The model does not depend on it";
-    expert [Crf Linear Cnn] eta0: f64 = "0.3", "eta0" "X", in 1e-12..=1e3, "a number from 1e-12 to 1000",
+    expert [Crf Linear Cnn] eta0: f64 = "0.3", "eta0" "X", in 1e-12..=1e3, "a number from 1e-12 to 1000", for Stochastic,
         "First step size. Outside the paper preset it is scaled for the size of the inputs";
-    expert [Crf Linear Cnn] alpha: f64 = "1", "alpha" "X", in 1e-3..=2.0, "a number from 0.001 to 2",
+    expert [Crf Linear Cnn] alpha: f64 = "1", "alpha" "X", in 1e-3..=2.0, "a number from 0.001 to 2", for Psa,
         "PSA's factor for the step of a weight that keeps its direction";
-    expert [Crf Linear Cnn] beta: f64 = "0.5", "beta" "X", in 1e-3..=2.0, "a number from 0.001 to 2",
+    expert [Crf Linear Cnn] beta: f64 = "0.5", "beta" "X", in 1e-3..=2.0, "a number from 0.001 to 2", for Psa,
         "PSA's factor for the step of a weight that swings back";
-    expert [Crf Linear Cnn] kappa: f64 = "0.9", "kappa" "X", in 1e-3..=1e3, "a number from 0.001 to 1000",
+    expert [Crf Linear Cnn] kappa: f64 = "0.9", "kappa" "X", in 1e-3..=1e3, "a number from 0.001 to 1000", for Psa,
         "PSA's bound on Aitken's ratio";
-    expert [Crf Linear Cnn] period: u32 = "4", "period" "N", in 1..=1_000_000_000, "a whole number from 1 to 1e9",
+    expert [Crf Linear Cnn] period: u32 = "4", "period" "N", in 1..=1_000_000_000, "a whole number from 1 to 1e9", for Psa,
         "PSA's b, half a period: a row's first, in its own updates; in the paper preset, in steps";
-    expert [Crf] least_move: f64 = "0", "least-move" "X", in 0.0..=1e6, "a number from 0 to 1e6",
+    expert [Crf] least_move: f64 = "0", "least-move" "X", in 0.0..=1e6, "a number from 0 to 1e6", for RowClocks,
         "A weight that moves less far in a period than an error of this size would take it keeps most of its step";
-    expert [Crf Linear Cnn] gamma: Gamma = "own", "gamma" "own|mean",
+    expert [Crf Linear Cnn] gamma: Gamma = "own", "gamma" "own|mean", for Psa,
         "`mean` gives every weight the mean of Aitken's ratios, as a control";
-    expert [Crf Linear] meta_rate: f64 = "0.1", "meta-rate" "X", in 0.0..=1e6, "a number from 0 to 1e6",
+    expert [Crf Linear] meta_rate: f64 = "0.1", "meta-rate" "X", in 0.0..=1e6, "a number from 0 to 1e6", for Smd,
         "SMD's μ, the step size of its step sizes";
-    expert [Crf Linear] meta_decay: f64 = "1", "meta-decay" "X", in 0.0..=1.0, "a number from 0 to 1",
+    expert [Crf Linear] meta_decay: f64 = "1", "meta-decay" "X", in 0.0..=1.0, "a number from 0 to 1", for Smd,
         "SMD's λ, by which it forgets earlier steps";
-    expert [Crf Linear Cnn] ridge: f64 = "1", "ridge" "X", in 1e-12..=1e12, "a number from 1e-12 to 1e12",
+    expert [Crf Linear Cnn] ridge: f64 = "1", "ridge" "X", in 1e-12..=1e12, "a number from 1e-12 to 1e12", for Adaptive,
         "What AdaGrad and TONGA add to their sums of squared gradients";
-    expert [Crf Linear Cnn] iterations: Option<u32> = "auto", "iterations" "N", in Some(1)..=Some(u32::MAX), "a whole number from 1",
+    expert [Crf Linear Cnn] iterations: Option<u32> = "auto", "iterations" "N", in Some(1)..=Some(u32::MAX), "a whole number from 1", for Batch,
         "The most iterations of gd or lbfgs; `auto` is 10000, or 100 for a net";
-    expert [Crf Linear Cnn] memories: usize = "6", "memories" "N", in 1..=1000, "a whole number from 1 to 1000",
+    expert [Crf Linear Cnn] memories: usize = "6", "memories" "N", in 1..=1000, "a whole number from 1 to 1000", for Lbfgs,
         "How many past iterations lbfgs keeps";
-    expert [Linear] precondition: bool = "off", "precondition" "on|off",
+    expert [Linear] precondition: bool = "off", "precondition" "on|off", for Batch,
         "Give each weight a unit that suits its input, and start lbfgs from the Hessian's diagonal; on with gd and lbfgs";
-    expert [Crf Linear Cnn] epsilon: f64 = "1e-5", "epsilon" "X", in 0.0..=1e12, "a number from 0 to 1e12",
+    expert [Crf Linear Cnn] epsilon: f64 = "1e-5", "epsilon" "X", in 0.0..=1e12, "a number from 0 to 1e12", for Batch,
         "gd and lbfgs stop when the gradient is this small beside the weights";
-    expert [Crf Linear Cnn] tolerance: f64 = "1e-5", "tolerance" "X", in 0.0..=1e12, "a number from 0 to 1e12",
+    expert [Crf Linear Cnn] tolerance: f64 = "1e-5", "tolerance" "X", in 0.0..=1e12, "a number from 0 to 1e12", for Batch,
         "They also stop when the objective falls by less than this share in --window iterations";
-    expert [Crf Linear Cnn] window: usize = "10", "window" "N", in 1..=1_000_000, "a whole number from 1 to 1000000",
+    expert [Crf Linear Cnn] window: usize = "10", "window" "N", in 1..=1_000_000, "a whole number from 1 to 1000000", for Batch,
         "See --tolerance";
-    expert [Crf Linear Cnn] batch_size: u32 = "1", "batch-size" "N", in 1..=4096, "a whole number from 1 to 4096",
+    expert [Crf Linear Cnn] batch_size: u32 = "1", "batch-size" "N", in 1..=4096, "a whole number from 1 to 4096", for MiniBatches,
         "Examples whose gradients are summed into one step";
     expert [Crf] margin: f64 = "2.25", "margin" "X", in 0.0..=20.0, "a number from 0 to 20",
         "Taken off the score of each right label in training";
-    expert [Linear] linear_margin: Option<f64> = "auto", "margin" "X", in Some(0.0)..=Some(20.0), "a number from 0 to 20",
+    expert [Linear] linear_margin: Option<f64> = "auto", "margin" "X", in Some(0.0)..=Some(20.0), "a number from 0 to 20", for Classifier,
         "By how much the right class should win; `auto` is 6 for smooth-hinge, 0 for logistic and else 1";
-    expert [Linear] label_noise: bool = "on", "label-noise" "on|off",
+    expert [Linear] label_noise: bool = "on", "label-noise" "on|off", for NewtonClassifier,
         "Let newton allow for two classes' labels that are flipped at random, where a long stream shows them; off if --loss is given";
-    expert [Linear] delta: Option<f64> = "auto", "delta" "X", in Some(1e-30)..=Some(1e30), "a positive number",
+    expert [Linear] delta: Option<f64> = "auto", "delta" "X", in Some(1e-30)..=Some(1e30), "a positive number", for Huber,
         "Where Huber's loss turns straight; `auto` follows the residuals";
-    expert [Crf Linear Cnn] average: bool = "on", "average" "on|off",
+    expert [Crf Linear Cnn] average: bool = "on", "average" "on|off", for Stochastic,
         "Save an average of the weights' recent values";
-    expert [Crf Linear Cnn] average_power: f64 = "4", "average-power" "X", in 0.0..=1e3, "a number from 0 to 1000",
+    expert [Crf Linear Cnn] average_power: f64 = "4", "average-power" "X", in 0.0..=1e3, "a number from 0 to 1000", for Averaging,
         "A weight's nth value counts in the average as n to this power";
     expert [Crf] span_states: Option<bool> = "auto", "span-states" "auto|on|off",
         "Learn the start, middle and end of a span apart; `auto` is on but for CRFsuite data";
@@ -169,14 +169,14 @@ options! {
         "`auto`, `small`, `paper`, or layers such as \"conv 16 5x5, relu, pool 2, dense 64, relu\"";
     common [Cnn] net_loss: NetLoss = "cross-entropy", "loss" "cross-entropy|squared",
         "The loss; `squared` has targets of 1 and -1";
-    expert [Cnn] smoothing: f64 = "0.1", "smoothing" "X", in 0.0..=0.9, "a number from 0 to 0.9",
+    expert [Cnn] smoothing: f64 = "0.1", "smoothing" "X", in 0.0..=0.9, "a number from 0 to 0.9", for CrossEntropy,
         "Share of the cross-entropy's target that is spread over all classes";
     expert [Cnn] centre: bool = "on", "centre" "on|off",
         "Keep the sum of a unit's weights near zero where its inputs come from a ReLU";
-    expert [Cnn] layer_trick: bool = "off", "layer-trick" "on|off",
+    expert [Cnn] layer_trick: bool = "off", "layer-trick" "on|off", for Stochastic,
         "Start lower layers with larger steps; on in the paper preset";
     expert [Cnn] restart_after: u32 = "0", "restart-after" "N", in 0..=1_000_000, "a whole number up to 1000000",
         "Hold the first N images and make several passes of SGD over them, then go on with the rest";
-    expert [Cnn] restart_passes: u32 = "10", "restart-passes" "N", in 1..=1000, "a whole number from 1 to 1000",
+    expert [Cnn] restart_passes: u32 = "10", "restart-passes" "N", in 1..=1000, "a whole number from 1 to 1000", for Restart,
         "How many passes --restart-after makes";
 }

@@ -6,6 +6,7 @@ mod defaults;
 mod list;
 mod memory;
 mod methods;
+mod scope;
 mod stop;
 mod value;
 
@@ -14,6 +15,7 @@ use list::SPECS;
 pub(crate) use list::*;
 pub(crate) use memory::Share;
 pub(crate) use methods::Curvature;
+use scope::Scope;
 use serde_json::{Map, Value};
 pub use stop::Stop;
 
@@ -36,6 +38,7 @@ pub struct OptionSpec {
     pub expert: bool,
     kinds: &'static [Kind],
     field: &'static str,
+    scope: Option<Scope>,
 }
 
 impl OptionSpec {
@@ -98,6 +101,29 @@ impl Options {
 
     pub(crate) fn gives(&self, name: &str) -> bool {
         self.given.iter().any(|given| given.0 == name)
+    }
+
+    /// Warnings for the options that the user has set, and that do nothing with the settings that
+    /// the run has come to. Turning off what the run does not do anyway needs none.
+    pub(crate) fn unused(&self, kind: Kind, settings: &Settings) -> Vec<String> {
+        let is_asked = |name: &str| {
+            self.given.iter().rfind(|given| given.0 == name).is_some_and(|given| given.1 != "off")
+        };
+        let mut groups: Vec<(&str, Vec<String>)> = Vec::new();
+        for spec in Self::specs(kind).filter(|spec| is_asked(spec.name)) {
+            let lack = spec.scope.and_then(|scope| scope.lack(settings, kind == Kind::Cnn));
+            let (Some(need), flag) = (lack, format!("--{}", spec.name)) else { continue };
+            match groups.iter_mut().find(|group| group.0 == need) {
+                Some(group) => group.1.push(flag),
+                None => groups.push((need, vec![flag])),
+            }
+        }
+        let warning = |(need, flags): (&str, Vec<String>)| {
+            let verbs = if flags.len() == 1 { ["does", "it needs"] } else { ["do", "they need"] };
+            let (flags, method) = (flags.join(" and "), settings.optimizer);
+            format!("{flags} {} nothing in this run of {method}: {} {need}", verbs[0], verbs[1])
+        };
+        groups.into_iter().map(warning).collect()
     }
 
     /// The options that a later run must repeat: all that the user has set, except `threads`.

@@ -14,7 +14,7 @@ mod wide;
 pub(crate) use cells::Cell;
 use cells::{Cells, HAS_STATE, MAX_PLANES};
 pub(crate) use gradient::Gradient;
-pub(crate) use pages::Pages;
+pub(crate) use pages::{ON_REFUSED_MEMORY, Pages};
 pub(crate) use retain::{numbered, pack_rows, retain_rows};
 use wide::Wide;
 

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::OnceLock;
 
 use bytemuck::Pod;
 
@@ -15,9 +16,14 @@ type Memory = memmap2::MmapMut;
 #[cfg(not(feature = "train"))]
 type Memory = Vec<u8>;
 
+/// What a program wants done before the process aborts for lack of memory. These tables do not
+/// come from its allocator, so it cannot see that by itself.
+pub(crate) static ON_REFUSED_MEMORY: OnceLock<fn()> = OnceLock::new();
+
 #[cfg(feature = "train")]
 fn allocate(bytes: usize) -> Memory {
     let map = Memory::map_anon(bytes).unwrap_or_else(|_| {
+        ON_REFUSED_MEMORY.get().into_iter().for_each(|report| report());
         let layout = std::alloc::Layout::array::<u8>(bytes);
         std::alloc::handle_alloc_error(layout.unwrap_or(std::alloc::Layout::new::<u8>()))
     });
