@@ -59,6 +59,15 @@ def test_files_of_any_kind_are_each_read_once_by_the_workers(client, tmp_path):
         aitken.dask.fit(LinearClassifier(), paths)
 
 
+def test_long_quoted_cells_with_line_ends_are_shared_out_whole(client, tmp_path):
+    frame = labelled(500, 0).assign(note="some, words, that, look, like, rows\n" * 140)
+    frame.to_csv(tmp_path / "notes.csv", index=False)
+    with pytest.warns(UserWarning, match="look like rows") as said:
+        model = aitken.dask.fit(LinearClassifier(ignore="note"), [tmp_path / "notes.csv"])
+    assert len(said) == 1
+    assert (model.report_["examples"], model.report_["skipped"]) == (500, 0)
+
+
 def test_a_data_frame_is_made_and_read_on_the_workers(client):
     driver = os.getpid()
 

@@ -1,5 +1,9 @@
 """`--max-memory`, measured from outside."""
 
+import re
+import subprocess
+
+import numpy as np
 import pytest
 
 from benchmarks import streams
@@ -23,3 +27,13 @@ def test_chunking_in_a_quarter_of_its_memory_loses_little(aitken, tasks):
     bound = ["--max-memory", f"{quarter:.1f}MB"]
     assert aitken.training_cost(task, *bound, repeats=1).megabytes < quarter
     assert aitken.f1(task, *bound) > aitken.f1(task) - 0.4
+
+
+def test_a_very_wide_table_is_refused_with_a_bound_that_then_holds(aitken, binary):
+    data, values = aitken.work / "data", np.random.default_rng(0).random((40, 20_000))
+    np.savetxt(data, np.c_[values, np.arange(40) % 2], fmt="%.3f", delimiter=",")
+    train = ["train", "linear", data, "-o", aitken.model, "--quiet", "--max-memory"]
+    refused = subprocess.run([binary, *train, "32M"], capture_output=True, text=True)
+    size = re.search(r"give (\d+)M or more", refused.stderr)
+    assert refused.returncode == 2 and size
+    assert aitken.cost(*train, f"{size[1]}M", repeats=1).megabytes < int(size[1]) * 2**20 / 1e6

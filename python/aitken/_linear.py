@@ -1,6 +1,5 @@
 """Linear classifiers and regressors."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -67,27 +66,6 @@ class Linear(DictEstimator):
         X = validate_data(self, X, reset=first, **checks) if has_form else check_array(X, **checks)
         return _matrices.of_array(X), X.shape[0]
 
-    def _warn_of_shift(self) -> None:
-        """A file shows that the columns start at the index 0 only by having that index."""
-        columns, width, has_zero = self._model.reading() or (None, None, True)
-        if self.zero_based and columns is None and width is None and not has_zero:
-            text = (
-                "the first column has no weight, so the file does not show that it is the index 0, "
-                "and its readers will shift a matrix by one column\n"
-                "help: set `zero_based` again after `load`, or train without it"
-            )
-            warn("warning", {"text": text})
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the model's file, which `aitken.load` and the command read."""
-        super().save(path)
-        self._warn_of_shift()
-
-    def export(self, path: str | os.PathLike[str], to: str) -> None:
-        """Writes the model as `compact`, `liblinear` or `onnx`."""
-        super().export(path, to)
-        self._warn_of_shift()
-
     def _coefficients(self) -> tuple[Array, Array]:
         """For each output, its weights on the user's own values, and its constant."""
         model = self._model
@@ -120,7 +98,7 @@ class LinearClassifier(Linear, Classifier):
     ----------
     zero_based : bool, default None
         Whether a matrix's first column is the index 0 of LIBSVM files, and not the index 1. None
-        is False, unless the model has learned an index 0 from files.
+        is False for a new model, and else what the model has stored.
     """
 
     def __init__(self, *, zero_based: bool | None = None, **options: Any) -> None:
@@ -166,7 +144,7 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
     ----------
     zero_based : bool, default None
         Whether a matrix's first column is the index 0 of LIBSVM files, and not the index 1. None
-        is False, unless the model has learned an index 0 from files.
+        is False for a new model, and else what the model has stored.
     """
 
     def __init__(self, *, zero_based: bool | None = None, **options: Any) -> None:

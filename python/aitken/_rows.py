@@ -207,4 +207,8 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
         if _inputs.files(X, y, sample_weight) or (y is None and _inputs.is_stream(X)):
             return float(self.evaluate(X, y)["accuracy"])
         y = self._like_classes(list(y) if _inputs.is_stream(y) else y)
-        return float(super().score(X, y, sample_weight))
+        accuracy = float(super().score(X, y, sample_weight))
+        if accuracy == 0 and not np.isin(y, self.classes_).any():
+            text = "no label of `y` is known to the model: spell the labels as in `classes_`"
+            warn("warning", {"text": text})
+        return accuracy

@@ -1,6 +1,7 @@
 """Trains a CRF or a linear model on Dask, in one pass over data that stays on the workers."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
@@ -256,5 +257,9 @@ def _adopt(estimator: Any, outcome: _Outcome, report: dict[str, int], is_frame: 
             twin._describe()
         counts = {"examples": outcome.examples, "skipped": outcome.skipped, "passes": 1}
         twin.report_ = {**counts, **report}
-        for text in outcome.warnings:
+        # Each piece of a file has given the first warning of a kind, with its own line and count.
+        kinds = {
+            re.sub(r" \(\d+ more like.*|\d+", "", text): text for text in outcome.warnings[::-1]
+        }
+        for text in reversed(kinds.values()):
             warnings.warn(text, stacklevel=3)

@@ -232,12 +232,10 @@ def test_a_loaded_model_takes_the_digit_strings_that_it_learned_from(blobs, tmp_
     assert len(loaded.partial_fit(X, y, classes=y).classes_) == len(model.classes_)
 
 
-def test_saving_warns_if_the_file_cannot_show_that_columns_start_at_zero(tmp_path):
+def test_a_model_stores_that_its_columns_start_at_zero(tmp_path):
     X, y = scipy.sparse.csr_array([[0, 1, 0], [0, 0, 1]] * 20), [0, 1] * 20
-    model = LinearClassifier(zero_based=True).fit(X, y)
-    with pytest.warns(UserWarning, match="shift"):
-        model.save(tmp_path / "model")
-    assert load(tmp_path / "model").set_params(zero_based=True).score(X, y) == 1
+    LinearClassifier(zero_based=True).fit(X, y).save(tmp_path / "model")
+    assert load(tmp_path / "model").score(X, y) == 1
 
 
 def test_a_missing_file_in_a_list_is_named(tmp_path):

@@ -26,7 +26,7 @@ def test_sentinels_are_missing_values_in_the_model_and_in_its_onnx_export(form, 
     x, y = with_sentinels()
     with pytest.warns(UserWarning, match="looks like a code") as said:
         model = aitken.LinearClassifier().fit(form(x), y)
-    assert len(said) == 3
+    assert "1 more like this" in str(said[0].message)
     assert model.score(form(x), y) > 0.97
     model.export(tmp_path / "model.onnx", "onnx")
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")

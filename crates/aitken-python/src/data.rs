@@ -123,9 +123,11 @@ impl<'py> Data<'py> {
     fn score(
         &self,
         py: Python,
+        view: View,
         watcher: &mut Watcher,
         mut work: impl FnMut(Blocks) -> aitken::Result<()> + Send,
     ) -> PyResult<()> {
+        let mut is_checked = false;
         self.for_each_batch(|rows, before| {
             let (gather, block_len, size) = (rows.gather(before)?, rows.block_len(), rows.size);
             let get = |block: usize| {
@@ -134,6 +136,13 @@ impl<'py> Data<'py> {
             let count = size.div_ceil(block_len);
             let worked =
                 py.detach(|| work(Blocks { count, get: &get, stop: &mut || watcher.poll() }));
+            let sample =
+                binding::mismatch_sample(view, size).filter(|_| !is_checked && worked.is_ok());
+            if let Some(sample) = sample.and_then(|numbers| gather(&numbers).ok()) {
+                is_checked = true;
+                let warnings = binding::mismatch_warnings(view, &sample);
+                warnings.into_iter().for_each(|text| watcher.observe(aitken::Event::Warning(text)));
+            }
             watcher.check(worked)
         })
     }
@@ -159,8 +168,9 @@ impl<'py> Data<'py> {
                     binding::answers(view, &inputs, kind, threads)
                 })?
             }
-            None => self
-                .score(py, &mut watcher, |blocks| blocks.answers(view, kind, threads, &mut all))?,
+            None => self.score(py, view, &mut watcher, |blocks| {
+                blocks.answers(view, kind, threads, &mut all)
+            })?,
         }
         Ok(all.into_pyarray(py))
     }
@@ -183,9 +193,15 @@ impl<'py> Data<'py> {
                     py.check_signals()
                 })?
             }
-            _ => self.score(py, &mut watcher, |blocks| blocks.evaluate(&mut evaluator, threads))?,
+            _ => self.score(py, binding::view(model), &mut watcher, |blocks| {
+                blocks.evaluate(&mut evaluator, threads)
+            })?,
         }
-        Ok(evaluator.finish())
+        let evaluation = evaluator.finish();
+        if let Some(text) = binding::unknown_labels(model, &evaluation) {
+            watcher.observe(aitken::Event::Warning(text));
+        }
+        watcher.check(Ok(evaluation))
     }
 }
 

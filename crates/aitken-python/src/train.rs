@@ -116,7 +116,7 @@ pub fn merge(py: Python, models: Vec<Bound<PyBytes>>, base: Option<&[u8]>) -> Py
     let merged = py.detach(|| {
         let models =
             models.into_iter().map(aitken::Model::from_bytes).collect::<Result<Vec<_>, _>>()?;
-        aitken::merge(&models, base.map(aitken::Model::from_bytes).transpose()?.as_ref())
+        binding::merge_trusted(&models, base.map(aitken::Model::from_bytes).transpose()?.as_ref())
     });
     Ok(merged.map_err(raise)?.bytes().to_vec())
 }

@@ -117,7 +117,7 @@ fn each_limit_is_refused_with_its_usual_cause() {
         ("crf ids", "aitken train linear"),
         ("crf train --template template", "template:5001: a template may have"),
         ("linear long --cross aa", "long:1: "),
-        ("linear quote --shuffle off", "quote:101: this line is longer than 64 MiB"),
+        ("linear quote --shuffle off", "quote:101: the quoted cell"),
         ("cnn huge --labels ids", "huge: "),
     ] {
         folder.fails(&format!("train {arguments} -o m"), 1, cause);

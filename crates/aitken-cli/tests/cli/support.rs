@@ -97,6 +97,32 @@ impl Folder {
         self.bytes("scratch")
     }
 
+    /// The warnings of a command that must succeed.
+    #[track_caller]
+    pub fn warnings(&self, arguments: &str) -> Vec<String> {
+        let outcome = self.run(arguments);
+        assert_eq!(outcome.code, Some(0), "{arguments}: {}", outcome.err);
+        outcome
+            .err
+            .lines()
+            .filter_map(|line| line.strip_prefix("warning: "))
+            .map(Into::into)
+            .collect()
+    }
+
+    /// Checks that a command succeeds with one warning, which has `text` in it.
+    #[track_caller]
+    pub fn warns_once(&self, arguments: &str, text: &str) {
+        let warnings = self.warnings(arguments);
+        assert!(warnings.len() == 1 && warnings[0].contains(text), "{arguments}: {warnings:?}");
+    }
+
+    /// Checks that a command succeeds with no warning.
+    #[track_caller]
+    pub fn is_quiet(&self, arguments: &str) {
+        assert_eq!(self.warnings(arguments), [""; 0], "{arguments}");
+    }
+
     /// Checks the exit code, that the message has `cause` in it, and that nothing else was printed.
     #[track_caller]
     pub fn fails(&self, arguments: &str, code: i32, cause: &str) {
@@ -157,4 +183,9 @@ pub fn assert_alike(now: &str, then: &str, name: &str) {
         let is_close = numbers.map_or(now == then, |(now, then)| (now - then).abs() < 1e-4);
         assert!(is_close, "{name}: {now} is not {then}");
     }
+}
+
+/// A line for each number.
+pub fn lines(numbers: std::ops::Range<usize>, line: impl FnMut(usize) -> String) -> String {
+    numbers.map(line).map(|line| line + "\n").collect()
 }

@@ -1,11 +1,13 @@
 //! What the Python package and the benchmarks need, and nobody else should use: any release may change it.
 
 mod blocks;
+mod mismatch;
 mod session;
 
 use std::path::Path;
 
 pub use blocks::{Blocks, answers};
+pub use mismatch::{mismatch_sample, mismatch_warnings, unknown_labels};
 pub use session::Session;
 
 use crate::io::input::{Input, check_inputs};
@@ -19,13 +21,12 @@ use crate::model::any::Model;
 use crate::model::classes::Classes;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::file;
-use crate::model::linear::model::Linear;
 use crate::model::options::{RowFormat, Settings, Stop};
-use crate::model::params::{ON_REFUSED_MEMORY, RowId};
+use crate::model::params::ON_REFUSED_MEMORY;
 use crate::run::source::count_examples;
 
 pub use crate::learn::journal::RestorePoint;
-pub use crate::learn::merge::options_for_merging;
+pub use crate::learn::merge::{merge_trusted, options_for_merging};
 pub use crate::learn::small_data::passes_for_small_data;
 pub use crate::model::crf::decoder::{Decoded, Wanted};
 pub use crate::model::evaluator::Evaluator;
@@ -100,19 +101,18 @@ pub struct Reading {
     pub columns: Option<Vec<String>>,
     /// The columns of an array.
     pub width: Option<usize>,
-    /// Whether it has a LIBSVM feature with the index 0.
+    /// Whether a matrix's first column is the LIBSVM index 0.
     pub zero_based: bool,
 }
 
 /// How the model reads rows, if it is linear.
 pub fn reading(model: &Model) -> Option<Reading> {
-    let Linear { schema, names, .. } = model.as_linear()?;
-    let sparse = (0..names.vocabulary.len() as RowId).map(|row| names.vocabulary.name(row));
-    let mut all = schema.dense.iter().map(String::as_bytes).chain(sparse);
+    let linear = model.as_linear()?;
+    let schema = &linear.schema;
     Some(Reading {
         columns: schema.input_columns(),
         width: (schema.format == RowFormat::Array).then(|| schema.width()),
-        zero_based: schema.format == RowFormat::Libsvm && all.any(|name| name == b"0"),
+        zero_based: linear.first_index() == 0,
     })
 }
 

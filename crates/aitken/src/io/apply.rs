@@ -5,6 +5,7 @@ use std::io::Write;
 use super::evaluate_options::EvaluateOptions;
 use super::images::reader::{ImageReader, check_images};
 use super::input::{Input, check_inputs};
+use super::mismatch_watch::{MismatchWatch, warn_of_all};
 use super::parcel::{Parcel, Reader};
 use super::pipeline::in_order;
 use super::print::rows::{print_class, print_number};
@@ -91,7 +92,7 @@ impl<T: Send + 'static> Scoring<'_, T> {
                 });
             }
         };
-        let mut skipped = 0;
+        let (mut skipped, mut watch) = (0, MismatchWatch::new(view.model, self.inputs));
         let produce = move |job: &mut Job<_, _>| reader.read(&mut job.parcel);
         in_order(self.threads, produce, new_worker, |Job { parcel, kept, failures }| {
             parcel.check_read()?;
@@ -102,9 +103,11 @@ impl<T: Send + 'static> Scoring<'_, T> {
                     skipped += 1;
                 }
             }
+            watch.add(parcel.examples());
             consume(parcel, kept)?;
             failures.pop().map_or(Ok(()), |(index, error)| Err(parcel.locate(error, index)))
         })?;
+        watch.judge();
         Ok(skipped)
     }
 }
@@ -174,9 +177,15 @@ impl Model {
         if evaluation.examples == 0 && malformed > 0 {
             let error = Error::data("every record is malformed").in_file(&inputs[0]);
             return Err(error.remedy("leave --skip-bad-lines out, to see the first fault"));
+        } else if evaluation.examples == 0 && blank > 0 {
+            let error = Error::data("no row has a label to score it by").in_file(&inputs[0]);
+            return Err(error.remedy("give labelled rows, or use `aitken predict`"));
         } else if evaluation.examples == 0 && self.kind() == Kind::Cnn {
             let error = Error::data("there are no images to score").in_file(&inputs[0]);
             return Err(error.remedy("check the step that wrote this data"));
+        }
+        if let Some(warning) = evaluation.unknown_labels(self.labels()) {
+            warn_of_all(inputs, warning);
         }
         Ok(evaluation)
     }

@@ -4,13 +4,15 @@
 //! Both ends are found by one function, so every byte is in exactly one block.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::blocks::{BLOCK_RECORDS, BlockOrder};
 use super::breaks::{Breaks, MAX_SENTENCE_LINES, too_long};
+use super::grid::Grid;
 use super::input::Positional;
 use super::interleaver::Opening;
 use super::line_ends::{count_lines, is_line_end};
+use super::row_ends::{RowEnds, has_irregular_rows, lines_before};
 use crate::model::error::{Error, Result};
 
 /// The record terminator that is appended to the last block of a file.
@@ -44,6 +46,10 @@ struct Blocks {
     /// The offset up to which the file was read sequentially.
     head: u64,
     block_bytes: u64,
+    /// The usual length of a record at the start of the file.
+    record_bytes: usize,
+    /// The start of each block, in a table whose quoted cells could mislead a guess.
+    checked_starts: OnceLock<Result<Option<Vec<u64>>>>,
 }
 
 impl ReadOrder {
@@ -61,6 +67,8 @@ impl ReadOrder {
             size,
             head,
             block_bytes: block_bytes as u64,
+            record_bytes,
+            checked_starts: OnceLock::new(),
         });
         Self(blocks.filter(|blocks| blocks.head < blocks.size).map(Arc::new))
     }
@@ -135,6 +143,37 @@ impl Blocks {
     /// Like `boundary`. With `lazy`, returns `None` for an empty block that lies within one line.
     /// That keeps a long line from being searched again for each of its blocks.
     fn search(&self, file: &Positional, index: u64, lazy: bool) -> Result<Option<u64>> {
+        match self.checked_starts(file)? {
+            Some(starts) => Ok(Some(starts.get(index as usize).copied().unwrap_or(self.size))),
+            None => self.guess(file, index, lazy),
+        }
+    }
+
+    fn checked_starts(&self, file: &Positional) -> Result<Option<&[u64]>> {
+        let Breaks::Rows(grid) = self.breaks else { return Ok(None) };
+        let starts = self.checked_starts.get_or_init(|| {
+            let is_needed = grid.has_backslashes
+                || has_irregular_rows(file, self.head..self.size, self.record_bytes)?;
+            is_needed.then(|| self.check_starts(file, grid)).transpose()
+        });
+        starts.as_ref().map(Option::as_deref).map_err(Error::clone)
+    }
+
+    /// Reads the whole table once, and moves each guess that lies within a row to that row's end.
+    fn check_starts(&self, file: &Positional, grid: Grid) -> Result<Vec<u64>> {
+        let mut rows = RowEnds::new(file, grid, self.head..self.size);
+        let start = |index: u64| {
+            if rows.position() >= self.head + (index + 1) * self.block_bytes {
+                // The whole block lies within one long row.
+                return Ok(rows.position());
+            }
+            rows.advance_to(self.guess(file, index, false)?.unwrap_or(self.size))
+        };
+        (0..(self.size - self.head).div_ceil(self.block_bytes)).map(start).collect()
+    }
+
+    /// Like `search`, from the bytes after the block's round offset alone.
+    fn guess(&self, file: &Positional, index: u64, lazy: bool) -> Result<Option<u64>> {
         let lazy = lazy && !matches!(self.breaks, Breaks::Rows(_));
         let offset = self.head + index * self.block_bytes;
         let mut bytes = Vec::new();
@@ -182,23 +221,21 @@ impl Blocks {
             out.extend_from_slice(ADDED_END);
         }
         // If any boundary lies in a quoted cell, the first that does leaves a quote open.
-        if index.is_some() && self.breaks.leaves_cell_open(out) {
-            Err(bad_guess())
-        } else {
-            Ok(range)
+        if let Breaks::Rows(grid) = self.breaks
+            && index.is_some()
+            && self.checked_starts(&file)?.is_none()
+            && let Some(row) = self.breaks.open_row(out).map(|row| range.start + row as u64)
+            // So does a stray quote, which spoils only its own row.
+            && RowEnds::new(&file, grid, row..self.size).advance_to(range.end)? != range.end
+        {
+            let line = lines_before(&file, row)? + 1;
+            return Err(bad_guess().noting(format_args!("its row starts on line {line}")));
         }
+        Ok(range)
     }
 
     fn lines_before(&self, offset: u64) -> Result<u64> {
-        let (file, mut bytes) = (self.opening.input.positional()?, vec![0; 1 << 20]);
-        let (mut lines, mut after_cr) = (0, false);
-        for start in (0..offset).step_by(bytes.len()) {
-            bytes.truncate((offset - start).min(1 << 20) as usize);
-            file.read(start, &mut bytes)?;
-            lines += count_lines(&bytes) - u64::from(after_cr && bytes[0] == b'\n');
-            after_cr = bytes.ends_with(b"\r");
-        }
-        Ok(lines)
+        lines_before(&self.opening.input.positional()?, offset)
     }
 }
 
@@ -242,9 +279,12 @@ impl BlockShuffler {
         Some(Start::Block(index))
     }
 
-    pub fn read(&mut self, out: &mut [u8]) -> Result<usize> {
+    /// `line` is the number of the next line. An error in a table names its own.
+    pub fn read(&mut self, out: &mut [u8], line: u64) -> Result<usize> {
+        let is_table = matches!(self.blocks.breaks, Breaks::Rows(_));
+        let locate = |error: Error| if is_table { error } else { error.at_line(line) };
         while self.given == self.bytes.len() {
-            let Some(range) = self.advance()? else { return Ok(0) };
+            let Some(range) = self.advance().map_err(locate)? else { return Ok(0) };
             self.blocks.opening.count.add(range.end - range.start);
             self.given = 0;
             self.is_unended = range.end == self.blocks.size && was_unended(&self.bytes);

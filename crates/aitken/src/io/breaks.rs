@@ -18,6 +18,12 @@ pub(crate) enum Breaks {
     Rows(Grid),
 }
 
+/// The longest line, or row of a table.
+pub(crate) const MAX_LINE_BYTES: usize = 64 << 20;
+
+/// Text that is shorter than this is simply searched again when more arrives.
+const LONG_RECORD_BYTES: usize = 256 << 10;
+
 /// A stretch of this many bytes without a quote is assumed to lie outside any quoted cell.
 const UNQUOTED_BYTES: usize = 4 << 10;
 
@@ -31,13 +37,14 @@ impl Breaks {
         }
     }
 
-    /// Whether a block that ends with a line end leaves a quoted cell open.
-    pub(crate) fn leaves_cell_open(self, block: &[u8]) -> bool {
-        let Self::Rows(grid) = self else { return false };
+    /// Where a row starts that leaves a quoted cell open, in a block that ends with a line end.
+    pub(crate) fn open_row(self, block: &[u8]) -> Option<usize> {
+        let Self::Rows(grid) = self else { return None };
         let whole = self.last(block).unwrap_or(0);
         let first_line = &block[whole..line_end(block, whole).unwrap_or(block.len())];
         // A stray quote is recognised by the rows after it, which the block may lack.
-        whole < block.len() && !(grid.may_ignore_quotes && grid.is_row(first_line))
+        let is_stray = grid.may_ignore_quotes && grid.is_row(first_line);
+        (whole < block.len() && !is_stray).then_some(whole)
     }
 
     /// The end of the record that starts at `from`, with its line end.
@@ -87,6 +94,32 @@ impl Breaks {
         };
         // At the very end, a CR may yet be followed by its LF.
         end.filter(|&end| end < bytes.len())
+    }
+}
+
+/// The search for the end of a line or a row in text that grows. A pipe delivers a long record in
+/// small pieces, and searching all of it after each would take quadratic time.
+#[derive(Default)]
+pub(crate) struct EndSearch {
+    /// The bytes that have been seen, and those up to the last line end that closed no record.
+    seen: usize,
+    lines: usize,
+}
+
+impl EndSearch {
+    /// Like [`Breaks::last`], for text that starts with that of the previous call.
+    #[inline]
+    pub fn last(&mut self, breaks: Breaks, text: &[u8]) -> Option<usize> {
+        let seen = std::mem::replace(&mut self.seen, text.len());
+        if seen < LONG_RECORD_BYTES {
+            return breaks.last(text);
+        }
+        let end = seen + Breaks::Lines.last(&text[seen..])?;
+        let start = std::mem::replace(&mut self.lines, end);
+        match breaks {
+            Breaks::Rows(grid) if start > 0 && !grid.may_close_cell(&text[start..end]) => None,
+            Breaks::Rows(_) | Breaks::Lines | Breaks::Sentences => breaks.last(text),
+        }
     }
 }
 

@@ -16,6 +16,8 @@ pub(crate) struct Grid {
     pub columns: usize,
     /// Whether a quote may be plain text even where it is properly closed.
     pub may_ignore_quotes: bool,
+    /// Whether a backslash in a quoted cell escapes the next character, as Spark and R write it.
+    pub has_backslashes: bool,
 }
 
 /// How a slice of bytes is aligned with the rows of its table.
@@ -29,17 +31,36 @@ pub(crate) enum Extent {
     Window,
 }
 
-/// The offset after the quote that closes the cell opened at `at`. Two quotes stand for one.
-pub(crate) fn closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at += 2 + memchr(b'"', &bytes[at + 1..])?;
-        if bytes.get(at) != Some(&b'"') {
-            return Some(at);
+impl Grid {
+    /// The offset after the quote that closes the cell opened at `at`. Two quotes stand for one.
+    #[inline]
+    pub(crate) fn closing_quote(self, bytes: &[u8], mut at: usize) -> Option<usize> {
+        loop {
+            let quote = at + 1 + memchr(b'"', &bytes[at + 1..])?;
+            let backslashes = || bytes[at..quote].iter().rev().take_while(|&&byte| byte == b'\\');
+            if self.has_backslashes && backslashes().count() % 2 == 1 {
+                at = quote;
+            } else if bytes.get(quote + 1) == Some(&b'"') {
+                at = quote + 1;
+            } else {
+                return Some(quote + 1);
+            }
         }
     }
-}
 
-impl Grid {
+    /// Whether nothing but spaces stands between a closing quote and the end of its cell.
+    pub(crate) fn ends_cell(self, bytes: &[u8], close: usize) -> bool {
+        let next = bytes[close..].iter().find(|&&byte| byte != b' ' || byte == self.delimiter);
+        next.is_none_or(|&byte| byte == self.delimiter || is_line_end(byte))
+    }
+
+    /// Whether some lines have a quote that is not one of a pair, and so could close a cell.
+    pub(crate) fn may_close_cell(self, lines: &[u8]) -> bool {
+        let is_odd_run = |run: &[u8]| run[0] == b'"' && run.len() % 2 == 1;
+        memchr(b'"', lines).is_some()
+            && (self.has_backslashes || lines.chunk_by(|a, b| a == b).any(is_odd_run))
+    }
+
     /// Whether a quote at `at` has nothing but spaces before it in its cell.
     pub(crate) fn starts_cell(self, bytes: &[u8], at: usize) -> bool {
         let before = &bytes[..at];
@@ -61,7 +82,7 @@ impl Grid {
             at += memchr3(b'\n', b'\r', b'"', &bytes[at..])?;
             match bytes[at] {
                 b'"' if self.starts_cell(bytes, at) => {
-                    let close = closing_quote(bytes, at);
+                    let close = self.closing_quote(bytes, at);
                     let cell = &bytes[at..close.unwrap_or(bytes.len())];
                     if let Some(length) = memchr2(b'\n', b'\r', cell)
                         && self.is_stray(bytes, at + length, close, extent)?
@@ -86,10 +107,8 @@ impl Grid {
         close: Option<usize>,
         extent: Extent,
     ) -> Option<bool> {
-        let is_malformed = close.map_or(extent == Extent::Whole, |close| {
-            let next = bytes[close..].iter().find(|&&byte| byte != b' ');
-            next.is_some_and(|&byte| byte != self.delimiter && !is_line_end(byte))
-        });
+        let is_malformed =
+            close.map_or(extent == Extent::Whole, |close| !self.ends_cell(bytes, close));
         if is_malformed == self.may_ignore_quotes {
             return Some(is_malformed);
         }

@@ -141,7 +141,7 @@ impl SharedHead {
             let part = HeadPart { name, charset, decimal_commas, ..HeadPart::default() };
             let mut wanted = self.get().begin(HeadPart { day_first: input.day_first, ..part });
             while wanted {
-                let new = &lines.peek(have + 1)?[have..];
+                let new = &lines.peek_past_line_end(have)?[have..];
                 have += new.len();
                 wanted = self.get().add(new.is_empty(), |part| part.bytes.extend_from_slice(new));
                 on_growth();

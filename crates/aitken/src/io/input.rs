@@ -1,4 +1,4 @@
-//! Where bytes come from, and their decompression.
+//! Where bytes come from.
 
 use std::fmt;
 use std::fs::File;
@@ -9,6 +9,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use encoding_rs::Encoding;
 
+use super::compression::decompressed;
+use super::foreign::refuse_foreign;
 use super::recording::{Recording, Stream};
 use super::warnings::Warnings;
 use crate::model::error::{Error, Result, quoted};
@@ -248,7 +250,8 @@ impl Input {
     /// The first warning of each kind, for a pipe that may never end. Further ones are counted
     /// for [`Self::take_warnings`]. A file gives none, so that each of its kinds takes one line.
     pub fn take_early_warnings(&self) -> Vec<String> {
-        if self.is_pipe() { self.warnings.take_new() } else { Vec::new() }
+        let is_due = self.warnings.has_new() && self.is_pipe();
+        if is_due { self.warnings.take_new() } else { Vec::new() }
     }
 
     /// Records a warning.
@@ -421,25 +424,13 @@ impl Input {
         }
         let open = || -> io::Result<Bytes> {
             let (magic, raw) = peek(Box::new(Counted(self.open_raw()?, count.clone())))?;
-            let stream: Stream = match magic[..] {
-                [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(raw)),
-                [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
-                    Box::new(zstd::Decoder::new(raw)?)
-                }
-                [b'B', b'Z', b'h', b'1'..=b'9'] => Box::new(bzip2::read::MultiBzDecoder::new(raw)),
-                _ => return Ok(Bytes { stream: raw, compressed: false, magic }),
-            };
-            peek(stream).map(|(magic, stream)| Bytes { stream, compressed: true, magic })
+            let (stream, compressed) = decompressed(&magic, raw)?;
+            let (magic, stream) = if compressed { peek(stream)? } else { (magic, stream) };
+            Ok(Bytes { stream, compressed, magic })
         };
         let bytes = open().map_err(|error| unreadable(&error).in_file(self))?;
-        let (kind, remedy) = match &bytes.magic[..] {
-            b"\xfd7zX" => ("compressed with xz", "pipe it in through xzcat"),
-            b"PK\x03\x04" => {
-                ("a zip archive, as .npz and .xlsx files are", "unpack it, or save it as CSV")
-            }
-            _ => return Ok(bytes),
-        };
-        Err(Error::data(format!("this is {kind}")).in_file(self).remedy(remedy))
+        refuse_foreign(&bytes.magic).map_err(|error| error.in_file(self))?;
+        Ok(bytes)
     }
 }
 

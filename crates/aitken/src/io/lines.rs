@@ -5,15 +5,14 @@ use std::io::{self, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::block_shuffler::{BlockShuffler, ReadOrder, Start};
-use super::breaks::Breaks;
+use super::breaks::{Breaks, EndSearch, MAX_LINE_BYTES};
 use super::encoding::Charset;
+use super::foreign::{START_BYTES, refuse_foreign};
 use super::input::{Bytes, unreadable};
 use super::interleaver::Opening;
 use super::line_ends::count_lines;
 use super::recording::Stream;
 use crate::model::error::{Error, Result};
-
-const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// A file that is opened reads this far ahead. That decides where its first chunks end, and a
 /// checkpoint knows its place by counting chunks, so it must not change.
@@ -145,11 +144,23 @@ impl Lines {
         Ok(&self.buffer[self.start..self.end])
     }
 
+    /// The unread bytes, once those after the first `count` have a line end or the text has ended.
+    pub fn peek_past_line_end(&mut self, mut count: usize) -> Result<&[u8]> {
+        while Breaks::Lines.last(&self.buffer[self.start + count..self.end]).is_none() {
+            count = self.end - self.start;
+            if !self.refill()? {
+                break;
+            }
+        }
+        Ok(&self.buffer[self.start..self.end])
+    }
+
     /// The complete lines in the buffer, once one of them is not blank. They stay unread.
     pub fn first_line(&mut self) -> Result<Vec<u8>> {
+        let mut search = EndSearch::default();
         loop {
             let text = &self.buffer[self.start..self.end];
-            let whole = &text[..Breaks::Lines.last(text).unwrap_or(0)];
+            let whole = &text[..search.last(Breaks::Lines, text).unwrap_or(0)];
             if !whole.trim_ascii().is_empty() {
                 return Ok(whole.to_vec());
             } else if !self.refill()? {
@@ -176,9 +187,14 @@ impl Lines {
         }
         let start = Start::Line(self.number + 1);
         out.clear();
+        let mut search = EndSearch::default();
         let length = loop {
             self.skip_lf();
-            match breaks.last(&self.buffer[self.start..self.end]) {
+            let text = &self.buffer[self.start..self.end];
+            // A quote that is still open after so much text is never closed.
+            let at_limit =
+                || (text.len() >= MAX_LINE_BYTES).then(|| breaks.next_in_whole(text, 0))?;
+            match search.last(breaks, text).or_else(at_limit) {
                 Some(length) => break length,
                 None if self.refill()? => {}
                 None => break self.end - self.start,
@@ -222,7 +238,7 @@ impl Lines {
         let room = &mut self.buffer[self.end..];
         let count = loop {
             if let Some(shuffler) = &mut self.shuffler {
-                break shuffler.read(room).map_err(|error| error.at_line(self.number + 1))?;
+                break shuffler.read(room, self.number + 1)?;
             }
             match self.stream.read(room) {
                 Ok(count) => break count,
@@ -230,7 +246,11 @@ impl Lines {
                 Err(error) => return Err(unreadable(&error).at_line(self.number + 1)),
             }
         };
+        let is_start = self.number == 0 && self.shuffler.is_none() && self.end < START_BYTES;
         (self.end, self.taken) = (self.end + count, self.taken + count as u64);
+        if is_start {
+            refuse_foreign(&self.buffer[..self.end.min(START_BYTES)])?;
+        }
         Ok(count > 0)
     }
 }

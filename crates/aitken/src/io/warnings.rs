@@ -38,6 +38,11 @@ impl Warnings {
         list.skipped_count += 1;
     }
 
+    pub fn has_new(&self) -> bool {
+        let list = self.list();
+        !list.skipped.is_empty() || list.groups.has_new()
+    }
+
     /// The warnings of kinds that are new since the last call.
     pub fn take_new(&self) -> Vec<String> {
         let mut list = self.list();

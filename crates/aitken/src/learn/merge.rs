@@ -1,5 +1,6 @@
 //! Joins models that have learned from different data.
 
+use super::lineage::{check_base, refuse_repeats};
 use crate::model::any::Model;
 use crate::model::crf::model::Crf;
 use crate::model::error::{Error, Result};
@@ -9,8 +10,16 @@ use crate::model::linear::model::Linear;
 use crate::model::shards::Shards;
 
 /// Merges CRFs, or linear models, whose features and labels may differ. If all resumed from one
-/// model, give that as the `base`, so that what it knew counts once.
+/// model, give that as the `base`, so that what it knew counts once. A model that is given twice is
+/// refused, and so is a base that the models show no trace of.
 pub fn merge(models: &[Model], base: Option<&Model>) -> Result<ModelFile> {
+    let merged = merge_trusted(models, base)?;
+    refuse_repeats(models, base)?;
+    base.map_or(Ok(()), |base| check_base(models, base)).map(|()| merged)
+}
+
+/// Like [`merge`], for a caller that has trained the models itself, and so knows where they are from.
+pub fn merge_trusted(models: &[Model], base: Option<&Model>) -> Result<ModelFile> {
     let first = models.first().ok_or_else(|| Error::usage("there are no models to merge"))?;
     let all = || base.into_iter().chain(models);
     if all().any(|model| model.kind() == Kind::Cnn) {

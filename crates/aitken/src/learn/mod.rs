@@ -20,6 +20,7 @@ pub(crate) mod full_batch;
 mod input_sizes;
 pub(crate) mod journal;
 pub(crate) mod learner;
+pub(crate) mod lineage;
 pub(crate) mod linear;
 pub(crate) mod merge;
 pub(crate) mod objective;

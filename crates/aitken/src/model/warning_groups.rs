@@ -92,6 +92,10 @@ impl WarningGroups {
         }
     }
 
+    pub fn has_new(&self) -> bool {
+        self.0.iter().any(|group| !group.is_shown)
+    }
+
     /// A line for each kind that is new. Later warnings of those kinds are counted.
     pub fn take_new(&mut self) -> Vec<String> {
         self.0.iter_mut().filter(|group| !group.is_shown).map(Group::take_line).collect()

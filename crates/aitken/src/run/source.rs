@@ -92,8 +92,6 @@ impl Source {
             Kind::Linear => {
                 let mut warnings = Vec::new();
                 let sample = sample_with_later_columns(&text()?, inputs, &settings, &mut warnings)?;
-                warnings.into_iter().map(Event::Warning).for_each(&mut *observe);
-                let sample = RowReader::sample(&text()?, &settings, &mut warnings)?;
                 grouped(warnings).into_iter().map(Event::Warning).for_each(&mut *observe);
                 Sample::Rows(sample)
             }

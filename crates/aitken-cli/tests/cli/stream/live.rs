@@ -53,6 +53,23 @@ impl Running {
             .find(|it| it["event"] == "checkpoint" && it["examples"] == examples);
     }
 
+    /// Waits until the command catches SIGTERM.
+    #[cfg(target_os = "linux")]
+    fn await_handler(&self) {
+        let is_caught = || {
+            let status =
+                std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+            let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
+            u64::from_str_radix(mask.trim(), 16).unwrap() & 1 << (signal_hook::consts::SIGTERM - 1)
+                != 0
+        };
+        let start = Instant::now();
+        while !is_caught() {
+            assert!(start.elapsed() < Duration::from_secs(60), "the command takes no signals");
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
     fn send_signal(&self, name: &str) {
         let script = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
@@ -295,4 +312,60 @@ fn the_checkpoints_of_a_busy_pipe_count_the_rows_in_the_shuffle_buffer() {
     let mut saves = events.filter(|event| event["event"] == "checkpoint");
     // The buffer holds several thousand rows before the first is learned from.
     assert!(number(&saves.next().unwrap()["examples"]) > 2000.0, "{log}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_signal_while_a_resumed_run_finds_its_place_keeps_the_checkpoint() {
+    let folder = Folder::new();
+    // The bad last line stops the first run, whose checkpoint then lies far into the file.
+    folder.write("data", Form::Sparse.text(0..200_000) + "1 oops\n");
+    let train = "train linear data -o m --shuffle off --checkpoint-every 190000";
+    assert_eq!(folder.run(train).code, Some(1));
+    // The run waits at the named pipe of its log, after it has taken over the signals.
+    assert!(Command::new("mkfifo").arg(folder.path("log")).status().unwrap().success());
+    let mut run = Running::start(&folder, &format!("{train} --resume m --log log"));
+    run.await_handler();
+    run.send_signal("TERM");
+    std::fs::read(folder.path("log")).unwrap();
+    assert_eq!(run.exit_code(), Some(0));
+    assert_eq!(folder.json("inspect m")["examples"], 190_000);
+    folder.ok(&format!("{train} --resume m --skip-bad-lines"));
+    assert_eq!(folder.json("inspect m")["examples"], 200_000);
+}
+
+#[test]
+fn a_closed_pipe_of_predictions_is_no_error_and_loses_no_model() {
+    let folder = Folder::new();
+    Form::Sparse.write(&folder, "data", 0..20_000);
+    let start = |input: &str| {
+        let mut child =
+            folder.command(&format!("train linear {input} -o m --predictions -")).spawn().unwrap();
+        drop(child.stdout.take());
+        child
+    };
+    assert_eq!(start("data").wait().unwrap().code(), Some(0));
+    assert_eq!(folder.json("inspect m")["examples"], 20_000);
+
+    // A producer that never ends by itself learns of the end from its own closed pipe.
+    folder.remove("m");
+    let (mut child, rows) = (start("-"), Form::Sparse.text(0..1000));
+    let mut input = child.stdin.take().unwrap();
+    while input.write_all(rows.as_bytes()).is_ok() {}
+    let output = child.wait_with_output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && message.contains("has closed its pipe"), "{message}");
+    assert!(number(&folder.json("inspect m")["examples"]) > 0.0);
+}
+
+#[test]
+fn a_client_that_waits_for_each_prediction_gets_one_for_every_row_of_a_long_stream() {
+    let folder = Folder::new();
+    let mut run = Running::start(&folder, "train linear - -o m --predictions -");
+    // The comment makes the rows pass the end of the text from which the format is detected.
+    let is_right = |&n: &usize| {
+        run.send(format!("{0} {1}:1 # {2:100}\n", n % 2, n % 2 + 1, ""));
+        run.line() == (n % 2).to_string()
+    };
+    assert!((0..4000).filter(is_right).count() > 3990);
 }

@@ -155,3 +155,23 @@ fn a_merged_model_knows_what_each_shard_alone_has_seen() {
         assert!(accuracy("m") == 1.0 && accuracy("a") < 0.7, "{kind}");
     }
 }
+
+#[test]
+fn a_model_that_is_given_twice_and_a_wrong_base_are_refused() {
+    for form in FORMS {
+        let folder = Folder::new();
+        for (name, numbers, flags) in [
+            ("base", 0..300, ""),
+            ("stranger", 5000..5300, ""),
+            ("a", 1000..1500, "--resume base"),
+            ("b", 2000..2500, "--resume base"),
+        ] {
+            let data = form.write(&folder, "x", numbers);
+            folder.ok(&format!("train {} {data} -o {name} {flags}", form.kind()));
+        }
+        folder.write("copy", folder.bytes("a"));
+        folder.ok("merge a b --base base -o m");
+        folder.fails("merge a b copy -o m", 2, "models 1 and 3 are the same model");
+        folder.fails("merge a b --base stranger -o m", 2, "model 1 was not resumed from the base");
+    }
+}

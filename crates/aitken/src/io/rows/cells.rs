@@ -1,16 +1,20 @@
 //! How a table separates its cells, and how that is detected from its first lines.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
-use memchr::memchr2;
+use memchr::{memchr_iter, memchr2, memmem};
 
 use crate::io::breaks::{Breaks, records};
-use crate::io::grid::{Grid, closing_quote};
+use crate::io::grid::Grid;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::options::RowFormat;
 
 /// The delimiter is detected from this many rows.
 const SAMPLE_ROWS: usize = 200;
+
+/// Bars are the delimiter only if they cut this many of those rows evenly.
+const EVEN_ROWS: usize = SAMPLE_ROWS * 9 / 10;
 
 /// A header is looked for under this many rows of a title.
 const TITLE_ROWS: usize = 50;
@@ -32,6 +36,8 @@ pub(crate) enum Quotes {
     Quote,
     /// A quote opens a quoted cell, unless that would be malformed or would swallow other cells.
     Either,
+    /// A quote opens a quoted cell, in which a backslash escapes a quote or a backslash.
+    Backslash,
 }
 
 impl Dialect {
@@ -39,7 +45,9 @@ impl Dialect {
     pub fn with(delimiter: u8, text: &[u8]) -> Self {
         let quoted = Self { delimiter, quotes: Quotes::Quote, columns: 0 };
         let quoted = Self { columns: quoted.usual_count(text).0, ..quoted };
-        if !delimiter.is_ascii_whitespace() {
+        if let Some(escaped) = quoted.with_backslashes(text) {
+            return escaped;
+        } else if !delimiter.is_ascii_whitespace() {
             return quoted;
         }
         if quoted.rows(text).take(SAMPLE_ROWS).any(|row| row.is_err()) {
@@ -58,17 +66,39 @@ impl Dialect {
         }
     }
 
+    /// This dialect with backslashes as escapes, if the text shows that it has them. A cell may also
+    /// just end in a backslash, as a Windows path does.
+    fn with_backslashes(self, text: &[u8]) -> Option<Self> {
+        memmem::find(text, br#"\""#)?;
+        let escaped = Self { quotes: Quotes::Backslash, ..self };
+        let escaped = Self { columns: escaped.usual_count(text).0, ..escaped };
+        let closes = |dialect: Self, at: usize| {
+            let grid = dialect.grid();
+            grid.closing_quote(text, at).is_some_and(|close| grid.ends_cell(text, close))
+        };
+        let needs_escapes = |at: usize| {
+            self.grid().starts_cell(text, at) && closes(escaped, at) && !closes(self, at)
+        };
+        let is_better = match escaped.usual_count(text).1.cmp(&self.usual_count(text).1) {
+            Ordering::Equal => memchr_iter(b'"', text).any(needs_escapes),
+            order => order.is_gt(),
+        };
+        let has_plain_quotes = || escaped.rows(text).take(SAMPLE_ROWS).any(|row| row.is_err());
+        (is_better && !(self.delimiter.is_ascii_whitespace() && has_plain_quotes()))
+            .then_some(escaped)
+    }
+
     /// The dialect that cuts these rows most evenly. `format` is the user's choice, if any.
     pub fn detect(text: &[u8], format: Option<RowFormat>) -> Self {
         // In a tie the later delimiter wins. Commas between digits may be decimal marks.
         let is_digit = |at: usize| text.get(at).is_some_and(u8::is_ascii_digit);
         let is_mark = |at: usize| is_digit(at.wrapping_sub(1)) && is_digit(at + 1);
         let body = records(text, Breaks::Lines).nth(1).map_or(0, |second| second.start);
-        let mut commas = memchr::memchr_iter(b',', text).skip_while(|&at| at < body);
-        let all = if commas.all(is_mark) { b" ,;\t" } else { b" ;,\t" };
+        let mut commas = memchr_iter(b',', text).skip_while(|&at| at < body);
+        let all = if commas.all(is_mark) { b" ,|;\t" } else { b" |;,\t" };
         let delimiters = match format {
-            Some(RowFormat::Tsv) => &all[3..],
-            Some(_) => &all[1..3],
+            Some(RowFormat::Tsv) => &all[4..],
+            Some(_) => &all[1..4],
             None => all,
         };
         let dialect = |&delimiter: &u8| Self::with(delimiter, text);
@@ -79,7 +109,13 @@ impl Dialect {
             let sample = || dialect.rows(text).take(SAMPLE_ROWS);
             // A wrong dialect sees more rows, where quoted cells hold line ends.
             let share = rows * SAMPLE_ROWS / sample().count().max(1);
-            (cells > 1 && sample().flatten().any(is_parted), dialect.delimiter != b' ', share)
+            // Bars also separate the items of a list within one cell.
+            let is_likely = dialect.delimiter != b'|' || share >= EVEN_ROWS;
+            (
+                cells > 1 && is_likely && sample().flatten().any(is_parted),
+                dialect.delimiter != b' ',
+                share,
+            )
         };
         delimiters.iter().map(dialect).max_by_key(evenness).expect("there is a delimiter")
     }
@@ -120,7 +156,9 @@ impl Dialect {
 
     pub fn grid(self) -> Grid {
         let Self { delimiter, quotes, columns } = self;
-        Grid { delimiter, columns, may_ignore_quotes: quotes == Quotes::Either }
+        let (may_ignore_quotes, has_backslashes) =
+            (quotes == Quotes::Either, quotes == Quotes::Backslash);
+        Grid { delimiter, columns, may_ignore_quotes, has_backslashes }
     }
 
     pub fn breaks(self) -> Breaks {
@@ -158,14 +196,9 @@ impl Dialect {
         for index in 0.. {
             at = skip_spaces(at);
             let is_quoted = self.quotes != Quotes::Text && bytes.get(at) == Some(&b'"');
-            if is_quoted && let Some((close, end)) = self.quoted_cell(record, at)? {
-                let cell = record[at + 1..close - 1].trim_ascii();
+            if is_quoted && let Some((cell, end)) = self.quoted_cell(record, at)? {
                 at = end;
-                let doubled = cell.contains('"');
-                visit(
-                    index,
-                    &if doubled { cell.replace("\"\"", "\"").into() } else { Cow::from(cell) },
-                )?;
+                visit(index, &cell)?;
             } else {
                 let rest = &bytes[at..];
                 let length = memchr::memchr(self.delimiter, rest).unwrap_or(rest.len());
@@ -180,23 +213,49 @@ impl Dialect {
         unreachable!("a record has an end")
     }
 
-    /// For a cell that starts with a quote at `at`: the offset after its closing quote, and its
-    /// end. `None` if the quote is plain text.
+    /// For a cell that starts with a quote at `at`: its text, and its end. `None` if the quote is
+    /// plain text.
     #[inline(always)]
-    fn quoted_cell(self, record: &str, at: usize) -> Result<Option<(usize, usize)>> {
+    fn quoted_cell(self, record: &str, at: usize) -> Result<Option<(Cow<'_, str>, usize)>> {
         let bytes = record.as_bytes();
-        let ends = closing_quote(bytes, at).and_then(|close| {
+        let ends = self.grid().closing_quote(bytes, at).and_then(|close| {
             let spaces = bytes[close..].iter().take_while(|&&byte| byte == b' ').count();
             let end = if self.delimiter == b' ' { close } else { close + spaces };
             bytes.get(end).is_none_or(|&byte| byte == self.delimiter).then_some((close, end))
         });
+        let Some((close, end)) = ends else { return self.unclosed_cell(record, at) };
+        let cell = record[at + 1..close - 1].trim_ascii();
         let joins_cells =
-            |close: usize| bytes[at..close].contains(&self.delimiter) && self.grid().is_row(bytes);
+            || bytes[at..close].contains(&self.delimiter) && self.grid().is_row(bytes);
+        let cell = match self.quotes {
+            Quotes::Either if joins_cells() => return Ok(None),
+            Quotes::Backslash if cell.contains(['"', '\\']) => unescaped(cell).into(),
+            _ if cell.contains('"') => cell.replace("\"\"", "\"").into(),
+            _ => cell.into(),
+        };
+        Ok(Some((cell, end)))
+    }
+
+    #[inline(never)]
+    fn unclosed_cell(self, record: &str, at: usize) -> Result<Option<(Cow<'_, str>, usize)>> {
         match self.quotes {
-            Quotes::Either => Ok(ends.filter(|&(close, _)| !joins_cells(close))),
-            _ => ends.map(Some).ok_or_else(|| bad_quote(&record[at..])),
+            Quotes::Text | Quotes::Either => Ok(None),
+            // The first escaped quote of a file may come after the rows that showed its dialect.
+            Quotes::Quote => Self { quotes: Quotes::Backslash, ..self }.quoted_cell(record, at),
+            Quotes::Backslash => Err(bad_quote(&record[at..])),
         }
     }
+}
+
+/// The text of a quoted cell in which a backslash escapes a quote or a backslash.
+fn unescaped(cell: &str) -> String {
+    let (mut characters, mut text) = (cell.chars().peekable(), String::with_capacity(cell.len()));
+    while let Some(first) = characters.next() {
+        let escaped =
+            characters.next_if(|&next| matches!([first, next], ['\\' | '"', '"'] | ['\\', '\\']));
+        text.push(escaped.unwrap_or(first));
+    }
+    text
 }
 
 #[cold]

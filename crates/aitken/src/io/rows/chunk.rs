@@ -59,7 +59,7 @@ pub(crate) struct Chunk {
     pub rows: Rows,
     /// The error from reading the chunk's block, if that failed.
     failure: Option<Error>,
-    /// The rows of labelled data that are empty or repeat the header, and so are not in `rows`.
+    /// The rows of labelled data that are empty, have no label or repeat the header, and so are not in `rows`.
     blank: u64,
     /// The warnings, each with the offset of its record.
     warnings: Vec<(usize, Error)>,
@@ -145,6 +145,9 @@ impl Parcel for Chunk {
                     }
                 },
                 _ if line.trim_ascii().is_empty() => {}
+                (None, RowFormat::Vw) if syntax.labelled && vw::is_unlabelled(syntax, line) => {
+                    self.blank += 1
+                }
                 (None, RowFormat::Vw) => finish(record.start, &mut |rows| {
                     vw::parse(syntax, &syntax.text(line)?, &mut scratch, rows)
                 }),

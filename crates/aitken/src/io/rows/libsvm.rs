@@ -4,7 +4,9 @@
 //! that are too long for that, or are no pairs, are read again one by one.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use crate::io::breaks::{Breaks, records};
 use crate::model::error::{Error, Result};
 use crate::model::kernels::{self, Simd, Words};
 use crate::model::params::Feature;
@@ -12,18 +14,69 @@ use crate::model::records::numbers::{self, WINDOW, shown};
 use crate::model::records::rows::{DIRECT, Rows};
 use crate::model::records::syntax::{Syntax, put_indexed};
 
+/// The first words of a line, without any comment.
+pub(crate) fn first_words(line: &str) -> impl Iterator<Item = &str> + Clone {
+    line.split('#').next().unwrap_or_default().split_ascii_whitespace().take(9)
+}
+
 /// Whether the words after the first start with `index:`, one mistake aside. A table may hold a
 /// time of day, but then has a delimiter too.
 pub(crate) fn fits(line: &str) -> bool {
+    let mut words = first_words(line);
+    let has_number =
+        words.clone().next().is_some_and(|label| numbers::exact(label.as_bytes()).is_some());
     let is_pair = |word: &&str| {
         word.split_once(':').is_some_and(|(index, value)| {
-            (matches!(index, "qid" | "cost") || index.parse::<u64>().is_ok())
-                && !value.contains([',', ';', ':'])
+            let is_value = !value.contains([',', ';', ':', '|'])
+                || (has_number && has_decimal_comma(value.as_bytes()));
+            (matches!(index, "qid" | "sid" | "cost") || index.parse::<u64>().is_ok()) && is_value
         })
     };
-    let words = || line.split('#').next().unwrap_or_default().split_ascii_whitespace().take(9);
-    let pairs = words().filter(is_pair).count();
-    pairs > 0 && words().count() <= pairs + 1 + pairs.min(2) / 2
+    let pairs = words.clone().filter(is_pair).count();
+    pairs > 0 && words.nth(pairs + 1 + pairs.min(2) / 2).is_none()
+}
+
+fn has_decimal_comma(value: &[u8]) -> bool {
+    memchr::memchr(b',', value).is_some_and(|comma| {
+        let (whole, fraction) = (&value[..comma], &value[comma + 1..]);
+        fraction.first().is_some_and(u8::is_ascii_digit)
+            && numbers::exact(&[whole, b".", fraction].concat()).is_some()
+    })
+}
+
+/// Refuses a word whose value is a number as a spreadsheet or an editor may have spoiled it.
+pub(crate) fn refuse_misspelled_number(word: &[u8], value: &[u8]) -> Result<()> {
+    let is_number = |text: &[u8]| numbers::exact(text).is_some();
+    let padding = value.iter().rev().take_while(|byte| b",;\"".contains(byte)).count();
+    let (fault, remedy) = if has_decimal_comma(value) {
+        (
+            "a comma in its number",
+            "write numbers with a decimal point, and with no mark between thousands",
+        )
+    } else if value.strip_prefix("\u{2212}".as_bytes()).is_some_and(is_number) {
+        ("a typographic minus", "write a hyphen in its place")
+    } else if padding > 0 && is_number(&value[..value.len() - padding]) {
+        (
+            "a delimiter or a quote after its number",
+            "save the file as plain text, and not as a table",
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Error::data(format!("{} has {fault}", shown(word))).remedy(remedy))
+}
+
+/// The syntax for a file that starts with `text`. A model of a matrix has numbered its columns from
+/// 1, but scikit-learn writes that matrix from the index 0, which a file shows by having it.
+pub(crate) fn syntax_for(syntax: &Arc<Syntax>, text: &[u8]) -> Arc<Syntax> {
+    let has_zero = |line: Range<usize>| {
+        first_words(&String::from_utf8_lossy(&text[line])).any(|word| word.starts_with("0:"))
+    };
+    if syntax.schema.first_index != Some(1) || !records(text, Breaks::Lines).any(has_zero) {
+        return syntax.clone();
+    }
+    let own = Syntax::new(syntax.schema.clone(), syntax.labelled, syntax.normalize);
+    Arc::new(Syntax { index_shift: 1, ..own })
 }
 
 /// The words of a line after its label, and what the vector kernel made of each.
@@ -94,13 +147,16 @@ fn other_pair(word: &[u8], rows: &mut Rows) -> Result<Option<(u64, f64)>> {
         (_, Some(index), Some(value)) => {
             Ok(Some((index, numbers::checked(value, || shown(word))?)))
         }
-        (b"qid", _, Some(_)) => Ok(None),
+        (b"qid" | b"sid", _, Some(_)) => Ok(None),
         (b"cost", _, Some(_)) => {
             rows.head.weight = numbers::weight(&value[1..])?;
             Ok(None)
         }
-        _ => Err(Error::data(format!("{} is not a pair of an index and a value", shown(word)))
-            .remedy("write index:value, with a whole number of 0 or more and then any number")),
+        _ => {
+            refuse_misspelled_number(word, value.get(1..).unwrap_or_default())?;
+            Err(Error::data(format!("{} is not a pair of an index and a value", shown(word)))
+                .remedy("write index:value, with a whole number of 0 or more and then any number"))
+        }
     }
 }
 
@@ -137,10 +193,13 @@ pub(crate) fn parse<S: Simd>(
         .iter()
         .zip(indices.get(1..).unwrap_or_default())
         .fold(true, |all, (a, b)| all & (a < b));
-    let sparse = syntax.dense_indices.is_empty() && indices.last() < Some(&DIRECT.into());
+    let shift = syntax.index_shift;
+    let sparse = syntax.dense_indices.is_empty() && indices.last() < Some(&(DIRECT - shift).into());
     if rising && sparse && values.iter().fold(true, |all, value| all & (value.abs() > 0.0)) {
-        let feature =
-            |(&index, &value): (&u64, &f64)| Feature { row: index as u32, value: value as f32 };
+        let feature = |(&index, &value): (&u64, &f64)| Feature {
+            row: index as u32 + shift,
+            value: value as f32,
+        };
         rows.features.extend(indices.iter().zip(values).map(feature));
         return Ok(());
     }
@@ -158,7 +217,7 @@ pub(crate) fn parse<S: Simd>(
             (index, value) = pair;
         }
         (sorted, least) = (sorted & (index >= least), index.saturating_add(1));
-        put_indexed(index, value, syntax, rows);
+        put_indexed(index.saturating_add(shift.into()), value, syntax, rows);
     }
     if sorted { Ok(()) } else { refuse_repeats(&line[first..]) }
 }

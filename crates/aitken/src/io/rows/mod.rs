@@ -11,6 +11,7 @@ mod header;
 pub(crate) mod later_columns;
 pub(crate) mod libsvm;
 pub(crate) mod reader;
+mod sample_memory;
 pub(crate) mod table;
 #[cfg(test)]
 mod tests;

@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::cells::Dialect;
 use super::chunk::{Chunk, RowSource};
 use super::table::Table;
-use super::{columns, detect, warnings};
+use super::{columns, detect, libsvm, sample_memory, vw, warnings};
 use crate::io::arrays::{ArrayFile, is_array};
 use crate::io::block_shuffler::ReadOrder;
 use crate::io::breaks::{Breaks, records};
@@ -157,7 +157,8 @@ impl RowFile {
                 }
             }
         }
-        let (syntax, input, plan) = (syntax.clone(), opening.input.clone(), ReadOrder::default());
+        let syntax = libsvm::syntax_for(syntax, &start.text);
+        let (input, plan) = (opening.input.clone(), ReadOrder::default());
         let source = RowSource {
             syntax,
             input,
@@ -215,10 +216,17 @@ fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Resu
         }
         (Contents::Text(mut lines), format) => {
             let bytes = sample_bytes(lines.peek(RowReader::HEAD_BYTES)?);
-            let raw = head(&mut lines, bytes)?;
+            let mut raw = head(&mut lines, bytes)?;
+            if let Err(too_small) = sample_memory::check(&raw, settings) {
+                // The least sample fits within any bound, but it may have too few rows.
+                raw = head(&mut lines, RowReader::HEAD_BYTES)?;
+                if bytes > RowReader::HEAD_BYTES && count_lines(&raw) < HEAD_LINES {
+                    return Err(too_small);
+                }
+            }
             start = Start::new(raw, lines.charset);
             records(&start.text, Breaks::Lines).next().ok_or_else(no_rows)?;
-            match format.or(detect::sparse_format(&start.text)?) {
+            match detect::format_unless_given(format, &start.text)? {
                 Some(format @ (RowFormat::Libsvm | RowFormat::Vw)) => Schema::new(format),
                 Some(RowFormat::Csv | RowFormat::Tsv | RowFormat::Array) | None => {
                     let text = String::from_utf8_lossy(&start.text);
@@ -250,7 +258,8 @@ fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Resu
         chunk.parse();
         std::mem::take(&mut chunk.rows)
     })?;
-    sample.schema.numeric_labels |= sample.schema.format == RowFormat::Vw;
+    sample.schema.numeric_labels |=
+        sample.schema.format == RowFormat::Vw && vw::has_numeric_labels(&start.text);
     Ok(sample)
 }
 

@@ -115,7 +115,7 @@ fn bad_rows_are_located() {
         ("1 1:1\n1,2 1:1\n".into(), "", "data:2: \"1,2\" is more than one label"),
         ("1 1:1\n2:1 3:1\n".into(), "", "data:2: this row has no label"),
         ("1 1:1\n1 1:1\nx 1:1\n".into(), "", "data:3: the label \"x\" is not a number"),
-        ("z | a\n1-2 | b\n".into(), "", "data:1: the label \"z\" is not a number"),
+        ("1 | a\n1-2 | b\n".into(), "", "data:2: the label \"1-2\" is not a number"),
         ("1 | a\n1 | b:NaN\n".into(), "", "data:2: \"b:NaN\" is not a finite"),
         ("1 | a\n1 -2 | b\n".into(), "", "data:2: \"-2\" is not a weight"),
         ("1 | a\n1| b\n".into(), "", "data:2: this row has no label: \"1\" is its tag"),
@@ -244,7 +244,7 @@ proptest! {
 
     #[test]
     fn no_text_makes_a_reader_panic(
-        text in "[a1105#é:|'\",,;.e \t\n\n\r\u{feff}-]{0,60}",
+        text in "[a1105#é\\\\:|'\",,;.e \t\n\n\r\u{feff}-]{0,60}",
         settings in prop::sample::select(vec!["", "format=libsvm", "format=vw cross=::", "format=csv", "format=tsv text=1"]),
     ) {
         let inputs = [Input::memory("data", text.clone()), Input::memory("data", text.chars().rev().collect::<String>())];

@@ -9,7 +9,7 @@ use super::wild_values::infer_screen;
 use crate::model::error::{Error, Result};
 use crate::model::kernels::double::dot;
 use crate::model::options::{RowFormat, Settings, Task};
-use crate::model::records::block::{Cells, Records, Values};
+use crate::model::records::block::{Cells, LONE, Records, Values};
 use crate::model::records::convert::RowConverter;
 use crate::model::records::numbers::{MAX_VALUE, exact};
 use crate::model::records::rows::{DIRECT, Row, Rows};
@@ -142,7 +142,10 @@ impl RowSample {
         // A program that gives words as labels means classes, however they look.
         let has_classes =
             matches!(first.labels, Some((Cells::Words(..) | Cells::Categories(..), _)));
-        let schema = if is_text { sparse } else { schema };
+        let mut schema = if is_text { sparse } else { schema };
+        // A lone record gives its own indices, and a matrix has only the places of its columns.
+        let is_matrix = schema.format == RowFormat::Libsvm && first.numbers != [LONE];
+        schema.first_index = is_matrix.then_some(first.first_index);
         let sample = Self::with_classes(schema, settings, has_classes, parse)?;
         Ok(Self { suits_svm: false, warnings, ..sample })
     }

@@ -16,7 +16,7 @@ use crate::model::totals::Totals;
 
 pub(crate) fn empty_data_error() -> Error {
     Error::data("there are no good rows to learn from")
-        .remedy("give one example a line, and fix any errors above")
+        .remedy("give one example a line, with its label, and fix any errors above")
 }
 
 /// The warnings that can be given only once all the data has been read.

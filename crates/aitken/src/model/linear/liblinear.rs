@@ -1,7 +1,8 @@
 //! Imports and exports LIBLINEAR models.
 //!
 //! On a tie between two classes LIBLINEAR predicts the second and we predict the first, so both
-//! import and export swap the two classes and negate the weights.
+//! import and export swap the two classes and negate the weights. The exception is that LIBLINEAR
+//! always lists 1 before −1, so that a positive decision value means 1, and an export does too.
 
 use super::example::{INTERCEPT, SPARSE, row_width};
 use super::model::Linear;
@@ -111,13 +112,14 @@ impl Linear {
         let labels: Vec<_> = labels.collect::<Result<_>>()?;
         let Unscaled { outputs, first_index, mut weights, mut intercepts, origins, means, .. } =
             self.unscaled(FORMAT)?;
-        if first_index == 0 {
+        if first_index == 0 && weights[..outputs].iter().any(|&weight| weight != 0.0) {
             return Err(FORMAT.cannot_hold("the index 0").remedy("number the features from 1"));
         }
         for ((row, origin), mean) in weights.chunks(outputs).zip(origins).zip(means) {
             let pairs = intercepts.iter_mut().zip(row);
             pairs.for_each(|(sum, weight)| *sum -= weight * (origin + f64::from(mean)));
         }
+        weights.drain(..if first_index == 0 { outputs } else { 0 });
         intercepts[0] += self.targets.origin.unwrap_or(0.0);
         let logistic = self.settings.loss == Some(Loss::Logistic)
             && !self.scaling.unit_rows
@@ -137,7 +139,9 @@ impl Linear {
         let intercepts = self.settings.intercept.then_some(intercepts);
         let count = (weights.len() + intercepts.as_ref().map_or(0, Vec::len)) as u64;
         let mut contents = Contents { loss, labels, weights, intercepts };
-        swap_pair(&mut contents);
+        if contents.labels != [1, -1] {
+            swap_pair(&mut contents);
+        }
         Ok(ModelFile::new(contents.write(), count))
     }
 }

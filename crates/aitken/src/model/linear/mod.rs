@@ -5,6 +5,7 @@ pub(crate) mod example;
 pub(crate) mod indicators;
 pub(crate) mod inspect;
 pub(crate) mod liblinear;
+pub(crate) mod mismatch;
 pub(crate) mod model;
 pub(crate) mod names;
 pub(crate) mod scaling;

@@ -14,8 +14,8 @@ use crate::model::file::{
 };
 use crate::model::kernels::padded;
 use crate::model::kind::Kind;
-use crate::model::options::{Method, Settings};
-use crate::model::params::{Params, RowId};
+use crate::model::options::{Method, RowFormat, Settings};
+use crate::model::params::{NO_ROW, Params, RowId};
 use crate::model::records::schema::Schema;
 use crate::model::state_stream::MAX_COUNT;
 use crate::model::totals::Totals;
@@ -158,6 +158,15 @@ impl Linear {
         self.targets.classes.names()
     }
 
+    /// The LIBSVM index of a matrix's first column: 0 if training has met that index, and else the
+    /// one that a matrix was given in training, or 1.
+    pub(crate) fn first_index(&self) -> u32 {
+        let has_zero = self.schema.format == RowFormat::Libsvm
+            && (self.names.row_of_index(0) != NO_ROW
+                || self.schema.dense.iter().any(|name| name == "0"));
+        if has_zero { 0 } else { self.schema.first_index.unwrap_or(1) }
+    }
+
     /// The number of weights, if this many sparse rows are stored.
     pub(crate) fn weights(&self, rows: usize) -> u64 {
         let features = rows - usize::from(!self.settings.intercept) + self.schema.width();
@@ -183,9 +192,11 @@ impl Linear {
     }
 
     /// Whether a file keeps a feature that has no weight. A common one still counts in the length
-    /// of its rows.
+    /// of its rows, and the index 0 shows where the indices start.
     pub(crate) fn keeps_empty_row(&self, row: RowId) -> bool {
-        row == INTERCEPT || (self.scaling.unit_rows && self.scaling.sparse.is_common(row))
+        row == INTERCEPT
+            || row == self.names.row_of_index(0)
+            || (self.scaling.unit_rows && self.scaling.sparse.is_common(row))
     }
 
     /// All the sparse weights. Prediction does without this, since it may take much memory.

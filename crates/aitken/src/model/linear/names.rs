@@ -82,6 +82,12 @@ impl Names {
         }
     }
 
+    /// The row of the feature whose name is this small number, or [`NO_ROW`].
+    #[inline]
+    pub fn row_of_index(&self, index: u32) -> RowId {
+        !self.by_number[index.min(DIRECT) as usize].not_row
+    }
+
     /// The memory of the array, in whole huge pages.
     pub fn array_bytes(&self) -> usize {
         match self.end * size_of::<Entry>() {

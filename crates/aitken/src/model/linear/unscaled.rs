@@ -15,7 +15,7 @@ const MAX_WEIGHTS: u64 = 1 << 28;
 /// then divided by the length of the row.
 pub(crate) struct Unscaled {
     pub outputs: usize,
-    /// The LIBSVM index of the first column: 1, or 0 if the model has that index.
+    /// The LIBSVM index of the first column.
     pub first_index: u64,
     /// For each column, a weight for each output.
     pub weights: Vec<f64>,
@@ -86,7 +86,7 @@ impl Linear {
             (INTERCEPT + 1..vocabulary.len() as RowId).filter(|row| numbered && is_column(row));
         let sparse = rows.clone().map(|row| index(vocabulary.name(row)));
         let indices: Vec<u64> = dense.chain(sparse).collect::<Result<_>>()?;
-        let first_index = u64::from(!indices.contains(&0));
+        let first_index = u64::from(self.first_index());
         let last = indices.iter().copied().max().unwrap_or(first_index);
         if last >= MAX_WEIGHTS / outputs as u64 {
             return Err(format

@@ -125,6 +125,13 @@ pub(crate) struct Schema {
     pub tidy_cells: bool,
     /// Pairs of first letters of Vowpal Wabbit's namespaces.
     pub crosses: Vec<[char; 2]>,
+    /// Whether each of Vowpal Wabbit's values without a name is a feature of its own. Models of
+    /// formats 1 and 2 have learned from their sum.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub numbers_nameless: bool,
+    /// The LIBSVM index that the first column has been given, if the model has learned from a matrix.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub first_index: Option<u32>,
     /// The names of the features that take the dense path; none for an array.
     pub dense: Vec<String>,
     /// For each dense feature, an offset that is subtracted in `f64` before rounding to `f32`.
@@ -146,6 +153,8 @@ impl Schema {
             decimal_commas: None,
             tidy_cells: false,
             crosses: Vec::new(),
+            numbers_nameless: format == RowFormat::Vw,
+            first_index: None,
             dense: Vec::new(),
             origins: Vec::new(),
             numeric_labels: false,
@@ -207,8 +216,9 @@ impl Schema {
             screen.fences.len() == self.width() && summed.all(|at| at < self.width())
         };
         self.dense.len() == named
+            && self.first_index.is_none_or(|index| index <= 1)
             && self.screen.as_ref().is_none_or(fits)
-            && b" ;,\t".contains(&self.delimiter)
+            && b" ;,|\t".contains(&self.delimiter)
             && self.origins.iter().all(|origin| origin.abs() <= super::numbers::MAX_VALUE)
             && if self.is_table() { table } else { self.columns.is_empty() }
     }

@@ -28,6 +28,8 @@ pub(crate) struct Syntax {
     pub dense_indices: Vec<Option<u32>>,
     /// The dense values of a row that gives no dense feature.
     pub absent: Vec<f32>,
+    /// What is added to the indices of a LIBSVM file, to give those of the model.
+    pub index_shift: u32,
 }
 
 impl Syntax {
@@ -53,6 +55,7 @@ impl Syntax {
             dense_names,
             dense_indices,
             absent,
+            index_shift: 0,
         }
     }
 

@@ -152,6 +152,16 @@ impl SparseScaling {
         self.tallies[(row as usize).min(self.tallies.len() - 1)]
     }
 
+    /// The number of rows that have been counted.
+    pub fn counted_rows(&self) -> u32 {
+        self.totals.rows
+    }
+
+    /// How many of the counted rows had this feature.
+    pub fn count(&self, row: RowId) -> u32 {
+        self.tally(row).count
+    }
+
     /// Whether the feature occurs in more than 1% of the rows.
     pub fn is_common(&self, row: RowId) -> bool {
         self.tally(row).count > self.totals.rows / 100
