@@ -7,7 +7,7 @@ import pytest
 CENSUS = "linear/census-income/census_income_1994_1995_{}.csv.gz"
 AMAZON = ["--label", "ACTION"]
 
-# For each table: its files, the flags that it needs, the score, and the roles that are worth trying.
+# For each table: its files, the flags that it needs, the score, and the roles worth trying.
 TABLES = {
     "amazon": ("tables/amazon.{}.csv.gz", AMAZON, "auc", [["--categories", "2-10"]]),
     "bike": (

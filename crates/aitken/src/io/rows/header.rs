@@ -91,7 +91,8 @@ pub(super) fn complete(header: &mut Row, below: &[Row], count: usize) {
     let rows = || below.iter().filter(|row| is_whole(row, count));
     if header.len() + 1 != count || count < 3 {
         return;
-    } else if rows().all(|row| row[count - 1].is_empty()) {
+    }
+    if rows().all(|row| row[count - 1].is_empty()) {
         header.push(String::new());
     } else if rows().map(|row| &row[0]).collect::<HashSet<_>>().len() == rows().count() {
         header.insert(0, String::new());
