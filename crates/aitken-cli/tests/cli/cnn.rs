@@ -2,4 +2,5 @@
 
 pub mod drawing;
 mod images;
+mod labels;
 mod training;

@@ -1,6 +1,7 @@
 //! The classes of a classifier, which are discovered as their labels are seen.
 
 use hashbrown::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::error::{Error, Result, quoted};
 use super::records::numbers::truth;
@@ -17,7 +18,8 @@ pub(crate) fn unrepeated() -> Error {
 }
 
 /// The labels, numbered as they are seen. Labels that are the same number, such as `1`, `+1` and
-/// `1.0`, are one class, which keeps its first spelling. So are `true`, `True` and `TRUE`.
+/// `1.0`, are one class, which keeps its first spelling. So are `true`, `True` and `TRUE`, and
+/// labels that differ only in their Unicode form.
 #[derive(Clone, Default)]
 pub(crate) struct Classes {
     names: Vec<String>,
@@ -42,7 +44,7 @@ fn canonical(label: &str) -> String {
     match number(label).filter(|_| !is_padded(label)) {
         Some(value) => (value + 0.0).to_string(),
         None if truth(label).is_some() => label.to_ascii_lowercase(),
-        None => label.to_owned(),
+        None => label.nfc().collect(),
     }
 }
 
@@ -51,8 +53,9 @@ impl Classes {
     pub fn restore(names: &[String]) -> Option<Self> {
         let mut classes = Self::default();
         for name in names {
-            // A model of format 1 or 2 may have `true` and `True` as two classes.
-            if truth(name).is_some()
+            // A model of format 1 or 2 may have `true` and `True` as two classes, or the two forms
+            // of an accent.
+            if (truth(name).is_some() || !name.is_ascii())
                 && classes.find(name).is_some()
                 && !classes.names.contains(name)
             {
@@ -73,7 +76,9 @@ impl Classes {
     }
 
     pub fn find(&self, label: &str) -> Option<u32> {
-        self.ids.get(label).or_else(|| self.ids.get(&canonical(label))).copied()
+        // A model may have learned its truth values as 1 and 0.
+        let as_number = || self.ids.get(&truth(label)?.to_string());
+        self.ids.get(label).or_else(|| self.ids.get(&canonical(label))).or_else(as_number).copied()
     }
 
     /// The class of a label, which is added if it is new.

@@ -124,10 +124,22 @@ impl Header {
     }
 }
 
+/// The value of a float of 16 bits.
+#[inline(always)]
+fn widen(half: u16) -> f32 {
+    // Moved into the places of a 32-bit float, the exponent is 127 − 15 too small.
+    const SCALE: f32 = (1_u128 << 112) as f32;
+    let (sign, rest) = (u32::from(half & 0x8000) << 16, u32::from(half & 0x7fff) << 13);
+    match half & 0x7c00 {
+        0x7c00 => f32::from_bits(sign | rest | f32::INFINITY.to_bits()),
+        _ => f32::from_bits(sign | rest) * SCALE,
+    }
+}
+
 /// Evaluates an expression with `$values` bound to an iterator over the numbers in some bytes.
 macro_rules! numbers {
     ($element:expr, $bytes:expr, $values:ident => $body:expr) => {
-        numbers!($element, $bytes, $values => $body; b'u' u8, b'u' u16, b'u' u32, b'u' u64,
+        numbers!($element, $bytes, $values => $body; b'b' u8, b'u' u8, b'u' u16, b'u' u32, b'u' u64,
             b'i' i8, b'i' i16, b'i' i32, b'i' i64, b'f' f32, b'f' f64)
     };
     ($element:expr, $bytes:expr, $values:ident => $body:expr; $($letter:literal $type:ty),*) => {
@@ -139,6 +151,11 @@ macro_rules! numbers {
                 });
                 $body
             })*
+            Element { letter: b'f', size: 2, big_endian } => {
+                let bits = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
+                let $values = $bytes.as_chunks().0.iter().map(|&bytes| widen(bits(bytes)));
+                $body
+            }
             _ => {}
         }
     };
@@ -148,8 +165,8 @@ impl Element {
     fn parse(name: &str) -> Option<Self> {
         let (&order, &letter) = (name.as_bytes().first()?, name.as_bytes().get(1)?);
         let (letter, size) = match (letter, name.get(2..)?.parse().ok()?) {
-            (b'b', 1) => (b'u', 1),
-            (b'u' | b'i', size @ (1 | 2 | 4 | 8)) | (b'f', size @ (4 | 8)) => (letter, size),
+            (b'b', 1) => (letter, 1),
+            (b'u' | b'i', size @ (1 | 2 | 4 | 8)) | (b'f', size @ (2 | 4 | 8)) => (letter, size),
             (b'S', size @ 1..=4096) => (letter, size),
             (b'U', size @ 1..=4096) => (letter, 4 * size),
             _ => return None,
@@ -159,6 +176,10 @@ impl Element {
 
     pub fn is_text(self) -> bool {
         matches!(self.letter, b'S' | b'U')
+    }
+
+    pub fn is_bool(self) -> bool {
+        self.letter == b'b'
     }
 
     /// out = values − origins. The difference is taken in 64 bits, so a large offset costs no digits.

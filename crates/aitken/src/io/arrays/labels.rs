@@ -76,7 +76,12 @@ impl Labels {
                         return Ok(false);
                     }
                 }
-                out.push_str(&chunk.spell(*given, 0).replace('\n', " "));
+                // A label is spelled as it would be in Python, or in a file of text.
+                match (chunk.spell(*given, 0).as_str(), file.header.element.is_bool()) {
+                    ("0", true) => out.push_str("False"),
+                    (_, true) => out.push_str("True"),
+                    (label, false) => out.extend(label.replace('\n', " ").nfc()),
+                }
                 *given += 1;
             }
             LabelSource::Text(text) => loop {

@@ -70,6 +70,28 @@ fn every_type_and_order_of_bytes_gives_the_same_numbers() {
 }
 
 #[test]
+fn floats_of_16_bits_have_the_values_that_ieee_754_defines() {
+    let defined = |bits: u16| {
+        let (exponent, fraction) = (i32::from(bits >> 10 & 31), f32::from(bits & 1023) / 1024.0);
+        let size = match exponent {
+            0 => fraction * 2_f32.powi(-14),
+            31 if fraction == 0.0 => f32::INFINITY,
+            31 => f32::NAN,
+            _ => (1.0 + fraction) * 2_f32.powi(exponent - 15),
+        };
+        if bits >> 15 == 1 { -size } else { size }
+    };
+    for (descr, bytes) in [("<f2", u16::to_le_bytes as fn(u16) -> _), (">f2", u16::to_be_bytes)] {
+        let file = npy(descr, false, "256, 256", &Vec::from_iter((0..=u16::MAX).flat_map(bytes)));
+        let values = read(&file, None, None).unwrap().0;
+        assert_eq!(values.len(), 1 << 16);
+        for (bits, value) in (0..=u16::MAX).zip(values) {
+            assert!(value == defined(bits) || (value.is_nan() && defined(bits).is_nan()), "{bits}");
+        }
+    }
+}
+
+#[test]
 fn fortran_order_gives_the_same_rows() {
     // numpy.asfortranarray(numpy.arange(12).reshape(2, 2, 3))
     let file = npy("|u1", true, "2, 2, 3", &[0, 6, 3, 9, 1, 7, 4, 10, 2, 8, 5, 11]);
@@ -89,6 +111,8 @@ fn labels_come_from_numbers_strings_and_lines() {
         ),
         (npy("<U2", false, "2,", &wide), ["é", "ab"]),
         (npy("|S3", false, "2,", b"catox\0"), ["cat", "ox"]),
+        (npy("|S3", false, "2,", "e\u{301}ab\0".as_bytes()), ["é", "ab"]),
+        (npy("|b1", false, "2,", &[1, 0]), ["True", "False"]),
         (b"big cat\r\n\n ox".to_vec(), ["big cat", "ox"]),
     ];
     for (labels, expected) in cases {

@@ -8,7 +8,7 @@ use crate::io::arrays::ArrayChunk;
 use crate::io::parcel::Parcel;
 use crate::model::error::Error;
 use crate::model::records::examples::Examples;
-use crate::model::records::images::Images;
+use crate::model::records::images::{Images, check_label};
 use crate::model::records::shape::Shape;
 
 #[derive(Default)]
@@ -43,9 +43,10 @@ impl Parcel for ImageChunk {
             ImageSource::Array { planar } => {
                 let (origins, mut labels) = (vec![0.0; shape.values()], array.labels());
                 for row in 0..array.len() {
-                    images.push(labels.next().unwrap_or_default(), (shape, *planar), |out| {
+                    let label = labels.next();
+                    images.push(label.unwrap_or_default(), (shape, *planar), |out| {
                         array.decode(row, &origins, out);
-                        Ok(())
+                        label.map_or(Ok(()), check_label)
                     });
                 }
             }

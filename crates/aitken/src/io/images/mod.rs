@@ -4,3 +4,4 @@ pub(crate) mod chunk;
 pub(crate) mod folder;
 pub(crate) mod picture;
 pub(crate) mod reader;
+mod splits;

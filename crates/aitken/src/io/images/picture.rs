@@ -69,7 +69,16 @@ pub(crate) fn decode(bytes: &[u8], shape: Shape, out: &mut [f32]) -> Result<()> 
     let (decoder, orientation) = open(Cursor::new(bytes))?;
     let mut picture = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
     picture.apply_orientation(orientation);
-    if picture.color().has_alpha() {
+    let is_deep = picture.color().bytes_per_pixel() > picture.color().channel_count();
+    if picture.color().has_alpha() && is_deep {
+        let mut pixels = picture.into_rgba16();
+        for pixel in pixels.pixels_mut() {
+            let (white, alpha) = (u32::from(u16::MAX), u32::from(pixel[3]));
+            pixel.0 =
+                pixel.0.map(|value| (white - (white - u32::from(value)) * alpha / white) as u16);
+        }
+        picture = pixels.into();
+    } else if picture.color().has_alpha() {
         let mut pixels = picture.into_rgba8();
         for pixel in pixels.pixels_mut() {
             let alpha = u32::from(pixel[3]);
@@ -83,7 +92,7 @@ pub(crate) fn decode(bytes: &[u8], shape: Shape, out: &mut [f32]) -> Result<()> 
     } else if (picture.width(), picture.height()) != (width, height) {
         picture = picture.resize_exact(width, height, FilterType::Triangle);
     }
-    if picture.color().bytes_per_pixel() > picture.color().channel_count() {
+    if is_deep {
         let values = match shape.channels {
             1 => picture.into_luma16().into_raw(),
             _ => picture.into_rgb16().into_raw(),

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use super::chunk::{ImageChunk, ImageSource};
 use super::folder::{self, Entry};
-use super::picture;
+use super::{picture, splits};
 use crate::io::arrays::{ArrayFile, is_array};
 use crate::io::input::{Input, check_inputs, unreadable};
 use crate::io::interleaver::{Interleaver, Opening};
@@ -15,6 +15,7 @@ use crate::learn::encoder::SourceFacts;
 use crate::learn::shuffle::shuffled;
 use crate::model::error::{Error, Result};
 use crate::model::options::Settings;
+use crate::model::records::images::check_label;
 use crate::model::records::shape::Shape;
 
 const CHUNK_FILES: usize = 16;
@@ -62,6 +63,11 @@ impl ImageReader {
         if let Some(entry) = entries.find(|entry| labelled && entry.label.is_none()) {
             return Err(unlabelled_picture().in_file(entry.path.display()));
         }
+        for (input, entries) in inputs.iter().zip(&folders).filter(|_| labelled) {
+            if let (Some(path), Some(entries)) = (input.folder(), entries) {
+                splits::check_classes(path, entries).map_err(|error| error.in_file(input))?;
+            }
+        }
         let interleaver = Interleaver::new(inputs, seed);
         Ok(Self { interleaver, folders, labelled, shape, files_given: 0, first: None })
     }
@@ -96,7 +102,8 @@ impl ImageReader {
             return Err(error.remedy("check the step that wrote this data"));
         };
         if settings.is_cached() {
-            source.labels.extend(first.array.labels().map(str::to_owned));
+            let labels = first.array.labels().filter(|label| check_label(label).is_ok());
+            source.labels.extend(labels.map(str::to_owned));
         }
         reader.first = Some(first);
         // A live pipe is not read ahead, so only its header can tell how long it is.

@@ -3,7 +3,7 @@
 use super::block::{Records, Values};
 use super::numbers::checked_weight;
 use super::shape::Shape;
-use crate::model::error::{Error, Result};
+use crate::model::error::{Error, Result, quoted};
 
 /// Pixels beyond this cannot be squared and summed safely.
 const MAX_PIXEL: f32 = 1e15;
@@ -73,9 +73,10 @@ impl Images {
         shape.require(wanted)?;
         self.clear(false);
         for (row, values) in values.chunks(shape.values()).enumerate() {
-            self.push(&records.label(row), (shape, planar), |out| {
+            let label = records.label(row);
+            self.push(&label, (shape, planar), |out| {
                 out.iter_mut().zip(values).for_each(|(out, &value)| *out = value as f32);
-                Ok(())
+                if records.labels.is_some() { check_label(&label) } else { Ok(()) }
             });
         }
         for &weight in records.weights.iter().flatten() {
@@ -91,6 +92,17 @@ pub(crate) fn image_rows(records: &Records) -> Result<(Shape, bool, &[f64])> {
         return Err(Error::data("a net reads only dense arrays"));
     };
     Shape::of_rows(shape).map(|(shape, planar)| (shape, planar, &values[..]))
+}
+
+/// Refuses a label that stands for a missing value: NaN, an infinity or an empty text.
+pub(crate) fn check_label(label: &str) -> Result<()> {
+    let is_missing = label.parse::<f64>().is_ok() && !label.contains(|c: char| c.is_ascii_digit());
+    let cause = match label {
+        "" => "this image has no label".to_owned(),
+        _ if is_missing => format!("the label {} is not finite", quoted(label)),
+        _ => return Ok(()),
+    };
+    Err(Error::data(cause).remedy("give the image a label; --skip-bad-lines leaves it out"))
 }
 
 fn check_range(pixels: &[f32]) -> Result<()> {

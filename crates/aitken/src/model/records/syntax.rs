@@ -87,6 +87,9 @@ impl Syntax {
                     .remedy("give every row a label, or leave this one out"));
             }
             None if self.schema.numeric_labels => {
+                if let Some(number) = numbers::truth(label) {
+                    return self.label(&number.to_string(), rows);
+                }
                 return Err(Error::data(format!("the label {} is not a number", quoted(label)))
                     .remedy("give each row one number as its label"));
             }
