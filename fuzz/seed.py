@@ -12,7 +12,18 @@ FIXTURES = Path(__file__).resolve().parent.parent / "crates/aitken-cli/tests/fix
 DIVIDER = b"\n~~~\n"
 
 TEXTS = {
-    "columns": ["word\ttag\n-DOCSTART- O\n\nNew York\tB-LOC\r\nis\tO\n\n#\tO\n", "a n X\né v Y\n"],
+    "columns": [
+        "word\ttag\n-DOCSTART- O\n\nNew York\tB-LOC\r\nis\tO\n\n#\tO\n",
+        "a n X\né v Y\n",
+        "# id = 1\n1 Oslo B-Place Name\n2 # O\n\n# s2 x\n1 é PER-B\n2 b O\n",
+        "I-<a>\t0\t3\tAda\n<a>\t4\t5\té\n\n<other>\t6\t7\tb\n~~~\nAda\n",
+    ],
+    "token-table": [
+        'Sentence #,Word,POS,Tag\nSentence: 1,é,N,B-X\n,",",X,O\n,,,\nSentence: 2,"""",X,O\n'
+        "~~~\nword,pos,sentence #\na,N,1\n",
+        "sent\tword\ttag\n1\ta\tO\n\tb\tB-X\n2\té\tO\n",
+        "1;a;O\n1;b;X\n2;a;O\n2;b;X\n3;a;O\n3;é;X\n",
+    ],
     "conllu": [
         "# text\n1-2\tdel\t_\t_\t_\t_\t_\t_\t_\t_\n1\tde\tde\tADP\t_\t_\t3\tcase\t_\t_\n"
         "2\tel\tel\tDET\t_\t_\t3\tdet\t_\t_\n2.1\tz\t_\t_\t_\t_\t_\t_\t_\t_\n"

@@ -26,6 +26,13 @@ pub fn run(target: &str, bytes: &[u8]) {
     };
     match target {
         "columns" | "conllu" | "crfsuite" => told(Kind::Crf, target),
+        "token-table" => {
+            let roles =
+                [("sentence", "1"), ("word", "2"), ("tags", "bare"), ("skip-bad-lines", "on")];
+            for flags in [&[][..], &roles] {
+                learn(trainer(Kind::Crf, flags), &data, Input::memory("new", second));
+            }
+        }
         "libsvm" | "csv" => told(Kind::Linear, target),
         "vw" => {
             learn(trainer(Kind::Linear, &[("cross", "a:")]), &data, Input::memory("new", second))

@@ -92,6 +92,6 @@ pub fn go_along(params: &mut Params, by: f32) {
 
 /// A reader of sentences in the layout that their start shows.
 pub fn sentence_reader(input: Input, settings: &Settings) -> crate::Result<SentenceReader> {
-    let layout = SentenceReader::sample(&input, settings)?.layout;
+    let layout = SentenceReader::sample(&input, settings, false, &mut Vec::new())?.layout;
     Ok(SentenceReader::new(&[input], layout, Gold::Required, settings.normalize, None))
 }

@@ -24,6 +24,7 @@ mod sparse_formats;
 mod stored;
 mod stream;
 mod support;
+mod tokens;
 mod train;
 mod warnings;
 mod weights;

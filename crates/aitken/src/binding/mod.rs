@@ -123,7 +123,7 @@ pub fn read_alone(input: &Input, sentences: bool, threads: usize) -> Result<usiz
     check_inputs(inputs)?;
     let (normalize, seed) = (settings.normalize, settings.shuffle_seed());
     if sentences {
-        let layout = SentenceReader::sample(input, &settings)?.layout;
+        let layout = SentenceReader::sample(input, &settings, false, &mut Vec::new())?.layout;
         return count_examples(
             SentenceReader::new(inputs, layout, Gold::Required, normalize, seed),
             usize::MAX,

@@ -181,8 +181,7 @@ impl Blocks {
             let have = bytes.len();
             if lazy && have as u64 >= self.block_bytes && Breaks::Lines.last(&bytes).is_none() {
                 return Ok(None);
-            } else if matches!(self.breaks, Breaks::Sentences)
-                && count_lines(&bytes) > MAX_SENTENCE_LINES + 1
+            } else if self.breaks.are_of_sentences() && count_lines(&bytes) > MAX_SENTENCE_LINES + 1
             {
                 return Err(too_long());
             } else if have >= MAX_WINDOW {

@@ -6,6 +6,7 @@ use memchr::{memchr, memrchr2};
 
 use super::grid::{Extent, Grid};
 use super::line_ends::{is_line_end, line_end};
+use super::sentence_column::SentenceColumn;
 use crate::model::error::Error;
 
 /// What ends a record.
@@ -14,6 +15,8 @@ pub(crate) enum Breaks {
     Lines,
     /// A blank line.
     Sentences,
+    /// A blank line, or a new value in the column that numbers the sentences.
+    Numbered(SentenceColumn),
     /// The end of a line that is not within a quoted cell.
     Rows(Grid),
 }
@@ -28,12 +31,16 @@ const LONG_RECORD_BYTES: usize = 256 << 10;
 const UNQUOTED_BYTES: usize = 4 << 10;
 
 impl Breaks {
+    pub(crate) fn are_of_sentences(self) -> bool {
+        matches!(self, Self::Sentences | Self::Numbered(_))
+    }
+
     /// Like [`Self::next`], for bytes that run to the end of the input.
     #[inline]
     pub(crate) fn next_in_whole(self, bytes: &[u8], from: usize) -> Option<usize> {
         match self {
             Self::Rows(grid) => grid.row_end(bytes, from, Extent::Whole),
-            Self::Lines | Self::Sentences => self.next(bytes, from),
+            Self::Lines | Self::Sentences | Self::Numbered(_) => self.next(bytes, from),
         }
     }
 
@@ -53,6 +60,7 @@ impl Breaks {
         match self {
             Self::Lines => line_end(bytes, from),
             Self::Rows(grid) => grid.row_end(bytes, from, Extent::Open),
+            Self::Numbered(column) => column.sentence_end(bytes, from),
             Self::Sentences => {
                 let mut start = line_end(bytes, from)?;
                 loop {
@@ -90,6 +98,8 @@ impl Breaks {
                     must || (bytes.len() >= UNQUOTED_BYTES && line.map(cells) == Some(grid.columns))
                 }),
             },
+            // The first line may have lost its start.
+            Self::Numbered(_) => self.next(bytes, line_end(bytes, 0)?),
             _ => self.next(bytes, 0),
         };
         // At the very end, a CR may yet be followed by its LF.
@@ -157,7 +167,7 @@ pub(crate) const MAX_SENTENCE_LINES: u64 = 100_000;
 
 pub(crate) fn too_long() -> Error {
     Error::data("a sentence has more than 100,000 lines or 256 MiB, as in a corpus with no breaks")
-        .remedy("put a blank line after each sentence")
+        .remedy("put a blank line after each sentence, or give --sentence")
 }
 
 /// Each record, without its line end or any byte-order mark.

@@ -17,7 +17,7 @@ use super::interleaver::Opening;
 use super::line_ends::count_lines;
 use super::lines::Lines;
 use super::rows::reader::RowReader;
-use super::sentences::file::LAYOUT_BYTES;
+use super::sentences::sample::LAYOUT_BYTES;
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::model::kind::Kind;
 use crate::model::options::Settings;

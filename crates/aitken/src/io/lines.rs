@@ -80,7 +80,7 @@ impl Lines {
         // Discard the read-ahead: as one run of records, it would bring its class too early.
         let unread = (self.end - self.start) as u64;
         let mut head = self.taken - unread;
-        if opening.input.is_share() && matches!(breaks, Breaks::Sentences) {
+        if opening.input.is_share() && breaks.are_of_sentences() {
             // Also discard the sentences used to detect the layout; other shares own them.
             (head, self.number, self.after_cr) = (0, 0, false);
         }
@@ -106,6 +106,16 @@ impl Lines {
     /// Whether the next line may have to wait for the stream.
     pub fn is_drained(&self) -> bool {
         self.end - self.start <= usize::from(self.after_cr)
+    }
+
+    /// Whether the next line starts a block from elsewhere in the file.
+    pub fn is_between_blocks(&self) -> bool {
+        self.is_drained() && self.shuffler.as_ref().is_some_and(BlockShuffler::is_between_blocks)
+    }
+
+    /// The unread bytes that have arrived.
+    pub fn buffered(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
     }
 
     /// The next line, without its end. A byte-order mark is dropped from any line, since joining

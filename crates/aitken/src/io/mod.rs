@@ -27,6 +27,7 @@ pub(crate) mod print;
 pub(crate) mod recording;
 pub(crate) mod row_ends;
 pub(crate) mod rows;
+pub(crate) mod sentence_column;
 pub(crate) mod sentences;
 pub(crate) mod spool;
 pub(crate) mod tagging;

@@ -68,6 +68,18 @@ proptest! {
     }
 
     #[test]
+    fn no_table_of_tokens_makes_a_reader_panic(
+        rows in prop::collection::vec(("(|1|2|sent|# 3|\")", "(|word|é|#|\",\"|\"{4}|a b)", "(|tag|O|B-X|B-X y|X-B)"), 0..12),
+        delimiter in prop::sample::select(vec![",", ";", "\t", " "]),
+    ) {
+        let line = |(id, word, tag): &(String, String, String)| [&**id, word, tag].join(delimiter);
+        let text = Vec::from_iter(rows.iter().map(line)).join("\n");
+        if let Err(error) = read_as(text.as_bytes(), None) {
+            prop_assert!(error.to_string().starts_with("data"), "{}", error);
+        }
+    }
+
+    #[test]
     fn no_text_makes_a_reader_panic(text in "[a1B#@é:=.\\\\ \t\t\t\n\n\r-]{0,60}", format in 0..4_usize) {
         let format = [None, Some(Format::Columns), Some(Format::Conllu), Some(Format::Crfsuite)][format];
         if let Err(error) = read_as(text.as_bytes(), format) {

@@ -4,7 +4,8 @@ use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
 use super::cnn::encoder::{ImageEncoder, ImageSample};
-use super::crf::encoder::{SentenceEncoder, SentenceSample};
+use super::crf::encoder::SentenceEncoder;
+use super::crf::sample::SentenceSample;
 use super::encoder::{Mode, SourceFacts};
 use super::engine::Engine;
 use super::linear;

@@ -71,7 +71,7 @@ impl<'a> Evaluator<'a> {
             view,
             classes: ClassScorer::new(view.model.classes().unwrap_or(&Classes::default())),
             numbers: NumberScorer::default(),
-            sequences: SequenceScorer::new(model.as_crf().map_or(&[], Crf::labels)),
+            sequences: SequenceScorer::new(model.as_crf().and_then(Crf::tag_scheme)),
             squares: 0.0,
             scratch: Scratch::default(),
         }

@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use crate::io::output::{LineOutput, Mark, is_printed_number};
 use crate::io::print::PredictOptions;
 use crate::io::print::rows::print_number;
-use crate::io::print::sentences::Printer;
+use crate::io::print::sentences::{Printer, could_be_printed};
 use crate::learn::engine::Engine;
 use crate::learn::previews::Previews;
 use crate::model::any::{Model, ModelRef};
@@ -105,17 +105,10 @@ fn print_sentence(crf: &Crf, mut sentence: Sentence, mut labels: Vec<LabelId>, o
 /// Returns a test of whether a line could be one of the model's predictions in training.
 pub(crate) fn line_test(model: &Model) -> impl Fn(&str) -> bool {
     let labels: HashSet<_> = model.labels().iter().map(|label| on_one_line(label)).collect();
-    let columns = match model.as_crf() {
-        Some(crf) if crf.layout.format != Format::Crfsuite => crf.layout.columns + 1,
-        _ => 1,
-    };
-    move |line| match columns {
-        1 if labels.is_empty() => is_printed_number(line),
-        1 => line.is_empty() || labels.contains(line),
-        _ => {
-            let cells = line.split(if line.contains('\t') { '\t' } else { ' ' });
-            let cells: Vec<_> = cells.filter(|cell| !cell.is_empty()).collect();
-            line.is_empty() || (cells.len() == columns && labels.contains(cells[columns - 1]))
-        }
+    let layout = model.as_crf().map(|crf| &crf.layout).filter(|own| own.format != Format::Crfsuite);
+    move |line| match layout {
+        Some(layout) => could_be_printed(layout, line, |cell| labels.contains(cell)),
+        None if labels.is_empty() => is_printed_number(line),
+        None => line.is_empty() || labels.contains(line),
     }
 }

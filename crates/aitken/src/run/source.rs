@@ -95,7 +95,13 @@ impl Source {
                 grouped(warnings).into_iter().map(Event::Warning).for_each(&mut *observe);
                 Sample::Rows(sample)
             }
-            Kind::Crf => Sample::Sentences(SentenceReader::sample(&text()?, &settings)?),
+            Kind::Crf => {
+                let (has_template, mut warnings) = (setup.template.is_some(), Vec::new());
+                let sample =
+                    SentenceReader::sample(&text()?, &settings, has_template, &mut warnings)?;
+                warnings.into_iter().map(Event::Warning).for_each(&mut *observe);
+                Sample::Sentences(sample)
+            }
             Kind::Cnn => {
                 let (settings, check_stop) = (&settings, &|| setup.options.stop.check());
                 let inputs =

@@ -5,10 +5,16 @@ use std::io::Write;
 use serde::Serialize;
 
 use super::{Distribution, PredictOptions};
+use crate::io::sentences::sample::is_document_mark;
 use crate::model::crf::decoder::{Decoded, LabelId};
 use crate::model::crf::model::Crf;
+use crate::model::error::on_one_line;
 use crate::model::options::Format;
+use crate::model::records::layout::Layout;
 use crate::model::records::sentence::Sentence;
+
+/// The name that a header gets for the column of predicted labels.
+const HEADER_NAME: &str = "prediction";
 
 pub(crate) struct Printer<'a> {
     crf: &'a Crf,
@@ -84,8 +90,8 @@ impl<'a> Printer<'a> {
             let id = token.map(|token| usize::from(labels[token]));
             let probability =
                 token.zip(id).and_then(|(token, id)| marginals.get(token * names.len() + id));
-            let label = id.map(|id| names[id].as_str());
-            match (layout.format, label) {
+            let label = id.map(|id| on_one_line(&names[id]));
+            match (layout.format, label.as_deref()) {
                 (Format::Crfsuite, None) => continue,
                 (Format::Crfsuite, Some(label)) => {
                     out.extend_from_slice(label.as_bytes());
@@ -95,24 +101,63 @@ impl<'a> Printer<'a> {
                 (Format::Conllu, Some(label)) => {
                     conllu_line(line, layout.label, label, probability, out)
                 }
-                // A document mark gets an O, so that the columns stay even.
-                (Format::Columns, _) => {
-                    let label = label.unwrap_or("O");
-                    let is_space = line.trim_ascii().is_empty();
-                    let line = if is_space { line } else { line.trim_ascii_end() };
-                    let separator = sentence.separator;
-                    out.extend_from_slice(line.as_bytes());
-                    out.push(separator);
-                    out.extend_from_slice(label.as_bytes());
-                    if self.options.probabilities {
-                        out.push(separator);
-                        let _ = write!(out, "{:.6}", probability.unwrap_or(&1.0));
-                    }
+                (Format::Columns, label) => {
+                    self.columns_line(line, sentence.separator, label, probability, out);
                 }
             }
             out.push(b'\n');
         }
     }
+
+    /// Adds the label, and any probability, as new columns. A comment or an empty row stays as it
+    /// is. A document mark or a header gets new cells too, which keep the columns even.
+    fn columns_line(
+        &self,
+        line: &str,
+        separator: u8,
+        label: Option<&str>,
+        probability: Option<&f32>,
+        out: &mut Vec<u8>,
+    ) {
+        let is_mark = label.is_none() && is_document_mark(line.as_bytes());
+        if label.is_none() && !is_mark && (line.is_empty() || line.starts_with('#')) {
+            return out.extend_from_slice(line.as_bytes());
+        }
+        let is_space = line.trim_ascii().is_empty();
+        out.extend_from_slice((if is_space { line } else { line.trim_ascii_end() }).as_bytes());
+        out.push(separator);
+        let cell = label.unwrap_or(if is_mark { "O" } else { HEADER_NAME });
+        if matches!(separator, b',' | b';') && cell.contains([char::from(separator), '"']) {
+            let _ = write!(out, "\"{}\"", cell.replace('"', "\"\""));
+        } else {
+            out.extend_from_slice(cell.as_bytes());
+        }
+        if self.options.probabilities {
+            out.push(separator);
+            let _ = match label.is_some() || is_mark {
+                true => write!(out, "{:.6}", probability.unwrap_or(&1.0)),
+                false => write!(out, "probability"),
+            };
+        }
+    }
+}
+
+/// Whether a line could have been printed in training by a model that reads columns.
+pub(crate) fn could_be_printed(
+    layout: &Layout,
+    line: &str,
+    is_label: impl Fn(&str) -> bool,
+) -> bool {
+    let blank = if line.contains('\t') { '\t' } else { ' ' };
+    let delimiter = layout.separator.delimiter().map_or(blank, char::from);
+    let is_table = layout.separator.delimiter().is_some();
+    let cells: Vec<_> = line.split(delimiter).filter(|cell| is_table || !cell.is_empty()).collect();
+    // A quoted cell or a label with a space is counted as several.
+    let is_answer = |start: usize| {
+        let answer = cells[start..].join(&delimiter.to_string());
+        is_label(answer.trim_matches('"')) || answer == HEADER_NAME
+    };
+    line.is_empty() || line.starts_with('#') || (layout.columns..cells.len()).any(is_answer)
 }
 
 /// The label goes into its own field, and its probability into MISC.

@@ -1,146 +1,118 @@
-//! CoNLL columns: one token a line, with the same number of cells on every line.
+//! Parses columns: one token a line, with the same number of cells on every line.
 
+use super::comments::Comments;
+use super::sample::is_document_mark;
+use super::separator::slice;
+use crate::io::sentence_column::SentenceColumn;
 use crate::model::error::{Error, Result, counted, quoted};
 use crate::model::records::layout::Separator;
 use crate::model::records::sentence::{Sentence, Span, split_lines};
 
-/// Whether a line only marks the start of a document.
-#[inline]
-pub(crate) fn is_document_mark(line: &[u8]) -> bool {
-    line.starts_with(b"-DOCSTART-") || line.starts_with(b"###MEDLINE:")
+pub(super) const ROWS_HINT: &str = "; tables and LIBSVM rows go to `aitken train linear`";
+
+/// How the lines of one file become the columns of a model's layout.
+#[derive(Default)]
+pub(super) struct ColumnParser {
+    pub separator: Separator,
+    /// Whether the file has spaces between its cells, and no tabs.
+    pub uses_spaces: bool,
+    /// The line that names the columns. Its repeats are skipped too.
+    pub header: Option<String>,
+    /// The number of cells on a line of this file.
+    pub count: usize,
+    /// The file's columns of labels and of sentences, if it has them.
+    pub label: Option<usize>,
+    pub sentence: Option<usize>,
+    /// For each column of the layout, its place in the file. This is empty if all are in place.
+    pub places: Vec<Option<usize>>,
+    pub comments: Comments,
 }
 
-pub(crate) const ROWS_HINT: &str = "; tables and LIBSVM rows go to `aitken train linear`";
-
-/// What headers call a column of words, and one of labels.
-const WORD_NAMES: [&str; 6] = ["word", "words", "token", "tokens", "form", "text"];
-const LABEL_NAMES: [&str; 14] = [
-    "label", "labels", "tag", "tags", "class", "target", "pos", "upos", "chunk", "ner", "ner_tag",
-    "ner_tags", "ne", "entity",
-];
-
-/// The first line, if it names the columns: it has no label of the others, and either its names
-/// are usual ones, or all the others have span tags. Above many lines, the words' name is enough.
-pub(crate) fn header(lines: &[&str]) -> Option<String> {
-    let (&first, rest) = lines.split_first()?;
-    let last = |line| str::split_ascii_whitespace(line).skip(1).last().unwrap_or_default();
-    let labels = || rest.iter().filter(|&&line| line != first).map(|line| last(line));
-    let is_among = |names: &[&str], cell: &str| names.iter().any(|n| n.eq_ignore_ascii_case(cell));
-    let is_named = (is_among(&LABEL_NAMES, last(first)) || labels().count() >= 100)
-        && first.split_ascii_whitespace().any(|cell| is_among(&WORD_NAMES, cell));
-    let is_tag = |label: &str| matches!(label.as_bytes(), [b'O'] | [b'A'..=b'Z', b'-', _, ..]);
-    let is_odd = labels().count() >= 20 && last(first).len() > 1 && !is_tag(last(first));
-    let is_new = labels().all(|label| label != last(first));
-    (is_new && (is_named || (is_odd && labels().all(is_tag)))).then(|| first.to_owned())
-}
-
-impl Separator {
-    pub(crate) fn detect(lines: &[&str]) -> Self {
-        let count = |separator: Self, line: &str| separator.cells(line).len();
-        let tabbed = || lines.iter().filter(|line| line.trim_matches([' ', '\t']).contains('\t'));
-        if tabbed().all(|line| count(Self::Tabs, line) == count(Self::Blanks, line)) {
-            return Self::Either;
-        }
-        let (by_blanks, by_tabs) = (Self::Blanks.usual_count(lines), Self::Tabs.usual_count(lines));
-        if by_blanks != by_tabs && by_blanks.1 >= by_tabs.1 { Self::Blanks } else { Self::Tabs }
+impl ColumnParser {
+    /// The byte that `predict` puts before a label.
+    pub fn delimiter(&self) -> u8 {
+        self.separator.delimiter().unwrap_or(if self.uses_spaces { b' ' } else { b'\t' })
     }
 
-    /// The commonest number of cells, and how many lines have it. The earliest wins a tie.
-    pub(crate) fn usual_count(self, lines: &[&str]) -> (usize, usize) {
-        let mut tally: Vec<(usize, usize)> = Vec::new();
-        for count in lines.iter().map(|line| self.cells(line).len()) {
-            match tally.iter_mut().find(|entry| entry.0 == count) {
-                Some(entry) => entry.1 += 1,
-                None => tally.push((count, 1)),
+    pub fn sentence_column(&self) -> Option<SentenceColumn> {
+        let is_table = self.separator.delimiter().is_some();
+        let delimiter = if self.separator == Separator::Blanks { b' ' } else { self.delimiter() };
+        self.sentence.map(|index| SentenceColumn { delimiter, is_table, index })
+    }
+
+    /// Finds the tokens in a sentence's text. A column that the file leaves out gets empty cells.
+    pub fn parse(&self, sentence: &mut Sentence) -> Result<()> {
+        let Sentence { text, cells, tokens, line: first_line, .. } = sentence;
+        if is_document_mark(text.as_bytes()) {
+            return Ok(());
+        }
+        let is_tabbed = !self.uses_spaces && self.separator == Separator::Either;
+        let mut unquoted = String::new();
+        for (number, (offset, line)) in (0..).zip(split_lines(text)) {
+            if line.is_empty()
+                || self.header.as_deref() == Some(line)
+                || (line.starts_with('#') && self.comments.is_comment(line, tokens.is_empty()))
+            {
+                continue;
             }
-        }
-        tally.into_iter().rev().max_by_key(|entry| entry.1).unwrap_or_default()
-    }
-
-    fn cells(self, line: &str) -> Vec<Span> {
-        let mut cells = Vec::new();
-        self.split(line.as_bytes(), 0, &mut cells);
-        cells
-    }
-
-    #[inline]
-    fn split(self, line: &[u8], offset: usize, cells: &mut Vec<Span>) {
-        let before = cells.len();
-        let (mut start, mut spaces, mut tabs) = (0, false, false);
-        let mut push = |start: usize, end: usize| {
-            if start < end {
-                cells.push([(offset + start) as u32, (offset + end) as u32]);
+            let (first, place) = (cells.len(), *first_line + u64::from(number));
+            // In tab-separated lines a trailing tab means an empty cell; spaces must not fill it.
+            let has_gap = is_tabbed && line.trim_end_matches(' ').ends_with('\t');
+            let separator = if has_gap { Separator::Tabs } else { self.separator };
+            let split = separator.split(line, offset, cells, (text.len(), &mut unquoted));
+            split.map_err(|error| error.at_line(place))?;
+            if cells.len() - first != self.count && !self.fix_count(line, offset, cells, first) {
+                let error = self.wrong_count(line, cells.len() - first, *first_line == 1);
+                return Err(error.at_line(place));
             }
-        };
-        for (at, &byte) in line.iter().enumerate() {
-            if byte == b' ' || byte == b'\t' {
-                (spaces, tabs) = (spaces | (byte == b' '), tabs | (byte == b'\t'));
-                push(start, at);
-                start = at + 1;
+            if !self.places.is_empty() {
+                for place in &self.places {
+                    cells.push(place.map_or([0, 0], |at| cells[first + at]));
+                }
+                cells.drain(first..first + self.count);
             }
+            tokens.push([first as u32, number]);
         }
-        push(start, line.len());
-        let inner_tab = || tabs && line.trim_ascii_end().contains(&b'\t');
-        if spaces && (self == Self::Tabs || (self == Self::Either && inner_tab())) {
-            cells.truncate(before);
-            split_at_tabs(line.trim_ascii_end(), offset, cells);
-        }
+        text.push_str(&unquoted);
+        Ok(())
     }
-}
 
-/// Spaces around a cell are dropped, unless they are the whole cell.
-fn split_at_tabs(line: &[u8], mut offset: usize, cells: &mut Vec<Span>) {
-    for cell in line.split(|&byte| byte == b'\t') {
-        let lead = cell.iter().position(|&byte| byte != b' ').unwrap_or(0);
-        let end = cell.iter().rposition(|&byte| byte != b' ').map_or(cell.len(), |last| last + 1);
-        if lead < end {
-            cells.push([(offset + lead) as u32, (offset + end) as u32]);
-        }
-        offset += cell.len() + 1;
-    }
-}
-
-/// Finds `columns` cells on every line but a header. With `missing`, an empty cell is then put in at that
-/// column, for the label that the file leaves out.
-pub(crate) fn parse(
-    sentence: &mut Sentence,
-    (separator, header): (Separator, Option<&str>),
-    columns: usize,
-    missing: Option<usize>,
-) -> Result<()> {
-    let tabbed = sentence.separator == b'\t' && separator == Separator::Either;
-    let Sentence { text, cells, tokens, line: first_line, .. } = sentence;
-    if is_document_mark(text.as_bytes()) {
-        return Ok(());
-    }
-    for (number, (offset, line)) in (0..).zip(split_lines(text)) {
-        if header == Some(line) {
-            continue;
-        }
-        let first = cells.len();
-        // In tab-separated lines a trailing tab means an empty cell; spaces must not fill it.
-        let gap = tabbed && line.trim_end_matches(' ').ends_with('\t');
-        (if gap { Separator::Tabs } else { separator }).split(line.as_bytes(), offset, cells);
-        if cells.len() == first && columns == 1 {
+    /// Handles the lines that are right with another number of cells, which start at `first`.
+    #[cold]
+    fn fix_count(&self, line: &str, offset: usize, cells: &mut Vec<Span>, first: usize) -> bool {
+        let end = first + self.count;
+        if cells.len() == first && self.count == 1 {
             // A line of spaces that has not ended the sentence is a token.
             cells.push([offset as u32, (offset + line.len()) as u32]);
+        } else if cells.len() > end && cells[end..].iter().all(|[from, to]| from == to) {
+            // A spreadsheet may pad a row with empty cells.
+            cells.truncate(end);
+        } else if let Some(label) = self.spaced_label(line).filter(|_| cells.len() > end) {
+            cells.truncate(end - 1);
+            cells.push(label.map(|at| at + offset as u32));
         }
-        let found = cells.len() - first;
-        if found != columns {
-            let cause = format!(
-                "{} has {}, but the other lines have {columns}",
-                quoted(line),
-                counted(found, "column")
-            );
-            let hint = if *first_line == 1 { ROWS_HINT } else { "" };
-            return Err(Error::data(cause).at_line(*first_line + u64::from(number)).remedy(format!(
-                "give every token the same columns, and part them with tabs if a token holds a space{hint}"
-            )));
-        }
-        if let Some(column) = missing {
-            cells.insert(first + column, [0, 0]);
-        }
-        tokens.push([first as u32, number]);
+        cells.len() == end
     }
-    Ok(())
+
+    /// The label of a line such as `Oslo B-Place Name`. If its first word is a label in its own
+    /// right and the whole is not, the line has a column too many.
+    fn spaced_label(&self, line: &str) -> Option<Span> {
+        let is_last = self.label.is_some_and(|label| label + 1 == self.count);
+        let span = self.separator.spaced_label(line, self.count).filter(|_| is_last)?;
+        let label = slice(line, span);
+        let start = label.split(' ').next().unwrap_or_default();
+        (self.comments.is_known(label) || !self.comments.is_known(start)).then_some(span)
+    }
+
+    #[cold]
+    fn wrong_count(&self, line: &str, found: usize, is_first_sentence: bool) -> Error {
+        let (line, found, count) = (quoted(line), counted(found, "column"), self.count);
+        let advice = match self.separator.delimiter() {
+            Some(_) => "put a cell in quotes if it holds the delimiter",
+            None => "separate them with tabs if a cell holds a space",
+        };
+        let hint = if is_first_sentence { ROWS_HINT } else { "" };
+        Error::data(format!("{line} has {found}, but the other lines have {count}"))
+            .remedy(format!("give every token the same columns, and {advice}{hint}"))
+    }
 }

@@ -1,33 +1,28 @@
-//! One open file of sentences: how it separates its columns, and the sentences read from it.
+//! One open file of sentences, and the sentences read from it.
 
 use std::collections::VecDeque;
 
-use super::columns::{self, is_document_mark};
-use super::layout::detect_format;
+use super::columns::ColumnParser;
+use super::fit::Expected;
+pub(crate) use super::fit::Gold;
+use super::foreign::{self, no_tokens};
+use super::sample::{LAYOUT_BYTES, Sample, is_document_mark};
 use super::{conllu, crfsuite};
 use crate::io::block_shuffler::ReadOrder;
 use crate::io::breaks::{Breaks, MAX_SENTENCE_LINES, too_long};
 use crate::io::encoding::not_utf8;
 use crate::io::interleaver::Opening;
 use crate::io::lines::Lines;
-use crate::model::error::{Error, Result, counted};
+use crate::io::sentence_column::{SentenceColumn, is_empty_row};
+use crate::model::error::{Error, Result};
 use crate::model::options::Format;
-use crate::model::records::layout::{CONLLU_UPOS, Layout, Separator};
+use crate::model::records::layout::{CONLLU_UPOS, Layout};
 use crate::model::records::sentence::Sentence;
 
-/// The layout of a file is detected from this many bytes, and from at most this many lines.
-pub(crate) const LAYOUT_BYTES: usize = 1 << 16;
-const LAYOUT_LINES: usize = 1000;
-const MAX_SENTENCE_BYTES: usize = 256 << 20;
+/// About what a sentence takes in a table of tokens, for choosing the size of its blocks.
+const TABLE_SENTENCE_BYTES: usize = 256;
 
-/// Whether the data must have its labels.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Gold {
-    Required,
-    /// The label column must be present, but some labels may be missing.
-    Partial,
-    Optional,
-}
+const MAX_SENTENCE_BYTES: usize = 256 << 20;
 
 /// The result of an attempt to read a sentence.
 pub(crate) enum Next {
@@ -46,16 +41,24 @@ struct Paragraph {
     is_unended: bool,
 }
 
+impl Paragraph {
+    /// The lines with their numbers, and an empty one at the end.
+    fn lines(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        (self.line..).zip(self.bytes.split(|&byte| byte == b'\n'))
+    }
+}
+
 /// An open input.
 pub(crate) struct SentenceFile {
     lines: Lines,
-    /// The file's first line, if that names the columns.
-    header: Option<String>,
+    is_pipe: bool,
     pub plan: ReadOrder,
-    /// Paragraphs that were read ahead to detect the layout.
+    /// Paragraphs that were read ahead to see how the file is written.
     head: VecDeque<Paragraph>,
-    separator: Separator,
-    uses_spaces: bool,
+    parser: ColumnParser,
+    /// The column that numbers the sentences, and its value in the sentence being read.
+    sentence_column: Option<SentenceColumn>,
+    sentence_id: Vec<u8>,
     has_labels: bool,
     has_tokens: bool,
     /// Whether a line of spaces is a token, and not the end of a sentence.
@@ -65,124 +68,63 @@ pub(crate) struct SentenceFile {
 impl SentenceFile {
     /// With `prompt`, reads ahead only as far as a pipe has already delivered. With
     /// `space_tokens`, a line of spaces is a token until a tab shows that the file has labels.
-    pub fn open(opening: &Opening, prompt: bool, space_tokens: bool) -> Result<Self> {
+    pub(super) fn open(
+        opening: &Opening,
+        expected: Expected,
+        prompt: bool,
+        space_tokens: bool,
+    ) -> Result<Self> {
         opening.input.refuse_labels()?;
         let mut lines = Lines::new(opening.bytes()?, opening);
-        lines.read_ahead(!prompt || opening.input.size().is_some())?;
-        let (head, separator) = (VecDeque::new(), Separator::default());
+        let waits = !prompt || opening.input.size().is_some();
+        lines.read_ahead(waits)?;
+        let start = Sample::peek(&mut lines, waits)?;
+        foreign::check_format(&start)?;
         let mut file = Self {
             lines,
-            header: None,
+            is_pipe: opening.input.size().is_none(),
             plan: ReadOrder::default(),
-            head,
-            separator,
-            uses_spaces: false,
+            head: VecDeque::new(),
+            parser: ColumnParser::default(),
+            sentence_column: None,
+            sentence_id: Vec::new(),
             has_labels: true,
             has_tokens: false,
             space_tokens,
         };
-        let (mut bytes, mut block) = (0, Paragraph::default());
-        while !(bytes >= LAYOUT_BYTES || (prompt && bytes > 0 && file.lines.is_drained()))
-            && file.read_block(&mut block)?
-        {
-            bytes += if is_document_mark(&block.bytes) { 0 } else { block.bytes.len() };
-            file.head.push_back(std::mem::take(&mut block));
+        let layout = expected.layout;
+        let table = (layout.format == Format::Columns).then(|| expected.table(&start)).flatten();
+        // Where the sentences of a table end is known only once its columns are.
+        let (sample, sentence_bytes) = match table.is_some() || layout.sentence.is_some() {
+            true => (start, TABLE_SENTENCE_BYTES),
+            false => file.read_head(prompt)?,
+        };
+        match layout.format {
+            Format::Columns => {
+                file.parser = expected.fit_columns(&sample, table)?;
+                file.sentence_column = file.parser.sentence_column();
+                file.has_labels = file.parser.label.is_some();
+                file.space_tokens &= !file.has_labels || sample.paragraphs.is_empty();
+            }
+            Format::Conllu => {}
+            Format::Crfsuite => file.has_labels = expected.fit_attributes(&sample)?,
         }
-        file.header = file.sample().ok().and_then(|(lines, _)| columns::header(&lines));
-        let sentence_bytes = bytes / file.head.len().max(1);
-        file.plan = file.lines.shuffle_blocks(opening, Breaks::Sentences, sentence_bytes);
+        let breaks = file.sentence_column.map_or(Breaks::Sentences, Breaks::Numbered);
+        file.plan = file.lines.shuffle_blocks(opening, breaks, sentence_bytes);
         Ok(file)
     }
 
-    /// The first lines that are text and may be tokens, and the number of the first.
-    pub fn sample(&self) -> Result<(Vec<&str>, u64)> {
-        let blocks =
-            || self.head.iter().filter(|b| !b.bytes.is_empty() && !is_document_mark(&b.bytes));
-        let lines = || blocks().flat_map(|block| block.bytes.split(|&byte| byte == b'\n'));
-        let first = blocks().next().map_or(1, |block| block.line);
-        if lines().next().is_some_and(|line| line.contains(&0)) {
-            return Err(Error::data("this is not a text file: it holds zero bytes")
-                .at_line(first)
-                .remedy("give text, and --encoding utf-16le if it is UTF-16 with no byte-order mark; arrays and pictures go to `train linear` or `train cnn`"));
-        }
-        let text = lines().filter_map(|line| str::from_utf8(line).ok());
-        let text = text.filter(|&line| !line.is_empty() && Some(line) != self.header.as_deref());
-        match text.take(LAYOUT_LINES).collect::<Vec<_>>() {
-            sample if sample.is_empty() && self.header.is_none() && lines().next().is_some() => {
-                Err(not_utf8(first))
-            }
-            sample => Ok((sample, first)),
-        }
-    }
-
-    /// Detects how this file separates its columns, and whether it has labels. The model's `known`
-    /// labels distinguish `York LOC` from the token `New York`.
-    pub fn fit(&mut self, layout: &Layout, gold: Gold, known: &[String]) -> Result<()> {
-        let (mut lines, first) = self.sample()?;
-        lines.retain(|line| !line.trim_ascii().is_empty());
-        if layout.format == Format::Conllu || lines.is_empty() {
-            self.has_labels = !self.space_tokens;
-            return Ok(());
-        }
-        let mismatch = |found: String| {
-            Error::data(format!("the data has {found}, but the model reads {layout}"))
-                .at_line(first)
-                .remedy("give data in the form that the model was trained on")
-        };
-        let is_label = |cell: &str| known.iter().any(|label| label == cell);
-        let end_in_labels = lines
-            .iter()
-            .all(|line| line.split_ascii_whitespace().next_back().is_some_and(is_label));
-        if layout.format == Format::Crfsuite {
-            let spaced = |line: &&str| line.trim().contains(' ') && !line.contains('\t');
-            let firsts = || lines.iter().filter_map(|line| line.split('\t').next());
-            let no_label = !firsts().any(is_label);
-            if lines.iter().all(spaced) {
-                return Err(mismatch("no tabs".into()));
-            } else if detect_format(&lines) == Format::Conllu {
-                return Err(mismatch("the fields of CoNLL-U".into()));
-            } else if no_label && end_in_labels && firsts().any(|first| first.len() > 1) {
-                return Err(mismatch("its labels last".into()));
-            }
-            let attributes = firsts().filter(|first| crfsuite::looks_like_attribute(first)).count();
-            let bare = gold == Gold::Optional && no_label && 2 * attributes > lines.len();
-            self.has_labels = !bare;
-            return Ok(());
-        }
-        let mut separator = Separator::detect(&lines);
-        let (mut found, agreeing) = separator.usual_count(&lines);
-        // Cells with spaces can mislead the detection on a few lines, or on a list of bare tokens.
-        let by_tabs = Separator::Tabs.usual_count(&lines);
-        let fits = (found, agreeing) == (layout.columns, lines.len());
-        let labelled =
-            |line: &&str| line.split_ascii_whitespace().nth(layout.label).is_some_and(is_label);
-        let is_bare = layout.separator == Separator::Tabs
-            && gold == Gold::Optional
-            && by_tabs == (layout.columns - 1, lines.len())
-            && !(found == layout.columns && lines.iter().any(labelled));
-        if is_bare
-            || (layout.separator != Separator::Blanks && !fits && by_tabs.0 == layout.columns)
+    /// Reads the first paragraphs ahead. Returns their sample, and the usual size of one.
+    fn read_head(&mut self, prompt: bool) -> Result<(Sample, usize)> {
+        let (mut bytes, mut block) = (0, Paragraph::default());
+        while !(bytes >= LAYOUT_BYTES || (prompt && bytes > 0 && self.lines.is_drained()))
+            && self.read_block(&mut block)?
         {
-            (separator, found) = (Separator::Tabs, by_tabs.0);
+            bytes += if is_document_mark(&block.bytes) { 0 } else { block.bytes.len() };
+            self.head.push_back(std::mem::take(&mut block));
         }
-        let has_labels = found == layout.columns;
-        if !has_labels && (gold != Gold::Optional || found + 1 != layout.columns) {
-            return Err(mismatch(match detect_format(&lines) {
-                Format::Conllu => "the fields of CoNLL-U".into(),
-                Format::Crfsuite => "CRFsuite attributes".into(),
-                Format::Columns => counted(found, "column"),
-            }));
-        }
-        if !has_labels && found > 1 && layout.label == found && end_in_labels {
-            let found = format!("{}, and the last holds labels", counted(found, "column"));
-            return Err(mismatch(found).remedy(
-                "add the input column that is missing; if none is, add a last column of ?",
-            ));
-        }
-        self.uses_spaces = found > 1 && !lines[0].trim_ascii().contains('\t');
-        (self.separator, self.has_labels) = (separator, has_labels);
-        self.space_tokens &= !has_labels;
-        Ok(())
+        let sample = Sample::new(self.head.iter().flat_map(Paragraph::lines))?;
+        Ok((sample, bytes / self.head.len().max(1)))
     }
 
     /// Drops the sentences read ahead, since a share of the file may not contain them.
@@ -198,8 +140,18 @@ impl SentenceFile {
     fn read_lines(&mut self, block: &mut Paragraph) -> Result<bool> {
         block.bytes.clear();
         (block.line, block.closed, block.is_unended) = (self.lines.number() + 1, false, false);
+        self.sentence_id.clear();
+        let delimiter = self.parser.separator.delimiter();
         while let Some(line) = self.lines.next()? {
-            if line.iter().all(|&byte| byte == b' ' || byte == b'\t') {
+            if delimiter.is_some_and(|delimiter| is_empty_row(line, delimiter)) {
+                block.closed = self.sentence_id.is_empty();
+                // Only its number ends a numbered sentence. The row is kept, to count the lines.
+                block.bytes.extend((!block.closed).then_some(b'\n'));
+                if block.closed || self.is_too_long(block) || self.lines.is_between_blocks() {
+                    return Ok(true);
+                }
+                continue;
+            } else if line.iter().all(|&byte| byte == b' ' || byte == b'\t') {
                 if !self.space_tokens || line.is_empty() || line.contains(&b'\t') {
                     block.closed = true;
                     return Ok(true);
@@ -213,21 +165,47 @@ impl SentenceFile {
                 self.lines.unread();
                 return Ok(true);
             }
+            if let Some(id) = self.sentence_column.map(|column| column.id(line))
+                && !id.is_empty()
+                && id != self.sentence_id
+            {
+                if !block.bytes.is_empty() {
+                    self.lines.unread();
+                    return Ok(true);
+                }
+                id.clone_into(&mut self.sentence_id);
+            }
             block.bytes.extend_from_slice(line);
             block.bytes.push(b'\n');
             block.is_unended = self.lines.is_unended();
-            if block.bytes.len() > MAX_SENTENCE_BYTES
-                || self.lines.number() - block.line >= MAX_SENTENCE_LINES
-            {
+            if self.is_too_long(block) {
                 return Err(too_long().at_line(block.line));
+            }
+            // The next block comes from elsewhere in the file, and may start with the same number.
+            if self.sentence_column.is_some() && self.lines.is_between_blocks() {
+                return Ok(true);
             }
         }
         Ok(!block.bytes.is_empty())
     }
 
-    /// Whether the next sentence may have to wait for the stream.
+    fn is_too_long(&self, block: &Paragraph) -> bool {
+        block.bytes.len() > MAX_SENTENCE_BYTES
+            || self.lines.number() - block.line >= MAX_SENTENCE_LINES
+    }
+
+    /// Whether all that has been read from the stream has been given out.
     pub fn is_drained(&self) -> bool {
         self.head.is_empty() && self.lines.is_drained()
+    }
+
+    /// Whether the next sentence may have to wait for the stream. Where a column numbers the
+    /// sentences, one ends only when the next has begun.
+    pub fn may_wait(&self) -> bool {
+        match self.sentence_column.filter(|_| self.is_pipe) {
+            Some(column) => column.sentence_end(self.lines.buffered(), 0).is_none(),
+            None => self.is_drained(),
+        }
     }
 
     /// Reads the next sentence, and reuses the memory of the one given.
@@ -249,11 +227,6 @@ impl SentenceFile {
     }
 }
 
-pub(crate) fn no_tokens() -> Error {
-    Error::data("there are no tokens in it")
-        .remedy("give one token a line, and a blank line after each sentence")
-}
-
 fn parse(
     block: Paragraph,
     sentence: &mut Sentence,
@@ -266,17 +239,13 @@ fn parse(
     sentence.tokens.clear();
     sentence.values.clear();
     (sentence.line, sentence.raw_len, sentence.weight) = (block.line, block.bytes.len(), 1.0);
-    sentence.separator = if file.uses_spaces { b' ' } else { b'\t' };
+    sentence.separator = file.parser.delimiter();
     sentence.text = String::from_utf8(block.bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         not_utf8(block.line + memchr::memchr_iter(b'\n', valid).count() as u64)
     })?;
     match layout.format {
-        Format::Columns => {
-            let missing = (!file.has_labels).then_some(layout.label);
-            let columns = layout.columns - usize::from(missing.is_some());
-            columns::parse(sentence, (file.separator, file.header.as_deref()), columns, missing)?;
-        }
+        Format::Columns => file.parser.parse(sentence)?,
         Format::Conllu => conllu::parse(sentence)?,
         Format::Crfsuite => crfsuite::parse(sentence, file.has_labels.then_some(labelled))?,
     }
@@ -286,7 +255,10 @@ fn parse(
         "_" => upos && gold == Gold::Required,
         label => label.is_empty(),
     };
-    let checked = labelled && layout.format != Format::Columns;
+    // Blanks cannot enclose an empty cell.
+    let may_be_empty =
+        layout.format != Format::Columns || file.parser.separator.delimiter().is_some();
+    let checked = labelled && may_be_empty;
     match (0..sentence.len()).take_while(|_| checked).find(unlabelled) {
         Some(token) => Err(Error::data("this token has no label")
             .at_line(sentence.line_of(token))

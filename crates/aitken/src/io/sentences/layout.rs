@@ -1,15 +1,23 @@
-//! Detects the layout of sentences from the first lines of their file.
+//! Detects the layout of training data from its first lines.
 
 use hashbrown::HashSet;
 
 use super::columns::ROWS_HINT;
-use super::{conllu, crfsuite};
+use super::comments::Comments;
+use super::outline::{Outline, detect_table};
+use super::roles::{Chooser, Tokens};
+use super::sample::Sample;
+use super::{conllu, crfsuite, foreign};
+use crate::learn::crf::roles::GivenRoles;
+use crate::learn::crf::sample::SentenceSample;
 use crate::model::error::{Error, Result};
-use crate::model::options::Format;
-use crate::model::records::layout::{CONLLU_NAMES, CONLLU_UPOS, Layout, Separator};
+use crate::model::options::{Format, Settings};
+use crate::model::records::layout::{
+    CONLLU_FORM, CONLLU_NAMES, CONLLU_UPOS, Layout, MAX_COLUMNS, Separator,
+};
 
 /// The format that these lines are most likely in.
-pub(crate) fn detect_format(lines: &[&str]) -> Format {
+pub(super) fn detect_format(lines: &[&str]) -> Format {
     let most = |count: usize, of: usize| 2 * count > of;
     let uncommented = || lines.iter().filter(|line| !line.starts_with('#'));
     if most(uncommented().filter(|line| conllu::fits(line)).count(), uncommented().count()) {
@@ -38,25 +46,59 @@ pub(crate) fn detect_format(lines: &[&str]) -> Format {
     }
 }
 
-impl Layout {
-    /// The layout of training data that starts with these lines.
-    pub(crate) fn detect(lines: &[&str], format: Option<Format>) -> Result<Self> {
-        let format = format.unwrap_or_else(|| detect_format(lines));
-        let separator =
-            if format == Format::Columns { Separator::detect(lines) } else { Separator::Tabs };
-        let (columns, label) = match format {
-            Format::Conllu => (CONLLU_NAMES.len(), CONLLU_UPOS),
-            Format::Crfsuite => (1, 0),
-            Format::Columns => match separator.usual_count(lines).0 {
-                0 | 1 => {
-                    return Err(Error::data("the lines have one column, so there are no labels")
-                        .remedy(format!(
-                            "put a token and its label on each line, separated by a tab or a space{ROWS_HINT}"
-                        )));
-                }
-                columns => (columns, columns - 1),
-            },
-        };
-        Ok(Self { format, columns, label, separator })
+/// The facts that a new model takes from a sample. Any warnings about them are added to the list.
+pub(super) fn detect(
+    sample: &Sample,
+    settings: &Settings,
+    has_template: bool,
+    warnings: &mut Vec<String>,
+) -> Result<SentenceSample> {
+    let lines = sample.lines();
+    // The empty cells of a table would look like a varying number of attributes.
+    let is_table = || detect_table(&lines) == Some(Separator::Tsv);
+    let detected = || if is_table() { Format::Columns } else { detect_format(&lines) };
+    let mut layout = match settings.format.unwrap_or_else(detected) {
+        Format::Columns => return detect_columns(sample, settings, has_template, warnings),
+        Format::Conllu => {
+            Layout::new(Format::Conllu, CONLLU_NAMES.len(), CONLLU_UPOS, Separator::Tabs)
+        }
+        Format::Crfsuite => Layout::attributes(),
+    };
+    layout.label = GivenRoles::new(&layout, settings)?.label.unwrap_or(layout.label);
+    let column = |at| Vec::from_iter(lines.iter().filter_map(|line| line.split('\t').nth(at)));
+    let (words, labels) = (column(CONLLU_FORM), column(layout.label));
+    Ok(SentenceSample::new(layout, &words, &labels))
+}
+
+fn detect_columns(
+    sample: &Sample,
+    settings: &Settings,
+    has_template: bool,
+    warnings: &mut Vec<String>,
+) -> Result<SentenceSample> {
+    let table = detect_table(&sample.lines());
+    let outline = Outline::new(sample, table, &GivenRoles::names(settings));
+    foreign::check_columns(&outline)?;
+    if outline.sentences.is_empty() {
+        return Err(foreign::no_tokens());
+    } else if outline.columns < 2 {
+        return Err(Error::data("the lines have one column, so there are no labels").remedy(
+            format!(
+                "put a token and its label on each line, separated by a tab or a space{ROWS_HINT}"
+            ),
+        ));
+    } else if outline.columns > MAX_COLUMNS {
+        let cause = format!("the lines have more than {MAX_COLUMNS} columns");
+        return Err(Error::data(cause).remedy(foreign::ONE_A_LINE));
     }
+    let plain =
+        Layout::new(Format::Columns, outline.columns, outline.columns - 1, outline.separator);
+    let mut layout = Layout { names: outline.names.clone(), ..plain };
+    let (given, mut tokens) = (GivenRoles::new(&layout, settings)?, Tokens::of(&outline));
+    Chooser { tokens: &mut tokens, given, has_template, warnings }.choose(&mut layout)?;
+    layout.has_comments =
+        Comments::detect((sample, &outline), Some(layout.label), &[], false).are_used;
+    let [words, labels] =
+        [layout.inputs()[0], layout.label].map(|at| Vec::from_iter(tokens.column(at)));
+    Ok(SentenceSample::new(layout, &words, &labels))
 }

@@ -1,8 +1,17 @@
-//! Sentences with a label for each token: CoNLL columns, CoNLL-U and CRFsuite's attributes.
+//! Sentences with a label for each token: columns, tables of tokens, CoNLL-U and CRFsuite's
+//! attributes.
 
-pub(crate) mod columns;
-pub(crate) mod conllu;
-pub(crate) mod crfsuite;
+mod columns;
+mod comments;
+mod conllu;
+mod crfsuite;
 pub(crate) mod file;
-pub(crate) mod layout;
+mod fit;
+mod foreign;
+mod header;
+mod layout;
+mod outline;
 pub(crate) mod reader;
+mod roles;
+pub(crate) mod sample;
+mod separator;

@@ -4,16 +4,20 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::file::{Gold, Next, SentenceFile, no_tokens};
+use super::file::{Gold, Next, SentenceFile};
+use super::fit::Expected;
+use super::sample::Sample;
+use super::{foreign, layout};
 use crate::io::block_shuffler::ReadOrder;
 use crate::io::input::Input;
 use crate::io::interleaver::{Interleaver, Opening};
+use crate::io::lines::Lines;
 use crate::io::parcel::{Parcel, Reader, Unended};
-use crate::learn::crf::encoder::SentenceSample;
+use crate::learn::crf::sample::SentenceSample;
 use crate::model::crf::model::Crf;
-use crate::model::error::{Error, Result};
+use crate::model::error::{Error, ErrorKind, Result};
 use crate::model::key::Key;
-use crate::model::options::Settings;
+use crate::model::options::{Format, Settings};
 use crate::model::params::NO_ROW;
 use crate::model::records::examples::{CheckedSentence, Examples};
 use crate::model::records::layout::Layout;
@@ -120,30 +124,31 @@ impl SentenceReader {
         // A tagger of characters has learned from tokens that are one space.
         let is_known = |name: String| crf.vocabulary.find(Key::of(name.as_bytes()).hash) != NO_ROW;
         let space_tokens = gold == Gold::Optional
-            && crf.layout.columns == 2
+            && crf.layout.format == Format::Columns
+            && crf.layout.inputs().len() == 1
             && crf.template.iter().flat_map(|template| template.attributes_of(" ")).any(is_known);
         let reader = Self::new(inputs, crf.layout.clone(), gold, crf.settings.normalize, seed);
         Self { known: crf.labels().to_vec(), space_tokens, ..reader }
     }
 
-    /// Detects the layout of training data from its start.
-    pub fn sample(input: &Input, settings: &Settings) -> Result<SentenceSample> {
-        let detect = || {
-            let file = SentenceFile::open(&Opening::of(input), false, false)?;
-            let (lines, first) = file.sample()?;
-            if lines.is_empty() {
-                return Err(no_tokens());
+    /// Detects the layout of training data from its start. Any warnings are added to the list.
+    pub fn sample(
+        input: &Input,
+        settings: &Settings,
+        has_template: bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<SentenceSample> {
+        let mut detect = || {
+            input.refuse_labels()?;
+            let opening = Opening::of(input);
+            let sample = Sample::peek(&mut Lines::new(opening.bytes()?, &opening), true)?;
+            if sample.paragraphs.is_empty() {
+                return Err(foreign::no_tokens());
             }
-            let mut layout =
-                Layout::detect(&lines, settings.format).map_err(|error| error.at_line(first))?;
-            if let Some(label) = &settings.label {
-                layout.label = layout.column(label)?;
-            }
-            let column = layout.inputs().first().copied().unwrap_or(0);
-            let cells =
-                lines.iter().map(|line| line.split(['\t', ' ']).filter(|cell| !cell.is_empty()));
-            let words: Vec<_> = cells.filter_map(|mut cells| cells.nth(column)).collect();
-            Ok(SentenceSample::new(layout, &words))
+            foreign::check_format(&sample)?;
+            layout::detect(&sample, settings, has_template, warnings).map_err(|error| {
+                if error.kind() == ErrorKind::Usage { error } else { error.at_line(sample.first) }
+            })
         };
         detect().map_err(|error| error.in_file(input))
     }
@@ -155,7 +160,7 @@ impl SentenceReader {
 
     /// Whether the next sentence may have to wait for the stream.
     pub fn is_drained(&self) -> bool {
-        self.files.current().is_none_or(SentenceFile::is_drained)
+        self.files.current().is_none_or(SentenceFile::may_wait)
     }
 
     /// Reads the next sentence, and fails on a malformed one.
@@ -173,8 +178,9 @@ impl SentenceReader {
         loop {
             let open = |opening: &Opening| {
                 let is_prompt = self.gold == Gold::Optional || opening.input.is_live();
-                let mut file = SentenceFile::open(opening, is_prompt, self.space_tokens)?;
-                file.fit(&self.layout, self.gold, &self.known)?;
+                let expected =
+                    Expected { layout: &self.layout, gold: self.gold, known: &self.known };
+                let mut file = SentenceFile::open(opening, expected, is_prompt, self.space_tokens)?;
                 if opening.input.is_share() {
                     file.drop_head();
                 }

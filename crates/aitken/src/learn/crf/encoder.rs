@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use unicode_segmentation::UnicodeSegmentation;
-
 use super::objective::CrfObjective;
 use super::previews::LabelPreviews;
 use super::ranges::Ranges;
 use super::record;
+use super::roles::GivenRoles;
+use super::sample::SentenceSample;
 use super::warnings::data_warnings;
 use crate::learn::batch::Batch;
 use crate::learn::cache_record::{RecordWriter, Unpack};
@@ -20,7 +20,7 @@ use crate::learn::stepper::Stepper;
 use crate::model::any::ModelRef;
 use crate::model::classes::{MAX_UNREPEATED, unrepeated};
 use crate::model::crf::encoder::{Centres, FeatureEncoder, Names, split_name};
-use crate::model::crf::model::Crf;
+use crate::model::crf::model::{Crf, state_scheme};
 use crate::model::crf::sequence::Sequence;
 use crate::model::crf::states::{StateId, States};
 use crate::model::error::{Error, Result};
@@ -30,9 +30,7 @@ use crate::model::kernels::{LANES, padded};
 use crate::model::options::{Format, Settings, Share, refuse_changes};
 use crate::model::params::{Params, RowId};
 use crate::model::records::examples::Examples;
-use crate::model::records::layout::Layout;
 use crate::model::records::sentence::Sentence;
-use crate::model::records::tokens::Tokens;
 use crate::model::state_stream::StateStream;
 use crate::model::totals::Totals;
 
@@ -41,35 +39,6 @@ const FEATURE_BYTES: usize = 24;
 
 /// This many one-token sentences at the start of the data are a sign of doubled line ends.
 const LONE_SENTENCES: usize = 200;
-
-/// The facts that a new CRF takes from the first sentences of training data.
-pub(crate) struct SentenceSample {
-    pub layout: Layout,
-    /// Whether nearly every token is one character, as in text that is written without spaces.
-    has_character_tokens: bool,
-}
-
-impl SentenceSample {
-    pub fn new(layout: Layout, words: &[&str]) -> Self {
-        let single = words.iter().filter(|word| word.graphemes(true).nth(1).is_none()).count();
-        Self { layout, has_character_tokens: 10 * single >= 9 * words.len() }
-    }
-
-    /// The sample of some sentences in memory, none of which is empty.
-    pub fn of_tokens(sentences: &[&Tokens], settings: &Settings) -> Result<Self> {
-        if settings.label.is_some() || settings.format.is_some() {
-            return Err(
-                Error::usage("--label and --format apply only to files").remedy("leave them out")
-            );
-        }
-        let first = sentences.first().ok_or_else(|| {
-            Error::data("there are no tokens")
-                .remedy("give at least one sequence that is not empty")
-        })?;
-        let words: Vec<_> = sentences.iter().flat_map(|tokens| tokens.words()).collect();
-        Ok(Self::new(first.layout(), &words))
-    }
-}
 
 pub(crate) struct SentenceEncoder {
     crf: Crf,
@@ -105,7 +74,7 @@ impl SentenceEncoder {
         template: Option<&Template>,
         mode: Mode,
     ) -> Result<Self> {
-        let SentenceSample { layout, has_character_tokens } = sample;
+        let SentenceSample { mut layout, has_character_tokens, tags } = sample;
         let has_attributes = layout.format == Format::Crfsuite;
         let template = match template {
             Some(_) if has_attributes => {
@@ -114,8 +83,14 @@ impl SentenceEncoder {
                 )
                 .remedy("leave --template out, or give --format columns"));
             }
+            Some(_) if settings.word.is_some() => {
+                return Err(Error::usage(
+                    "--word is for the built-in features, and a template names its own columns",
+                )
+                .remedy("leave out --word or --template"));
+            }
             Some(template) => {
-                template.check(layout.columns, layout.label)?;
+                template.check(&layout)?;
                 Some(template.clone())
             }
             None if has_attributes => None,
@@ -123,11 +98,13 @@ impl SentenceEncoder {
         };
         // Without span states, a model of attributes is one that CRFsuite could hold too.
         let spans = *settings.span_states.get_or_insert(!has_attributes);
+        layout.tags = settings.tags.or(tags.filter(|_| spans));
+        let states = States::new(state_scheme(&settings, &layout));
         let crf = Crf {
             settings,
             layout,
             template,
-            states: States::new(spans),
+            states,
             chain: Arc::default(),
             vocabulary: Vocabulary::default(),
             params: Params::new(LANES),
@@ -148,7 +125,7 @@ impl SentenceEncoder {
     ) -> Result<Self> {
         let old = &crf.settings;
         settings.span_states = settings.span_states.or(old.span_states);
-        let label = settings.label.as_deref().map(|name| crf.layout.column(name)).transpose()?;
+        GivenRoles::new(&crf.layout, &settings)?.check_unchanged(&crf.layout)?;
         let is_other_template =
             |new: &Template| crf.template.as_ref().is_none_or(|old| old.text() != new.text());
         refuse_changes(&[
@@ -156,7 +133,11 @@ impl SentenceEncoder {
             ("--span-states", settings.span_states != old.span_states),
             ("--normalize", settings.normalize != old.normalize),
             ("--format", settings.format.is_some_and(|format| format != crf.layout.format)),
-            ("--label", label.is_some_and(|label| label != crf.layout.label)),
+            (
+                "--tags",
+                settings.tags.is_some()
+                    && ![crf.layout.tags, crf.tag_scheme()].contains(&settings.tags),
+            ),
             ("--template", template.is_some_and(is_other_template)),
         ])?;
         crf.settings = settings;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::learn::blend::{Blend, adopt};
 use crate::model::crf::encoder::{Centres, edge_name, split_name};
-use crate::model::crf::model::Crf;
+use crate::model::crf::model::{Crf, state_scheme};
 use crate::model::crf::states::States;
 use crate::model::error::Result;
 use crate::model::features::Vocabulary;
@@ -33,7 +33,9 @@ impl Crf {
         crfs.require("columns", |crf| (crf.layout.format, crf.layout.columns, crf.layout.label))?;
         crfs.require("template", |crf| crf.template.as_ref().map(|template| template.text()))?;
         crfs.require("--span-states", |crf| crf.settings.span_states == Some(true))?;
-        let mut states = States::new(settings.span_states == Some(true));
+        crfs.require("--sentence", |crf| crf.layout.sentence)?;
+        crfs.require("--tags", |crf| crf.layout.tags)?;
+        let mut states = States::new(state_scheme(&settings, &crfs.members[0].layout));
         let (mut vocabulary, mut members) = (Vocabulary::default(), Vec::new());
         for &crf in &crfs.members {
             let own = states.adopt(&crf.states)?;

@@ -9,6 +9,8 @@ pub(crate) mod objective;
 pub(crate) mod previews;
 mod ranges;
 pub(crate) mod record;
+pub(crate) mod roles;
+pub(crate) mod sample;
 #[cfg(test)]
 mod tests;
 pub(crate) mod warnings;

@@ -2,7 +2,6 @@
 
 use crate::model::crf::model::Crf;
 use crate::model::error::quoted;
-use crate::model::metrics::{marks_spans, strays};
 use crate::model::params::Params;
 use crate::model::totals::Totals;
 
@@ -23,7 +22,7 @@ pub(crate) fn data_warnings(crf: &Crf, totals: &Totals, params: &Params) -> Vec<
             tokens
         ));
     }
-    if let Some(stray) = strays(crf.labels()).next().filter(|_| marks_spans(crf.labels())) {
+    if let Some(stray) = crf.tag_scheme().and_then(|scheme| scheme.strays(crf.labels()).next()) {
         warnings.push(format!(
             "the label {} fits no tag scheme, though the others do: \
              look for a header row or a typing error",
@@ -42,7 +41,7 @@ pub(crate) fn data_warnings(crf: &Crf, totals: &Totals, params: &Params) -> Vec<
     }
     if tokens > 500 * examples {
         warnings.push(
-            "the sentences are very long, and each is one step: put a blank line after each".into(),
+            "the sentences are very long, and each is one step: put a blank line after each, or give --sentence".into(),
         );
     }
     warnings

@@ -40,7 +40,7 @@ impl Crf {
         let states: Vec<_> = (0..count as u16).map(plain).collect();
         let edges: Vec<_> = (0..count).map(plain_edge_name).collect();
         let names: Vec<_> = edges.iter().map(Vec::as_slice).chain(attributes).collect();
-        let (states, vocabulary) = States::restore(false, &labels, &states)
+        let (states, vocabulary) = States::restore(None, &labels, &states)
             .zip(Vocabulary::from_names(&names))
             .ok_or_else(|| damaged("this CRFsuite file has a name twice"))?;
         let mut params = Params::new(padded(count));

@@ -12,7 +12,7 @@ use crate::model::features::{Template, Vocabulary};
 use crate::model::file::{self, LEADS_SECTION, Leads, ModelFile, PackedRows, Precision, Version};
 use crate::model::kernels::padded;
 use crate::model::kind::Kind;
-use crate::model::options::{Format, Settings};
+use crate::model::options::{Format, Settings, TagScheme};
 use crate::model::params::{Params, RowId};
 use crate::model::records::layout::Layout;
 use crate::model::totals::Totals;
@@ -62,6 +62,11 @@ struct Header {
     centres: Centres,
 }
 
+/// The scheme by which a model with span states reads its tags.
+pub(crate) fn state_scheme(settings: &Settings, layout: &Layout) -> Option<TagScheme> {
+    (settings.span_states == Some(true)).then(|| layout.tags.unwrap_or(TagScheme::Prefix))
+}
+
 impl Crf {
     /// Opens a model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
@@ -79,13 +84,13 @@ impl Crf {
             && header.centres.values().all(|centre| centre.is_finite())
             && totals.is_valid();
         let states =
-            States::restore(settings.span_states == Some(true), &header.labels, &header.states);
+            States::restore(state_scheme(&settings, &layout), &header.labels, &header.states);
         let states = states
             .filter(|_| valid)
             .ok_or_else(|| damaged("its settings contradict each other"))?;
         let template = header.template.map(|text| {
             let template = Template::parse("the model's template", &text)?;
-            template.check(layout.columns, layout.label).map(|()| template)
+            template.check(&layout).map(|()| template)
         });
         let template = template.transpose().map_err(|_| damaged("its template is malformed"))?;
         let count = states.list().len();
@@ -116,6 +121,15 @@ impl Crf {
     /// The labels, in the order in which training first saw them.
     pub fn labels(&self) -> &[String] {
         self.states.labels()
+    }
+
+    /// How the labels mark spans, if they do.
+    pub(crate) fn tag_scheme(&self) -> Option<TagScheme> {
+        match self.layout.tags {
+            None => TagScheme::detect(self.labels()),
+            Some(TagScheme::Bare) => Some(TagScheme::Bare),
+            Some(scheme) => scheme.fits(self.labels()).then_some(scheme),
+        }
     }
 
     pub(crate) fn encoder(&self) -> FeatureEncoder {
@@ -164,7 +178,8 @@ impl Crf {
             leads.pack(&self.params, kept.iter().copied(), Some(floor), &mut packed_leads);
         }
         let is_rescaled = !self.centres.is_empty() || kept.iter().copied().any(is_scaled_up);
-        let version = if is_rescaled { Version::Third } else { precision.version() };
+        let is_third = is_rescaled || self.layout.needs_third_version();
+        let version = if is_third { Version::Third } else { precision.version() };
         let header = Header {
             settings: self.settings.stored(Kind::Crf),
             layout: self.layout.clone(),

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::kernels::{Matrix, padded};
 use crate::model::metrics::{SpanTag, joins};
+use crate::model::options::TagScheme;
 
 /// The limit on the number of states. Time and memory grow with its square.
 pub(crate) const MAX_STATES: usize = 4096;
@@ -35,7 +36,8 @@ pub(crate) struct State {
 /// Labels and states, both numbered in the order in which they are first seen.
 #[derive(Clone, Default)]
 pub(crate) struct States {
-    spans: bool,
+    /// How the labels mark spans, if there are to be span states.
+    scheme: Option<TagScheme>,
     labels: Vec<String>,
     states: Vec<State>,
     label_ids: HashMap<String, u16>,
@@ -44,13 +46,13 @@ pub(crate) struct States {
 }
 
 impl States {
-    pub fn new(spans: bool) -> Self {
-        Self { spans, ..Self::default() }
+    pub fn new(scheme: Option<TagScheme>) -> Self {
+        Self { scheme, ..Self::default() }
     }
 
     /// The states of a stored model, if they are consistent.
-    pub fn restore(spans: bool, labels: &[String], states: &[State]) -> Option<Self> {
-        let mut restored = Self::new(spans);
+    pub fn restore(scheme: Option<TagScheme>, labels: &[String], states: &[State]) -> Option<Self> {
+        let mut restored = Self::new(scheme);
         for state in states {
             restored
                 .state(labels.get(usize::from(state.label))?, state.joins_left, state.joins_right)
@@ -87,15 +89,15 @@ impl States {
         out: &mut Vec<StateId>,
     ) -> std::result::Result<(), (usize, Error)> {
         out.clear();
-        let (spans, known) = (self.spans, self.states.len());
-        let mut labels = labels.map(|label| (label, tag(label).filter(|_| spans))).peekable();
+        let (scheme, known) = (self.scheme, self.states.len());
+        let mut labels = labels.map(|label| (label, tag(scheme, label))).peekable();
         let mut left = labels.peek().is_some_and(|first| joins(EDGE, first.1));
         while let Some((label, tag)) = labels.next() {
             let right = joins(tag, labels.peek().map_or(EDGE, |next| next.1));
             out.push(self.state(label, left, right).map_err(|error| (out.len(), error))?);
             left = right;
         }
-        if spans && self.states.len() > known {
+        if scheme.is_some() && self.states.len() > known {
             self.complete();
         }
         Ok(())
@@ -104,12 +106,13 @@ impl States {
     /// Adds the states that the scheme allows but that have not been seen yet, so that a model of
     /// two-word names can still find a name of one word or of three.
     fn complete(&mut self) {
-        let (labels, seen) = (self.labels.clone(), self.states.clone());
+        let (labels, seen, scheme) = (self.labels.clone(), self.states.clone(), self.scheme);
         for label in labels.iter().take_while(|_| seen.len() <= COMPLETE_UP_TO) {
-            let Some(own) = tag(label) else { continue };
+            let Some(own) = tag(scheme, label) else { continue };
             let of_kind = || {
-                let tagged =
-                    seen.iter().filter_map(|s| Some((s, tag(&labels[usize::from(s.label)])?)));
+                let tagged = seen
+                    .iter()
+                    .filter_map(|s| Some((s, tag(scheme, &labels[usize::from(s.label)])?)));
                 tagged.filter(|(_, other)| other.kind == own.kind)
             };
             // IOB1 starts a span on a tag that could continue one, and IOB2 ends one likewise.
@@ -155,8 +158,7 @@ impl States {
     pub fn chain(&self) -> Chain {
         let (count, width) = (self.states.len(), padded(self.states.len()));
         let label = |state: &State| &self.labels[usize::from(state.label)];
-        let tags: Vec<_> =
-            self.states.iter().map(|state| tag(label(state)).filter(|_| self.spans)).collect();
+        let tags: Vec<_> = self.states.iter().map(|state| tag(self.scheme, label(state))).collect();
         let score = |allowed: bool| if allowed { 0.0 } else { FORBIDDEN };
         let (mut steps, mut places) = (Matrix::default(), Matrix::default());
         steps.reset(count, width, f32::NEG_INFINITY);
@@ -182,8 +184,9 @@ impl States {
 /// The tag assumed before and after a sentence.
 const EDGE: Option<SpanTag> = Some(SpanTag::OUTSIDE);
 
-fn tag(label: &str) -> Option<SpanTag<'_>> {
-    if label == "O" { EDGE } else { SpanTag::parse(label) }
+fn tag(scheme: Option<TagScheme>, label: &str) -> Option<SpanTag<'_>> {
+    let scheme = scheme?;
+    if scheme.is_outside(label) { EDGE } else { scheme.parse(label) }
 }
 
 /// Which paths exist, as scores to add: 0, [`FORBIDDEN`], or −∞ for the padding.

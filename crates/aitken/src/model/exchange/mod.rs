@@ -67,3 +67,18 @@ pub(crate) fn foreign_kind(bytes: &[u8]) -> Option<Kind> {
     let starts = [(crfsuite::MAGIC, Kind::Crf), (liblinear::MAGIC, Kind::Linear)];
     starts.into_iter().find(|(magic, _)| bytes.starts_with(magic)).map(|(_, kind)| kind)
 }
+
+/// The name of the tool whose model starts with these bytes, if we cannot read its models.
+pub(crate) fn unreadable_model(bytes: &[u8]) -> Option<&'static str> {
+    // CRF++'s binary model starts with its version, 100, and a cost factor as a double.
+    let cost =
+        bytes.get(8..).and_then(|rest| rest.first_chunk()).map(|&own| f64::from_le_bytes(own));
+    let is_binary = bytes.starts_with(&[100, 0, 0, 0]) && cost.is_some_and(|cost| cost > 0.0);
+    let is_text = bytes
+        .strip_prefix(b"version: 100")
+        .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"cost-factor:"));
+    match bytes.starts_with(b"#mdl#") {
+        true => Some("Wapiti"),
+        false => (is_binary || is_text).then_some("CRF++"),
+    }
+}

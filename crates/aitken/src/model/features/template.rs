@@ -3,6 +3,7 @@
 use super::functions::{Function, SYNOPSIS};
 use crate::model::error::{Error, Result, counted, quoted};
 use crate::model::key::Key;
+use crate::model::records::layout::Layout;
 
 /// How far a macro may look from its token. CRF++ stops at 8.
 pub(super) const MAX_REACH: usize = 64;
@@ -144,8 +145,9 @@ impl Template {
         &self.text
     }
 
-    /// Checks that every macro reads a column that the data has, and that none reads the label.
-    pub(crate) fn check(&self, columns: usize, label: usize) -> Result<()> {
+    /// Checks that every macro reads a column that the data has, and that is an input.
+    pub(crate) fn check(&self, layout: &Layout) -> Result<()> {
+        let Layout { columns, label, .. } = *layout;
         for line in &self.lines {
             for column in line.parts.iter().map(|part| self.views[part.view].column) {
                 let cause = if column == label {
@@ -155,6 +157,8 @@ impl Template {
                         "there is no column {column}: the data has {}",
                         counted(columns, "column")
                     )
+                } else if !layout.is_input(column) {
+                    format!("column {column} is left out by --ignore or --sentence")
                 } else {
                     continue;
                 };

@@ -5,6 +5,8 @@ use super::functions::{Function, Word};
 use super::template::Template;
 use crate::io::input::Input;
 use crate::model::key::Key;
+use crate::model::options::Format;
+use crate::model::records::layout::{Layout, Separator};
 use crate::model::records::sentence::Sentence;
 use crate::testing::Random;
 
@@ -100,7 +102,8 @@ fn bad_templates_name_their_line() {
     ];
     for (line, cause) in cases {
         let parsed = Template::parse("t", &format!("# note\n\n{line}\n"));
-        let message = parsed.and_then(|template| template.check(3, 2)).unwrap_err().to_string();
+        let layout = Layout::new(Format::Columns, 3, 2, Separator::Either);
+        let message = parsed.and_then(|template| template.check(&layout)).unwrap_err().to_string();
         assert!(message.starts_with("t:3: ") && message.contains(cause), "{line}: {message}");
     }
 }

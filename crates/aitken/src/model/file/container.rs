@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::trailer::{StateSource, TRAILER, model_length, without_state};
 use crate::model::error::{Error, Result, damaged, quoted};
-use crate::model::exchange::foreign_kind;
+use crate::model::exchange::{foreign_kind, unreadable_model};
 use crate::model::kind::Kind;
 use crate::model::options::Settings;
 use serde_json::{Map, Value};
@@ -24,8 +24,8 @@ pub(crate) enum Version {
     First = 1,
     /// Adds rows in 32 bits, and compact models.
     Second = 2,
-    /// Adds the linear models of Newton's method, and attributes of a CRF that are scaled up or
-    /// centred.
+    /// Adds the linear models of Newton's method, attributes of a CRF that are scaled up or
+    /// centred, and the roles of a CRF's columns.
     Third = 3,
 }
 
@@ -86,9 +86,13 @@ pub(crate) fn is_own_model(bytes: &[u8]) -> bool {
 fn check_magic(bytes: &[u8]) -> Result<()> {
     if is_own_model(bytes) {
         return Ok(());
+    } else if let Some(tool) = unreadable_model(bytes) {
+        return Err(Error::data(format!("this is a model of {tool}, which aitken cannot read"))
+            .remedy("train again on its data, with `aitken train crf`"));
     }
     let cause = match bytes {
         [] => "the file is empty, so it is not a model",
+        [0x1f, 0x8b, 0x08, ..] => "this file is compressed with gzip, and a model must not be",
         _ => "this is not an aitken model, or its start is damaged",
     };
     Err(Error::data(cause)

@@ -12,7 +12,7 @@ pub(crate) use classes::{ClassScorer, NumberScorer, Verdict};
 use hashbrown::HashSet;
 pub(crate) use sequences::SequenceScorer;
 use serde::Serialize;
-pub(crate) use tags::{SpanTag, joins, marks_spans, strays};
+pub(crate) use tags::{SpanTag, is_prefix_tag, is_tag, joins, span_kind};
 
 use crate::model::error::{Error, quoted};
 

@@ -19,6 +19,7 @@ choices! {
     Shuffle { Auto = "auto", Off = "off" }
     NetLoss { CrossEntropy = "cross-entropy", Squared = "squared" }
     Format { Columns = "columns", Conllu = "conllu", Crfsuite = "crfsuite" }
+    TagScheme { Prefix = "prefix", Suffix = "suffix", Grobid = "grobid", Bare = "bare", Plain = "none" }
     RowFormat { Libsvm = "libsvm", Vw = "vw", Csv = "csv", Tsv = "tsv", Array = "array" }
     Task { Classification = "classification", Regression = "regression" }
     Loss {
@@ -64,7 +65,19 @@ options! {
         "Format of the data; `auto` detects it from the content";
     #[serde(skip)]
     common [Crf] label: Option<String> = "auto", "label" "COL",
-        "Column of the labels, by number from 1 or by CoNLL-U name; `auto` is the last, or UPOS";
+        "Column of the labels, by name or by number from 1; `auto` is usually the last, or UPOS";
+    #[serde(skip)]
+    common [Crf] word: Option<String> = "auto", "word" "COL",
+        "Column of the words; `auto` is the first that holds no numbers of tokens or sentences";
+    #[serde(skip)]
+    common [Crf] sentence: Option<String> = "auto", "sentence" "COL",
+        "Column that numbers the sentences, or `none`";
+    #[serde(skip)]
+    common [Crf] ignored_columns: Option<String> = "", "ignore" "COLS",
+        "Columns to leave out, as in lemma,3,7-9; `none` keeps those that would be left out unasked";
+    #[serde(skip)]
+    common [Crf] tags: Option<TagScheme> = "auto", "tags" "auto|prefix|suffix|grobid|bare|none",
+        "How labels mark spans: B-PER, PER-B, GROBID's I-<x> and <x>, runs of one label, or not at all";
     #[serde(skip)]
     common [Linear] row_format: Option<RowFormat> = "auto", "format" "auto|libsvm|vw|csv|tsv|array",
         "Format of the data; `auto` detects it from the content";

@@ -1,23 +1,47 @@
-//! How sentences are written in a file.
+//! How sentences are written in a file, and the role of each column.
+
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::names::same_name;
 use crate::model::error::{Error, Result, counted, quoted};
-use crate::model::options::Format;
+use crate::model::options::{Format, TagScheme};
+
+/// A file of tokens has at most this many columns.
+pub(crate) const MAX_COLUMNS: usize = 1 << 16;
 
 /// The shape of a model's training data. The model stores it, and reads later data the same way.
+/// Columns are counted from 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Layout {
     pub format: Format,
     /// The number of columns, the label's included. CRFsuite data has 1, for its label.
     pub columns: usize,
-    /// The label's column, from 0.
     pub label: usize,
     pub separator: Separator,
+    /// The column of words, if it is not the first of the input columns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub word: Option<usize>,
+    /// The column whose value changes where a sentence starts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sentence: Option<usize>,
+    /// The columns that no feature reads, in ascending order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<usize>,
+    /// The names of the columns, if the training data had a header.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
+    /// Whether the training data had comments.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_comments: bool,
+    /// How the labels mark spans. Without it, training reads prefixes, and scoring detects it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tags: Option<TagScheme>,
 }
 
 /// The separator of a file's cells. Only ASCII blanks separate: a no-break space is a token.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Separator {
     /// Runs of spaces and tabs.
@@ -27,6 +51,24 @@ pub(crate) enum Separator {
     Either,
     /// Tabs alone, since cells hold spaces.
     Tabs,
+    /// A table with commas. In a table, a cell may be quoted or empty.
+    Csv,
+    /// A table with semicolons.
+    SemicolonCsv,
+    /// A table with tabs.
+    Tsv,
+}
+
+impl Separator {
+    /// The byte between the cells, if they are those of a table.
+    pub fn delimiter(self) -> Option<u8> {
+        match self {
+            Self::Csv => Some(b','),
+            Self::SemicolonCsv => Some(b';'),
+            Self::Tsv => Some(b'\t'),
+            Self::Blanks | Self::Either | Self::Tabs => None,
+        }
+    }
 }
 
 /// The fields of CoNLL-U, and the places of two of them.
@@ -36,65 +78,172 @@ pub(crate) const CONLLU_FORM: usize = 1;
 pub(crate) const CONLLU_UPOS: usize = 3;
 
 impl Layout {
-    /// The layout of CRFsuite's data.
-    pub fn attributes() -> Self {
-        Self { format: Format::Crfsuite, columns: 1, label: 0, separator: Separator::Tabs }
+    /// A layout in which every column but the label's is an input.
+    pub fn new(format: Format, columns: usize, label: usize, separator: Separator) -> Self {
+        Self {
+            format,
+            columns,
+            label,
+            separator,
+            word: None,
+            sentence: None,
+            ignored: Vec::new(),
+            names: Vec::new(),
+            has_comments: false,
+            tags: None,
+        }
     }
 
-    /// The column that `--label` names.
-    pub fn column(&self, name: &str) -> Result<usize> {
-        let names = if self.format == Format::Conllu { &CONLLU_NAMES[..] } else { &[] };
-        let named = names.iter().position(|known| known.eq_ignore_ascii_case(name));
+    /// The layout of CRFsuite's data.
+    pub fn attributes() -> Self {
+        Self::new(Format::Crfsuite, 1, 0, Separator::Tabs)
+    }
+
+    /// The column that a flag names, by its name or by its number from 1.
+    pub fn column(&self, flag: &str, name: &str) -> Result<usize> {
         let numbered = name.parse::<usize>().ok().filter(|n| (1..=self.columns).contains(n));
-        let column = named.or(numbered.map(|number| number - 1));
-        column.filter(|&column| names.is_empty() || column > CONLLU_FORM).ok_or_else(|| {
-            Error::usage(format!("--label {} is not a column of labels", quoted(name))).remedy(
-                match self.format {
-                    Format::Conllu => format!("give one of {}", names[2..].join(", ")),
-                    Format::Columns => format!("give a number from 1 to {}", self.columns),
-                    Format::Crfsuite => {
-                        "CRFsuite data has its label first: leave --label out".into()
-                    }
-                },
-            )
-        })
+        let numbered = numbered.map(|number| number - 1);
+        let found = match self.format {
+            Format::Columns => self.named(name).or(numbered),
+            Format::Conllu => {
+                let named = CONLLU_NAMES.iter().position(|known| same_name(known, name));
+                named.or(numbered).filter(|&column| column > CONLLU_FORM && flag == "--label")
+            }
+            Format::Crfsuite => numbered.filter(|_| flag == "--label"),
+        };
+        found.ok_or_else(|| self.unknown_column(flag, name))
+    }
+
+    /// The columns that a flag lists, with commas between names, numbers and ranges such as `3-5`.
+    pub fn listed_columns(&self, flag: &str, list: &str) -> Result<Vec<usize>> {
+        let mut columns = Vec::new();
+        let names = if self.named(list).is_some() { vec![list] } else { list.split(',').collect() };
+        for name in names.into_iter().map(str::trim) {
+            let (from, to) = match name.split_once('-') {
+                Some(ends) if self.named(name).is_none() => ends,
+                _ => (name, name),
+            };
+            match (self.column(flag, from), self.column(flag, to)) {
+                (Ok(from), Ok(to)) if from <= to => columns.extend(from..=to),
+                _ => return Err(self.unknown_column(flag, name)),
+            }
+        }
+        Ok(columns)
+    }
+
+    /// The column that has this name in the header.
+    pub fn named(&self, name: &str) -> Option<usize> {
+        let exact = self.names.iter().position(|own| own == name);
+        exact.or_else(|| self.names.iter().position(|own| same_name(own, name)))
+    }
+
+    fn unknown_column(&self, flag: &str, name: &str) -> Error {
+        let numbers = format!("give a number from 1 to {}", self.columns);
+        let remedy = match self.format {
+            Format::Columns if self.names.is_empty() => {
+                format!("{numbers}; the data has no header that names its columns")
+            }
+            Format::Columns => {
+                let names: Vec<_> = self.names.iter().take(12).map(|name| quoted(name)).collect();
+                format!("{numbers}, or a name such as {}", names.join(", "))
+            }
+            Format::Conllu if flag == "--label" => {
+                format!("give one of {}", CONLLU_NAMES[2..].join(", "))
+            }
+            Format::Conllu => format!("the features of CoNLL-U read FORM alone: leave {flag} out"),
+            Format::Crfsuite => format!("CRFsuite data has no columns: leave {flag} out"),
+        };
+        let role = if flag == "--label" { " of labels" } else { "" };
+        Error::usage(format!("{flag} {} is not a column{role}", quoted(name))).remedy(remedy)
+    }
+
+    /// Whether features may read a column.
+    pub fn is_input(&self, column: usize) -> bool {
+        column != self.label
+            && Some(column) != self.sentence
+            && self.ignored.binary_search(&column).is_err()
     }
 
     /// The columns that the built-in features read, words first. The other fields of CoNLL-U are
     /// annotations, which give the label away in training and are absent afterwards.
     pub fn inputs(&self) -> Vec<usize> {
-        match self.format {
-            Format::Conllu => vec![CONLLU_FORM],
-            _ => (0..self.columns).filter(|&column| column != self.label).collect(),
+        if self.format == Format::Conllu {
+            return vec![CONLLU_FORM];
         }
+        let others = (0..self.columns).filter(|&at| self.is_input(at) && Some(at) != self.word);
+        self.word.into_iter().chain(others).collect()
     }
 
     /// Whether the fields are consistent. A stored model's layout must be.
     pub fn is_valid(&self) -> bool {
+        let has_valid_roles = || {
+            let is_free = |&column: &usize| column < self.columns && column != self.label;
+            self.ignored.is_sorted()
+                && self.ignored.iter().chain(&self.sentence).chain(&self.word).all(is_free)
+                && self.word.is_none_or(|word| self.is_input(word))
+                && [0, self.columns].contains(&self.names.len())
+                && !self.inputs().is_empty()
+        };
         self.label < self.columns
             && match self.format {
-                Format::Columns => self.columns >= 2,
-                Format::Conllu => self.columns == CONLLU_NAMES.len(),
-                Format::Crfsuite => self.columns == 1,
+                Format::Columns => self.columns <= MAX_COLUMNS && has_valid_roles(),
+                Format::Conllu => self.columns == CONLLU_NAMES.len() && !self.has_roles(),
+                Format::Crfsuite => self.columns == 1 && !self.has_roles(),
             }
+    }
+
+    /// Whether a column is anything but the label or an input in its usual place.
+    fn has_roles(&self) -> bool {
+        self.word.is_some() || self.sentence.is_some() || !self.ignored.is_empty()
+    }
+
+    /// Whether a reader of the first two versions of the model format would misread such data.
+    pub fn needs_third_version(&self) -> bool {
+        self.has_roles()
+            || self.has_comments
+            || self.tags.is_some()
+            || self.separator.delimiter().is_some()
+    }
+
+    /// A column's number from 1, and any name, for a message.
+    pub fn describe(&self, column: usize) -> String {
+        match self.names.get(column).filter(|name| !name.is_empty()) {
+            Some(name) => format!("{} {}", column + 1, quoted(name)),
+            None => (column + 1).to_string(),
+        }
+    }
+
+    fn fmt_columns(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (count, label) = (counted(self.columns, "column"), self.describe(self.label));
+        write!(f, "{count}, labels in column {label}")?;
+        if !self.has_roles() && self.label + 1 == self.columns {
+            return Ok(());
+        }
+        write!(f, " (--label), words in column {} (--word)", self.describe(self.inputs()[0]))?;
+        if let Some(sentence) = self.sentence {
+            write!(f, ", sentences by column {} (--sentence)", self.describe(sentence))?;
+        }
+        if !self.ignored.is_empty() {
+            let ignored: Vec<_> = self.ignored.iter().map(|&at| self.describe(at)).collect();
+            let plural = if ignored.len() == 1 { "" } else { "s" };
+            write!(f, ", without column{plural} {} (--ignore)", ignored.join(", "))?;
+        }
+        Ok(())
     }
 }
 
-impl std::fmt::Display for Layout {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.format {
-            Format::Columns => {
-                write!(
-                    f,
-                    "{}, labels in column {}",
-                    counted(self.columns, "column"),
-                    self.label + 1
-                )
-            }
+            Format::Columns => self.fmt_columns(f)?,
             Format::Conllu => {
-                write!(f, "CoNLL-U, labels in {}", CONLLU_NAMES[self.label].to_uppercase())
+                write!(f, "CoNLL-U, labels in {}", CONLLU_NAMES[self.label].to_uppercase())?;
             }
-            Format::Crfsuite => f.write_str("CRFsuite attributes"),
+            Format::Crfsuite => f.write_str("CRFsuite attributes")?,
         }
+        if self.has_comments {
+            f.write_str(", with comments")?;
+        }
+        self.tags.map_or(Ok(()), |scheme| write!(f, ", with --tags {scheme}"))
     }
 }

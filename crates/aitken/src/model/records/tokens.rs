@@ -1,6 +1,6 @@
 //! A sentence that a program passes in memory.
 
-use super::layout::{CONLLU_FORM, Layout, Separator};
+use super::layout::{Layout, Separator};
 use super::sentence::Sentence;
 use crate::model::error::{Error, Result, counted};
 use crate::model::options::Format;
@@ -98,12 +98,16 @@ impl Tokens {
         let (format, label) =
             if self.has_columns { (Format::Columns, inputs) } else { (Format::Crfsuite, 0) };
         let separator = if self.has_columns { Separator::default() } else { Separator::Tabs };
-        Layout { format, columns: label + 1, label, separator }
+        Layout::new(format, label + 1, label, separator)
     }
 
     /// The first column of each token, if the tokens have columns.
     pub(crate) fn words(&self) -> impl Iterator<Item = &str> {
         (0..self.count()).filter(|_| self.has_columns).map(|token| self.sentence.cell(token, 1))
+    }
+
+    pub(crate) fn labels(&self) -> impl Iterator<Item = &str> {
+        (0..self.count()).map(|token| self.sentence.cell(token, 0))
     }
 
     /// Overwrites `out` with the sentence, whose cells lie where a file of this layout has them.
@@ -132,8 +136,9 @@ impl Tokens {
         Ok(())
     }
 
+    /// A token has all columns but the label, in their order, or else only the inputs, word first.
     fn arrange_columns(sentence: &mut Sentence, layout: &Layout) -> Result<()> {
-        let blank = sentence.append("_");
+        let (blank, inputs) = (sentence.append("_"), layout.inputs());
         let Sentence { cells, tokens, .. } = sentence;
         let mut arranged = Vec::with_capacity(tokens.len() * layout.columns);
         for token in 0..tokens.len() {
@@ -142,11 +147,13 @@ impl Tokens {
             if own.len() == layout.columns {
                 arranged.extend_from_slice(own);
                 arranged[start..=start + layout.label].rotate_left(1);
-            } else if let (Format::Conllu, &[label, form]) = (layout.format, own) {
+            } else if own.len() == inputs.len() + 1 {
                 arranged.resize(start + layout.columns, blank);
-                (arranged[start + layout.label], arranged[start + CONLLU_FORM]) = (label, form);
+                for (column, &cell) in std::iter::once(&layout.label).chain(&inputs).zip(own) {
+                    arranged[start + column] = cell;
+                }
             } else {
-                let (found, wanted) = (counted(own.len() - 1, "column"), layout.columns - 1);
+                let (found, wanted) = (counted(own.len() - 1, "column"), inputs.len());
                 return Err(Error::data(format!("token {token} has {found}, not {wanted}"))
                     .remedy("give every token the same columns, and leave its label out"));
             }
