@@ -195,7 +195,8 @@ def test_lbfgs_finds_the_same_model(tmp_path, params):
 @pytest.mark.parametrize(("params", "within"), [({}, 1e-4), ({"max_iterations": 20}, 0.02)])
 def test_l2sgd_nears_the_optimum_of_the_same_objective(tmp_path, params, within):
     best = trained(original, tmp_path / "m", params={"c2": 0.5}).logparser.last_iteration["loss"]
-    log = trained(pycrfsuite, tmp_path / "m", "l2sgd", {"c2": 0.5, **params}).logparser
+    with pytest.warns(UserWarning, match="with averaged SGD" if params else "with L-BFGS"):
+        log = trained(pycrfsuite, tmp_path / "m", "l2sgd", {"c2": 0.5, **params}).logparser
     tagger, loss = opened(original, tmp_path / "m"), 0
     for x, y in zip(X, Y, strict=True):
         tagger.set(x)
@@ -213,6 +214,22 @@ def test_other_algorithms_warn_and_give_the_same_bytes_each_time(model, tmp_path
             trained(pycrfsuite, tmp_path / name, algorithm)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert accuracy(tmp_path / "a") > accuracy(model) - 0.03
+
+
+@pytest.mark.filterwarnings("ignore:aitken (has no|optimises)")
+@pytest.mark.parametrize(
+    ("algorithm", "params"),
+    [
+        ("lbfgs", {"linesearch": "Backtracking"}),
+        ("l2sgd", {"period": 3, "calibration.eta": 0.5}),
+        ("ap", {"epsilon": 0.1}),
+        ("pa", {"type": 2, "c": 3}),
+        ("arow", {"variance": 2}),
+    ],
+)
+def test_parameters_without_effect_are_named(tmp_path, algorithm, params):
+    with pytest.warns(UserWarning, match=f"have no effect: {', '.join(params)}$"):
+        trained(pycrfsuite, tmp_path / "m", algorithm, {**params, "max_iterations": 2})
 
 
 @pytest.mark.filterwarnings("error")
@@ -358,6 +375,36 @@ def test_the_estimator_makes_a_file_only_when_asked(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
     sklearn_crfsuite.CRF(model_filename=tmp_path / "m").fit(X, Y)
     assert opened(original, tmp_path / "m").tag(X[0]) == labels
+
+
+def test_the_estimator_predicts_through_its_methods_and_its_tagger_as_the_original(model):
+    def observed(module):
+        class Own(module.CRF):
+            def predict_single(self, xseq):
+                return [label.lower() for label in super().predict_single(xseq)]
+
+            def predict_marginals_single(self, xseq):
+                return [max(own, key=own.get) for own in super().predict_marginals_single(xseq)]
+
+        crf = Own(model_filename=str(model))
+        labels = crf.predict(X[:5]).tolist()
+        probabilities = [crf.tagger_.probability(Y[4])]
+        best = crf.predict_marginals(X[:3]).tolist()
+        return (labels, best), [*probabilities, crf.tagger_.probability(Y[2])]
+
+    ours, theirs = observed(sklearn_crfsuite), observed(original_sklearn)
+    assert ours[0] == theirs[0]
+    assert ours[1] == pytest.approx(theirs[1], rel=1e-3)
+
+
+def test_the_name_of_the_model_file_can_be_set_as_in_the_original(model):
+    def observed(module):
+        crf = module.CRF()
+        crf.modelfile.name = str(model)
+        return [own.predict(X[:5]).tolist() for own in [crf, pickle.loads(pickle.dumps(crf))]]
+
+    assert observed(sklearn_crfsuite) == observed(original_sklearn)
+    assert model.exists()
 
 
 def test_the_originals_pickle_loads_once_installed(tmp_path):

@@ -14,6 +14,7 @@ from aitken import _inputs, _locks
 from aitken._data import Data, Example, Sequences
 from aitken._estimator import Estimator, Self
 from aitken._options import with_options
+from aitken._sequence_list import SequenceList
 from aitken._weights import ParsedDump
 
 
@@ -168,11 +169,11 @@ class CRF(Estimator):
 
         `given` has a list for each sequence, of the labels that are known and None elsewhere.
         """
-        return self._label(X, given)
+        return SequenceList(self._label(X, given))
 
     def predict_marginals(self, X: Any, given: Any = None) -> list[list[dict[str, float]]]:
         """For each token of each sequence, the probability of each label."""
-        return self._label(X, given, marginals=True)
+        return SequenceList(self._label(X, given, marginals=True))
 
     def predict_nbest(
         self, X: Any, n: int, given: Any = None

@@ -118,7 +118,7 @@ def looped():
         ([{3: "v"}], ["A"], TypeError, r"X\[1\]\[0\]: a key cannot be of type int"),
         ([{"k": b"\xff"}], ["A"], ValueError, "not UTF-8"),
         ([looped()], ["A"], ValueError, "nested too deeply"),
-        ([{}], [1], TypeError, r"X\[1\]\[0\]: a label cannot be of type int"),
+        ([{}], [1], TypeError, r"y\[1\]\[0\]: a label cannot be of type int"),
         ([{}], ["A", "B"], ValueError, r"X\[1\]: the numbers of items and labels differ"),
         (["word"], ["A"], ValueError, r"X\[1\]: these tokens are words"),
         ([{}, "word"], ["A", "A"], TypeError, r"X\[1\]\[1\]: this token cannot be of type str"),

@@ -81,6 +81,25 @@ pub fn convert(
     Ok(())
 }
 
+/// Checks the labels of a sequence on their own. An error's message starts with any `[index]`.
+#[cold]
+pub fn check_labels(labels: &Bound<PyList>, rules: Rules) -> PyResult<()> {
+    labels.iter().enumerate().try_for_each(|(index, label)| {
+        let checked = label_text(&label, rules).map(drop);
+        checked.map_err(|error| about(label.py(), format_args!("[{index}]"), error))
+    })
+}
+
+#[inline]
+fn label_text<'a>(label: &'a Bound<PyAny>, rules: Rules) -> PyResult<&'a str> {
+    match text(label)? {
+        Some("") if rules != Rules::Crfsuite => {
+            Err(PyValueError::new_err("the label is empty\nhelp: give it a name"))
+        }
+        text => text.ok_or_else(|| wrong_type("a label", label, "a string")),
+    }
+}
+
 fn one_each<'py>(labels: &Bound<'py, PyAny>, tokens: usize) -> PyResult<Bound<'py, PyList>> {
     let labels = as_list(labels)?;
     match labels.len() {
@@ -102,7 +121,7 @@ fn copy(tokens: &Tokens, labels: Option<&Bound<PyAny>>, out: &mut Tokens) -> PyR
     Ok(())
 }
 
-fn as_list<'py>(items: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+pub fn as_list<'py>(items: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
     match items.cast::<PyList>() {
         Ok(list) => Ok(list.clone()),
         Err(_) => Ok(items.py().get_type::<PyList>().call1((items,))?.cast_into()?),
@@ -140,15 +159,7 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn token(&mut self, item: &Bound<PyAny>, label: Option<&Bound<PyAny>>) -> PyResult<()> {
-        match label.map(|label| (label, text(label))) {
-            None => self.out.token(""),
-            Some((_, Ok(Some("")))) if self.rules != Rules::Crfsuite => {
-                return Err(PyValueError::new_err("the label is empty\nhelp: give it a name"));
-            }
-            Some((label, text)) => {
-                self.out.token(text?.ok_or_else(|| wrong_type("a label", label, "a string"))?)
-            }
-        }
+        self.out.token(label.map_or(Ok(""), |label| label_text(label, self.rules))?);
         let is_word = match self.rules {
             _ if item.is_instance_of::<PyDict>() => false,
             Rules::Guess => is_text(item) || item.is_instance_of::<PyTuple>(),

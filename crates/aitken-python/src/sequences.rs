@@ -53,8 +53,12 @@ impl Sequences<'_> {
         for (number, example) in examples {
             let (x, y, weight): (Bound<PyAny>, Bound<PyAny>, f32) = example?.extract()?;
             scratch.reset(number, weight);
-            let converted = items::convert(&x, Some(&y), rules, &mut scratch);
-            converted.map_err(|error| about(x.py(), format_args!("X[{number}]"), error))?;
+            let about_labels = |error| about(x.py(), format_args!("y[{number}]"), error);
+            let y = items::as_list(&y).map_err(about_labels)?;
+            if let Err(error) = items::convert(&x, Some(&y), rules, &mut scratch) {
+                items::check_labels(&y, rules).map_err(about_labels)?;
+                return Err(about(x.py(), format_args!("X[{number}]"), error));
+            }
             // A clone takes just the memory that it needs, in one step.
             sentences.push(scratch.clone());
             if sentences.len() == BLOCK_SENTENCES {

@@ -21,8 +21,11 @@ class Parameter(NamedTuple):
     help: str
 
 
+_NO_EFFECT = "Accepted for CRFsuite's sake, and without effect."
+
+
 def _unused(default: Value) -> Parameter:
-    return Parameter(default, "Accepted for CRFsuite's sake, and without effect.")
+    return Parameter(default, _NO_EFFECT)
 
 
 def _features(every_pair: bool) -> dict[str, Parameter]:
@@ -135,3 +138,31 @@ def options(algorithm: str, params: dict[str, Value], sequences: int) -> dict[st
         chosen["passes"] = most if exact else min(most, passes_for_small_data("crf", sequences))
         chosen["seed"] = params.get("seed", 0)
     return {name: str(value) for name, value in chosen.items()}
+
+
+def differences(algorithm: str, params: dict[str, Value], chosen: dict[str, str]) -> list[str]:
+    """Says where training with the `chosen` options is not what CRFsuite would do."""
+    said, optimizer = [], chosen.get("optimizer")
+    if algorithm in REPLACED:
+        said.append(
+            f"aitken has no {algorithm!r}, and trains with PSA in its place; "
+            "choose the algorithm 'psa' to say so"
+        )
+    elif algorithm == "l2sgd":
+        method = (
+            "L-BFGS" if optimizer == "lbfgs" else "averaged SGD, without CRFsuite's calibration"
+        )
+        said.append(
+            f"aitken optimises the objective of 'l2sgd' with {method}; "
+            "choose the algorithm 'lbfgs' or 'psa' to run exactly what is named"
+        )
+    # SGD makes all its passes, and tests no convergence.
+    idle = ["period", "delta"] if optimizer == "sgd" else []
+    changed = [
+        name
+        for name, parameter in PARAMETERS[algorithm].items()
+        if (parameter.help == _NO_EFFECT or name in idle) and params[name] != parameter.default
+    ]
+    if changed:
+        said.append(f"these parameters of {algorithm!r} have no effect: {', '.join(changed)}")
+    return said

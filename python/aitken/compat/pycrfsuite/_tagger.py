@@ -92,6 +92,12 @@ class Tagger:
         self._current = current = self._current if xseq is None else _Current(xseq)
         return labeller.label([(current.items, None)])[0]
 
+    def _set_for_marginals(self, xseq: Items) -> list[dict[str, float]]:
+        """Sets the sequence, and gives the probability of each label at each of its items."""
+        labeller = self._parts()[1]
+        self._current = current = _Current(xseq)
+        return labeller.label([(current.items, None)], marginals=True)[0]
+
     def probability(self, yseq: Iterable[str | bytes]) -> float:
         """The probability of these labels for the sequence that is set."""
         (model, labeller), items = self._parts(), self._current.items

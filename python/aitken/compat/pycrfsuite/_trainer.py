@@ -11,7 +11,7 @@ from aitken import _native
 from aitken._data import Sequences
 from aitken._native import ItemSequence
 from aitken.compat.pycrfsuite import _algorithms
-from aitken.compat.pycrfsuite._algorithms import ALIASES, PARAMETERS, REPLACED, Value
+from aitken.compat.pycrfsuite._algorithms import ALIASES, PARAMETERS, Value
 from aitken.compat.pycrfsuite._log import Log, scores
 from aitken.compat.pycrfsuite._logparser import TrainLogParser
 from aitken.compat.pycrfsuite._tagger import Items, Path, label_list
@@ -24,7 +24,8 @@ class BaseTrainer:
     """Trains a CRF, and saves it as a file of CRFsuite's.
 
     `algorithm` is "lbfgs" (the default) or "l2sgd", which optimise CRFsuite's objective, or "psa",
-    which is far faster. "ap", "pa" and "arow" train with PSA, and warn that they do.
+    which is far faster. "ap", "pa" and "arow" train with PSA. Training warns where it runs another
+    method than CRFsuite would, and of any parameter that is set and has no effect.
     """
 
     verbose: bool
@@ -136,13 +137,9 @@ class BaseTrainer:
             raise ValueError(
                 "there are no sequences to learn from\nhelp: append some that are not held out"
             )
-        if self._algorithm in REPLACED:
-            warnings.warn(
-                f"aitken has no {self._algorithm!r}, and trains with PSA in its place; "
-                "choose the algorithm 'psa' to say so",
-                stacklevel=3,
-            )
         options = _algorithms.options(self._algorithm, self._values, len(examples))
+        for difference in _algorithms.differences(self._algorithm, self._values, options):
+            warnings.warn(difference, stacklevel=3)
         self._before_train()
         log = Log(self.message, holds_back=bool(held))
         log.begin(holdout, options.get("optimizer", "psa"), self._values)

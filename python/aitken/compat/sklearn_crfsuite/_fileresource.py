@@ -30,9 +30,21 @@ class FileResource:
                 weakref.finalize(self, Path(self._name).unlink, missing_ok=True)
         return self._name
 
+    @name.setter
+    def name(self, filename: str | os.PathLike[str] | None) -> None:
+        self._name, self.data = None if filename is None else os.fspath(filename), None
+
+    @property
+    def has_model(self) -> bool:
+        return self._name is not None or self.data is not None
+
     def __getstate__(self) -> dict[str, Any]:
         name = None if self.auto else self._name
-        return {"name": name, "keep_tempfiles": self.keep_tempfiles, DATA: self.data}
+        data = self.data
+        if self.auto and data is None and self._name is not None:
+            # As with the original, a pickle holds the file that `name` was set to.
+            data = Path(self._name).read_bytes()
+        return {"name": name, "keep_tempfiles": self.keep_tempfiles, DATA: data}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         data = state.get(DATA)

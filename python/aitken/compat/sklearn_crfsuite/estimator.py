@@ -114,7 +114,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         self._use(self.modelfile)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return not self.modelfile.auto or self.modelfile.data is not None
+        return self.modelfile.has_model
 
     def _get_trainer(self) -> Trainer:
         params = {
@@ -140,7 +140,8 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         if X_dev is not None and y_dev is not None:
             _append(trainer, "X_dev", X_dev, y_dev, 1)
         holdout = -1 if X_dev is None else 1
-        modelfile = FileResource(self.model_filename, self.keep_tempfiles)
+        own_file = None if self.modelfile.auto else self.modelfile.name
+        modelfile = FileResource(self.model_filename or own_file, self.keep_tempfiles)
         if modelfile.name is not None:
             trainer.train(modelfile.name, holdout=holdout)
         elif type(trainer).train is BaseTrainer.train:
@@ -159,12 +160,9 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             raise NotFittedError("this CRF has no model\nhelp: call fit, or give model_filename")
         return self.tagger_
 
-    def _label(self, X: Iterable[Items], marginals: bool) -> list[list[Any]]:
-        return self._fitted()._parts()[1].label(((xseq, None) for xseq in X), marginals)
-
     def predict(self, X: Iterable[Items]) -> Array:
         """The labels of each sequence, in an array of objects: 2-D if all are equally long."""
-        return np.array(self._label(X, marginals=False), dtype=object)
+        return np.array(list(map(self.predict_single, X)), dtype=object)
 
     def predict_single(self, xseq: Items) -> list[str]:
         """The labels of one sequence."""
@@ -172,11 +170,11 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     def predict_marginals(self, X: Iterable[Items]) -> Array:
         """For each token, a dict of each label's probability; in an array as `predict` gives."""
-        return np.array(self._label(X, marginals=True), dtype=object)
+        return np.array(list(map(self.predict_marginals_single, X)), dtype=object)
 
     def predict_marginals_single(self, xseq: Items) -> list[dict[str, float]]:
         """For each token of one sequence, a dict of each label's probability."""
-        return self._label([xseq], marginals=True)[0]
+        return self._fitted()._set_for_marginals(xseq)
 
     def score(self, X: Iterable[Items], y: Labels) -> float:
         """The share of tokens that get the right label."""
