@@ -3,6 +3,12 @@
 use super::corpus::{Reference, Token, corpus, plain, write};
 use crate::support::Folder;
 
+type Line = fn(&Token) -> String;
+
+fn end(token: &Token) -> usize {
+    token.offset + token.word.len()
+}
+
 fn numbered(token: &Token) -> String {
     format!("{}\t{}", token.number, plain(token))
 }
@@ -10,18 +16,17 @@ fn numbered(token: &Token) -> String {
 #[test]
 fn numbers_offsets_and_names_of_documents_are_neither_words_nor_labels() {
     let reference = Reference::new();
-    let end = |t: &Token| t.offset + t.word.len();
-    let layouts: [(&dyn Fn(&Token) -> String, &str); 6] = [
-        (&numbered, "labels in column 3 (--label), words in column 2 (--word), without column 1"),
-        (&|t| format!("{}\t{}\t{}\t{}", t.tag, t.offset, end(t), t.word), "without columns 2, 3"),
-        (&|t| format!("{} {}", t.tag, t.word), "labels in column 1 (--label), words in column 2"),
-        (&|t| format!("{} {} {} {}", t.word, t.tag, t.offset, end(t)), "labels in column 2"),
+    let layouts: [(Line, &str); 6] = [
+        (numbered, "labels in column 3 (--label), words in column 2 (--word), without column 1"),
+        (|t| format!("{}\t{}\t{}\t{}", t.tag, t.offset, end(t), t.word), "without columns 2, 3"),
+        (|t| format!("{} {}", t.tag, t.word), "labels in column 1 (--label), words in column 2"),
+        (|t| format!("{} {} {} {}", t.word, t.tag, t.offset, end(t)), "labels in column 2"),
         (
-            &|t| format!("doc{} {} {} {}", t.sentence / 20, t.number - 1, t.word, t.tag),
+            |t| format!("doc{} {} {} {}", t.sentence / 20, t.number - 1, t.word, t.tag),
             "words in column 3",
         ),
         (
-            &|t| format!("{}-{}\t{}-{}\t{}", t.sentence, t.number, t.offset, end(t), plain(t)),
+            |t| format!("{}-{}\t{}-{}\t{}", t.sentence, t.number, t.offset, end(t), plain(t)),
             "words in column 3",
         ),
     ];
@@ -44,6 +49,8 @@ fn later_files_may_leave_out_the_label_or_the_unused_columns() {
         assert!(folder.ok(&format!("predict own {data} --json --probabilities")) == *answers);
     }
     assert_eq!(folder.json("eval own clean"), folder.json("eval m clean"));
+    folder.write("swapped", write(corpus, "\n", |t| format!("{}\t{}", t.tag, t.word)));
+    folder.fails("predict m swapped", 1, "swapped:1: the data has its labels in column 1");
     folder.fails("eval own unlabelled", 1, "unlabelled:1: the data has 2 columns, but the model");
 }
 
@@ -102,6 +109,7 @@ fn a_second_column_of_tags_does_not_give_the_labels_away() {
     let said = reference.assert_learned_alike(&text, "");
     assert!(said.contains("two columns hold tags") && said.contains("--label 2"), "{said}");
     let text = write(corpus, "\n", |t| format!("{}\t{}", plain(t), inner(t)));
+    assert!(reference.assert_learned_alike(&text, "").contains("or --label 3 to learn it"));
     assert!(!reference.assert_learned_alike(&text, "--label 2 --ignore 3").contains("warning"));
 
     // Chunks are inputs, as in CoNLL-2003. Other spans are too, but that is said.

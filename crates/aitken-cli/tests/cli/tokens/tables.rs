@@ -40,6 +40,9 @@ fn a_column_may_number_the_sentences() {
         write(corpus, "", |t| format!("Sentence: {},{}", t.sentence, csv(t))),
         write(corpus, "", |t| format!("{}\t{}\t{}", t.sentence, t.number, plain(t))),
         write(corpus, "", |t| format!("d{} s{} {} {}", t.sentence / 9, t.sentence, t.word, t.tag)),
+        write(corpus, "", |t| {
+            format!("{} {} {} {}", (t.sentence - 1) / 4, (t.sentence - 1) % 4, t.word, t.tag)
+        }),
     ] {
         let said = reference.assert_learned_alike(&text, "");
         assert!(said.contains("(--sentence)") && !said.contains("warning"), "{said}");
@@ -53,6 +56,16 @@ fn a_column_may_number_the_sentences() {
         reference.assert_learned_alike(&format!("word,tag\n{}", write(corpus, end, csv)), "");
         assert!(reference.folder.ok("predict m saved --json --probabilities") == reference.answers);
     }
+}
+
+#[test]
+fn a_position_in_a_long_document_numbers_no_sentences() {
+    let folder = Folder::new();
+    folder.write(
+        "data",
+        write(&corpus(60), "", |t| format!("{} {} {}", t.word, t.sentence / 6, t.tag)),
+    );
+    assert_eq!(folder.json("train crf data -o m --passes 1")["examples"], 1);
 }
 
 #[test]

@@ -104,7 +104,10 @@ impl Expected<'_> {
         let place = |column: usize| present.iter().position(|&own| own == Some(column));
         let label = place(layout.label);
         match label {
-            Some(label) => self.check_labels(sample, &outline, label)?,
+            Some(label) => {
+                self.check_order(sample, &outline, label)?;
+                self.check_labels(sample, &outline, label)?;
+            }
             None => self.check_inputs(sample, &outline)?,
         }
         let is_in_place = present.iter().copied().eq((0..layout.columns).map(Some));
@@ -190,6 +193,19 @@ impl Expected<'_> {
             Format::Columns => counted(outline.columns, "column"),
         };
         self.mismatch(&found, sample)
+    }
+
+    /// Refuses a file that has the model's labels in the column of its words, and none in their own.
+    fn check_order(self, sample: &Sample, outline: &Outline, label: usize) -> Result<()> {
+        let word = self.layout.inputs()[0];
+        let is_swapped = |row: Vec<String>| {
+            let is_known_tag = |cell: &String| is_tag(cell) && self.is_label(cell);
+            row.get(word).is_some_and(is_known_tag) && !self.is_label(&row[label])
+        };
+        if outline.names.is_empty() && outline.agreeing > 1 && outline.rows().all(is_swapped) {
+            return Err(self.mismatch(&format!("its labels in column {}", word + 1), sample));
+        }
+        Ok(())
     }
 
     /// Refuses to take the words of running text for labels, which `predict` would not read. A

@@ -66,7 +66,7 @@ pub(super) fn detect_table(lines: &[&str]) -> Option<Separator> {
     let first = lines.first()?;
     if 2 * count(&has_inner_tab) > lines.len() {
         // Only a table names its sentences in a header, leaves cells empty, or quotes its labels.
-        let names_sentences = first.split('\t').any(|name| header::is_sentence_name(name))
+        let names_sentences = first.split('\t').any(header::is_sentence_name)
             && header::names(lines, Separator::Tsv, &[]).is_some();
         let has_gaps =
             2 * count(&|line| line.starts_with('\t')) > lines.len() && !first.starts_with('\t');

@@ -76,6 +76,19 @@ impl Tokens {
         (2 * runs <= self.rows.len()).then_some(runs)
     }
 
+    /// Whether a column's runs have values that never come back, or that count up and start again, as
+    /// the numbers of sentences do in each document.
+    fn holds_ids(&self, column: usize) -> bool {
+        let firsts = self.column(column).zip(self.changes(column)).filter(|pair| pair.1);
+        let ids: Vec<_> = firsts.map(|(id, _)| id).collect();
+        let distinct = HashSet::<_>::from_iter(&ids).len();
+        let follows = |pair: &[&str]| {
+            let [last, next] = [pair[0], pair[1]].map(|id| id.parse::<u64>().ok());
+            pair[1] == ids[0] || last.zip(next).is_some_and(|(last, next)| last < next)
+        };
+        distinct == ids.len() || (distinct >= ENOUGH_RUNS && ids.windows(2).all(follows))
+    }
+
     /// Whether a column's numbers rise within each sentence, as those of tokens and offsets do.
     /// Such a number may have parts, as in `3-14`.
     fn is_counter(&self, column: usize) -> bool {
@@ -116,6 +129,27 @@ impl Tokens {
     /// The types of the spans in a column.
     fn kinds(&self, column: usize) -> HashSet<&str> {
         self.column(column).filter_map(span_kind).collect()
+    }
+
+    /// Whether two columns of tags could be levels of one annotation: they share a type, or one has
+    /// no spans.
+    fn are_alike(&self, one: usize, other: usize) -> bool {
+        let (one, other) = (self.kinds(one), self.kinds(other));
+        one.is_empty() || other.is_empty() || !one.is_disjoint(&other)
+    }
+
+    /// Whether a column holds the outer level of nested spans, which covers far more tokens.
+    fn is_outer_level(&self, column: usize, inner: usize) -> bool {
+        let covered = |column| self.column(column).filter_map(span_kind).count();
+        self.holds_tags(column)
+            && !self.holds_chunks(column, inner)
+            && self.are_alike(column, inner)
+            && covered(column) > 2 * covered(inner)
+    }
+
+    /// Whether a column holds noun phrases and other chunks, as an input for other labels.
+    fn holds_chunks(&self, column: usize, labels: usize) -> bool {
+        self.kinds(column).contains("NP") && !self.kinds(labels).contains("NP")
     }
 
     /// Whether one column looks like the labels of the words in another: it has far fewer values,
@@ -190,8 +224,8 @@ impl Chooser<'_> {
         layout.separator.delimiter().is_some() && self.tokens.sentence_count() == 1
     }
 
-    /// Without a name, it is the column with the most runs of one value, of which none comes back.
-    /// It must find sentences where blank lines do not.
+    /// Without a name, it is the column of IDs with the most runs of one value. It must come before
+    /// the words, and find sentences where blank lines do not.
     fn guess_sentence(&self, layout: &Layout, free: &[usize]) -> Option<usize> {
         if layout.columns < 3 {
             return None;
@@ -202,23 +236,24 @@ impl Chooser<'_> {
         };
         let runs = |&at: &usize| {
             let runs = tokens.runs(at).filter(|&runs| runs >= ENOUGH_RUNS)?;
-            let values = tokens.values(at).into_iter().filter(|id| !id.is_empty()).count();
-            (runs == values && runs > 2 * tokens.sentence_count()).then_some((runs, at))
+            (runs > 2 * tokens.sentence_count() && tokens.holds_ids(at)).then_some((runs, at))
         };
-        // The last column is taken for the labels, and data that is sorted by them has runs too.
-        let unnamed = free.iter().filter(|&&at| at + 1 < layout.columns && !self.has_template);
-        free.iter()
-            .copied()
-            .find(is_named)
-            .or_else(|| unnamed.filter_map(runs).max().map(|best| best.1))
+        let is_leading = |&&at: &&usize| {
+            at + 2 < layout.columns && (tokens.runs(at).is_some() || tokens.is_counter(at))
+        };
+        let unnamed = || free.iter().take_while(is_leading).filter_map(runs).max();
+        let named = free.iter().copied().find(is_named);
+        named.or_else(|| unnamed().filter(|_| !self.has_template).map(|(_, column)| column))
     }
 
     /// The labels are last, unless a name, span tags or the variety of the words show otherwise.
     fn guess_label(&mut self, layout: &Layout, free: &[usize]) -> Option<usize> {
         let tokens = &*self.tokens;
         let &last = free.iter().rfind(|&&at| !tokens.is_empty(at)).or(free.last())?;
-        if self.has_template || tokens.holds_tags(last) {
+        if self.has_template {
             return Some(last);
+        } else if tokens.holds_tags(last) {
+            return free.iter().copied().find(|&at| tokens.is_outer_level(at, last)).or(Some(last));
         }
         let is_named = |&&at: &&usize| layout.names.get(at).is_some_and(|name| is_label_name(name));
         if let Some(&named) = free.iter().rfind(is_named) {
@@ -272,14 +307,11 @@ impl Chooser<'_> {
     /// noun phrases and other chunks, which a tagger supplies.
     fn is_second_annotation(&mut self, layout: &Layout, column: usize) -> bool {
         let tokens = &*self.tokens;
-        if !tokens.holds_tags(column) || !tokens.holds_tags(layout.label) {
+        let are_tags = tokens.holds_tags(column) && tokens.holds_tags(layout.label);
+        if !are_tags || tokens.holds_chunks(column, layout.label) {
             return false;
         }
-        let (own, labels) = (tokens.kinds(column), tokens.kinds(layout.label));
-        if own.contains("NP") && !labels.contains("NP") {
-            return false;
-        }
-        let is_alike = own.is_empty() || labels.is_empty() || !own.is_disjoint(&labels);
+        let is_alike = tokens.are_alike(column, layout.label);
         let (number, described) = (column + 1, layout.describe(column));
         let treatment = match is_alike {
             true => "left out, since it would give them away: give --ignore none to use it".into(),
