@@ -74,8 +74,10 @@ pub fn view(model: &Model) -> View<'_> {
 /// Refuses different labels that a model would take for one class, and too many.
 pub fn check_classes(labels: &[String]) -> Result<()> {
     let mut classes = Classes::default();
-    for (place, label) in labels.iter().enumerate() {
-        if let Some(same) = labels[..place].get(classes.intern(label)? as usize) {
+    for label in labels {
+        let (known, class) = (classes.len(), classes.intern(label)? as usize);
+        // The two Unicode forms of an accent look alike, so nobody means them as two classes.
+        if let Some(same) = classes.names()[..known].get(class).filter(|_| label.is_ascii()) {
             let (first, second) = (quoted(same), quoted(label));
             return Err(Error::data(format!("the labels {first} and {second} spell one number"))
                 .remedy("spell them alike if they are one class, and else add a letter to each"));

@@ -76,8 +76,10 @@ impl Classes {
     }
 
     pub fn find(&self, label: &str) -> Option<u32> {
-        // A model may have learned its truth values as 1 and 0.
-        let as_number = || self.ids.get(&truth(label)?.to_string());
+        // A model of two classes may have learned its truth values as 1 and 0.
+        let is_binary =
+            || self.len() == 2 && ["0", "1"].iter().all(|&own| self.ids.contains_key(own));
+        let as_number = || self.ids.get(&truth(label).filter(|_| is_binary())?.to_string());
         self.ids.get(label).or_else(|| self.ids.get(&canonical(label))).or_else(as_number).copied()
     }
 

@@ -23,8 +23,10 @@ const MAX_LETTER_TAGS: usize = 8;
 /// It takes this many pairs of neighbours to show that a column never changes within a sentence.
 const ENOUGH_PAIRS: usize = 20;
 
-/// It takes this many runs of one value to show that a column without a name numbers sentences.
+/// It takes this many runs of one value, and this many tokens, to show that a column without a name
+/// numbers sentences. In less data, words may happen to repeat in that way.
 const ENOUGH_RUNS: usize = 3;
+const ENOUGH_TOKENS: usize = 12;
 
 /// The cells of the first tokens.
 pub(super) struct Tokens {
@@ -236,7 +238,8 @@ impl Chooser<'_> {
         };
         let runs = |&at: &usize| {
             let runs = tokens.runs(at).filter(|&runs| runs >= ENOUGH_RUNS)?;
-            (runs > 2 * tokens.sentence_count() && tokens.holds_ids(at)).then_some((runs, at))
+            let is_clear = tokens.rows.len() >= ENOUGH_TOKENS && runs > 2 * tokens.sentence_count();
+            (is_clear && tokens.holds_ids(at)).then_some((runs, at))
         };
         let is_leading = |&&at: &&usize| {
             at + 2 < layout.columns && (tokens.runs(at).is_some() || tokens.is_counter(at))
