@@ -128,7 +128,9 @@ impl EndSearch {
         let start = std::mem::replace(&mut self.lines, end);
         match breaks {
             Breaks::Rows(grid) if start > 0 && !grid.may_close_cell(&text[start..end]) => None,
-            Breaks::Rows(_) | Breaks::Lines | Breaks::Sentences => breaks.last(text),
+            Breaks::Rows(_) | Breaks::Lines | Breaks::Sentences | Breaks::Numbered(_) => {
+                breaks.last(text)
+            }
         }
     }
 }

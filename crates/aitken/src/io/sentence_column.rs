@@ -11,7 +11,7 @@
 
 use memchr::memchr;
 
-use super::grid::closing_quote;
+use super::grid::Grid;
 use super::line_ends::line_end;
 
 /// Whether a line has nothing but this delimiter and blanks, as a spreadsheet's empty row has.
@@ -50,7 +50,13 @@ impl SentenceColumn {
     fn cell_end(self, cells: &[u8]) -> usize {
         let start = cells.iter().take_while(|&&byte| byte == b' ').count();
         let is_quoted = self.is_table && self.delimiter != b'\t' && cells.get(start) == Some(&b'"');
-        let from = is_quoted.then(|| closing_quote(cells, start)).flatten().unwrap_or(0);
+        let grid = Grid {
+            delimiter: self.delimiter,
+            columns: 0,
+            may_ignore_quotes: false,
+            has_backslashes: false,
+        };
+        let from = is_quoted.then(|| grid.closing_quote(cells, start)).flatten().unwrap_or(0);
         memchr(self.delimiter, &cells[from..]).map_or(cells.len(), |length| from + length)
     }
 

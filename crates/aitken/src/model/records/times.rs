@@ -114,7 +114,8 @@ fn read_offset(word: &str) -> Option<f64> {
         _ => digits.split_once(':')?,
     };
     let (hours, minutes): (u8, u8) = (hours.parse().ok()?, minutes.parse().ok()?);
-    (hours < 24 && minutes < 60).then(|| sign * 60.0 * (60.0 * f64::from(hours) + f64::from(minutes)))
+    (hours < 24 && minutes < 60)
+        .then(|| sign * 60.0 * (60.0 * f64::from(hours) + f64::from(minutes)))
 }
 
 /// The seconds of a time of day, less any offset, and any year that follows it, as in C's `ctime`.
