@@ -54,6 +54,7 @@ SUITES = {
         ["kills", "endless", "memory", "drift", "workers", "speed-up"],
         "benchmarks.md",
     ),
+    "formats": ([], ["training", "reading"], "formats.md"),
     "growth": ([], ["tenfold"], "benchmarks.md"),
     "paper": (
         [

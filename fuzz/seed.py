@@ -1,12 +1,17 @@
 """Writes first inputs for each target, in a folder of its name under the one given."""
 
+import io
 import json
 import struct
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 FIXTURES = Path(__file__).resolve().parent.parent / "crates/aitken-cli/tests/fixtures"
 DIVIDER = b"\n~~~\n"
@@ -35,6 +40,10 @@ TEXTS = {
         'Title;;\n\nsize;note;label\n1.250,5;"a ""é""\nb";x\n;;\nNA;c;y\n2,5;c;x\n',
         "1,true,0.5\n2,false,1.5\n3,?,2.5\n",
         "a\tb\ty\n1\tx\t0\n2\ty\t1\n",
+    ],
+    "jsonl": [
+        '{"a": 1.5, "b": "é\\n", "c": {"d": [1, null]}, "t": ["x", "y"], "label": true}\r\n\n'
+        '{"a": NaN, "c": null, "e": 9007199254740993, "f": "2024-01-31", "label": false}\n'
     ],
     "template": [
         "# note\nU0:%x[-1,0]/%lower[0,0]\nU1:%ngrams[0,0,3]\nU2:%suffix[0,0,2]\nB\nB1:%shape[0,0]\n"
@@ -65,6 +74,30 @@ def unsealed(file: bytes) -> bytes:
     return DIVIDER.join(parts)
 
 
+def parquet_files() -> Iterator[bytes]:
+    table = pa.table(
+        {
+            "number": [1.5, None, -3.0, 4.0],
+            "long": [1, 2**60, None, 4],
+            "word": pa.array(["a", "é", None, "a"]).dictionary_encode(),
+            "price": pa.array([Decimal("1.25"), None, Decimal(3), Decimal(4)]),
+            "time": pa.array([0, 86_400_000, None, 10**12], pa.timestamp("ms", "UTC")),
+            "vector": [[1.0, 2.0], None, [3.0], []],
+            "nested": [{"tags": ["x", "y"], "flag": True}, None, None, {"tags": []}],
+            "label": ["yes", "no", "yes", "no"],
+        }
+    )
+    ways: list[dict[str, object]] = [
+        {"compression": "none", "store_schema": False, "use_deprecated_int96_timestamps": True},
+        {"compression": "none", "data_page_version": "2.0", "use_dictionary": False},
+    ]
+    ways += [{"compression": name} for name in ["snappy", "gzip", "zstd", "lz4", "brotli"]]
+    for options in ways:
+        file = io.BytesIO()
+        pq.write_table(table, file, row_group_size=3, write_statistics=False, **options)
+        yield file.getvalue()
+
+
 def for_crfsuite(binary: str) -> bytes:
     with tempfile.TemporaryDirectory() as work:
         model, out = FIXTURES / "v1-attributes.model", Path(work) / "out"
@@ -88,6 +121,7 @@ def seeds(binary: str) -> Iterator[tuple[str, bytes]]:
             npy("|u1", "2,", b"12"),
         ]:
             yield "array", data + DIVIDER + labels
+    yield from (("parquet", file) for file in parquet_files())
     for path in sorted(FIXTURES.glob("*.model")):
         yield "checkpoint" if path.name.startswith("c") else "model", unsealed(path.read_bytes())
     yield "crfsuite-model", for_crfsuite(binary)

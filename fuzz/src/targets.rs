@@ -33,7 +33,8 @@ pub fn run(target: &str, bytes: &[u8]) {
                 learn(trainer(Kind::Crf, flags), &data, Input::memory("new", second));
             }
         }
-        "libsvm" | "csv" => told(Kind::Linear, target),
+        "libsvm" | "csv" | "jsonl" => told(Kind::Linear, target),
+        "parquet" => learn(trainer(Kind::Linear, &[]), &data, Input::memory("new", second)),
         "vw" => {
             learn(trainer(Kind::Linear, &[("cross", "a:")]), &data, Input::memory("new", second))
         }

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from aitken import _inputs, _locks
 from aitken._data import Data, Example, Sequences
 from aitken._estimator import Estimator, Self
+from aitken._learned import warn
 from aitken._options import with_options
 from aitken._sequence_list import SequenceList
 from aitken._weights import ParsedDump
@@ -152,7 +153,9 @@ class CRF(Estimator):
             return labeller.label(pairs, marginals, nbest)
         if given is not None:
             raise ValueError("`given` does not apply to files\nhelp: run `aitken predict --given`")
-        lines = self._model.predict_json(files, marginals, nbest, self._threads()).splitlines()
+        lines = self._model.predict_json(
+            files, marginals, nbest, self._threads(), warn
+        ).splitlines()
         results = map(json.loads, lines)
         if nbest:
             return [[(one["labels"], one["probability"]) for one in r["nbest"]] for r in results]

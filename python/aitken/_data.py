@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from aitken._native import ArrowTable
+
     Array: TypeAlias = NDArray[Any]
 else:
     # A drop-in tagger starts sooner without NumPy.
@@ -45,9 +47,29 @@ class Sparse:
 
 
 @dataclass(frozen=True)
+class Categories:
+    """A column that its frame declares categorical, as places in a list of words."""
+
+    codes: Array
+    words: list[str]
+
+
+@dataclass(frozen=True)
+class Times:
+    """Seconds since the start of 1970 in UTC. NaN stands for a missing value."""
+
+    seconds: Array
+
+
+TableColumn: TypeAlias = "Column | Categories | Times | ArrowTable"
+
+
+@dataclass(frozen=True)
 class Table:
+    """An Arrow table among the `columns` has as many of the `names` as it has flat columns."""
+
     names: list[str]
-    columns: list[Column]
+    columns: list[TableColumn]
 
 
 @dataclass(frozen=True)
@@ -90,6 +112,13 @@ class File:
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
+
+
+@dataclass(frozen=True)
+class Part(File):
+    """One Parquet file of the table in `folder`. The folders between the two give it columns."""
+
+    folder: str = ""
 
 
 @dataclass(frozen=True)

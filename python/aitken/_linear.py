@@ -1,12 +1,14 @@
 """Linear classifiers and regressors."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array, validate_data
 
-from aitken import _matrices
+from aitken import _frames, _matrices, _native, _options
 from aitken._data import Array, Column, Dense, Sparse, Table
 from aitken._dicts import DictEstimator, Row
 from aitken._estimator import Self
@@ -19,9 +21,11 @@ REGRESSION_LOSSES = ("squared", "huber")
 
 class Linear(DictEstimator):
     _kind = "linear"
-    _private_fitted = ("_learned", "_reads_table", "_has_index_zero")
+    _private_fitted = ("_learned", "_reads_table", "_has_index_zero", "_list_widths")
 
     zero_based: bool | None
+    # The places of each list in the table that the model has learned from.
+    _list_widths: Mapping[str, int] = MappingProxyType({})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -46,6 +50,7 @@ class Linear(DictEstimator):
         columns, width, zero_based = self._model.reading() or (None, None, False)
         self._reads_table = columns is not None
         self._has_index_zero = zero_based
+        self._list_widths = _native.list_widths(columns or [])
         if width is not None:
             self.n_features_in_ = width
 
@@ -54,13 +59,17 @@ class Linear(DictEstimator):
 
     def _matrix(self, X: Any, *, first: bool) -> tuple[Dense | Sparse | Table, int]:
         if first:
-            self._reads_table, self._has_index_zero = _matrices.is_table(X), False
+            self._reads_table, self._has_index_zero = _frames.is_table(X), False
         # A model of files matches columns by name, and knows no width for a sparse matrix.
         has_form = first or hasattr(self, "n_features_in_")
-        if self._reads_table and _matrices.is_frame(X):
+        if self._reads_table and _frames.is_frame(X):
             if has_form:
                 validate_data(self, X, reset=first, skip_check_array=True)
-            return _matrices.of_frame(X, self.ignore), X.shape[0]
+            ignored = _options.spelled(self, self._kind, ["ignore"]).get("ignore", "")
+            table = _frames.of_frame(X, ignored, {} if first else self._list_widths)
+            if first:
+                self._list_widths = _native.list_widths(table.names)
+            return table, X.shape[0]
         # The library finds any value that is not finite, and names its row.
         checks = {"accept_sparse": "csr", "ensure_all_finite": False}
         X = validate_data(self, X, reset=first, **checks) if has_form else check_array(X, **checks)
@@ -170,6 +179,11 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
         """The value for each row. `X` is in memory, or a generator of batches, or paths."""
         with self._scoring(X) as view:
             return view._answers(X, "best")
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The coefficient of determination, R²."""
+        _frames.check_order(X, y)
+        return float(super().score(X, y, sample_weight))
 
     def predict_one(self, x: Row) -> float:
         """The value for one row, which is a dict. It is 0 until something has been learned."""

@@ -1,4 +1,4 @@
-"""Arrays, sparse matrices and data frames, in the forms that the compiled module reads in place."""
+"""Arrays and sparse matrices, in the forms that the compiled module reads in place."""
 
 import itertools
 from collections.abc import Iterator
@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from aitken._data import Array, Column, Dense, Sparse, Table
+from aitken._data import Array, Dense, Sparse
 from aitken._inputs import in_step
-from aitken._labels import spell
 
 # Any other type is converted to the first.
 NATIVE_TYPES = [np.float64, np.float32, np.int64, np.int32, np.uint8]
@@ -36,52 +35,6 @@ def of_array(X: Any) -> Dense | Sparse:
     index = np.int32 if X.indptr.dtype == X.indices.dtype == np.int32 else np.int64
     pointers, indices = (np.require(part, index, ["A", "C"]) for part in [X.indptr, X.indices])
     return Sparse((pointers, indices), _native(X.data, "C"), X.shape[1])
-
-
-def is_frame(X: Any) -> bool:
-    return hasattr(X, "columns") and hasattr(X, "shape")
-
-
-def is_table(X: Any) -> bool:
-    """Whether it is a data frame with more to it than an array has: names, or categories."""
-    if not is_frame(X):
-        return False
-    named = all(isinstance(name, str) for name in X.columns)
-    return named or any(getattr(dtype, "kind", "O") not in "biuf" for dtype in X.dtypes)
-
-
-def _column(name: str, series: Any) -> Column:
-    is_pandas = hasattr(series, "factorize")
-    series = series.infer_objects() if is_pandas else np.asarray(series)
-    kind = series.dtype.kind
-    if kind in "biuf":
-        numbers = series.to_numpy(np.float64, na_value=np.nan) if is_pandas else series
-        return np.require(numbers, np.float64, ["A"])
-    if kind not in "OUT":
-        raise TypeError(
-            f"the column {name!r} has the type {series.dtype}\n"
-            "help: turn it into numbers or strings, or leave it out"
-        )
-    if is_pandas:
-        codes, words = series.factorize()
-    else:
-        words = {None: 0}
-        codes = [words.setdefault(word, len(words)) for word in series]
-    return np.asarray(codes, np.int64), ["" if word is None else spell(word) for word in words]
-
-
-def of_frame(X: Any, ignored: Any) -> Table:
-    """Columns of numbers are amounts, and all others are categories."""
-    if 0 in X.shape:
-        raise ValueError(f"X has the shape {X.shape}\nhelp: give at least one row and one column")
-    names = [str(name) for name in X.columns]
-    all_series = (
-        (series for _, series in X.items()) if hasattr(X, "iloc") else map(X.__getitem__, names)
-    )
-    skipped = ignored.split(",") if isinstance(ignored, str) else ignored or []
-    blank = np.broadcast_to(np.nan, X.shape[0])
-    pairs = zip(names, all_series, strict=True)
-    return Table(names, [blank if name in skipped else _column(name, one) for name, one in pairs])
 
 
 def _copied(row: Any) -> Any:

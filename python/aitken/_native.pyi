@@ -31,11 +31,24 @@ class Model:
         """Row after row: the `best` class or value, or all `scores` or `probabilities`."""
     def answer_one(self, x: Mapping[Any, Any], classes: list[Any], probabilities: bool) -> Any:
         """A regressor's value, or the best of `classes`, or a dict of their probabilities."""
-    def predict_json(self, data: Data, probabilities: bool, nbest: int, threads: int) -> _Bytes: ...
+    def predict_json(
+        self, data: Data, probabilities: bool, nbest: int, threads: int, on_event: _OnEvent
+    ) -> _Bytes: ...
     @property
     def bytes(self) -> _Bytes: ...
 
 _Bytes = bytes
+
+@final
+class ArrowTable:
+    def __new__(cls, table: Any, widths: dict[str, int]) -> ArrowTable:
+        """`table` has `__arrow_c_stream__`. A list gets at least the places that `widths` names."""
+    @property
+    def columns(self) -> list[tuple[str, str | None]]:
+        """The name of each flat column, with its type if that cannot be read."""
+
+def list_widths(names: list[str]) -> dict[str, int]:
+    """The number of places of each list that some columns stand for."""
 
 @final
 class Labeller:
@@ -111,6 +124,12 @@ def write_dump(path: str, text: str) -> None: ...
 def command(arguments: list[str]) -> int: ...
 def is_divisible(file: File) -> bool:
     """Whether a file can be read in shares."""
+
+def list_parts(file: File) -> list[PathLike[str]] | None:
+    """The Parquet files in a folder, or None if the path is not a folder's."""
+
+def may_be_empty(file: File) -> bool:
+    """Whether it is Parquet with no rows, or text with no more than one line."""
 
 def merge(models: list[bytes], base: bytes | None) -> bytes: ...
 def options_for_merging(kind: str) -> dict[str, str]: ...

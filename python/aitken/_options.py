@@ -2,9 +2,10 @@
 
 import functools
 import inspect
+import json
 import os
 import textwrap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -83,12 +84,24 @@ def with_options(kind: str) -> Callable[[T], T]:
     return decorate
 
 
+def class_weights(pairs: Iterable[tuple[Any, Any]]) -> str:
+    """A label is put in quotes if the list's own syntax would change it."""
+
+    def name(label: str) -> str:
+        is_plain = label == label.strip() and "," not in label and not label.startswith('"')
+        return label if is_plain else json.dumps(label, ensure_ascii=False)
+
+    return ",".join(f"{name(spell(label))}={weight}" for label, weight in pairs)
+
+
 def _text(spec: Spec, value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "off" if not value else "on" if spec.flag != "shuffle" else "auto"
     if isinstance(value, Mapping):
-        return ",".join(f"{spell(label)}={weight}" for label, weight in value.items())
-    if isinstance(value, list | tuple):
+        return class_weights(value.items())
+    if isinstance(value, Set):
+        return ",".join(sorted(map(str, value)))
+    if isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1:
         return ",".join(map(str, value))
     if isinstance(value, np.random.RandomState):
         return str(value.randint(2**31))
@@ -108,5 +121,8 @@ def spelled(estimator: object, kind: str, names: Iterable[str] | None = None) ->
         spec = specs(kind)[ALIASES.get(name, name)]
         if spec.flag in given:
             raise ValueError(f"`{name}` and `{spec.keyword}` are one option\nhelp: give only one")
-        given[spec.flag] = _text(spec, value)
+        text = _text(spec, value)
+        # A choice of columns, such as `select_dtypes` makes, may well be empty.
+        if text or spec.value != "COLS":
+            given[spec.flag] = text
     return given

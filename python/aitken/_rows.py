@@ -9,13 +9,16 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from aitken import _inputs, _labels, _matrices, _native
+from aitken import _frames, _inputs, _labels, _matrices, _native, _options
 from aitken._data import Array, Column, Data, Dense, Rows, Sparse, Stream, Table
 from aitken._estimator import Estimator, Self
 from aitken._learned import warn
 
 # Answers are put in the order of the classes this many at a time.
 BLOCK_VALUES = 1 << 20
+
+# A class that has not been seen scores this much less than any other, so its share is about 0.
+UNSEEN_MARGIN = 100.0
 
 
 class RowEstimator(Estimator):
@@ -35,6 +38,7 @@ class RowEstimator(Estimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         matrix, size = self._matrix(X, first=first)
+        _frames.check_order(X, y)
         name, taken = getattr(y, "name", None), matrix.names if isinstance(matrix, Table) else []
         name = name if isinstance(name, str) and name else "label"
         while name in taken:
@@ -109,12 +113,15 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
         if isinstance(weights, Mapping) and known is not None and known.dtype == bool:
             # To Python the keys 0 and False are one, but they are spelled apart.
             pairs = ((bool(key) if key in (0, 1) else key, value) for key, value in weights.items())
-            options["class-weight"] = ",".join(f"{key}={value}" for key, value in pairs)
+            options["class-weight"] = _options.class_weights(pairs)
         return options
 
     def _like_classes(self, y: Any) -> Any:
         """A loaded model has the class 1 for the label "1", which its data may still have."""
         known = getattr(self, "classes_", None)
+        if known is not None and known.dtype.kind == "U" and known.tolist() == ["false", "true"]:
+            # Parquet and JSON spell their booleans so.
+            return np.where(y, "true", "false") if np.asarray(y).dtype == bool else y
         is_parsed = known is not None and known.dtype.kind in "iuf" and self._learned.is_resumed
         return _labels.as_numbers(np.asarray(y)) if is_parsed else y
 
@@ -166,7 +173,7 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
         self._learn_batches(batches if classes is None else chain(batches, [None]), learn)
         return self
 
-    def _by_class(self, answers: Array, unseen: float) -> Array:
+    def _by_class(self, answers: Array, unseen: float | Array) -> Array:
         """Puts the columns in the order of `classes_`, in place if no class is unseen."""
         places = _labels.places(self._learned.scorer.labels, self.classes_)
         shape = (len(answers), len(self.classes_))
@@ -198,7 +205,8 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Array:
         """Each class's score. With two classes, how far the second is ahead of the first."""
         with self._scoring(X) as view:
-            scores = view._by_class(view._answers(X, "scores"), -np.inf)
+            seen = view._answers(X, "scores")
+            scores = view._by_class(seen, seen.min(axis=1, keepdims=True) - UNSEEN_MARGIN)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -206,6 +214,7 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if _inputs.files(X, y, sample_weight) or (y is None and _inputs.is_stream(X)):
             return float(self.evaluate(X, y)["accuracy"])
+        _frames.check_order(X, y)
         y = self._like_classes(list(y) if _inputs.is_stream(y) else y)
         accuracy = float(super().score(X, y, sample_weight))
         if accuracy == 0 and not np.isin(y, self.classes_).any():

@@ -98,8 +98,8 @@ def test_categories_and_gaps_of_a_data_frame_are_features():
     model = LinearRegressor().fit(X, y)
     assert model.score(X, y) > 0.99
     assert not hasattr(model, "coef_")
-    with pytest.raises(TypeError, match="column 'day' has the type datetime"):
-        model.fit(X.assign(day=pd.Timestamp(0)), y)
+    with pytest.raises(TypeError, match="column 'phase' has the type complex"):
+        model.fit(X.assign(phase=1j), y)
 
 
 def test_coefficients_are_those_of_the_users_own_values(blobs, documents):

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use aitken::Input;
 use aitken::binding::{self, AnswerKind, Blocks, Evaluator, Session, View};
+use aitken::{Event, Input, Stop};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -51,14 +51,15 @@ impl<'py> Data<'py> {
         }
     }
 
-    /// The inputs, if the data is files.
-    pub fn inputs(&self) -> PyResult<Option<Vec<Input>>> {
+    /// The inputs, if the data is files. Their reading ends once a stop is requested.
+    pub fn inputs(&self, stop: &Stop) -> PyResult<Option<Vec<Input>>> {
         let Self::Files { paths, shares } = self else { return Ok(None) };
         let part = |(at, path)| match shares.get(at) {
             Some(&Some((from, to))) => file(path).map(|own| binding::share(own, from, to)),
             _ => file(path),
         };
-        paths.iter().enumerate().map(part).collect::<PyResult<_>>().map(Some)
+        let stoppable = |entry| part(entry).map(|input| binding::stop_on(input, stop));
+        paths.iter().enumerate().map(stoppable).collect::<PyResult<_>>().map(Some)
     }
 
     /// Hands `take` each batch of rows, with the number of rows before it. Only the calling thread
@@ -89,10 +90,8 @@ impl<'py> Data<'py> {
         rules: Rules,
         watcher: &mut Watcher,
     ) -> PyResult<()> {
-        if let Some(inputs) = self.inputs()? {
-            let pushed =
-                py.detach(|| session.push_inputs(inputs, &mut |event| watcher.observe(event)));
-            return watcher.check(pushed);
+        if let Some(inputs) = self.inputs(&watcher.stop)? {
+            return watcher.run(py, |observe| session.push_inputs(inputs, observe));
         }
         let columns = if let Self::Rows(rows) = self { rows.table_columns() } else { None };
         let mut order =
@@ -162,7 +161,7 @@ impl<'py> Data<'py> {
             other => return Err(PyValueError::new_err(format!("there is no answer {other:?}"))),
         };
         let (py, mut watcher, mut all) = (on_event.py(), Watcher::new(on_event), Vec::new());
-        match self.inputs()? {
+        match self.inputs(&watcher.stop)? {
             Some(inputs) => {
                 all = read(py, &inputs, &mut watcher, || {
                     binding::answers(view, &inputs, kind, threads)
@@ -182,7 +181,7 @@ impl<'py> Data<'py> {
         on_event: &Bound<PyAny>,
     ) -> PyResult<aitken::Evaluation> {
         let (py, mut watcher) = (on_event.py(), Watcher::new(on_event));
-        if let Some(inputs) = self.inputs()? {
+        if let Some(inputs) = self.inputs(&watcher.stop)? {
             return read(py, &inputs, &mut watcher, || model.evaluate(&inputs, threads));
         }
         let mut evaluator = Evaluator::new(model);
@@ -206,17 +205,17 @@ impl<'py> Data<'py> {
 }
 
 /// Lets `work` read some files without the GIL, and passes their warnings on.
-fn read<T: Send>(
+pub fn read<T: Send>(
     py: Python,
     inputs: &[Input],
     watcher: &mut Watcher,
     work: impl FnOnce() -> aitken::Result<T> + Send,
 ) -> PyResult<T> {
-    let result = py.detach(work);
-    Input::take_all_warnings(inputs)
-        .into_iter()
-        .for_each(|text| watcher.observe(aitken::Event::Warning(text)));
-    watcher.check(result)
+    watcher.run(py, |observe| {
+        let result = work();
+        Input::take_all_warnings(inputs).into_iter().map(Event::Warning).for_each(observe);
+        result
+    })
 }
 
 #[derive(FromPyObject)]
@@ -225,12 +224,17 @@ pub struct File {
     encoding: Option<String>,
     decimal: Option<String>,
     dates: Option<String>,
+    /// The folder of a table, if the file is one of its parts.
+    #[pyo3(default)]
+    folder: Option<PathBuf>,
 }
 
 impl File {
     pub fn input(&self) -> PyResult<Input> {
         let marked = |input: Input, mark| input.with_decimal_commas(mark == "comma");
         let input = self.decimal.iter().fold(Input::file(&self.path), marked);
+        let in_folder = |input, folder: &PathBuf| binding::part(&input, folder, &self.path);
+        let input = self.folder.iter().fold(input, in_folder);
         let ordered = |input: Input, order| input.with_day_first(order == "day-first");
         let input = self.dates.iter().fold(input, ordered);
         self.encoding.iter().try_fold(input, |own, name| own.with_encoding(name)).map_err(raise)

@@ -1,5 +1,6 @@
 //! `aitken._native`: it converts Python's objects and calls the library. `_native.pyi` describes it.
 
+mod arrow;
 mod crfsuite;
 mod data;
 mod errors;
@@ -23,6 +24,8 @@ mod _native {
     use aitken::{Output, OutputKind};
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::arrow::{ArrowTable, list_widths};
     #[pymodule_export]
     use crate::crfsuite::{ItemSequence, crfsuite_contents, to_crfsuite};
     #[pymodule_export]
@@ -56,6 +59,16 @@ mod _native {
     #[pyfunction]
     fn is_divisible(file: crate::data::File) -> PyResult<bool> {
         aitken::binding::is_divisible(&file.input()?).map_err(crate::errors::raise)
+    }
+
+    #[pyfunction]
+    fn may_be_empty(file: crate::data::File) -> PyResult<bool> {
+        aitken::binding::may_be_empty(&file.input()?).map_err(crate::errors::raise)
+    }
+
+    #[pyfunction]
+    fn list_parts(file: crate::data::File) -> PyResult<Option<Vec<PathBuf>>> {
+        aitken::binding::list_parts(&file.input()?).map_err(crate::errors::raise)
     }
 
     #[pyfunction]

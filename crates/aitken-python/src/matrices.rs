@@ -7,6 +7,8 @@ use numpy::ndarray::{ArrayView1, ArrayViewD, Axis, Ix2};
 use numpy::{PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
+use crate::arrow::ArrowTable;
+
 /// A block has about this many values, and at most this many rows.
 const BLOCK_VALUES: usize = 1 << 15;
 const BLOCK_ROWS: usize = 2048;
@@ -56,6 +58,15 @@ numbers!(f64, f32, i64, i32, u8);
 enum Column<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
     Words(PyReadonlyArray1<'py, i64>, Vec<String>),
+    Categories { codes: PyReadonlyArray1<'py, i64>, words: Vec<String> },
+    Times { seconds: PyReadonlyArray1<'py, f64> },
+}
+
+/// One column of a table, or an Arrow table, which stands for all of its columns.
+#[derive(FromPyObject)]
+enum Columns<'py> {
+    One(Column<'py>),
+    Arrow(Bound<'py, ArrowTable>),
 }
 
 #[derive(FromPyObject)]
@@ -69,7 +80,7 @@ enum Indices<'py> {
 enum Matrix<'py> {
     Dense { array: Numbers<'py> },
     Sparse { structure: Indices<'py>, data: Numbers<'py>, width: u32 },
-    Table { names: Vec<String>, columns: Vec<Column<'py>> },
+    Table { names: Vec<String>, columns: Vec<Columns<'py>> },
 }
 
 /// `aitken._data.Rows`. Python has checked that its parts have one length.
@@ -94,12 +105,33 @@ impl Column<'_> {
                 let view = array.as_array();
                 Box::new(move |numbers| Ok(Cells::Numbers(pick(&view, numbers))))
             }
-            Self::Words(codes, words) => {
+            Self::Times { seconds } => {
+                let view = seconds.as_array();
+                Box::new(move |numbers| Ok(Cells::Times(pick(&view, numbers))))
+            }
+            Self::Words(codes, words) | Self::Categories { codes, words } => {
                 let (view, words) = (codes.as_array(), Arc::<[_]>::from(&words[..]));
+                let cells =
+                    if matches!(self, Self::Words(..)) { Cells::Words } else { Cells::Categories };
                 Box::new(move |numbers| {
                     let codes = numbers.iter().map(|&number| view[number] as u32);
-                    Ok(Cells::Words(codes.collect(), words.clone()))
+                    Ok(cells(codes.collect(), words.clone()))
                 })
+            }
+        }
+    }
+}
+
+impl Columns<'_> {
+    fn gather(&self) -> Gather<'_, Vec<Cells>> {
+        match self {
+            Self::One(column) => {
+                let gather = column.gather();
+                Box::new(move |numbers| Ok(vec![gather(numbers)?]))
+            }
+            Self::Arrow(table) => {
+                let table = &table.get().0;
+                Box::new(move |numbers| Ok(table.cells(numbers)))
             }
         }
     }
@@ -169,7 +201,7 @@ impl Matrix<'_> {
             Self::Dense { array: data } | Self::Sparse { data, .. } => {
                 any!(data, array => array.as_array().len())
             }
-            Self::Table { columns, .. } => columns.len() * rows,
+            Self::Table { names, .. } => names.len() * rows,
         }
     }
 
@@ -182,10 +214,13 @@ impl Matrix<'_> {
             }),
             Self::Table { names, columns } => {
                 let names = Arc::<[_]>::from(&names[..]);
-                let columns: Vec<_> = columns.iter().map(Column::gather).collect();
+                let columns: Vec<_> = columns.iter().map(Columns::gather).collect();
                 Box::new(move |numbers| {
-                    let cells = columns.iter().map(|column| column(numbers));
-                    Ok(Values::Table(names.clone(), cells.collect::<aitken::Result<_>>()?))
+                    let mut cells = Vec::with_capacity(names.len());
+                    for gather in &columns {
+                        cells.extend(gather(numbers)?);
+                    }
+                    Ok(Values::Table(names.clone(), cells))
                 })
             }
         })

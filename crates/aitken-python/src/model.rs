@@ -10,9 +10,10 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
 
-use crate::data::Data;
+use crate::data::{Data, read};
 use crate::errors::raise;
 use crate::fields;
+use crate::watcher::Watcher;
 
 #[pyclass(frozen, module = "aitken._native")]
 pub struct Model {
@@ -129,17 +130,19 @@ impl Model {
 
     fn predict_json(
         &self,
-        py: Python,
         data: Data,
         probabilities: bool,
         nbest: usize,
         threads: usize,
+        on_event: &Bound<PyAny>,
     ) -> PyResult<Vec<u8>> {
         let mut options = PredictOptions::default();
         (options.json, options.probabilities) = (true, probabilities);
         (options.nbest, options.threads) = (nbest, threads);
-        let (inputs, mut lines) = (data.inputs()?.unwrap_or_default(), Vec::new());
-        py.detach(|| self.model.predict(&inputs, options, &mut lines)).map_err(raise)?;
+        let (mut watcher, mut lines) = (Watcher::new(on_event), Vec::new());
+        let inputs = data.inputs(&watcher.stop)?.unwrap_or_default();
+        let predict = || self.model.predict(&inputs, options, &mut lines);
+        read(on_event.py(), &inputs, &mut watcher, predict)?;
         Ok(lines)
     }
 }

@@ -90,22 +90,20 @@ pub fn train<'py>(
     setup.options.stop_on(watcher.stop.clone());
     let rules = Rules::of(resume.map(|model| &model.get().model), template.is_some());
     let resume = resume.map(|model| model.get().bytes.as_bytes(py));
-    let trained = match data.inputs()? {
-        Some(inputs) => py.detach(|| {
+    let (file, report) = match data.inputs(&watcher.stop)? {
+        Some(inputs) => watcher.run(py, |observe| {
             let trainer = Trainer::new(setup.kind, setup.options);
             let trainer = setup.template.into_iter().fold(trainer, Trainer::template);
             let old = resume.map(aitken::Model::from_bytes).transpose()?;
-            old.into_iter()
-                .fold(trainer, Trainer::resume)
-                .train(&inputs, |event| watcher.observe(event))
-        }),
+            old.into_iter().fold(trainer, Trainer::resume).train(&inputs, observe)
+        })?,
         None => {
             let mut session = py.detach(|| setup.session(resume, false)).map_err(raise)?;
             data.push(py, &mut session, rules, &mut watcher)?;
-            py.detach(|| session.finish(&mut |event| watcher.observe(event)))
+            let trained = py.detach(|| session.finish(&mut |event| watcher.observe(event)));
+            watcher.check(trained)?
         }
     };
-    let (file, report) = watcher.check(trained)?;
     Ok((PyBytes::new(py, file.bytes()), to_python(py, &report)?))
 }
 

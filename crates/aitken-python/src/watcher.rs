@@ -1,5 +1,7 @@
 //! Passes the library's news to Python, and lets Ctrl-C or an exception end its work.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use aitken::{Event, Stop};
@@ -10,6 +12,9 @@ use crate::errors::{in_python_terms, raise};
 
 /// How often signals are handled, and progress is told.
 const TICK: Duration = Duration::from_millis(50);
+
+/// The thread that reads files gets the stack that a main thread has.
+const STACK_BYTES: usize = 8 << 20;
 
 /// It is used on the calling thread, with or without the GIL.
 pub struct Watcher {
@@ -47,6 +52,32 @@ impl Watcher {
             self.call(None);
         }
         aitken::binding::check_stop(&self.stop)
+    }
+
+    /// Runs work on files, without the GIL. Python handles signals only on its main thread, so the
+    /// work gets another, where it may wait for a pipe while this one listens for Ctrl-C.
+    pub fn run<T: Send>(
+        &mut self,
+        py: Python,
+        work: impl FnOnce(&mut dyn FnMut(Event)) -> aitken::Result<T> + Send,
+    ) -> PyResult<T> {
+        let result = py.detach(|| {
+            thread::scope(|scope| {
+                let (send, events) = mpsc::channel();
+                let work = move || work(&mut |event| _ = send.send(event));
+                let worker =
+                    thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?;
+                loop {
+                    match events.recv_timeout(TICK) {
+                        Ok(event) => self.observe(event),
+                        Err(RecvTimeoutError::Timeout) => self.call(None),
+                        Err(RecvTimeoutError::Disconnected) => break,
+                    }
+                }
+                PyResult::Ok(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            })
+        });
+        self.check(result?)
     }
 
     fn call(&mut self, event: Option<Event>) {

@@ -7,7 +7,8 @@
 //! |---|---|
 //! | none | A [`Model`] gives an [`Answer`] for each [`Record`]. It needs no threads and no C |
 //! | `train` | A [`Learner`] learns from records in memory, and can answer at any moment |
-//! | `io`, the default | A [`Trainer`] turns files and pipes into a [`ModelFile`], and a model labels and scores them |
+//! | `io`, a default | A [`Trainer`] turns files and pipes into a [`ModelFile`], and a model labels and scores them |
+//! | `parquet`, a default | Those files may be Parquet |
 //!
 //! # Records in memory
 //!

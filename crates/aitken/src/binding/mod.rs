@@ -4,17 +4,23 @@ mod blocks;
 mod mismatch;
 mod session;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use blocks::{Blocks, answers};
 pub use mismatch::{mismatch_sample, mismatch_warnings, unknown_labels};
 pub use session::Session;
 
+use crate::io::breaks::{Breaks, records};
 use crate::io::input::{Input, check_inputs};
+use crate::io::interleaver::Opening;
+use crate::io::lines::Lines;
 use crate::io::parcel::{Parcel, Reader};
+use crate::io::parts;
 use crate::io::pipeline::in_order;
 use crate::io::rows::chunk::Chunk;
+use crate::io::rows::parquet::reader::count_rows;
 use crate::io::rows::reader::RowReader;
+use crate::io::seekable::is_parquet_file;
 use crate::io::sentences::file::Gold;
 use crate::io::sentences::reader::SentenceReader;
 use crate::model::any::Model;
@@ -25,6 +31,9 @@ use crate::model::options::{RowFormat, Settings, Stop};
 use crate::model::params::ON_REFUSED_MEMORY;
 use crate::run::source::count_examples;
 
+#[cfg(feature = "parquet")]
+pub use crate::io::arrow::table::ArrowTable;
+pub use crate::io::nested::{ListWidths, list_widths};
 pub use crate::learn::journal::RestorePoint;
 pub use crate::learn::merge::{merge_trusted, options_for_merging};
 pub use crate::learn::small_data::passes_for_small_data;
@@ -56,9 +65,39 @@ pub fn share(input: Input, from: f64, to: f64) -> Input {
     input.share([from, to])
 }
 
+/// An input whose reading ends once a stop is requested, even while it waits for a named pipe.
+pub fn stop_on(input: Input, stop: &Stop) -> Input {
+    input.stop_on(stop)
+}
+
+/// The paths of the Parquet files in a folder, or `None` for any other input.
+pub fn list_parts(input: &Input) -> Result<Option<Vec<PathBuf>>> {
+    input.folder().map(|folder| parts::list(input, folder)).transpose()
+}
+
+/// One of the files that [`list_parts`] has found in a folder, with the columns that its path gives.
+pub fn part(input: &Input, folder: &Path, path: &Path) -> Input {
+    parts::part(input, folder, path)
+}
+
 /// Whether a file can be read in shares.
 pub fn is_divisible(input: &Input) -> Result<bool> {
     check_inputs([input]).and_then(|()| input.is_divisible())
+}
+
+/// Whether a file may hold no example, as an empty partition does: it is Parquet with no rows, or
+/// text with no more than the one line of a header.
+pub fn may_be_empty(input: &Input) -> Result<bool> {
+    if is_parquet_file(input) {
+        return count_rows(input).map(|rows| rows == 0).map_err(|error| error.in_file(input));
+    } else if input.size().is_none() {
+        return Ok(false);
+    }
+    let opening = Opening::of(input);
+    let mut lines = Lines::new(opening.bytes()?, &opening);
+    let start = lines.peek(RowReader::HEAD_BYTES).map_err(|error| error.in_file(input))?;
+    let is_whole = start.len() < RowReader::HEAD_BYTES;
+    Ok(is_whole && records(start, Breaks::Lines).nth(1).is_none())
 }
 
 /// Opens a model, and keeps the bytes of its file.
@@ -131,7 +170,7 @@ pub fn read_alone(input: &Input, sentences: bool, threads: usize) -> Result<usiz
             usize::MAX,
         );
     }
-    let schema = RowReader::sample(input, &settings, &mut Vec::new())?.schema;
+    let schema = RowReader::sample(inputs, &settings, &mut Vec::new())?.schema;
     let (mut reader, mut count) = (RowReader::new(inputs, &schema, true, normalize, seed), 0);
     in_order(
         threads,

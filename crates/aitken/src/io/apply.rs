@@ -4,9 +4,10 @@ use std::io::Write;
 
 use super::evaluate_options::EvaluateOptions;
 use super::images::reader::{ImageReader, check_images};
-use super::input::{Input, check_inputs};
+use super::input::Input;
 use super::mismatch_watch::{MismatchWatch, warn_of_all};
 use super::parcel::{Parcel, Reader};
+use super::parts::with_parts;
 use super::pipeline::in_order;
 use super::print::rows::{print_class, print_number};
 use super::print::{PredictOptions, print_error};
@@ -55,7 +56,7 @@ impl<T: Send + 'static> Scoring<'_, T> {
         let &Self { inputs, labelled, .. } = self;
         match self.view.model {
             ModelRef::Linear(linear) => {
-                check_inputs(inputs)?;
+                let inputs = &with_parts(inputs)?;
                 self.run_on(RowReader::for_model(linear, inputs, labelled, None), consume)
             }
             ModelRef::Cnn(net) => {

@@ -12,11 +12,13 @@ use super::arrays::{ArrayChunk, ArrayFile, is_array};
 use super::blocks::{BLOCK_BYTES, BLOCK_RECORDS};
 use super::breaks::Breaks;
 use super::encoding::Charset;
-use super::input::Input;
+use super::input::{ByteCount, Input};
 use super::interleaver::Opening;
 use super::line_ends::count_lines;
 use super::lines::Lines;
+use super::rows::json;
 use super::rows::reader::RowReader;
+use super::seekable::{is_parquet, is_parquet_file, seekable};
 use super::sentences::sample::LAYOUT_BYTES;
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::model::kind::Kind;
@@ -107,6 +109,8 @@ pub(crate) struct Head {
     parts: Vec<HeadPart>,
     /// Whether an input of another format has followed, which ends the head.
     is_closed: bool,
+    /// If the data starts with Parquet: all of its Parquet files, which can be read again.
+    parquet_files: Vec<Input>,
 }
 
 /// A head that one thread fills while another looks at it.
@@ -128,13 +132,23 @@ impl SharedHead {
             *input = input.recorded();
             self.read(&input.whole(), on_growth).map_err(|error| error.in_file(&*input))?;
         }
+        if self.get().starts_with_parquet() {
+            let bytes = inputs[0].open(&ByteCount::default())?;
+            inputs[0] = seekable(&inputs[0], bytes).map_err(|error| error.in_file(&inputs[0]))?;
+            let files = inputs.iter().filter(|input| is_parquet_file(input));
+            self.get().parquet_files = files.map(Input::whole).collect();
+        }
         Ok(inputs)
     }
 
     fn read(&self, input: &Input, on_growth: &dyn Fn()) -> Result<()> {
         let opening = Opening::of(input);
-        let (bytes, name) = (opening.bytes()?, input.to_string());
-        if !is_array(&bytes.magic) {
+        let (mut bytes, name) = (opening.bytes()?, input.to_string());
+        let is_linear = self.get().kind == Kind::Linear;
+        if is_linear && is_parquet(&mut bytes)? {
+            self.get().is_closed = true;
+            return Ok(());
+        } else if !is_array(&bytes.magic) {
             input.refuse_labels()?;
             let (mut lines, mut have) = (Lines::new(bytes, &opening), 0);
             let (charset, decimal_commas) = (lines.charset, input.decimal_commas);
@@ -144,6 +158,9 @@ impl SharedHead {
                 let new = &lines.peek_past_line_end(have)?[have..];
                 have += new.len();
                 wanted = self.get().add(new.is_empty(), |part| part.bytes.extend_from_slice(new));
+                if is_linear {
+                    json::refuse_document(lines.peek(have)?)?;
+                }
                 on_growth();
             }
             return Ok(());
@@ -164,7 +181,22 @@ impl SharedHead {
 
 impl Head {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, parts: Vec::new(), is_closed: false }
+        Self { kind, parts: Vec::new(), is_closed: false, parquet_files: Vec::new() }
+    }
+
+    /// Whether the first input is Parquet, which closes the head before it has any part.
+    fn starts_with_parquet(&self) -> bool {
+        self.is_closed && self.parts.is_empty()
+    }
+
+    /// The files to take the sample from in place of [`Self::sample`], if there are any.
+    pub fn parquet_files(&self) -> &[Input] {
+        &self.parquet_files
+    }
+
+    /// A head like this one, of other parts.
+    fn with_parts(&self, parts: Vec<HeadPart>) -> Self {
+        Self { parts, parquet_files: self.parquet_files.clone(), ..*self }
     }
 
     pub fn save_or_load(&mut self, stream: &mut StateStream) {
@@ -244,19 +276,25 @@ impl Head {
                 all.add_rows(bytes, *rows, labels.as_deref().unwrap_or_default());
             }
         } else if !rest.is_empty() {
-            let alone = || RowReader::sample(&all.input(), settings, &mut Vec::new());
+            let alone = || RowReader::sample(&[all.input()], settings, &mut Vec::new());
+            let is_json = |part: &HeadPart| {
+                self.kind == Kind::Linear && json::is_json_lines(&part.cut(Breaks::Lines).bytes)
+            };
+            let has_json = is_json(first);
             // An option that names no column of the first input may name one of a later header.
             let names_column = |error: Error| error.kind() == ErrorKind::Usage;
             let header = self.kind == Kind::Linear
+                && !has_json
                 && alone().map_or_else(names_column, |found| found.schema.header);
             // A header in another order would mix the columns.
             let names = first_line(&first.bytes).0;
             let fits = |part: &&HeadPart| {
                 let line = first_line(&part.bytes).0;
-                !header || line == names || !resembles(line, names)
+                let has_format = names.is_empty() || line.is_empty() || is_json(part) == has_json;
+                has_format && (!header || line == names || !resembles(line, names))
             };
             let parts = self.parts.iter().take_while(fits).cloned().collect();
-            all.bytes = Self { parts, ..*self }.text(header);
+            all.bytes = self.with_parts(parts).text(header);
         }
         Some(all.input())
     }
@@ -289,7 +327,7 @@ impl Head {
     pub fn so_far(&self) -> Self {
         let parts = self.parts.iter().map(|part| part.cut(self.breaks()));
         let holds = |part: &HeadPart| part.array.is_some() || !part.bytes.trim_ascii().is_empty();
-        Self { parts: parts.filter(holds).collect(), ..*self }
+        self.with_parts(parts.filter(holds).collect())
     }
 
     pub fn inputs(&self) -> Vec<Input> {

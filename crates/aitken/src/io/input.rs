@@ -12,8 +12,10 @@ use encoding_rs::Encoding;
 use super::compression::decompressed;
 use super::foreign::refuse_foreign;
 use super::recording::{Recording, Stream};
+use super::stoppable::Stoppable;
 use super::warnings::Warnings;
 use crate::model::error::{Error, Result, quoted};
+use crate::model::options::Stop;
 
 /// A source of data. Compression (gzip, zstd, bzip2) is recognised by its first bytes.
 #[derive(Clone, Debug)]
@@ -33,6 +35,11 @@ pub struct Input {
     pub(crate) pictures_by_ending: bool,
     /// Whether it is read in order, even where a temporary copy would let it be mixed.
     pub(crate) is_never_copied: bool,
+    /// For a part of a table in a folder: the columns that its `key=value` folders give it.
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code))]
+    pub(crate) folder_columns: Vec<(String, String)>,
+    /// The flag that ends its reading.
+    pub(crate) stop: Stop,
     /// Whether it is a copy of a pipe.
     was_pipe: bool,
     open_stream: Option<Arc<OpenStream>>,
@@ -175,6 +182,8 @@ impl Input {
             day_first: None,
             pictures_by_ending: false,
             is_never_copied: false,
+            folder_columns: Vec::new(),
+            stop: Stop::default(),
             was_pipe: false,
             open_stream: None,
             warnings,
@@ -329,6 +338,23 @@ impl Input {
         self.open_stream.as_ref().map(|stream| stream.count.clone()).unwrap_or_default()
     }
 
+    /// Whether its next opening gives a stream that is open already.
+    pub(crate) fn is_open(&self) -> bool {
+        self.open_stream.is_some()
+    }
+
+    /// A file in this folder, which is read as the folder would be and shares its warnings.
+    pub(crate) fn part_at(&self, path: &Path, folder_columns: Vec<(String, String)>) -> Self {
+        let Self { name, origin, .. } = Self::file(path);
+        Self { name, origin, folder_columns, ..self.clone() }
+    }
+
+    /// This input with its labels, whose reading ends once a stop is requested.
+    pub(crate) fn stop_on(self, stop: &Stop) -> Self {
+        let labels = self.labels.map(|labels| Box::new(labels.stop_on(stop)));
+        Self { stop: stop.clone(), labels, ..self }
+    }
+
     /// A copy for a trial reading, whose warnings do not reach the user.
     pub(crate) fn without_warnings(&self) -> Self {
         Self { warnings: Warnings::default(), ..self.clone() }
@@ -407,7 +433,7 @@ impl Input {
 
     pub(crate) fn open_raw(&self) -> io::Result<Stream> {
         Ok(match &self.origin {
-            Origin::File(path) => Box::new(File::open(path)?),
+            Origin::File(path) => Box::new(Stoppable::open(path, self.stop.clone())?),
             Origin::Stdin => Box::new(io::stdin()),
             Origin::Recorded(recording) => recording.open()?,
             Origin::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),

@@ -140,6 +140,7 @@ impl<P> Interleaver<P> {
         let Some(Reverse((time, index))) = self.turns.pop() else { return Ok(None) };
         (self.current, self.now) = (Some(index), f64::from_bits(time));
         let ListedInput { opening, reader, .. } = &mut self.parts[index];
+        opening.input.stop.check()?;
         if reader.is_none() {
             *reader = Some(open(opening).map_err(|error| error.in_file(&opening.input))?);
         }
@@ -149,6 +150,11 @@ impl<P> Interleaver<P> {
     /// The reader that was returned last, unless it has been closed.
     pub fn current(&self) -> Option<&P> {
         self.parts[self.current?].reader.as_ref()
+    }
+
+    /// Like [`Self::current`], for reading on out of turn.
+    pub fn current_mut(&mut self) -> Option<&mut P> {
+        self.parts[self.current?].reader.as_mut()
     }
 
     /// Drops the current reader, which has reached its end.

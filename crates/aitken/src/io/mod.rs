@@ -3,6 +3,8 @@
 
 pub(crate) mod apply;
 pub(crate) mod arrays;
+#[cfg(feature = "parquet")]
+pub(crate) mod arrow;
 pub(crate) mod block_shuffler;
 pub(crate) mod blocks;
 pub(crate) mod breaks;
@@ -20,16 +22,20 @@ pub(crate) mod interleaver;
 pub(crate) mod line_ends;
 pub(crate) mod lines;
 pub(crate) mod mismatch_watch;
+pub(crate) mod nested;
 pub(crate) mod output;
 pub(crate) mod parcel;
+pub(crate) mod parts;
 pub(crate) mod pipeline;
 pub(crate) mod print;
 pub(crate) mod recording;
 pub(crate) mod row_ends;
 pub(crate) mod rows;
+pub(crate) mod seekable;
 pub(crate) mod sentence_column;
 pub(crate) mod sentences;
 pub(crate) mod spool;
+pub(crate) mod stoppable;
 pub(crate) mod tagging;
 pub(crate) mod template_file;
 #[cfg(test)]

@@ -257,7 +257,7 @@ impl Learner {
     /// Learns from files, whose examples a restore point cannot replay. A new model infers the
     /// data's format from them.
     pub(crate) fn push_inputs(&mut self, inputs: Vec<Input>, observe: Observer) -> Result<u64> {
-        check_paths(self.setup.kind, &inputs)?;
+        let inputs = check_paths(self.setup.kind, &inputs)?;
         self.sync(observe)?;
         self.forget_snapshot();
         (self.journal, self.first_blocks) = (None, None);

@@ -27,7 +27,7 @@ const TESTED_BYTES: u64 = 256 << 20;
 const MAX_COPIED_INPUTS: usize = 16;
 
 /// About what a cell or a feature takes in the shuffle buffer. A line adds as much as two.
-const FIELD_BYTES: f64 = 16.0;
+pub(crate) const FIELD_BYTES: f64 = 16.0;
 
 pub(crate) struct Mixing<'a> {
     pub settings: &'a Settings,
@@ -80,34 +80,45 @@ impl Mixing<'_> {
 
     /// Copies the data for as long as that is of use. Returns whether the copy is to be read.
     fn copy(&mut self, input: &Input, spool: &mut Spool, room: u64) -> Result<bool> {
-        let mut on_read = || {
-            let progress = Progress { pass: 0, examples: 0, fraction: None, loss: 0.0, tokens: 0 };
-            (self.observe)(Event::Progress(progress));
-            (self.check_stop)()
-        };
-        let mut copied = spool.copy(TESTED_BYTES, room, &mut on_read)?;
+        let mut copied = spool.copy(TESTED_BYTES, room, &mut || self.on_read())?;
         if let Copied::Part = copied
             && !self.linear.is_some_and(|linear| are_shuffled(linear, spool.copied_part()))
         {
-            copied = spool.copy(u64::MAX, room, &mut on_read)?;
+            copied = spool.copy(u64::MAX, room, &mut || self.on_read())?;
         }
-        let (cause, remedy) = match copied {
-            Copied::Part | Copied::Unreadable => return Ok(false),
+        match copied {
+            Copied::Part | Copied::Unreadable => {}
             Copied::All if !spool.has_long_cell || self.can_split(spool.whole()) => {
                 return Ok(true);
             }
-            Copied::All => (
-                "its quoted cells are too long to split it into blocks".to_owned(),
+            Copied::All => self.warn(
+                input,
+                "its quoted cells are too long to split it into blocks",
                 "if the data is sorted, shuffle it first",
             ),
-            Copied::NoRoom(reason) => (
-                format!("it cannot be copied to {} ({reason})", std::env::temp_dir().display()),
-                "if the data is sorted, point TMPDIR at a folder with room, or give an uncompressed file",
-            ),
-        };
+            Copied::NoRoom(reason) => self.warn_of_no_room(input, &reason),
+        }
+        Ok(false)
+    }
+
+    /// Reports that copying goes on, and fails if a stop has been requested.
+    pub fn on_read(&mut self) -> Result<()> {
+        let progress = Progress { pass: 0, examples: 0, fraction: None, loss: 0.0, tokens: 0 };
+        (self.observe)(Event::Progress(progress));
+        (self.check_stop)()
+    }
+
+    pub fn warn_of_no_room(&mut self, input: &Input, reason: &dyn std::fmt::Display) {
+        self.warn(
+            input,
+            &format!("it cannot be copied to {} ({reason})", std::env::temp_dir().display()),
+            "if the data is sorted, point TMPDIR at a folder with room, or give uncompressed text",
+        );
+    }
+
+    fn warn(&mut self, input: &Input, cause: &str, remedy: &str) {
         let warning = Error::data(format!("{cause}, so only the shuffle buffer mixes it"));
         (self.observe)(Event::Warning(warning.remedy(remedy).in_file(input).on_one_line()));
-        Ok(false)
     }
 
     /// Whether every block of a table starts outside any quoted cell.

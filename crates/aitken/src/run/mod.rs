@@ -12,6 +12,7 @@ pub(crate) mod log;
 pub(crate) mod mixing;
 #[cfg(test)]
 mod optimiser_tests;
+mod parquet_mixing;
 pub(crate) mod predictions;
 pub(crate) mod row_order;
 pub(crate) mod schedule;

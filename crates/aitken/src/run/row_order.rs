@@ -50,7 +50,7 @@ struct Sums {
 /// The variables are the label's bucket, the count of features in each bucket, the label as a
 /// number, and each dense column.
 #[derive(Default)]
-struct Anova {
+pub(crate) struct Anova {
     variables: Vec<Sums>,
     rows: f64,
     chunks: f64,
@@ -59,7 +59,7 @@ struct Anova {
 }
 
 impl Anova {
-    fn add(&mut self, rows: &Rows) {
+    pub fn add(&mut self, rows: &Rows) {
         let (mut values, mut sums, mut count) = (Vec::new(), Vec::new(), 0.0);
         for index in (0..rows.len()).filter(|&index| rows.heads[index].error.is_none()) {
             let row = rows.row(index);
@@ -94,7 +94,7 @@ impl Anova {
     }
 
     /// A stretch with one label is the first run of sorted data, though nothing in it varies.
-    fn finds_no_order(&self) -> bool {
+    pub fn finds_no_order(&self) -> bool {
         let is_even = |sums: &Sums| {
             let between = sums.chunk_squares - sums.values * sums.values / self.rows;
             let within = sums.squares - sums.chunk_squares;

@@ -6,6 +6,7 @@ use crate::io::images::chunk::ImageChunk;
 use crate::io::images::reader::{ImageReader, check_images};
 use crate::io::input::{Input, check_inputs};
 use crate::io::parcel::{Parcel, Reader};
+use crate::io::parts::with_parts;
 use crate::io::rows::later_columns::{sample_with_later_columns, unknown_columns};
 use crate::io::rows::reader::RowReader;
 use crate::io::sentences::file::Gold;
@@ -34,14 +35,13 @@ pub(crate) struct Source {
     pub inputs: Vec<Input>,
 }
 
-/// Checks the inputs before training, for errors such as a missing file.
-pub(crate) fn check_paths<'a>(
-    kind: Kind,
-    inputs: impl IntoIterator<Item = &'a Input>,
-) -> Result<()> {
+/// Checks the inputs before training, for errors such as a missing file. Returns those to read, in
+/// which a folder of Parquet files has given way to its parts.
+pub(crate) fn check_paths(kind: Kind, inputs: &[Input]) -> Result<Vec<Input>> {
     match kind {
-        Kind::Cnn => check_images(inputs),
-        Kind::Crf | Kind::Linear => check_inputs(inputs),
+        Kind::Cnn => check_images(inputs).map(|()| inputs.to_vec()),
+        Kind::Crf => check_inputs(inputs).map(|()| inputs.to_vec()),
+        Kind::Linear => with_parts(inputs),
     }
 }
 
@@ -59,11 +59,16 @@ impl Source {
             inputs.iter().for_each(Input::warn_of_table_options);
         }
         let check_stop = &|| engine.check_stop();
-        let inputs = &Mixing { settings, linear, check_stop, observe }.prepare(inputs)?;
+        let mut mixing = Mixing { settings, linear, check_stop, observe };
+        let inputs = &mixing.prepare(inputs)?;
         let (seed, mut facts) = (settings.shuffle_seed(), SourceFacts::default());
         let reader = match engine.model() {
             ModelRef::Linear(linear) => {
-                AnyReader::Rows(RowReader::for_model(linear, inputs, true, seed))
+                let reader = RowReader::for_model(linear, inputs, true, seed);
+                AnyReader::Rows(match mixing.copy_of_parquet(inputs)? {
+                    Some(copy) => reader.with_copy(copy, inputs, seed),
+                    None => reader,
+                })
             }
             ModelRef::Crf(crf) => {
                 AnyReader::Sentences(SentenceReader::for_model(crf, inputs, Gold::Required, seed))
@@ -91,7 +96,11 @@ impl Source {
         let sample = match setup.kind {
             Kind::Linear => {
                 let mut warnings = Vec::new();
-                let sample = sample_with_later_columns(&text()?, inputs, &settings, &mut warnings)?;
+                let head = match head.parquet_files() {
+                    [] => &[text()?],
+                    files => files,
+                };
+                let sample = sample_with_later_columns(head, inputs, &settings, &mut warnings)?;
                 grouped(warnings).into_iter().map(Event::Warning).for_each(&mut *observe);
                 Sample::Rows(sample)
             }
@@ -122,8 +131,8 @@ pub(crate) fn check_test(model: ModelRef, input: &Input) -> Result<()> {
     let inputs = std::slice::from_ref(input);
     match model {
         ModelRef::Linear(linear) => {
-            count_examples(RowReader::for_model(linear, inputs, true, None), CHECKED_TEST_CHUNKS)
-                .map(drop)
+            let reader = RowReader::for_model(linear, &with_parts(inputs)?, true, None);
+            count_examples(reader, CHECKED_TEST_CHUNKS).map(drop)
         }
         ModelRef::Crf(crf) => {
             count_examples(SentenceReader::for_model(crf, inputs, Gold::Required, None), usize::MAX)

@@ -146,8 +146,8 @@ impl<'a> Trainer<'a> {
                     .remedy("leave --shuffle out"));
             }
         }
-        check_paths(setup.kind, inputs)?;
-        check_paths(setup.kind, inputs.iter().chain(&tests))?;
+        let inputs = check_paths(setup.kind, inputs)?;
+        check_paths(setup.kind, &[&inputs[..], &tests].concat())?;
         let is_watched = checkpoints.is_some() || predictions.is_some() || log.is_some();
         let is_one_pass = settings.is_one_pass();
         let inputs: Vec<_> =

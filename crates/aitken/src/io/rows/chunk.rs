@@ -3,8 +3,14 @@
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::json::Renames;
+use super::parquet::copy::DecodedCopy;
+use super::parquet::reader::EncodedBatch;
+use super::parquet::rows::BatchConverter;
 use super::table::{RecordKind, Table};
-use super::{libsvm, vw, warnings};
+use super::{libsvm, typed, vw, warnings};
 use crate::io::arrays::ArrayChunk;
 use crate::io::block_shuffler::{ReadOrder, Start};
 use crate::io::breaks::{Breaks, all_records};
@@ -15,6 +21,7 @@ use crate::io::parcel::{Parcel, Unended};
 use crate::model::error::{Error, Result};
 use crate::model::kernels::vectorised;
 use crate::model::options::RowFormat;
+use crate::model::records::convert::RowConverter;
 use crate::model::records::examples::Examples;
 use crate::model::records::numbers::{self, MAX_VALUE};
 use crate::model::records::rows::{Finding, Rows};
@@ -40,10 +47,42 @@ pub(crate) struct RowSource {
     pub charset: Charset,
     pub table: Option<Table>,
     pub is_array: bool,
+    pub typed: Option<TypedFormat>,
     pub totals: Mutex<TotalsJudge>,
 }
 
+/// A format whose rows are typed records, with what reads them.
+pub(crate) enum TypedFormat {
+    JsonLines(Arc<RowConverter>, Renames),
+    Parquet(Arc<BatchConverter>),
+}
+
+/// Rows of Parquet that have yet to be read.
+pub(crate) enum ParquetRows {
+    Encoded(EncodedBatch),
+    /// A block of the temporary copy.
+    Copied(Arc<DecodedCopy>, usize),
+}
+
 impl RowSource {
+    /// The source of an input of UTF-8 text that is read in order, and is not a table.
+    pub fn new(syntax: Arc<Syntax>, input: &Input) -> Self {
+        Self {
+            syntax,
+            input: input.clone(),
+            plan: ReadOrder::default(),
+            charset: Charset::default(),
+            table: None,
+            is_array: false,
+            typed: None,
+            totals: Mutex::default(),
+        }
+    }
+
+    fn is_parquet(&self) -> bool {
+        matches!(self.typed, Some(TypedFormat::Parquet(_)))
+    }
+
     pub fn breaks(&self) -> Breaks {
         self.table.as_ref().map_or(Breaks::Lines, Table::breaks)
     }
@@ -55,6 +94,7 @@ pub(crate) struct Chunk {
     pub(crate) text: Vec<u8>,
     pub(crate) start: Option<Start>,
     pub(crate) array: ArrayChunk,
+    pub(crate) parquet: Option<ParquetRows>,
     scratch: libsvm::Scratch,
     pub rows: Rows,
     /// The error from reading the chunk's block, if that failed.
@@ -80,6 +120,14 @@ impl Parcel for Chunk {
         } else if source.is_array {
             self.start = None;
             return decode_sparse(syntax, &self.array, rows);
+        } else if let Some(TypedFormat::Parquet(converter)) = &source.typed {
+            let records = match self.parquet.take() {
+                Some(ParquetRows::Encoded(batch)) => batch.decode(),
+                Some(ParquetRows::Copied(copy, block)) => copy.read(block),
+                None => return,
+            };
+            let converted = records.and_then(|own| converter.convert(&own, rows));
+            return self.failure = converted.err().map(|error| error.in_file(&source.input));
         }
         match self.start.map(|start| source.plan.load(start, &mut self.text)).transpose() {
             Ok(start) => self.start = start,
@@ -88,6 +136,10 @@ impl Parcel for Chunk {
         let is_unended =
             self.start.is_some_and(|start| source.plan.lacks_line_end(start, &self.text));
         source.charset.decode(&mut self.text);
+        if let Some(TypedFormat::JsonLines(converter, renames)) = &source.typed {
+            let before = rows_before(self.start, &self.text, 0);
+            return typed::convert_json(converter, &self.text, renames, before, rows);
+        }
         let has_quotes = source.table.is_some() && memchr::memchr(b'"', &self.text).is_some();
         let length = self.text.len();
         self.text.extend_from_slice(&PADDING);
@@ -151,7 +203,14 @@ impl Parcel for Chunk {
                 (None, RowFormat::Vw) => finish(record.start, &mut |rows| {
                     vw::parse(syntax, &syntax.text(line)?, &mut scratch, rows)
                 }),
-                (None, RowFormat::Csv | RowFormat::Tsv | RowFormat::Array) => {
+                (
+                    None,
+                    RowFormat::Csv
+                    | RowFormat::Tsv
+                    | RowFormat::Jsonl
+                    | RowFormat::Parquet
+                    | RowFormat::Array,
+                ) => {
                     unreachable!("these are read above")
                 }
                 (None, RowFormat::Libsvm) if line.trim_ascii_start().starts_with(b"#") => {}
@@ -213,7 +272,10 @@ impl Parcel for Chunk {
     }
 
     fn digest(&self, seed: u64) -> u64 {
-        xxhash_rust::xxh3::xxh3_64_with_seed(&self.text, self.array.digest(seed))
+        if self.source.as_ref().is_some_and(|source| source.is_parquet()) {
+            return digest_of_rows(&self.rows, seed);
+        }
+        xxh3_64_with_seed(&self.text, self.array.digest(seed))
     }
 }
 
@@ -221,11 +283,24 @@ impl Chunk {
     fn locate_at(&self, error: Error, at: usize) -> Error {
         let Some(source) = &self.source else { return error };
         match self.start {
+            _ if source.is_parquet() => error.map_line(|_| None).at_row(at as u64 + 1),
             Some(start) => source.plan.place(error, start, count_lines(&self.text[..at])),
             None => self.array.locate(error, at),
         }
         .in_file(&source.input)
     }
+}
+
+/// A hash of rows whose bytes are not at hand.
+fn digest_of_rows(rows: &Rows, seed: u64) -> u64 {
+    let good = (0..rows.len()).filter(|&index| rows.heads[index].error.is_none());
+    good.map(|index| rows.row(index)).fold(
+        xxh3_64_with_seed(bytemuck::cast_slice(&rows.hashes), seed),
+        |hash, row| {
+            let hash = xxh3_64_with_seed(row.label.as_bytes(), hash);
+            xxh3_64_with_seed(bytemuck::cast_slice(row.dense), hash)
+        },
+    )
 }
 
 /// About how many rows of its input precede the record at `at` in a chunk's text.

@@ -15,7 +15,7 @@ const SAMPLE_LINES: usize = 1000;
 pub(crate) fn refuse_binary(line: &[u8]) -> Result<()> {
     if line.contains(&0) {
         return Err(Error::data("this is neither text nor an IDX or .npy array").remedy(
-            "save a spreadsheet or Parquet as CSV; for UTF-16 with no byte-order mark, give --encoding utf-16le",
+            "save a spreadsheet as CSV; for UTF-16 with no byte-order mark, give --encoding utf-16le",
         ));
     }
     Ok(())
@@ -45,9 +45,6 @@ pub(crate) fn sparse_format(text: &[u8]) -> Result<Option<RowFormat>> {
     let lines = sample(text);
     lines.first().map_or(Ok(()), |line| refuse_binary(line.as_bytes()))?;
     let count = |fits: fn(&str) -> bool| lines.iter().filter(|line| fits(line)).count();
-    if 2 * count(|line| line.starts_with("{\"") && line.trim_end().ends_with('}')) > lines.len() {
-        return Err(Error::data("these are JSON lines").remedy("convert them to CSV"));
-    }
     // In both formats, a row that has no features is just its label.
     let bare = count(|line| is_number(line.trim()));
     let prevails = |fits: usize| fits > 0 && 2 * (fits + bare) > lines.len();

@@ -51,12 +51,12 @@ fn without(settings: &Settings, is_absent: impl Fn(&str) -> bool) -> Settings {
 /// The sample of the `head` of the inputs, with the columns that only later inputs have. Each of
 /// those gets its role from the first rows of the first file that has it.
 pub(crate) fn sample_with_later_columns(
-    head: &Input,
+    head: &[Input],
     inputs: &[Input],
     settings: &Settings,
     warnings: &mut Vec<String>,
 ) -> Result<RowSample> {
-    let first = inputs.get(1).and_then(|_| RowReader::column_names(head)).unwrap_or_default();
+    let first = inputs.get(1).and_then(|_| RowReader::column_names(&head[0])).unwrap_or_default();
     let (files, late) = wider_files(if first.is_empty() { &[] } else { &inputs[1..] }, &first);
     let late = NameSet::new(&late);
     let mut sample =
@@ -70,7 +70,10 @@ pub(crate) fn sample_with_later_columns(
         let settings =
             Settings { label_column: label_column.clone(), header: Some(true), ..settings };
         let mut doubts = Vec::new();
-        extend(&mut sample.schema, &RowReader::sample(input, &settings, &mut doubts)?.schema);
+        extend(
+            &mut sample.schema,
+            &RowReader::sample(std::slice::from_ref(input), &settings, &mut doubts)?.schema,
+        );
         doubts.retain(|doubt| !warnings.contains(doubt));
         warnings.extend(doubts);
     }

@@ -1,4 +1,5 @@
-//! Rows of features with a label each: LIBSVM, Vowpal Wabbit text, tables and arrays.
+//! Rows of features with a label each: LIBSVM, Vowpal Wabbit text, tables, JSON lines, Parquet
+//! and arrays.
 //!
 //! `reader` cuts the inputs into chunks of whole records. Any thread can then parse a `chunk`, by the
 //! schema that was inferred from the start of the training data.
@@ -8,12 +9,15 @@ pub(crate) mod chunk;
 pub(crate) mod columns;
 pub(crate) mod detect;
 mod header;
+pub(crate) mod json;
 pub(crate) mod later_columns;
 pub(crate) mod libsvm;
+pub(crate) mod parquet;
 pub(crate) mod reader;
 mod sample_memory;
 pub(crate) mod table;
 #[cfg(test)]
 mod tests;
+pub(crate) mod typed;
 pub(crate) mod vw;
 pub(crate) mod warnings;

@@ -1,27 +1,32 @@
 //! Cuts a list of inputs into chunks of whole records.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use unicode_normalization::UnicodeNormalization;
 
 use super::cells::Dialect;
-use super::chunk::{Chunk, RowSource};
+use super::chunk::{Chunk, ParquetRows, RowSource, TypedFormat};
+use super::parquet::copy::DecodedCopy;
+use super::parquet::reader::{BATCH_ROWS, ParquetReader};
+use super::parquet::rows::BatchConverter;
 use super::table::Table;
-use super::{columns, detect, libsvm, sample_memory, vw, warnings};
+use super::{columns, detect, json, libsvm, parquet, sample_memory, typed, vw, warnings};
 use crate::io::arrays::{ArrayFile, is_array};
-use crate::io::block_shuffler::ReadOrder;
+use crate::io::blocks::BlockOrder;
 use crate::io::breaks::{Breaks, records};
 use crate::io::encoding::Charset;
-use crate::io::input::Input;
+use crate::io::input::{Bytes, Input};
 use crate::io::interleaver::{Interleaver, Opening};
 use crate::io::line_ends::count_lines;
 use crate::io::lines::Lines;
 use crate::io::parcel::{Parcel, Reader};
+use crate::io::seekable::{is_parquet, is_parquet_file, seekable};
 use crate::learn::linear::inference::ROLE_ROWS;
 use crate::learn::linear::sample::RowSample;
 use crate::model::error::{Error, Result, counted};
 use crate::model::linear::model::Linear;
 use crate::model::options::{RowFormat, Settings};
+use crate::model::records::convert::RowConverter;
 use crate::model::records::schema::Schema;
 use crate::model::records::syntax::Syntax;
 
@@ -41,7 +46,35 @@ enum Contents {
 
 struct RowFile {
     source: Arc<RowSource>,
-    records: Contents,
+    reader: FileReader,
+}
+
+enum FileReader {
+    Stream(Contents),
+    Parquet(ParquetReader),
+}
+
+/// What the files of one reader share.
+pub(super) struct Reading {
+    pub syntax: Arc<Syntax>,
+    /// The converters of typed records and of Parquet, once a file has needed them.
+    converter: OnceLock<Arc<RowConverter>>,
+    batch_converter: OnceLock<Arc<BatchConverter>>,
+}
+
+impl Reading {
+    fn converter(&self) -> Arc<RowConverter> {
+        let Syntax { schema, labelled, normalize, .. } = &*self.syntax;
+        self.converter
+            .get_or_init(|| RowConverter::new(schema, *labelled, *normalize).into())
+            .clone()
+    }
+
+    fn parquet_source(&self, input: &Input) -> Arc<RowSource> {
+        let new = || BatchConverter::new(self.converter()).into();
+        let typed = Some(TypedFormat::Parquet(self.batch_converter.get_or_init(new).clone()));
+        Arc::new(RowSource { typed, ..RowSource::new(self.syntax.clone(), input) })
+    }
 }
 
 fn no_rows() -> Error {
@@ -89,7 +122,10 @@ impl Start {
 
 impl Contents {
     fn open(opening: &Opening, labelled: bool) -> Result<Self> {
-        let bytes = opening.bytes()?;
+        Self::new(opening.bytes()?, opening, labelled)
+    }
+
+    fn new(bytes: Bytes, opening: &Opening, labelled: bool) -> Result<Self> {
         if !is_array(&bytes.magic) {
             opening.input.refuse_labels()?;
             return Ok(Self::Text(Box::new(Lines::new(bytes, opening))));
@@ -120,14 +156,23 @@ impl RowFile {
             source.plan =
                 lines.shuffle_blocks(opening, breaks, raw.len() / (count_lines(raw) as usize + 1));
         }
-        Self { source: Arc::new(source), records }
+        Self { source: Arc::new(source), reader: FileReader::Stream(records) }
     }
 
     /// Opens data that must suit a schema.
-    fn open(opening: &Opening, syntax: &Arc<Syntax>) -> Result<Self> {
-        let (schema, mut records) = (&syntax.schema, Contents::open(opening, syntax.labelled)?);
+    fn open(opening: &Opening, reading: &Reading) -> Result<Self> {
+        let (syntax, mut bytes) = (&reading.syntax, opening.bytes()?);
+        if is_parquet(&mut bytes)? {
+            opening.input.refuse_labels()?;
+            let opening = Opening { input: seekable(&opening.input, bytes)?, ..opening.clone() };
+            let reader = ParquetReader::open(&opening, &reading.converter(), BATCH_ROWS)?;
+            let source = reading.parquet_source(&opening.input);
+            return Ok(Self { source, reader: FileReader::Parquet(reader) });
+        }
+        let (schema, mut records) =
+            (&syntax.schema, Contents::new(bytes, opening, syntax.labelled)?);
         let mismatch = |found: &str| schema.mismatch(found);
-        let (mut start, mut table, mut top) = (Start::default(), None, 0);
+        let (mut start, mut table, mut typed, mut top) = (Start::default(), None, None, 0);
         match &mut records {
             Contents::Array(array) => {
                 let width = array.header().width();
@@ -142,15 +187,19 @@ impl RowFile {
                 let is_live = opening.input.is_live() || !syntax.labelled;
                 let waits = !is_live || opening.input.size().is_some();
                 lines.read_ahead(waits)?;
+                json::refuse_document(lines.peek(0)?)?;
                 let raw =
                     if waits { head(lines, opening.block_bytes / 2) } else { lines.first_line() };
                 start = Start::new(raw?, lines.charset);
                 match self::records(&start.text, Breaks::Lines).next() {
                     Some(line) => detect::refuse_binary(&start.text[line])?,
-                    None if syntax.labelled => return Err(no_rows()),
+                    None if syntax.labelled && !opening.input.is_share() => return Err(no_rows()),
                     None => {}
                 }
-                if schema.is_table() {
+                if json::is_json_lines(&start.text) {
+                    let renames = typed::match_keys(&start.text, syntax, &opening.input)?;
+                    typed = Some(TypedFormat::JsonLines(reading.converter(), renames));
+                } else if schema.is_table() {
                     let fitted;
                     (fitted, top) = Table::fit(syntax, &start.text).map_err(|e| e.at_line(1))?;
                     table = Some(fitted.study(&start.text, top, &opening.input));
@@ -158,29 +207,37 @@ impl RowFile {
             }
         }
         let syntax = libsvm::syntax_for(syntax, &start.text);
-        let (input, plan) = (opening.input.clone(), ReadOrder::default());
         let source = RowSource {
-            syntax,
-            input,
-            plan,
             charset: start.charset,
             table,
             is_array: matches!(records, Contents::Array(_)),
-            totals: Default::default(),
+            typed,
+            ..RowSource::new(syntax, &opening.input)
         };
         Ok(Self::new(source, records, opening, &start, top))
     }
 
     fn read(&mut self, chunk: &mut Chunk) -> Result<bool> {
-        match &mut self.records {
-            Contents::Array(array) => array.read(&mut chunk.array),
-            Contents::Text(lines) => {
+        let has_read = match &mut self.reader {
+            FileReader::Parquet(reader) => {
+                chunk.parquet = reader.next().map(ParquetRows::Encoded);
+                chunk.parquet.is_some()
+            }
+            FileReader::Stream(Contents::Array(array)) => array.read(&mut chunk.array)?,
+            FileReader::Stream(Contents::Text(lines)) => {
                 let read = lines.take(self.source.breaks(), &mut chunk.text);
                 let locate = |error| self.source.plan.locate(error).in_file(&self.source.input);
                 chunk.start = read.map_err(locate)?;
-                Ok(chunk.start.is_some())
+                chunk.start.is_some()
             }
-        }
+        };
+        chunk.source = has_read.then(|| self.source.clone());
+        Ok(has_read)
+    }
+
+    /// Whether it holds so much memory that no other file should have a turn yet.
+    fn keeps_turn(&self) -> bool {
+        matches!(&self.reader, FileReader::Parquet(reader) if reader.is_in_row_group())
     }
 }
 
@@ -197,10 +254,14 @@ fn sample_bytes(text: &[u8]) -> usize {
 }
 
 /// Infers the schema of training data from its start.
-fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Result<RowSample> {
+fn infer(head: &[Input], settings: &Settings, warnings: &mut Vec<String>) -> Result<RowSample> {
     if settings.max_memory.is_some_and(|size| size.0 < LEAST_MEMORY) {
         return Err(Error::usage("--max-memory is too small to study the first rows of a file")
             .remedy(format!("give {}M or more", LEAST_MEMORY >> 20)));
+    }
+    let input = &head[0];
+    if is_parquet_file(input) {
+        return typed::sample_parquet(head, settings);
     }
     let (mut chunk, mut start) = (Chunk::default(), Start::default());
     let (mut dialect, mut top) = (None, 0);
@@ -216,17 +277,25 @@ fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Resu
         }
         (Contents::Text(mut lines), format) => {
             let bytes = sample_bytes(lines.peek(RowReader::HEAD_BYTES)?);
-            let mut raw = head(&mut lines, bytes)?;
+            let mut raw = self::head(&mut lines, bytes)?;
             if let Err(too_small) = sample_memory::check(&raw, settings) {
                 // The least sample fits within any bound, but it may have too few rows.
-                raw = head(&mut lines, RowReader::HEAD_BYTES)?;
+                raw = self::head(&mut lines, RowReader::HEAD_BYTES)?;
                 if bytes > RowReader::HEAD_BYTES && count_lines(&raw) < HEAD_LINES {
                     return Err(too_small);
                 }
             }
             start = Start::new(raw, lines.charset);
             records(&start.text, Breaks::Lines).next().ok_or_else(no_rows)?;
+            let is_json = format.is_none() && json::is_json_lines(&start.text);
+            let format = format.or(is_json.then_some(RowFormat::Jsonl));
             match detect::format_unless_given(format, &start.text)? {
+                Some(RowFormat::Jsonl) => return typed::sample_json(&start.text, settings),
+                Some(RowFormat::Parquet) => {
+                    return Err(
+                        Error::data("this is not a Parquet file").remedy("leave --format out")
+                    );
+                }
                 Some(format @ (RowFormat::Libsvm | RowFormat::Vw)) => Schema::new(format),
                 Some(RowFormat::Csv | RowFormat::Tsv | RowFormat::Array) | None => {
                     let text = String::from_utf8_lossy(&start.text);
@@ -245,14 +314,12 @@ fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Resu
         start.length(top, own.breaks())..start.length(last, own.breaks())
     });
     let mut sample = RowSample::new(schema, settings, |schema| {
+        let syntax = Arc::new(Syntax::new(schema.clone(), true, settings.normalize));
         chunk.source = Some(Arc::new(RowSource {
-            syntax: Arc::new(Syntax::new(schema.clone(), true, settings.normalize)),
-            input: input.clone(),
-            plan: ReadOrder::default(),
             charset: start.charset,
             is_array: schema.format == RowFormat::Array,
-            totals: Default::default(),
             table: dialect.map(|own| Table::new(schema, own).study(&start.text, top, input)),
+            ..RowSource::new(syntax, input)
         }));
         start.raw[body.clone()].clone_into(&mut chunk.text);
         chunk.parse();
@@ -265,7 +332,28 @@ fn infer(input: &Input, settings: &Settings, warnings: &mut Vec<String>) -> Resu
 
 pub(crate) struct RowReader {
     files: Interleaver<RowFile>,
-    pub syntax: Arc<Syntax>,
+    pub(super) reading: Reading,
+    /// If present, this is read in place of the files.
+    copied: Option<Copied>,
+}
+
+/// The temporary copy of some Parquet files.
+struct Copied {
+    copy: Arc<DecodedCopy>,
+    /// The source of each file.
+    sources: Vec<Arc<RowSource>>,
+    order: BlockOrder,
+    blocks_read: usize,
+}
+
+impl Copied {
+    fn read(&mut self, chunk: &mut Chunk) -> bool {
+        let Some(block) = self.order.next().map(|block| block as usize) else { return false };
+        chunk.source = Some(self.sources[self.copy.input_of(block)].clone());
+        chunk.parquet = Some(ParquetRows::Copied(self.copy.clone(), block));
+        self.blocks_read += 1;
+        true
+    }
 }
 
 impl RowReader {
@@ -280,11 +368,16 @@ impl RowReader {
     /// The cells of the row that would be a table's header, if the input is a file that can be read again.
     pub fn column_names(input: &Input) -> Option<Vec<String>> {
         let input = input.is_repeatable().then(|| input.without_warnings().whole())?;
+        if is_parquet_file(&input) {
+            return parquet::sample::column_names(&input).ok();
+        }
         let Contents::Text(mut lines) = Contents::open(&Opening::of(&input), false).ok()? else {
             return None;
         };
         let text = Start::new(head(&mut lines, NAME_BYTES).ok()?, lines.charset).text;
-        detect::sparse_format(&text).ok()?.is_none().then_some(())?;
+        // JSON lines may bring a new key in any line, and it is learned from then on.
+        (detect::sparse_format(&text).ok()?.is_none() && !json::is_json_lines(&text))
+            .then_some(())?;
         let dialect = Dialect::detect(&text, None);
         dialect.rows(&text).nth(dialect.title_rows(&text))?.ok()
     }
@@ -298,7 +391,16 @@ impl RowReader {
         seed: Option<u64>,
     ) -> Self {
         let syntax = Arc::new(Syntax::new(schema.clone(), labelled, normalize));
-        Self { files: Interleaver::new(inputs, seed), syntax }
+        let reading =
+            Reading { syntax, converter: OnceLock::new(), batch_converter: OnceLock::new() };
+        Self { files: Interleaver::new(inputs, seed), reading, copied: None }
+    }
+
+    /// Makes it read a copy of its Parquet inputs, in the order that the seed gives.
+    pub fn with_copy(self, copy: DecodedCopy, inputs: &[Input], seed: Option<u64>) -> Self {
+        let sources = inputs.iter().map(|input| self.reading.parquet_source(input)).collect();
+        let order = BlockOrder::new(copy.len() as u64, seed);
+        Self { copied: Some(Copied { copy: copy.into(), sources, order, blocks_read: 0 }), ..self }
     }
 
     /// A reader of data for a model.
@@ -306,13 +408,14 @@ impl RowReader {
         Self::new(inputs, &model.schema, labelled, model.settings.normalize, seed)
     }
 
-    /// Infers the schema of training data from its start. Any doubts about it become warnings.
+    /// Infers the schema of training data from its start, which is one input or a list of Parquet
+    /// files. Any doubts about it become warnings.
     pub fn sample(
-        input: &Input,
+        head: &[Input],
         settings: &Settings,
         warnings: &mut Vec<String>,
     ) -> Result<RowSample> {
-        infer(input, settings, warnings).map_err(|error| error.in_file(input))
+        infer(head, settings, warnings).map_err(|error| error.in_file(&head[0]))
     }
 }
 
@@ -323,11 +426,15 @@ impl Reader for RowReader {
     /// Reads the next records into the chunk, without parsing them.
     fn read(&mut self, chunk: &mut Chunk) -> Result<bool> {
         chunk.source = None;
+        if let Some(copied) = &mut self.copied {
+            return Ok(copied.read(chunk));
+        } else if let Some(file) = self.files.current_mut().filter(|file| file.keeps_turn()) {
+            return file.read(chunk);
+        }
         while let Some((_, file)) =
-            self.files.next(|opening| RowFile::open(opening, &self.syntax))?
+            self.files.next(|opening| RowFile::open(opening, &self.reading))?
         {
             if file.read(chunk)? {
-                chunk.source = Some(file.source.clone());
                 return Ok(true);
             }
             self.files.close();
@@ -336,6 +443,7 @@ impl Reader for RowReader {
     }
 
     fn fraction(&self) -> Option<f64> {
-        self.files.fraction()
+        let of_copy = |own: &Copied| own.blocks_read as f64 / own.copy.len().max(1) as f64;
+        self.copied.as_ref().map(of_copy).or_else(|| self.files.fraction())
     }
 }

@@ -14,7 +14,8 @@ use crate::testing::{Random, options, seeded};
 
 /// Each row as `label*weight'tag name>value ...`, by name. A dense value is absolute, and 0 is left out.
 fn rows(reader: &mut RowReader) -> Result<Vec<String>> {
-    let (schema, mut chunk, mut all) = (reader.syntax.schema.clone(), Chunk::default(), Vec::new());
+    let (schema, mut chunk, mut all) =
+        (reader.reading.syntax.schema.clone(), Chunk::default(), Vec::new());
     while reader.read(&mut chunk)? {
         chunk.parse();
         chunk.check_read()?;
@@ -47,7 +48,7 @@ fn rows(reader: &mut RowReader) -> Result<Vec<String>> {
 
 fn open(inputs: &[Input], settings: &str) -> Result<RowReader> {
     let settings = options(settings).resolve(Kind::Linear, None)?;
-    let schema = RowReader::sample(&inputs[0], &settings, &mut Vec::new())?.schema;
+    let schema = RowReader::sample(&inputs[..1], &settings, &mut Vec::new())?.schema;
     Ok(RowReader::new(inputs, &schema, true, settings.normalize, settings.shuffle_seed()))
 }
 

@@ -7,7 +7,8 @@ use crate::model::options::{RowFormat, Settings, refuse_changes};
 use crate::model::records::names::same_name;
 use crate::model::records::schema::{Column, Role, Schema};
 
-/// The columns that an option lists, by name, by number from 1, or as a range of numbers.
+/// The columns that an option lists, by name, by number from 1, or as a range of numbers. The name
+/// of a nested object or list stands for all its parts.
 fn named(columns: &[Column], flag: &str, list: &str) -> Result<Vec<usize>> {
     let places: HashMap<_, _> =
         columns.iter().enumerate().rev().map(|(at, c)| (&*c.name, at)).collect();
@@ -20,7 +21,12 @@ fn named(columns: &[Column], flag: &str, list: &str) -> Result<Vec<usize>> {
         let number = |text: &str| text.parse().ok().filter(|n| (1..=columns.len()).contains(n));
         let numbered = number(from).zip(number(to)).map(|(from, to): (usize, usize)| from - 1..to);
         let found = by_name(name).map(|at| at..at + 1).or(numbered);
-        found.filter(|range| !range.is_empty()).ok_or_else(|| {
+        let is_part = |&at: &usize| {
+            columns[at].name.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'))
+        };
+        let found =
+            found.map_or_else(|| (0..columns.len()).filter(is_part).collect(), Vec::from_iter);
+        Some(found).filter(|places| !places.is_empty()).ok_or_else(|| {
             let names: Vec<_> = columns.iter().take(12).map(|c| quoted(&c.name)).collect();
             Error::usage(format!("{flag} {} is not a column", quoted(name))).remedy(format!(
                 "give a number from 1 to {}, or a name; the first are {}",
@@ -115,12 +121,18 @@ pub(crate) fn refuse_options(schema: &Schema, settings: &Settings) -> Result<()>
 }
 
 impl Schema {
+    /// Whether `--format` may name this format for further data. Typed files are tables too.
+    fn reads(&self, format: RowFormat) -> bool {
+        format == self.format
+            || self.is_table() && matches!(format, RowFormat::Jsonl | RowFormat::Parquet)
+    }
+
     /// Refuses any option that would read data in another way than this.
     pub fn refuse_changes(&self, settings: &Settings) -> Result<()> {
         refuse_options(self, settings)?;
         let crosses = settings.cross.as_deref().map(parse_crosses).transpose()?;
         let mut changes = vec![
-            ("--format", settings.row_format.is_some_and(|format| format != self.format)),
+            ("--format", settings.row_format.is_some_and(|format| !self.reads(format))),
             ("--screening", settings.screening == Some(false) && self.screen.is_some()),
             ("--cross", crosses.is_some_and(|crosses| crosses != self.crosses)),
         ];

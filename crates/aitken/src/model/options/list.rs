@@ -20,7 +20,10 @@ choices! {
     NetLoss { CrossEntropy = "cross-entropy", Squared = "squared" }
     Format { Columns = "columns", Conllu = "conllu", Crfsuite = "crfsuite" }
     TagScheme { Prefix = "prefix", Suffix = "suffix", Grobid = "grobid", Bare = "bare", Plain = "none" }
-    RowFormat { Libsvm = "libsvm", Vw = "vw", Csv = "csv", Tsv = "tsv", Array = "array" }
+    RowFormat {
+        Libsvm = "libsvm", Vw = "vw", Csv = "csv", Tsv = "tsv", Jsonl = "jsonl",
+        Parquet = "parquet", Array = "array"
+    }
     Task { Classification = "classification", Regression = "regression" }
     Loss {
         SmoothHinge = "smooth-hinge", Hinge = "hinge", SquaredHinge = "squared-hinge",
@@ -79,7 +82,7 @@ options! {
     common [Crf] tags: Option<TagScheme> = "auto", "tags" "auto|prefix|suffix|grobid|bare|none",
         "How labels mark spans: B-PER, PER-B, GROBID's I-<x> and <x>, runs of one label, or not at all";
     #[serde(skip)]
-    common [Linear] row_format: Option<RowFormat> = "auto", "format" "auto|libsvm|vw|csv|tsv|array",
+    common [Linear] row_format: Option<RowFormat> = "auto", "format" "auto|libsvm|vw|csv|tsv|jsonl|parquet|array",
         "Format of the data; `auto` detects it from the content";
     #[serde(skip)]
     common [Linear] header: Option<bool> = "auto", "header" "auto|on|off",

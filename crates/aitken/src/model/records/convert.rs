@@ -51,7 +51,7 @@ impl RowConverter {
     }
 
     /// The use of each column, if the schema is a table's and the values have columns.
-    fn columns_of(&self, records: &Records) -> Result<Option<Matched>> {
+    pub fn columns_of(&self, records: &Records) -> Result<Option<Matched>> {
         let schema = &self.syntax.schema;
         let is_needed = |column: &ColumnUse| column.role.is_feature() || column.role == Role::Label;
         let count = match &records.values {

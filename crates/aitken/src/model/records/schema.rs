@@ -215,7 +215,8 @@ impl Schema {
             let mut summed = screen.totals.summands.iter().filter_map(|summand| summand.feature);
             screen.fences.len() == self.width() && summed.all(|at| at < self.width())
         };
-        self.dense.len() == named
+        !matches!(self.format, RowFormat::Jsonl | RowFormat::Parquet)
+            && self.dense.len() == named
             && self.first_index.is_none_or(|index| index <= 1)
             && self.screen.as_ref().is_none_or(fits)
             && b" ;,|\t".contains(&self.delimiter)
@@ -232,7 +233,7 @@ impl fmt::Display for Schema {
             RowFormat::Array => {
                 return write!(f, "an array of {}", counted(self.width(), "column"));
             }
-            RowFormat::Csv | RowFormat::Tsv => {}
+            RowFormat::Csv | RowFormat::Tsv | RowFormat::Jsonl | RowFormat::Parquet => {}
         }
         write!(f, "a table {} a header", if self.header { "with" } else { "without" })?;
         let label = self.columns.iter().find(|column| column.role == Role::Label);

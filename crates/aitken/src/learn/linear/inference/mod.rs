@@ -16,6 +16,8 @@ mod text;
 pub(crate) use label::LABEL_NAMES;
 pub(crate) use profile::ColumnSample;
 
+use unicode_normalization::UnicodeNormalization;
+
 use self::codes::Outcome;
 use self::column::Doubt;
 use self::names::Hint;
@@ -87,6 +89,9 @@ impl TableSample<'_> {
                 column.role = codes::role(&profile, &column.name, &outcome, may_count_rows);
             }
             let mut found = column::describe(column, &profile, is_free[at]);
+            for level in column.levels.iter_mut().filter(|_| settings.normalize) {
+                *level = level.nfc().collect();
+            }
             if is_free[at] && column.role.is_feature() {
                 found = found.or_else(|| label::copy(&profile, &labels, features));
             }

@@ -1,0 +1,34 @@
+//! How typed values become the cells of a flat table. JSON and Arrow share these rules.
+//!
+//! The member `city` of an object `address` is the column `address.city`, and the first item of a
+//! list `vector` is the column `vector.0`. A list of strings is one cell, with spaces between them.
+
+use hashbrown::HashMap;
+
+/// What stands between the name of an object or a list and that of its part.
+pub(crate) const SEPARATOR: char = '.';
+
+/// A list has at most this many places, since each is a column.
+pub(crate) const MAX_PLACES: usize = 1 << 16;
+
+/// A float holds every whole number up to this size. A larger one is given as its digits, so that
+/// long codes stay apart.
+pub(crate) const MAX_EXACT_INTEGER: u64 = 1 << 53;
+
+/// The number of places of each list, by its name.
+pub type ListWidths = std::collections::BTreeMap<String, usize>;
+
+/// The lists that the names of some columns stand for.
+pub fn list_widths<'a>(names: impl IntoIterator<Item = &'a str>) -> ListWidths {
+    let mut widths = HashMap::<&str, usize>::new();
+    for name in names {
+        for (at, _) in name.match_indices(SEPARATOR) {
+            let part = name[at + 1..].split(SEPARATOR).next().unwrap_or_default();
+            if let Some(place) = part.parse::<usize>().ok().filter(|&place| place < MAX_PLACES) {
+                let width = widths.entry(&name[..at]).or_default();
+                *width = (*width).max(place + 1);
+            }
+        }
+    }
+    widths.into_iter().map(|(name, width)| (name.to_owned(), width)).collect()
+}

@@ -1,0 +1,115 @@
+//! Joins the typed records of files to a schema, as if a program had passed them: the sample of
+//! JSON lines or Parquet for a new model, and the rows of JSON lines for a known one.
+
+use hashbrown::HashSet;
+
+use super::json::{self, JsonRows, Renames};
+use super::parquet;
+use crate::io::input::Input;
+use crate::learn::linear::inference::ROLE_ROWS;
+use crate::learn::linear::sample::RowSample;
+use crate::model::error::{Error, Result, quoted};
+use crate::model::options::{RowFormat, Settings};
+use crate::model::records::block::{Fields, Records, Values};
+use crate::model::records::cells::ColumnUse;
+use crate::model::records::convert::RowConverter;
+use crate::model::records::names::Matched;
+use crate::model::records::rows::Rows;
+use crate::model::records::schema::Column;
+use crate::model::records::syntax::Syntax;
+
+/// The keys of this many lines are matched to a model's columns.
+const MATCHED_LINES: usize = 256;
+
+/// Infers a schema from the first lines of JSON lines.
+pub(crate) fn sample_json(text: &[u8], settings: &Settings) -> Result<RowSample> {
+    json::refuse_single_object(text)?;
+    let JsonRows { rows, offsets, mut faults } = JsonRows::parse(text, ROLE_ROWS, &Renames::new());
+    if faults.len() == rows.len() {
+        let line = json::line_of(text, offsets[0]);
+        return Err(faults.swap_remove(0).1.at_line(line));
+    }
+    sample(&[records(json::without_null_parents(&rows), offsets)], RowFormat::Jsonl, settings)
+}
+
+/// Infers a schema from the first rows of some Parquet files, which must have sizes.
+pub(crate) fn sample_parquet(inputs: &[Input], settings: &Settings) -> Result<RowSample> {
+    let blocks = parquet::sample::first_rows(inputs, ROLE_ROWS, settings)?;
+    sample(&blocks, RowFormat::Parquet, settings)
+}
+
+fn sample(blocks: &[Records], format: RowFormat, settings: &Settings) -> Result<RowSample> {
+    let name = if format == RowFormat::Parquet { "Parquet" } else { "JSON lines" };
+    if settings.row_format.is_some_and(|given| given != format) {
+        return Err(Error::data(format!("this is {name}, and not what --format says"))
+            .remedy("leave --format out"));
+    } else if settings.header == Some(false) {
+        return Err(Error::usage(format!("--header off does not apply to {name}"))
+            .remedy("leave it out, since the columns always have names"));
+    }
+    let settings = Settings { row_format: None, ..settings.clone() };
+    RowSample::of_records(&Vec::from_iter(blocks), ROLE_ROWS, &settings)
+}
+
+/// Matches the keys of JSON lines that start with `text` to a model's columns. Any key may be absent
+/// from a row, so without this, other data would pass as rows whose values are all missing.
+pub(crate) fn match_keys(text: &[u8], syntax: &Syntax, input: &Input) -> Result<Renames> {
+    let (schema, mut renames) = (&syntax.schema, Renames::new());
+    if !schema.is_table() {
+        let fits = schema.format == RowFormat::Vw && !syntax.labelled;
+        return if fits { Ok(renames) } else { Err(schema.mismatch("JSON lines")) };
+    }
+    let rows = json::without_null_parents(&JsonRows::parse(text, MATCHED_LINES, &renames).rows);
+    let mut seen = HashSet::new();
+    let keys = rows.iter().flat_map(Fields::iter).map(|(key, _)| syntax.composed(key));
+    let keys: Vec<String> = keys.filter(|key| seen.insert(key.clone())).map(Into::into).collect();
+    let Some(matched) = Matched::by_name(&ColumnUse::all(schema), &keys, |_| false)? else {
+        return Ok(renames);
+    };
+    let pairs = keys.iter().zip(&matched.uses).filter(|(key, used)| **key != used.name);
+    renames.extend(pairs.map(|(key, used)| (key.clone(), used.name.clone())));
+
+    let found: HashSet<_> = matched.uses.iter().map(|used| &used.name).collect();
+    let known: HashSet<_> = schema.columns.iter().map(|column| &column.name).collect();
+    let is_lacking =
+        |own: &&Column| own.role.is_feature() && !own.is_optional && !found.contains(&own.name);
+    let unknown = matched.uses.iter().find(|used| !known.contains(&used.name));
+    if let Some((unknown, lacking)) = unknown.zip(schema.columns.iter().find(is_lacking)) {
+        let (unknown, lacking) = (quoted(&unknown.name), quoted(&lacking.name));
+        let doubt = Error::data(format!(
+            "the first lines lack the key {lacking}, and have {unknown}, which is not a column of the model"
+        ));
+        let doubt =
+            doubt.remedy("give the columns that the model was trained on, under their names");
+        if found.is_disjoint(&known) {
+            return json::refuse_single_object(text).and(Err(doubt));
+        }
+        input.warn(|| doubt);
+    }
+    Ok(renames)
+}
+
+/// Fills in the rows of some whole lines of JSON. The place of each is its offset in the text.
+pub(crate) fn convert_json(
+    converter: &RowConverter,
+    text: &[u8],
+    renames: &Renames,
+    before: u64,
+    rows: &mut Rows,
+) {
+    let JsonRows { rows: fields, offsets, faults } = JsonRows::parse(text, usize::MAX, renames);
+    let records = records(fields, offsets);
+    converter.convert(&records, usize::MAX, before, rows);
+    for (index, error) in faults {
+        let row = rows.heads.partition_point(|head| head.at < index);
+        rows.heads[row].error = Some(error);
+    }
+    let findings = rows.findings.iter_mut().map(|(at, _)| at);
+    for at in rows.heads.iter_mut().map(|head| &mut head.at).chain(findings) {
+        *at = records.numbers[*at];
+    }
+}
+
+fn records(rows: Vec<Fields>, numbers: Vec<usize>) -> Records {
+    Records { numbers, values: Values::Fields(rows), ..Records::default() }
+}
