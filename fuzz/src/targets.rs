@@ -34,6 +34,19 @@ pub fn run(target: &str, bytes: &[u8]) {
             }
         }
         "libsvm" | "csv" | "jsonl" => told(Kind::Linear, target),
+        "cells" => {
+            // Each line is a cell, which is read as whatever it seems, as a time and as an amount.
+            let row = |(cell, n): (&str, usize)| format!("{cell}\t{cell}\t{cell}\t{}\n", n % 2);
+            let rows = String::from_iter(text.lines().zip(0..).map(row));
+            let data = Input::memory("data", "any\ttime\tamount\tlabel\n".to_owned() + &rows);
+            for role in [("times", "time"), ("numbers", "amount")] {
+                learn(
+                    trainer(Kind::Linear, &[role, ("skip-bad-lines", "on")]),
+                    &data,
+                    data.clone(),
+                );
+            }
+        }
         "parquet" => learn(trainer(Kind::Linear, &[]), &data, Input::memory("new", second)),
         "vw" => {
             learn(trainer(Kind::Linear, &[("cross", "a:")]), &data, Input::memory("new", second))

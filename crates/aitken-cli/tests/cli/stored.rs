@@ -34,6 +34,23 @@ fn stored_models_predict_as_they_did_and_resume() {
 }
 
 #[test]
+fn categories_that_python_had_printed_match_typed_values() {
+    let folder = Folder::new();
+    for part in ["model", "txt", "out"] {
+        folder.copy(&format!("tests/fixtures/v1-typed.{part}"), part);
+    }
+    let typed = folder.text("txt").to_lowercase().replace("1.50", "1.5").replace("20.00", "20");
+    folder.write("typed", typed.replace("456800", "456789").replace("740992", "740993"));
+    for data in ["txt", "typed"] {
+        assert_alike(
+            &folder.ok(&format!("predict model {data} --probabilities")),
+            &folder.text("out"),
+            data,
+        );
+    }
+}
+
+#[test]
 fn stored_linear_models_predict_as_they_did_and_resume() {
     let classifiers = ["v1-table", "v1-libsvm", "v3-newton", "c2-newton", "c2-psa"];
     let classifiers = classifiers.map(|name| (name, "--probabilities"));

@@ -8,6 +8,7 @@ pub(crate) mod liblinear;
 pub(crate) mod mismatch;
 pub(crate) mod model;
 pub(crate) mod names;
+mod respelling;
 pub(crate) mod scaling;
 pub(crate) mod scorer;
 pub(crate) mod targets;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::example::{DENSE, INTERCEPT, SPARSE, outputs, row_width};
 use super::names::{INTERCEPT_NAME, Names};
+use super::respelling::note_typed_categories;
 use super::scaling::{DenseScaling, Scaling, SparseScaling, SparseTotals};
 use super::targets::{StoredTargets, Targets};
 use super::tracked::Tracked;
@@ -105,7 +106,7 @@ impl Linear {
         let bytes = &*file::expanded(bytes, Kind::Linear)?;
         let (header, [dense, moments, names, rows, tallies]) =
             file::unpack::<Header, 5>(bytes, Kind::Linear, SECTIONS)?;
-        let Header { schema, tracked, totals, dense_updates, .. } = header;
+        let Header { mut schema, tracked, totals, dense_updates, .. } = header;
         let (settings, width) = (file::settings(Kind::Linear, &header.settings)?, schema.width());
         let targets = Targets::restore(header.targets).filter(|targets| {
             settings.loss.map(|loss| loss.is_regression()) == Some(targets.origin.is_some())
@@ -126,6 +127,7 @@ impl Linear {
             (vocabulary, sparse, None)
         };
         sparse.intercept = Some(INTERCEPT);
+        note_typed_categories(&mut schema, &vocabulary);
         let scales_sparse = settings.scaling && !header.raw_sparse;
         let scales = SparseScaling::from_bytes(tallies, header.rows, header.tallies, scales_sparse)
             .zip(DenseScaling::from_bytes(moments, width, &settings))

@@ -44,8 +44,7 @@ impl ColumnUse {
         let mark = if matches!(column.role, Role::Text | Role::Time) { ':' } else { '=' };
         let prefix = format!("{}{mark}", column.name).into_bytes();
         let key = Key::of(&prefix);
-        let levels =
-            (column.role == Role::Category).then(|| Levels::new(&column.levels, &prefix).into());
+        let levels = (column.role == Role::Category).then(|| Levels::new(column, &prefix).into());
         Self {
             role: column.role,
             name: column.name.clone(),
@@ -237,12 +236,10 @@ impl ColumnUse {
 
     #[inline(never)]
     fn take_other_category(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
-        let level = match self.levels.as_deref().filter(|_| syntax.schema.tidy_cells) {
-            Some(levels) => levels.spell(cell),
-            None if is_basic_mark(cell) && cell != "None" => "".into(),
-            None => {
-                cell.strip_suffix(".0").filter(|n| n.parse::<i64>().is_ok()).unwrap_or(cell).into()
-            }
+        let level = match self.levels.as_deref() {
+            Some(levels) if syntax.schema.tidy_cells => levels.spell(cell),
+            Some(levels) => levels.spell_untidy(cell).into(),
+            None => cell.into(),
         };
         rows.push_named(&[self.prefix(), NamePart::of(level.as_bytes())], 1.0);
     }

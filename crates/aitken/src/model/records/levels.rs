@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
-use super::missing::is_null;
+use super::missing::{is_basic_mark, is_null};
+use super::numbers::{exact, truth};
+use super::schema::Column;
+use crate::model::classes::is_padded;
 use crate::model::key::Key;
 
 /// Letter case may be all that separates shorter codes, such as the genotypes `Aa` and `aa`.
@@ -50,17 +53,32 @@ pub(crate) fn folded(level: &str) -> Cow<'_, str> {
     }
 }
 
+/// How a typed cell spells the boolean or the number that a category stands for. Leading zeros make
+/// a code.
+pub(crate) fn typed_value(level: &str) -> Option<String> {
+    let is_decimal = level.bytes().all(|byte| byte.is_ascii_digit() || b"-.".contains(&byte));
+    match truth(level) {
+        Some(_) => Some(level.to_ascii_lowercase()),
+        None if is_decimal && !is_padded(level) => {
+            exact(level.as_bytes()).map(|own| own.to_string())
+        }
+        None => None,
+    }
+}
+
 /// The categories that a column had in the first rows of training.
 pub(crate) struct Levels {
     /// The name of each one's feature, and the hash of that name. Looking a cell up here is twice
     /// as quick as hashing it as a name.
     features: HashMap<Box<str>, (Box<[u8]>, u64)>,
     by_folded: HashMap<String, String>,
+    by_typed_value: HashMap<String, String>,
 }
 
 impl Levels {
     /// `prefix` starts the name of each feature.
-    pub fn new(levels: &[String], prefix: &[u8]) -> Self {
+    pub fn new(column: &Column, prefix: &[u8]) -> Self {
+        let Column { levels, typed_levels, .. } = column;
         let mut by_folded = HashMap::new();
         // A short code is matched in another case only if that leaves no doubt.
         let mut counts = HashMap::<String, usize>::new();
@@ -73,13 +91,37 @@ impl Levels {
             let hash = Key::of(&name).hash;
             (level.as_str().into(), (name.into(), hash))
         };
-        Self { features: levels.iter().map(feature).collect(), by_folded }
+        let typed = |level: &String| Some((typed_value(level)?, level.clone()));
+        // A long integer stands for its neighbours only if it has been rounded itself.
+        let is_alias = |(value, level): &(String, String)| {
+            value == level || level.contains(|c: char| !c.is_ascii_digit() && c != '-')
+        };
+        Self {
+            features: levels.iter().chain(typed_levels).map(feature).collect(),
+            by_folded,
+            by_typed_value: typed_levels.iter().filter_map(typed).filter(is_alias).collect(),
+        }
     }
 
     /// The name and the hash of a cell's feature, if the cell is one of the levels as it stands.
     #[inline(always)]
     pub fn feature(&self, cell: &str) -> Option<(&[u8], u64)> {
         self.features.get(cell).map(|(name, hash)| (&name[..], *hash))
+    }
+
+    /// The category of any other cell in a model without tidy cells.
+    pub fn spell_untidy<'a>(&'a self, cell: &'a str) -> &'a str {
+        if is_basic_mark(cell) && cell != "None" {
+            return "";
+        }
+        // pandas writes integers with `.0` if their column has a missing value.
+        let cell = cell.strip_suffix(".0").filter(|own| own.parse::<i64>().is_ok()).unwrap_or(cell);
+        if self.by_typed_value.is_empty() || self.features.contains_key(cell) {
+            return cell;
+        }
+        typed_value(cell)
+            .and_then(|value| self.by_typed_value.get(&value))
+            .map_or(cell, |level| level)
     }
 
     /// The category of any other cell. It is empty if the value is missing.

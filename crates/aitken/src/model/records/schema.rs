@@ -76,6 +76,9 @@ pub(crate) struct Column {
     /// The usual spellings of its first categories.
     #[serde(default, skip_serializing_if = "is_default")]
     pub levels: Vec<String>,
+    /// Without tidy cells, the categories that are numbers or booleans. Opening the model lists them.
+    #[serde(skip)]
+    pub typed_levels: Vec<String>,
     /// Whether the day came first in dates such as `01/02/2024`, if there were any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub day_first: Option<bool>,
@@ -93,6 +96,7 @@ impl Column {
             role,
             unit: String::new(),
             levels: Vec::new(),
+            typed_levels: Vec::new(),
             day_first: None,
             decimal_comma: false,
             is_optional: false,
