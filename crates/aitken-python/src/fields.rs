@@ -31,8 +31,12 @@ fn add_any(key: &Bound<PyAny>, value: &Bound<PyAny>, fields: &mut Fields) -> PyR
         Value::Text(text.to_str()?)
     } else if value.is_none() {
         Value::Number(f64::NAN)
+    } else if let Ok(time) = value.call_method0("isoformat") {
+        fields.push(name, Value::Text(time.str()?.to_str()?));
+        return Ok(());
     } else {
-        let refuse = |_| wrong_type(&format!("x[{name:?}]"), value, "a number, a string or None");
+        let refuse =
+            |_| wrong_type(&format!("x[{name:?}]"), value, "a number, a string, a date or None");
         // This is how pandas marks a missing value.
         let is_missing = || value.str().is_ok_and(|text| text == "<NA>");
         let number = value.extract().or_else(|e| if is_missing() { Ok(f64::NAN) } else { Err(e) });

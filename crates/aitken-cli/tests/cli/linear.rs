@@ -320,7 +320,7 @@ fn what_may_be_misread_gets_a_warning_or_an_error() {
     let cases = [
         (table(|n| format!("{n} {};{}\n", ["kg", "g", "g"][n % 3], n % 2)), "in several units"),
         (table(|n| format!("{n},{}\n", ["a", "b", "NA"][n % 3])), "\"NA\" is one of the classes"),
-        (table(|n| format!("{n},{}\n", n % 10 * 1000)), "give --task regression"),
+        (table(|n| format!("{n},{}\n", n % 10 * 1000)), "a regressor: --task regression"),
     ];
     for (data, warning) in cases {
         folder.write("data", format!("x{}y\n{data}", if data.contains(';') { ';' } else { ',' }));

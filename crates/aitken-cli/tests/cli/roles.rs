@@ -129,7 +129,7 @@ fn an_order_of_day_and_month_that_is_in_doubt_is_said() {
         tables("month,y", 60, |n, _| format!("01/{:02}/{},{n}.5", n % 12 + 1, 2000 + n / 12));
     assert!(
         warnings(&folder)
-            .contains("with the day first: if that is wrong, give --dates month-first")
+            .contains("with the day first: if that is wrong, give a file --dates month-first")
     );
     assert_eq!(folder.run("train linear train -o m -q --dates day-first").err, "");
 }
@@ -401,5 +401,176 @@ fn prediction_guesses_no_role_again() {
     assert_eq!(
         folder.pipe("predict m -", "size\n".to_owned() + &"7\n".repeat(50)).out,
         "c0\n".repeat(50)
+    );
+}
+
+#[test]
+fn years_of_two_digits_get_their_century_and_their_place() {
+    let with = |spell: fn(usize, usize, usize) -> String, years: (usize, usize)| {
+        let folder = tables("born,y", 400, |_, draws| {
+            let (d, m, y) =
+                (1 + draws.below(28), 1 + draws.below(12), years.0 + draws.below(years.1));
+            format!("{},{:.2}", spell(d, m, y), y as f64 + m as f64 / 12.0 + 0.1 * draws.normal())
+        });
+        score(&train(&folder, ""), "rmse")
+    };
+    assert!(with(|d, m, y| format!("{m:02}/{d:02}/{:02}", y % 100), (1935, 65)) < 0.2);
+    assert!(with(|d, m, y| format!("{:02}-{m:02}-{d:02}", y % 100), (2019, 5)) < 0.2);
+    assert!(with(|d, m, y| format!("{d:02}-{m:02}-{:02}", y % 100), (2019, 5)) < 0.2);
+}
+
+#[test]
+fn one_odd_date_does_not_change_how_the_others_are_read() {
+    let folder = tables("day,y", 300, |n, _| {
+        let (d, m, y) = date(n);
+        format!("{d}/{m}/{y},{n}.5")
+    });
+    train(&folder, "");
+    folder.write("odd", "day\n1/3/2023\n3/13/2023\n");
+    let outcome = folder.run("predict m odd");
+    assert!(outcome.out.starts_with("58.") && outcome.err.contains("odd:3:"), "{}", outcome.err);
+    folder.write("other", "day\n3/1/2023\n3/13/2023\n3/14/2023\n3/15/2023\n");
+    let outcome = folder.run("predict m other");
+    assert!(outcome.out.starts_with("58.") && outcome.err.contains("in another order"));
+}
+
+#[test]
+fn numbers_on_two_scales_are_not_mixed() {
+    let euros = tables("price,y", 200, |_, draws| {
+        let price = 1000 + draws.below(30_000);
+        format!("{}.{:03} €,{price}", price / 1000, price % 1000)
+    });
+    train(&euros, "");
+    assert!(
+        (euros.pipe("predict m -", "price\n500 €\n").out.trim().parse::<f64>().unwrap() - 500.0)
+            .abs()
+            < 1.0
+    );
+    let views = tables("views,y", 200, |n, _| match n % 3 {
+        0 => format!("{},p", 100 + n),
+        _ => format!("{}.{}k,q", n / 10 + 1, n % 10),
+    });
+    assert!(warnings(&views).contains("read as categories"));
+}
+
+#[test]
+fn what_keeps_coming_keeps_its_own_effect() {
+    let spellings: [fn(usize) -> String; 4] = [
+        |kind| format!("{}:{:02}", 8 + kind / 4, kind % 4 * 15),
+        |kind| format!("{}%", 5 * kind),
+        |kind| {
+            format!(
+                "{} big {} tin of beans",
+                ["red", "blue", "tall", "flat", "odd"][kind % 5],
+                kind / 5
+            )
+        },
+        |kind| String::from_iter((0..5).map(|bit| ['a', 'A'][kind >> bit & 1])),
+    ];
+    for spell in spellings {
+        let folder = tables("kind,y", 1500, |_, draws| {
+            let kind = draws.below(25);
+            format!("{},{}", spell(kind), sign(Draws(kind as u64).normal()))
+        });
+        assert_eq!(score(&train(&folder, ""), "accuracy"), 1.0, "{}", spell(7));
+    }
+}
+
+#[test]
+fn customers_who_come_again_after_the_sample_are_categories() {
+    let folder = tables("wave,customer_id,y", 9000, |n, _| {
+        format!("{},{},{:.3}", n / 4500, n % 4500, Draws(n as u64 % 4500).normal())
+    });
+    assert!(score(&train(&folder, ""), "rmse") < 0.1);
+    let undated = tables("x,shop,y", 9000, |n, draws| {
+        format!("{:.2},s{},{:.3}", draws.normal(), n % 4500, Draws(n as u64 % 4500).normal())
+    });
+    assert!(score(&train(&undated, ""), "rmse") < 0.1);
+}
+
+#[test]
+fn text_that_says_nothing_does_not_drown_the_numbers() {
+    let folder = tables("a,b,note,y", 2000, |_, draws| {
+        let (a, gap) = (draws.normal(), 0.2 * draws.normal());
+        let words: Vec<_> = (0..12).map(|_| format!("w{}", draws.below(600))).collect();
+        format!("{a:.3},{:.3},{},{}", a + gap, words.join(" "), sign(10.0 * gap + draws.normal()))
+    });
+    let (with, without) = (train(&folder, ""), train(&folder, "--ignore note"));
+    assert_eq!(roles(&with), "number, number, text, label");
+    assert!(score(&with, "accuracy") > score(&without, "accuracy") - 0.02, "{with} {without}");
+}
+
+#[test]
+fn amounts_that_start_with_thousands_of_zeros_are_amounts() {
+    let folder = tables("x,y", 10_000, |n, draws| {
+        format!("{:.2},{}", n as f64 / 100.0 + draws.normal(), n.saturating_sub(5000) / 30)
+    });
+    assert!(train(&folder, "")["test"]["rmse"].is_number());
+}
+
+#[test]
+fn sentences_that_start_after_the_sample_are_text() {
+    let folder = tables("x,note,y", 6000, |n, draws| {
+        let note = if n < 4500 { String::new() } else { sentence(n % 2 == 0, draws) };
+        format!("{:.2},{note},{}", draws.normal(), n % 2)
+    });
+    assert!(score(&train(&folder, ""), "accuracy") > 0.99);
+}
+
+#[test]
+fn labels_that_have_lost_their_zeros_are_scored_as_their_classes() {
+    let folder = tables("x,y", 40, |n, _| format!("{},0{}", ["a", "b"][n % 2], n % 2 + 1));
+    train(&folder, "");
+    folder.write("stripped", "x,y\na,1\nb,2\n");
+    assert_eq!(folder.json("eval m stripped")["accuracy"], 1.0);
+    assert!(folder.run("train linear stripped -o m --resume m").err.contains("are two classes"));
+}
+
+#[test]
+fn merging_compares_how_each_column_is_read() {
+    let with = |unit: &'static str, users: usize| {
+        let folder = tables("user_id,weight,y", 120, |n, draws| {
+            format!("{},{} {unit},{}", n % users, draws.below(90), n % 2)
+        });
+        train(&folder, "");
+        folder
+    };
+    let folder = with("kg", 1000);
+    folder.write("repeats", with("kg", 30).bytes("m"));
+    folder.write("pounds", with("lb", 1000).bytes("m"));
+    folder.ok("merge m repeats -o all");
+    assert_eq!(roles(&folder.json("inspect all")), "category, number, label");
+    folder.fails("merge m pounds -o all", 2, "see \"weight\"");
+}
+
+#[test]
+fn json_lines_are_read_with_the_same_options_and_warnings() {
+    let folder = Folder::new();
+    let lines =
+        |line: &dyn Fn(usize) -> String| String::from_iter((0..5000).map(|n| line(n) + "\n"));
+    let dates = |n: usize| format!("{:02}/{:02}/2024", n % 12 + 1, n / 12 % 12 + 1);
+    folder.write(
+        "train",
+        lines(&|n| format!(r#"{{"day": "{}", "y": {}.5}}"#, dates(n), n / 12 % 12 * 30 + n % 12)),
+    );
+    assert!(warnings(&folder).contains("can be read in two ways"));
+    folder.write("test", "day,y\n2024-03-02,61.5\n");
+    assert!(score(&train(&folder, "--dates day-first"), "rmse") < 1.0);
+
+    // The first line leaves a null out, and the answer leaks into a key that comes late.
+    folder.write(
+        "train",
+        lines(&|n| match n {
+            0 => r#"{"a": 1, "meta": {"by": "x"}, "y": 0}"#.into(),
+            ..4500 => format!(r#"{{"a": 1, "b": {}, "y": {}}}"#, n % 7, n % 2),
+            _ => format!(r#"{{"a": 1, "meta": {{"leak": {0}}}, "late": {0}, "y": {0}}}"#, n % 2),
+        }),
+    );
+    folder.ok("train linear train -o m --ignore meta,late");
+    let model = folder.json("inspect m");
+    assert!(model["input"].as_str().unwrap().contains("labels in column y"));
+    assert!(
+        !model["features"].to_string().contains("\"late")
+            && !model["features"].to_string().contains("leak")
     );
 }

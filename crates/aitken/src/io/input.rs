@@ -16,6 +16,7 @@ use super::stoppable::Stoppable;
 use super::warnings::Warnings;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::options::Stop;
+use crate::model::records::schema::Spelling;
 
 /// A source of data. Compression (gzip, zstd, bzip2) is recognised by its first bytes.
 #[derive(Clone, Debug)]
@@ -271,6 +272,10 @@ impl Input {
     /// Records a warning. `locate` may be slow, so it is called only for the first of a kind.
     pub(crate) fn warn_at(&self, warning: Error, locate: impl FnOnce(Error) -> Error) {
         self.warnings.add(warning.cause(), || locate(warning.clone()).in_file(self).on_one_line());
+    }
+
+    pub(crate) fn spelling(&self) -> Spelling {
+        Spelling { day_first: self.day_first, decimal_commas: self.decimal_commas }
     }
 
     /// Warns of any options for tables, where this input is no table.

@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::block_shuffler::{BlockShuffler, ReadOrder, Start};
 use super::breaks::{Breaks, EndSearch, MAX_LINE_BYTES};
 use super::encoding::Charset;
-use super::foreign::{START_BYTES, refuse_foreign};
+use super::foreign::{START_BYTES, refuse_as_text};
 use super::input::{Bytes, unreadable};
 use super::interleaver::Opening;
 use super::line_ends::count_lines;
@@ -259,7 +259,7 @@ impl Lines {
         let is_start = self.number == 0 && self.shuffler.is_none() && self.end < START_BYTES;
         (self.end, self.taken) = (self.end + count, self.taken + count as u64);
         if is_start {
-            refuse_foreign(&self.buffer[..self.end.min(START_BYTES)])?;
+            refuse_as_text(&self.buffer[..self.end.min(START_BYTES)])?;
         }
         Ok(count > 0)
     }

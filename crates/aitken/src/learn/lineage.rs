@@ -78,11 +78,11 @@ fn difference(model: &Model, base: &Model) -> Option<String> {
         Some("it has started from other rows".into())
     } else {
         has_other_first_features(model, base)
-            .then(|| "it has met its features in another order".into())
+            .then(|| "it has seen its features in another order".into())
     }
 }
 
-/// Features are numbered as they are met, and move up only to fill gaps. So a feature of the base
+/// Features are numbered as they are seen, and move up only to fill gaps. So a feature of the base
 /// cannot have a higher number in a model that was resumed from it.
 fn has_other_first_features(model: &Model, base: &Model) -> bool {
     let (Some((own, _)), Some((first, _))) = (parts(model), parts(base)) else { return false };

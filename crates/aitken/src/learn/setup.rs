@@ -10,7 +10,7 @@ use super::encoder::{Mode, SourceFacts};
 use super::engine::Engine;
 use super::linear;
 use super::linear::inference::role_rows;
-use super::linear::record_schema::sample_rows;
+use super::linear::record_schema::{Study, sample_rows};
 use super::linear::sample::RowSample;
 use super::shuffle::shuffled;
 use super::small_data::{may_repeat, passes_for_small_data};
@@ -22,6 +22,7 @@ use crate::model::kind::Kind;
 use crate::model::options::{Options, Settings};
 use crate::model::records::block::Block;
 use crate::model::records::images::image_rows;
+use crate::model::records::schema::Spelling;
 
 /// A sample of data in memory has this many examples.
 const SAMPLE_EXAMPLES: usize = 256;
@@ -80,8 +81,9 @@ impl Setup {
         let records = || blocks.iter().map(Block::records).collect::<Result<Vec<_>>>();
         Ok(match self.kind {
             Kind::Linear => {
-                let count = blocks.first().map_or(0, |first| self.sample_size(first));
-                Sample::Rows(RowSample::of_records(&records()?, count, &settings)?)
+                let rows = blocks.first().map_or(0, |first| self.sample_size(first));
+                let study = Study { rows, spelling: Spelling::default() };
+                Sample::Rows(RowSample::of_records(&records()?, study, &settings)?)
             }
             Kind::Crf => {
                 let all = blocks.iter().map(Block::sentences).collect::<Result<Vec<_>>>()?;

@@ -25,6 +25,9 @@ pub(crate) struct Classes {
     names: Vec<String>,
     /// The class of each canonical spelling, and of each spelling seen so far, up to a limit.
     ids: HashMap<String, u32>,
+    /// The number of classes that came from a stored model, and the class of each number among them.
+    stored: usize,
+    by_value: HashMap<u64, u32>,
 }
 
 /// Whether a text is digits with a leading zero, as only codes are written.
@@ -64,6 +67,9 @@ impl Classes {
             }
             classes.intern(name).ok()?;
         }
+        let value = |(name, id): (&String, u32)| Some(((number(name)? + 0.0).to_bits(), id));
+        classes.by_value = names.iter().zip(0..).filter_map(value).collect();
+        classes.stored = names.len();
         (classes.names == names && !names.is_empty()).then_some(classes)
     }
 
@@ -76,11 +82,17 @@ impl Classes {
     }
 
     pub fn find(&self, label: &str) -> Option<u32> {
-        // A model of two classes may have learned its truth values as 1 and 0.
+        // A stored model of two classes may have learned its truth values as 1 and 0.
         let is_binary =
-            || self.len() == 2 && ["0", "1"].iter().all(|&own| self.ids.contains_key(own));
+            || self.stored == 2 && ["0", "1"].iter().all(|&own| self.ids.contains_key(own));
         let as_number = || self.ids.get(&truth(label).filter(|_| is_binary())?.to_string());
         self.ids.get(label).or_else(|| self.ids.get(&canonical(label))).or_else(as_number).copied()
+    }
+
+    /// The class that a true label is scored as. If there is no such class, that is a stored one
+    /// which differs only in leading zeros, since many programs add or drop those.
+    pub fn find_for_scoring(&self, label: &str) -> Option<u32> {
+        self.find(label).or_else(|| self.by_value.get(&(number(label)? + 0.0).to_bits()).copied())
     }
 
     /// The class of a label, which is added if it is new.
@@ -93,7 +105,7 @@ impl Classes {
             return Err(Error::data(format!("{} is class number {}", quoted(label), id + 1))
                 .remedy(format!(
                     "a model holds {MAX_CLASSES} classes: check that these are the labels and not \
-                     IDs, and to predict numbers give a linear model --loss squared"
+                     IDs, and to predict numbers give a linear model --task regression"
                 )));
         }
         if id as usize == self.len() {

@@ -27,7 +27,7 @@ impl View<'_> {
         let Some(classes) = self.model.classes() else { return Judgement::Score(scores[0]) };
         let mut squares = 0.0;
         if let ModelRef::Cnn(_) = self.model {
-            let class = classes.find(label).map_or(usize::MAX, |class| class as usize);
+            let class = classes.find_for_scoring(label).map_or(usize::MAX, |class| class as usize);
             spare.resize(scores.len(), 0.0);
             squares = 2.0 * Loss::Squared.error(scores, class, spare);
         }

@@ -49,7 +49,8 @@ impl Mixing<'_> {
         let share = |input: &Input| input.share.map_or(1.0, |[from, to]| to - from);
         let rows: f64 = inputs.iter().zip(&counts).map(|(own, &n)| share(own) * n as f64).sum();
         let row_bytes = FIELD_BYTES * (linear.schema.columns.len() + 2) as f64;
-        let converter = Arc::new(RowConverter::new(&linear.schema, true, settings.normalize));
+        let schema = linear.schema.spelled(inputs[0].spelling());
+        let converter = Arc::new(RowConverter::new(&schema, true, settings.normalize));
         if rows * row_bytes <= buffer_bytes(settings) as f64
             || are_shuffled(inputs, &counts, &converter)?
         {

@@ -48,11 +48,11 @@ pub(crate) fn sample_rows(columns: usize) -> usize {
     role_rows(columns.saturating_sub(1))
 }
 
-/// The schema of a table that starts with `text`, and the records up to the end of any header. Any
-/// warnings about it are added to the list.
+/// The schema of a table that starts with `text`, and the records up to the end of any header. The text
+/// `is_whole` if the table ends with it. Any warnings about it are added to the list.
 pub(crate) fn detect(
     text: &[u8],
-    (dialect, input): (Dialect, &Input),
+    (dialect, input, is_whole): (Dialect, &Input, bool),
     settings: &Settings,
     warnings: &mut Vec<String>,
 ) -> Result<(Schema, usize)> {
@@ -88,7 +88,7 @@ pub(crate) fn detect(
             day_first: input.day_first,
         },
         labels: None,
-        is_whole: cells.column(0).count() < sample_rows(count),
+        is_whole: is_whole && cells.column(0).count() < sample_rows(count),
     };
     let columns = sample.infer(settings, warnings)?;
     if header.is_none() && settings.header.is_none() {

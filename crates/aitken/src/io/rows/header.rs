@@ -30,7 +30,7 @@ fn is_value(cell: &str) -> bool {
     is_numeral(cell)
         || units::split(cell)
             .is_some_and(|own| units::is_symbol(&own.unit) && is_numeral(own.digits))
-        || times::parse(cell).is_some()
+        || times::parse(cell, times::Style::default()).is_some()
 }
 
 pub(super) fn is_word(cell: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Columns that the first file of training lacks, and a later one has.
 
+use super::later_rows::corrected;
 use super::reader::RowReader;
 use crate::io::input::Input;
 use crate::learn::linear::sample::RowSample;
@@ -60,7 +61,7 @@ pub(crate) fn sample_with_later_columns(
     let (files, late) = wider_files(if first.is_empty() { &[] } else { &inputs[1..] }, &first);
     let late = NameSet::new(&late);
     let mut sample =
-        RowReader::sample(head, &without(settings, |name| late.contains(name)), warnings)?;
+        sample_of_first(head, inputs, &without(settings, |name| late.contains(name)), warnings)?;
     let label = sample.schema.columns.iter().find(|column| column.role == Role::Label);
     let label_column = label.map(|column| column.name.clone());
     for Wider { input, names } in
@@ -78,6 +79,20 @@ pub(crate) fn sample_with_later_columns(
         warnings.extend(doubts);
     }
     Ok(sample)
+}
+
+/// The sample of the head, corrected by later rows where it cannot tell.
+fn sample_of_first(
+    head: &[Input],
+    inputs: &[Input],
+    settings: &Settings,
+    warnings: &mut Vec<String>,
+) -> Result<RowSample> {
+    let sample = RowReader::sample(head, settings, warnings)?;
+    match corrected(&sample, inputs, settings) {
+        Some(settings) => RowReader::sample(head, &settings, &mut Vec::new()),
+        None => Ok(sample),
+    }
 }
 
 /// Adds the columns of `wider` that the schema lacks.

@@ -11,6 +11,7 @@ pub(crate) mod detect;
 mod header;
 pub(crate) mod json;
 pub(crate) mod later_columns;
+mod later_rows;
 pub(crate) mod libsvm;
 pub(crate) mod parquet;
 pub(crate) mod reader;

@@ -27,7 +27,7 @@ use crate::model::error::{Error, Result, counted};
 use crate::model::linear::model::Linear;
 use crate::model::options::{RowFormat, Settings};
 use crate::model::records::convert::RowConverter;
-use crate::model::records::schema::Schema;
+use crate::model::records::schema::{Schema, Spelling};
 use crate::model::records::syntax::Syntax;
 
 /// The program and the sample of a new model may take this many bytes, before any weight.
@@ -63,18 +63,23 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    fn converter(&self) -> Arc<RowConverter> {
+    fn converter(&self, input: &Input) -> Arc<RowConverter> {
         let Syntax { schema, labelled, normalize, .. } = &*self.syntax;
-        self.converter
-            .get_or_init(|| RowConverter::new(schema, *labelled, *normalize).into())
-            .clone()
+        let new =
+            || RowConverter::new(&schema.spelled(input.spelling()), *labelled, *normalize).into();
+        shared(&self.converter, input, new)
     }
 
     fn parquet_source(&self, input: &Input) -> Arc<RowSource> {
-        let new = || BatchConverter::new(self.converter()).into();
-        let typed = Some(TypedFormat::Parquet(self.batch_converter.get_or_init(new).clone()));
+        let new = || BatchConverter::new(self.converter(input)).into();
+        let typed = Some(TypedFormat::Parquet(shared(&self.batch_converter, input, new)));
         Arc::new(RowSource { typed, ..RowSource::new(self.syntax.clone(), input) })
     }
+}
+
+/// The converter that all inputs share, unless this one has a spelling of its own.
+fn shared<T>(cell: &OnceLock<Arc<T>>, input: &Input, new: impl FnOnce() -> Arc<T>) -> Arc<T> {
+    if input.spelling() == Spelling::default() { cell.get_or_init(new).clone() } else { new() }
 }
 
 fn no_rows() -> Error {
@@ -165,7 +170,8 @@ impl RowFile {
         if is_parquet(&mut bytes)? {
             opening.input.refuse_labels()?;
             let opening = Opening { input: seekable(&opening.input, bytes)?, ..opening.clone() };
-            let reader = ParquetReader::open(&opening, &reading.converter(), BATCH_ROWS)?;
+            let reader =
+                ParquetReader::open(&opening, &reading.converter(&opening.input), BATCH_ROWS)?;
             let source = reading.parquet_source(&opening.input);
             return Ok(Self { source, reader: FileReader::Parquet(reader) });
         }
@@ -198,7 +204,8 @@ impl RowFile {
                 }
                 if json::is_json_lines(&start.text) {
                     let renames = typed::match_keys(&start.text, syntax, &opening.input)?;
-                    typed = Some(TypedFormat::JsonLines(reading.converter(), renames));
+                    typed =
+                        Some(TypedFormat::JsonLines(reading.converter(&opening.input), renames));
                 } else if schema.is_table() {
                     let fitted;
                     (fitted, top) = Table::fit(syntax, &start.text).map_err(|e| e.at_line(1))?;
@@ -261,7 +268,7 @@ fn infer(head: &[Input], settings: &Settings, warnings: &mut Vec<String>) -> Res
     }
     let input = &head[0];
     if is_parquet_file(input) {
-        return typed::sample_parquet(head, settings);
+        return typed::sample_parquet(head, settings, warnings);
     }
     let (mut chunk, mut start) = (Chunk::default(), Start::default());
     let (mut dialect, mut top) = (None, 0);
@@ -285,12 +292,15 @@ fn infer(head: &[Input], settings: &Settings, warnings: &mut Vec<String>) -> Res
                     return Err(too_small);
                 }
             }
+            let is_whole = lines.peek(raw.len() + 1)?.len() == raw.len();
             start = Start::new(raw, lines.charset);
             records(&start.text, Breaks::Lines).next().ok_or_else(no_rows)?;
             let is_json = format.is_none() && json::is_json_lines(&start.text);
             let format = format.or(is_json.then_some(RowFormat::Jsonl));
             match detect::format_unless_given(format, &start.text)? {
-                Some(RowFormat::Jsonl) => return typed::sample_json(&start.text, settings),
+                Some(RowFormat::Jsonl) => {
+                    return typed::sample_json(&start.text, (input, is_whole), settings, warnings);
+                }
                 Some(RowFormat::Parquet) => {
                     return Err(
                         Error::data("this is not a Parquet file").remedy("leave --format out")
@@ -301,7 +311,8 @@ fn infer(head: &[Input], settings: &Settings, warnings: &mut Vec<String>) -> Res
                     let text = String::from_utf8_lossy(&start.text);
                     let text: String =
                         if settings.normalize { text.nfc().collect() } else { text.into() };
-                    let found = (*dialect.insert(Dialect::detect(&start.text, format)), input);
+                    let found =
+                        (*dialect.insert(Dialect::detect(&start.text, format)), input, is_whole);
                     let schema;
                     (schema, top) = columns::detect(text.as_bytes(), found, settings, warnings)?;
                     schema

@@ -3,6 +3,7 @@
 use super::cells::Dialect;
 use super::columns::sample_rows;
 use super::header::{self, is_word};
+use super::warnings;
 use crate::io::breaks::{Breaks, records};
 use crate::io::grid::Grid;
 use crate::io::input::Input;
@@ -22,6 +23,9 @@ const SPACING_ROWS: usize = 50;
 
 /// A quote that a later one closes within this many lines may well have opened a cell.
 const SHORT_CELL_LINES: u64 = 3;
+
+/// A file has its dates in another order than the training data if this many show it. Fewer are errors.
+const REORDERED_DATES: usize = 3;
 
 pub(crate) struct Table {
     dialect: Dialect,
@@ -94,15 +98,26 @@ impl Table {
             for (at, cell) in row.iter().enumerate().take(count) {
                 tallies[at].add(cell);
                 dates[at].extend(
-                    (self.uses[at].role == Role::Time).then(|| times::parse(cell)).flatten(),
+                    (self.uses[at].role == Role::Time)
+                        .then(|| times::parse(cell, self.uses[at].time_style))
+                        .flatten(),
                 );
             }
         }
         let notations = Notation::of_columns(&tallies, self.assumed, input.decimal_commas);
         for ((used, notation), dates) in self.uses.iter_mut().zip(notations).zip(dates) {
             used.notation = notation;
-            let shown = times::shown_order(dates.into_iter());
-            used.day_first = input.day_first.or(shown).or(used.day_first);
+            let shown = times::shown_order(dates.iter().copied());
+            let unreadable =
+                dates.iter().filter(|own| own.in_order(used.day_first).is_none()).count();
+            if used.day_first.is_none() || input.day_first.is_some() {
+                used.day_first = input.day_first.or(shown);
+            } else if shown.is_some_and(|shown| Some(shown) != used.day_first)
+                && unreadable >= REORDERED_DATES
+            {
+                used.day_first = shown;
+                input.warn(|| warnings::other_order(&used.name));
+            }
         }
     }
 

@@ -7,6 +7,7 @@ use super::json::{self, JsonRows, Renames};
 use super::parquet;
 use crate::io::input::Input;
 use crate::learn::linear::inference::ROLE_ROWS;
+use crate::learn::linear::record_schema::Study;
 use crate::learn::linear::sample::RowSample;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::options::{RowFormat, Settings};
@@ -21,24 +22,42 @@ use crate::model::records::syntax::Syntax;
 /// The keys of this many lines are matched to a model's columns.
 const MATCHED_LINES: usize = 256;
 
-/// Infers a schema from the first lines of JSON lines.
-pub(crate) fn sample_json(text: &[u8], settings: &Settings) -> Result<RowSample> {
+/// Infers a schema from the first lines of JSON lines, which may be all of them.
+pub(crate) fn sample_json(
+    text: &[u8],
+    (input, is_whole): (&Input, bool),
+    settings: &Settings,
+    warnings: &mut Vec<String>,
+) -> Result<RowSample> {
     json::refuse_single_object(text)?;
     let JsonRows { rows, offsets, mut faults } = JsonRows::parse(text, ROLE_ROWS, &Renames::new());
     if faults.len() == rows.len() {
         let line = json::line_of(text, offsets[0]);
         return Err(faults.swap_remove(0).1.at_line(line));
     }
-    sample(&[records(json::without_null_parents(&rows), offsets)], RowFormat::Jsonl, settings)
+    let study =
+        Study { rows: if is_whole { ROLE_ROWS } else { rows.len() }, spelling: input.spelling() };
+    let blocks = [records(json::without_null_parents(&rows), offsets)];
+    sample(&blocks, (RowFormat::Jsonl, study), settings, warnings)
 }
 
 /// Infers a schema from the first rows of some Parquet files, which must have sizes.
-pub(crate) fn sample_parquet(inputs: &[Input], settings: &Settings) -> Result<RowSample> {
+pub(crate) fn sample_parquet(
+    inputs: &[Input],
+    settings: &Settings,
+    warnings: &mut Vec<String>,
+) -> Result<RowSample> {
     let blocks = parquet::sample::first_rows(inputs, ROLE_ROWS, settings)?;
-    sample(&blocks, RowFormat::Parquet, settings)
+    let study = Study { rows: ROLE_ROWS, spelling: inputs[0].spelling() };
+    sample(&blocks, (RowFormat::Parquet, study), settings, warnings)
 }
 
-fn sample(blocks: &[Records], format: RowFormat, settings: &Settings) -> Result<RowSample> {
+fn sample(
+    blocks: &[Records],
+    (format, study): (RowFormat, Study),
+    settings: &Settings,
+    warnings: &mut Vec<String>,
+) -> Result<RowSample> {
     let name = if format == RowFormat::Parquet { "Parquet" } else { "JSON lines" };
     if settings.row_format.is_some_and(|given| given != format) {
         return Err(Error::data(format!("this is {name}, and not what --format says"))
@@ -48,7 +67,9 @@ fn sample(blocks: &[Records], format: RowFormat, settings: &Settings) -> Result<
             .remedy("leave it out, since the columns always have names"));
     }
     let settings = Settings { row_format: None, ..settings.clone() };
-    RowSample::of_records(&Vec::from_iter(blocks), ROLE_ROWS, &settings)
+    let mut sample = RowSample::of_records(&Vec::from_iter(blocks), study, &settings)?;
+    warnings.append(&mut sample.warnings);
+    Ok(sample)
 }
 
 /// Matches the keys of JSON lines that start with `text` to a model's columns. Any key may be absent

@@ -33,6 +33,14 @@ pub(crate) fn repeated_header() -> Error {
     Error::data("this row repeats the header, and gets the answer of a row with no values")
 }
 
+/// The warning for dates that have their day and month in another order than in training.
+pub(crate) fn other_order(column: &str) -> Error {
+    Error::data(format!(
+        "the dates in column {} have day and month in another order than in training, and are read in their own",
+        quoted(column)
+    ))
+}
+
 /// Warns if the labels of a table without a header suggest that its first row is one.
 pub(crate) fn header<'a>(mut labels: impl Iterator<Item = &'a str>) -> Option<String> {
     let (first, rest) = (labels.next()?, Vec::from_iter(labels));

@@ -140,13 +140,21 @@ impl Tokens {
         one.is_empty() || other.is_empty() || !one.is_disjoint(&other)
     }
 
-    /// Whether a column holds the outer level of nested spans, which covers far more tokens.
+    /// The number of tokens that have the same tag of a span in both columns.
+    fn agreeing(&self, one: usize, other: usize) -> usize {
+        let pairs = self.column(one).zip(self.column(other));
+        pairs.filter(|(one, other)| one == other && span_kind(one).is_some()).count()
+    }
+
+    /// Whether a column holds the outer level of nested spans, which covers far more tokens. The
+    /// matches of a word list may too, but they mostly agree with the labels.
     fn is_outer_level(&self, column: usize, inner: usize) -> bool {
         let covered = |column| self.column(column).filter_map(span_kind).count();
         self.holds_tags(column)
             && !self.holds_chunks(column, inner)
             && self.are_alike(column, inner)
             && covered(column) > 2 * covered(inner)
+            && 2 * self.agreeing(column, inner) <= covered(inner)
     }
 
     /// Whether a column holds noun phrases and other chunks, as an input for other labels.

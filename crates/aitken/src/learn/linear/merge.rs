@@ -3,11 +3,11 @@
 //! Each model has scaled its values in its own way. So weights are merged as those of the user's
 //! own values, and then fitted to the scales that all the data gives.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::newton::{Alignment, merge_summaries};
 use crate::learn::blend::{Blend, adopt};
-use crate::model::error::Result;
+use crate::model::error::{Result, quoted};
 use crate::model::features::Vocabulary;
 use crate::model::key::Key;
 use crate::model::linear::example::{DENSE, INTERCEPT, SPARSE, outputs, row_width};
@@ -141,16 +141,14 @@ fn output_map(classes: &[usize], merged: usize, has_base: bool) -> Vec<Vec<(usiz
 
 /// The first model's schema, extended with every feature that is dense in any model.
 fn merged_schema(models: &Shards<&Linear>) -> Result<Schema> {
-    let roles = |schema: &Schema| -> BTreeMap<_, _> {
-        let used = schema.columns.iter().filter(|column| column.role.is_read());
-        let role =
-            |role| if matches!(role, Role::Mixed | Role::Coded) { Role::Number } else { role };
-        used.map(|column| (column.name.clone(), role(column.role))).collect()
-    };
     let form =
         |schema: &Schema| (!schema.is_table()).then_some((schema.format, schema.crosses.clone()));
     models.require("format or crosses", |model| form(&model.schema))?;
-    models.require("columns, or what they hold", |model| roles(&model.schema))?;
+    require_same_columns(models)?;
+    models.require("counting of words", |model| {
+        model.schema.words_count_once && model.schema.has_documents()
+    })?;
+    models.require("reading of values without a name", |model| model.schema.numbers_nameless)?;
     models.require("number of columns", |model| model.schema.width() - model.schema.dense.len())?;
     models.require("reading of rows, as documents or measurements", |model| {
         model.scaling.unit_rows
@@ -174,9 +172,36 @@ fn merged_schema(models: &Shards<&Linear>) -> Result<Schema> {
     Ok(schema)
 }
 
+/// Refuses models that read some column in different ways. One that has taken a column of categories
+/// for identifiers has merely learned nothing about it.
+fn require_same_columns(models: &Shards<&Linear>) -> Result<()> {
+    let columns = models.map(|model| {
+        Some(BTreeMap::from_iter(model.schema.columns.iter().map(|own| (&own.name, own))))
+    });
+    let all = columns.members.iter().flat_map(BTreeMap::keys);
+    for name in BTreeSet::from_iter(all) {
+        let found = || columns.members.iter().filter_map(|own| own.get(name));
+        let is_category = found().any(|column| column.role == Role::Category);
+        let unit = found().map(|column| &column.unit).find(|unit| !unit.is_empty());
+        columns.require(&format!("columns, or what they hold: see {}", quoted(name)), |own| {
+            let column = own.get(name)?;
+            let role = match column.role {
+                Role::Mixed | Role::Coded => Role::Number,
+                Role::Identifier if is_category => Role::Category,
+                role => role,
+            };
+            role.is_read().then_some((role, column.unit.is_empty() || Some(&column.unit) == unit))
+        })?;
+    }
+    Ok(())
+}
+
 /// Lets a column give every feature that another model's column of the same name gives.
 fn widen_column(column: &mut Column, other: &Column) {
-    if other.role == Role::Coded || other.role == Role::Mixed && column.role == Role::Number {
+    if matches!(
+        (column.role, other.role),
+        (_, Role::Coded) | (Role::Number, Role::Mixed) | (Role::Identifier, Role::Category)
+    ) {
         column.role = other.role;
     }
     if column.unit.is_empty() {

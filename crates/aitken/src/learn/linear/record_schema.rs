@@ -3,11 +3,12 @@
 use hashbrown::HashMap;
 
 use super::inference::{ColumnSample, ROLE_ROWS, TableSample, role_rows};
-use super::roles::{role_options, table_schema};
-use crate::model::error::{Error, Result};
+use super::roles::{is_part, named, role_options, table_schema};
+use crate::model::error::{Error, Result, quoted};
 use crate::model::options::{RowFormat, Settings};
 use crate::model::records::block::{Cells, Fields, Records, Value, Values};
-use crate::model::records::schema::{Column, Role, Schema};
+use crate::model::records::notation::Notation;
+use crate::model::records::schema::{Column, Role, Schema, Spelling};
 use crate::model::records::syntax::Syntax;
 
 /// Named fields are a table if those that nearly every row has make up this share of all. In
@@ -17,6 +18,14 @@ const NEARLY_ALL: f64 = 0.9;
 
 /// A file's fields are all columns, however rare, if they are at most this many.
 const FEW_FIELDS: usize = 1024;
+
+/// How the first records of some data are studied.
+#[derive(Clone, Copy)]
+pub(crate) struct Study {
+    /// The most rows to look at. If there are fewer, they are all of the data.
+    pub rows: usize,
+    pub spelling: Spelling,
+}
 
 /// How many rows the roles are inferred from, if these are the first records of a table.
 pub(crate) fn sample_rows(first: &Records) -> Option<usize> {
@@ -29,10 +38,10 @@ pub(crate) fn sample_rows(first: &Records) -> Option<usize> {
     }
 }
 
-/// The schema of the first `count` rows of at least one block, with no origins or screen yet.
+/// The schema of the first rows of at least one block, with no origins or screen yet.
 pub(super) fn schema_of(
     blocks: &[&Records],
-    count: usize,
+    Study { rows: count, spelling }: Study,
     settings: &Settings,
     warnings: &mut Vec<String>,
 ) -> Result<Schema> {
@@ -44,7 +53,7 @@ pub(super) fn schema_of(
         return Err(Error::usage("--format, --header and --label apply only to files")
             .remedy("leave them out"));
     }
-    let table = Table { blocks, count, settings };
+    let table = Table { blocks, count, spelling, settings };
     match &first.values {
         Values::Sparse { .. } => Ok(Schema::new(RowFormat::Libsvm)),
         Values::Dense { shape, .. } => Ok(Schema {
@@ -72,12 +81,25 @@ pub(super) fn schema_of(
             let Some(names) = field_names(&rows, first.labels.is_none(), settings) else {
                 return Ok(Schema::new(RowFormat::Vw));
             };
+            if names.len() < 2 && first.labels.is_none() {
+                return Err(Error::data("the first lines have fewer than two keys")
+                    .remedy("give each line its label and at least one feature"));
+            }
             let features = names.len().saturating_sub(usize::from(first.labels.is_none()));
             let table = Table { count: count.min(role_rows(features)), ..table };
             let columns = field_columns(&rows[..rows.len().min(table.count)], &names);
             let column =
                 |at: usize| ColumnSample { values: columns[at].clone(), ..Default::default() };
-            table.schema(names.iter().copied(), &column, warnings)
+            let is_file = first.labels.is_none();
+            let (late, ignore) =
+                ignored_keys(&names, settings.ignore.as_deref().filter(|_| is_file), warnings);
+            let settings =
+                &if is_file { Settings { ignore, ..settings.clone() } } else { settings.clone() };
+            let mut schema =
+                Table { settings, ..table }.schema(names.iter().copied(), &column, warnings)?;
+            let ignored = |name| Column { is_optional: true, ..Column::new(name, Role::Ignored) };
+            schema.columns.extend(late.into_iter().map(ignored));
+            Ok(schema)
         }
     }
 }
@@ -86,6 +108,7 @@ pub(super) fn schema_of(
 struct Table<'a> {
     blocks: &'a [&'a Records],
     count: usize,
+    spelling: Spelling,
     settings: &'a Settings,
 }
 
@@ -117,7 +140,11 @@ impl<'a> Table<'a> {
         let given = self.blocks[0].labels.as_ref();
         let sample = TableSample {
             columns: names.map(|name| Column::new(&syntax.composed(name), Role::Mixed)).collect(),
-            column,
+            column: &|at| ColumnSample {
+                notation: self.spelling.decimal_commas.map(Notation::of),
+                day_first: self.spelling.day_first,
+                ..column(at)
+            },
             labels: given.map(|_| self.gather(|records| Some(&records.labels.as_ref()?.0))),
             is_whole: self.blocks.iter().map(|records| records.len()).sum::<usize>() < self.count,
         };
@@ -140,18 +167,64 @@ fn field_names<'a>(
     settings: &Settings,
 ) -> Option<Vec<&'a str>> {
     let (mut counts, mut names) = (HashMap::<&str, usize>::new(), Vec::new());
-    for (name, _) in rows.iter().flat_map(|row| row.iter()) {
-        let count = counts.entry(name).or_default();
-        names.extend((*count == 0).then_some(name));
-        *count += 1;
+    // Many programs leave a null out of their JSON lines. A key that the first row lacks must not
+    // become the last column for that, so it goes before the next known key of its row.
+    let (mut before, mut waiting) = (HashMap::<&str, Vec<&str>>::new(), Vec::new());
+    for row in rows {
+        for (name, _) in row.iter() {
+            let count = counts.entry(name).or_default();
+            if *count == 0 {
+                waiting.push(name);
+            } else if is_file && !waiting.is_empty() && !waiting.contains(&name) {
+                before.entry(name).or_default().append(&mut waiting);
+            }
+            *count += 1;
+        }
+        names.append(&mut waiting);
+    }
+    let mut stack: Vec<_> = names.drain(..).rev().collect();
+    while let Some(name) = stack.pop() {
+        match before.remove(name) {
+            Some(earlier) => stack.extend([name].into_iter().chain(earlier.into_iter().rev())),
+            None => names.push(name),
+        }
     }
     let presences = || counts.values().map(|&count| count as f64);
     let common: f64 = presences().filter(|&own| own >= NEARLY_ALL * rows.len() as f64).sum();
     let is_table = common > 0.0 && common >= TABLE_SHARE * presences().sum::<f64>();
-    // Many programs leave a null out of their JSON lines.
     let are_all_columns = is_file && names.len() <= FEW_FIELDS;
     names.retain(|name| are_all_columns || 2 * counts[name] > rows.len());
     (is_table || is_file || role_options(settings).next().is_some()).then_some(names)
+}
+
+/// Keys may come later than the first lines, which have these `names`. Returns the entries of
+/// `--ignore` that such keys may match, and the list of those that match one already.
+fn ignored_keys<'a>(
+    names: &[&str],
+    list: Option<&'a str>,
+    warnings: &mut Vec<String>,
+) -> (Vec<&'a str>, Option<String>) {
+    let columns: Vec<_> = names.iter().map(|name| Column::new(name, Role::Mixed)).collect();
+    let (mut late, mut present) = (Vec::new(), Vec::new());
+    let list = list
+        .into_iter()
+        .flat_map(|list| list.split(if names.contains(&list) { '\n' } else { ',' }));
+    for entry in list.map(str::trim) {
+        match named(&columns, "--ignore", entry) {
+            Ok(places) => {
+                present.push(entry);
+                late.extend(is_part(names[places[0]], entry).then_some(entry));
+            }
+            Err(_) => {
+                late.push(entry);
+                warnings.push(format!(
+                    "--ignore names {}, which is no key of the first lines",
+                    quoted(entry)
+                ));
+            }
+        }
+    }
+    (late, (!present.is_empty()).then(|| present.join(",")))
 }
 
 /// The values of each named field, with a missing one where a row lacks it.

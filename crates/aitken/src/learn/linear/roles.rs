@@ -7,9 +7,14 @@ use crate::model::options::{RowFormat, Settings, refuse_changes};
 use crate::model::records::names::same_name;
 use crate::model::records::schema::{Column, Role, Schema};
 
+/// Whether a name is that of a part of a nested object or list.
+pub(super) fn is_part(name: &str, parent: &str) -> bool {
+    name.strip_prefix(parent).is_some_and(|rest| rest.starts_with('.'))
+}
+
 /// The columns that an option lists, by name, by number from 1, or as a range of numbers. The name
 /// of a nested object or list stands for all its parts.
-fn named(columns: &[Column], flag: &str, list: &str) -> Result<Vec<usize>> {
+pub(super) fn named(columns: &[Column], flag: &str, list: &str) -> Result<Vec<usize>> {
     let places: HashMap<_, _> =
         columns.iter().enumerate().rev().map(|(at, c)| (&*c.name, at)).collect();
     let by_name = |name: &str| {
@@ -21,9 +26,7 @@ fn named(columns: &[Column], flag: &str, list: &str) -> Result<Vec<usize>> {
         let number = |text: &str| text.parse().ok().filter(|n| (1..=columns.len()).contains(n));
         let numbered = number(from).zip(number(to)).map(|(from, to): (usize, usize)| from - 1..to);
         let found = by_name(name).map(|at| at..at + 1).or(numbered);
-        let is_part = |&at: &usize| {
-            columns[at].name.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'))
-        };
+        let is_part = |&at: &usize| is_part(&columns[at].name, name);
         let found =
             found.map_or_else(|| (0..columns.len()).filter(is_part).collect(), Vec::from_iter);
         Some(found).filter(|places| !places.is_empty()).ok_or_else(|| {

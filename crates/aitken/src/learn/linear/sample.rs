@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::inference::task::{Labels, judge};
-use super::record_schema::{sample_rows, schema_of};
+use super::record_schema::{Study, sample_rows, schema_of};
 use super::roles::{parse_crosses, refuse_options};
 use super::wild_values::infer_screen;
 use crate::model::error::{Error, Result};
@@ -46,6 +46,8 @@ pub(crate) struct RowSample {
     /// Whether they are a LIBSVM file of classes and indicators, with no closely correlated numbers.
     /// On those the SVM that its users expect is as accurate as Newton's method, and quicker.
     pub suits_svm: bool,
+    /// Whether they are a table whose labels are a few sorted numbers, which says little of the task.
+    pub has_sorted_labels: bool,
     /// Any doubts about how rows in memory are read.
     pub warnings: Vec<String>,
 }
@@ -72,7 +74,9 @@ impl RowSample {
             settings.cross.as_deref().map(parse_crosses).transpose()?.unwrap_or_default();
         let mut rows = parse(&schema);
         let texts = schema.count(|role| role == Role::Text);
-        let mut is_tabular = schema.count(Role::is_feature) - texts >= COLUMNS_PER_TEXT * texts;
+        let faint = schema.columns.iter().filter(|column| column.is_faint).count();
+        let mut is_tabular =
+            schema.count(Role::is_feature) - texts >= COLUMNS_PER_TEXT * (texts - faint);
         if matches!(schema.format, RowFormat::Libsvm | RowFormat::Vw) {
             (schema.dense, is_tabular) = dense_features(&rows);
             schema.origins = vec![0.0; schema.dense.len()];
@@ -102,6 +106,11 @@ impl RowSample {
         if settings.is_centred() {
             schema.origins = (0..schema.width()).map(|at| origin(&first, &schema, at)).collect();
         }
+        let labels = || numbers.iter().map(|pair| pair.0);
+        let has_sorted_labels = schema.is_table()
+            && is_numeric
+            && !is_regression
+            && (labels().is_sorted() || labels().rev().is_sorted());
         let first_label = numbers.first().map_or(0.0, |pair| pair.0);
         let median = weighted_median(numbers);
         let suits_svm = schema.format == RowFormat::Libsvm
@@ -116,17 +125,19 @@ impl RowSample {
             first_label,
             is_tabular,
             suits_svm,
+            has_sorted_labels,
             warnings: Vec::new(),
         })
     }
 
-    /// The sample of the first `count` rows in memory. It does not depend on where the blocks end.
-    pub fn of_records(blocks: &[&Records], count: usize, settings: &Settings) -> Result<Self> {
+    /// The sample of the first rows in memory. It does not depend on where the blocks end.
+    pub fn of_records(blocks: &[&Records], study: Study, settings: &Settings) -> Result<Self> {
         let first = blocks
             .first()
             .ok_or_else(|| Error::data("there are no rows").remedy("give at least one"))?;
-        let (count, mut warnings) = (count.min(sample_rows(first).unwrap_or(count)), Vec::new());
-        let schema = schema_of(blocks, count, settings, &mut warnings)?;
+        let (count, mut warnings) =
+            (study.rows.min(sample_rows(first).unwrap_or(study.rows)), Vec::new());
+        let schema = schema_of(blocks, Study { rows: count, ..study }, settings, &mut warnings)?;
         let parse = |schema: &Schema| {
             let (converter, mut rows) =
                 (RowConverter::new(schema, true, settings.normalize), Rows::default());

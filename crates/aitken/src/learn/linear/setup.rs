@@ -11,6 +11,7 @@ use crate::model::kind::Kind;
 use crate::model::linear::model::Linear;
 use crate::model::linear::targets::Targets;
 use crate::model::options::{Loss, Method, Options, Settings, Task, refuse_changes};
+use crate::model::records::schema::Schema;
 
 /// Whoever gives one of these options has a stochastic optimiser in mind.
 const STEP_OPTIONS: [&str; 9] =
@@ -51,7 +52,9 @@ pub(crate) fn start(
     let centre = if mode.previews { sample.first_label } else { sample.median };
     let origin = if settings.is_centred() { centre } else { 0.0 };
     let targets = Targets::new(is_regression.then_some(origin));
-    engine(Linear::new(settings, sample.schema, targets), (options, mode), may_repeat)
+    let words_count_once = settings.optimizer == Method::Newton && sample.schema.is_table();
+    let schema = Schema { words_count_once, ..sample.schema };
+    engine(Linear::new(settings, schema, targets), (options, mode), may_repeat)
 }
 
 /// The engine of a resumed model. One that Newton's method cannot go on with gets PSA, unless the

@@ -32,12 +32,15 @@ pub(crate) fn final_warnings(
     unused.into_iter().chain(others.into_iter().flatten()).collect()
 }
 
-/// Warns of two classes that differ only in letter case, blanks or a closing full stop.
+/// Warns of two classes that differ only in letter case, blanks, leading zeros or a closing full stop.
 fn spelling_warning(model: &Linear) -> Option<String> {
     let mut seen = HashMap::new();
     model.labels().iter().find_map(|label| {
         let bare = label.trim_end_matches(['.', ',', ';']).split_whitespace().collect::<String>();
-        let other = seen.insert(folded(&bare).into_owned(), label)?;
+        let other = seen.insert(
+            number(&bare).map_or_else(|| folded(&bare).into_owned(), |own| own.to_string()),
+            label,
+        )?;
         Some(format!(
             "{} and {} are two classes; if they mean the same, spell them alike",
             quoted(other),
@@ -88,7 +91,7 @@ fn label_warning(model: &Linear, totals: &Totals) -> Option<String> {
         }
         (10.., _) if amounts || (classes >= 20 && 5 * classes > rows) => Some(format!(
             "there are {classes} classes for {rows} rows; the data was read as {schema}. \
-             To predict numbers, give --task regression"
+             To predict numbers, train a regressor: --task regression"
         )),
         (_, Some(label)) => Some(format!(
             "{} is one of the classes; if it means that a label is missing, leave those rows out",

@@ -160,7 +160,7 @@ impl Linear {
         self.targets.classes.names()
     }
 
-    /// The LIBSVM index of a matrix's first column: 0 if training has met that index, and else the
+    /// The LIBSVM index of a matrix's first column: 0 if training has seen that index, and else the
     /// one that a matrix was given in training, or 1.
     pub(crate) fn first_index(&self) -> u32 {
         let has_zero = self.schema.format == RowFormat::Libsvm

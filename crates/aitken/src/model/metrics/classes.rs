@@ -29,7 +29,9 @@ impl Verdict {
     pub fn new(classes: &Classes, label: &str, probabilities: &[f32]) -> Self {
         Self {
             predicted: argmax(probabilities) as u32,
-            probability: classes.find(label).map_or(0.0, |class| probabilities[class as usize]),
+            probability: classes
+                .find_for_scoring(label)
+                .map_or(0.0, |class| probabilities[class as usize]),
             pair: probabilities.try_into().ok(),
         }
     }
@@ -52,7 +54,8 @@ impl ClassScorer {
     }
 
     pub fn add(&mut self, label: &str, verdict: Verdict) -> Result<()> {
-        let actual = self.classes.intern(label)?;
+        let known = self.classes.find_for_scoring(label);
+        let actual = known.map_or_else(|| self.classes.intern(label), Ok)?;
         *self.confusion.entry((actual, verdict.predicted)).or_default() += 1;
         self.log_loss -= f64::from(verdict.probability).max(LEAST_PROBABILITY).ln();
         if let (Some([first, second]), 0 | 1) = (verdict.pair, actual) {

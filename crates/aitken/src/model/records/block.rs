@@ -73,11 +73,20 @@ pub enum Value<'a> {
     Time(f64),
 }
 
+/// Whether a fraction may have come in 32 bits, where it is written `0.1` and not `0.10000000149`.
+#[inline]
+pub(crate) fn is_short_fraction(number: f64) -> bool {
+    // From this size on, 32 bits print fewer digits than an exact fraction such as 0.25 has.
+    const COARSE: f64 = 1e4;
+    number.abs() < COARSE && number.fract() != 0.0 && f64::from(number as f32) == number
+}
+
 impl<'a> Value<'a> {
     /// The value's text, as it would be written in a file.
     pub(crate) fn spell(self) -> Cow<'a, str> {
         match self {
             Self::Number(number) | Self::Time(number) if number.is_nan() => "".into(),
+            Self::Number(number) if is_short_fraction(number) => (number as f32).to_string().into(),
             Self::Number(number) => number.to_string().into(),
             Self::Time(seconds) => times::spell(seconds).into(),
             Self::Text(text) => text.into(),

@@ -22,6 +22,9 @@ static CALENDAR: LazyLock<Vec<(String, Key)>> = LazyLock::new(|| {
     times::part_names().map(|name| (name.clone(), Key::of(name.as_bytes()))).collect()
 });
 
+/// A cell of this many words is text, in a column that the first rows have left empty.
+const SENTENCE_WORDS: usize = 4;
+
 /// What to do with the cells of one of a file's columns.
 #[derive(Clone)]
 pub(crate) struct ColumnUse {
@@ -37,6 +40,7 @@ pub(crate) struct ColumnUse {
     levels: Option<Arc<Levels>>,
     pub notation: Notation,
     pub day_first: Option<bool>,
+    pub time_style: times::Style,
 }
 
 impl ColumnUse {
@@ -44,7 +48,8 @@ impl ColumnUse {
         let mark = if matches!(column.role, Role::Text | Role::Time) { ':' } else { '=' };
         let prefix = format!("{}{mark}", column.name).into_bytes();
         let key = Key::of(&prefix);
-        let levels = (column.role == Role::Category).then(|| Levels::new(column, &prefix).into());
+        let levels = (column.role == Role::Category || !column.levels.is_empty())
+            .then(|| Levels::new(column, &prefix).into());
         Self {
             role: column.role,
             name: column.name.clone(),
@@ -55,6 +60,7 @@ impl ColumnUse {
             levels,
             notation: if column.decimal_comma { Notation::Comma } else { Notation::Point },
             day_first: column.day_first,
+            time_style: column.time_style,
         }
     }
 
@@ -153,11 +159,23 @@ impl ColumnUse {
     #[inline(always)]
     fn put_number(&self, syntax: &Syntax, value: f64, rows: &mut Rows) {
         rows.dense_mut()[self.place] = (value - syntax.schema.origins[self.place]) as f32;
-        if self.role == Role::Coded && value as i64 as f64 == value {
-            // The second `=` keeps a code apart from a sentinel of the same value.
-            let mut digits = itoa::Buffer::new();
-            let code = NamePart::of(digits.format(value as i64).as_bytes());
-            rows.push_named(&[self.prefix(), NamePart::of(b"="), code], 1.0);
+        if self.role == Role::Coded {
+            self.put_code(value, rows);
+        }
+    }
+
+    /// The second `=` keeps a code apart from a sentinel of the same value.
+    fn put_code(&self, value: f64, rows: &mut Rows) {
+        let mut put = |code: &str| {
+            rows.push_named(
+                &[self.prefix(), NamePart::of(b"="), NamePart::of(code.as_bytes())],
+                1.0,
+            )
+        };
+        if value as i64 as f64 == value {
+            put(itoa::Buffer::new().format(value as i64));
+        } else if !self.unit.is_empty() {
+            put(&(value as f32).to_string());
         }
     }
 
@@ -189,7 +207,7 @@ impl ColumnUse {
             Some(value) if fits || unit.is_empty() => Ok(Some(factor * value)),
             Some(_) if !self.unit.is_empty() => {
                 let cause = format!("{} is not in {}", self.cite(cell), quoted(&self.unit));
-                Err(Error::data(cause).remedy("write the whole column in one unit"))
+                Err(Error::data(cause).remedy("write the whole column in one unit; if it holds names, train with --categories"))
             }
             _ => Ok(None),
         }
@@ -208,12 +226,14 @@ impl ColumnUse {
         let mut number = numbers::exact(self.notation.plain(cell)?.as_bytes());
         number = number.or_else(|| numbers::truth(cell));
         if number.is_none() && is_tidy {
-            number = self.amount(cell)?;
+            number =
+                times::duration(cell).map_or_else(|| self.amount(cell), |own| Ok(Some(own)))?;
         }
         match number {
             Some(value) => {
                 self.put_number(syntax, numbers::checked(value, || self.cite(cell))?, rows)
             }
+            None if self.role == Role::Mixed && is_tidy => self.take_late(syntax, cell, rows),
             None if self.role != Role::Number => self.put_word(cell, rows),
             None => {
                 let cause = format!("{} is not a number, as the others are", self.cite(cell));
@@ -224,6 +244,20 @@ impl ColumnUse {
             }
         }
         Ok(())
+    }
+
+    /// Takes a cell that is no number, in a column whose first rows may have had only gaps.
+    fn take_late(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
+        if let Some(seconds) =
+            times::parse(cell, self.time_style).and_then(|own| own.in_order(self.day_first))
+        {
+            self.put_time(syntax, seconds, rows);
+        } else if cell.split_whitespace().nth(SENTENCE_WORDS - 1).is_some() {
+            rows.dense_mut()[self.place] = f32::NAN;
+            self.take_text(syntax, cell, rows);
+        } else {
+            self.put_word(cell, rows);
+        }
     }
 
     #[inline(always)]
@@ -245,13 +279,19 @@ impl ColumnUse {
     }
 
     fn take_text(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
-        let text = cell.to_lowercase();
+        if let Some((name, hash)) = self.levels.as_deref().and_then(|levels| levels.feature(cell)) {
+            rows.push_hashed(name, hash);
+        }
+        let (text, first) = (cell.to_lowercase(), rows.features.len());
         let mut add =
             |word: &str| rows.add_named(&[self.prefix(), NamePart::of(word.as_bytes())], 1.0);
         if syntax.schema.tidy_cells && !text.is_ascii() {
             words(&text).for_each(&mut add);
         } else {
             text.unicode_words().for_each(&mut add);
+        }
+        if syntax.schema.words_count_once {
+            rows.features[first..].iter_mut().for_each(|word| word.value = 1.0);
         }
     }
 
@@ -267,36 +307,38 @@ impl ColumnUse {
     }
 
     fn take_time(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) -> Result<()> {
-        let order = "give --dates, as day-first or month-first, or write dates as 2024-01-31";
-        let (fault, remedy) = match times::parse(cell).map(|own| own.in_order(self.day_first)) {
-            Some(Some(seconds)) => {
-                self.put_time(syntax, seconds, rows);
-                return Ok(());
-            }
-            Some(None) => match self.day_first {
-                Some(true) => ("has its month first, unlike the others", order.into()),
-                Some(false) => ("has its day first, unlike the others", order.into()),
-                None => ("may have its day or its month first", order.into()),
-            },
-            None => {
-                let cell = cell.trim();
-                let number = numbers::exact(self.notation.plain(cell)?.as_bytes());
-                if is_missing(cell) || cell.starts_with("0000-00-00") {
-                    self.put_word("", rows);
-                    return Ok(());
-                } else if !cell.contains(|c: char| c.is_ascii_digit()) {
-                    self.put_word(cell, rows);
-                    return Ok(());
-                } else if let Some(number) = number {
-                    self.put_time(syntax, times::of_number(number), rows);
+        let order =
+            "write dates as 2024-01-31, or for a file give --dates, as day-first or month-first";
+        let (fault, remedy) =
+            match times::parse(cell, self.time_style).map(|own| own.in_order(self.day_first)) {
+                Some(Some(seconds)) => {
+                    self.put_time(syntax, seconds, rows);
                     return Ok(());
                 }
-                let name = quoted(&self.name);
-                let remedy =
-                    format!("write it as 2024-01-31 14:30, or train with --categories {name}");
-                ("is not a date or a time, as the others are", remedy)
-            }
-        };
+                Some(None) => match self.day_first {
+                    Some(true) => ("has its month first, unlike the others", order.into()),
+                    Some(false) => ("has its day first, unlike the others", order.into()),
+                    None => ("may have its day or its month first", order.into()),
+                },
+                None => {
+                    let cell = cell.trim();
+                    let number = numbers::exact(self.notation.plain(cell)?.as_bytes());
+                    if is_missing(cell) || cell.starts_with("0000-00-00") {
+                        self.put_word("", rows);
+                        return Ok(());
+                    } else if !cell.contains(|c: char| c.is_ascii_digit()) {
+                        self.put_word(cell, rows);
+                        return Ok(());
+                    } else if let Some(number) = number {
+                        self.put_time(syntax, times::of_number(number, self.time_style), rows);
+                        return Ok(());
+                    }
+                    let name = quoted(&self.name);
+                    let remedy =
+                        format!("write it as 2024-01-31 14:30, or train with --categories {name}");
+                    ("is not a date or a time, as the others are", remedy)
+                }
+            };
         Err(Error::data(format!("{} {fault}", self.cite(cell))).remedy(remedy))
     }
 }

@@ -115,6 +115,12 @@ impl RowConverter {
         Ok(())
     }
 
+    fn has_ignored_parent(&self, name: &str) -> bool {
+        let mut parents =
+            name.match_indices('.').filter_map(|(end, _)| self.places.get(&name[..end]));
+        parents.any(|&at| self.columns[at].role == Role::Ignored)
+    }
+
     /// A field that is a column of the schema is read as its cell, and a column that the row lacks
     /// is missing. Any other field is a sparse feature: `name` for a number, and else `name=text`.
     fn fields(&self, columns: &[ColumnUse], fields: &Fields, rows: &mut Rows) -> Result<()> {
@@ -129,6 +135,7 @@ impl RowConverter {
             match (self.places.get(&*name), value) {
                 (Some(&at), _) if at < cells.len() => cells[at] = value,
                 (Some(_), _) => {}
+                (None, _) if self.has_ignored_parent(&name) => {}
                 (None, Value::Number(number) | Value::Time(number)) if number.is_nan() => {}
                 (None, Value::Number(number) | Value::Time(number)) => {
                     put_named(syntax, &[NamePart::of(name.as_bytes())], number, rows)?

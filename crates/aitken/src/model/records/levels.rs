@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
+use super::block::Value;
 use super::missing::{is_basic_mark, is_null};
 use super::numbers::{exact, truth};
 use super::schema::Column;
@@ -60,7 +61,7 @@ pub(crate) fn typed_value(level: &str) -> Option<String> {
     match truth(level) {
         Some(_) => Some(level.to_ascii_lowercase()),
         None if is_decimal && !is_padded(level) => {
-            exact(level.as_bytes()).map(|own| own.to_string())
+            exact(level.as_bytes()).map(|own| Value::Number(own).spell().into_owned())
         }
         None => None,
     }
@@ -134,6 +135,18 @@ impl Levels {
         } else if self.by_folded.is_empty() {
             return cell;
         }
-        self.by_folded.get(&lower_case(&cell)).map_or(cell, |level| level.into())
+        // A boolean is a word in most files, and a number in pandas.
+        let folded = lower_case(&cell);
+        let twin = match &*folded {
+            "true" => "1",
+            "false" => "0",
+            "1" => "true",
+            "0" => "false",
+            _ => "",
+        };
+        let is_boolean = self.by_folded.len() <= 2;
+        let level =
+            self.by_folded.get(&folded).or_else(|| self.by_folded.get(twin).filter(|_| is_boolean));
+        level.map_or(cell, |level| level.into())
     }
 }

@@ -51,6 +51,9 @@ pub(crate) struct NotationTally {
     all: usize,
     points: usize,
     commas: usize,
+    /// The sums of money that have three digits after a point, and those unlike a price of fuel.
+    sums_with_three: usize,
+    large_sums: usize,
 }
 
 impl NotationTally {
@@ -61,6 +64,11 @@ impl NotationTally {
         let is_plain = |text: &str| exact(text.as_bytes()).is_some();
         let digits =
             if is_plain(cell) { cell } else { units::split(cell).map_or(cell, |own| own.digits) };
+        if digits.len() < cell.len() && cell.contains(units::is_currency) {
+            let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+            self.sums_with_three += usize::from(fraction.len() == 3);
+            self.large_sums += usize::from(whole.len() > 1);
+        }
         let is_plain = is_plain(digits);
         self.all += 1;
         self.points += usize::from(is_plain || read_with(digits, '.').is_some());
@@ -70,13 +78,16 @@ impl NotationTally {
 
     /// The decimal mark that reads more of the cells, if most of them are numbers.
     pub fn found(self) -> Option<Notation> {
-        let Self { all, points, commas } = self;
+        let Self { all, points, commas, sums_with_three, large_sums } = self;
+        // Money has two decimals, so the point in `17.814 €` separates thousands.
+        let commas =
+            commas + usize::from(points == commas && sums_with_three > 0 && large_sums > 0);
         (points != commas && 2 * points.max(commas) >= all).then(|| Notation::of(commas > points))
     }
 }
 
 impl Notation {
-    fn of(commas: bool) -> Self {
+    pub fn of(commas: bool) -> Self {
         if commas { Self::Comma } else { Self::Point }
     }
 

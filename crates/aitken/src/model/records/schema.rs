@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::sentinels::Fence;
+use super::times::Style;
 use super::total_rows::TotalRows;
 use crate::model::error::{Error, counted};
 use crate::model::inspection::ColumnRole;
@@ -73,7 +74,7 @@ pub(crate) struct Column {
     /// The currency or unit that its numbers may be written with.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unit: String,
-    /// The usual spellings of its first categories.
+    /// The usual spellings of its first categories, or the texts that keep coming.
     #[serde(default, skip_serializing_if = "is_default")]
     pub levels: Vec<String>,
     /// Without tidy cells, the categories that are numbers or booleans. Opening the model lists them.
@@ -82,6 +83,15 @@ pub(crate) struct Column {
     /// Whether the day came first in dates such as `01/02/2024`, if there were any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub day_first: Option<bool>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub time_style: Style,
+    /// Whether it is text whose words said nothing about the labels of the first rows. That only
+    /// decides a new model's optimiser.
+    #[serde(skip)]
+    pub is_faint: bool,
+    /// Whether it is an identifier in the first rows, whose values later rows might repeat.
+    #[serde(skip)]
+    pub may_come_again: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub decimal_comma: bool,
     /// Whether data may lack the column, as the first file of training did.
@@ -98,10 +108,20 @@ impl Column {
             levels: Vec::new(),
             typed_levels: Vec::new(),
             day_first: None,
+            time_style: Style::default(),
+            is_faint: false,
+            may_come_again: false,
             decimal_comma: false,
             is_optional: false,
         }
     }
+}
+
+/// What the user has said about the dates and the numbers that an input holds as text.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Spelling {
+    pub day_first: Option<bool>,
+    pub decimal_commas: Option<bool>,
 }
 
 /// What tells wild values from ordinary ones. [`super::screen`] applies it.
@@ -127,6 +147,10 @@ pub(crate) struct Schema {
     /// for each category. Models of formats 1 and 2 have learned their features without that.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tidy_cells: bool,
+    /// Whether a text's words are indicators, and not counts. Newton's method would standardise a
+    /// count, which leaves a rare word almost without a penalty.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub words_count_once: bool,
     /// Pairs of first letters of Vowpal Wabbit's namespaces.
     pub crosses: Vec<[char; 2]>,
     /// Whether each of Vowpal Wabbit's values without a name is a feature of its own. Models of
@@ -156,6 +180,7 @@ impl Schema {
             delimiter: b',',
             decimal_commas: None,
             tidy_cells: false,
+            words_count_once: false,
             crosses: Vec::new(),
             numbers_nameless: format == RowFormat::Vw,
             first_index: None,
@@ -201,6 +226,16 @@ impl Schema {
     pub fn input_columns(&self) -> Option<Vec<String>> {
         let inputs = self.columns.iter().filter(|column| column.role != Role::Label);
         self.is_table().then(|| inputs.map(|column| column.name.clone()).collect())
+    }
+
+    /// The schema for an input whose cells are spelled so.
+    pub fn spelled(&self, spelling: Spelling) -> Self {
+        let mut schema = self.clone();
+        for column in &mut schema.columns {
+            column.day_first = spelling.day_first.or(column.day_first);
+            column.decimal_comma = spelling.decimal_commas.unwrap_or(column.decimal_comma);
+        }
+        schema
     }
 
     pub fn roles(&self) -> Vec<ColumnRole> {

@@ -4,6 +4,7 @@
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
+use serde::{Deserialize, Serialize};
 
 pub(crate) const DAY: f64 = 86_400.0;
 
@@ -31,8 +32,10 @@ const FILLERS: [&str; 13] =
 /// No usual spelling is longer than this.
 const MAX_BYTES: usize = 64;
 
-/// A year of two digits is in the last century from this one on, as in POSIX.
-const PIVOT_YEAR: u32 = 69;
+/// A year of two digits is in the last century from this one on, as in POSIX, or in a column
+/// of old dates from that one on, as in Excel.
+pub(crate) const PIVOT_YEAR: u32 = 69;
+const OLD_PIVOT_YEAR: u32 = 30;
 
 /// Databases write the years 1 and 9999 for "never" and "not yet". These are the seconds between.
 const REAL_TIMES: std::ops::Range<f64> = -6.2e10..2.5e11;
@@ -47,6 +50,17 @@ const SPREADSHEET_1970: f64 = 25_569.0;
 /// A Unix time beyond this size is in a smaller unit than seconds. It is the year 5138, or 1973 in
 /// milliseconds.
 const MAX_SECONDS: f64 = 1e11;
+
+/// What no single cell shows about the way in which a column writes its times.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Style {
+    /// Whether `21-03-15` has its year first.
+    pub year_first: bool,
+    /// Whether years of two digits reach far into the last century, as those of birth do.
+    pub old_years: bool,
+    /// Whether numbers are milliseconds, however small.
+    pub milliseconds: bool,
+}
 
 /// What a cell may mean. The two readings differ for a date such as `01/02/2024`, and a reading
 /// that the calendar rules out is `None`.
@@ -196,11 +210,12 @@ impl<'a> DateParts<'a> {
         Some(parts)
     }
 
-    fn readings(&self) -> Option<Readings> {
+    fn readings(&self, style: Style) -> Option<Readings> {
         let lengths = self.numbers.map(str::len);
         let [a, b, c] = self.numbers.map(|digits| digits.parse::<u32>().unwrap_or(0));
+        let pivot = if style.old_years { OLD_PIVOT_YEAR } else { PIVOT_YEAR };
         let year = |value: u32, length: usize| match length {
-            2 => value + if value < PIVOT_YEAR { 2000 } else { 1900 },
+            2 => value + if value < pivot { 2000 } else { 1900 },
             _ => value,
         };
         let has_dashes = "-/".contains(self.separator);
@@ -211,6 +226,7 @@ impl<'a> DateParts<'a> {
             (None, [4, 1 | 2, 1 | 2]) if !", ".contains(self.separator) => midnight(a, b, c),
             (None, [4, 2, 0]) if has_dashes && YEARS.contains(&a) => midnight(a, b, 1),
             (None, [2, 4, 0]) if has_dashes && YEARS.contains(&b) => midnight(b, a, 1),
+            (None, [2, 2, 2]) if style.year_first => midnight(year(a, 2), b, c),
             // A version such as 1.2.10 is no date.
             (None, [1 | 2, 1 | 2, 2 | 4])
                 if has_dashes
@@ -232,9 +248,12 @@ impl<'a> DateParts<'a> {
 }
 
 /// Reads a date, a time of day, or both. A time of day alone is on the first day of 1970.
-pub(crate) fn parse(cell: &str) -> Option<Readings> {
+pub(crate) fn parse(cell: &str, style: Style) -> Option<Readings> {
     if cell.len() > MAX_BYTES {
         return None;
+    }
+    if let Some(seconds) = compact_time(cell) {
+        return Some(Readings::certain(seconds));
     }
     let (date, (clock, year)) = match find_clock(cell) {
         Some(at) => (&cell[..at], read_clock(&cell[at..])?),
@@ -245,9 +264,27 @@ pub(crate) fn parse(cell: &str) -> Option<Readings> {
     }
     let mut parts = DateParts::of(date)?;
     year.map_or(Some(()), |year| parts.add_number(year))?;
-    let Readings { day_first, month_first } = parts.readings()?;
+    let Readings { day_first, month_first } = parts.readings(style)?;
     let [day_first, month_first] = [day_first, month_first].map(|day| Some(day? + clock));
     Some(Readings { day_first, month_first })
+}
+
+/// Reads ISO 8601's form without separators, such as `20240131T143000`.
+fn compact_time(cell: &str) -> Option<f64> {
+    let (date, clock) = cell.strip_suffix('Z').unwrap_or(cell).split_once('T')?;
+    let clock = clock.parse::<u32>().ok().filter(|_| clock.len() == 6)?;
+    let (hour, minute, second) = (clock / 10_000, clock / 100 % 100, clock % 100);
+    let day = compact_date(date.parse::<u32>().ok()?.into())?;
+    (hour < 24 && minute < 60 && second <= 60)
+        .then(|| day + f64::from(3600 * hour + 60 * minute + second))
+}
+
+/// The seconds of a duration as pandas writes it, such as `2 days 03:00:00` or `-1 days +23:59:00`.
+pub(crate) fn duration(cell: &str) -> Option<f64> {
+    let (days, clock) = cell.split_once(" days")?;
+    let clock = clock.trim_start_matches([' ', '+']);
+    let seconds = read_clock(clock)?.0;
+    Some(f64::from(days.parse::<i32>().ok()?) * DAY + seconds)
 }
 
 /// The date that eight digits such as 20240131 stand for.
@@ -259,8 +296,10 @@ pub(crate) fn compact_date(value: f64) -> Option<f64> {
 
 /// The time that a number stands for: a year, a spreadsheet's day, a compact date, or a Unix time
 /// in any usual unit.
-pub(crate) fn of_number(mut value: f64) -> f64 {
-    if value.fract() == 0.0 && YEARS.contains(&(value as u32)) {
+pub(crate) fn of_number(mut value: f64, style: Style) -> f64 {
+    if style.milliseconds {
+        return value / 1e3;
+    } else if value.fract() == 0.0 && YEARS.contains(&(value as u32)) {
         return midnight(value as u32, 1, 1).unwrap_or(f64::NAN);
     } else if SPREADSHEET_DAYS.contains(&value) {
         return ((value - SPREADSHEET_1970) * DAY).round();
@@ -323,7 +362,7 @@ mod tests {
     const FIFTH_OF_MARCH: f64 = 1_709_596_800.0;
 
     fn read(cell: &str, day_first: Option<bool>) -> Option<f64> {
-        parse(cell)?.in_order(day_first)
+        parse(cell, Style::default())?.in_order(day_first)
     }
 
     #[test]
@@ -336,14 +375,14 @@ mod tests {
         let times = "2024-03-05T14:30:00Z|2024-03-05 14:30|2024-03-05 15:30:00+01:00|\
             2024-03-05 14:30:00.000 UTC|2024-03-05 16:30:00+02|Mar 5, 2024 at 2:30 PM|\
             Tue, 05 Mar 2024 14:30:00 GMT|05/Mar/2024:07:30:00 -0700|Tue Mar  5 14:30:00 2024|\
-            05.03.2024 2:30:00\u{202f}p.m.|2024-03-05 20:00 GMT+5:30";
+            05.03.2024 2:30:00\u{202f}p.m.|20240305T143000|2024-03-05 20:00 GMT+5:30";
         for cell in times.split('|') {
             assert_eq!(read(cell, None), Some(FIFTH_OF_MARCH + 52_200.0), "{cell}");
         }
         for number in
             [20_240_305.0, 45_356.0, FIFTH_OF_MARCH, FIFTH_OF_MARCH * 1e3, FIFTH_OF_MARCH * 1e9]
         {
-            assert_eq!(of_number(number), FIFTH_OF_MARCH);
+            assert_eq!(of_number(number, Style::default()), FIFTH_OF_MARCH);
         }
         assert_eq!(read("12:15:00,25 AM", None), Some(900.25));
     }
@@ -362,7 +401,7 @@ mod tests {
         let cells = "|May|1.2.10|10-20|1 2 2024|2023-02-29|555-12-1234|25:00|16:9|1.5|2024|\
             10.0.0.1|1234-12|May 5|9:30 sharp|12:00+é1";
         for cell in cells.split('|') {
-            assert_eq!(parse(cell), None, "{cell}");
+            assert_eq!(parse(cell, Style::default()), None, "{cell}");
         }
     }
 

@@ -20,7 +20,7 @@ pub(crate) struct Quantity<'a> {
     pub unit: Cow<'a, str>,
 }
 
-fn is_currency(sign: char) -> bool {
+pub(super) fn is_currency(sign: char) -> bool {
     sign.general_category() == GeneralCategory::CurrencySymbol
 }
 
@@ -40,10 +40,13 @@ fn is_prefix(text: &str) -> bool {
     }
 }
 
+/// Whether text can be a unit after a number. Ordinals and hexadecimal codes have none.
 fn is_suffix(text: &str) -> bool {
     text.len() <= MAX_UNIT_BYTES
         && text.starts_with(|c: char| c.is_alphabetic() || "%°".contains(c) || is_currency(c))
         && !text.contains(char::is_whitespace)
+        && text.matches(|c: char| c.is_ascii_digit()).count() <= 1
+        && !["st", "nd", "rd", "th"].contains(&text)
 }
 
 /// Splits a cell that has a unit on one side, or that is negative as accountants write it.
@@ -99,7 +102,20 @@ mod tests {
         ] {
             assert_eq!(split(cell), Some(Quantity { digits, factor, unit: unit.into() }), "{cell}");
         }
-        for cell in ["12", "A12", "ABC123", "$5k", "--$5", "($5", "5 red apples", "1-2", "kg", ""] {
+        for cell in [
+            "12",
+            "A12",
+            "ABC123",
+            "$5k",
+            "--$5",
+            "($5",
+            "5 red apples",
+            "1-2",
+            "2nd",
+            "68fd1e64",
+            "kg",
+            "",
+        ] {
             assert_eq!(split(cell), None, "{cell}");
         }
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::io::nested::MAX_EXACT_INTEGER;
 use crate::model::error::Result;
-use crate::model::records::block::{Cells, Records, Value, Values};
+use crate::model::records::block::{Cells, Records, Value, Values, is_short_fraction};
 use crate::model::records::cells::ColumnUse;
 use crate::model::records::convert::RowConverter;
 use crate::model::records::names::Matched;
@@ -102,7 +102,10 @@ fn take(used: &ColumnUse, syntax: &Syntax, value: Value, rows: &mut Rows) -> Res
             {
                 take_text(itoa::Buffer::new().format(whole))
             } else if PLAIN_FRACTIONS.contains(&number.abs()) {
-                take_text(zmij::Buffer::new().format_finite(number))
+                match is_short_fraction(number) {
+                    true => take_text(zmij::Buffer::new().format_finite(number as f32)),
+                    false => take_text(zmij::Buffer::new().format_finite(number)),
+                }
             } else {
                 used.take(syntax, value, rows)
             }

@@ -11,9 +11,10 @@ use super::profile::{Cell, Profile};
 use crate::model::options::{Settings, Task};
 use crate::model::records::schema::Role;
 
-/// A counter rises by one in this share of its steps, over at least this many rows.
+/// A counter rises by one in this share of its steps, over at least this many rows. A shorter
+/// run may be ages or doses.
 const COUNTING: f64 = 0.9;
-const COUNTED_ROWS: usize = 20;
+const COUNTED_ROWS: usize = 100;
 
 /// Codes are at least this large, at least this many of them repeat, and a code is this many times
 /// as likely to come again as the next number is to come. For an amount the two are equal.
@@ -38,7 +39,7 @@ const TESTED_CLASSES: usize = 4;
 
 /// The labels of the sample as numbers: one list for amounts, or an indicator for each large class.
 pub(super) struct Outcome {
-    lists: Vec<Vec<f64>>,
+    pub lists: Vec<Vec<f64>>,
     is_amount: bool,
     /// Whether the options ask for the features exactly as they are.
     is_plain: bool,
@@ -72,22 +73,34 @@ impl Outcome {
     }
 }
 
-/// The role of a column of numbers. Only one that `may_count_rows` can be a counter by its cells alone.
-pub(super) fn role(profile: &Profile, name: &str, outcome: &Outcome, may_count_rows: bool) -> Role {
-    if outcome.is_plain || !profile.is_whole_numbers() {
-        return Role::Number;
+/// Any other role for a column of numbers. Only one that `may_count_rows` can be a counter by its
+/// cells alone.
+pub(super) fn role(
+    profile: &Profile,
+    name: &str,
+    outcome: &Outcome,
+    may_count_rows: bool,
+) -> Option<Role> {
+    // A few prices or discounts are the names of offers as much as amounts.
+    let has_unit = profile.units().next().is_some();
+    if outcome.is_plain || !(profile.is_whole_numbers() || has_unit) {
+        return None;
     }
-    if may_count_rows && !matches!(Hint::of(name), Hint::Time | Hint::Date) && is_counter(profile) {
+    if may_count_rows
+        && !has_unit
+        && !matches!(Hint::of(name), Hint::Time | Hint::Date)
+        && is_counter(profile)
+    {
         // In a series of amounts, a counter is the time of a trend.
         let has_trend = outcome.is_amount && outcome.tallies(profile).any(|own| own.has_trend());
-        return if has_trend { Role::Number } else { Role::Identifier };
+        return (!has_trend).then_some(Role::Identifier);
     }
     let values = profile.levels().count();
     let is_tested =
         (3..=MAX_TESTED_VALUES).contains(&values) && profile.present >= ROWS_PER_VALUE * values;
     let has_own_effects =
         || outcome.tallies(profile).any(|own| own.has_own_effects(outcome.is_amount));
-    if has_spikes(profile) || is_tested && has_own_effects() { Role::Coded } else { Role::Number }
+    (!has_unit && has_spikes(profile) || is_tested && has_own_effects()).then_some(Role::Coded)
 }
 
 fn is_counter(profile: &Profile) -> bool {
@@ -142,13 +155,13 @@ impl Tallies {
         pairs.retain(|pair| (pair.0 - median).abs() <= WILD * (high - low).max(1.0));
         let rows = pairs.len() as f64;
         let mean = pairs.iter().map(|pair| pair.1).sum::<f64>() / rows;
-        let mut sums = HashMap::<i64, [f64; 2]>::new();
+        let mut sums = HashMap::<u64, [f64; 2]>::new();
         for &(value, y) in &pairs {
-            let [count, sum] = sums.entry(value as i64).or_default();
+            let [count, sum] = sums.entry((value + 0.0).to_bits()).or_default();
             (*count, *sum) = (*count + 1.0, *sum + y - mean);
         }
-        let group = |(value, [count, sum]): (i64, [f64; 2])| Group {
-            value: value as f64,
+        let group = |(value, [count, sum]): (u64, [f64; 2])| Group {
+            value: f64::from_bits(value),
             count,
             mean: sum / count,
         };

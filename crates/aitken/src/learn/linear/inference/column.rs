@@ -4,6 +4,7 @@ use std::fmt;
 
 use hashbrown::{HashMap, HashSet};
 
+use super::dates::{are_milliseconds, are_slots, is_bad_time, is_time, order_of_dates};
 use super::names::Hint;
 use super::profile::{Cell, MISTAKES, Profile};
 use super::text;
@@ -13,7 +14,7 @@ use crate::model::records::levels::{folded, tidy};
 use crate::model::records::missing::is_null;
 use crate::model::records::notation::Notation;
 use crate::model::records::schema::{Column, Role};
-use crate::model::records::times::{self, Readings};
+use crate::model::records::times::Style;
 use crate::model::records::units::is_symbol;
 
 /// Up to this many distinct values may as well be categories as anything else.
@@ -33,11 +34,11 @@ const DISTINCT_NAMED_ROWS: usize = 10;
 /// A quantity is written in at most this many units.
 const FEW_UNITS: usize = 5;
 
+/// Spellings that differ in letter case stay apart if each has this many rows to learn from.
+const COMMON_SPELLING: usize = 10;
+
 /// A column with more categories than this stores no spellings.
 const MAX_LEVELS: usize = 256;
-
-/// pandas and JavaScript write times as milliseconds. These are the years 1973 to 2100.
-const MILLISECONDS: std::ops::Range<f64> = 1e11..4.1e12;
 
 /// A reason to think that a column is not read as its user means it.
 pub(super) enum Doubt {
@@ -70,7 +71,7 @@ impl fmt::Display for Doubt {
                 write!(
                     f,
                     "has dates that can be read in two ways, and is read with the {taken} first: \
-                     if that is wrong, give --dates {other}-first"
+                     if that is wrong, give a file --dates {other}-first, or write dates as 2024-01-31"
                 )
             }
             Self::CopiesLabel => f.write_str(
@@ -85,6 +86,8 @@ impl fmt::Display for Doubt {
 pub(super) fn role(profile: &Profile, hint: Hint, is_strict: bool, is_whole: bool) -> Role {
     if profile.sample.is_categorical {
         return Role::Category;
+    } else if are_slots(profile) {
+        return Role::Category;
     } else if is_time(profile, hint, is_strict) {
         return Role::Time;
     } else if hint == Hint::RowNumber {
@@ -96,10 +99,11 @@ pub(super) fn role(profile: &Profile, hint: Hint, is_strict: bool, is_whole: boo
         return Role::Text;
     }
     let is_whole_numbers = profile.is_whole_numbers();
-    let is_code = matches!(hint, Hint::Identifier | Hint::Code) && is_whole_numbers;
+    let is_code = matches!(hint, Hint::Identifier | Hint::Subject | Hint::Code) && is_whole_numbers;
     let has_padding = is_whole_numbers && profile.texts().any(is_padded);
     let enough = match hint {
         Hint::Identifier | Hint::Counter => DISTINCT_NAMED_ROWS,
+        Hint::Subject if is_whole => DISTINCT_NAMED_ROWS,
         _ if is_whole => DISTINCT_ROWS_OF_ALL,
         _ => DISTINCT_ROWS,
     };
@@ -132,13 +136,11 @@ pub(super) fn plain_role(profile: &Profile, is_strict: bool) -> Role {
             Role::Category
         }
         (0, 0) => Role::Mixed,
+        // A list of prices may have `Free` or `On request`.
+        (_, 0) if unit(profile).is_some() => Role::Mixed,
         (_, 0) => Role::Number,
         _ if numbers + words >= MISTAKES * words && distinct > FEW_VALUES => {
-            if is_strict {
-                Role::Number
-            } else {
-                Role::Mixed
-            }
+            if is_strict && unit(profile).is_none() { Role::Number } else { Role::Mixed }
         }
         _ if numbers > words && distinct > MANY_VALUES => Role::Mixed,
         _ => Role::Category,
@@ -148,6 +150,11 @@ pub(super) fn plain_role(profile: &Profile, is_strict: bool) -> Role {
 /// The one unit of a column's numbers. A few values with letters, such as `4G` and `5G`, are names.
 fn unit<'a>(profile: &'a Profile) -> Option<&'a str> {
     let first = profile.units().next()?;
+    // Beside `50%` or `1.2k`, a bare 50 is on another scale. Beside `$50`, it is not.
+    let bare = profile.cells.iter().filter(|cell| matches!(cell, Cell::Number(own) if *own != 0.0));
+    if (first == "%" || !is_symbol(first)) && MISTAKES * bare.count() > profile.sorted.len() {
+        return None;
+    }
     let is_unit =
         is_symbol(first) || has_mostly_units(profile) && profile.levels().count() > FEW_VALUES;
     (is_unit && profile.units().all(|unit| unit == first)).then_some(first)
@@ -166,52 +173,6 @@ fn has_one_width(profile: &Profile) -> bool {
     widths.collect::<HashSet<_>>().len() == 1
 }
 
-/// Whether a cell in a column of times cannot be read. A word such as `never` is a category there.
-fn is_bad_time(cell: &Cell) -> bool {
-    match cell {
-        Cell::Missing | Cell::Time(_) => false,
-        Cell::Word(word) => word.contains(|c: char| c.is_ascii_digit()),
-        Cell::Number(_) | Cell::Amount(..) => true,
-    }
-}
-
-fn is_time(profile: &Profile, hint: Hint, is_strict: bool) -> bool {
-    let all = |is: fn(f64) -> bool| profile.levels().all(|level| is(level.0));
-    let are_numbers = profile.present > 0 && profile.sorted.len() == profile.present;
-    if are_numbers && hint == Hint::Date && all(|value| times::SPREADSHEET_DAYS.contains(&value)) {
-        return true;
-    } else if profile.is_whole_numbers() && (is_strict || are_numbers) {
-        let is_telling =
-            matches!(hint, Hint::Time | Hint::Date) || profile.levels().count() > FEW_VALUES;
-        let are_dates = all(|value| times::compact_date(value).is_some());
-        let are_milliseconds = all(|value| MILLISECONDS.contains(&value) && value % 1e3 == 0.0);
-        return is_telling && (are_dates || are_milliseconds && !all(|value| value % 1e6 == 0.0));
-    }
-    let (times, bad) =
-        (profile.times().count(), profile.cells.iter().filter(|c| is_bad_time(c)).count());
-    let admits_all = || {
-        let (day_first, _) = order_of_dates(profile);
-        bad == 0 && profile.times().all(|own| own.in_order(day_first).is_some())
-    };
-    2 * times > profile.present
-        && if is_strict { times + bad >= MISTAKES * bad } else { admits_all() }
-}
-
-/// Whether the day comes first, if the dates have such an order, and whether that is a guess.
-fn order_of_dates(profile: &Profile) -> (Option<bool>, bool) {
-    let shown = profile.sample.day_first.or_else(|| times::shown_order(profile.times()));
-    if shown.is_some() || profile.times().all(|own| own.in_order(None).is_some()) {
-        return (shown, false);
-    }
-    // In the wrong order, successive days lie a month apart, and the first of each month in a clump.
-    let widest_gap = |read: fn(Readings) -> Option<f64>| {
-        let mut all: Vec<_> = profile.times().filter_map(read).collect();
-        all.sort_by(f64::total_cmp);
-        all.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max)
-    };
-    (Some(widest_gap(|own| own.day_first) < widest_gap(|own| own.month_first)), true)
-}
-
 /// Notes how the cells of a column are spelled, now that it has its role.
 pub(super) fn describe(column: &mut Column, profile: &Profile, is_guess: bool) -> Option<Doubt> {
     column.decimal_comma = profile.notation == Notation::Comma;
@@ -228,6 +189,8 @@ pub(super) fn describe(column: &mut Column, profile: &Profile, is_guess: bool) -
             None
         }
         Role::Time => {
+            column.time_style =
+                Style { milliseconds: are_milliseconds(profile), ..profile.time_style };
             let is_in_doubt;
             (column.day_first, is_in_doubt) = order_of_dates(profile);
             is_in_doubt.then_some(Doubt::OrderOfDates { day_first: column.day_first == Some(true) })
@@ -236,11 +199,15 @@ pub(super) fn describe(column: &mut Column, profile: &Profile, is_guess: bool) -
             column.levels = levels(profile);
             doubt_of_category(profile).filter(|_| is_guess && !profile.sample.is_categorical)
         }
+        Role::Text if is_guess => {
+            column.levels = text::frequent_cells(profile);
+            None
+        }
         Role::Label | Role::Weight | Role::Ignored | Role::Identifier | Role::Text => None,
     }
 }
 
-/// The commonest spelling of each category.
+/// The commonest spelling of each category, and any other that is common.
 fn levels(profile: &Profile) -> Vec<String> {
     let mut counts = HashMap::<String, usize>::new();
     for text in profile.spelled(|_| true) {
@@ -254,7 +221,9 @@ fn levels(profile: &Profile) -> Vec<String> {
     let mut ranked: Vec<_> = counts.into_iter().collect();
     ranked.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
     let mut seen = HashSet::new();
-    ranked.retain(|(text, _)| seen.insert(folded(text).into_owned()));
+    ranked.retain(|(text, count)| {
+        seen.insert(folded(text).into_owned()) || *count >= COMMON_SPELLING
+    });
     ranked.retain(|(text, _)| seen.len() <= MAX_LEVELS || text == "NA");
     ranked.into_iter().map(|pair| pair.0).collect()
 }

@@ -2,15 +2,17 @@
 //! text, Parquet, JSON lines, a frame or dicts.
 //!
 //! `profile` sorts a column's cells into numbers, times and words. `column` takes the role from
-//! that, with `names`, `text` and `codes` for the close calls. `label` picks the label's column, and
+//! that, with `dates`, `names`, `text` and `codes` for the close calls.
+//! `label` picks the label's column, and
 //! `task` decides whether labels are classes or amounts.
 
 mod codes;
 mod column;
+mod dates;
 mod label;
 mod names;
 mod profile;
-pub(super) mod task;
+pub(crate) mod task;
 mod text;
 
 pub(crate) use label::LABEL_NAMES;
@@ -62,14 +64,19 @@ impl TableSample<'_> {
         // In a file, a stray word among numbers is reported with its line. A program's first rows
         // may have been learned already, and cannot be refused later.
         let is_strict = self.labels.is_none();
-        let mut can_be_label = is_free.clone();
+        let (mut can_be_label, mut has_constant) = (is_free.clone(), false);
         for (at, column) in columns.iter_mut().enumerate().filter(|pair| is_free[pair.0]) {
             let (profile, hint) = (self.profile(at), Hint::at(at, &column.name));
             column.role = column::role(&profile, hint, is_strict, self.is_whole);
+            has_constant |=
+                profile.present > 0 && profile.cells.iter().all(|cell| *cell == profile.cells[0]);
             can_be_label[at] = label::is_possible(column.role, &profile, hint);
         }
         if self.labels.is_none() && settings.label_column.is_none() {
             warnings.extend(label::choose(&mut columns, &is_free, &can_be_label));
+        }
+        if !self.is_whole {
+            keep_subjects(&mut columns, has_constant);
         }
         keep_a_feature(&mut columns, |at| column::plain_role(&self.profile(at), is_strict));
         let label_column = columns.iter().position(|column| column.role == Role::Label);
@@ -77,6 +84,8 @@ impl TableSample<'_> {
         let labels = Profile::new(labels.unwrap_or_default());
         let outcome = Outcome::new(&labels, settings);
         let features = columns.iter().filter(|column| column.role.is_feature()).count();
+        let has_other_features =
+            columns.iter().any(|own| own.role.is_feature() && own.role != Role::Text);
 
         let mut doubts = Vec::new();
         for (at, column) in columns.iter_mut().enumerate() {
@@ -84,9 +93,12 @@ impl TableSample<'_> {
                 continue;
             }
             let profile = self.profile(at);
-            if is_free[at] && column.role == Role::Number {
+            if is_free[at] && column.role == Role::Text {
+                column.is_faint = has_other_features && !text::tells_of(&profile, &outcome);
+            } else if is_free[at] && matches!(column.role, Role::Number | Role::Mixed) {
                 let may_count_rows = at == 0 && features > 1;
-                column.role = codes::role(&profile, &column.name, &outcome, may_count_rows);
+                column.role = codes::role(&profile, &column.name, &outcome, may_count_rows)
+                    .unwrap_or(column.role);
             }
             let mut found = column::describe(column, &profile, is_free[at]);
             for level in column.levels.iter_mut().filter(|_| settings.normalize) {
@@ -103,6 +115,17 @@ impl TableSample<'_> {
 
     fn profile(&self, at: usize) -> Profile<'_> {
         Profile::new((self.column)(at))
+    }
+}
+
+/// In data that is sorted by time, each shop or user comes once at the first time, and again at the
+/// next. So a sample in which some column is constant cannot tell them from identifiers of rows.
+fn keep_subjects(columns: &mut [Column], has_constant: bool) {
+    for (at, column) in columns.iter_mut().enumerate().filter(|c| c.1.role == Role::Identifier) {
+        if matches!(Hint::at(at, &column.name), Hint::Subject | Hint::None) {
+            column.role = if has_constant { Role::Category } else { Role::Identifier };
+            column.may_come_again = !has_constant;
+        }
     }
 }
 

@@ -4,8 +4,10 @@
 pub(super) enum Hint {
     /// What pandas and R call the names of their rows.
     RowNumber,
-    /// `id` or `user_id`: an identifier if it never repeats, and else a category.
+    /// `id` or `order_id`: an identifier if it never repeats, and else a category.
     Identifier,
+    /// `user_id`: the same, but it is more likely to repeat in later rows.
+    Subject,
     /// `index` or `row`: an identifier if it never repeats.
     Counter,
     /// `zip` or `store_code`: numbers that are categories.
@@ -18,6 +20,11 @@ pub(super) enum Hint {
 }
 
 const IDENTIFIERS: [&str; 5] = ["id", "uuid", "guid", "rowid", "uid"];
+const SUBJECTS: [&str; 20] = [
+    "user", "customer", "client", "member", "account", "person", "patient", "subject", "student",
+    "player", "employee", "store", "shop", "item", "product", "device", "sensor", "station",
+    "site", "company",
+];
 const COUNTERS: [&str; 13] = [
     "index",
     "idx",
@@ -90,12 +97,19 @@ impl Hint {
         if name.starts_with("Unnamed: 0") || name.starts_with("__index_level_") {
             Self::RowNumber
         } else if IDENTIFIERS.contains(&last) || first == "id" {
-            Self::Identifier
+            if words.iter().any(|word| SUBJECTS.contains(&word.as_str())) {
+                Self::Subject
+            } else {
+                Self::Identifier
+            }
         } else if COUNTERS.contains(&joined.as_str()) {
             Self::Counter
+        } else if words.iter().rev().nth(1).is_some_and(|word| word == "to" || word == "of") {
+            // `sales_to_date` and `lines_of_code` are amounts.
+            Self::None
         } else if CODES.contains(&last) {
             Self::Code
-        } else if [first, last].iter().any(|word| matches!(*word, "date" | "datetime")) {
+        } else if matches!(last, "date" | "datetime") {
             Self::Date
         } else if TIMES.contains(&last) {
             Self::Time
@@ -113,10 +127,10 @@ mod tests {
 
     #[test]
     fn only_whole_words_count() {
-        for name in ["id", "PassengerId", "MGR_ID", "User ID", "id_client"] {
+        for name in ["id", "PassengerId", "MGR_ID", "Order ID", "id_ticket"] {
             assert_eq!(Hint::of(name), Hint::Identifier, "{name}");
         }
-        for name in ["paid", "humid", "price_index", "lines_of_code_changed", "%"] {
+        for name in ["paid", "humid", "price_index", "sales_to_date", "lines_of_code", "%"] {
             assert_eq!(Hint::of(name), Hint::None, "{name}");
         }
     }

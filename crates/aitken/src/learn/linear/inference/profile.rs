@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use hashbrown::HashMap;
 
+use super::dates::short_years;
 use crate::model::records::block::Value;
 use crate::model::records::missing::is_missing;
 use crate::model::records::notation::{Notation, NotationTally};
 use crate::model::records::numbers::{exact, truth};
-use crate::model::records::times::{self, Readings};
+use crate::model::records::times::{self, Readings, Style};
 use crate::model::records::units;
 
 /// A cell in a column of another kind is a mistake if it is one in this many.
@@ -37,7 +38,7 @@ pub(super) enum Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
-    fn new(value: Value<'a>, notation: Notation) -> Self {
+    fn new(value: Value<'a>, notation: Notation, style: Style) -> Self {
         let text = match value {
             Value::Number(number) | Value::Time(number) if number.is_nan() => return Self::Missing,
             Value::Number(number) => return Self::Number(number),
@@ -60,7 +61,11 @@ impl<'a> Cell<'a> {
         } else if !text.contains(|c: char| c.is_ascii_digit()) {
             Self::Word(text)
         } else {
-            times::parse(text).map(Self::Time).or_else(amount).unwrap_or(Self::Word(text))
+            times::parse(text, style)
+                .map(Self::Time)
+                .or_else(|| times::duration(text).map(Self::Number))
+                .or_else(amount)
+                .unwrap_or(Self::Word(text))
         }
     }
 
@@ -76,6 +81,7 @@ pub(super) struct Profile<'a> {
     pub sample: ColumnSample<'a>,
     pub cells: Vec<Cell<'a>>,
     pub notation: Notation,
+    pub time_style: Style,
     /// The number of cells that are not missing.
     pub present: usize,
     /// The numbers, with or without a unit, in ascending order.
@@ -89,11 +95,13 @@ impl<'a> Profile<'a> {
             texts(&sample).for_each(|text| tally.add(text));
             tally.found().unwrap_or_default()
         });
-        let cells: Vec<_> = sample.values.iter().map(|&value| Cell::new(value, notation)).collect();
+        let time_style = short_years(texts(&sample));
+        let cells: Vec<_> =
+            sample.values.iter().map(|&value| Cell::new(value, notation, time_style)).collect();
         let present = cells.iter().filter(|&cell| *cell != Cell::Missing).count();
         let mut sorted: Vec<_> = cells.iter().filter_map(Cell::number).collect();
         sorted.sort_unstable_by(f64::total_cmp);
-        Self { sample, cells, notation, present, sorted }
+        Self { sample, cells, notation, time_style, present, sorted }
     }
 
     /// The cells that were given as text.

@@ -38,6 +38,10 @@ const FIRST_SCORE_VARIANCE: f64 = 16.0;
 /// where the data says little.
 const PRIOR_WEIGHTS: f64 = 2.0;
 
+/// Beside this many of a regressor's indicators, the imaginary weights are only as large as the noise.
+/// As large as the labels, they would outweigh hundreds of words that explain nothing.
+const MANY_INDICATORS: f64 = 64.0;
+
 /// A stronger λ is not worth another solve if it would shrink the weights by less than this share.
 const LEAST_SHRINKAGE: f64 = 0.02;
 
@@ -172,6 +176,8 @@ impl Penalty {
         let least = (-2.0 * summary.log_sharpness).exp();
         let has_many_rows = rows > MANY_ROWS_PER_WEIGHT * (determined[0] + determined[1]);
         let chosen = [0, 1].map(|group| {
+            let is_crowd = self.is_regression && group == 1 && counts[group] >= MANY_INDICATORS;
+            let usual_square = if is_crowd { usual_square.min(noise) } else { usual_square };
             let best = (determined[group] + PRIOR_WEIGHTS) * noise
                 / (squares[group] + PRIOR_WEIGHTS * usual_square);
             // The weights of a tail that is not being solved make the choice lean that way too.

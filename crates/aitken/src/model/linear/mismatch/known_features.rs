@@ -1,7 +1,7 @@
 //! Notices that hardly any category of a column, or hardly any feature at all, is known.
 //!
 //! That is normal for a column in which nearly every row has a new value. So the share of known
-//! values is compared with the share that were no longer new when training met them (Good 1953).
+//! values is compared with the share that were no longer new when training seen them (Good 1953).
 
 use hashbrown::HashMap;
 
@@ -140,7 +140,7 @@ impl<'a> KnownFeatures<'a> {
             let values = learned.occurrences.max(per_row * f64::from(rows));
             return Some((learned.occurrences - learned.features) / values);
         }
-        // Without counts, a model that has left features out looks like one that met only few.
+        // Without counts, a model that has left features out looks like one that seen only few.
         let is_whole = settings.l1 == 0.0
             && settings.max_memory.is_none()
             && !matches!(settings.loss, Some(Loss::Hinge | Loss::SquaredHinge));
