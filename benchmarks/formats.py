@@ -9,11 +9,12 @@ from statistics import median
 import numpy as np
 import polars as pl
 
-from benchmarks.command import Aitken, Table
+from benchmarks.command import Aitken, Cost, Table
 
 ROWS = [1_000_000, 10_000_000]
 NUMBERS = 16
 REPEATS = 3
+FORMATS = ["CSV", "Parquet from polars", "Parquet from pandas"]
 
 # Python's start and the import are not counted.
 POLARS = """
@@ -41,26 +42,26 @@ def generated(rows: int) -> pl.DataFrame:
 
 def training(aitken: Aitken, _: Path) -> Table:
     yield ["Rows", "Order", "Format", "File, MB", "Seconds", "Times as fast as CSV", "Peak, MB"]
-    file = aitken.work / "table"
+    files = {name: aitken.work / f"table{at}" for at, name in enumerate(FORMATS)}
     for rows in ROWS:
         shuffled = generated(rows)
         for order in ["Shuffled", "Sorted by label"]:
             table = shuffled if order == "Shuffled" else shuffled.sort("label", maintain_order=True)
-            times = []
-            for name in ["CSV", "Parquet from polars", "Parquet from pandas"]:
-                if name == "CSV":
-                    table.write_csv(file)
-                elif name == "Parquet from polars":
-                    table.write_parquet(file)
-                else:
-                    table.write_parquet(file, use_pyarrow=True, compression="snappy")
-                cost = aitken.cost(
-                    "train", "linear", file, "-o", aitken.model, "-q", repeats=REPEATS
-                )
-                times.append(cost.seconds)
-                size, speed = file.stat().st_size / 1e6, times[0] / cost.seconds
-                figures = [f"{size:.0f}", f"{cost.seconds:.2f}", f"{speed:.2f}"]
-                yield [f"{rows:,}", order, name, *figures, f"{cost.megabytes:.0f}"]
+            table.write_csv(files[FORMATS[0]])
+            table.write_parquet(files[FORMATS[1]])
+            table.write_parquet(files[FORMATS[2]], use_pyarrow=True, compression="snappy")
+            os.sync()
+            # The formats take turns, so that a slow spell of the machine hits all alike.
+            costs: dict[str, list[Cost]] = {name: [] for name in FORMATS}
+            for name in FORMATS * REPEATS:
+                command = ["train", "linear", files[name], "-o", aitken.model, "-q"]
+                costs[name].append(aitken.cost(*command, repeats=1))
+            seconds = {name: median(run.seconds for run in runs) for name, runs in costs.items()}
+            for name, runs in costs.items():
+                size, speed = files[name].stat().st_size / 1e6, seconds["CSV"] / seconds[name]
+                figures = [f"{size:.0f}", f"{seconds[name]:.2f}", f"{speed:.2f}"]
+                peak = max(run.megabytes for run in runs)
+                yield [f"{rows:,}", order, name, *figures, f"{peak:.0f}"]
 
 
 def polars_seconds(file: Path, threads: int) -> float:

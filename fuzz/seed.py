@@ -113,7 +113,9 @@ def for_crfsuite(binary: str) -> bytes:
 def seeds(binary: str) -> Iterator[tuple[str, bytes]]:
     for target, texts in TEXTS.items():
         for text in texts:
-            yield from ((target, text.encode(own, "replace")) for own in ["utf-8", "cp1252", "utf-16"])
+            yield from (
+                (target, text.encode(own, "replace")) for own in ["utf-8", "cp1252", "utf-16"]
+            )
             yield target, text.encode() + DIVIDER + text.encode()
     for data in [
         npy("<f4", "2, 2, 2", struct.pack("<8f", *range(8))),

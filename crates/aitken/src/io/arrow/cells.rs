@@ -137,6 +137,18 @@ impl<'a> Selection<'a> {
         self.entries::<PrimitiveArray<T>>().map(|entry| entry.map(|(array, row)| array.value(row)))
     }
 
+    /// The values, if they are all those of one array in its own order, with no nulls.
+    fn whole<T: ArrowPrimitiveType>(&self) -> Option<&'a [T::Native]> {
+        let [array] = self.arrays[..] else { return None };
+        let moved = self
+            .slots
+            .iter()
+            .enumerate()
+            .fold(0, |any, (row, slot)| any | slot.array | (slot.row ^ row));
+        let is_whole = moved == 0 && array.len() == self.slots.len() && array.null_count() == 0;
+        Some(&array.as_primitive_opt::<T>().filter(|_| is_whole)?.values()[..])
+    }
+
     /// A selection among other arrays, in which each slot has the given row, if any.
     fn moved(&self, arrays: Vec<&'a dyn Array>, rows: impl Iterator<Item = Option<usize>>) -> Self {
         let slots = self.slots.iter().zip(rows);
@@ -231,7 +243,10 @@ impl<'a> Selection<'a> {
     }
 
     fn numbers<T: ArrowPrimitiveType<Native: Into<f64>>>(&self) -> Cells {
-        Cells::Numbers(floats(self.values::<T>(), Into::into))
+        Cells::Numbers(match self.whole::<T>() {
+            Some(values) => values.iter().map(|&value| value.into()).collect(),
+            None => floats(self.values::<T>(), Into::into),
+        })
     }
 
     fn wide<T>(&self) -> impl Iterator<Item = Option<i128>>
@@ -242,7 +257,13 @@ impl<'a> Selection<'a> {
     }
 
     fn long_integers<T: ArrowPrimitiveType<Native: Into<i128>>>(&self) -> Cells {
-        decimals(|| self.wide::<T>(), 0)
+        let is_exact = |&value: &T::Native| value.into().unsigned_abs() <= MAX_EXACT_INTEGER.into();
+        match self.whole::<T>().filter(|values| values.iter().all(is_exact)) {
+            Some(values) => {
+                Cells::Numbers(values.iter().map(|&own| own.into() as i64 as f64).collect())
+            }
+            None => decimals(|| self.wide::<T>(), 0),
+        }
     }
 
     fn seconds<T: ArrowPrimitiveType<Native: Into<i64>>>(&self, unit: TimeUnit) -> Vec<f64> {

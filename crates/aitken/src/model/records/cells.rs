@@ -98,6 +98,7 @@ impl ColumnUse {
                 self.put_number(syntax, number, rows)
             }
             (Role::Time, Value::Time(seconds)) => self.put_time(syntax, seconds, rows),
+            (Role::Category, Value::Text(text)) if self.take_known(text, rows) => {}
             (_, Value::Text(text)) => {
                 let cell = syntax.composed(text.trim_ascii());
                 return self.take_cell(syntax, &cell, &cell, rows);
@@ -129,7 +130,8 @@ impl ColumnUse {
             Role::Weight => {
                 rows.head.weight = numbers::weight(self.notation.plain(cell)?.as_bytes())?
             }
-            Role::Category => self.take_category(syntax, cell, rows),
+            Role::Category if self.take_known(cell, rows) => {}
+            Role::Category => self.take_other_category(syntax, cell, rows),
             Role::Text => self.take_text(syntax, cell, rows),
             Role::Time => self.take_time(syntax, cell, rows)?,
             Role::Number | Role::Mixed | Role::Coded => {
@@ -188,6 +190,9 @@ impl ColumnUse {
     /// A label as a plain number, if it is one with separators or, for a regressor, with a unit.
     #[inline]
     fn label<'a>(&self, syntax: &Syntax, cell: &'a str) -> Result<Cow<'a, str>> {
+        if cell.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Ok(cell.into());
+        }
         let plain = self.notation.plain(cell)?;
         let may_have_unit = syntax.schema.numeric_labels || !self.unit.is_empty();
         if !may_have_unit || numbers::exact(plain.as_bytes()).is_some() {
@@ -260,12 +265,11 @@ impl ColumnUse {
         }
     }
 
+    /// Takes a cell that is one of the column's levels as it stands. Returns whether it is.
     #[inline(always)]
-    fn take_category(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
-        match self.levels.as_deref().and_then(|levels| levels.feature(cell)) {
-            Some((name, hash)) => rows.push_hashed(name, hash),
-            None => self.take_other_category(syntax, cell, rows),
-        }
+    fn take_known(&self, cell: &str, rows: &mut Rows) -> bool {
+        let feature = self.levels.as_deref().and_then(|levels| levels.feature(cell));
+        feature.map(|(name, hash)| rows.push_hashed(name, hash)).is_some()
     }
 
     #[inline(never)]
@@ -279,9 +283,7 @@ impl ColumnUse {
     }
 
     fn take_text(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
-        if let Some((name, hash)) = self.levels.as_deref().and_then(|levels| levels.feature(cell)) {
-            rows.push_hashed(name, hash);
-        }
+        self.take_known(cell, rows);
         let (text, first) = (cell.to_lowercase(), rows.features.len());
         let mut add =
             |word: &str| rows.add_named(&[self.prefix(), NamePart::of(word.as_bytes())], 1.0);

@@ -72,7 +72,10 @@ impl Syntax {
         if !self.labelled {
             return Ok(());
         }
-        let number = numbers::exact(label.as_bytes());
+        let number = match *label.as_bytes() {
+            [digit @ b'0'..=b'9'] => Some(f64::from(digit - b'0')),
+            _ => numbers::exact(label.as_bytes()),
+        };
         rows.label_number = number.unwrap_or(f64::NAN);
         match number {
             Some(value) if value.abs() <= MAX_VALUE => {}

@@ -24,8 +24,8 @@ use crate::model::records::block::Records;
 const BATCH_VALUES: u128 = 1 << 15;
 const BATCH_BYTES: u128 = 512 << 10;
 
-/// Decoding is at most about half of the work of reading, and there are at most 8 parser threads.
-const MAX_LANES: usize = 4;
+/// There are at most this many parser threads. Even two share the work more evenly with many lanes.
+const MAX_LANES: usize = 8;
 
 pub(crate) struct Decoder {
     file: Arc<ParquetFile>,
@@ -123,7 +123,15 @@ impl Decoder {
     fn arrays(&self, index: usize) -> Result<Batch> {
         let count = self.lanes.len();
         let mut parts = vec![Ok(Batch::new()); count];
+        // A lane is busy for long when it starts its pages, so the free ones come first.
+        let mut busy = Vec::new();
         for at in (index..index + count).map(|turn| turn % count) {
+            match self.lanes[at].try_lock() {
+                Ok(mut lane) => parts[at] = self.take(&mut lane, index),
+                Err(_) => busy.push(at),
+            }
+        }
+        for at in busy {
             let mut lane = self.lanes[at].lock().unwrap_or_else(PoisonError::into_inner);
             parts[at] = self.take(&mut lane, index);
         }
