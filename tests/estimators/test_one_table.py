@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ import pytest
 import aitken
 
 WORDS = ["the", "parcel", "came", "late", "and", "was", "very", "well", "packed", "broken"]
+KINDS = ["gaps", "counts", "booleans", "money", "colour", "store_code", "note", "day", "stamp"]
+KINDS += ["order_id"]
 
 
 def random_column(kind, random, rows):
@@ -39,8 +42,7 @@ def random_column(kind, random, rows):
 def random_table(seed):
     random = np.random.default_rng(seed)
     rows = int(random.choice([150, 700, 5000]))
-    kinds = "gaps counts booleans money colour store_code note day stamp order_id".split()
-    kinds = random.permutation(["fractions", *random.choice(kinds, 5, replace=False)])
+    kinds = random.permutation(["fractions", *random.choice(KINDS, 5, replace=False)])
     columns = {str(kind): random_column(kind, random, rows) for kind in kinds}
     score = sum(column[2] for column in columns.values()) + random.normal(size=rows)
     table = pd.DataFrame({name: column[0] for name, column in columns.items()})
@@ -83,7 +85,7 @@ def test_every_format_gives_the_same_roles_and_predictions(binary, tmp_path, see
     new = aitken.LinearRegressor if seed % 2 else aitken.LinearClassifier
     models += [new().fit(frame, y) for frame in frames]
     cuts = [0, *sorted(random.choice(len(X) - 1, 6, replace=False) + 1), len(X)]
-    models.append(new().fit((X[a:b], y[a:b]) for a, b in zip(cuts, cuts[1:], strict=False)))
+    models.append(new().fit((X[a:b], y[a:b]) for a, b in pairwise(cuts)))
 
     expected = answers(models[0], files[0])
     assert models[0].score(X, y) > 0.5
