@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::error::{Error, Result, quoted};
-use super::records::numbers::truth;
+use super::records::numbers::{is_padded, truth};
 
 pub(crate) const MAX_CLASSES: usize = 4096;
 
@@ -28,11 +28,6 @@ pub(crate) struct Classes {
     /// The number of classes that came from a stored model, and the class of each number among them.
     stored: usize,
     by_value: HashMap<u64, u32>,
-}
-
-/// Whether a text is digits with a leading zero, as only codes are written.
-pub(crate) fn is_padded(text: &str) -> bool {
-    text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The number that a label spells, if it is a plain decimal or has an exponent with a sign.

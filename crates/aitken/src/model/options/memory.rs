@@ -6,7 +6,7 @@ use super::list::Settings;
 use super::value::Value;
 
 /// The memory reserved for the program itself, its stacks and the buffers of one open file.
-const FIXED_BYTES: u64 = 12 << 20;
+const FIXED_BYTES: u64 = 14 << 20;
 
 /// A size of memory, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]

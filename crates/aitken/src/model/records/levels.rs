@@ -7,9 +7,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::block::Value;
 use super::missing::{is_basic_mark, is_null};
-use super::numbers::{exact, truth};
+use super::numbers::{exact, is_padded, truth};
 use super::schema::Column;
-use crate::model::classes::is_padded;
 use crate::model::key::Key;
 
 /// Letter case may be all that separates shorter codes, such as the genotypes `Aa` and `aa`.

@@ -107,3 +107,8 @@ pub(crate) fn checked_weight(weight: f64, what: impl FnOnce() -> String) -> Resu
 pub(crate) fn is_number(cell: &str) -> bool {
     exact(cell.as_bytes()).or_else(|| truth(cell)).is_some()
 }
+
+/// Whether a text is digits with a leading zero, as only codes are written.
+pub(crate) fn is_padded(text: &str) -> bool {
+    text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
+}

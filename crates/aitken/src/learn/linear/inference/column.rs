@@ -8,11 +8,11 @@ use super::dates::{are_milliseconds, are_slots, is_bad_time, is_time, order_of_d
 use super::names::Hint;
 use super::profile::{Cell, MISTAKES, Profile};
 use super::text;
-use crate::model::classes::is_padded;
 use crate::model::error::quoted;
 use crate::model::records::levels::{folded, tidy};
 use crate::model::records::missing::is_null;
 use crate::model::records::notation::Notation;
+use crate::model::records::numbers::is_padded;
 use crate::model::records::schema::{Column, Role};
 use crate::model::records::times::Style;
 use crate::model::records::units::is_symbol;
@@ -84,9 +84,7 @@ impl fmt::Display for Doubt {
 
 /// The role of a column that no option names. Unless `is_strict`, the role admits every cell.
 pub(super) fn role(profile: &Profile, hint: Hint, is_strict: bool, is_whole: bool) -> Role {
-    if profile.sample.is_categorical {
-        return Role::Category;
-    } else if are_slots(profile) {
+    if profile.sample.is_categorical || are_slots(profile) {
         return Role::Category;
     } else if is_time(profile, hint, is_strict) {
         return Role::Time;

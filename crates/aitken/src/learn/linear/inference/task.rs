@@ -6,9 +6,8 @@
 use hashbrown::HashMap;
 
 use super::column::FEW_VALUES;
-use crate::model::classes::is_padded;
 use crate::model::kernels::double::dot;
-use crate::model::records::numbers::exact;
+use crate::model::records::numbers::{exact, is_padded};
 use crate::model::records::rows::{Row, Rows};
 
 /// Up to this many labels that are numbered from 0 or 1 and about equally common are classes,
