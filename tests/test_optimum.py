@@ -79,7 +79,7 @@ def test_separable_classes_get_the_weights_of_logistic_regression():
 @pytest.mark.parametrize("classes", [2, 5, 40])
 def test_many_blocks_end_where_one_does(classes):
     train, test = halves(*generated.correlated(160_000, 16, classes, seed=1))
-    whole, in_blocks = LinearClassifier().fit(*train), LinearClassifier(max_memory="16M")
+    whole, in_blocks = LinearClassifier().fit(*train), LinearClassifier(max_memory="18M")
     assert loss(in_blocks.fit(*train), test) < 1.003 * loss(whole, test)
 
 

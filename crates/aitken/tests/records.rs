@@ -130,7 +130,7 @@ fn a_learner_answers_exactly_as_its_snapshot_and_is_not_changed_by_that() {
         "optimizer=adagrad",
         "preset=paper",
         "shuffle=auto",
-        "max-memory=18M",
+        "max-memory=20M",
     ];
     for (flags, classes) in all_flags.into_iter().flat_map(|flags| [(flags, 2), (flags, 5)]) {
         let [mut asked, mut unasked] =

@@ -562,7 +562,7 @@ fn json_lines_are_read_with_the_same_options_and_warnings() {
         "train",
         lines(&|n| match n {
             0 => r#"{"a": 1, "meta": {"by": "x"}, "y": 0}"#.into(),
-            ..4500 => format!(r#"{{"a": 1, "b": {}, "y": {}}}"#, n % 7, n % 2),
+            1..4500 => format!(r#"{{"a": 1, "b": {}, "y": {}}}"#, n % 7, n % 2),
             _ => format!(r#"{{"a": 1, "meta": {{"leak": {0}}}, "late": {0}, "y": {0}}}"#, n % 2),
         }),
     );
