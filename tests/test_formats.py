@@ -170,8 +170,10 @@ def test_lists_and_structs_are_columns_of_a_flat_table(run):
         assert name == "polars-json" or model_of(run, name, "--text tags") == expected, name
     for name in ["polars", "polars-json"]:
         model_of(run, name, "--ignore user")
-        assert set(roles()) - {"user"} == set(flat[0])
-        assert [own for own, role in roles().items() if role == "ignored"] == list(members)
+        # JSON lines also keep the parent's name, for the members that come later.
+        parent = ["user"] if name == "polars-json" else []
+        assert sorted(roles()) == sorted([*flat[0], *parent])
+        assert [own for own, role in roles().items() if role == "ignored"] == [*members, *parent]
     pq.write_table(pa.Table.from_pylist([{**nested[0], "v": [1.0] * 4, "tags": ["red"]}]), "long")
     assert 'column "v" has lists of more than 3 values' in run("predict model long")[1]
 
