@@ -3,7 +3,7 @@
 use std::fmt::Arguments;
 use std::io::{self, Write};
 
-use aitken::{Evaluation, Input, Inspection, Kind, Scores};
+use aitken::{Evaluation, Input, Inspection, Kind, Report, Scores};
 use indicatif::HumanCount;
 use serde::Serialize;
 
@@ -41,6 +41,24 @@ impl<W: Write> Write for WithWarnings<'_, W> {
 pub fn blank_rows(count: u64) -> String {
     let count = HumanCount(count);
     format!("Rows skipped as wild, as empty, as unlabelled or as repeats of the header: {count}.")
+}
+
+/// The sentence on what `--nonlinear` has added, or would add.
+pub fn nonlinear(report: &Report) -> Option<String> {
+    let Some(added) = report.nonlinear else {
+        let gain = 100.0 * report.nonlinear_gain?;
+        return Some(format!("Try --nonlinear: on a sample, it takes at least {gain:.0}% off the loss."));
+    };
+    let (trees, leaves) = (counted(added.trees as u64, "trees"), HumanCount(added.leaves as u64));
+    Some(match added.held_out_gain {
+        None if added.trees == 0 => "The rows are too few for bins and crosses, so the model is linear.".into(),
+        _ if added.trees == 0 => "Bins and crosses did not help on held-out rows, so the model is linear.".into(),
+        Some(gain) if gain > 0.0 => format!(
+            "Bins and crosses took {:.1}% off the loss of held-out rows: {trees} with {leaves} leaves.",
+            100.0 * gain
+        ),
+        _ => format!("Bins and crosses: {trees} with {leaves} leaves."),
+    })
 }
 
 /// What a kind of model's examples are called.

@@ -222,6 +222,9 @@ fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
         show::counted(report.examples, noun),
         show::counted(report.passes.into(), "passes"),
     ));
+    if let Some(line) = show::nonlinear(report) {
+        show::note(format_args!("{line}"));
+    }
     if report.skipped > report.blank {
         let bad = HumanCount(report.skipped - report.blank);
         show::note(format_args!("Bad {noun} skipped: {bad}."));

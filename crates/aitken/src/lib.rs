@@ -70,5 +70,5 @@ pub use {
 pub use {
     learn::learner::{Learner, Target},
     learn::merge::merge,
-    learn::report::{Event, Iteration, Progress, Report, Snapshot},
+    learn::report::{Event, Iteration, Nonlinear, Progress, Report, Snapshot},
 };

@@ -73,6 +73,18 @@ pub struct Iteration {
     pub step: f64,
 }
 
+/// The trees of a model that was trained with `--nonlinear`.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Nonlinear {
+    /// The number of trees. It is 0 if they did not help, and the model is then linear.
+    pub trees: usize,
+    /// Their leaves, each of which is a cross of binned columns.
+    pub leaves: usize,
+    /// The share of the loss that this run's trees took off on held-out rows, if it has tried any.
+    pub held_out_gain: Option<f64>,
+}
+
 /// The summary of a finished run.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
@@ -95,6 +107,13 @@ pub struct Report {
     /// For a batch optimiser or Newton's method by blocks, the summed loss and the penalties at the final weights.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objective: Option<f64>,
+    /// With `--nonlinear`, what that has added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nonlinear: Option<Nonlinear>,
+    /// Without `--nonlinear`, a share of the loss that it would take off at the least, where a
+    /// glance at the first rows shows one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nonlinear_gain: Option<f64>,
     /// Whether a request to stop ended a run with checkpoints.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,

@@ -25,6 +25,9 @@ impl Model {
             }
             (AnyModel::Cnn(net), ExportFormat::Compact) => compress(Kind::Cnn, net.to_compact()?),
             (AnyModel::Crf(crf), ExportFormat::Crfsuite) => crf.to_crfsuite(),
+            (AnyModel::Linear(linear), _) if !linear.trees.is_empty() => {
+                refuse("a model with the trees of --nonlinear", "compact")
+            }
             (AnyModel::Linear(linear), ExportFormat::Liblinear) => linear.to_liblinear(),
             (AnyModel::Linear(linear), ExportFormat::Onnx) => linear.to_onnx(),
             (AnyModel::Cnn(net), ExportFormat::Onnx) => net.to_onnx(),

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::newton::{Alignment, merge_summaries};
+use super::newton::{Alignment, TreeShard, merge_summaries, merge_trees};
 use crate::learn::blend::{Blend, adopt};
 use crate::model::error::{Result, quoted};
 use crate::model::features::Vocabulary;
@@ -63,6 +63,12 @@ impl Shard<'_> {
             }
         }
         Some(Alignment { model, summary, classes: self.classes, features })
+    }
+
+    fn trees(&self) -> TreeShard<'_> {
+        let first = |to: &Vec<(usize, f64)>| (to[0].0, to[0].1.signum() as f32);
+        let (trees, rows) = (&self.model.trees, self.model.totals.examples as f64);
+        TreeShard { trees, rows, outputs: self.outputs.iter().map(first).collect() }
     }
 
     /// A feature's updates, and what a value of 1 adds to each output.
@@ -261,6 +267,7 @@ impl Linear {
         models.require("--loss", |model| model.settings.loss)?;
         models.require("--scaling", |model| model.settings.scaling)?;
         models.require("--intercept", |model| model.settings.intercept)?;
+        models.require("--nonlinear", |model| model.settings.nonlinear)?;
         let (targets, classes) = Targets::merged(&models.map(|model| Some(&model.targets)))?;
         let mut merged = Self::new(settings, merged_schema(models)?, targets);
         let (count, dense) = (merged.labels().len(), dense_places(&merged.schema));
@@ -299,6 +306,7 @@ impl Linear {
         merged.totals = Totals::merged(&models.map(|model| Some(model.totals)));
         merged.one_against_rest = models.members.iter().all(|model| model.one_against_rest);
         merged.scaling.unit_rows = models.members[0].scaling.unit_rows;
+        merged.trees = merge_trees(&shards.map(|shard| Some(shard.trees())), &merged.schema);
         let aligned = shards.map(Shard::alignment);
         // A sum has no minimum if the models have solved their base's rows anew, as after a checkpoint.
         let is_summed = aligned.members.len() == shards.members.len()

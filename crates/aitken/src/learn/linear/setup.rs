@@ -36,7 +36,7 @@ pub(crate) fn start(
     let is_chosen = options.gives("optimizer") || STEP_OPTIONS.iter().any(|own| options.gives(own));
     if !is_chosen
         && sample.is_tabular
-        && !sample.suits_svm
+        && (!sample.suits_svm || settings.nonlinear)
         && suits_newton(&settings, sample.schema.width())
     {
         settings.optimizer = Method::Newton;
@@ -73,10 +73,16 @@ pub(crate) fn resume(
         ("--task", settings.task.is_some_and(|own| Some(own == Task::Regression) != task(old))),
         ("--scaling", settings.scaling != old.scaling),
         ("--intercept", settings.intercept != old.intercept),
+        ("--nonlinear", !settings.nonlinear && !model.trees.is_empty()),
         ("--normalize", settings.normalize != old.normalize),
     ])?;
     model.schema.refuse_changes(&settings)?;
     let can_go_on = model.summary.is_some() && suits_newton(&settings, model.schema.width());
+    if !model.trees.is_empty() && !(can_go_on && settings.optimizer == Method::Newton) {
+        let cause = "this model has the trees of --nonlinear, which only --optimizer newton can resume";
+        let remedy = "resume the full model and not a compact export, with a loss that newton takes";
+        return Err(Error::usage(cause).remedy(remedy));
+    }
     if settings.optimizer == Method::Newton && !can_go_on && !options.gives("optimizer") {
         settings.optimizer = Method::Psa;
     } else if settings.optimizer == Method::Newton && model.summary.is_none() {
@@ -94,6 +100,7 @@ fn engine(
 ) -> Result<Box<dyn Engine>> {
     let settings = &mut model.settings;
     if settings.optimizer != Method::Newton {
+        settings.nonlinear = false;
         (model.summary, model.tracked.calibration.noise) = (None, 0.0);
         model.unpack();
         return Training::repeating(RowEncoder::new(model, mode)?, may_repeat);

@@ -13,4 +13,5 @@ pub(crate) mod scaling;
 pub(crate) mod scorer;
 pub(crate) mod targets;
 pub(crate) mod tracked;
+pub(crate) mod trees;
 pub(crate) mod unscaled;

@@ -8,6 +8,7 @@ use super::respelling::note_typed_categories;
 use super::scaling::{DenseScaling, Scaling, SparseScaling, SparseTotals};
 use super::targets::{StoredTargets, Targets};
 use super::tracked::Tracked;
+use super::trees::Trees;
 use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::foreign_kind;
 use crate::model::file::{
@@ -35,6 +36,7 @@ const SMALL_BYTES: usize = 16 << 20;
 
 const SECTIONS: [&str; 5] = ["dense", "moments", "names", "rows", "tallies"];
 const SUMMARY: &str = "summary";
+const TREES: &str = "trees";
 
 /// A linear classifier or regressor, with everything needed to read and scale data.
 pub struct Linear {
@@ -46,6 +48,8 @@ pub struct Linear {
     pub(crate) tables: [Params; 2],
     /// If present, this holds the sparse weights in place of the first table.
     pub(crate) stored: Option<StoredRows>,
+    /// What `--nonlinear` adds to the scores.
+    pub(crate) trees: Trees,
     pub(crate) tracked: Tracked,
     pub(crate) totals: Totals,
     /// Whether probabilities are LIBLINEAR's: each class's sigmoid, over the sum of all.
@@ -85,6 +89,7 @@ impl Linear {
         Self {
             names: Names::with_intercept(&sparse),
             scaling: Scaling::new(&settings, &schema, sparse, dense),
+            trees: Trees::default(),
             tracked: Tracked::default(),
             totals: Totals::default(),
             one_against_rest: false,
@@ -138,11 +143,16 @@ impl Linear {
             scales.zip(dense).ok_or_else(|| damaged("its sections are malformed"))?;
         let mut scaling = Scaling::new(&settings, &schema, scales.0, scales.1);
         scaling.intercept = header.intercept;
+        let trees = match settings.nonlinear {
+            true => Trees::from_bytes(file::optional_section(bytes, TREES), &schema, outputs)?,
+            false => Trees::default(),
+        };
         Ok(Self {
             names: Names::new(vocabulary, &scaling.sparse),
             scaling,
             tables: [sparse, dense],
             stored,
+            trees,
             settings,
             schema,
             targets,
@@ -172,7 +182,7 @@ impl Linear {
     /// The number of weights, if this many sparse rows are stored.
     pub(crate) fn weights(&self, rows: usize) -> u64 {
         let features = rows - usize::from(!self.settings.intercept) + self.schema.width();
-        (features * outputs(self.labels().len())) as u64
+        (features * outputs(self.labels().len()) + self.trees.leaves()) as u64
     }
 
     pub(crate) fn to_file(&self) -> Result<ModelFile> {
@@ -268,6 +278,7 @@ impl Linear {
             packed.rows,
             self.scaling.sparse.to_bytes(&kept, round),
         ];
+        let trees = self.trees.to_bytes(&self.schema, outputs.len());
         let mut packed_leads = Vec::new();
         if let Some(leads) = leads.get(SPARSE) {
             leads.pack(sparse, kept.iter().copied(), Some(floor), &mut packed_leads);
@@ -279,6 +290,7 @@ impl Linear {
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
         sections.extend((!leads.is_empty()).then_some((LEADS_SECTION, &packed_leads[..])));
         sections.extend(summary.map(|bytes| (SUMMARY, bytes)));
+        sections.extend(self.settings.nonlinear.then_some((TREES, &trees[..])));
         let is_new = header.raw_sparse
             || self.schema.tidy_cells
             || self.settings.optimizer == Method::Newton;

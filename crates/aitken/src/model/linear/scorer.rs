@@ -2,6 +2,7 @@
 
 use super::example::{DENSE, Example, INTERCEPT, SPARSE, outputs, row_width};
 use super::model::Linear;
+use super::trees::TreeScorer;
 use crate::model::file::round_as_stored;
 use crate::model::kernels::{Simd, padded, vectorised};
 use crate::model::live::{Excerpt, LiveWeights};
@@ -21,6 +22,7 @@ pub(crate) struct RowScorer {
     scores: Vec<f32>,
     sparse: Excerpt,
     dense: Excerpt,
+    trees: TreeScorer,
 }
 
 impl RowScorer {
@@ -41,6 +43,7 @@ impl RowScorer {
             model.scaling.sparse.prefetch(self.named.iter().copied());
         }
         self.example.classes = model.labels().len();
+        self.trees.reset();
         if let Some(live) = live.filter(|_| model.schema.width() > 0) {
             self.dense.clear(padded(model.schema.width()));
             for output in 0..outputs(self.example.classes) as RowId {
@@ -67,7 +70,7 @@ impl RowScorer {
         if let Some(live) = live {
             self.copy_live_rows(model, live, row.sparse);
         }
-        let Self { example, scores, sparse, dense, .. } = self;
+        let Self { example, scores, sparse, dense, trees, .. } = self;
         model.scaling.complete(simd, row.dense, example);
         match (live, &model.stored) {
             (Some(_), _) => example.sum_sparse::<_, false>(simd, sparse.table(), scores),
@@ -85,6 +88,10 @@ impl RowScorer {
         let is_copied = live.is_some() && !row.dense.is_empty();
         let dense = if is_copied { dense.table() } else { &model.tables[DENSE] };
         example.complete_scores::<_, false>(simd, Some(dense), scores);
+        if !model.trees.is_empty() {
+            let scores = &mut scores[..outputs(example.classes)];
+            trees.add(&model.trees, (rows, rows.len()), index, scores);
+        }
         scores.resize(example.classes.max(1), 0.0);
         for score in scores {
             *score = if score.is_nan() { 0.0 } else { score.clamp(-MAX_SCORE, MAX_SCORE) };

@@ -114,6 +114,8 @@ options! {
     #[serde(skip)]
     common [Linear] cross: Option<String> = "", "cross" "PAIRS",
         "Vowpal Wabbit namespaces to cross, by first letters, as in ab,ac; : is any";
+    common [Linear] nonlinear: bool = "off", "nonlinear" "", for Newton,
+        "Also learn from bins of the numbers and from crosses of the columns, as far as they help on held-out rows";
     common [Linear] class_weight: Option<String> = "", "class-weight" "balanced|LABEL=X,...",
         "What each class's rows weigh; `balanced` gives every class the same total";
     common [Linear] intercept: bool = "on", "intercept" "on|off",

@@ -19,6 +19,7 @@ pub(super) enum Scope {
     Averaging,
     Classifier,
     Huber,
+    Newton,
     NewtonClassifier,
     CrossEntropy,
     Cached,
@@ -51,6 +52,10 @@ impl Scope {
             }
             Self::Classifier => (is_classifier, "labels that are classes"),
             Self::Huber => (settings.loss == Some(Loss::Huber), "--loss huber"),
+            Self::Newton => (
+                method == Method::Newton,
+                "--optimizer newton, which is the default for a table that is not mostly text",
+            ),
             Self::NewtonClassifier => (
                 method == Method::Newton && is_classifier,
                 "--optimizer newton, and labels that are classes",

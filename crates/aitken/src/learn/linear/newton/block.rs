@@ -1,15 +1,44 @@
 //! The rows that are held until they are solved together.
 
+use crate::model::kernels::double::{add_scaled, dot};
 use crate::model::params::Feature;
 use crate::model::state_stream::StateStream;
 
 /// The solver has about this many vectors, each with a value for every weight that a block uses.
 const SOLVER_VECTORS: usize = 28;
 
+/// A missing value is held as a negative zero, which a linear score cannot tell from 0 and a tree can.
+#[inline(always)]
+pub(super) fn held(value: f32) -> f32 {
+    if value.is_nan() { -0.0 } else { value + 0.0 }
+}
+
+#[inline(always)]
+pub(super) fn is_missing(held: f32) -> bool {
+    held == 0.0 && held.is_sign_negative()
+}
+
+/// Overwrites `scores` with those of a row. Each feature has a weight for each output.
+#[inline(always)]
+pub(super) fn score_row(dense: &[f32], sparse: &[Feature], (weights, outputs): (&[f64], usize), scores: &mut Vec<f64>) {
+    scores.clear();
+    scores.resize(outputs, 0.0);
+    if outputs == 1 {
+        scores[0] = dot(dense, weights);
+    } else {
+        for (&value, weights) in dense.iter().zip(weights.chunks(outputs)) {
+            add_scaled(scores, value.into(), weights);
+        }
+    }
+    for feature in sparse {
+        add_scaled(scores, feature.value.into(), &weights[feature.row as usize * outputs..][..outputs]);
+    }
+}
+
 /// A row, with its sparse features by their numbers in the summary.
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
-    /// The dense values, with 0 for a missing one, and the intercept's.
+    /// The dense values, as [`held`] gives them, and the intercept's.
     pub dense: &'a [f32],
     pub sparse: &'a [Feature],
     /// The class's number, or the centred label.
@@ -82,6 +111,38 @@ impl Block {
     #[inline(always)]
     pub fn span(&self, row: usize) -> std::ops::Range<usize> {
         row.checked_sub(1).map_or(0, |before| self.ends[before] as usize)..self.ends[row] as usize
+    }
+
+    pub fn row(&self, row: usize) -> Row<'_> {
+        let (target, weight) = (self.targets[row], self.weights[row]);
+        Row { dense: self.dense(row), sparse: &self.sparse[self.span(row)], target, weight }
+    }
+
+    /// Keeps, in place, the rows that `stays` is true of, and their features that get a new number.
+    pub fn retain(&mut self, stays: impl Fn(usize) -> bool, number: impl Fn(u32) -> Option<u32>) {
+        self.features.drain(..).for_each(|feature| self.is_used[feature as usize] = false);
+        let (mut rows, mut start, mut end) = (0, 0, 0);
+        for row in 0..self.len() {
+            let span = std::mem::replace(&mut start, self.ends[row] as usize)..start;
+            if !stays(row) {
+                continue;
+            }
+            for at in span {
+                let Some(new) = number(self.sparse[at].row) else { continue };
+                self.sparse[end] = Feature { row: new, ..self.sparse[at] };
+                self.note(new);
+                end += 1;
+            }
+            self.dense.copy_within(row * self.width..(row + 1) * self.width, rows * self.width);
+            (self.targets[rows], self.weights[rows]) = (self.targets[row], self.weights[row]);
+            self.ends[rows] = end as u32;
+            rows += 1;
+        }
+        self.dense.truncate(rows * self.width);
+        self.sparse.truncate(end);
+        self.ends.truncate(rows);
+        self.targets.truncate(rows);
+        self.weights.truncate(rows);
     }
 
     pub fn clear(&mut self) {

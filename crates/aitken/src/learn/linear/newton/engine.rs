@@ -1,6 +1,7 @@
 //! The [`Engine`] of Newton's method: it numbers and counts each row, and holds it or learns it.
 
-use super::block::{Block, Row};
+use super::block::{Block, Row, held};
+use super::boosting::{Booster, Learned, hint};
 use super::eviction::{evict, feature_bytes};
 use super::limits::Limits;
 use super::loss::RowLoss;
@@ -27,6 +28,7 @@ use crate::model::file::ModelFile;
 use crate::model::kernels::vectorised;
 use crate::model::linear::example::outputs;
 use crate::model::linear::model::Linear;
+use crate::model::linear::trees::{TreeScorer, Trees};
 use crate::model::options::{Loss, Settings, Stop};
 use crate::model::params::{Feature, NO_ROW, RowId};
 use crate::model::records::examples::Examples;
@@ -55,6 +57,9 @@ pub(crate) struct Newton {
     limits: Limits,
     class_weights: ClassWeights,
     block: Block,
+    booster: Option<Booster>,
+    /// The held-out scores of the last block, where they are needed.
+    held_out: Vec<f32>,
     /// Whether each row is learned as it comes, and not held in the block.
     is_online: bool,
     online: Online,
@@ -110,6 +115,8 @@ impl Newton {
             limits: Limits::of(settings),
             class_weights: ClassWeights::parse(settings.class_weight.as_deref(), &model.targets)?,
             block: Block::new(dense),
+            booster: settings.nonlinear.then(|| Booster::new(&model)),
+ held_out: Vec::new(),
             is_online,
             online: Online::default(),
             schedule: Schedule::default(),
@@ -148,7 +155,7 @@ impl Newton {
         }
         let values = self.dense.iter_mut().zip(row.dense).zip(&mut summary.has_missing);
         for ((out, &value), has_missing) in values {
-            *out = if value.is_nan() { 0.0 } else { value };
+            *out = held(value);
             *has_missing |= u8::from(value.is_nan());
         }
         summary.moments.add_dense(&self.dense, weight);
@@ -202,7 +209,7 @@ impl Newton {
         } else {
             self.block.push(Row { dense: &self.dense, sparse: &self.sparse, target, weight });
             if self.block.bytes(outputs(self.model.labels().len())) >= self.limits.block_bytes {
-                self.learn_block(observe)?;
+                self.learn_block(false, observe)?;
                 self.has_summarised = true;
             }
         }
@@ -235,6 +242,11 @@ impl Newton {
                 .zip(weights)
                 .for_each(|(score, own)| *score += own * f64::from(value));
         }
+        if !self.model.trees.is_empty() {
+            let mut own = vec![0.0; summary.outputs];
+            TreeScorer::default().add(&self.model.trees, (rows, index + 1), index, &mut own);
+            scores.iter_mut().zip(own).for_each(|(score, own)| *score += f64::from(own));
+        }
         let Some(previews) = &mut self.previews else { return };
         previews.known = self.model.targets.classes.len();
         match self.model.targets.origin {
@@ -266,17 +278,43 @@ impl Newton {
 
     fn update(&mut self) -> (Update<'_>, &mut Summary, &Block) {
         let (settings, tracked) = (&self.model.settings, &mut self.model.tracked);
-        let update =
-            Update { settings, penalty: &self.fit.penalty, tracked, stop: &self.stop, parts: &[] };
+        let update = Update {
+            settings,
+            penalty: &self.fit.penalty,
+            tracked,
+            stop: &self.stop,
+            parts: &[],
+            held_out: self.booster.is_some().then_some(&mut self.held_out),
+            allows_noise: settings.label_noise && self.model.trees.is_empty(),
+        };
         (update, &mut self.fit.summary, &self.block)
     }
 
-    fn learn_block(&mut self, observe: Observer) -> Result<()> {
-        let (rows, classes) = (self.block.len(), self.model.labels().len());
+    fn all_class_weights(&mut self) -> Vec<f32> {
+        (0..self.model.labels().len()).map(|class| self.class_weight(class)).collect()
+    }
+
+    /// Gives the trees the block, which the linear weights have learned from.
+    fn boost(&mut self, is_last: bool, observe: Observer) -> Result<()> {
+        let (class_weights, progress) = (&self.all_class_weights(), self.progress());
+        let Some(booster) = &mut self.booster else { return Ok(()) };
+        let (block, summary) = (&self.block, &self.fit.summary);
+        let learned = Learned { block, scores: &self.held_out, summary, class_weights };
+        booster.learn(&mut self.model, learned, is_last, &mut || {
+            observe(Event::Progress(progress));
+            self.stop.check()
+        })?;
+        self.fit.linear_share = self.model.trees.linear_share;
+        Ok(())
+    }
+
+    /// `is_last` says that the run ends with this block.
+    fn learn_block(&mut self, is_last: bool, observe: Observer) -> Result<()> {
+        let rows = self.block.len();
         if rows == 0 {
             return Ok(());
         }
-        let class_weights: Vec<_> = (0..classes).map(|class| self.class_weight(class)).collect();
+        let class_weights = self.all_class_weights();
         self.add_classes();
         self.fit.summary.promote(self.block.features.clone(), FREE_PLACES, self.limits);
         let progress = self.progress();
@@ -289,6 +327,11 @@ impl Newton {
         } else {
             // The iterations are the first block's learning curve.
             self.tally.loss += loss;
+        }
+        if self.booster.is_some() {
+            self.boost(is_last, observe)?;
+        } else if self.fit.summary.sums.rows == rows as f64 {
+            self.tally.report.nonlinear_gain = hint(&self.model, &self.block, &self.fit.summary, &class_weights)?;
         }
         self.block.clear();
         Ok(())
@@ -318,7 +361,7 @@ impl Newton {
     /// Adds the present row to the summary, and solves that if it is time.
     #[inline(always)]
     fn learn_row(&mut self, target: f32, weight: f32, observe: Observer) -> Result<()> {
-        let classes = self.model.labels().len();
+        let (classes, own_weight) = (self.model.labels().len(), weight);
         let weight = weight * if classes > 0 { self.class_weight(target as usize) } else { 1.0 };
         self.add_classes();
         let (summary, tracked) = (&mut self.fit.summary, &mut self.model.tracked);
@@ -342,10 +385,20 @@ impl Newton {
         if classes == 0 {
             tracked.follow_residual((self.online.scores[0] - f64::from(target)) as f32);
         }
+        if self.booster.is_some() {
+            self.block.push(Row { weight: own_weight, ..row });
+            self.held_out.clear();
+            self.held_out.extend(self.online.scores.iter().map(|&score| score as f32));
+        }
         let loss = RowLoss::new(&self.model.settings, tracked);
         let number = self.model.totals.steps;
         let value = self.online.step(summary, (row, number), loss, &self.fit.penalty);
         self.count_loss(f64::from(weight) * value, 1);
+        if self.booster.is_some() {
+            let outcome = self.boost(false, observe);
+            self.block.clear();
+            outcome?;
+        }
         let has_changed = self.model.settings.drift && self.detects_change(value, observe);
         if self
             .schedule
@@ -368,7 +421,9 @@ impl Newton {
             summary.promote(due.collect(), 0, limits);
         }
         if self.model.settings.drift && summary.sums.rows > 1.1 * HORIZON as f64 {
-            summary.forget(HORIZON as f64 / summary.sums.rows);
+            let factor = HORIZON as f64 / summary.sums.rows;
+            summary.forget(factor);
+            self.booster.iter_mut().for_each(|own| own.fade(&mut self.model.trees, factor));
         }
         let (mut update, summary, _) = self.update();
         update.solve_summary(summary)?;
@@ -392,6 +447,10 @@ impl Newton {
         let has_changed = self.detector.verdict() == Some(0);
         if has_changed {
             summary.forget((ROWS_KEPT_AT_CHANGE / summary.sums.rows).min(1.0));
+            if let Some(booster) = &mut self.booster {
+                (self.model.trees, self.fit.linear_share) = (Trees::default(), 1.0);
+                *booster = Booster::new(&self.model);
+            }
             self.schedule = Schedule::default();
             observe(Event::Warning(format!(
                 "the error has risen after {} examples, so the earlier ones are forgotten",
@@ -404,8 +463,9 @@ impl Newton {
     #[inline(never)]
     fn make_room(&mut self, observe: Observer) -> Result<()> {
         if feature_bytes(&self.model, &self.fit.summary) > self.limits.feature_bytes {
-            self.learn_block(observe)?;
-            evict(&mut self.model, &mut self.fit.summary, self.limits.feature_bytes)?;
+            self.learn_block(false, observe)?;
+            let numbers = evict(&mut self.model, &mut self.fit.summary, self.limits.feature_bytes)?;
+            self.booster.iter_mut().for_each(|booster| booster.renumber(&numbers));
             self.is_renumbered = true;
             if !std::mem::replace(&mut self.has_evicted, true) {
                 observe(eviction_warning(self.model.totals.examples));
@@ -499,7 +559,7 @@ impl Engine for Newton {
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.learn_block(&mut drop)
+        self.learn_block(false, &mut drop)
     }
 
     fn view(&mut self) -> Option<View<'_>> {
@@ -521,10 +581,15 @@ impl Engine for Newton {
         stream.value(&mut self.schedule);
         stream.value(&mut self.first_run);
         stream.value(&mut self.detector);
+        if let Some(booster) = &mut self.booster {
+            booster.save_or_load(&mut self.model, &self.fit.summary, stream);
+            self.fit.linear_share = self.model.trees.linear_share;
+        }
     }
 
     fn finish(&mut self, observe: Observer) -> Result<ModelFile> {
-        self.learn_block(observe)?;
+        self.learn_block(true, observe)?;
+        self.tally.report.nonlinear = self.booster.as_ref().map(|own| own.report(&self.model.trees));
         let targets = &mut self.model.targets;
         if targets.origin.is_none() && targets.counts.is_empty() {
             self.spare_label.as_deref().map(|label| targets.admit(label)).transpose()?;

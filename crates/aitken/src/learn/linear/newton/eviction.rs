@@ -22,8 +22,8 @@ pub(super) fn feature_bytes(model: &Linear, summary: &Summary) -> usize {
 }
 
 /// Drops features until they take well under `limit` bytes. A feature matters by how much the loss
-/// would rise without its weights.
-pub(super) fn evict(model: &mut Linear, summary: &mut Summary, limit: usize) -> Result<()> {
+/// would rise without its weights. Returns the features' new numbers.
+pub(super) fn evict(model: &mut Linear, summary: &mut Summary, limit: usize) -> Result<Vec<u32>> {
     let (first, each) = (summary.dense() - 1, bytes_of_feature(model, summary));
     let worth = |feature: usize| match summary.places[feature] {
         IN_TAIL => {
@@ -48,6 +48,6 @@ pub(super) fn evict(model: &mut Linear, summary: &mut Summary, limit: usize) -> 
     summary.renumber_features(&features, first + model.names.vocabulary.len(), first + 1);
     match feature_bytes(model, summary) {
         bytes if bytes > limit => Err(too_small(5 * bytes)),
-        _ => Ok(()),
+        _ => Ok(features),
     }
 }

@@ -6,6 +6,10 @@ use crate::model::options::{Settings, Share};
 /// The memory of a block, which with the work on it stays under the 64 MB that the docs promise.
 const BLOCK_BYTES: usize = 44 << 20;
 
+/// The memory of the sample that trees can be grown anew on, and of the work of growing them.
+const SAMPLE_BYTES: usize = 12 << 20;
+const TREE_BYTES: usize = 64 << 20;
+
 /// The most dense features. Their Hessian then takes 17 MB of the model's file.
 const MAX_DENSE: usize = 2048;
 
@@ -35,19 +39,25 @@ pub(super) struct Limits {
     pub block_bytes: usize,
     /// The memory for all that is kept for each feature.
     pub feature_bytes: usize,
+    /// With `--nonlinear`, the memory for the sample of rows, and for the trees and their growing.
+    pub sample_bytes: usize,
+    pub tree_bytes: usize,
     /// The most rows that a matrix may have within `--max-memory`.
     matrix_size: usize,
 }
 
 impl Limits {
-    /// The block, the matrices and the features each get a quarter of the model's memory.
+    /// The block, the matrices and the features each get a quarter of the model's memory. With
+    /// `--nonlinear` it is a sixth, and the sample and the trees get the rest.
     pub fn of(settings: &Settings) -> Self {
-        let quarter = settings.memory_for(Share::Model) / 4;
+        let part = settings.memory_for(Share::Model) / if settings.nonlinear { 6 } else { 4 };
         let cache = if settings.is_cached() { (settings.cache as usize) << 20 } else { 0 };
         Self {
-            block_bytes: BLOCK_BYTES.max(cache).min(quarter),
-            feature_bytes: quarter,
-            matrix_size: (quarter / (MATRIX_COPIES * size_of::<f64>())).isqrt(),
+            block_bytes: BLOCK_BYTES.max(cache).min(part),
+            feature_bytes: part,
+ sample_bytes: SAMPLE_BYTES.min(part / 2),
+ tree_bytes: TREE_BYTES.min(part / 2 * 3),
+            matrix_size: (part / (MATRIX_COPIES * size_of::<f64>())).isqrt(),
         }
     }
 

@@ -46,6 +46,15 @@ impl RowLoss {
         matches!(self, Self::Residual { delta: f64::INFINITY })
     }
 
+    pub fn is_logistic(self) -> bool {
+        matches!(self, Self::Logistic | Self::Noisy { .. })
+    }
+
+    /// Whether scores are logarithms, so that a step of a few units is a long one for any data.
+    pub fn has_log_scores(self) -> bool {
+        self.is_logistic()
+    }
+
     /// The loss, slope and bend of a model with one output. Of two classes, the first has that score.
     #[inline(always)]
     pub fn of_score(self, score: f64, target: f32) -> (f64, f64, f64) {

@@ -219,6 +219,6 @@ fn solved_sum(merged: &mut Linear, summaries: &[Summary]) -> Result<Fit> {
     let (mut fit, stop) = (Fit::new(merged, sum), &Stop::default());
     let (settings, tracked, penalty) = (&merged.settings, &mut merged.tracked, &fit.penalty);
     fit.summary.solve_tail(penalty);
-    Update { settings, penalty, tracked, stop, parts }.solve_summary(&mut fit.summary)?;
+    Update { settings, penalty, tracked, stop, parts, held_out: None, allows_noise: false }.solve_summary(&mut fit.summary)?;
     Ok(fit)
 }

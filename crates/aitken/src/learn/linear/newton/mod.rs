@@ -9,9 +9,11 @@
 //! the summary alone is solved from time to time.
 
 mod block;
+mod boosting;
 mod curvature;
 mod engine;
 mod eviction;
+mod held_out;
 mod hessian;
 mod limits;
 mod loss;
@@ -29,5 +31,6 @@ mod summary;
 mod symmetric;
 mod update;
 
+pub(crate) use boosting::{TreeShard, merge_trees};
 pub(crate) use engine::{Newton, check_fit};
 pub(crate) use merge::{Alignment, merge_summaries};

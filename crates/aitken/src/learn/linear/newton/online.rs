@@ -6,14 +6,14 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::block::Row;
+use super::block::{Row, score_row};
 use super::curvature::HeadRow;
 use super::hessian::Inverse;
 use super::loss::{RowLoss, own_bends};
 use super::penalty::{Charge, Penalty};
 use super::sampling::{Sampling, draw};
 use super::summary::{IN_TAIL, Summary};
-use crate::model::kernels::double::{add_scaled, dot};
+use crate::model::kernels::double::add_scaled;
 use crate::model::params::Feature;
 
 /// What a solve costs besides its matrices, in multiply-adds.
@@ -155,19 +155,7 @@ pub(super) struct Online {
 impl Online {
     #[inline(always)]
     pub fn score(&mut self, summary: &Summary, row: Row) {
-        let (weights, scores) = (&summary.weights, &mut self.scores);
-        scores.clear();
-        scores.resize(summary.outputs, 0.0);
-        if summary.outputs == 1 {
-            scores[0] = dot(row.dense, weights);
-        } else {
-            for (&value, weights) in row.dense.iter().zip(weights.chunks(summary.outputs)) {
-                add_scaled(scores, value.into(), weights);
-            }
-        }
-        for feature in row.sparse {
-            add_scaled(scores, feature.value.into(), &weights[summary.span(feature.row)]);
-        }
+        score_row(row.dense, row.sparse, (&summary.weights, summary.outputs), &mut self.scores);
     }
 
     /// Adds the row that has just been scored, and returns its loss without its weight. `number`

@@ -6,7 +6,7 @@
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::block::Block;
+use super::block::{Block, score_row};
 use super::curvature::{Curvature, HeadRow};
 use super::loss::{RowLoss, own_bends};
 use super::moments::Moments;
@@ -235,6 +235,15 @@ impl<'a> Problem<'a> {
             own.copy_from_slice(&wide[..outputs]);
         }
         total
+    }
+
+    /// Writes the scores of some rows to their places in `out`, which has all outputs of each row.
+    pub fn write_scores(&self, rows: &[Chosen], weights: &[f64], out: &mut [f32]) {
+        let (outputs, mut scores) = (self.outputs, Vec::new());
+        for &(row, _) in rows {
+            score_row(self.block.dense(row as usize), self.sparse(row), (weights, outputs), &mut scores);
+            out[row as usize * outputs..].iter_mut().zip(&scores).for_each(|(to, &own)| *to = own as f32);
+        }
     }
 
     /// An even sample of at most `most` rows of a model with one output: the score, the target and the weight of each.

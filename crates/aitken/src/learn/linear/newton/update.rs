@@ -2,6 +2,7 @@
 
 use super::block::Block;
 use super::curvature::Curvature;
+use super::held_out::held_out_scores;
 use super::limits::Limits;
 use super::loss::RowLoss;
 use super::noise::Noise;
@@ -49,6 +50,10 @@ pub(super) struct Update<'a> {
     pub stop: &'a Stop,
     /// See [`Solver::parts`].
     pub parts: &'a [&'a Curvature],
+    /// If present, this gets the block's [`held_out_scores`].
+    pub held_out: Option<&'a mut Vec<f32>>,
+    /// Whether labels may be taken for flipped. Where trees explain them, they are not.
+    pub allows_noise: bool,
 }
 
 impl Update<'_> {
@@ -78,6 +83,10 @@ impl Update<'_> {
         let rows = (0..).zip(weights).collect();
         let mut problem = Problem::new(summary, (block, rows), self.loss(), self.settings.threads)?;
         let point = self.solve(summary, &mut problem, block, watch)?;
+        if let Some(out) = self.held_out.as_mut().filter(|_| block.len() > 0) {
+            let control = (self.settings.seed, self.stop);
+            **out = held_out_scores((summary, self.penalty), &mut problem, &point, control)?;
+        }
         let mut diagonal = summary.gather(&summary.diagonal, &problem.features);
         problem.add_diagonal(&mut diagonal);
         let sampling = Sampling::for_summary(summary, problem.head_length, problem.loss);
@@ -160,9 +169,8 @@ impl Update<'_> {
 
     /// Fits the share of flipped labels on a block that has yet to be learned.
     fn follow_noise(&mut self, summary: &mut Summary, problem: &mut Problem) {
-        let is_plain = matches!(problem.loss, RowLoss::Logistic | RowLoss::Noisy { .. });
-        if !self.settings.label_noise
-            || !is_plain
+        if !self.allows_noise
+            || !problem.loss.is_logistic()
             || summary.outputs > 1
             || problem.rows.len() < NOISE_ROWS.0
         {

@@ -1,0 +1,303 @@
+//! `--nonlinear`: boosted trees on what the linear scores leave.
+//!
+//! The linear weights learn as they would alone. The trees are grown on the first block, if a
+//! `trial` on held-out rows shows that they help, and every later row `refine`s their leaves. A
+//! `sample` of the run's rows is kept, and the trees are grown anew on it while it is still growing,
+//! or if the later rows prove to be unlike the first. A resumed run leaves the splits of the earlier
+//! runs as they are, and may add trees of its own.
+
+mod columns;
+mod examples;
+mod grow;
+mod merge;
+mod refine;
+mod rounds;
+mod sample;
+mod slopes;
+mod split;
+mod trial;
+
+use bytemuck::{Pod, Zeroable};
+use rayon::ThreadPool;
+
+use self::examples::Examples;
+pub(crate) use self::merge::{TreeShard, merge_trees};
+use self::refine::{LossSums, refine};
+use self::sample::Sample;
+use self::trial::{Found, LEAST_ROWS, Losses, Means, glance, search};
+use super::block::Block;
+use super::held_out::{can_overfit, scores_of};
+use super::limits::Limits;
+use super::loss::RowLoss;
+use super::summary::{IN_TAIL, Summary};
+use crate::learn::report::Nonlinear;
+use crate::learn::shuffle::shuffled;
+use crate::learn::threads::{pool, thread_count};
+use crate::model::error::Result;
+use crate::model::key::Key;
+use crate::model::linear::model::Linear;
+use crate::model::linear::trees::Trees;
+use crate::model::linear::trees::tree::{NODES, Node};
+use crate::model::params::RowId;
+use crate::model::state_stream::StateStream;
+
+macro_rules! knob {
+    ($name:literal, $default:expr) => {{
+        static VALUE: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| {
+            std::env::var(concat!("K_", $name)).map_or($default, |own| own.parse().unwrap())
+        });
+        *VALUE
+    }};
+}
+use knob;
+
+/// The most trees of a model, which then take 10 MB, and the most that one run adds.
+const MAX_TREES: usize = 8192;
+const MAX_NEW_TREES: usize = 4096;
+
+/// Trees are grown anew only once the run's rows have grown by this factor.
+const GROWTH: f64 = 1.5;
+
+/// A resumed run adds trees only if it has this share of all the rows that trees have learned from.
+const LEAST_SHARE: f64 = 0.125;
+
+/// Later rows are unlike the first if their mean loss differs from the expected one by this share,
+/// and by this many standard errors.
+const UNLIKE: (f64, f64) = (0.15, 5.0);
+
+/// The summary suggests `--nonlinear` if a glance takes this share off the loss.
+const WORTH_A_HINT: f64 = 0.05;
+
+/// The most outputs that a glance is cheap for.
+const MAX_GLANCE_OUTPUTS: usize = 10;
+
+/// Rows that the linear weights have just learned from.
+#[derive(Clone, Copy)]
+pub(super) struct Learned<'a> {
+    pub block: &'a Block,
+    /// Their held-out linear scores.
+    pub scores: &'a [f32],
+    pub summary: &'a Summary,
+    pub class_weights: &'a [f32],
+}
+
+/// What is known of the run's last search for trees.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct LastSearch {
+    /// The rows that the run had had by then.
+    rows: u64,
+    /// 1 if the sample had all of those rows and room for more.
+    was_early: u64,
+    outputs: u64,
+    /// The mean held-out loss without and with the run's trees, and the losses of the rows since.
+    before: f64,
+    after: f64,
+    since: LossSums,
+}
+
+impl LastSearch {
+    fn is_outdated(&self, outputs: usize) -> bool {
+        let LossSums { weight, loss, squares } = self.since;
+        let surprise = (loss - weight * self.after).abs();
+        self.outputs != outputs as u64
+            || surprise > (UNLIKE.0 * weight * self.after).max(UNLIKE.1 * squares.sqrt())
+    }
+}
+
+pub(super) struct Booster {
+    sample: Sample,
+    last: LastSearch,
+    /// The ensembles that earlier runs left, and the rows that those had learned from.
+    inherited: usize,
+    inherited_rows: f64,
+    /// The hash of each name in the vocabulary.
+    hashes: Vec<u64>,
+    limits: Limits,
+    pool: Option<ThreadPool>,
+}
+
+fn examples<'a>(model: &'a Linear, hashes: &'a [u64], learned: Learned<'a>) -> Examples<'a> {
+    Examples {
+        block: learned.block,
+        scores: learned.scores,
+        outputs: learned.summary.outputs,
+        loss: RowLoss::new(&model.settings, &model.tracked),
+        class_weights: learned.class_weights,
+        schema: &model.schema,
+        vocabulary: &model.names.vocabulary,
+        hashes,
+    }
+}
+
+/// Appends the hashes of the names that `hashes` lacks.
+fn extend_hashes(hashes: &mut Vec<u64>, model: &Linear) {
+    let names = &model.names.vocabulary;
+    hashes.extend((hashes.len()..names.len()).map(|row| Key::of(names.name(row as RowId)).hash));
+}
+
+/// The share of the loss that trees would take off at the least, if that is worth a hint and can
+/// be told cheaply.
+pub(super) fn hint(model: &Linear, block: &Block, summary: &Summary, class_weights: &[f32]) -> Result<Option<f64>> {
+    if block.len() < LEAST_ROWS || summary.outputs > MAX_GLANCE_OUTPUTS || can_overfit(summary, summary.sums.loss) {
+        return Ok(None);
+    }
+    let (mut sample, mut hashes) = (Block::new(summary.dense()), Vec::new());
+    (0..block.len()).step_by(block.len().div_ceil(trial::GLANCE_ROWS)).for_each(|row| sample.push(block.row(row)));
+    extend_hashes(&mut hashes, model);
+    let learned = Learned { block: &sample, scores: &scores_of(summary, &sample), summary, class_weights };
+    let bytes = Limits::of(&model.settings).block_bytes;
+    let means = Means { bytes, trees: 0, seed: 0, pool: &pool(1)?, tick: &mut || Ok(()) };
+    Ok(glance(examples(model, &hashes, learned), &means).filter(|&gain| gain >= WORTH_A_HINT))
+}
+
+impl Booster {
+    pub fn new(model: &Linear) -> Self {
+        Self {
+            sample: Sample::new(model.schema.width() + 1),
+            last: LastSearch::default(),
+            inherited: model.trees.ensembles.len(),
+            inherited_rows: model.trees.rows,
+            hashes: Vec::new(),
+            limits: Limits::of(&model.settings),
+            pool: None,
+        }
+    }
+
+    /// Learns from a block, or from one row. `is_last` says that the run ends with it.
+    pub fn learn(
+        &mut self,
+        model: &mut Linear,
+        learned: Learned,
+        is_last: bool,
+        tick: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let Learned { block, scores, summary, .. } = learned;
+        let is_first = self.sample.offered == 0 && block.len() >= LEAST_ROWS;
+        extend_hashes(&mut self.hashes, model);
+        if self.pool.is_none() && self.sample.offered as usize + block.len() >= LEAST_ROWS {
+            self.pool = Some(pool(thread_count(model.settings.threads))?);
+        }
+        let mut trees = std::mem::take(&mut model.trees);
+        if !is_first || !trees.is_empty() {
+            let order = match block.len() {
+                1 => vec![0],
+                rows => shuffled(0..rows as u32, model.settings.seed ^ self.sample.offered),
+            };
+            let rows = (examples(model, &self.hashes, learned), &order[..]);
+            self.last.since.add(refine(&mut trees, rows, self.limits.tree_bytes / 4, self.pool.as_ref()));
+        }
+        let result = (|| {
+            if is_first {
+                self.grow(&mut trees, model, (learned, 0, block.len() as u64), tick)?;
+                self.last.was_early = u64::from(block.bytes(summary.outputs) < self.limits.block_bytes);
+            }
+            if is_first && is_last {
+                return Ok(());
+            }
+            for (row, scores) in scores.chunks(summary.outputs).enumerate() {
+                self.sample.offer(block.row(row), scores, self.limits.sample_bytes);
+            }
+            let is_outdated = self.last.is_outdated(summary.outputs);
+            let has_grown = self.sample.offered as f64 >= GROWTH * self.last.rows as f64;
+            let is_due = has_grown && (self.last.was_early == 1 || is_outdated) || is_last && is_outdated;
+            if is_due && self.sample.block.len() >= LEAST_ROWS {
+                self.grow_on_sample(&mut trees, model, learned, tick)?;
+            }
+            Ok(())
+        })();
+        model.trees = trees;
+        result
+    }
+
+    fn grow_on_sample(
+        &mut self,
+        trees: &mut Trees,
+        model: &Linear,
+        learned: Learned,
+        tick: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let sample = std::mem::replace(&mut self.sample, Sample::new(0));
+        // The present weights are the ones that the trees must suit, unless they have overfitted.
+        let is_fresh = !can_overfit(learned.summary, learned.summary.sums.loss) || !sample.has_scores(learned.summary.outputs);
+        let fresh = is_fresh.then(|| scores_of(learned.summary, &sample.block));
+        let scores = fresh.as_ref().unwrap_or(&sample.scores);
+        // Row by row, the first rows were scored by weights that had learned little.
+        let first = if is_fresh || learned.block.len() > 1 { 0 } else { sample.block.len() / 3 };
+        let rows = (Learned { block: &sample.block, scores, ..learned }, first, sample.offered);
+        let result = self.grow(trees, model, rows, tick);
+        self.last.was_early = u64::from(sample.chance == 1.0);
+        self.sample = sample;
+        result
+    }
+
+    /// Replaces the run's trees with ones that are grown on some of its `rows` rows: those of
+    /// a block from the `first` on.
+    fn grow(
+        &mut self,
+        trees: &mut Trees,
+        model: &Linear,
+        (learned, first, rows): (Learned, usize, u64),
+        tick: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let outputs = learned.summary.outputs as u64;
+        self.last = LastSearch { rows, outputs, ..LastSearch::default() };
+        let (earlier, share) = (&trees.ensembles[..self.inherited], rows as f64 / (rows as f64 + self.inherited_rows));
+        let (Some(pool), true) = (&self.pool, share >= LEAST_SHARE) else { return Ok(()) };
+        let most = MAX_TREES.min(self.limits.tree_bytes / 4 / (NODES * size_of::<Node>()));
+        let room = most.saturating_sub(earlier.iter().map(|own| own.trees.len()).sum());
+        let (bytes, seed) = (self.limits.tree_bytes, model.settings.seed);
+        let mut means = Means { bytes, trees: room.min(MAX_NEW_TREES), seed, pool, tick };
+        let linear_share = if earlier.is_empty() { 1.0 } else { trees.linear_share };
+        let (found, Losses { before, after }) =
+            search((examples(model, &self.hashes, learned), first), (linear_share, earlier), &mut means)?;
+        (self.last.before, self.last.after) = (before, after);
+        trees.ensembles.truncate(self.inherited);
+        trees.linear_share = linear_share;
+        if let Some(Found { mut ensemble, linear_share }) = found {
+            // New trees know nothing of the earlier runs' rows, so they count for this run's share.
+            let growth = (rows as f64 / (learned.block.len() - first) as f64 / share) as f32;
+            for node in ensemble.trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
+                node.value *= share.powf(knob!("SHARE", 1.0).into()) as f32;
+                node.curvature *= growth;
+            }
+            trees.ensembles.push(ensemble);
+            trees.linear_share *= linear_share;
+        }
+        trees.rows = if trees.is_empty() { 0.0 } else { self.inherited_rows + rows as f64 };
+        Ok(())
+    }
+
+    /// Makes the earlier rows count for less.
+    pub fn fade(&mut self, trees: &mut Trees, factor: f64) {
+        let all = trees.ensembles.iter_mut().flat_map(|own| &mut own.trees);
+        all.flat_map(|tree| &mut tree.nodes).for_each(|node| node.curvature *= factor as f32);
+        trees.rows *= factor;
+        self.inherited_rows *= factor;
+    }
+
+    /// Follows a change in the features' numbers. See [`Summary::renumber_features`].
+    pub fn renumber(&mut self, numbers: &[u32]) {
+        self.sample.block.retain(|_| true, |old| Some(numbers[old as usize]).filter(|&new| new != IN_TAIL));
+        self.hashes.clear();
+    }
+
+    pub fn report(&self, trees: &Trees) -> Nonlinear {
+        let has_searched = self.last.before > 0.0;
+        Nonlinear {
+            trees: trees.all().count(),
+            leaves: trees.leaves(),
+            held_out_gain: has_searched.then(|| 1.0 - self.last.after / self.last.before),
+        }
+    }
+
+    pub fn save_or_load(&mut self, model: &mut Linear, summary: &Summary, stream: &mut StateStream) {
+        model.trees.save_or_load(&model.schema, summary.outputs, stream);
+        self.sample.save_or_load(summary.features(), model.labels().len(), stream);
+        stream.value(&mut self.last);
+        stream.number(&mut self.inherited);
+        stream.finite(std::slice::from_mut(&mut self.inherited_rows));
+        stream.require(self.inherited <= model.trees.ensembles.len() && self.inherited_rows >= 0.0);
+        self.hashes.clear();
+    }
+}

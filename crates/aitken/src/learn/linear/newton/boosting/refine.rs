@@ -1,0 +1,146 @@
+//! Moves the leaves of grown trees on further rows.
+//!
+//! Each leaf takes a share of a Newton step on the slope of the whole model's loss. Its curvature
+//! adds up over all rows, so the steps shrink as 1/n.
+
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+use super::examples::Examples;
+use super::rounds::MAX_STEP;
+use super::slopes::{Scored, Slope};
+use crate::model::linear::trees::tree::{BinnedRows, NODES, Tree};
+use crate::model::linear::trees::{TILE, Trees};
+
+/// The trees all step on the same slopes, so together they would overshoot if a batch were more
+/// than this share of the earlier rows, over the sum of their rates.
+const BATCH_SHARE: f64 = 0.5;
+const MAX_TILES: usize = 8;
+
+/// Sums of rows' weighted losses.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(super) struct LossSums {
+    pub weight: f64,
+    pub loss: f64,
+    pub squares: f64,
+}
+
+impl LossSums {
+    pub fn add(&mut self, other: Self) {
+        self.weight += other.weight;
+        self.loss += other.loss;
+        self.squares += other.squares;
+    }
+}
+
+/// Some rows of a batch, scored by the model as it was before the batch.
+struct Tile {
+    length: usize,
+    /// For each tree, the leaf of each row.
+    leaves: Vec<u8>,
+    /// The rows' weighted slopes, one output after another.
+    slopes: Vec<Slope>,
+    sums: LossSums,
+}
+
+impl Tile {
+    fn new(examples: Examples, rows: &[u32], trees: &Trees) -> Self {
+        let length = rows.len();
+        // For each score, its value and how far a slope of 1 would move it.
+        let scores = examples.linear_scores(rows, trees.linear_share);
+        let mut both = Vec::from_iter(scores.into_iter().map(|score| [score, 0.0]));
+        let mut leaves = vec![0; trees.all().count() * length];
+        let mut runs = leaves.chunks_mut(length);
+        for ensemble in &trees.ensembles {
+            let bins = examples.bin(&ensemble.binner, rows);
+            let (bins, rate, ridge) = (BinnedRows::new(&bins, length), ensemble.rate as f32, ensemble.ridge as f32);
+            for (tree, leaves) in ensemble.trees.iter().zip(&mut runs) {
+                tree.find_leaves(bins, leaves);
+                let own = |leaf: usize| [tree.nodes[leaf].value, rate / (tree.nodes[leaf].curvature + ridge)];
+                let both = both[tree.output * length..].iter_mut().zip(&*leaves);
+                let add = |to: &mut [f32; 2], own: [f32; 2]| *to = [to[0] + own[0], to[1] + own[1]];
+                if length < NODES {
+                    both.for_each(|(to, &leaf)| add(to, own(leaf.into())));
+                } else {
+                    let table: [_; NODES] = std::array::from_fn(|at| own(at.min(tree.nodes.len() - 1)));
+                    both.for_each(|(to, &leaf)| add(to, table[usize::from(leaf) % NODES]));
+                }
+            }
+        }
+        let scores = Vec::from_iter(both.iter().map(|own| own[0]));
+        let targets = Vec::from_iter(rows.iter().map(|&row| examples.block.targets[row as usize]));
+        let weights = Vec::from_iter(rows.iter().map(|&row| examples.weight(row as usize)));
+        let scored = Scored { scores: &scores, targets: &targets, loss: examples.loss };
+        let mut tile = Self { length, leaves, slopes: Vec::new(), sums: LossSums::default() };
+        for (loss, &weight) in scored.losses(0..length).into_iter().zip(&weights) {
+            let (weight, loss) = (f64::from(weight), f64::from(weight) * loss);
+            tile.sums.add(LossSums { weight, loss, squares: loss * loss });
+        }
+        scored.slopes(&mut tile.slopes);
+        // As in an implicit step, a row never moves its own score past its target.
+        let per_step = if examples.loss.has_log_scores() { MAX_STEP.recip() } else { 0.0 };
+        for (([slope, bend], [_, reach]), weight) in tile.slopes.iter_mut().zip(both).zip(weights.iter().cycle()) {
+            let damping = 1.0 + weight * reach * bend.max(slope.abs() * per_step);
+            (*slope, *bend) = (weight * *slope / damping, weight * *bend);
+        }
+        tile
+    }
+}
+
+/// Moves the leaves of the tree of this `number`.
+fn step(tree: &mut Tree, number: usize, (rate, ridge): (f64, f64), tiles: &[Tile]) {
+    let mut apply = |leaf: usize, [slope, bend]: Slope| {
+        let node = &mut tree.nodes[leaf];
+        node.curvature += bend;
+        node.value -= (rate * f64::from(slope) / (f64::from(node.curvature) + ridge)) as f32;
+    };
+    if let [Tile { length: 1, leaves, slopes, .. }] = tiles {
+        return apply(leaves[number].into(), slopes[tree.output]);
+    }
+    let mut sums = [Slope::default(); NODES];
+    for Tile { length, leaves, slopes, .. } in tiles {
+        for (&leaf, own) in leaves[number * length..][..*length].iter().zip(&slopes[tree.output * length..]) {
+            let sum = &mut sums[usize::from(leaf) % NODES];
+            *sum = [sum[0] + own[0], sum[1] + own[1]];
+        }
+    }
+    sums.into_iter().enumerate().filter(|own| own.1 != [0.0; 2]).for_each(|(leaf, sum)| apply(leaf, sum));
+}
+
+/// Learns from rows in the given order, with at most so many `bytes` of leaves at a time. Returns
+/// the loss that they had before.
+pub(super) fn refine(
+    trees: &mut Trees,
+    (examples, mut rows): (Examples, &[u32]),
+    bytes: usize,
+    pool: Option<&ThreadPool>,
+) -> LossSums {
+    let rates = trees.ensembles.iter().map(|own| own.rate * own.trees.len() as f64).sum::<f64>();
+    let most = (bytes / (trees.all().count() + 24 * examples.outputs)).clamp(1, MAX_TILES * TILE);
+    let mut sums = LossSums::default();
+    while !rows.is_empty() {
+        let safe = BATCH_SHARE * (trees.rows + 1.0) * examples.outputs as f64 / rates;
+        let batch;
+        (batch, rows) = rows.split_at((safe as usize).clamp(1, most).min(rows.len()));
+        let pool = pool.filter(|_| batch.len() > TILE);
+        let tile = |rows| Tile::new(examples, rows, trees);
+        let tiles: Vec<_> = match pool {
+            Some(pool) => pool.install(|| batch.par_chunks(TILE).map(tile).collect()),
+            None => batch.chunks(TILE).map(tile).collect(),
+        };
+        tiles.iter().for_each(|tile| sums.add(tile.sums));
+        let mut first = 0;
+        for ensemble in &mut trees.ensembles {
+            let sizes = (ensemble.rate, ensemble.ridge);
+            let step = |(at, tree): (usize, &mut Tree)| step(tree, first + at, sizes, &tiles);
+            match pool {
+                Some(pool) => pool.install(|| ensemble.trees.par_iter_mut().enumerate().for_each(step)),
+                None => ensemble.trees.iter_mut().enumerate().for_each(step),
+            }
+            first += ensemble.trees.len();
+        }
+        trees.rows += if trees.is_empty() { 0.0 } else { batch.len() as f64 };
+    }
+    sums
+}

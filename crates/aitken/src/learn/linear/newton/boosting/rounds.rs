@@ -1,0 +1,173 @@
+//! Gradient boosting: each round adds a tree for each output, on what the earlier ones left.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::examples::Part;
+use super::grow::{Grower, Grown};
+use super::knob;
+use super::slopes::{Scored, Slope};
+use super::split::{Shape, Sums};
+use crate::learn::linear::newton::loss::RowLoss;
+use crate::learn::linear::newton::sampling::draw;
+use crate::model::linear::trees::tree::{Node, Tree};
+
+/// Where scores are logarithms, a Newton step is cut to this size.
+pub(super) const MAX_STEP: f32 = 4.0;
+
+/// All that the runs on one set of rows share.
+pub(super) struct Task {
+    pub parts: Vec<Part>,
+    pub shapes: Vec<Shape>,
+    pub outputs: usize,
+    pub loss: RowLoss,
+    /// The share of a Newton step that a leaf takes.
+    pub rate: f64,
+    /// The most columns that one tree tries.
+    pub most_columns: usize,
+    /// A typical row's weighted slope and bend, which the sums of a histogram are in units of.
+    pub units: [f64; 2],
+    pub seed: u64,
+}
+
+/// What trees have taken off the loss of held-out rows.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Gain {
+    pub sum: f64,
+    /// The variance of the sum.
+    pub variance: f64,
+}
+
+/// One run of boosting.
+pub(super) struct Run<'a> {
+    task: &'a Task,
+    /// The rows of the first part that no tree learns from, and their loss without any tree.
+    held_out: Range<usize>,
+    first_losses: Vec<f64>,
+    pub linear_share: f64,
+    /// The present scores of each part.
+    scores: Vec<Vec<f32>>,
+    pub trees: Vec<Tree>,
+    /// After each round: the number of trees, and their gain.
+    pub history: Vec<(usize, Gain)>,
+    /// The gain of each column's splits so far.
+    importance: Vec<f32>,
+    slopes: Vec<Slope>,
+}
+
+impl<'a> Run<'a> {
+    /// A run that starts from scores which are drawn toward their mean by `linear_share`.
+    pub fn new(task: &'a Task, held_out: Range<usize>, linear_share: f64) -> Self {
+        let first = &task.parts[0];
+        let scored = Scored { scores: &first.scores, targets: &first.targets, loss: task.loss };
+        let shrunk = |part: &Part| part.scores.iter().map(|score| linear_share as f32 * score).collect();
+        let mut run = Self {
+            task,
+            first_losses: scored.losses(held_out.clone()),
+            held_out,
+            linear_share,
+            scores: task.parts.iter().map(shrunk).collect(),
+            trees: Vec::new(),
+            history: Vec::new(),
+            importance: vec![0.0; task.shapes.len()],
+            slopes: Vec::new(),
+        };
+        if linear_share < 1.0 {
+            let constant = |(output, scores): (usize, &[f32])| {
+                let mean = scores.iter().copied().map(f64::from).sum::<f64>() / scores.len() as f64;
+                let value = ((1.0 - linear_share) * mean) as f32;
+                // No later row moves a leaf of infinite curvature.
+                let root = Node { value, curvature: f32::INFINITY, share: 1.0, ..Node::default() };
+                Tree { output, nodes: vec![root], sets: Vec::new() }
+            };
+            run.add(first.scores.chunks(first.len()).enumerate().map(constant).collect());
+        }
+        run
+    }
+
+    /// The weighted loss of the held-out rows without any tree.
+    pub fn first_loss(&self) -> f64 {
+        let weights = &self.task.parts[0].weights[self.held_out.clone()];
+        self.first_losses.iter().zip(weights).map(|(loss, &weight)| loss * f64::from(weight)).sum()
+    }
+
+    fn add(&mut self, trees: Vec<Tree>) {
+        self.scores.par_iter_mut().zip(&self.task.parts).for_each(|(scores, part)| {
+            for tree in &trees {
+                tree.add_values(part.bins(), &mut scores[tree.output * part.len()..][..part.len()]);
+            }
+        });
+        self.trees.extend(trees);
+    }
+
+    fn gain(&self) -> Gain {
+        let first = &self.task.parts[0];
+        let scored = Scored { scores: &self.scores[0], targets: &first.targets, loss: self.task.loss };
+        let losses = scored.losses(self.held_out.clone());
+        let rows = losses.iter().zip(&self.first_losses).zip(&first.weights[self.held_out.clone()]);
+        let gains = rows.map(|((now, before), &weight)| f64::from(weight) * (before - now));
+        let (sum, squares) = gains.fold((0.0, 0.0), |all, own| (all.0 + own, all.1 + own * own));
+        Gain { sum, variance: (squares - sum * sum / losses.len().max(1) as f64).max(0.0) }
+    }
+
+    /// Adds a tree for each output that has something to split.
+    pub fn round(&mut self) {
+        let (task, round) = (self.task, self.history.len());
+        let number = round % task.parts.len();
+        let (part, seed) = (&task.parts[number], task.seed.wrapping_add((round as u64) << 24));
+        Scored { scores: &self.scores[number], targets: &part.targets, loss: task.loss }.slopes(&mut self.slopes);
+        let is_used = |row: &usize| {
+            (number > 0 || !self.held_out.contains(row))
+                && (task.parts.len() > 1 || draw(seed ^ *row as u64) < knob!("ROWS", 0.8) as f64)
+        };
+        let rows = Vec::from_iter((0..part.len()).filter(is_used).map(|row| row as u16));
+        let columns = self.columns(seed);
+        let grow = |(output, slopes): (usize, &[Slope])| {
+            let [per_slope, per_bend] = task.units.map(f64::recip);
+            let sums = Vec::from_iter(slopes.iter().zip(&part.weights).map(|(&[slope, bend], &weight)| {
+                let slope = (f64::from(weight) * f64::from(slope) * per_slope) as f32;
+                let bend = (f64::from(weight) * f64::from(bend) * per_bend) as f32;
+                Sums { slope, bend, rows: 1.0, squares: slope * slope }
+            }));
+            let least_rows = if task.loss.is_logistic() { knob!("LEASTC", 4.0) } else { knob!("LEAST", 10.0) };
+            let seed = seed ^ output as u64;
+            let grower = Grower { bins: part.bins(), sums: &sums, columns: &columns, least_rows, seed };
+            let mut grown = grower.grow(&mut rows.clone());
+            grown.tree.output = output;
+            self.set_values(&mut grown);
+            Some(grown).filter(|own| own.tree.nodes.len() > 1)
+        };
+        let grown: Vec<_> = self.slopes.par_chunks(part.len()).enumerate().filter_map(grow).collect();
+        for (node, gain) in grown.iter().flat_map(|own| own.tree.nodes.iter().zip(&own.gains)) {
+            self.importance[usize::from(node.column)] += gain;
+        }
+        self.add(grown.into_iter().map(|own| own.tree).collect());
+        self.history.push((self.trees.len(), self.gain()));
+    }
+
+    /// The columns that the next trees try. Of too many, half are the best so far, and half random.
+    fn columns(&self, seed: u64) -> Vec<(usize, Shape)> {
+        let mut columns = Vec::from_iter(self.task.shapes.iter().copied().enumerate());
+        let most = self.task.most_columns;
+        if columns.len() > most {
+            columns.sort_by(|a, b| self.importance[b.0].total_cmp(&self.importance[a.0]));
+            let best = columns[..most / 2].iter().take_while(|own| self.importance[own.0] > 0.0).count();
+            columns[best..].sort_by_cached_key(|own| draw(!seed ^ own.0 as u64).to_bits());
+            columns.truncate(most);
+        }
+        columns
+    }
+
+    fn set_values(&self, Grown { tree, sums, .. }: &mut Grown) {
+        let Task { units: [slope_unit, bend_unit], rate, loss, .. } = *self.task;
+        // The rows that the tree has seen stand for all.
+        let all = self.task.parts.iter().map(Part::len).sum::<usize>() as f64 / f64::from(sums[0].rows);
+        let most = if loss.has_log_scores() { MAX_STEP.into() } else { f64::MAX };
+        for (node, own) in tree.nodes.iter_mut().zip(&*sums) {
+            node.value = (rate * (f64::from(own.step()) * slope_unit / bend_unit).clamp(-most, most)) as f32;
+            node.curvature = (all * bend_unit * f64::from(own.bend.max(0.0))) as f32;
+            node.share = own.rows / sums[0].rows;
+        }
+    }
+}

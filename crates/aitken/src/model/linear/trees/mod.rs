@@ -1,0 +1,162 @@
+//! The part of a model that `--nonlinear` adds: small trees, whose leaves add to the linear scores.
+//!
+//! Each column is cut into `bins`. A leaf of a `tree` holds the rows that lie in certain bins of a
+//! few columns, so it is a cross of those columns. `crosses` lists the leaves in that form, to
+//! explain a row and to describe the model.
+
+pub(crate) mod bins;
+pub(crate) mod tree;
+
+use std::ops::Range;
+
+use self::bins::{Binner, Column};
+use self::tree::{BinnedRows, Tree};
+use crate::model::error::{Result, damaged};
+use crate::model::records::rows::Rows;
+use crate::model::records::schema::Schema;
+use crate::model::state_stream::{STATE_VERSION, StateStream};
+
+/// Rows are scored in tiles of this many, so that their bins stay in the cache for all trees.
+pub(crate) const TILE: usize = 1024;
+
+/// With fewer rows than this, each walks down the trees by itself.
+const LEAST_TILE: usize = 16;
+
+/// Trees that were grown together, with the bins of their columns.
+#[derive(Clone, Default)]
+pub(crate) struct Ensemble {
+    /// Tells copies of this ensemble from other ensembles, when models are merged.
+    pub id: u64,
+    pub columns: Vec<Column>,
+    pub trees: Vec<Tree>,
+    /// The share of a Newton step that a leaf takes on later rows.
+    pub rate: f64,
+    /// What is added to a leaf's curvature in such a step.
+    pub ridge: f64,
+    pub binner: Binner,
+}
+
+/// A model has an ensemble for each run or shard that found something to add.
+#[derive(Clone)]
+pub(crate) struct Trees {
+    pub ensembles: Vec<Ensemble>,
+    /// The factor by which the model's linear weights are below the best purely linear ones.
+    pub linear_share: f64,
+    /// The number of rows that the leaves have learned from.
+    pub rows: f64,
+}
+
+impl Default for Trees {
+    fn default() -> Self {
+        Self { ensembles: Vec::new(), linear_share: 1.0, rows: 0.0 }
+    }
+}
+
+impl Ensemble {
+    /// Adds the leaves' values to the scores, which have a run of `rows.len()` for each output.
+    pub fn add_scores(&self, rows: BinnedRows, scores: &mut [f32]) {
+        let length = rows.len();
+        for tree in &self.trees {
+            let scores = &mut scores[tree.output * length..][..length];
+            if length >= LEAST_TILE {
+                tree.add_values(rows, scores);
+            } else {
+                for (row, score) in scores.iter_mut().enumerate() {
+                    *score += tree.nodes[tree.leaf(rows, row)].value;
+                }
+            }
+        }
+    }
+
+    /// Overwrites `bins` with those of some parsed rows. A malformed row gets any bins.
+    pub fn bin<'a>(&self, rows: &Rows, range: Range<usize>, bins: &'a mut Vec<u8>) -> BinnedRows<'a> {
+        let length = range.len();
+        self.binner.clear(length, bins);
+        for (place, row) in range.map(|index| rows.row(index)).enumerate() {
+            let sparse = row.sparse.iter().map(|feature| (rows.hash(feature), feature.value));
+            self.binner.fill(|at| row.dense[at], sparse, (&mut bins[place..], length));
+        }
+        BinnedRows::new(bins, length)
+    }
+
+    fn save_or_load(&mut self, schema: &Schema, outputs: usize, stream: &mut StateStream) {
+        stream.value(&mut self.id);
+        for number in [&mut self.rate, &mut self.ridge] {
+            stream.finite(std::slice::from_mut(number));
+        }
+        stream.json(&mut self.columns);
+        let columns = self.columns.len();
+        stream.require(columns <= bins::MAX_COLUMNS && self.columns.iter().all(Column::is_valid));
+        stream.each(&mut self.trees, |tree, stream| tree.save_or_load(columns, outputs, stream));
+        if stream.require((0.0..=1.0).contains(&self.rate) && self.ridge > 0.0) {
+            self.binner = Binner::new(&self.columns, schema);
+        }
+    }
+}
+
+impl Trees {
+    /// The trees in a model's file.
+    pub fn from_bytes(mut bytes: &[u8], schema: &Schema, outputs: usize) -> Result<Self> {
+        let (mut trees, length) = (Self::default(), bytes.len() as u64);
+        let mut stream = StateStream::reading(&mut bytes, length, STATE_VERSION);
+        trees.save_or_load(schema, outputs, &mut stream);
+        stream.finish().map(|()| trees).map_err(|_| damaged("its trees are malformed"))
+    }
+
+    pub fn to_bytes(&self, schema: &Schema, outputs: usize) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.clone().save_or_load(schema, outputs, &mut StateStream::writing(&mut bytes));
+        bytes
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ensembles.is_empty()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Tree> {
+        self.ensembles.iter().flat_map(|ensemble| &ensemble.trees)
+    }
+
+    pub fn leaves(&self) -> usize {
+        self.all().map(|tree| tree.nodes.len().div_ceil(2)).sum()
+    }
+
+    pub fn save_or_load(&mut self, schema: &Schema, outputs: usize, stream: &mut StateStream) {
+        for number in [&mut self.linear_share, &mut self.rows] {
+            stream.finite(std::slice::from_mut(number));
+        }
+        stream.require((0.0..=1.0).contains(&self.linear_share) && self.rows >= 0.0);
+        stream.each(&mut self.ensembles, |own, stream| own.save_or_load(schema, outputs, stream));
+    }
+}
+
+/// Scores the rows of a batch a tile at a time, as they are asked for in order.
+#[derive(Default)]
+pub(crate) struct TreeScorer {
+    tile: Range<usize>,
+    bins: Vec<u8>,
+    scores: Vec<f32>,
+}
+
+impl TreeScorer {
+    /// Forgets the last batch.
+    pub fn reset(&mut self) {
+        self.tile = 0..0;
+    }
+
+    /// Adds what the trees give a row to its score for each output. The rows up to `end` may be
+    /// asked for next.
+    pub fn add(&mut self, trees: &Trees, (rows, end): (&Rows, usize), index: usize, out: &mut [f32]) {
+        if !self.tile.contains(&index) {
+            self.tile = index..end.min(index + TILE);
+            self.scores.clear();
+            self.scores.resize(out.len() * self.tile.len(), 0.0);
+            for ensemble in &trees.ensembles {
+                let binned = ensemble.bin(rows, self.tile.clone(), &mut self.bins);
+                ensemble.add_scores(binned, &mut self.scores);
+            }
+        }
+        let own = self.scores[index - self.tile.start..].iter().step_by(self.tile.len());
+        out.iter_mut().zip(own).for_each(|(score, own)| *score += own);
+    }
+}
