@@ -166,7 +166,7 @@ impl Grower<'_> {
 
     /// The best split of a node by a column, if that is among the random ones that the node tries.
     fn split(&self, (node, total): (usize, Sums), place: usize, histogram: &Histogram) -> Option<(usize, Split)> {
-        let chance = (knob!("COLS", 0.5) as f64).max(knob!("MINCOLS", 3.0) as f64 / self.columns.len() as f64);
+        let chance = (knob!("COLS", 0.75) as f64).max(knob!("MINCOLS", 3.0) as f64 / self.columns.len() as f64);
         let is_tried = draw(self.seed ^ ((node * BINS + place) as u64) << 48) < chance;
         let search = Search { total, least_rows: self.least_rows };
         Some((place, is_tried.then(|| search.split(histogram, self.columns[place].1))??))

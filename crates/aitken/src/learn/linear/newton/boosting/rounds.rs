@@ -16,6 +16,9 @@ use crate::model::linear::trees::tree::{Node, Tree};
 /// Where scores are logarithms, a Newton step is cut to this size.
 pub(super) const MAX_STEP: f32 = 4.0;
 
+/// The least chance that a row is sampled, so that the shares of the nodes stay about right.
+const LEAST_CHANCE: f32 = 1.0 / 32.0;
+
 /// All that the runs on one set of rows share.
 pub(super) struct Task {
     pub parts: Vec<Part>,
@@ -124,16 +127,11 @@ impl<'a> Run<'a> {
         let rows = Vec::from_iter((0..part.len()).filter(is_used).map(|row| row as u16));
         let columns = self.columns(seed);
         let grow = |(output, slopes): (usize, &[Slope])| {
-            let [per_slope, per_bend] = task.units.map(f64::recip);
-            let sums = Vec::from_iter(slopes.iter().zip(&part.weights).map(|(&[slope, bend], &weight)| {
-                let slope = (f64::from(weight) * f64::from(slope) * per_slope) as f32;
-                let bend = (f64::from(weight) * f64::from(bend) * per_bend) as f32;
-                Sums { slope, bend, rows: 1.0, squares: slope * slope }
-            }));
-            let least_rows = if task.loss.is_logistic() { knob!("LEASTC", 4.0) } else { knob!("LEAST", 10.0) };
-            let seed = seed ^ output as u64;
+            let seed = seed ^ (output as u64) << 44;
+            let (mut rows, sums) = self.sampled_sums(&rows, (slopes, &part.weights), seed);
+            let least_rows = if task.loss.is_logistic() { knob!("LEASTC", 10.0) } else { knob!("LEAST", 5.0) };
             let grower = Grower { bins: part.bins(), sums: &sums, columns: &columns, least_rows, seed };
-            let mut grown = grower.grow(&mut rows.clone());
+            let mut grown = grower.grow(&mut rows);
             grown.tree.output = output;
             self.set_values(&mut grown);
             Some(grown).filter(|own| own.tree.nodes.len() > 1)
@@ -144,6 +142,24 @@ impl<'a> Run<'a> {
         }
         self.add(grown.into_iter().map(|own| own.tree).collect());
         self.history.push((self.trees.len(), self.gain()));
+    }
+
+    /// The rows that a tree is grown on, and the derivatives of all rows. Under the logistic loss
+    /// most rows are soon nearly right, and a few of those stand for all.
+    fn sampled_sums(&self, rows: &[u16], (slopes, weights): (&[Slope], &[f32]), seed: u64) -> (Vec<u16>, Vec<Sums>) {
+        let [per_slope, per_bend] = self.task.units.map(f64::recip);
+        let small = if self.task.loss.is_logistic() { knob!("SMALL", 0.03) } else { 0.0 };
+        let (mut rows, mut sums) = (rows.to_vec(), vec![Sums::default(); slopes.len()]);
+        rows.retain(|&row| {
+            let ([slope, bend], weight) = (slopes[usize::from(row)], f64::from(weights[usize::from(row)]));
+            let chance = if slope.abs() < small { (slope.abs() / small).max(LEAST_CHANCE) } else { 1.0 };
+            let slope = (weight * f64::from(slope) * per_slope) as f32;
+            let bend = (weight * f64::from(bend) * per_bend) as f32;
+            let rows = chance.recip();
+            sums[usize::from(row)] = Sums { slope: rows * slope, bend: rows * bend, rows, squares: rows * slope * slope };
+            chance == 1.0 || draw(!seed ^ u64::from(row)) < chance.into()
+        });
+        (rows, sums)
     }
 
     /// The columns that the next trees try. Of too many, half are the best so far, and half random.
@@ -167,7 +183,7 @@ impl<'a> Run<'a> {
         for (node, own) in tree.nodes.iter_mut().zip(&*sums) {
             node.value = (rate * (f64::from(own.step()) * slope_unit / bend_unit).clamp(-most, most)) as f32;
             node.curvature = (all * bend_unit * f64::from(own.bend.max(0.0))) as f32;
-            node.share = own.rows / sums[0].rows;
+            node.share = (own.rows / sums[0].rows).clamp(0.0, 1.0);
         }
     }
 }

@@ -37,7 +37,7 @@ impl Sums {
     /// The Newton step that these rows ask for.
     #[inline(always)]
     pub fn step(self) -> f32 {
-        -self.slope / (self.bend.max(0.0) + RIDGE)
+        -self.slope / (self.bend.max(0.0) + knob!("RIDGE", 1.0))
     }
 
     /// Twice the fall in the loss that the step predicts.
@@ -152,7 +152,7 @@ impl Search {
     fn set(self, bins: &[Sums], noise: f32) -> Split {
         let mut order = Vec::from_iter((0..bins.len()).filter(|&bin| bins[bin].rows > 0.0));
         let mean = self.total.step();
-        let lead = |own: Sums| (own.slope + mean * own.bend) / (own.bend + knob!("SMOOTH", 10.0) * RIDGE);
+        let lead = |own: Sums| (own.slope + mean * own.bend) / (own.bend + knob!("SMOOTH", 3.0) * RIDGE);
         let leads = Vec::from_iter(bins.iter().copied().map(lead));
         order.sort_unstable_by(|&a, &b| leads[a].total_cmp(&leads[b]));
         let (last, first, gain) = self.best_prefix(order.iter().map(|&bin| bins[bin]));
@@ -161,7 +161,7 @@ impl Search {
             false => (&order[last + 1..], self.total - first),
         };
         let test = Test::Set(members.iter().map(|&bin| bin as u8).collect());
-        Split { test, passed, gain: gain - knob!("LEVEL", 0.4) * noise * order.len() as f32 }
+        Split { test, passed, gain: gain - knob!("LEVEL", 0.7) * noise * order.len() as f32 }
     }
 
     /// The best split of a column, if one gains anything.
@@ -185,6 +185,6 @@ impl Search {
         ];
         let best = splits.into_iter().flatten().max_by(|a, b| a.gain.total_cmp(&b.gain))?;
         let gain = best.gain - self.total.gain();
-        (gain > knob!("MINGAIN", 2.0) * noise + 1e-4).then_some(Split { gain, ..best })
+        (gain > knob!("MINGAIN", 0.0) * noise + 1e-4).then_some(Split { gain, ..best })
     }
 }

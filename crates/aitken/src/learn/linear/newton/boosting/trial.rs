@@ -26,7 +26,7 @@ const PART_ROWS: usize = 1 << 16;
 const FOLDS: usize = 5;
 
 /// Trees are kept if their gain is this many standard errors. At the second, no more folds are tried.
-const SURE: f64 = 2.5;
+const SURE: f64 = 3.0;
 const CERTAIN: f64 = 6.0;
 
 /// The most columns that one tree tries.
@@ -113,7 +113,8 @@ impl Run<'_> {
     /// Whether the last rounds have gained next to nothing on those before them.
     fn has_stalled(&self, rate: f64) -> bool {
         let patience = (knob!("PATIENCE", 3.0) as f64 / rate) as usize;
-        let earlier = &self.history[..self.history.len().saturating_sub(patience)];
+        let Some(earlier @ 1..) = self.history.len().checked_sub(patience) else { return false };
+        let earlier = &self.history[..earlier];
         let (before, now) = (best(earlier.iter().map(|own| own.1)).1.sum, self.best().1.sum);
         now - before <= knob!("STALL", 0.002) as f64 * (self.first_loss() - now)
     }
@@ -174,8 +175,10 @@ pub(super) fn search(
         }
     }
     let (rounds, gain) = best(gains.into_iter());
-    if std::env::var_os("KV").is_some() { eprintln!("rows {} cols {} share {linear_share} rounds {rounds} z {:.1} gain {:.3}", order.len(), columns.len(), gain.sum / gain.variance.sqrt(), gain.sum / loss); }
-    if gain.sum <= (SURE * gain.variance.sqrt()).max(1e-4 * loss) {
+    if std::env::var_os("KV").is_some() { eprintln!("rows {} cols {} share {linear_share} rounds {rounds} z {:.1} gain {:.3} before {}", order.len(), columns.len(), gain.sum / gain.variance.sqrt(), gain.sum / loss, loss / weight); }
+    let force = knob!("FORCE", 0.0) as usize;
+    let rounds = if force > 0 { force } else { rounds };
+    if force == 0 && gain.sum <= (SURE * gain.variance.sqrt()).max(1e-4 * loss) {
         return Ok((None, Losses { before: loss / weight, after: loss / weight }));
     }
 
