@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array, validate_data
 
-from aitken import _frames, _matrices, _native, _options
+from aitken import _frames, _labels, _matrices, _native, _options
 from aitken._data import Array, Column, Dense, Sparse, Table
 from aitken._dicts import DictEstimator, Row
 from aitken._estimator import Self
@@ -75,6 +75,9 @@ class Linear(DictEstimator):
         X = validate_data(self, X, reset=first, **checks) if has_form else check_array(X, **checks)
         return _matrices.of_array(X), X.shape[0]
 
+    def _explain(self, X: Any, label: str | None) -> list[dict[str, Any]]:
+        return self._model.explain(self._unlabelled(X), label, self._threads(), warn)
+
     def _coefficients(self) -> tuple[Array, Array]:
         """For each output, its weights on the user's own values, and its constant."""
         model = self._model
@@ -121,6 +124,32 @@ class LinearClassifier(Linear, Classifier):
     def predict_proba_one(self, x: Row) -> dict[Any, float]:
         """For one row, the probability of each class that has been seen."""
         return self._answer_one(x, True) or {}
+
+    def explain(self, X: Any, label: Any = None) -> list[dict[str, Any]]:
+        """For each row, what `aitken predict --explain --json` gives as `explanation`.
+
+        That is the `score` of the class `label`, which by default is the predicted one; the `base`,
+        which is the score of an average training row; and the `shares` of the columns or words,
+        which make up the difference.
+        """
+        view = self._view()
+        explanations = view._explain(X, None if label is None else _labels.spell(label))
+        classes = dict(zip(view._model.labels, view._list_classes(), strict=True))
+        return [{**own, "label": classes[own["label"]]} for own in explanations]
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which `positive_class_` is predicted, or None without a cut-off."""
+        cut_off = self._model.cut_off()
+        return None if cut_off is None else cut_off[1]
+
+    @property
+    def positive_class_(self) -> Any:
+        """The class that `threshold_` applies to, or None without a cut-off."""
+        view = self._view()
+        if (cut_off := view._model.cut_off()) is None:
+            return None
+        return view._list_classes()[view._model.labels.index(cut_off[0])]
 
     def _for_classes(self, values: Array) -> Array:
         """Two labels share one output, which is the first one's score."""
@@ -184,6 +213,14 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
         """The coefficient of determination, R²."""
         _frames.check_order(X, y)
         return float(super().score(X, y, sample_weight))
+
+    def explain(self, X: Any) -> list[dict[str, Any]]:
+        """For each row, what `aitken predict --explain --json` gives as `explanation`.
+
+        That is the `score`, which is the prediction; the `base`, which is the prediction for an
+        average training row; and the `shares` of the columns or words, which make up the difference.
+        """
+        return self._view()._explain(X, None)
 
     def predict_one(self, x: Row) -> float:
         """The value for one row, which is a dict. It is 0 until something has been learned."""

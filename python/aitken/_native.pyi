@@ -31,6 +31,11 @@ class Model:
         """Row after row: the `best` class or value, or all `scores` or `probabilities`."""
     def answer_one(self, x: Mapping[Any, Any], classes: list[Any], probabilities: bool) -> Any:
         """A regressor's value, or the best of `classes`, or a dict of their probabilities."""
+    def explain(
+        self, data: Data, label: str | None, threads: int, on_event: _OnEvent
+    ) -> list[dict[str, Any]]: ...
+    def cut_off(self) -> tuple[str, float] | None:
+        """The positive class, and the probability from which it is predicted."""
     def predict_json(
         self, data: Data, probabilities: bool, nbest: int, threads: int, on_event: _OnEvent
     ) -> _Bytes: ...

@@ -95,6 +95,8 @@ def class_weights(pairs: Iterable[tuple[Any, Any]]) -> str:
 
 
 def _text(spec: Spec, value: Any) -> str:
+    if spec.flag == "positive-class":
+        return spell(value)
     if isinstance(value, bool | np.bool_):
         return "off" if not value else "on" if spec.flag != "shuffle" else "auto"
     if isinstance(value, Mapping):

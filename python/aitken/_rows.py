@@ -62,19 +62,20 @@ class RowEstimator(Estimator):
         batches = enumerate(_matrices.batches(X, y, weights, labelled=True))
         return Stream(self._rows(*batch, first=first and not at) for at, batch in batches)
 
-    def _answers(self, X: Any, wanted: Literal["best", "scores", "probabilities"]) -> Array:
-        """For each row: the best label's number, one for each label, or a regressor's value."""
-
+    def _unlabelled(self, X: Any) -> Data:
         def rows(X: Any) -> Rows:
             return Rows(*self._matrix(X, first=False), first_index=self._first_index())
 
-        model = self._learned.scorer
-        data: Data | None = _inputs.files(X)
+        files = _inputs.files(X)
         if _inputs.is_stream(X):
-            data = Stream(
-                rows(*batch) for batch in _matrices.batches(X, None, None, labelled=False)
-            )
-        answers = model.answers(data or rows(X), wanted, self._threads(), warn)
+            batches = _matrices.batches(X, None, None, labelled=False)
+            return Stream(rows(*batch) for batch in batches)
+        return files or rows(X)
+
+    def _answers(self, X: Any, wanted: Literal["best", "scores", "probabilities"]) -> Array:
+        """For each row: the best label's number, one for each label, or a regressor's value."""
+        model = self._learned.scorer
+        answers = model.answers(self._unlabelled(X), wanted, self._threads(), warn)
         return answers if wanted == "best" else answers.reshape(-1, len(model.labels))
 
     def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:

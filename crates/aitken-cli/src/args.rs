@@ -34,7 +34,7 @@ pub enum Command {
     /// Score a model on labelled data
     #[command(after_help = examples::of("eval"))]
     Eval(Eval),
-    /// Show a model's settings, labels, transitions and strongest features
+    /// Show a model's settings, labels, strongest features, and transitions or coefficients
     #[command(after_help = examples::of("inspect"))]
     Inspect(Inspect),
     /// Write a model in a smaller form, or for another tool
@@ -192,13 +192,28 @@ pub struct Predict {
     /// Keep the labels in the label column, and decode where it holds ?
     #[arg(long)]
     pub given: bool,
+    /// Print CSV with a header: these columns of the table, as in id,3,7-9, and then the answer
+    #[arg(long, value_name = "COLS")]
+    pub keep: Option<String>,
+    /// List the K likeliest classes, each with its probability
+    #[arg(long, value_name = "K", value_parser = value_parser!(u32).range(1..))]
+    pub top: Option<u32>,
+    /// Print the probability of this class; --threshold and --explain then apply to it
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    pub class: Option<String>,
+    /// Predict the positive class, or that of --class, from this probability on
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    pub threshold: Option<f32>,
+    /// Add the columns or words that decided a linear model's answer, against an average row
+    #[arg(long)]
+    pub explain: bool,
 }
 
 #[derive(Args)]
 pub struct Inspect {
     /// A model of aitken, CRFsuite or LIBLINEAR
     pub model: PathBuf,
-    /// How many features to list for each label
+    /// How many features to list for each label; a large N also lists every coefficient
     #[arg(long, value_name = "N", default_value_t = 10)]
     pub top: usize,
     /// Print only the feature template, to start one of your own from

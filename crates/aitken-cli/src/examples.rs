@@ -16,7 +16,11 @@ const COMMANDS: [&[&str]; 9] = [
         "train cnn photos/ -o photos.model",
         "train cnn images.npy --labels labels.npy -o images.model --net small",
     ],
-    &["predict tagger.model new.txt", "predict table.model - --probabilities --json"],
+    &[
+        "predict tagger.model new.txt",
+        "predict table.model - --probabilities --json",
+        "predict table.model new.csv --keep id --class yes --explain",
+    ],
     &["eval tagger.model test.txt", "eval images.model test.npy --labels test-labels.npy"],
     &["inspect tagger.model", "inspect tagger.model --template > features.template"],
     &[

@@ -4,6 +4,7 @@
 
 mod args;
 mod convert;
+mod equation;
 mod examples;
 mod out_of_memory;
 mod progress;
@@ -66,6 +67,11 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
             options.probabilities = args.probabilities;
             options.nbest = args.nbest.unwrap_or(0) as usize;
             options.given = args.given;
+            options.keep = args.keep.as_deref();
+            options.top = args.top.unwrap_or(0) as usize;
+            options.class = args.class.as_deref();
+            options.threshold = args.threshold;
+            options.explain = args.explain;
             options.json = args.apply.json;
             options.skip_bad_lines = args.apply.skip_bad_lines;
             options.threads = args.apply.threads.into();

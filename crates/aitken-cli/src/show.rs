@@ -7,7 +7,7 @@ use aitken::{Evaluation, Input, Inspection, Kind, Scores};
 use indicatif::HumanCount;
 use serde::Serialize;
 
-use crate::roles;
+use crate::{equation, roles};
 
 /// A line on standard error. Unlike `eprintln!`, it does not panic if nobody is listening.
 pub fn note(text: Arguments) {
@@ -186,6 +186,7 @@ pub fn inspection(model: &Inspection, top: usize, out: &mut impl Write) -> io::R
     writeln!(out, "{name} with {weights}, learned from {examples}.")?;
     writeln!(out, "It reads {}.", safe(&model.input))?;
     roles::lines(&model.columns, usize::MAX).try_for_each(|line| writeln!(out, "{line}"))?;
+    model.cut_off.iter().try_for_each(|own| writeln!(out, "{}", equation::cut_off(own)))?;
     writeln!(out, "\nSettings")?;
     settings(model).try_for_each(|(name, value)| writeln!(out, "  {name:18} {value}"))?;
     if !model.labels.is_empty() {
@@ -202,6 +203,7 @@ pub fn inspection(model: &Inspection, top: usize, out: &mut impl Write) -> io::R
             writeln!(out, "       ...")?;
         }
     }
+    model.equation.iter().try_for_each(|own| equation::table(own, top, out))?;
     for features in model.features.chunk_by(|a, b| a.label == b.label) {
         match features[0].label.as_str() {
             "" => writeln!(out, "\nStrongest features")?,

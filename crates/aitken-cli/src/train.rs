@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::args::{LabelFiles, Run, TrainCrf};
 use crate::progress::Display;
 use crate::report::{self, History};
-use crate::{Failure, roles, show, signals};
+use crate::{Failure, equation, roles, show, signals};
 
 /// The summary keeps this many warnings, so that an endless run does not fill memory with them.
 const MAX_WARNINGS: usize = 1000;
@@ -222,6 +222,9 @@ fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
         show::counted(report.examples, noun),
         show::counted(report.passes.into(), "passes"),
     ));
+    if let Some(cut_off) = &report.cut_off {
+        show::note(format_args!("{}", equation::cut_off(cut_off)));
+    }
     if report.skipped > report.blank {
         let bad = HumanCount(report.skipped - report.blank);
         show::note(format_args!("Bad {noun} skipped: {bad}."));

@@ -174,6 +174,26 @@ impl<'py> Data<'py> {
         Ok(all.into_pyarray(py))
     }
 
+    /// An explanation of each row: of the named class's score, or of the predicted one's.
+    pub fn explanations(
+        &self,
+        model: &aitken::Model,
+        class: Option<&str>,
+        threads: usize,
+        on_event: &Bound<PyAny>,
+    ) -> PyResult<Vec<aitken::Explanation>> {
+        let (py, mut watcher, mut all) = (on_event.py(), Watcher::new(on_event), Vec::new());
+        let explainer = py.detach(|| model.explainer()).map_err(raise)?;
+        if let Some(inputs) = self.inputs(&watcher.stop)? {
+            let explain = || binding::explanations(&explainer, &inputs, class, threads);
+            return read(py, &inputs, &mut watcher, explain);
+        }
+        self.score(py, binding::view(model), &mut watcher, |blocks| {
+            blocks.explanations(&explainer, class, threads, &mut all)
+        })?;
+        Ok(all)
+    }
+
     pub fn evaluate(
         &self,
         model: &aitken::Model,

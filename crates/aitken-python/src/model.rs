@@ -115,6 +115,20 @@ impl Model {
         data.answers(binding::view(&self.model), wanted, threads, on_event)
     }
 
+    fn explain<'py>(
+        &self,
+        data: Data,
+        label: Option<&str>,
+        threads: usize,
+        on_event: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        to_python(on_event.py(), &data.explanations(&self.model, label, threads, on_event)?)
+    }
+
+    fn cut_off(&self) -> Option<(&str, f32)> {
+        self.model.cut_off().map(|own| (own.label.as_str(), own.probability))
+    }
+
     fn answer_one<'py>(
         &self,
         x: &Bound<'py, PyAny>,

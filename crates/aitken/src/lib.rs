@@ -47,11 +47,16 @@ pub mod binding;
 mod testing;
 
 pub use model::any::Model;
+pub use model::decision::CutOff;
 pub use model::error::{Error, ErrorKind, Result};
 pub use model::exchange::ExportFormat;
+pub use model::explainer::Explainer;
+pub use model::explanation::{Explanation, Share};
 pub use model::features::Template;
 pub use model::file::ModelFile;
-pub use model::inspection::{ColumnRole, FeatureWeight, Inspection, Transition};
+pub use model::inspection::{
+    Coefficient, ColumnRole, Equation, FeatureWeight, Inspection, Link, RowLength, Term, Transition,
+};
 pub use model::kind::Kind;
 pub use model::metrics::{Evaluation, Scores};
 pub use model::options::{OptionSpec, Options, Stop};

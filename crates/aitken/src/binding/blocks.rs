@@ -20,7 +20,7 @@ pub struct Blocks<'a> {
 
 impl Blocks<'_> {
     /// Lets `work` overwrite a result for each block, and hands the results to `consume` in order.
-    fn map<T: Default + Send + 'static>(
+    pub(super) fn map<T: Default + Send + 'static>(
         self,
         threads: usize,
         work: impl Fn(&Block, &mut Scratch, &mut T) -> Result<()> + Sync,

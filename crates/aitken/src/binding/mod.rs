@@ -1,12 +1,14 @@
 //! What the Python package and the benchmarks need, and nobody else should use: any release may change it.
 
 mod blocks;
+mod explanations;
 mod mismatch;
 mod session;
 
 use std::path::{Path, PathBuf};
 
 pub use blocks::{Blocks, answers};
+pub use explanations::explanations;
 pub use mismatch::{mismatch_sample, mismatch_warnings, unknown_labels};
 pub use session::Session;
 

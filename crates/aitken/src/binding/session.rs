@@ -110,7 +110,8 @@ impl Session {
     /// Waits for the examples of the call, and reports on them.
     pub fn end_call(&mut self, observe: &mut dyn FnMut(Event)) -> Result<Report> {
         self.require_examples(observe)?;
-        self.report(false, observe)
+        // The cut-off is chosen only when the model is asked for.
+        Ok(Report { cut_off: None, ..self.report(false, observe)? })
     }
 
     /// Ends the training.

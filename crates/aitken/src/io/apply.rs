@@ -1,16 +1,18 @@
 //! Applies a model to files and pipes: to print its answers, or to evaluate it.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use super::evaluate_options::EvaluateOptions;
 use super::images::reader::{ImageReader, check_images};
 use super::input::Input;
+use super::kept_columns::{KeptColumns, no_table};
 use super::mismatch_watch::{MismatchWatch, warn_of_all};
 use super::parcel::{Parcel, Reader};
 use super::parts::with_parts;
 use super::pipeline::in_order;
-use super::print::rows::{print_class, print_number};
-use super::print::{PredictOptions, print_error};
+use super::print::PredictOptions;
+use super::print::rows::RowPrinter;
 use super::rows::reader::RowReader;
 use super::tagging;
 use crate::model::any::{Model, ModelRef};
@@ -135,29 +137,36 @@ impl Model {
     ) -> Result<()> {
         let view = self.view();
         if let ModelRef::Crf(crf) = view.model {
+            options.check_for_sentences()?;
             return tagging::print_labels(crf, inputs, options, write);
-        } else if options.nbest > 0 || options.given {
-            return Err(Error::usage("--nbest and --given apply only to a CRF")
-                .remedy("give --probabilities --json for the probability of every class"));
-        } else if options.probabilities && view.model.origin().is_some() {
-            return Err(Error::usage("a regressor has no probabilities")
-                .remedy("leave --probabilities out"));
+        } else if options.keep.is_some() && self.kind() != Kind::Linear {
+            return Err(no_table());
+        }
+        let kept = options.keep.map(|list| Arc::new(KeptColumns::new(list)));
+        let inputs =
+            &Vec::from_iter(inputs.iter().map(|input| input.clone().keeping(kept.clone())));
+        let printer = RowPrinter::new(view, options, kept.as_deref())?;
+        if options.explain && self.as_linear().is_some_and(|linear| !linear.knows_averages()) {
+            let cause = "the model has no statistics of its training rows, so --explain compares \
+                         each row with one of zeros, and not with an average one";
+            inputs.iter().take(1).for_each(|input| input.warn(|| Error::data(cause)));
         }
         let keep: Keep<u8> = &|parcel, index, scores, probabilities, text| {
-            let tag = if options.json { parcel.tag(index) } else { "".into() };
-            if let Some(origin) = view.model.origin() {
-                return print_number(origin, scores[0], &tag, options, text);
-            }
-            view.probabilities(scores, probabilities);
-            print_class(view.labels(), probabilities, &tag, options, text);
+            printer.print((parcel, index), scores, probabilities, text);
         };
-        let keep_bad: KeepBad<u8> = &|parcel, (index, error), text| {
-            print_error(|| parcel.locate(error.clone(), *index), options, text);
-        };
+        let keep_bad: KeepBad<u8> =
+            &|parcel, (index, error), text| printer.print_bad((parcel, *index), error, text);
         let keep_bad = options.skip_bad_lines.then_some(keep_bad);
         let threads = options.threads;
-        let scoring = Scoring { view, inputs, labelled: false, threads, keep, keep_bad };
-        scoring.run(&mut |_, text| write(text)).map(drop)
+        // The header waits until the first input has shown the names of its columns.
+        let mut header = std::iter::once_with(|| printer.header());
+        Scoring { view, inputs, labelled: false, threads, keep, keep_bad }.run(
+            &mut |_, text| {
+                header.try_for_each(|line| write(&line))?;
+                write(text)
+            },
+        )?;
+        header.try_for_each(|line| write(&line))
     }
 
     /// Scores the model on labelled data. `threads` may be 0, for one on each core.

@@ -11,6 +11,7 @@ use encoding_rs::Encoding;
 
 use super::compression::decompressed;
 use super::foreign::refuse_foreign;
+use super::kept_columns::KeptColumns;
 use super::recording::{Recording, Stream};
 use super::stoppable::Stoppable;
 use super::warnings::Warnings;
@@ -39,6 +40,8 @@ pub struct Input {
     /// For a part of a table in a folder: the columns that its `key=value` folders give it.
     #[cfg_attr(not(feature = "parquet"), expect(dead_code))]
     pub(crate) folder_columns: Vec<(String, String)>,
+    /// The columns whose cells are printed with the answers.
+    pub(crate) kept: Option<Arc<KeptColumns>>,
     /// The flag that ends its reading.
     pub(crate) stop: Stop,
     /// Whether it is a copy of a pipe.
@@ -184,6 +187,7 @@ impl Input {
             pictures_by_ending: false,
             is_never_copied: false,
             folder_columns: Vec::new(),
+            kept: None,
             stop: Stop::default(),
             was_pipe: false,
             open_stream: None,
@@ -346,6 +350,10 @@ impl Input {
     /// Whether its next opening gives a stream that is open already.
     pub(crate) fn is_open(&self) -> bool {
         self.open_stream.is_some()
+    }
+
+    pub(crate) fn keeping(self, kept: Option<Arc<KeptColumns>>) -> Self {
+        Self { kept, ..self }
     }
 
     /// A file in this folder, which is read as the folder would be and shares its warnings.

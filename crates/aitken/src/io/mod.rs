@@ -19,6 +19,7 @@ pub(crate) mod head;
 pub(crate) mod images;
 pub(crate) mod input;
 pub(crate) mod interleaver;
+pub(crate) mod kept_columns;
 pub(crate) mod line_ends;
 pub(crate) mod lines;
 pub(crate) mod mismatch_watch;

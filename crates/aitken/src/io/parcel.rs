@@ -36,6 +36,11 @@ pub(crate) trait Parcel: Send + 'static {
         "".into()
     }
 
+    /// An example's cells in the columns that its input keeps. Those that it lacks are empty.
+    fn kept_cells(&self, _index: usize) -> Vec<String> {
+        Vec::new()
+    }
+
     /// A hash of the parcel's bytes.
     fn digest(&self, seed: u64) -> u64;
 }

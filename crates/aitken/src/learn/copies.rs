@@ -14,9 +14,10 @@ pub(crate) const HEAVY_RATIO: f64 = 1.5;
 /// This bounds the memory and the time that one wild weight can take in a long stream.
 const MAX_COPIES: f64 = 65_536.0;
 
-/// Whether heavy examples are split under these settings.
+/// Whether heavy examples are split under these settings. They stay whole while a cut-off is
+/// chosen, since the prediction for a copy is not honest once another copy has been learned.
 pub(crate) fn splits_heavy_examples(settings: &Settings) -> bool {
-    !settings.is_exact()
+    !settings.is_exact() && !settings.threshold.is_chosen()
 }
 
 /// One of the equal parts that an example is learned in.

@@ -111,6 +111,7 @@ impl dyn Engine + '_ {
         Report {
             input: self.model().describe_input(),
             columns: self.model().roles(),
+            cut_off: self.model().cut_off().cloned(),
             ..tally.report(self.model().settings())
         }
     }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::model::decision::CutOff;
 use crate::model::inspection::ColumnRole;
 
 /// An event from a run in progress.
@@ -105,4 +106,7 @@ pub struct Report {
     /// The columns of a linear model's table.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub columns: Vec<ColumnRole>,
+    /// The cut-off that `--threshold` has stored in a linear model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_off: Option<CutOff>,
 }

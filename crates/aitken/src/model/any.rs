@@ -5,6 +5,7 @@ use std::path::Path;
 use super::classes::Classes;
 use super::cnn::model::Cnn;
 use super::crf::model::Crf;
+use super::decision::{CutOff, Rule, usual_positive_class};
 use super::error::Result;
 use super::file;
 use super::inspection::{ColumnRole, Inspection};
@@ -54,6 +55,24 @@ impl<'a> ModelRef<'a> {
             }
             Self::Cnn(net) => Some(&net.classes),
             Self::Linear(_) | Self::Crf(_) => None,
+        }
+    }
+
+    pub fn cut_off(self) -> Option<&'a CutOff> {
+        if let Self::Linear(linear) = self { linear.cut_off.as_ref() } else { None }
+    }
+
+    /// How a classifier picks its class.
+    pub fn rule(self) -> Rule {
+        self.classes().map_or(Rule::Likeliest, |classes| Rule::of(self.cut_off(), classes))
+    }
+
+    /// The class that a cut-off applies to, unless another is named.
+    pub fn positive_class(self) -> Option<usize> {
+        match self {
+            Self::Linear(linear) => linear.positive_class(),
+            Self::Cnn(net) => usual_positive_class(net.labels(), &[]),
+            Self::Crf(_) => None,
         }
     }
 
@@ -107,6 +126,11 @@ impl Model {
     /// The labels that the model can predict. A regressor has none.
     pub fn labels(&self) -> &[String] {
         self.borrowed().labels()
+    }
+
+    /// The cut-off that decides a linear classifier's answers, if it was trained with `threshold`.
+    pub fn cut_off(&self) -> Option<&CutOff> {
+        self.borrowed().cut_off()
     }
 
     /// Describes the model, with the `top` strongest features of each label.

@@ -32,7 +32,7 @@ impl View<'_> {
             squares = 2.0 * Loss::Squared.error(scores, class, spare);
         }
         self.probabilities(scores, spare);
-        Judgement::Class(Verdict::new(classes, label, spare), squares)
+        Judgement::Class(Verdict::new(classes, label, spare, self.model.rule()), squares)
     }
 
     /// Overwrites `out` with the label and the judgement of each row or image in memory.

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::decision::CutOff;
 use super::kind::Kind;
 
 /// A readable account of a model.
@@ -29,6 +30,108 @@ pub struct Inspection {
     pub transitions: Vec<Transition>,
     /// Each label's strongest features, in the order of the labels.
     pub features: Vec<FeatureWeight>,
+    /// The cut-off of a linear classifier that was trained with `threshold`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_off: Option<CutOff>,
+    /// A linear model's weights. In JSON, its keys stand beside the others.
+    #[serde(flatten)]
+    pub equation: Option<Equation>,
+}
+
+/// A linear model in the user's own units. Each output is its intercept plus the terms of a row.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Equation {
+    /// How the outputs become a prediction.
+    pub link: Link,
+    /// The class of each output. Two classes have one output, and a regressor's has no class.
+    pub outputs: Vec<String>,
+    /// The constant of each output.
+    pub intercept: Vec<f64>,
+    /// The terms, column by column. A column's number comes first, and then its strongest features.
+    pub coefficients: Vec<Coefficient>,
+    /// How many weaker categories, words or sparse features are not listed.
+    pub omitted: usize,
+    /// The share ε of labels that are taken to be flipped. A probability p becomes ε + (1 − 2ε) p.
+    pub label_noise: f64,
+    /// Present if the model reads documents, whose length does not count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row_length: Option<RowLength>,
+}
+
+/// How the outputs of a linear model become a prediction.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Link {
+    /// The output is the prediction.
+    Identity,
+    /// The output is the log odds of its class.
+    Logistic,
+    /// The softmax of the outputs gives the probabilities.
+    Softmax,
+    /// A probability is its output's logistic function, over the sum of all, as in LIBLINEAR.
+    OneAgainstRest,
+}
+
+/// One term of an [`Equation`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Coefficient {
+    /// The name of the column, or of the feature if the data is not a table.
+    pub column: String,
+    /// What the weights are multiplied by.
+    pub term: Term,
+    /// The category, code, word or part of the calendar, if the term has one.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub value: String,
+    /// The unit that the column's numbers are written with, if any.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub unit: String,
+    /// The weight for each output.
+    pub weights: Vec<f64>,
+    /// For a number or a time, the value that is used where the cell has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_missing: Option<f64>,
+    /// Present if the term is divided by the [length of the row](RowLength).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scale: Option<f64>,
+}
+
+/// What the weights of a [`Coefficient`] are multiplied by.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Term {
+    /// The number in the cell.
+    Number,
+    /// The time in the cell, in days since the start of 1970.
+    Time,
+    /// 1 if the cell is this category. In a column of numbers, that is a word or a sentinel.
+    Category,
+    /// 1 if the cell is this number, in a column that is both a number and a category.
+    Code,
+    /// 1 if the cell's time is in this month, weekday or hour.
+    Calendar,
+    /// 1 if the cell is missing.
+    Missing,
+    /// The count of the word in the cell. Under Newton's method a word counts once.
+    Word,
+    /// The value of a sparse feature that belongs to no column.
+    Feature,
+}
+
+/// The length of a document is the Euclidean norm of `intercept_scale` and of each sparse feature's
+/// value times its [`Coefficient::scale`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RowLength {
+    /// A further constant for each output, which is divided by the length.
+    pub intercept: Vec<f64>,
+    /// What that constant counts for in the length.
+    pub intercept_scale: f64,
+    /// The scale of a feature that the model does not have.
+    pub unknown_scale: f64,
 }
 
 /// A column of a table, and what a model takes it for.

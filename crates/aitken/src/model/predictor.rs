@@ -1,7 +1,6 @@
 //! Typed prediction: a record goes in, and an answer comes out.
 
 use super::any::{Model, ModelRef};
-use super::classes::argmax;
 use super::crf::decoder::{Decoded, LabelId, Wanted};
 use super::error::{Error, Result, counted, quoted};
 use super::records::block::{Block, Fields, LONE, Records, Value, Values};
@@ -40,7 +39,7 @@ pub enum Record<'a> {
 pub enum Answer<'a> {
     /// The answer of a classifier.
     Class {
-        /// The likeliest class.
+        /// The likeliest class, unless the model's [cut-off](Model::cut_off) decides otherwise.
         label: &'a str,
         /// The probability of each of the model's labels, in their order.
         probabilities: Vec<f32>,
@@ -146,7 +145,7 @@ impl<'a> View<'a> {
             return Ok(Answer::Number(values[0]));
         }
         let probabilities = scratch.probabilities.clone();
-        Ok(Answer::Class { label: &labels[argmax(&probabilities)], probabilities })
+        Ok(Answer::Class { label: &labels[self.model.rule().pick(&probabilities)], probabilities })
     }
 }
 

@@ -43,7 +43,7 @@ pub struct Scratch {
 /// The output wanted from a classifier for each example. A regressor always gives its value.
 #[derive(Clone, Copy, PartialEq)]
 pub enum AnswerKind {
-    /// The number of the best class.
+    /// The number of the predicted class.
     Best,
     /// The score of each class.
     Scores,
@@ -129,6 +129,16 @@ impl<'a> View<'a> {
         }
     }
 
+    /// The number of the predicted class, or 0 for a regressor. Overwrites `spare`, and may
+    /// overwrite the scores.
+    pub(crate) fn decide(self, scores: &mut [f32], spare: &mut Vec<f32>) -> usize {
+        if self.model.cut_off().is_none() {
+            return argmax(scores);
+        }
+        self.probabilities(scores, spare);
+        self.model.rule().pick(spare)
+    }
+
     /// Labels a sentence with a CRF. `given` holds any known labels, and may be empty.
     pub(crate) fn decode(
         self,
@@ -184,7 +194,7 @@ impl<'a> View<'a> {
     ) {
         match (self.model.origin(), kind) {
             (Some(origin), _) => out.push(origin + f64::from(scores[0])),
-            (None, AnswerKind::Best) => out.push(argmax(scores) as f64),
+            (None, AnswerKind::Best) => out.push(self.decide(scores, spare) as f64),
             (None, AnswerKind::Scores) => out.extend(scores.iter().copied().map(f64::from)),
             (None, AnswerKind::Probabilities) => {
                 self.probabilities(scores, spare);

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use crate::io::output::{LineOutput, Mark, is_printed_number};
 use crate::io::print::PredictOptions;
-use crate::io::print::rows::print_number;
+use crate::io::print::rows::rounded;
 use crate::io::print::sentences::{Printer, could_be_printed};
 use crate::learn::engine::Engine;
 use crate::learn::previews::Previews;
@@ -86,7 +86,7 @@ const UNKNOWN: &str = "?";
 fn print_value(model: ModelRef, value: f32, out: &mut Vec<u8>) {
     if let Some(origin) = model.origin() {
         let (origin, value) = if value.is_nan() { (0.0, 0.0) } else { (origin, value) };
-        return print_number(origin, value, "", PredictOptions::default(), out);
+        return out.extend(format!("{:?}\n", rounded(origin, value)).bytes());
     }
     let label = if value < 0.0 { UNKNOWN } else { &model.labels()[value as usize] };
     out.extend(on_one_line(label).bytes().chain([b'\n']));

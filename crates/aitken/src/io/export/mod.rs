@@ -18,6 +18,13 @@ impl Model {
         let refuse = |what: &str, formats: &str| {
             Err(format.cannot_hold(what).remedy(format!("export it to {formats}")))
         };
+        if self.cut_off().is_some()
+            && matches!(format, ExportFormat::Liblinear | ExportFormat::Onnx)
+        {
+            return Err(format.cannot_hold("the cut-off of --threshold").remedy(
+                "export to compact, or train without --threshold and apply the cut-off to the probabilities",
+            ));
+        }
         match (&self.0, format) {
             (AnyModel::Crf(crf), ExportFormat::Compact) => compress(Kind::Crf, crf.to_compact()?),
             (AnyModel::Linear(linear), ExportFormat::Compact) => {

@@ -1,5 +1,7 @@
 //! Prints answers as `aitken predict` does: as text, or as lines of JSON.
 
+mod csv;
+mod reasons;
 pub(crate) mod rows;
 pub(crate) mod sentences;
 
@@ -11,7 +13,7 @@ use crate::model::error::Error;
 /// What [`Model::predict`](crate::Model::predict) works out, and how it prints it.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
-pub struct PredictOptions {
+pub struct PredictOptions<'a> {
     /// Give each label's probability.
     pub probabilities: bool,
     /// For a CRF, list this many of the likeliest label sequences; 0 for no list.
@@ -24,6 +26,33 @@ pub struct PredictOptions {
     pub threads: usize,
     /// Print `?`, or in JSON an object with `error`, for a malformed record, and go on.
     pub skip_bad_lines: bool,
+    /// Columns of a table to print before each answer, as in `id,3,7-9`. Text then becomes CSV.
+    pub keep: Option<&'a str>,
+    /// List this many of the likeliest classes; 0 for no list.
+    pub top: usize,
+    /// The class whose probability is printed, and that `threshold` and `explain` apply to.
+    pub class: Option<&'a str>,
+    /// Predict that class, or else the positive one, from this probability on. This replaces any
+    /// cut-off that the model has.
+    pub threshold: Option<f32>,
+    /// For a linear model, add the columns or words that decided the answer.
+    pub explain: bool,
+}
+
+impl PredictOptions<'_> {
+    /// The flag of the first option that is set and that only a classifier of rows or images takes.
+    fn flag_for_classes(&self) -> Option<&'static str> {
+        let top = (self.top > 0).then_some("--top");
+        top.or(self.class.and(Some("--class"))).or(self.threshold.and(Some("--threshold")))
+    }
+
+    /// Refuses the options that do not apply to a CRF.
+    pub(crate) fn check_for_sentences(&self) -> Result<(), Error> {
+        let others = self.keep.and(Some("--keep")).or(self.explain.then_some("--explain"));
+        let Some(flag) = self.flag_for_classes().or(others) else { return Ok(()) };
+        Err(Error::usage(format!("{flag} does not apply to a CRF"))
+            .remedy("leave it out; --nbest and --probabilities show how sure a CRF is"))
+    }
 }
 
 /// Prints the line that stands for a malformed record. `error` is called only for JSON.

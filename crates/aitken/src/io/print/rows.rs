@@ -1,62 +1,245 @@
-//! Prints one line for each row or image.
+//! Prints one line for each row or image: as text, as CSV with kept columns, or as JSON.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use serde::Serialize;
+use serde_json::{Map, Value};
 
-use super::{Distribution, PredictOptions};
-use crate::model::classes::argmax;
-use crate::model::error::on_one_line;
+use super::{Distribution, PredictOptions, csv, print_error, reasons};
+use crate::io::kept_columns::KeptColumns;
+use crate::io::parcel::Parcel;
+use crate::model::decision::{Rule, list_classes, named_class};
+use crate::model::error::{Error, Result, on_one_line};
+use crate::model::explainer::Explainer;
+use crate::model::explanation::Explanation;
+use crate::model::view::View;
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(untagged)]
+enum Label<'a> {
+    Class(&'a str),
+    Number(f64),
+}
 
 #[derive(Serialize)]
-struct Line<'a, L> {
-    label: L,
+struct Ranked<'a> {
+    label: &'a str,
+    probability: f32,
+}
+
+/// All that is said of one example.
+#[derive(Serialize)]
+struct Line<'a> {
+    label: Label<'a>,
     #[serde(skip_serializing_if = "str::is_empty")]
     tag: &'a str,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    kept: Map<String, Value>,
+    /// The probability of the class that was asked for. Text may show the predicted class's instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    probability: Option<f32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     probabilities: Option<Distribution<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    top: Vec<Ranked<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    explanation: Option<Explanation>,
+}
+
+pub(crate) struct RowPrinter<'a> {
+    view: View<'a>,
+    options: PredictOptions<'a>,
+    kept: Option<&'a KeptColumns>,
+    rule: Rule,
+    /// The class that `--class` names.
+    class: Option<usize>,
+    /// The number of classes to rank.
+    top: usize,
+    /// Whether a line of text or CSV has the predicted label, and whether it has one probability.
+    shows_label: bool,
+    shows_probability: bool,
+    explainer: Option<Explainer<'a>>,
+}
+
+/// The rule for a cut-off that is given at prediction.
+fn given_rule(view: View, class: Option<usize>, probability: f32) -> Result<Rule> {
+    if !(0.0..=1.0).contains(&probability) {
+        return Err(Error::usage(format!("{probability} is not a value for --threshold"))
+            .remedy("give a probability from 0 to 1"));
+    }
+    let class = class.or_else(|| view.model.positive_class()).ok_or_else(|| {
+        Error::usage("--threshold needs to know its class, unless the model has exactly two")
+            .remedy(format!("give --class with one of {}", list_classes(view.labels())))
+    })?;
+    Ok(Rule::CutOff { class, probability })
 }
 
 // Writing to a `Vec` cannot fail, so those results are dropped.
+impl<'a> RowPrinter<'a> {
+    /// Refuses options that do not suit the model.
+    pub fn new(
+        view: View<'a>,
+        options: PredictOptions<'a>,
+        kept: Option<&'a KeptColumns>,
+    ) -> Result<Self> {
+        let PredictOptions { probabilities, top, threshold, explain, .. } = options;
+        if options.nbest > 0 || options.given {
+            return Err(Error::usage("--nbest and --given apply only to a CRF").remedy(
+                "give --top, or --probabilities --json for the probability of every class",
+            ));
+        }
+        let asked = probabilities.then_some("--probabilities").or(options.flag_for_classes());
+        if let Some(flag) = asked.filter(|_| view.model.origin().is_some()) {
+            return Err(Error::usage("a regressor has no probabilities")
+                .remedy(format!("leave {flag} out")));
+        }
+        let class = view.model.classes().zip(options.class);
+        let class = class.map(|(classes, name)| named_class(classes, name)).transpose()?;
+        let rule = threshold.map_or(Ok(view.model.rule()), |own| given_rule(view, class, own))?;
+        let asks_only_probabilities = top > 0 || (class.is_some() && !probabilities);
+        Ok(Self {
+            view,
+            options,
+            kept,
+            rule,
+            class,
+            top: top.min(view.labels().len()),
+            shows_label: !asks_only_probabilities || threshold.is_some() || kept.is_some(),
+            shows_probability: class.is_some() || (probabilities && top == 0),
+            explainer: explain.then(|| Explainer::new(view)).transpose()?,
+        })
+    }
 
-/// Prints a class. With `--probabilities`, text shows the best label's and JSON shows all. Any tag
-/// of the example goes in the JSON.
-pub(crate) fn print_class(
-    labels: &[String],
-    probabilities: &[f32],
-    tag: &str,
-    options: PredictOptions,
-    out: &mut Vec<u8>,
-) {
-    let best = argmax(probabilities);
-    if options.json {
-        let probabilities = options.probabilities.then_some(Distribution(labels, probabilities));
-        let _ =
-            serde_json::to_writer(&mut *out, &Line { label: &labels[best], tag, probabilities });
-    } else {
-        out.extend_from_slice(on_one_line(&labels[best]).as_bytes());
-        if options.probabilities {
-            let _ = write!(out, "\t{:.6}", probabilities[best]);
+    /// The names of the cells that follow the kept ones.
+    fn answer_names(&self) -> Vec<String> {
+        let mut names = vec!["prediction".to_owned()];
+        names.extend(self.shows_probability.then(|| "probability".to_owned()));
+        let ranks = 1..=self.top;
+        names.extend(
+            ranks.flat_map(|rank| [format!("label_{rank}"), format!("probability_{rank}")]),
+        );
+        names.extend(self.explainer.is_some().then(|| "explanation".to_owned()));
+        names
+    }
+
+    /// The header of CSV, and nothing for any other output. A name that a kept column has already
+    /// gets an underscore.
+    pub fn header(&self) -> Vec<u8> {
+        let (mut out, mut answer) = (Vec::new(), self.answer_names());
+        if let Some(kept) = self.kept.filter(|_| !self.options.json).map(KeptColumns::names) {
+            for name in &mut answer {
+                while kept.contains(&name.as_str()) {
+                    name.push('_');
+                }
+            }
+            csv::print_line(kept.into_iter().chain(answer.iter().map(String::as_str)), &mut out);
+        }
+        out
+    }
+
+    fn kept_by_name(&self, parcel: &dyn Parcel, index: usize) -> Map<String, Value> {
+        let Some(kept) = self.kept.filter(|_| self.options.json) else { return Map::new() };
+        let cells = parcel.kept_cells(index).into_iter().map(Value::String);
+        kept.names().into_iter().map(String::from).zip(cells).collect()
+    }
+
+    fn ranked(&self, probabilities: &[f32]) -> Vec<Ranked<'a>> {
+        if self.top == 0 {
+            return Vec::new();
+        }
+        let pairs = self.view.labels().iter().zip(probabilities);
+        let mut all: Vec<_> =
+            pairs.map(|(label, &probability)| Ranked { label, probability }).collect();
+        all.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+        all.truncate(self.top);
+        all
+    }
+
+    /// Prints the answer for an example with these scores. `probabilities` is overwritten.
+    pub fn print(
+        &self,
+        (parcel, index): (&dyn Parcel, usize),
+        scores: &mut [f32],
+        probabilities: &mut Vec<f32>,
+        out: &mut Vec<u8>,
+    ) {
+        let (labels, is_json) = (self.view.labels(), self.options.json);
+        let (label, class) = match self.view.model.origin() {
+            Some(origin) => (Label::Number(rounded(origin, scores[0])), 0),
+            None => {
+                self.view.probabilities(scores, probabilities);
+                let predicted = self.rule.pick(probabilities);
+                (Label::Class(&labels[predicted]), self.class.unwrap_or(predicted))
+            }
+        };
+        let has_probability = if is_json { self.class.is_some() } else { self.shows_probability };
+        let explain = |own: &Explainer| own.explain_row(parcel.examples(), index, class);
+        let line = Line {
+            label,
+            tag: &if is_json { parcel.tag(index) } else { "".into() },
+            kept: self.kept_by_name(parcel, index),
+            probability: has_probability.then(|| probabilities[class]),
+            probabilities: self
+                .options
+                .probabilities
+                .then_some(Distribution(labels, probabilities)),
+            top: self.ranked(probabilities),
+            explanation: self.explainer.as_ref().and_then(explain),
+        };
+        if is_json {
+            let _ = serde_json::to_writer(&mut *out, &line);
+            out.push(b'\n');
+        } else if self.kept.is_some() {
+            let kept = parcel.kept_cells(index).into_iter().map(Cow::Owned);
+            csv::print_line(kept.chain(self.cells(&line)), out);
+        } else {
+            for (at, cell) in self.cells(&line).enumerate() {
+                out.extend((at > 0).then_some(b'\t'));
+                out.extend_from_slice(on_one_line(&cell).as_bytes());
+            }
+            out.push(b'\n');
         }
     }
-    out.push(b'\n');
+
+    /// The answer as cells of text or of CSV.
+    fn cells<'l>(&self, line: &'l Line) -> impl Iterator<Item = Cow<'l, str>> + use<'l> {
+        let spell = |probability: f32| Cow::Owned(format!("{probability:.6}"));
+        let label = self.shows_label.then(|| match line.label {
+            Label::Class(label) => label.into(),
+            Label::Number(number) => format!("{number:?}").into(),
+        });
+        let ranks = line.top.iter().flat_map(move |own| [own.label.into(), spell(own.probability)]);
+        let reasons = line.explanation.as_ref().map(|own| reasons::line(own).into());
+        label.into_iter().chain(line.probability.map(spell)).chain(ranks).chain(reasons)
+    }
+
+    /// Prints the line that stands for a malformed record, with any kept cells that it has.
+    pub fn print_bad(
+        &self,
+        (parcel, index): (&dyn Parcel, usize),
+        error: &Error,
+        out: &mut Vec<u8>,
+    ) {
+        let error = || parcel.locate(error.clone(), index);
+        if self.kept.is_none() {
+            print_error(error, self.options, out);
+        } else if self.options.json {
+            let (error, kept) = (error().on_one_line(), self.kept_by_name(parcel, index));
+            let _ = writeln!(out, "{}", serde_json::json!({ "error": error, "kept": kept }));
+        } else {
+            let mut cells = parcel.kept_cells(index);
+            let width = cells.len() + self.answer_names().len();
+            cells.push("?".to_owned());
+            cells.resize(width, String::new());
+            csv::print_line(cells.iter(), out);
+        }
+    }
 }
 
-/// Prints a regressor's prediction, rounded to the precision of its weights.
-pub(crate) fn print_number(
-    origin: f64,
-    score: f32,
-    tag: &str,
-    options: PredictOptions,
-    out: &mut Vec<u8>,
-) {
+/// A regressor's prediction, rounded to the precision of its weights.
+pub(crate) fn rounded(origin: f64, score: f32) -> f64 {
     let value = origin + f64::from(score);
     let digits = 6.0 + (value.abs() / f64::from(score.abs())).log10().max(0.0);
-    let label = format!("{value:.*e}", digits.min(16.0) as usize).parse().unwrap_or(value);
-    if options.json {
-        let _ = serde_json::to_writer(&mut *out, &Line { label, tag, probabilities: None });
-    } else {
-        let _ = write!(out, "{label:?}");
-    }
-    out.push(b'\n');
+    format!("{value:.*e}", digits.min(16.0) as usize).parse().unwrap_or(value)
 }

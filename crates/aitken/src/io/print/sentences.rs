@@ -19,7 +19,7 @@ const HEADER_NAME: &str = "prediction";
 pub(crate) struct Printer<'a> {
     crf: &'a Crf,
     pub labels: &'a [String],
-    options: PredictOptions,
+    options: PredictOptions<'a>,
 }
 
 #[derive(Serialize)]
@@ -39,7 +39,7 @@ struct Ranked<'a> {
 
 // Writing to a `Vec` cannot fail, so those results are dropped.
 impl<'a> Printer<'a> {
-    pub fn new(crf: &'a Crf, options: PredictOptions) -> Self {
+    pub fn new(crf: &'a Crf, options: PredictOptions<'a>) -> Self {
         Self { crf, labels: crf.labels(), options }
     }
 

@@ -213,6 +213,34 @@ impl Dialect {
         unreachable!("a record has an end")
     }
 
+    /// The cells of a record with the blanks around them, and without only their quoting. In a
+    /// malformed record, a quote that is not closed is plain text.
+    pub fn verbatim(self, record: &str) -> Vec<String> {
+        let record = if self.delimiter == b' ' { record.trim_ascii() } else { record };
+        let (mut cells, mut at) = (Vec::new(), 0);
+        while at <= record.len() {
+            let start = record.len() - record[at..].trim_start_matches(' ').len();
+            let is_quoted = self.quotes != Quotes::Text && record[start..].starts_with('"');
+            let quoted =
+                is_quoted.then(|| self.quoted_cell(record, start).ok()).flatten().flatten();
+            let (cell, end) = if let Some((text, end)) = quoted {
+                let whole = record[start..end].trim_ascii_end();
+                let inner = &whole[1..whole.len() - 1];
+                let first = inner.len() - inner.trim_ascii_start().len();
+                let last = first + inner.trim_ascii().len();
+                ([&inner[..first], &text, &inner[last..]].concat(), end)
+            } else {
+                let from = if self.delimiter == b' ' { start } else { at };
+                let cell =
+                    record[from..].split(char::from(self.delimiter)).next().unwrap_or_default();
+                (cell.to_owned(), from + cell.len())
+            };
+            cells.push(cell);
+            at = end + 1;
+        }
+        cells
+    }
+
     /// For a cell that starts with a quote at `at`: its text, and its end. `None` if the quote is
     /// plain text.
     #[inline(always)]

@@ -10,7 +10,7 @@ use super::parquet::copy::DecodedCopy;
 use super::parquet::reader::EncodedBatch;
 use super::parquet::rows::BatchConverter;
 use super::table::{RecordKind, Table};
-use super::{libsvm, typed, vw, warnings};
+use super::{kept_cells, libsvm, typed, vw, warnings};
 use crate::io::arrays::ArrayChunk;
 use crate::io::block_shuffler::{ReadOrder, Start};
 use crate::io::breaks::{Breaks, all_records};
@@ -46,6 +46,8 @@ pub(crate) struct RowSource {
     pub plan: ReadOrder,
     pub charset: Charset,
     pub table: Option<Table>,
+    /// The places of the table's columns that the input keeps.
+    pub kept_places: Vec<usize>,
     pub is_array: bool,
     pub typed: Option<TypedFormat>,
     pub totals: Mutex<TotalsJudge>,
@@ -73,6 +75,7 @@ impl RowSource {
             plan: ReadOrder::default(),
             charset: Charset::default(),
             table: None,
+            kept_places: Vec::new(),
             is_array: false,
             typed: None,
             totals: Mutex::default(),
@@ -95,6 +98,8 @@ pub(crate) struct Chunk {
     pub(crate) start: Option<Start>,
     pub(crate) array: ArrayChunk,
     pub(crate) parquet: Option<ParquetRows>,
+    /// The kept cells of each row of Parquet. Those of other rows are still in `text`.
+    kept_of_parquet: Vec<Vec<String>>,
     scratch: libsvm::Scratch,
     pub rows: Rows,
     /// The error from reading the chunk's block, if that failed.
@@ -126,7 +131,12 @@ impl Parcel for Chunk {
                 Some(ParquetRows::Copied(copy, block)) => copy.read(block),
                 None => return,
             };
-            let converted = records.and_then(|own| converter.convert(&own, rows));
+            let converted = records.and_then(|own| {
+                if let Some(kept) = &source.input.kept {
+                    self.kept_of_parquet = kept_cells::of_records(kept, &own)?;
+                }
+                converter.convert(&own, rows)
+            });
             return self.failure = converted.err().map(|error| error.in_file(&source.input));
         }
         match self.start.map(|start| source.plan.load(start, &mut self.text)).transpose() {
@@ -269,6 +279,20 @@ impl Parcel for Chunk {
 
     fn tag(&self, index: usize) -> Cow<'_, str> {
         self.rows.row(index).tag.into()
+    }
+
+    fn kept_cells(&self, index: usize) -> Vec<String> {
+        let Some(source) = self.source.as_deref().filter(|source| !source.is_parquet()) else {
+            return self.kept_of_parquet[index].clone();
+        };
+        let text = &self.text[self.rows.heads[index].at..];
+        let record = all_records(text, source.breaks()).next().unwrap_or_default();
+        let record = String::from_utf8_lossy(&text[record]);
+        match (&source.table, &source.input.kept) {
+            (Some(table), _) => table.cells_at(&record, &source.kept_places),
+            (None, Some(kept)) => kept_cells::of_json(&record, &kept.names()),
+            (None, None) => Vec::new(),
+        }
     }
 
     fn digest(&self, seed: u64) -> u64 {

@@ -286,7 +286,7 @@ impl Visitor<'_> for Key<'_> {
 }
 
 /// The line with JSON in place of Python's words, if it has any outside its strings.
-fn without_python_words(line: &str) -> Option<String> {
+pub(super) fn without_python_words(line: &str) -> Option<String> {
     let (mut fixed, mut rest) = (String::new(), line);
     let (mut is_in_string, mut is_escaped) = (false, false);
     while let Some(next) = rest.chars().next() {

@@ -10,6 +10,7 @@ pub(crate) mod columns;
 pub(crate) mod detect;
 mod header;
 pub(crate) mod json;
+mod kept_cells;
 pub(crate) mod later_columns;
 mod later_rows;
 pub(crate) mod libsvm;

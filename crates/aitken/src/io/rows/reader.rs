@@ -10,13 +10,16 @@ use super::parquet::copy::DecodedCopy;
 use super::parquet::reader::{BATCH_ROWS, ParquetReader};
 use super::parquet::rows::BatchConverter;
 use super::table::Table;
-use super::{columns, detect, json, libsvm, parquet, sample_memory, typed, vw, warnings};
+use super::{
+    columns, detect, json, kept_cells, libsvm, parquet, sample_memory, typed, vw, warnings,
+};
 use crate::io::arrays::{ArrayFile, is_array};
 use crate::io::blocks::BlockOrder;
 use crate::io::breaks::{Breaks, records};
 use crate::io::encoding::Charset;
 use crate::io::input::{Bytes, Input};
 use crate::io::interleaver::{Interleaver, Opening};
+use crate::io::kept_columns::no_table;
 use crate::io::line_ends::count_lines;
 use crate::io::lines::Lines;
 use crate::io::parcel::{Parcel, Reader};
@@ -213,10 +216,22 @@ impl RowFile {
                 }
             }
         }
+        let mut kept_places = Vec::new();
+        match (&opening.input.kept, &table) {
+            (None, _) => {}
+            // An input with no lines has no columns either.
+            (Some(_), _) if schema.is_table() && start.text.trim_ascii().is_empty() => {}
+            (Some(kept), Some(table)) => kept_places = kept.places(&table.column_names())?,
+            (Some(kept), None) if typed.is_some() => {
+                kept_cells::choose_keys(kept, &start.text, schema)?
+            }
+            (Some(_), None) => return Err(no_table()),
+        }
         let syntax = libsvm::syntax_for(syntax, &start.text);
         let source = RowSource {
             charset: start.charset,
             table,
+            kept_places,
             is_array: matches!(records, Contents::Array(_)),
             typed,
             ..RowSource::new(syntax, &opening.input)

@@ -234,6 +234,19 @@ impl Table {
         Ok((table, header.into()))
     }
 
+    /// The names of the file's columns: as its header spells them, or else as the model does.
+    pub fn column_names(&self) -> Vec<String> {
+        let header = self.dialect.rows(&self.header).next().and_then(Result::ok);
+        let of_model = || self.uses.iter().map(|used| used.name.clone()).collect();
+        header.filter(|names| names.len() == self.uses.len()).unwrap_or_else(of_model)
+    }
+
+    /// The cells at some places of a record, as they are written.
+    pub fn cells_at(&self, record: &str, places: &[usize]) -> Vec<String> {
+        let cells = self.dialect.verbatim(record);
+        places.iter().map(|&at| cells.get(at).cloned().unwrap_or_default()).collect()
+    }
+
     pub fn breaks(&self) -> Breaks {
         self.dialect.breaks()
     }

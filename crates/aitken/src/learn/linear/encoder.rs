@@ -132,6 +132,7 @@ impl RowEncoder {
             return Err(unrepeated());
         }
         (out.weight, out.is_repeat, out.is_weightless) = (row.weight, false, false);
+        out.row_weight = row.weight;
         self.class_weights.count();
         out.make_room(row.sparse.len(), row.dense.len());
         names.intern(rows, index, &self.named, sparse, &mut out.sparse);
@@ -203,6 +204,7 @@ impl RowEncoder {
         let popped = self.buffer.as_mut().and_then(|buffer| buffer.pop_portion(weight_of));
         let Some(((example, is_scaled), portion)) = popped else { return Ok(Encoded::Nothing) };
         let used = std::mem::replace(out, example);
+        out.row_weight = out.weight;
         divide(out, portion);
         if self.spare.len() < MAX_SPARE {
             self.spare.push(used);
@@ -263,6 +265,7 @@ impl Encoder for RowEncoder {
             } else if out.classes > 0 {
                 out.weight *= self.class_weights.of(out.target as usize, &self.model.targets);
             }
+            out.watched_class = self.model.watched_class().map(|class| class as u16);
             self.count(out.target);
         }
         Ok(encoded)
@@ -291,13 +294,14 @@ impl Encoder for RowEncoder {
     }
 
     fn unpacker(&mut self) -> impl Unpack<Example = Example> {
+        let watched_class = self.model.watched_class().map(|class| class as u16);
         let Linear { scaling, targets, .. } = &mut self.model;
         if std::mem::take(&mut self.awaits_statistics) {
             scaling.begin(Some(self.given_out));
         }
         let class_weights =
             (0..targets.classes.len()).map(|class| self.class_weights.of(class, targets)).collect();
-        Unpacker { scaling, class_weights }
+        Unpacker { scaling, class_weights, watched_class }
     }
 
     fn name_bytes(&self) -> usize {
@@ -339,6 +343,7 @@ impl Encoder for RowEncoder {
 
     fn prepare_view(&mut self, objective: &LinearObjective) -> bool {
         self.model.tracked = objective.tracked.clone();
+        self.model.update_cut_off();
         true
     }
 
@@ -381,6 +386,7 @@ impl Encoder for RowEncoder {
         }
         (self.model.tracked, self.model.totals) =
             (stepper.objective.tracked.clone(), stepper.totals);
+        self.model.update_cut_off();
         let count = stepper.tables.len();
         stepper.tables.swap_with_slice(&mut self.model.tables[..count]);
         let file = self.model.to_file_with(&std::mem::take(&mut stepper.leads));
@@ -404,6 +410,7 @@ impl Encoder for RowEncoder {
 struct Unpacker<'a> {
     scaling: &'a Scaling,
     class_weights: Vec<f32>,
+    watched_class: Option<u16>,
 }
 
 impl Unpack for Unpacker<'_> {
@@ -422,7 +429,7 @@ impl Unpack for Unpacker<'_> {
         let mut record = records[0];
         (out.target, out.classes) = (f32::from_bits(record.word()), self.class_weights.len());
         (out.weight, out.is_repeat, out.is_weightless) = (self.weight(records[0]), false, false);
-        record.word();
+        (out.row_weight, out.watched_class) = (f32::from_bits(record.word()), self.watched_class);
         let mut raw = vec![0.0; self.scaling.dense.factors.len()];
         vectorised!(simd => {
             record.features(&mut out.sparse);

@@ -306,6 +306,7 @@ impl Linear {
         if !is_summed {
             merged.blend(&shards);
         }
+        merged.merge_cut_offs(&shards.map(|shard| Some((shard.model, shard.classes))))?;
         Ok(merged)
     }
 

@@ -6,6 +6,7 @@ use crate::learn::objective::{Objective, Outcome};
 use crate::learn::previews::ClassPreviews;
 use crate::model::kernels::{Simd, vectorised};
 use crate::model::linear::example::{DENSE, Example, SPARSE, outputs, row_width};
+use crate::model::linear::score_histogram::Prediction;
 use crate::model::linear::tracked::Tracked;
 use crate::model::options::{Curvature, Loss, Method, Settings};
 use crate::model::params::{Feature, Gradient, Params};
@@ -43,6 +44,7 @@ pub(crate) struct LinearObjective {
     /// Whether steps are scaled for the size of the inputs, and whether probabilities are fitted.
     scales_steps: bool,
     calibrates: bool,
+    drifts: bool,
     pub tracked: Tracked,
     /// Present if the rows come in their own order, and the steps may be adapted to that.
     pub label_runs: Option<LabelRuns>,
@@ -72,6 +74,7 @@ impl LinearObjective {
             exact: settings.is_exact(),
             scales_steps: !settings.is_paper(),
             calibrates: !(is_optimal && loss == Loss::Logistic && margin == 0.0),
+            drifts: settings.drift,
             tracked,
             label_runs: (settings.shuffle_seed().is_none() && !settings.is_exact())
                 .then(LabelRuns::default),
@@ -110,6 +113,17 @@ impl LinearObjective {
             weight,
             &mut self.error,
         );
+    }
+
+    /// Counts the prediction for a new row toward the cut-off, if one is to be chosen.
+    #[inline(always)]
+    fn count_for_cut_off(&mut self, example: &Example, tables: &[Params], totals: &Totals) {
+        let Some(class) = example.watched_class else { return };
+        self.score_averages(example, tables);
+        let (target, weight) = (example.target as usize, example.row_weight);
+        let prediction =
+            Prediction { scores: &self.scores, target, weight, rows_taken: totals.steps };
+        self.tracked.count(class.into(), prediction, self.drifts, &mut self.error);
     }
 
     /// Huber's δ. Unless the user sets it, it tracks the residuals by a small factor per example.
@@ -209,8 +223,9 @@ impl Objective for LinearObjective {
         }
     }
 
-    fn on_first_visit(&mut self, example: &Example, tables: &[Params], _: &Totals) {
+    fn on_first_visit(&mut self, example: &Example, tables: &[Params], totals: &Totals) {
         self.preview(example, tables);
+        self.count_for_cut_off(example, tables, totals);
         if let Some(previews) = &mut self.previews {
             previews.known = example.classes.max(1);
         }

@@ -14,7 +14,7 @@ pub(super) fn is_part(name: &str, parent: &str) -> bool {
 
 /// The columns that an option lists, by name, by number from 1, or as a range of numbers. The name
 /// of a nested object or list stands for all its parts.
-pub(super) fn named(columns: &[Column], flag: &str, list: &str) -> Result<Vec<usize>> {
+pub(crate) fn named(columns: &[Column], flag: &str, list: &str) -> Result<Vec<usize>> {
     let places: HashMap<_, _> =
         columns.iter().enumerate().rev().map(|(at, c)| (&*c.name, at)).collect();
     let by_name = |name: &str| {

@@ -92,6 +92,7 @@ fn engine(
     (options, mode): (&Options, Mode),
     may_repeat: Option<Kind>,
 ) -> Result<Box<dyn Engine>> {
+    model.check_threshold()?;
     let settings = &mut model.settings;
     if settings.optimizer != Method::Newton {
         (model.summary, model.tracked.calibration.noise) = (None, 0.0);

@@ -29,7 +29,7 @@ pub(crate) fn final_warnings(
         format!("--class-weight names {}, which is no class of the data", quoted(label))
     });
     let others = [cross_warning(model), label_warning(model, totals), spelling_warning(model)];
-    unused.into_iter().chain(others.into_iter().flatten()).collect()
+    unused.into_iter().chain(others.into_iter().flatten()).chain(model.cut_off_warning()).collect()
 }
 
 /// Warns of two classes that differ only in letter case, blanks, leading zeros or a closing full stop.

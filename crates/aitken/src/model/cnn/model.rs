@@ -81,6 +81,8 @@ impl Cnn {
             input: self.input(),
             columns: Vec::new(),
             template: None,
+            cut_off: None,
+            equation: None,
             transitions: Vec::new(),
             features: Vec::new(),
         }

@@ -19,6 +19,8 @@ impl Crf {
             input: self.layout.to_string(),
             columns: Vec::new(),
             template: self.template.as_ref().map(|template| template.text().to_owned()),
+            cut_off: None,
+            equation: None,
             transitions,
             features,
         }

@@ -14,6 +14,10 @@ pub(crate) const DENSE: usize = 1;
 /// The sparse row of the intercept.
 pub(crate) const INTERCEPT: RowId = 0;
 
+/// About the bytes of an example besides its values. This decides how many examples the shuffle
+/// buffer holds, so a change would change models.
+const OVERHEAD_BYTES: usize = 136;
+
 #[derive(Clone, Default)]
 pub(crate) struct Example {
     /// The scaled sparse features, including the intercept's.
@@ -28,6 +32,10 @@ pub(crate) struct Example {
     pub target: f32,
     pub classes: usize,
     pub weight: f32,
+    /// The row's own weight, without that of its class.
+    pub row_weight: f32,
+    /// The class whose prediction is to be counted toward a cut-off, if any.
+    pub watched_class: Option<u16>,
     /// Whether this is a copy of a heavy row that is counted with another copy.
     pub is_repeat: bool,
     /// Whether the row itself has the weight 0. It then has features only if it is to be previewed.
@@ -76,7 +84,7 @@ impl Example {
     /// capacities depend on which thread has used the lists before.
     pub fn bytes(&self) -> usize {
         let values = 12 * self.sparse.len() + 4 * self.dense.len();
-        (values * 5 / 4).max((size_of::<Self>() + values + 56) * 4 / 7)
+        (values * 5 / 4).max((OVERHEAD_BYTES + values) * 4 / 7)
     }
 
     /// Overwrites `out` with each output's score, padded as the sparse rows are. `AVERAGED` takes

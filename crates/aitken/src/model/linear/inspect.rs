@@ -32,6 +32,8 @@ impl Linear {
             input: self.description(),
             columns: self.schema.roles(),
             template: None,
+            cut_off: self.cut_off.clone(),
+            equation: Some(self.equation(top)),
             transitions: Vec::new(),
             features: labels.flat_map(|(class, label)| self.strongest(class, label, top)).collect(),
         }

@@ -1,7 +1,10 @@
 //! Linear classifiers and regressors: SVMs, logistic regression, least squares and Huber's loss.
 
 pub(crate) mod calibration;
+mod cut_off;
+mod equation;
 pub(crate) mod example;
+mod feature_columns;
 pub(crate) mod indicators;
 pub(crate) mod inspect;
 pub(crate) mod liblinear;
@@ -10,7 +13,9 @@ pub(crate) mod model;
 pub(crate) mod names;
 mod respelling;
 pub(crate) mod scaling;
+pub(crate) mod score_histogram;
 pub(crate) mod scorer;
+pub(crate) mod shares;
 pub(crate) mod targets;
 pub(crate) mod tracked;
 pub(crate) mod unscaled;

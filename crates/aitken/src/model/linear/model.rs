@@ -8,6 +8,7 @@ use super::respelling::note_typed_categories;
 use super::scaling::{DenseScaling, Scaling, SparseScaling, SparseTotals};
 use super::targets::{StoredTargets, Targets};
 use super::tracked::Tracked;
+use crate::model::decision::CutOff;
 use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::foreign_kind;
 use crate::model::file::{
@@ -48,6 +49,7 @@ pub struct Linear {
     pub(crate) stored: Option<StoredRows>,
     pub(crate) tracked: Tracked,
     pub(crate) totals: Totals,
+    pub(crate) cut_off: Option<CutOff>,
     /// Whether probabilities are LIBLINEAR's: each class's sigmoid, over the sum of all.
     pub(crate) one_against_rest: bool,
     /// What Newton's method needs to resume or merge the model. Prediction does not read it.
@@ -68,6 +70,8 @@ struct Header {
     tallies: SparseTotals,
     tracked: Tracked,
     totals: Totals,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cut_off: Option<CutOff>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     one_against_rest: bool,
     /// Whether the sparse features are left as they are, though the dense ones are scaled.
@@ -87,6 +91,7 @@ impl Linear {
             scaling: Scaling::new(&settings, &schema, sparse, dense),
             tracked: Tracked::default(),
             totals: Totals::default(),
+            cut_off: None,
             one_against_rest: false,
             stored: None,
             summary: None,
@@ -110,6 +115,7 @@ impl Linear {
         let (settings, width) = (file::settings(Kind::Linear, &header.settings)?, schema.width());
         let targets = Targets::restore(header.targets).filter(|targets| {
             settings.loss.map(|loss| loss.is_regression()) == Some(targets.origin.is_some())
+                && header.cut_off.iter().all(|own| targets.classes.find(&own.label).is_some())
                 && (0.0..=1e3).contains(&header.intercept)
                 && (schema.is_valid() && tracked.is_valid() && totals.is_valid())
         });
@@ -148,6 +154,7 @@ impl Linear {
             targets,
             tracked,
             totals,
+            cut_off: header.cut_off,
             one_against_rest: header.one_against_rest,
             stored_leads: file::optional_section(bytes, LEADS_SECTION).to_vec(),
             summary: Some(file::optional_section(bytes, SUMMARY).to_vec())
@@ -258,6 +265,7 @@ impl Linear {
             tallies: self.scaling.sparse.totals,
             tracked: self.tracked.clone(),
             totals: self.totals,
+            cut_off: self.cut_off.clone(),
             one_against_rest: self.one_against_rest,
             raw_sparse: self.settings.scaling && !self.scaling.sparse.enabled,
         };
@@ -280,6 +288,7 @@ impl Linear {
         sections.extend((!leads.is_empty()).then_some((LEADS_SECTION, &packed_leads[..])));
         sections.extend(summary.map(|bytes| (SUMMARY, bytes)));
         let is_new = header.raw_sparse
+            || header.cut_off.is_some()
             || self.schema.tidy_cells
             || self.settings.optimizer == Method::Newton;
         let version = if is_new { Version::Third } else { precision.version() };

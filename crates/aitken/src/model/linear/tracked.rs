@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calibration::Calibration;
 use super::example::{DENSE, SPARSE};
+use super::score_histogram::{Prediction, ScoreHistogram};
 use crate::model::shards::Shards;
 
 /// Statistics that training tracks besides the weights. The model file stores them.
@@ -20,6 +21,9 @@ pub(crate) struct Tracked {
     /// The sum of the squared derivatives of a regressor's loss.
     #[serde(default)]
     pub slopes: f64,
+    /// The predictions that a cut-off is chosen from.
+    #[serde(default, skip_serializing_if = "ScoreHistogram::is_empty")]
+    pub honest_scores: ScoreHistogram,
 }
 
 impl Tracked {
@@ -46,8 +50,25 @@ impl Tracked {
         };
     }
 
+    /// Counts an honest prediction of `class`. `spare` is overwritten.
+    pub fn count(
+        &mut self,
+        class: usize,
+        prediction: Prediction,
+        drifts: bool,
+        spare: &mut Vec<f32>,
+    ) {
+        if drifts {
+            self.honest_scores.fade();
+        }
+        self.honest_scores.add(class, prediction, &self.calibration, spare);
+    }
+
     pub fn is_valid(&self) -> bool {
         let mut sums = self.norms.iter().chain(&self.sizes).chain([&self.factors, &self.slopes]);
-        self.calibration.is_valid() && self.residual >= 0.0 && sums.all(|&sum| sum >= 0.0)
+        self.calibration.is_valid()
+            && self.honest_scores.is_valid()
+            && self.residual >= 0.0
+            && sums.all(|&sum| sum >= 0.0)
     }
 }

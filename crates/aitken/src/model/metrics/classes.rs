@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 
 use super::{Confusion, Evaluation};
-use crate::model::classes::{Classes, argmax};
+use crate::model::classes::Classes;
+use crate::model::decision::Rule;
 use crate::model::error::Result;
 
 /// The log loss clamps probabilities to at least this, so that it stays finite.
@@ -26,9 +27,9 @@ pub(crate) struct Verdict {
 
 impl Verdict {
     /// `probabilities` has one for each of the model's `classes`.
-    pub fn new(classes: &Classes, label: &str, probabilities: &[f32]) -> Self {
+    pub fn new(classes: &Classes, label: &str, probabilities: &[f32], rule: Rule) -> Self {
         Self {
-            predicted: argmax(probabilities) as u32,
+            predicted: rule.pick(probabilities) as u32,
             probability: classes
                 .find_for_scoring(label)
                 .map_or(0.0, |class| probabilities[class as usize]),

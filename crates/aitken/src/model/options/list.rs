@@ -3,6 +3,7 @@
 use super::OptionSpec;
 use super::declare::options;
 use super::memory::Size;
+use super::threshold::{Threshold, ValidThresholds};
 use super::value::Value;
 use super::value::choices;
 use crate::model::error::Result;
@@ -116,6 +117,12 @@ options! {
         "Vowpal Wabbit namespaces to cross, by first letters, as in ab,ac; : is any";
     common [Linear] class_weight: Option<String> = "", "class-weight" "balanced|LABEL=X,...",
         "What each class's rows weigh; `balanced` gives every class the same total";
+    #[serde(skip_serializing_if = "Threshold::is_off")]
+    common [Linear] threshold: Threshold = "off", "threshold" "P|f1|precision=X|recall=X|off", in ValidThresholds, "a probability from 0 to 1, f1, or a goal such as precision=0.8 or recall=0.9",
+        "Predict the positive class from this probability on, or choose the cut-off for the best F1, a precision or a recall";
+    #[serde(skip_serializing_if = "Option::is_none")]
+    common [Linear] positive_class: Option<String> = "auto", "positive-class" "LABEL", for CutOff,
+        "The class that --threshold applies to; of two, `auto` is 1, true or yes, or else the rare one";
     common [Linear] intercept: bool = "on", "intercept" "on|off",
         "Learn a constant term";
     common [Linear] scaling: bool = "on", "scaling" "on|off",

@@ -8,6 +8,7 @@ mod memory;
 mod methods;
 mod scope;
 mod stop;
+mod threshold;
 mod value;
 
 use defaults::{defaults, paper, tuned};
@@ -18,6 +19,7 @@ pub(crate) use methods::Curvature;
 use scope::Scope;
 use serde_json::{Map, Value};
 pub use stop::Stop;
+pub(crate) use threshold::Threshold;
 
 use crate::model::error::{Error, Result, quoted};
 use crate::model::kind::Kind;

@@ -18,6 +18,7 @@ pub(super) enum Scope {
     Lbfgs,
     Averaging,
     Classifier,
+    CutOff,
     Huber,
     NewtonClassifier,
     CrossEntropy,
@@ -50,6 +51,7 @@ impl Scope {
                 (is_stochastic && settings.average, "a stochastic --optimizer and --average on")
             }
             Self::Classifier => (is_classifier, "labels that are classes"),
+            Self::CutOff => (!settings.threshold.is_off(), "--threshold"),
             Self::Huber => (settings.loss == Some(Loss::Huber), "--loss huber"),
             Self::NewtonClassifier => (
                 method == Method::Newton && is_classifier,

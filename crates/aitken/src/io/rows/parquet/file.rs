@@ -83,15 +83,19 @@ impl ParquetFile {
         self.choose_all(&[], &ListWidths::new()).map(|()| self.names.to_vec())
     }
 
-    /// Chooses the columns that a model reads. It is an error if the file lacks one that it needs.
+    /// Chooses the columns that a model reads or that the input keeps. It is an error if the file lacks one that it needs.
     pub fn read_for(mut self, converter: &RowConverter) -> Result<Self> {
         let known = converter.syntax.schema.columns.iter().map(|column| &*column.name);
         self.choose_all(&[], &list_widths(known))?;
         let uses = match_columns(converter, &self.names)?.uses;
+        let kept = self.bytes.input.kept.as_ref().map(|kept| kept.places(&self.names));
+        let kept = kept.transpose()?.unwrap_or_default();
         // Columns that are matched by their order must all keep their places.
         if converter.syntax.schema.header {
-            let mut uses = uses.iter().skip(self.folder_values.len());
-            self.columns.retain(|_| uses.next().is_some_and(|used| used.role.is_read()));
+            let mut uses = uses.iter().enumerate().skip(self.folder_values.len());
+            self.columns.retain(|_| {
+                uses.next().is_some_and(|(at, used)| used.role.is_read() || kept.contains(&at))
+            });
         }
         let names = self.names[..self.folder_values.len()].iter();
         self.names = names.chain(self.columns.iter().map(|column| &column.name)).cloned().collect();

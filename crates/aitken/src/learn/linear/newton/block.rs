@@ -78,6 +78,11 @@ impl Block {
         &self.dense[row * self.width..][..self.width]
     }
 
+    pub fn row(&self, row: usize) -> Row<'_> {
+        let (dense, sparse) = (self.dense(row), &self.sparse[self.span(row)]);
+        Row { dense, sparse, target: self.targets[row], weight: self.weights[row] }
+    }
+
     /// Where a row's features lie in `sparse`.
     #[inline(always)]
     pub fn span(&self, row: usize) -> std::ops::Range<usize> {

@@ -290,6 +290,12 @@ impl Newton {
             // The iterations are the first block's learning curve.
             self.tally.loss += loss;
         }
+        // SOURCE OF THE CUT-OFF'S SCORES: these are in-sample, until held-out ones take their place.
+        for at in 0..self.model.watched_class().map_or(0, |_| rows) {
+            let row = self.block.row(at);
+            self.online.score(&self.fit.summary, row);
+            self.model.count_for_cut_off(&self.online.scores, row.target, row.weight);
+        }
         self.block.clear();
         Ok(())
     }
@@ -318,7 +324,7 @@ impl Newton {
     /// Adds the present row to the summary, and solves that if it is time.
     #[inline(always)]
     fn learn_row(&mut self, target: f32, weight: f32, observe: Observer) -> Result<()> {
-        let classes = self.model.labels().len();
+        let (classes, row_weight) = (self.model.labels().len(), weight);
         let weight = weight * if classes > 0 { self.class_weight(target as usize) } else { 1.0 };
         self.add_classes();
         let (summary, tracked) = (&mut self.fit.summary, &mut self.model.tracked);
@@ -344,6 +350,7 @@ impl Newton {
         }
         let loss = RowLoss::new(&self.model.settings, tracked);
         let number = self.model.totals.steps;
+        self.model.count_for_cut_off(&self.online.scores, target, row_weight);
         let value = self.online.step(summary, (row, number), loss, &self.fit.penalty);
         self.count_loss(f64::from(weight) * value, 1);
         let has_changed = self.model.settings.drift && self.detects_change(value, observe);
@@ -508,6 +515,7 @@ impl Engine for Newton {
         }
         self.note_unsolved_rows();
         self.fit.publish_scales(&mut self.model);
+        self.model.update_cut_off();
         Some(View { model: ModelRef::Linear(&self.model), live: Some(&self.fit) })
     }
 
@@ -534,6 +542,7 @@ impl Engine for Newton {
         self.report_progress(observe);
         self.note_unsolved_rows();
         self.fit.publish(&mut self.model);
+        self.model.update_cut_off();
         self.model.summary = Some(self.fit.summary.save(&self.model));
         let file = self.model.to_file();
         self.model.drop_weights();

@@ -1,0 +1,35 @@
+//! The reasons for one prediction of a linear model.
+
+use serde::Serialize;
+
+/// A row's score, as that of an average training row plus a share for each column or word.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The class whose score is explained. A regressor has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// A regressor's prediction. Of two classes, the log odds of `label`; of more, its log
+    /// probability less the mean of all the classes' log probabilities.
+    pub score: f64,
+    /// The score of an average training row.
+    pub base: f64,
+    /// The parts of `score − base`, the largest in size first.
+    pub shares: Vec<Share>,
+}
+
+/// What one column, word or feature adds to a score, beyond what it adds to an average row's.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Share {
+    /// The name of the column, or of the feature if the data is not a table.
+    pub column: String,
+    /// The number, category, time or word that the model has read; null if it is missing.
+    pub value: serde_json::Value,
+    /// Whether the share stands for all the words that the column lacks in this row, and for the
+    /// row's length. With an empty `column`, it stands for the features that the row lacks.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub absent: bool,
+    /// The amount that it adds.
+    pub share: f64,
+}
