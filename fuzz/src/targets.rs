@@ -113,6 +113,11 @@ fn apply(model: &Model, data: Input) {
     let (data, mut options) = ([data], PredictOptions::default());
     (options.threads, options.probabilities) = (1, true);
     let _ = model.predict(&data, options, &mut Vec::new());
+    (options.explain, options.skip_bad_lines) = (true, true);
+    for keep in [None, Some("1-2")] {
+        options.keep = keep;
+        let _ = model.predict(&data, options, &mut Vec::new());
+    }
     let _ = model.evaluate(&data, 1);
 }
 

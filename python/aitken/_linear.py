@@ -218,7 +218,7 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
         """For each row, what `aitken predict --explain --json` gives as `explanation`.
 
         That is the `score`, which is the prediction; the `base`, which is the prediction for an
-        average training row; and the `shares` of the columns or words, which make up the difference.
+        average training row; and the `shares` of the columns or words, which make up the rest.
         """
         return self._view()._explain(X, None)
 

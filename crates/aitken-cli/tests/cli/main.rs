@@ -3,10 +3,12 @@
 mod as_saved;
 mod bad_records;
 mod cnn;
+mod cut_offs;
 mod errors;
 mod export;
 mod foreign_files;
 mod formats;
+mod kept_columns;
 mod linear;
 mod long_records;
 mod methods;

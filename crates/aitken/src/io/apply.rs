@@ -158,11 +158,13 @@ impl Model {
             &|parcel, (index, error), text| printer.print_bad((parcel, *index), error, text);
         let keep_bad = options.skip_bad_lines.then_some(keep_bad);
         let threads = options.threads;
-        // The header waits until the first input has shown the names of its columns.
+        // The header waits for the first answer, by when an input has shown the names of its columns.
         let mut header = std::iter::once_with(|| printer.header());
         Scoring { view, inputs, labelled: false, threads, keep, keep_bad }.run(
             &mut |_, text| {
-                header.try_for_each(|line| write(&line))?;
+                if !text.is_empty() {
+                    header.try_for_each(|line| write(&line))?;
+                }
                 write(text)
             },
         )?;

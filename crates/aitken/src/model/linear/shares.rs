@@ -92,8 +92,15 @@ impl Linear {
             let presence = f64::from(scaling.count(row)) / f64::from(scaling.counted_rows().max(1));
             presence * f64::from(scaling.usual_value(row) * self.scaling.factor(row))
         } else if self.knows_averages() {
-            // Newton's method stores the number of rows that had the feature, which is an indicator.
-            (self.sparse_table().updates(row) as f64 / self.totals.learned().max(1) as f64).min(1.0)
+            // Newton's method stores the number of rows that had each feature. Those of a table are
+            // indicators, and others are taken to be. Every row has the intercept, if there is one.
+            let table = self.sparse_table();
+            let rows = if self.settings.intercept {
+                table.updates(INTERCEPT)
+            } else {
+                self.totals.learned()
+            };
+            (table.updates(row) as f64 / rows.max(1) as f64).min(1.0)
         } else {
             0.0
         }
