@@ -47,7 +47,7 @@ pub mod binding;
 mod testing;
 
 pub use model::any::Model;
-pub use model::decision::CutOff;
+pub use model::cut_off::CutOff;
 pub use model::error::{Error, ErrorKind, Result};
 pub use model::exchange::ExportFormat;
 pub use model::explainer::Explainer;

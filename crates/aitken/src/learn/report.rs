@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::decision::CutOff;
+use crate::model::cut_off::CutOff;
 use crate::model::inspection::ColumnRole;
 
 /// An event from a run in progress.

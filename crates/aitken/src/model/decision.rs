@@ -1,8 +1,7 @@
 //! Turns the probabilities of the classes into one class: the likeliest, or as a cut-off decides.
 
-use serde::{Deserialize, Serialize};
-
 use super::classes::{Classes, argmax, number};
+use super::cut_off::CutOff;
 use super::error::{Error, Result, quoted};
 use super::records::numbers::truth;
 
@@ -12,23 +11,6 @@ const RARE_SHARE: f64 = 0.45;
 
 /// A message lists at most this many classes.
 const LISTED_CLASSES: usize = 8;
-
-/// The probability from which a classifier predicts one of its classes. Below it, the classifier
-/// predicts the likeliest of the others.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct CutOff {
-    /// The positive class.
-    pub label: String,
-    /// The least probability at which that class is predicted.
-    pub probability: f32,
-    /// If training chose the cut-off, its precision on rows that had not been learned yet.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub precision: Option<f64>,
-    /// If training chose the cut-off, its recall on those rows.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub recall: Option<f64>,
-}
 
 /// How a class is picked.
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::decision::CutOff;
+use super::cut_off::CutOff;
 use super::kind::Kind;
 
 /// A readable account of a model.

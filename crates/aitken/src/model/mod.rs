@@ -6,6 +6,7 @@ pub(crate) mod classes;
 pub(crate) mod cnn;
 pub(crate) mod converter;
 pub(crate) mod crf;
+pub(crate) mod cut_off;
 pub(crate) mod decision;
 pub(crate) mod error;
 pub(crate) mod evaluator;

@@ -2,7 +2,8 @@
 
 use super::model::Linear;
 use super::score_histogram::{Prediction, ScoreHistogram};
-use crate::model::decision::{CutOff, list_classes, usual_positive_class};
+use crate::model::cut_off::CutOff;
+use crate::model::decision::{list_classes, usual_positive_class};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::options::Threshold;
 use crate::model::shards::Shards;

@@ -8,7 +8,7 @@ use super::respelling::note_typed_categories;
 use super::scaling::{DenseScaling, Scaling, SparseScaling, SparseTotals};
 use super::targets::{StoredTargets, Targets};
 use super::tracked::Tracked;
-use crate::model::decision::CutOff;
+use crate::model::cut_off::CutOff;
 use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::foreign_kind;
 use crate::model::file::{
