@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::args::{LabelFiles, Run, TrainCrf};
 use crate::progress::Display;
 use crate::report::{self, History};
-use crate::{Failure, roles, show, signals};
+use crate::{Failure, equation, roles, show, signals};
 
 /// The summary keeps this many warnings, so that an endless run does not fill memory with them.
 const MAX_WARNINGS: usize = 1000;
@@ -224,6 +224,9 @@ fn summarise(kind: Kind, args: &Run, summary: &Summary, bytes: u64) {
     ));
     if let Some(line) = show::nonlinear(report) {
         show::note(format_args!("{line}"));
+    }
+    if let Some(cut_off) = &report.cut_off {
+        show::note(format_args!("{}", equation::cut_off(cut_off)));
     }
     if report.skipped > report.blank {
         let bad = HumanCount(report.skipped - report.blank);

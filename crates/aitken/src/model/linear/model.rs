@@ -9,6 +9,7 @@ use super::scaling::{DenseScaling, Scaling, SparseScaling, SparseTotals};
 use super::targets::{StoredTargets, Targets};
 use super::tracked::Tracked;
 use super::trees::Trees;
+use crate::model::cut_off::CutOff;
 use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::foreign_kind;
 use crate::model::file::{
@@ -52,6 +53,7 @@ pub struct Linear {
     pub(crate) trees: Trees,
     pub(crate) tracked: Tracked,
     pub(crate) totals: Totals,
+    pub(crate) cut_off: Option<CutOff>,
     /// Whether probabilities are LIBLINEAR's: each class's sigmoid, over the sum of all.
     pub(crate) one_against_rest: bool,
     /// What Newton's method needs to resume or merge the model. Prediction does not read it.
@@ -72,6 +74,8 @@ struct Header {
     tallies: SparseTotals,
     tracked: Tracked,
     totals: Totals,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cut_off: Option<CutOff>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     one_against_rest: bool,
     /// Whether the sparse features are left as they are, though the dense ones are scaled.
@@ -92,6 +96,7 @@ impl Linear {
             trees: Trees::default(),
             tracked: Tracked::default(),
             totals: Totals::default(),
+            cut_off: None,
             one_against_rest: false,
             stored: None,
             summary: None,
@@ -115,6 +120,7 @@ impl Linear {
         let (settings, width) = (file::settings(Kind::Linear, &header.settings)?, schema.width());
         let targets = Targets::restore(header.targets).filter(|targets| {
             settings.loss.map(|loss| loss.is_regression()) == Some(targets.origin.is_some())
+                && header.cut_off.iter().all(|own| targets.classes.find(&own.label).is_some())
                 && (0.0..=1e3).contains(&header.intercept)
                 && (schema.is_valid() && tracked.is_valid() && totals.is_valid())
         });
@@ -158,6 +164,7 @@ impl Linear {
             targets,
             tracked,
             totals,
+            cut_off: header.cut_off,
             one_against_rest: header.one_against_rest,
             stored_leads: file::optional_section(bytes, LEADS_SECTION).to_vec(),
             summary: Some(file::optional_section(bytes, SUMMARY).to_vec())
@@ -268,6 +275,7 @@ impl Linear {
             tallies: self.scaling.sparse.totals,
             tracked: self.tracked.clone(),
             totals: self.totals,
+            cut_off: self.cut_off.clone(),
             one_against_rest: self.one_against_rest,
             raw_sparse: self.settings.scaling && !self.scaling.sparse.enabled,
         };
@@ -292,6 +300,7 @@ impl Linear {
         sections.extend(summary.map(|bytes| (SUMMARY, bytes)));
         sections.extend(self.settings.nonlinear.then_some((TREES, &trees[..])));
         let is_new = header.raw_sparse
+            || header.cut_off.is_some()
             || self.schema.tidy_cells
             || self.settings.optimizer == Method::Newton;
         let version = if is_new { Version::Third } else { precision.version() };

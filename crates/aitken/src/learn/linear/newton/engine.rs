@@ -3,6 +3,7 @@
 use super::block::{Block, Row, held};
 use super::boosting::{Booster, Learned, hint};
 use super::eviction::{evict, feature_bytes};
+use super::held_out::HeldOut;
 use super::limits::Limits;
 use super::loss::RowLoss;
 use super::online::{FirstRun, Online, Schedule};
@@ -59,7 +60,7 @@ pub(crate) struct Newton {
     block: Block,
     booster: Option<Booster>,
     /// The held-out scores of the last block, where they are needed.
-    held_out: Vec<f32>,
+    held_out: HeldOut,
     /// Whether each row is learned as it comes, and not held in the block.
     is_online: bool,
     online: Online,
@@ -116,7 +117,7 @@ impl Newton {
             class_weights: ClassWeights::parse(settings.class_weight.as_deref(), &model.targets)?,
             block: Block::new(dense),
             booster: settings.nonlinear.then(|| Booster::new(&model)),
- held_out: Vec::new(),
+ held_out: HeldOut::default(),
             is_online,
             online: Online::default(),
             schedule: Schedule::default(),
@@ -277,6 +278,7 @@ impl Newton {
     }
 
     fn update(&mut self) -> (Update<'_>, &mut Summary, &Block) {
+        let needs_scores = self.needs_held_out_scores();
         let (settings, tracked) = (&self.model.settings, &mut self.model.tracked);
         let update = Update {
             settings,
@@ -284,7 +286,7 @@ impl Newton {
             tracked,
             stop: &self.stop,
             parts: &[],
-            held_out: self.booster.is_some().then_some(&mut self.held_out),
+            held_out: needs_scores.then_some(&mut self.held_out),
             allows_noise: settings.label_noise && self.model.trees.is_empty(),
         };
         (update, &mut self.fit.summary, &self.block)
@@ -294,17 +296,31 @@ impl Newton {
         (0..self.model.labels().len()).map(|class| self.class_weight(class)).collect()
     }
 
-    /// Gives the trees the block, which the linear weights have learned from.
-    fn boost(&mut self, is_last: bool, observe: Observer) -> Result<()> {
+    fn needs_held_out_scores(&self) -> bool {
+        self.booster.is_some() || self.model.watched_class().is_some()
+    }
+
+    /// Gives the block, which the linear weights have learned from, to the trees and to the choice
+    /// of a cut-off, and empties it.
+    fn use_held_out_scores(&mut self, is_last: bool, observe: Observer) -> Result<()> {
         let (class_weights, progress) = (&self.all_class_weights(), self.progress());
-        let Some(booster) = &mut self.booster else { return Ok(()) };
-        let (block, summary) = (&self.block, &self.fit.summary);
-        let learned = Learned { block, scores: &self.held_out, summary, class_weights };
-        booster.learn(&mut self.model, learned, is_last, &mut || {
-            observe(Event::Progress(progress));
-            self.stop.check()
-        })?;
-        self.fit.linear_share = self.model.trees.linear_share;
+        let (block, summary, held_out) = (&self.block, &self.fit.summary, &self.held_out);
+        let count = |model: &mut Linear, row: usize, scores: &[f32]| {
+            model.count_for_cut_off(scores, block.targets[row], block.weights[row]);
+        };
+        if let Some(booster) = &mut self.booster {
+            let learned = Learned { block, held_out, summary, class_weights };
+            let scored = booster.learn(&mut self.model, learned, is_last, &mut || {
+                observe(Event::Progress(progress));
+                self.stop.check()
+            })?;
+            scored.iter().for_each(|(row, scores)| count(&mut self.model, *row as usize, scores));
+            self.fit.linear_share = self.model.trees.linear_share;
+        } else if self.model.watched_class().is_some() {
+            let rows = held_out.scores.chunks(summary.outputs).enumerate();
+            rows.for_each(|(row, scores)| count(&mut self.model, row, scores));
+        }
+        self.block.clear();
         Ok(())
     }
 
@@ -328,13 +344,11 @@ impl Newton {
             // The iterations are the first block's learning curve.
             self.tally.loss += loss;
         }
-        if self.booster.is_some() {
-            self.boost(is_last, observe)?;
-        } else if self.fit.summary.sums.rows == rows as f64 {
-            self.tally.report.nonlinear_gain = hint(&self.model, &self.block, &self.fit.summary, &class_weights)?;
+        if self.booster.is_none() && self.fit.summary.sums.rows == rows as f64 {
+            let gain = hint(&self.model, &self.block, &self.fit.summary, &class_weights)?;
+            self.tally.report.nonlinear_gain = gain;
         }
-        self.block.clear();
-        Ok(())
+        self.use_held_out_scores(is_last, observe)
     }
 
     /// Lets the rows before the last solve count for less, as long as there are few. The nth row
@@ -361,9 +375,10 @@ impl Newton {
     /// Adds the present row to the summary, and solves that if it is time.
     #[inline(always)]
     fn learn_row(&mut self, target: f32, weight: f32, observe: Observer) -> Result<()> {
-        let (classes, own_weight) = (self.model.labels().len(), weight);
+        let (classes, row_weight) = (self.model.labels().len(), weight);
         let weight = weight * if classes > 0 { self.class_weight(target as usize) } else { 1.0 };
         self.add_classes();
+        let needs_scores = self.needs_held_out_scores();
         let (summary, tracked) = (&mut self.fit.summary, &mut self.model.tracked);
         if classes > 2 {
             self.first_run.see(
@@ -385,19 +400,17 @@ impl Newton {
         if classes == 0 {
             tracked.follow_residual((self.online.scores[0] - f64::from(target)) as f32);
         }
-        if self.booster.is_some() {
-            self.block.push(Row { weight: own_weight, ..row });
-            self.held_out.clear();
-            self.held_out.extend(self.online.scores.iter().map(|&score| score as f32));
+        if needs_scores {
+            self.block.push(Row { weight: row_weight, ..row });
+            self.held_out.scores.clear();
+            self.held_out.scores.extend(self.online.scores.iter().map(|&score| score as f32));
         }
         let loss = RowLoss::new(&self.model.settings, tracked);
         let number = self.model.totals.steps;
         let value = self.online.step(summary, (row, number), loss, &self.fit.penalty);
         self.count_loss(f64::from(weight) * value, 1);
-        if self.booster.is_some() {
-            let outcome = self.boost(false, observe);
-            self.block.clear();
-            outcome?;
+        if needs_scores {
+            self.use_held_out_scores(false, observe)?;
         }
         let has_changed = self.model.settings.drift && self.detects_change(value, observe);
         if self
@@ -568,6 +581,7 @@ impl Engine for Newton {
         }
         self.note_unsolved_rows();
         self.fit.publish_scales(&mut self.model);
+        self.model.update_cut_off();
         Some(View { model: ModelRef::Linear(&self.model), live: Some(&self.fit) })
     }
 
@@ -599,6 +613,7 @@ impl Engine for Newton {
         self.report_progress(observe);
         self.note_unsolved_rows();
         self.fit.publish(&mut self.model);
+        self.model.update_cut_off();
         self.model.summary = Some(self.fit.summary.save(&self.model));
         let file = self.model.to_file();
         self.model.drop_weights();

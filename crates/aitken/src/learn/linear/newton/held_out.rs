@@ -1,17 +1,19 @@
 //! Scores for a block's rows that are no better than those of new rows would be.
 
+use std::ops::Range;
+
+use super::limits::Limits;
+use crate::model::kernels::double::add_scaled;
 use super::block::{Block, score_row};
-use super::problem::{Chosen, Problem};
+use super::problem::Problem;
 use super::solver::{Effort, Point, Solver};
 use super::summary::Summary;
 use super::penalty::Penalty;
 use crate::learn::shuffle::shuffled;
 use crate::model::error::Result;
-use crate::model::options::Stop;
+use crate::model::options::{Settings, Stop};
 
-/// The folds of a block, and the fewest rows that leave something to solve without one.
-const FOLDS: usize = 5;
-const LEAST_ROWS: usize = 2;
+pub(super) const FOLDS: usize = 5;
 
 /// A fold's solve starts from the weights of all rows, and must get far enough to forget its own.
 const FOLD_EFFORT: Effort = Effort { tolerance: 3e-3, iterations: 40 };
@@ -39,38 +41,65 @@ pub(super) fn scores_of(summary: &Summary, block: &Block) -> Vec<f32> {
     scores
 }
 
-/// The scores of a block's rows, a row after another. `summary` has yet to get the block, and
-/// `point` is the optimum of both.
-///
-/// Weights that cannot overfit serve as they are. Otherwise a minor block is scored by the weights
-/// before it, and each fold of a major one by weights that are solved without that fold.
-pub(super) fn held_out_scores(
-    (summary, penalty): (&Summary, &Penalty),
-    problem: &mut Problem,
-    point: &Point,
-    (seed, stop): (u64, &Stop),
-) -> Result<Vec<f32>> {
-    let mut scores = vec![0.0; problem.rows.len() * summary.outputs];
-    let earlier = || summary.gather(&summary.weights, &problem.features);
-    if !can_overfit(summary, point.loss) {
-        problem.write_scores(&problem.rows, &point.weights, &mut scores);
-    } else if 2.0 * (problem.rows.len() as f64) < summary.sums.rows || problem.rows.len() < LEAST_ROWS {
-        problem.write_scores(&problem.rows, &earlier(), &mut scores);
-    } else {
+/// The places of one fold in a random order of so many rows.
+pub(super) fn fold(rows: usize, number: usize) -> Range<usize> {
+    rows * number / FOLDS..rows * (number + 1) / FOLDS
+}
+
+#[derive(Default)]
+pub(super) struct HeldOut {
+    /// The score of each output, a row after another.
+    pub scores: Vec<f32>,
+    /// Empty, or for each fold, how leaving it out as well would change the other folds' scores.
+    ///
+    /// What is trained on those scores must have this change before it is tested on the fold. It
+    /// would otherwise have learned the reverse of the fold's labels.
+    pub shifts: Vec<Vec<f32>>,
+}
+
+impl HeldOut {
+    /// `summary` has yet to get the block, and `point` is the optimum of both.
+    ///
+    /// Weights that cannot overfit serve as they are. Otherwise a minor block is scored by the
+    /// weights before it, and each fold of a major one by weights that are solved without that fold.
+    pub fn of_block(
+        (summary, penalty): (&Summary, &Penalty),
+        problem: &mut Problem,
+        point: &Point,
+        (settings, stop): (&Settings, &Stop),
+    ) -> Result<Self> {
+        let (rows, outputs) = (problem.rows.len(), summary.outputs);
+        let mut own = Self { scores: vec![0.0; rows * outputs], shifts: Vec::new() };
+        if !can_overfit(summary, point.loss) {
+            problem.write_scores(&problem.rows, &point.weights, &mut own.scores);
+            return Ok(own);
+        } else if 2.0 * (rows as f64) < summary.sums.rows || rows < FOLDS {
+            let earlier = summary.gather(&summary.weights, &problem.features);
+            problem.write_scores(&problem.rows, &earlier, &mut own.scores);
+            return Ok(own);
+        }
+        let has_shifts = settings.nonlinear
+            && FOLDS * size_of_val(&own.scores[..]) <= Limits::of(settings).tree_bytes / 4;
         let all = std::mem::take(&mut problem.rows);
+        let order = shuffled(all.iter().copied(), settings.seed);
         let charges = Vec::from_iter(problem.features.iter().map(|&own| penalty.charge(summary, own)));
-        let mut folds = shuffled(all.iter().copied(), seed);
-        for held in folds.chunks_mut(all.len().div_ceil(FOLDS)) {
-            held.sort_unstable_by_key(|row| row.0);
-            let is_used = |row: &Chosen| held.binary_search_by_key(&row.0, |own| own.0).is_err();
-            problem.rows = all.iter().copied().filter(is_used).collect();
+        for held in (0..FOLDS).map(|number| fold(rows, number)) {
+            problem.rows = [&order[..held.start], &order[held.end..]].concat();
+            problem.rows.sort_unstable_by_key(|row| row.0);
             let mut solver = Solver { summary, problem, charges: &charges, stop, parts: &[] };
-            let weights = solver.minimise(point.weights.clone(), FOLD_EFFORT, &mut drop)?.0.weights;
-            problem.write_scores(held, &weights, &mut scores);
+            let mut weights = solver.minimise(point.weights.clone(), FOLD_EFFORT, &mut drop)?.0.weights;
+            problem.write_scores(&order[held], &weights, &mut own.scores);
+            if has_shifts {
+                // To first order, the effects of leaving out two folds add up.
+                let mut shifts = vec![0.0; own.scores.len()];
+                add_scaled(&mut weights, -1.0, &point.weights);
+                problem.write_scores(&problem.rows, &weights, &mut shifts);
+                own.shifts.push(shifts);
+            }
         }
         // The summary takes its curvature from the last evaluation.
         problem.rows = all;
         problem.evaluate(&point.weights, &mut vec![0.0; point.weights.len()]);
+        Ok(own)
     }
-    Ok(scores)
 }

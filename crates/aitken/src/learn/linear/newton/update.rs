@@ -2,7 +2,7 @@
 
 use super::block::Block;
 use super::curvature::Curvature;
-use super::held_out::held_out_scores;
+use super::held_out::HeldOut;
 use super::limits::Limits;
 use super::loss::RowLoss;
 use super::noise::Noise;
@@ -50,8 +50,8 @@ pub(super) struct Update<'a> {
     pub stop: &'a Stop,
     /// See [`Solver::parts`].
     pub parts: &'a [&'a Curvature],
-    /// If present, this gets the block's [`held_out_scores`].
-    pub held_out: Option<&'a mut Vec<f32>>,
+    /// If present, this gets the block's held-out scores.
+    pub held_out: Option<&'a mut HeldOut>,
     /// Whether labels may be taken for flipped. Where trees explain them, they are not.
     pub allows_noise: bool,
 }
@@ -84,8 +84,8 @@ impl Update<'_> {
         let mut problem = Problem::new(summary, (block, rows), self.loss(), self.settings.threads)?;
         let point = self.solve(summary, &mut problem, block, watch)?;
         if let Some(out) = self.held_out.as_mut().filter(|_| block.len() > 0) {
-            let control = (self.settings.seed, self.stop);
-            **out = held_out_scores((summary, self.penalty), &mut problem, &point, control)?;
+            let control = (self.settings, self.stop);
+            **out = HeldOut::of_block((summary, self.penalty), &mut problem, &point, control)?;
         }
         let mut diagonal = summary.gather(&summary.diagonal, &problem.features);
         problem.add_diagonal(&mut diagonal);

@@ -23,8 +23,8 @@ pub(crate) enum Column {
         edges: Vec<f64>,
         /// The bin of a missing value. If the first rows had none, it is that of their median.
         missing: u8,
-        /// Values at even quantiles of the first rows, at which the column's curve is shown.
-        quantiles: Vec<f64>,
+        /// Values of the first rows, in order, at which the column's curve is shown.
+        points: Vec<f64>,
     },
     /// Features named `name=…`, of which a row has at most one.
     Category {

@@ -5,6 +5,7 @@
 //! explain a row and to describe the model.
 
 pub(crate) mod bins;
+pub(crate) mod crosses;
 pub(crate) mod tree;
 
 use std::ops::Range;

@@ -49,6 +49,8 @@ impl<'a> BinnedRows<'a> {
 pub(crate) struct BinSet(pub [u64; BINS / 64]);
 
 impl BinSet {
+    pub const ALL: Self = Self([u64::MAX; BINS / 64]);
+
     #[inline(always)]
     pub fn contains(&self, bin: u8) -> bool {
         self.0[usize::from(bin / 64)] >> (bin % 64) & 1 == 1

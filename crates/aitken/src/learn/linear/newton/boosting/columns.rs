@@ -12,8 +12,9 @@ use crate::model::records::schema::{Role, Schema};
 /// The edges are taken from at most this many rows.
 const EDGE_ROWS: usize = 1 << 15;
 
-/// A column's curve is shown at this many quantiles.
+/// A column's curve is shown at this many quantiles, or at all values if they are few.
 const QUANTILES: usize = 11;
+const FEW_VALUES: usize = 31;
 
 /// Words and other lone features are columns if this many rows have them, the commonest first.
 const LEAST_ROWS_OF_FEATURE: u32 = 10;
@@ -158,8 +159,11 @@ fn number(feature: String, mut values: Vec<f32>, rows: usize, origin: f64) -> Op
         }
     }
     let quantile = |at| origin + f64::from(values[(values.len() - 1) * at / (QUANTILES - 1)]);
-    let quantiles = Vec::from_iter((0..QUANTILES).map(quantile));
-    let median_bin = 1 + edges.partition_point(|&edge| edge < quantiles[QUANTILES / 2]);
+    let median_bin = 1 + edges.partition_point(|&edge| edge < quantile(QUANTILES / 2));
+    let points = match runs.len() {
+        ..=FEW_VALUES => runs.iter().map(|run| origin + f64::from(run[0])).collect(),
+        _ => (0..QUANTILES).map(quantile).collect(),
+    };
     let missing = if has_missing { 0 } else { median_bin as u8 };
-    Some(Column::Number { feature, edges, missing, quantiles })
+    Some(Column::Number { feature, edges, missing, points })
 }

@@ -1,6 +1,7 @@
 //! Rows with their linear scores, and the binned form in which trees are grown and refined on them.
 
 use crate::learn::linear::newton::block::{Block, is_missing};
+use crate::learn::linear::newton::held_out::HeldOut;
 use crate::learn::linear::newton::loss::RowLoss;
 use crate::model::features::Vocabulary;
 use crate::model::linear::trees::bins::Binner;
@@ -12,8 +13,8 @@ use crate::model::records::schema::Schema;
 #[derive(Clone, Copy)]
 pub(super) struct Examples<'a> {
     pub block: &'a Block,
-    /// For each row, the score of each output under the best linear weights.
-    pub scores: &'a [f32],
+    /// The rows' scores under the best linear weights.
+    pub held_out: &'a HeldOut,
     pub outputs: usize,
     pub loss: RowLoss,
     /// Empty for a regressor.
@@ -53,11 +54,20 @@ impl<'a> Examples<'a> {
         bins
     }
 
-    /// A share of some rows' linear scores, one output after another.
-    pub fn linear_scores(self, rows: &[u32], share: f64) -> Vec<f32> {
-        let of = |output| rows.iter().map(move |&row| self.scores[row as usize * self.outputs + output]);
+    /// A share of some rows' part of all `scores`, one output after another.
+    pub fn gather(self, scores: &[f32], rows: &[u32], share: f64) -> Vec<f32> {
+        let of = |output| rows.iter().map(move |&row| scores[row as usize * self.outputs + output]);
         (0..self.outputs).flat_map(of).map(|score| share as f32 * score).collect()
     }
+}
+
+/// A row of a block, with the scores that a model gave it without having learned from it.
+pub(in super::super) type ScoredRow = (u32, Vec<f32>);
+
+/// Pairs some rows with their `scores`, which lie one output after another.
+pub(super) fn scored_rows<'a>(rows: &'a [u32], scores: &'a [f32]) -> impl Iterator<Item = ScoredRow> + 'a {
+    let own = |at: usize| scores[at..].iter().step_by(rows.len()).copied().collect();
+    rows.iter().enumerate().map(move |(at, &row)| (row, own(at)))
 }
 
 /// Some rows in random order. A tree is grown on one part, which is small enough for the cache.
@@ -67,6 +77,8 @@ pub(super) struct Part {
     pub weights: Vec<f32>,
     /// The scores that new trees add to, one output after another.
     pub scores: Vec<f32>,
+    /// See [`HeldOut::shifts`].
+    pub shifts: Vec<Vec<f32>>,
 }
 
 impl Part {
@@ -77,7 +89,8 @@ impl Part {
         binner: &Binner,
         (share, earlier): (f64, &[Ensemble]),
     ) -> Self {
-        let mut scores = examples.linear_scores(rows, share);
+        let mut scores = examples.gather(&examples.held_out.scores, rows, share);
+let shifts = examples.held_out.shifts.iter().map(|all| examples.gather(all, rows, share));
         for ensemble in earlier {
             let bins = examples.bin(&ensemble.binner, rows);
             ensemble.add_scores(BinnedRows::new(&bins, rows.len()), &mut scores);
@@ -87,6 +100,7 @@ impl Part {
             targets: rows.iter().map(|&row| examples.block.targets[row as usize]).collect(),
             weights: rows.iter().map(|&row| examples.weight(row as usize)).collect(),
             scores,
+ shifts: shifts.collect(),
         }
     }
 

@@ -20,13 +20,13 @@ mod trial;
 use bytemuck::{Pod, Zeroable};
 use rayon::ThreadPool;
 
-use self::examples::Examples;
+use self::examples::{Examples, ScoredRow};
 pub(crate) use self::merge::{TreeShard, merge_trees};
 use self::refine::{LossSums, refine};
 use self::sample::Sample;
-use self::trial::{Found, LEAST_ROWS, Losses, Means, glance, search};
+use self::trial::{Found, LEAST_ROWS, Losses, Means, Tick, glance, search};
 use super::block::Block;
-use super::held_out::{can_overfit, scores_of};
+use super::held_out::{HeldOut, can_overfit, scores_of};
 use super::limits::Limits;
 use super::loss::RowLoss;
 use super::summary::{IN_TAIL, Summary};
@@ -75,8 +75,7 @@ const MAX_GLANCE_OUTPUTS: usize = 10;
 #[derive(Clone, Copy)]
 pub(super) struct Learned<'a> {
     pub block: &'a Block,
-    /// Their held-out linear scores.
-    pub scores: &'a [f32],
+    pub held_out: &'a HeldOut,
     pub summary: &'a Summary,
     pub class_weights: &'a [f32],
 }
@@ -120,7 +119,7 @@ pub(super) struct Booster {
 fn examples<'a>(model: &'a Linear, hashes: &'a [u64], learned: Learned<'a>) -> Examples<'a> {
     Examples {
         block: learned.block,
-        scores: learned.scores,
+        held_out: learned.held_out,
         outputs: learned.summary.outputs,
         loss: RowLoss::new(&model.settings, &model.tracked),
         class_weights: learned.class_weights,
@@ -145,7 +144,8 @@ pub(super) fn hint(model: &Linear, block: &Block, summary: &Summary, class_weigh
     let (mut sample, mut hashes) = (Block::new(summary.dense()), Vec::new());
     (0..block.len()).step_by(block.len().div_ceil(trial::GLANCE_ROWS)).for_each(|row| sample.push(block.row(row)));
     extend_hashes(&mut hashes, model);
-    let learned = Learned { block: &sample, scores: &scores_of(summary, &sample), summary, class_weights };
+    let held_out = &HeldOut { scores: scores_of(summary, &sample), shifts: Vec::new() };
+ let learned = Learned { block: &sample, held_out, summary, class_weights };
     let bytes = Limits::of(&model.settings).block_bytes;
     let means = Means { bytes, trees: 0, seed: 0, pool: &pool(1)?, tick: &mut || Ok(()) };
     Ok(glance(examples(model, &hashes, learned), &means).filter(|&gain| gain >= WORTH_A_HINT))
@@ -164,50 +164,62 @@ impl Booster {
         }
     }
 
-    /// Learns from a block, or from one row. `is_last` says that the run ends with it.
+    /// Learns from a block, or from one row. `is_last` says that the run ends with it. Where a
+    /// cut-off is to be chosen, this returns rows with their held-out scores.
     pub fn learn(
         &mut self,
         model: &mut Linear,
         learned: Learned,
         is_last: bool,
-        tick: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<()> {
-        let Learned { block, scores, summary, .. } = learned;
-        let is_first = self.sample.offered == 0 && block.len() >= LEAST_ROWS;
+        tick: Tick,
+    ) -> Result<Vec<ScoredRow>> {
         extend_hashes(&mut self.hashes, model);
-        if self.pool.is_none() && self.sample.offered as usize + block.len() >= LEAST_ROWS {
+        if self.pool.is_none() && self.sample.offered as usize + learned.block.len() >= LEAST_ROWS {
             self.pool = Some(pool(thread_count(model.settings.threads))?);
         }
         let mut trees = std::mem::take(&mut model.trees);
+        let scored = self.update(&mut trees, model, (learned, is_last), tick);
+        model.trees = trees;
+        scored
+    }
+
+    fn update(
+        &mut self,
+        trees: &mut Trees,
+        model: &Linear,
+        (learned, is_last): (Learned, bool),
+        tick: Tick,
+    ) -> Result<Vec<ScoredRow>> {
+        let Learned { block, held_out, summary, .. } = learned;
+        let is_first = self.sample.offered == 0 && block.len() >= LEAST_ROWS;
+        let mut scored = model.watched_class().map(|_| Vec::new());
         if !is_first || !trees.is_empty() {
             let order = match block.len() {
                 1 => vec![0],
                 rows => shuffled(0..rows as u32, model.settings.seed ^ self.sample.offered),
             };
             let rows = (examples(model, &self.hashes, learned), &order[..]);
-            self.last.since.add(refine(&mut trees, rows, self.limits.tree_bytes / 4, self.pool.as_ref()));
+            let means = (self.limits.tree_bytes / 4, self.pool.as_ref());
+            self.last.since.add(refine(trees, rows, means, scored.as_mut()));
         }
-        let result = (|| {
-            if is_first {
-                self.grow(&mut trees, model, (learned, 0, block.len() as u64), tick)?;
-                self.last.was_early = u64::from(block.bytes(summary.outputs) < self.limits.block_bytes);
-            }
-            if is_first && is_last {
-                return Ok(());
-            }
-            for (row, scores) in scores.chunks(summary.outputs).enumerate() {
+        if is_first {
+            // Earlier trees have scored the rows already.
+            let scored = scored.as_mut().filter(|own| own.is_empty());
+            self.grow(trees, model, (learned, 0, block.len() as u64), (tick, scored))?;
+            self.last.was_early = u64::from(block.bytes(summary.outputs) < self.limits.block_bytes);
+        }
+        if !is_first || !is_last {
+            for (row, scores) in held_out.scores.chunks(summary.outputs).enumerate() {
                 self.sample.offer(block.row(row), scores, self.limits.sample_bytes);
             }
             let is_outdated = self.last.is_outdated(summary.outputs);
             let has_grown = self.sample.offered as f64 >= GROWTH * self.last.rows as f64;
             let is_due = has_grown && (self.last.was_early == 1 || is_outdated) || is_last && is_outdated;
             if is_due && self.sample.block.len() >= LEAST_ROWS {
-                self.grow_on_sample(&mut trees, model, learned, tick)?;
+                self.grow_on_sample(trees, model, learned, tick)?;
             }
-            Ok(())
-        })();
-        model.trees = trees;
-        result
+        }
+        Ok(scored.unwrap_or_default())
     }
 
     fn grow_on_sample(
@@ -215,17 +227,17 @@ impl Booster {
         trees: &mut Trees,
         model: &Linear,
         learned: Learned,
-        tick: &mut dyn FnMut() -> Result<()>,
+        tick: Tick,
     ) -> Result<()> {
         let sample = std::mem::replace(&mut self.sample, Sample::new(0));
         // The present weights are the ones that the trees must suit, unless they have overfitted.
         let is_fresh = !can_overfit(learned.summary, learned.summary.sums.loss) || !sample.has_scores(learned.summary.outputs);
-        let fresh = is_fresh.then(|| scores_of(learned.summary, &sample.block));
-        let scores = fresh.as_ref().unwrap_or(&sample.scores);
+        let scores = if is_fresh { scores_of(learned.summary, &sample.block) } else { sample.scores.clone() };
+        let held_out = &HeldOut { scores, shifts: Vec::new() };
         // Row by row, the first rows were scored by weights that had learned little.
         let first = if is_fresh || learned.block.len() > 1 { 0 } else { sample.block.len() / 3 };
-        let rows = (Learned { block: &sample.block, scores, ..learned }, first, sample.offered);
-        let result = self.grow(trees, model, rows, tick);
+        let rows = (Learned { block: &sample.block, held_out, ..learned }, first, sample.offered);
+        let result = self.grow(trees, model, rows, (tick, None));
         self.last.was_early = u64::from(sample.chance == 1.0);
         self.sample = sample;
         result
@@ -238,7 +250,7 @@ impl Booster {
         trees: &mut Trees,
         model: &Linear,
         (learned, first, rows): (Learned, usize, u64),
-        tick: &mut dyn FnMut() -> Result<()>,
+        (tick, scored): (Tick, Option<&mut Vec<ScoredRow>>),
     ) -> Result<()> {
         let outputs = learned.summary.outputs as u64;
         self.last = LastSearch { rows, outputs, ..LastSearch::default() };
@@ -250,7 +262,7 @@ impl Booster {
         let mut means = Means { bytes, trees: room.min(MAX_NEW_TREES), seed, pool, tick };
         let linear_share = if earlier.is_empty() { 1.0 } else { trees.linear_share };
         let (found, Losses { before, after }) =
-            search((examples(model, &self.hashes, learned), first), (linear_share, earlier), &mut means)?;
+            search((examples(model, &self.hashes, learned), first), (linear_share, earlier), &mut means, scored)?;
         (self.last.before, self.last.after) = (before, after);
         trees.ensembles.truncate(self.inherited);
         trees.linear_share = linear_share;

@@ -6,7 +6,7 @@
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::examples::Examples;
+use super::examples::{Examples, ScoredRow, scored_rows};
 use super::rounds::MAX_STEP;
 use super::slopes::{Scored, Slope};
 use crate::model::linear::trees::tree::{BinnedRows, NODES, Tree};
@@ -41,6 +41,7 @@ struct Tile {
     leaves: Vec<u8>,
     /// The rows' weighted slopes, one output after another.
     slopes: Vec<Slope>,
+    scores: Vec<f32>,
     sums: LossSums,
 }
 
@@ -48,7 +49,7 @@ impl Tile {
     fn new(examples: Examples, rows: &[u32], trees: &Trees) -> Self {
         let length = rows.len();
         // For each score, its value and how far a slope of 1 would move it.
-        let scores = examples.linear_scores(rows, trees.linear_share);
+        let scores = examples.gather(&examples.held_out.scores, rows, trees.linear_share);
         let mut both = Vec::from_iter(scores.into_iter().map(|score| [score, 0.0]));
         let mut leaves = vec![0; trees.all().count() * length];
         let mut runs = leaves.chunks_mut(length);
@@ -72,7 +73,7 @@ impl Tile {
         let targets = Vec::from_iter(rows.iter().map(|&row| examples.block.targets[row as usize]));
         let weights = Vec::from_iter(rows.iter().map(|&row| examples.weight(row as usize)));
         let scored = Scored { scores: &scores, targets: &targets, loss: examples.loss };
-        let mut tile = Self { length, leaves, slopes: Vec::new(), sums: LossSums::default() };
+        let mut tile = Self { length, leaves, slopes: Vec::new(), scores: Vec::new(), sums: LossSums::default() };
         for (loss, &weight) in scored.losses(0..length).into_iter().zip(&weights) {
             let (weight, loss) = (f64::from(weight), f64::from(weight) * loss);
             tile.sums.add(LossSums { weight, loss, squares: loss * loss });
@@ -84,7 +85,7 @@ impl Tile {
             let damping = 1.0 + weight * reach * bend.max(slope.abs() * per_step);
             (*slope, *bend) = (weight * *slope / damping, weight * *bend);
         }
-        tile
+        Self { scores, ..tile }
     }
 }
 
@@ -109,12 +110,12 @@ fn step(tree: &mut Tree, number: usize, (rate, ridge): (f64, f64), tiles: &[Tile
 }
 
 /// Learns from rows in the given order, with at most so many `bytes` of leaves at a time. Returns
-/// the loss that they had before.
+/// the loss that they had before, and appends those scores to any `scored`.
 pub(super) fn refine(
     trees: &mut Trees,
     (examples, mut rows): (Examples, &[u32]),
-    bytes: usize,
-    pool: Option<&ThreadPool>,
+    (bytes, pool): (usize, Option<&ThreadPool>),
+    mut scored: Option<&mut Vec<ScoredRow>>,
 ) -> LossSums {
     let rates = trees.ensembles.iter().map(|own| own.rate * own.trees.len() as f64).sum::<f64>();
     let most = (bytes / (trees.all().count() + 24 * examples.outputs)).clamp(1, MAX_TILES * TILE);
@@ -129,7 +130,10 @@ pub(super) fn refine(
             Some(pool) => pool.install(|| batch.par_chunks(TILE).map(tile).collect()),
             None => batch.chunks(TILE).map(tile).collect(),
         };
-        tiles.iter().for_each(|tile| sums.add(tile.sums));
+        for (tile, rows) in tiles.iter().zip(batch.chunks(TILE)) {
+            sums.add(tile.sums);
+            scored.iter_mut().for_each(|all| all.extend(scored_rows(rows, &tile.scores)));
+        }
         let mut first = 0;
         for ensemble in &mut trees.ensembles {
             let sizes = (ensemble.rate, ensemble.ridge);

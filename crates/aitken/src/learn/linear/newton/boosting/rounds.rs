@@ -9,6 +9,7 @@ use super::grow::{Grower, Grown};
 use super::knob;
 use super::slopes::{Scored, Slope};
 use super::split::{Shape, Sums};
+use crate::learn::linear::newton::held_out::fold;
 use crate::learn::linear::newton::loss::RowLoss;
 use crate::learn::linear::newton::sampling::draw;
 use crate::model::linear::trees::tree::{Node, Tree};
@@ -46,7 +47,7 @@ pub(super) struct Gain {
 pub(super) struct Run<'a> {
     task: &'a Task,
     /// The rows of the first part that no tree learns from, and their loss without any tree.
-    held_out: Range<usize>,
+    pub held_out: Range<usize>,
     first_losses: Vec<f64>,
     pub linear_share: f64,
     /// The present scores of each part.
@@ -60,11 +61,18 @@ pub(super) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// A run that starts from scores which are drawn toward their mean by `linear_share`.
-    pub fn new(task: &'a Task, held_out: Range<usize>, linear_share: f64) -> Self {
+    /// A run that holds out this fold of the first part, if any. It starts from scores which are
+    /// drawn toward their mean by `linear_share`.
+    pub fn new(task: &'a Task, number: Option<usize>, linear_share: f64) -> Self {
         let first = &task.parts[0];
+        let held_out = number.map_or(0..0, |number| fold(first.len(), number));
         let scored = Scored { scores: &first.scores, targets: &first.targets, loss: task.loss };
-        let shrunk = |part: &Part| part.scores.iter().map(|score| linear_share as f32 * score).collect();
+        let shrunk = |part: &Part| {
+            let shifts = number.and_then(|number| part.shifts.get(number));
+            let shift = |at: usize| shifts.map_or(0.0, |all| all[at]);
+            let scores = part.scores.iter().enumerate();
+            scores.map(|(at, score)| linear_share as f32 * (score + shift(at))).collect()
+        };
         let mut run = Self {
             task,
             first_losses: scored.losses(held_out.clone()),
@@ -93,6 +101,22 @@ impl<'a> Run<'a> {
     pub fn first_loss(&self) -> f64 {
         let weights = &self.task.parts[0].weights[self.held_out.clone()];
         self.first_losses.iter().zip(weights).map(|(loss, &weight)| loss * f64::from(weight)).sum()
+    }
+
+    pub fn held_out_weight(&self) -> f64 {
+        self.task.parts[0].weights[self.held_out.clone()].iter().copied().map(f64::from).sum()
+    }
+
+    /// The scores that the first part has after so many rounds.
+    pub fn scores_after(&self, rounds: usize) -> Vec<f32> {
+        let (first, mut scores) = (&self.task.parts[0], self.scores[0].clone());
+        let kept = self.history[..rounds.min(self.history.len())].last().map_or(0, |own| own.0);
+        for tree in &self.trees[kept..] {
+            let mut undone = tree.clone();
+            undone.nodes.iter_mut().for_each(|node| node.value = -node.value);
+            undone.add_values(first.bins(), &mut scores[tree.output * first.len()..][..first.len()]);
+        }
+        scores
     }
 
     fn add(&mut self, trees: Vec<Tree>) {

@@ -37,7 +37,7 @@ impl Sums {
     /// The Newton step that these rows ask for.
     #[inline(always)]
     pub fn step(self) -> f32 {
-        -self.slope / (self.bend.max(0.0) + knob!("RIDGE", 1.0))
+        -self.slope / (self.bend.max(0.0) + knob!("RIDGE", 0.3))
     }
 
     /// Twice the fall in the loss that the step predicts.

@@ -4,12 +4,13 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::columns;
-use super::examples::{Examples, Part};
+use super::examples::{Examples, Part, ScoredRow, scored_rows};
 use super::grow::MAX_LEAVES;
 use super::knob;
 use super::rounds::{Gain, Run, Task};
 use super::slopes::Scored;
 use super::split::{Histogram, RIDGE, Shape};
+use crate::learn::linear::newton::held_out::FOLDS;
 use crate::learn::shuffle::shuffled;
 use crate::model::error::Result;
 use crate::model::linear::trees::bins::{Binner, Column};
@@ -22,9 +23,6 @@ pub(super) const LEAST_ROWS: usize = 100;
 /// A row of a part has a number of 16 bits.
 const PART_ROWS: usize = 1 << 16;
 
-/// A trial holds out one of this many folds of the first part.
-const FOLDS: usize = 5;
-
 /// Trees are kept if their gain is this many standard errors. At the second, no more folds are tried.
 const SURE: f64 = 3.0;
 const CERTAIN: f64 = 6.0;
@@ -32,14 +30,16 @@ const CERTAIN: f64 = 6.0;
 /// The most columns that one tree tries.
 const MAX_TREE_COLUMNS: usize = 64;
 
+/// Called between rounds. An error ends the search.
+pub(in super::super) type Tick<'a> = &'a mut dyn FnMut() -> Result<()>;
+
 /// What a search may use.
 pub(super) struct Means<'a> {
     pub bytes: usize,
     pub trees: usize,
     pub seed: u64,
     pub pool: &'a ThreadPool,
-    /// Called between rounds. An error ends the search.
-    pub tick: &'a mut dyn FnMut() -> Result<()>,
+    pub tick: Tick<'a>,
 }
 
 /// Trees that help.
@@ -71,7 +71,7 @@ fn prepare(examples: Examples, order: &[u32], earlier: (f64, &[Ensemble]), means
         shapes: columns.iter().map(Shape::of).collect(),
         outputs,
         loss: examples.loss,
-        rate: (knob!("RATE", 0.1) as f64 * (rows as f64 / knob!("RATEROWS", 50000.0) as f64).sqrt().max(1.0)).min(0.3),
+        rate: (knob!("RATE", 0.1) as f64 * (rows as f64 / knob!("RATEROWS", 50000.0) as f64).sqrt().max(1.0)).min(knob!("TOPRATE", 0.3).into()),
         most_columns: histograms.clamp(8, MAX_TREE_COLUMNS),
         seed: means.seed,
         parts,
@@ -129,61 +129,73 @@ impl Run<'_> {
     }
 }
 
+/// The first rounds of the run that starts best, on the first fold.
+///
+/// Where the linear scores are far off, trees do better if they need not undo all of them. So less
+/// and less of those scores is tried, for as long as that helps.
+fn race<'a>(task: &'a Task, most: usize, may_shrink: bool, means: &mut Means) -> Result<Run<'a>> {
+    let rounds = most.min((knob!("RACE", 4.0) as f64 / task.rate) as usize);
+    let mut run = Run::new(task, Some(0), 1.0);
+    run.advance((rounds, task.rate), means)?;
+    if may_shrink && run.best().1.sum > knob!("FAR", 0.2) as f64 * run.first_loss() {
+        for linear_share in [0.5, 0.0] {
+            let mut rival = Run::new(task, Some(0), linear_share);
+            rival.advance((rounds, task.rate), means)?;
+            if rival.best().1.sum <= run.best().1.sum {
+                break;
+            }
+            run = rival;
+        }
+    }
+    Ok(run)
+}
+
 /// Trees on the residuals of a share of the linear scores and of some `earlier` trees, if they help.
-/// The examples before the `first` are left out.
+/// The examples before the `first` are left out. Any `scored` gets rows that were held out.
 pub(super) fn search(
     (examples, first): (Examples, usize),
     earlier: (f64, &[Ensemble]),
     means: &mut Means,
+    mut scored: Option<&mut Vec<ScoredRow>>,
 ) -> Result<(Option<Found>, Losses)> {
     let order = shuffled(first as u32..examples.block.len() as u32, means.seed);
     let (task, columns) = prepare(examples, &order, earlier, means);
-    let (first, rate) = (&task.parts[0], task.rate);
-    let most = ((knob!("ROUNDS", 60.0) as f64 / rate) as usize).min((means.trees / task.outputs).saturating_sub(1));
-    let fold = |number: usize| first.len() * number / FOLDS..first.len() * (number + 1) / FOLDS;
-
-    let race = (most.min((knob!("RACE", 4.0) as f64 / rate) as usize), rate);
-    let mut run = Run::new(&task, fold(0), 1.0);
-    run.advance(race, means)?;
-    // Where the linear scores are far off, trees do better if they need not undo all of them.
-    if earlier.1.is_empty() && run.best().1.sum > knob!("FAR", 0.2) as f64 * run.first_loss() {
-        let mut rival = Run::new(&task, fold(0), knob!("HALF", 0.5).into());
-        rival.advance(race, means)?;
-        let left = |run: &Run| run.first_loss() - run.best().1.sum;
-        if left(&rival) < knob!("WIN", 0.97) as f64 * left(&run) {
-            run = rival;
-        }
-    }
+    let (first, is_long) = (&task.parts[0], task.parts.len() > 1);
+    let most = (knob!("ROUNDS", 60.0) as f64 / task.rate) as usize;
+    let most = most.min((means.trees / task.outputs).saturating_sub(1));
+    let mut run = race(&task, most, earlier.1.is_empty(), means)?;
 
     let (linear_share, mut gains) = (run.linear_share, vec![Gain::default(); most]);
-    let (mut loss, mut weight) = (0.0, 0.0);
+    let (mut loss, mut weight, rows) = (0.0, 0.0, &order[..first.len()]);
     for number in 0..FOLDS {
         if number > 0 {
-            run = Run::new(&task, fold(number), linear_share);
+            run = Run::new(&task, Some(number), linear_share);
         }
-        run.advance((most, rate), means)?;
-        loss += run.first_loss();
-        weight += first.weights[fold(number)].iter().copied().map(f64::from).sum::<f64>();
+        run.advance((most, task.rate), means)?;
+        (loss, weight) = (loss + run.first_loss(), weight + run.held_out_weight());
         let own = run.history.iter().chain(run.history.last().into_iter().cycle());
         for (all, (_, own)) in gains.iter_mut().zip(own) {
             *all = Gain { sum: all.sum + own.sum, variance: all.variance + own.variance };
         }
-        let gain = best(gains.iter().copied()).1;
-        let is_plenty = task.parts.len() > 1 || (number + 1) * first.len() / FOLDS >= knob!("PLENTY", 8000.0) as usize;
-        if is_plenty || gain.sum > CERTAIN * gain.variance.sqrt() {
+        let (rounds, gain) = best(gains.iter().copied());
+        if let Some(scored) = &mut scored {
+            let scores = run.scores_after(rounds);
+            scored.extend(scored_rows(rows, &scores).take(run.held_out.end).skip(run.held_out.start));
+        } else if gain.sum > CERTAIN * gain.variance.sqrt() || is_long && gain.sum > SURE * gain.variance.sqrt()
+            || run.held_out.end >= knob!("PLENTY", 8000.0) as usize && gain.sum < gain.variance.sqrt() {
             break;
         }
     }
     let (rounds, gain) = best(gains.into_iter());
-    if std::env::var_os("KV").is_some() { eprintln!("rows {} cols {} share {linear_share} rounds {rounds} z {:.1} gain {:.3} before {}", order.len(), columns.len(), gain.sum / gain.variance.sqrt(), gain.sum / loss, loss / weight); }
-    let force = knob!("FORCE", 0.0) as usize;
-    let rounds = if force > 0 { force } else { rounds };
-    if force == 0 && gain.sum <= (SURE * gain.variance.sqrt()).max(1e-4 * loss) {
+    if std::env::var_os("KV").is_some() { eprintln!("rows {} cols {} share {linear_share} rounds {rounds} z {:.1} gain {:.3} val {}", order.len(), columns.len(), gain.sum / gain.variance.sqrt(), gain.sum / loss, run.held_out.end); }
+    if gain.sum <= (SURE * gain.variance.sqrt()).max(1e-4 * loss) {
+        scored.into_iter().for_each(|all| *all = scored_rows(rows, &first.scores).collect());
         return Ok((None, Losses { before: loss / weight, after: loss / weight }));
     }
 
-    if task.parts.len() == 1 && first.len() < knob!("REGROW", 32768.0) as usize {
-        run = Run::new(&task, 0..0, linear_share);
+    // Of many rows, those that were held out would add little.
+    if !is_long || run.history.len() < rounds {
+        run = Run::new(&task, None, linear_share);
         for _ in 0..rounds {
             (means.tick)()?;
             means.pool.install(|| run.round());
@@ -195,9 +207,13 @@ pub(super) fn search(
     Ok((Some(Found { ensemble, linear_share }), losses))
 }
 
-/// An ensemble with only the columns that its trees use.
+/// The ensemble of some trees. Of many columns, it keeps only those that they use.
 fn assemble(mut trees: Vec<Tree>, all: Vec<Column>, task: &Task, examples: Examples) -> Ensemble {
     let (mut places, mut columns) = (vec![None; all.len()], Vec::new());
+    if all.len() <= MAX_TREE_COLUMNS {
+        // Unused columns cost little here, and `inspect` then has the curves of all.
+        (places, columns) = ((0..all.len() as u16).map(Some).collect(), all.clone());
+    }
     let mut id = xxhash_rust::xxh3::Xxh3::new();
     for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
         if node.child > 0 {
@@ -223,8 +239,8 @@ pub(super) fn glance(examples: Examples, means: &Means) -> Option<f64> {
     let order = shuffled(0..examples.block.len() as u32, means.seed);
     let task = prepare(examples, &order, (1.0, &[]), means).0;
     let task = Task { rate: GLANCE_RATE, most_columns: GLANCE_COLUMNS, ..task };
-    let mut run = Run::new(&task, 0..task.parts[0].len() / 3, 1.0);
+    let mut run = Run::new(&task, Some(0), 1.0);
     means.pool.install(|| (0..GLANCE_ROUNDS).for_each(|_| run.round()));
     let gain = run.best().1;
-    (gain.sum > 1.5 * SURE * gain.variance.sqrt()).then(|| gain.sum / run.first_loss())
+    (gain.sum > SURE * gain.variance.sqrt()).then(|| gain.sum / run.first_loss())
 }
