@@ -49,15 +49,16 @@ pub fn nonlinear(report: &Report) -> Option<String> {
         let gain = 100.0 * report.nonlinear_gain?;
         return Some(format!("Try --nonlinear: on a sample, it takes at least {gain:.0}% off the loss."));
     };
-    let (trees, leaves) = (counted(added.trees as u64, "trees"), HumanCount(added.leaves as u64));
-    Some(match added.held_out_gain {
-        None if added.trees == 0 => "The rows are too few for bins and crosses, so the model is linear.".into(),
-        _ if added.trees == 0 => "Bins and crosses did not help on held-out rows, so the model is linear.".into(),
-        Some(gain) if gain > 0.0 => format!(
-            "Bins and crosses took {:.1}% off the loss of held-out rows: {trees} with {leaves} leaves.",
-            100.0 * gain
-        ),
-        _ => format!("Bins and crosses: {trees} with {leaves} leaves."),
+    let parts = [(added.trees, "trees"), (added.crossed_levels, "crossed levels")];
+    let parts = parts.iter().filter(|own| own.0 > 0).map(|own| counted(own.0 as u64, own.1));
+    let parts = Vec::from_iter(parts).join(" and ");
+    Some(match (added.held_out_gain, parts.is_empty()) {
+        (None, true) => "The rows are too few for bins and crosses, so the model is linear.".into(),
+        (_, true) => "Bins and crosses did not help on held-out rows, so the model is linear.".into(),
+        (Some(gain), _) if gain > 0.0 => {
+            format!("Bins and crosses took {:.1}% off the loss of held-out rows: {parts}.", 100.0 * gain)
+        }
+        _ => format!("Bins and crosses: {parts}."),
     })
 }
 

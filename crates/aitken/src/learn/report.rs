@@ -78,10 +78,12 @@ pub struct Iteration {
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Nonlinear {
-    /// The number of trees. It is 0 if they did not help, and the model is then linear.
+    /// The number of trees. It is 0 if they did not help.
     pub trees: usize,
     /// Their leaves, each of which is a cross of binned columns.
     pub leaves: usize,
+    /// The pairs of levels of large categories that have a weight of their own.
+    pub crossed_levels: usize,
     /// The share of the loss that this run's trees took off on held-out rows, if it has tried any.
     pub held_out_gain: Option<f64>,
 }

@@ -24,6 +24,9 @@ const LEVELS: usize = 32;
 /// The pairs of columns whose dependence is summed. The first trees bring the strong ones.
 const MAX_PAIRS: usize = 2048;
 
+/// For two axes and an output, the effect of each pair of probes.
+type Grids = BTreeMap<(usize, usize, usize), Vec<f64>>;
+
 /// One value of a column.
 struct Probe {
     value: Value,
@@ -49,8 +52,8 @@ impl Axis<'_> {
         number.into_iter().chain([(probe.indicator, 1.0)])
     }
 
-    /// Whether each probe meets a cross's conditions on this axis, less the share of rows that do.
-    /// `bins` has those of each probe.
+    /// Whether each probe meets a cross's conditions on this axis, less the mean of that, and the
+    /// share of rows that do. `bins` has those of each probe.
     fn changes(&self, cross: &Cross, ensemble: &Ensemble, bins: &[Vec<u8>]) -> (Vec<f64>, f64) {
         let is_own = |column: usize| ensemble.columns[column].name() == self.name;
         let own = Vec::from_iter(cross.conditions.iter().filter(|own| is_own(own.column)));
@@ -129,12 +132,12 @@ impl Linear {
         columns.sort_by_key(|own| (own.name(), matches!(own, Column::Category { .. })));
         columns.dedup_by_key(|own| own.name());
         let axes = Vec::from_iter(columns.into_iter().map(|own| self.axis(own, &features)));
-        // For each axis and output, the effect of each probe. For a pair, that of each pair of probes.
+        // For each axis and output, the effect of each probe.
         let mut singles = Vec::from_iter(axes.iter().map(|axis| {
             let effects = |output| axis.probes.iter().map(|own| self.linear_effect(axis, own, output)).collect();
             Vec::<Vec<f64>>::from_iter((0..outputs).map(effects))
         }));
-        let mut pairs = BTreeMap::<_, Vec<f64>>::new();
+        let mut pairs = Grids::new();
         for ensemble in &self.trees.ensembles {
             let axis_of = |column: &Column| axes.partition_point(|axis| axis.name < column.name());
             let axis_of = Vec::from_iter(ensemble.columns.iter().map(axis_of));
@@ -161,7 +164,8 @@ impl Linear {
         }
         let mut curves = Vec::from_iter(axes.iter().zip(singles).map(|(axis, own)| curve(axis, own, factor)));
         curves.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-        (curves, strongest_crosses(&axes, &pairs, factor.abs() / (outputs as f64).sqrt(), top))
+        let factor = factor.abs() / (outputs as f64).sqrt();
+        (curves, strongest_crosses((&axes, &pairs), &self.trees.ensembles, factor, top))
     }
 }
 
@@ -193,8 +197,8 @@ fn curve(axis: &Axis, mut effects: Vec<Vec<f64>>, factor: f64) -> Curve {
 }
 
 fn strongest_crosses(
-    axes: &[Axis],
-    pairs: &BTreeMap<(usize, usize, usize), Vec<f64>>,
+    (axes, pairs): (&[Axis], &Grids),
+    ensembles: &[Ensemble],
     factor: f64,
     top: usize,
 ) -> Vec<ColumnCross> {
@@ -202,10 +206,17 @@ fn strongest_crosses(
     for (&(first, second, _), grid) in pairs {
         let weights = axes[first].weights().flat_map(|own| axes[second].weights().map(move |other| own * other));
         let variance = grid.iter().zip(weights).map(|(own, weight)| weight * own * own).sum::<f64>();
-        *variances.entry([first, second]).or_default() += variance;
+        *variances.entry([axes[first].name, axes[second].name]).or_default() += variance;
+    }
+    for (ensemble, pair) in ensembles.iter().flat_map(|own| own.pairs.iter().map(move |pair| (own, pair))) {
+        let cells = Vec::from_iter(pair.sorted().into_iter().map(|own| own.1.map(f64::from)));
+        let squares = cells.iter().map(|[value, curvature]| curvature * value * value).sum::<f64>();
+        let mut names = ensemble.columns_of(pair).map(Column::name);
+        names.sort_unstable();
+        *variances.entry(names).or_default() += squares / cells.iter().map(|own| own[1]).sum::<f64>().max(1e-30);
     }
     let mut crosses = Vec::from_iter(variances.into_iter().map(|(pair, variance)| ColumnCross {
-        columns: pair.map(|at| axes[at].name.to_owned()),
+        columns: pair.map(str::to_owned),
         strength: factor * variance.sqrt(),
     }));
     crosses.sort_by(|a, b| b.strength.total_cmp(&a.strength));

@@ -189,7 +189,7 @@ impl Linear {
     /// The number of weights, if this many sparse rows are stored.
     pub(crate) fn weights(&self, rows: usize) -> u64 {
         let features = rows - usize::from(!self.settings.intercept) + self.schema.width();
-        (features * outputs(self.labels().len()) + self.trees.leaves()) as u64
+        (features * outputs(self.labels().len()) + self.trees.leaves() + self.trees.cells()) as u64
     }
 
     pub(crate) fn to_file(&self) -> Result<ModelFile> {

@@ -215,7 +215,12 @@ Self { model, columns, effects, length_factor, crosses }
     fn add_trees(&self, rows: &Rows, index: usize, shares: &mut Shares) {
         let mut bins = Vec::new();
         for (ensemble, crosses) in self.model.trees.ensembles.iter().zip(&self.crosses) {
-            ensemble.bin(rows, index..index + 1, &mut bins);
+            let row = ensemble.bin(rows, index..index + 1, &mut bins);
+            // The cells of a pair average about 0, so each of its columns has half of the row's.
+            for pair in &ensemble.pairs {
+                let value = shares.effect(pair.values(row, ensemble.columns.len()));
+                ensemble.columns_of(pair).iter().for_each(|own| shares.add_binned(own, value / 2.0));
+            }
             let mut amounts = vec![0.0; bins.len()];
             for cross in crosses {
                 let factor = shares.contrast[cross.output];

@@ -85,7 +85,8 @@ impl Edges {
 enum Sparse {
     /// A number, with its place in [`Binner::sparse_numbers`].
     Number(u16),
-    Level { column: u16, bin: u8 },
+    /// A level, with its number from 1.
+    Level { column: u16, bin: u8, number: u16 },
 }
 
 /// Finds the bins of rows that are read by one schema.
@@ -97,12 +98,20 @@ pub(crate) struct Binner {
     sparse: HashMap<u64, Sparse>,
     /// Each column's bin in a row that has none of its features.
     absent: Vec<u8>,
+    /// For each crossed column, where the two bytes of its level lie among the bins.
+    level_places: Vec<Option<usize>>,
 }
 
 impl Binner {
-    pub fn new(columns: &[Column], schema: &Schema) -> Self {
+    /// A row's bins are followed by the number of its level in each of the `crossed` columns.
+    pub fn new(columns: &[Column], crossed: &[usize], schema: &Schema) -> Self {
         let dense: HashMap<_, _> = (0..schema.width()).map(|at| (schema.dense_name(at), at)).collect();
-        let mut binner = Self { absent: vec![0; columns.len()], ..Self::default() };
+        let level_place = |at| Some(columns.len() + 2 * crossed.iter().position(|&own| own == at)?);
+        let mut binner = Self {
+            absent: vec![0; columns.len() + 2 * crossed.len()],
+            level_places: (0..columns.len()).map(level_place).collect(),
+            ..Self::default()
+        };
         for (place, column) in columns.iter().enumerate() {
             match column {
                 Column::Number { feature, edges, missing, .. } => {
@@ -118,9 +127,9 @@ impl Binner {
                     }
                 }
                 Column::Category { name, levels } => {
-                    for &(ref level, bin) in levels {
+                    for (number, &(ref level, bin)) in (1..=u16::MAX).zip(levels) {
                         let key = Key::of(format!("{name}={level}").as_bytes()).hash;
-                        binner.sparse.insert(key, Sparse::Level { column: place as u16, bin });
+                        binner.sparse.insert(key, Sparse::Level { column: place as u16, bin, number });
                     }
                 }
             }
@@ -128,8 +137,9 @@ impl Binner {
         binner
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.absent.is_empty()
+    /// The bytes of one row.
+    pub fn width(&self) -> usize {
+        self.absent.len()
     }
 
     /// Makes `bins` those of so many rows with no sparse features, one column after another.
@@ -155,7 +165,12 @@ impl Binner {
         }
         for (key, value) in sparse {
             match self.sparse.get(&key) {
-                Some(&Sparse::Level { column, bin }) => bins[usize::from(column) * stride] = bin,
+                Some(&Sparse::Level { column, bin, number }) => {
+                    bins[usize::from(column) * stride] = bin;
+                    if let Some(place) = self.level_places[usize::from(column)] {
+                        [bins[place * stride], bins[(place + 1) * stride]] = number.to_le_bytes();
+                    }
+                }
                 Some(&Sparse::Number(place)) => {
                     let edges = &self.sparse_numbers[usize::from(place)];
                     bins[edges.column * stride] = edges.bin(value);

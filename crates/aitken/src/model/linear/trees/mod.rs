@@ -2,15 +2,17 @@
 //!
 //! Each column is cut into `bins`. A leaf of a `tree` holds the rows that lie in certain bins of a
 //! few columns, so it is a cross of those columns. `crosses` lists the leaves in that form, to
-//! explain a row and to describe the model.
+//! explain a row and to describe the model. Categories with many levels are crossed in `pairs`.
 
 pub(crate) mod bins;
 pub(crate) mod crosses;
+pub(crate) mod pairs;
 pub(crate) mod tree;
 
 use std::ops::Range;
 
 use self::bins::{Binner, Column};
+use self::pairs::Pair;
 use self::tree::{BinnedRows, Tree};
 use crate::model::error::{Result, damaged};
 use crate::model::records::rows::Rows;
@@ -30,6 +32,9 @@ pub(crate) struct Ensemble {
     pub id: u64,
     pub columns: Vec<Column>,
     pub trees: Vec<Tree>,
+    /// The columns that the pairs may cross.
+    pub crossed: Vec<usize>,
+    pub pairs: Vec<Pair>,
     /// The share of a Newton step that a leaf takes on later rows.
     pub rate: f64,
     /// What is added to a leaf's curvature in such a step.
@@ -67,6 +72,26 @@ impl Ensemble {
                 }
             }
         }
+        for pair in &self.pairs {
+            scores.iter_mut().zip(pair.values(rows, self.columns.len())).for_each(|(score, own)| *score += own);
+        }
+    }
+
+    /// The columns that a pair crosses.
+    pub fn columns_of(&self, pair: &Pair) -> [&Column; 2] {
+        pair.places.map(|place| &self.columns[self.crossed[place]])
+    }
+
+    pub fn cells(&self) -> usize {
+        self.pairs.iter().map(|pair| pair.cells.len()).sum()
+    }
+
+    /// Changes the value and the curvature of every leaf and cell.
+    pub fn change(&mut self, change: impl Fn(&mut f32, &mut f32)) {
+        let nodes = self.trees.iter_mut().flat_map(|tree| &mut tree.nodes);
+        nodes.for_each(|node| change(&mut node.value, &mut node.curvature));
+        let cells = self.pairs.iter_mut().flat_map(|pair| pair.cells.values_mut());
+        cells.for_each(|[value, curvature]| change(value, curvature));
     }
 
     /// Overwrites `bins` with those of some parsed rows. A malformed row gets any bins.
@@ -89,8 +114,12 @@ impl Ensemble {
         let columns = self.columns.len();
         stream.require(columns <= bins::MAX_COLUMNS && self.columns.iter().all(Column::is_valid));
         stream.each(&mut self.trees, |tree, stream| tree.save_or_load(columns, outputs, stream));
+        stream.each(&mut self.crossed, |column, stream| stream.number(column));
+        let crossed = self.crossed.len();
+        stream.require(crossed <= columns && self.crossed.iter().all(|&at| at < columns));
+        stream.each(&mut self.pairs, |pair, stream| pair.save_or_load(crossed, stream));
         if stream.require((0.0..=1.0).contains(&self.rate) && self.ridge > 0.0) {
-            self.binner = Binner::new(&self.columns, schema);
+            self.binner = Binner::new(&self.columns, &self.crossed, schema);
         }
     }
 }
@@ -120,6 +149,10 @@ impl Trees {
 
     pub fn leaves(&self) -> usize {
         self.all().map(|tree| tree.nodes.len().div_ceil(2)).sum()
+    }
+
+    pub fn cells(&self) -> usize {
+        self.ensembles.iter().map(Ensemble::cells).sum()
     }
 
     pub fn save_or_load(&mut self, schema: &Schema, outputs: usize, stream: &mut StateStream) {

@@ -44,7 +44,7 @@ impl<'a> Examples<'a> {
     pub fn bin(self, binner: &Binner, rows: &[u32]) -> Vec<u8> {
         let (mut bins, width) = (Vec::new(), self.schema.width());
         binner.clear(rows.len(), &mut bins);
-        for (place, &row) in rows.iter().enumerate().filter(|_| !binner.is_empty()) {
+        for (place, &row) in rows.iter().enumerate().filter(|_| binner.width() > 0) {
             let dense = self.block.dense(row as usize);
             let dense = |at: usize| if is_missing(dense[at]) { f32::NAN } else { dense[at] };
             let sparse = self.block.sparse[self.block.span(row as usize)].iter();

@@ -1,6 +1,6 @@
 //! Merges the trees of several models into their mean.
 
-use super::MAX_TREES;
+use super::{MAX_TREES, size_in_trees};
 use crate::model::linear::trees::bins::Binner;
 use crate::model::linear::trees::{Ensemble, Trees};
 use crate::model::records::schema::Schema;
@@ -27,7 +27,7 @@ pub(crate) fn merge_trees(shards: &Shards<TreeShard>, schema: &Schema) -> Trees 
     let (mut ids, mut count) = (Vec::new(), 0);
     members.retain(|shard| {
         let new = Vec::from_iter(shard.trees.ensembles.iter().filter(|own| !ids.contains(&own.id)));
-        let added = new.iter().map(|own| own.trees.len()).sum::<usize>();
+        let added = new.iter().map(|own| size_in_trees(own)).sum::<usize>();
         let fits = count == 0 || added == 0 || count + added <= MAX_TREES;
         if fits {
             ids.extend(new.iter().map(|own| own.id));
@@ -53,6 +53,13 @@ pub(crate) fn merge_trees(shards: &Shards<TreeShard>, schema: &Schema) -> Trees 
             // A leaf keeps its curvature per row, which is the mean of those of its copies.
             let holders = members.iter().filter(|own| own.trees.ensembles.iter().any(is_copy)).count();
             let growth = (rows.max(1.0) / shard.trees.rows.max(1.0) / holders as f64) as f32;
+            let (output, sign) = shard.outputs[0];
+            for (sum, pair) in sum.pairs.iter_mut().zip(&ensemble.pairs).filter(|_| output == 0) {
+                for (&key, [value, curvature]) in &pair.cells {
+                    let cell = sum.cells.entry(key).or_default();
+                    *cell = [cell[0] + sign * share as f32 * value, cell[1] + curvature / holders as f32];
+                }
+            }
             for (sum, tree) in sum.trees.iter_mut().zip(&ensemble.trees) {
                 let (output, sign) = shard.outputs[tree.output];
                 sum.output = output;
@@ -72,9 +79,7 @@ fn is_copy(one: &Ensemble, other: &Ensemble) -> bool {
 
 /// A copy whose leaves have learned nothing.
 fn blank(ensemble: &Ensemble, schema: &Schema) -> Ensemble {
-    let mut blank = Ensemble { rate: 0.0, binner: Binner::new(&ensemble.columns, schema), ..ensemble.clone() };
-    for node in blank.trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
-        (node.value, node.curvature) = (0.0, 0.0);
-    }
+    let mut blank = Ensemble { rate: 0.0, binner: Binner::new(&ensemble.columns, &ensemble.crossed, schema), ..ensemble.clone() };
+    blank.change(|value, curvature| (*value, *curvature) = (0.0, 0.0));
     blank
 }

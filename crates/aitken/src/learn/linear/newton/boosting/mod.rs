@@ -10,6 +10,7 @@ mod columns;
 mod examples;
 mod grow;
 mod merge;
+mod pairs;
 mod refine;
 mod rounds;
 mod sample;
@@ -22,7 +23,7 @@ use rayon::ThreadPool;
 
 use self::examples::{Examples, ScoredRow};
 pub(crate) use self::merge::{TreeShard, merge_trees};
-use self::refine::{LossSums, refine};
+use self::refine::{LossSums, Room, refine};
 use self::sample::Sample;
 use self::trial::{Found, LEAST_ROWS, Losses, Means, Tick, glance, search};
 use super::block::Block;
@@ -36,7 +37,7 @@ use crate::learn::threads::{pool, thread_count};
 use crate::model::error::Result;
 use crate::model::key::Key;
 use crate::model::linear::model::Linear;
-use crate::model::linear::trees::Trees;
+use crate::model::linear::trees::{Ensemble, Trees};
 use crate::model::linear::trees::tree::{NODES, Node};
 use crate::model::params::RowId;
 use crate::model::state_stream::StateStream;
@@ -54,6 +55,9 @@ use knob;
 /// The most trees of a model, which then take 10 MB, and the most that one run adds.
 const MAX_TREES: usize = 8192;
 const MAX_NEW_TREES: usize = 4096;
+
+/// This many cells of crossed categories take about the memory of a tree.
+const CELLS_PER_TREE: usize = 64;
 
 /// Trees are grown anew only once the run's rows have grown by this factor.
 const GROWTH: f64 = 1.5;
@@ -129,6 +133,11 @@ fn examples<'a>(model: &'a Linear, hashes: &'a [u64], learned: Learned<'a>) -> E
     }
 }
 
+/// The number of trees that take as much memory as an ensemble.
+fn size_in_trees(ensemble: &Ensemble) -> usize {
+    ensemble.trees.len() + ensemble.cells() / CELLS_PER_TREE
+}
+
 /// Appends the hashes of the names that `hashes` lacks.
 fn extend_hashes(hashes: &mut Vec<u64>, model: &Linear) {
     let names = &model.names.vocabulary;
@@ -199,8 +208,7 @@ impl Booster {
                 rows => shuffled(0..rows as u32, model.settings.seed ^ self.sample.offered),
             };
             let rows = (examples(model, &self.hashes, learned), &order[..]);
-            let means = (self.limits.tree_bytes / 4, self.pool.as_ref());
-            self.last.since.add(refine(trees, rows, means, scored.as_mut()));
+            self.last.since.add(refine(trees, rows, self.room(), scored.as_mut()));
         }
         if is_first {
             // Earlier trees have scored the rows already.
@@ -256,8 +264,7 @@ impl Booster {
         self.last = LastSearch { rows, outputs, ..LastSearch::default() };
         let (earlier, share) = (&trees.ensembles[..self.inherited], rows as f64 / (rows as f64 + self.inherited_rows));
         let (Some(pool), true) = (&self.pool, share >= LEAST_SHARE) else { return Ok(()) };
-        let most = MAX_TREES.min(self.limits.tree_bytes / 4 / (NODES * size_of::<Node>()));
-        let room = most.saturating_sub(earlier.iter().map(|own| own.trees.len()).sum());
+        let room = self.room().trees.saturating_sub(earlier.iter().map(size_in_trees).sum());
         let (bytes, seed) = (self.limits.tree_bytes, model.settings.seed);
         let mut means = Means { bytes, trees: room.min(MAX_NEW_TREES), seed, pool, tick };
         let linear_share = if earlier.is_empty() { 1.0 } else { trees.linear_share };
@@ -266,24 +273,29 @@ impl Booster {
         (self.last.before, self.last.after) = (before, after);
         trees.ensembles.truncate(self.inherited);
         trees.linear_share = linear_share;
-        if let Some(Found { mut ensemble, linear_share }) = found {
+        if let Some(Found { mut ensemble, linear_share, rest }) = found {
             // New trees know nothing of the earlier runs' rows, so they count for this run's share.
             let growth = (rows as f64 / (learned.block.len() - first) as f64 / share) as f32;
-            for node in ensemble.trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
-                node.value *= share.powf(knob!("SHARE", 1.0).into()) as f32;
-                node.curvature *= growth;
-            }
+            ensemble.change(|value, _| *value *= share.powf(knob!("SHARE", 1.0).into()) as f32);
+            ensemble.trees.iter_mut().flat_map(|tree| &mut tree.nodes).for_each(|node| node.curvature *= growth);
             trees.ensembles.push(ensemble);
             trees.linear_share *= linear_share;
+            trees.rows = self.inherited_rows + (rows - rest.len() as u64) as f64;
+            refine(trees, (examples(model, &self.hashes, learned), &rest), self.room(), None);
+        } else if trees.is_empty() {
+            trees.rows = 0.0;
         }
-        trees.rows = if trees.is_empty() { 0.0 } else { self.inherited_rows + rows as f64 };
         Ok(())
+    }
+
+    fn room(&self) -> Room<'_> {
+        let bytes = self.limits.tree_bytes / 4;
+        Room { bytes, trees: MAX_TREES.min(bytes / (NODES * size_of::<Node>())), pool: self.pool.as_ref() }
     }
 
     /// Makes the earlier rows count for less.
     pub fn fade(&mut self, trees: &mut Trees, factor: f64) {
-        let all = trees.ensembles.iter_mut().flat_map(|own| &mut own.trees);
-        all.flat_map(|tree| &mut tree.nodes).for_each(|node| node.curvature *= factor as f32);
+        trees.ensembles.iter_mut().for_each(|own| own.change(|_, curvature| *curvature *= factor as f32));
         trees.rows *= factor;
         self.inherited_rows *= factor;
     }
@@ -299,6 +311,7 @@ impl Booster {
         Nonlinear {
             trees: trees.all().count(),
             leaves: trees.leaves(),
+ crossed_levels: trees.cells(),
             held_out_gain: has_searched.then(|| 1.0 - self.last.after / self.last.before),
         }
     }

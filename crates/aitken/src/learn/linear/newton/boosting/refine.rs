@@ -6,9 +6,11 @@
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
+use super::{CELLS_PER_TREE, size_in_trees};
 use super::examples::{Examples, ScoredRow, scored_rows};
 use super::rounds::MAX_STEP;
 use super::slopes::{Scored, Slope};
+use crate::model::linear::trees::pairs::{self, Pair};
 use crate::model::linear::trees::tree::{BinnedRows, NODES, Tree};
 use crate::model::linear::trees::{TILE, Trees};
 
@@ -41,6 +43,8 @@ struct Tile {
     leaves: Vec<u8>,
     /// The rows' weighted slopes, one output after another.
     slopes: Vec<Slope>,
+    /// For each pair, the key of each row's cell.
+    keys: Vec<Option<u32>>,
     scores: Vec<f32>,
     sums: LossSums,
 }
@@ -52,6 +56,7 @@ impl Tile {
         let scores = examples.gather(&examples.held_out.scores, rows, trees.linear_share);
         let mut both = Vec::from_iter(scores.into_iter().map(|score| [score, 0.0]));
         let mut leaves = vec![0; trees.all().count() * length];
+        let mut keys = Vec::new();
         let mut runs = leaves.chunks_mut(length);
         for ensemble in &trees.ensembles {
             let bins = examples.bin(&ensemble.binner, rows);
@@ -68,12 +73,20 @@ impl Tile {
                     both.for_each(|(to, &leaf)| add(to, table[usize::from(leaf) % NODES]));
                 }
             }
+            for pair in &ensemble.pairs {
+                for (to, key) in both.iter_mut().zip(pairs::keys(bins, ensemble.columns.len(), pair.places)) {
+                    keys.push(key);
+                    let Some(key) = key else { continue };
+                    let [value, curvature] = pair.cells.get(&key).copied().unwrap_or_default();
+                    *to = [to[0] + value, to[1] + cell_step(pair.ridge, curvature, ensemble.pairs.len())];
+                }
+            }
         }
         let scores = Vec::from_iter(both.iter().map(|own| own[0]));
         let targets = Vec::from_iter(rows.iter().map(|&row| examples.block.targets[row as usize]));
         let weights = Vec::from_iter(rows.iter().map(|&row| examples.weight(row as usize)));
         let scored = Scored { scores: &scores, targets: &targets, loss: examples.loss };
-        let mut tile = Self { length, leaves, slopes: Vec::new(), scores: Vec::new(), sums: LossSums::default() };
+        let mut tile = Self { length, leaves, keys, slopes: Vec::new(), scores: Vec::new(), sums: LossSums::default() };
         for (loss, &weight) in scored.losses(0..length).into_iter().zip(&weights) {
             let (weight, loss) = (f64::from(weight), f64::from(weight) * loss);
             tile.sums.add(LossSums { weight, loss, squares: loss * loss });
@@ -109,19 +122,49 @@ fn step(tree: &mut Tree, number: usize, (rate, ridge): (f64, f64), tiles: &[Tile
     sums.into_iter().enumerate().filter(|own| own.1 != [0.0; 2]).for_each(|(leaf, sum)| apply(leaf, sum));
 }
 
-/// Learns from rows in the given order, with at most so many `bytes` of leaves at a time. Returns
-/// the loss that they had before, and appends those scores to any `scored`.
+/// The step of a cell. Its curvature counts once for each pair, since all step on the same slopes.
+fn cell_step(ridge: f64, curvature: f32, pairs: usize) -> f32 {
+    (ridge as f32 + pairs as f32 * curvature).recip()
+}
+
+/// Moves the cells of the pair of this `number`, and adds new ones while there is `room` for them.
+fn step_pair(pair: &mut Pair, (number, pairs): (usize, usize), tiles: &[Tile], room: &mut usize) {
+    for Tile { length, keys, slopes, .. } in tiles {
+        for (key, [slope, bend]) in keys[number * length..][..*length].iter().zip(slopes) {
+            let Some(key) = key.filter(|key| *room > 0 || pair.cells.contains_key(key)) else { continue };
+            let [value, curvature] = pair.cells.entry(key).or_insert_with(|| {
+                *room -= 1;
+                [0.0; 2]
+            });
+            *curvature += bend;
+            *value -= slope * cell_step(pair.ridge, *curvature, pairs);
+        }
+    }
+}
+
+/// What refining may use.
+pub(super) struct Room<'a> {
+    /// The memory for a batch.
+    pub bytes: usize,
+    /// The size that the model may grow to, in trees.
+    pub trees: usize,
+    pub pool: Option<&'a ThreadPool>,
+}
+
+/// Learns from rows in the given order. Returns the loss that they had before, and appends those scores to any `scored`.
 pub(super) fn refine(
     trees: &mut Trees,
     (examples, mut rows): (Examples, &[u32]),
-    (bytes, pool): (usize, Option<&ThreadPool>),
+    Room { bytes, trees: most_trees, pool }: Room,
     mut scored: Option<&mut Vec<ScoredRow>>,
 ) -> LossSums {
     let rates = trees.ensembles.iter().map(|own| own.rate * own.trees.len() as f64).sum::<f64>();
-    let most = (bytes / (trees.all().count() + 24 * examples.outputs)).clamp(1, MAX_TILES * TILE);
+    let pairs = trees.ensembles.iter().map(|own| own.pairs.len()).sum::<usize>();
+    let mut room = CELLS_PER_TREE * most_trees.saturating_sub(trees.ensembles.iter().map(size_in_trees).sum());
+    let most = (bytes / (trees.all().count() + 8 * pairs + 24 * examples.outputs)).clamp(1, MAX_TILES * TILE);
     let mut sums = LossSums::default();
     while !rows.is_empty() {
-        let safe = BATCH_SHARE * (trees.rows + 1.0) * examples.outputs as f64 / rates;
+        let safe = BATCH_SHARE * (trees.rows + 1.0) * examples.outputs as f64 / rates.max(1.0);
         let batch;
         (batch, rows) = rows.split_at((safe as usize).clamp(1, most).min(rows.len()));
         let pool = pool.filter(|_| batch.len() > TILE);
@@ -134,7 +177,7 @@ pub(super) fn refine(
             sums.add(tile.sums);
             scored.iter_mut().for_each(|all| all.extend(scored_rows(rows, &tile.scores)));
         }
-        let mut first = 0;
+        let (mut first, mut numbers) = (0, 0..);
         for ensemble in &mut trees.ensembles {
             let sizes = (ensemble.rate, ensemble.ridge);
             let step = |(at, tree): (usize, &mut Tree)| step(tree, first + at, sizes, &tiles);
@@ -143,6 +186,9 @@ pub(super) fn refine(
                 None => ensemble.trees.iter_mut().enumerate().for_each(step),
             }
             first += ensemble.trees.len();
+            for (pair, number) in ensemble.pairs.iter_mut().zip(&mut numbers) {
+                step_pair(pair, (number, pairs), &tiles, &mut room);
+            }
         }
         trees.rows += if trees.is_empty() { 0.0 } else { batch.len() as f64 };
     }

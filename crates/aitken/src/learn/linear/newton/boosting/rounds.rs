@@ -35,12 +35,44 @@ pub(super) struct Task {
     pub seed: u64,
 }
 
+impl Task {
+    pub fn longest_step(&self) -> f64 {
+        if self.loss.has_log_scores() { MAX_STEP.into() } else { f64::MAX }
+    }
+
+    /// The losses of some rows of the first part, under its `scores`.
+    pub fn losses(&self, scores: &[f32], rows: Range<usize>) -> Vec<f64> {
+        let first = &self.parts[0];
+        let losses = Scored { scores, targets: &first.targets, loss: self.loss }.losses(rows.clone());
+        losses.into_iter().zip(&first.weights[rows]).map(|(loss, &weight)| loss * f64::from(weight)).collect()
+    }
+}
+
 /// What trees have taken off the loss of held-out rows.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Gain {
     pub sum: f64,
     /// The variance of the sum.
     pub variance: f64,
+}
+
+impl Gain {
+    /// The gain between two lists of the rows' weighted losses.
+    pub fn between(before: &[f64], after: &[f64]) -> Self {
+        let gains = before.iter().zip(after).map(|(before, after)| before - after);
+        let (sum, squares) = gains.fold((0.0, 0.0), |all, own| (all.0 + own, all.1 + own * own));
+        Self { sum, variance: (squares - sum * sum / before.len().max(1) as f64).max(0.0) }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.sum += other.sum;
+        self.variance += other.variance;
+    }
+
+    /// The gain in standard errors.
+    pub fn sureness(self) -> f64 {
+        self.sum / self.variance.sqrt().max(f64::MIN_POSITIVE)
+    }
 }
 
 /// One run of boosting.
@@ -66,7 +98,6 @@ impl<'a> Run<'a> {
     pub fn new(task: &'a Task, number: Option<usize>, linear_share: f64) -> Self {
         let first = &task.parts[0];
         let held_out = number.map_or(0..0, |number| fold(first.len(), number));
-        let scored = Scored { scores: &first.scores, targets: &first.targets, loss: task.loss };
         let shrunk = |part: &Part| {
             let shifts = number.and_then(|number| part.shifts.get(number));
             let shift = |at: usize| shifts.map_or(0.0, |all| all[at]);
@@ -75,7 +106,7 @@ impl<'a> Run<'a> {
         };
         let mut run = Self {
             task,
-            first_losses: scored.losses(held_out.clone()),
+            first_losses: task.losses(&first.scores, held_out.clone()),
             held_out,
             linear_share,
             scores: task.parts.iter().map(shrunk).collect(),
@@ -99,12 +130,7 @@ impl<'a> Run<'a> {
 
     /// The weighted loss of the held-out rows without any tree.
     pub fn first_loss(&self) -> f64 {
-        let weights = &self.task.parts[0].weights[self.held_out.clone()];
-        self.first_losses.iter().zip(weights).map(|(loss, &weight)| loss * f64::from(weight)).sum()
-    }
-
-    pub fn held_out_weight(&self) -> f64 {
-        self.task.parts[0].weights[self.held_out.clone()].iter().copied().map(f64::from).sum()
+        self.first_losses.iter().sum()
     }
 
     /// The scores that the first part has after so many rounds.
@@ -126,16 +152,6 @@ impl<'a> Run<'a> {
             }
         });
         self.trees.extend(trees);
-    }
-
-    fn gain(&self) -> Gain {
-        let first = &self.task.parts[0];
-        let scored = Scored { scores: &self.scores[0], targets: &first.targets, loss: self.task.loss };
-        let losses = scored.losses(self.held_out.clone());
-        let rows = losses.iter().zip(&self.first_losses).zip(&first.weights[self.held_out.clone()]);
-        let gains = rows.map(|((now, before), &weight)| f64::from(weight) * (before - now));
-        let (sum, squares) = gains.fold((0.0, 0.0), |all, own| (all.0 + own, all.1 + own * own));
-        Gain { sum, variance: (squares - sum * sum / losses.len().max(1) as f64).max(0.0) }
     }
 
     /// Adds a tree for each output that has something to split.
@@ -165,7 +181,8 @@ impl<'a> Run<'a> {
             self.importance[usize::from(node.column)] += gain;
         }
         self.add(grown.into_iter().map(|own| own.tree).collect());
-        self.history.push((self.trees.len(), self.gain()));
+        let losses = task.losses(&self.scores[0], self.held_out.clone());
+ self.history.push((self.trees.len(), Gain::between(&self.first_losses, &losses)));
     }
 
     /// The rows that a tree is grown on, and the derivatives of all rows. Under the logistic loss
@@ -200,10 +217,10 @@ impl<'a> Run<'a> {
     }
 
     fn set_values(&self, Grown { tree, sums, .. }: &mut Grown) {
-        let Task { units: [slope_unit, bend_unit], rate, loss, .. } = *self.task;
+        let Task { units: [slope_unit, bend_unit], rate, .. } = *self.task;
         // The rows that the tree has seen stand for all.
         let all = self.task.parts.iter().map(Part::len).sum::<usize>() as f64 / f64::from(sums[0].rows);
-        let most = if loss.has_log_scores() { MAX_STEP.into() } else { f64::MAX };
+        let most = self.task.longest_step();
         for (node, own) in tree.nodes.iter_mut().zip(&*sums) {
             node.value = (rate * (f64::from(own.step()) * slope_unit / bend_unit).clamp(-most, most)) as f32;
             node.curvature = (all * bend_unit * f64::from(own.bend.max(0.0))) as f32;

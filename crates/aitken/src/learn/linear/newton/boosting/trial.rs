@@ -1,20 +1,25 @@
 //! Finds on held-out rows whether trees help, and how many, and grows those.
 
+use std::ops::Range;
+
+use xxhash_rust::xxh3::Xxh3;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::columns;
 use super::examples::{Examples, Part, ScoredRow, scored_rows};
 use super::grow::MAX_LEAVES;
-use super::knob;
+use super::{CELLS_PER_TREE, knob};
+use super::pairs::{self, Candidate, Fitter, VARIANCE_SHARES};
 use super::rounds::{Gain, Run, Task};
 use super::slopes::Scored;
 use super::split::{Histogram, RIDGE, Shape};
 use crate::learn::linear::newton::held_out::FOLDS;
 use crate::learn::shuffle::shuffled;
 use crate::model::error::Result;
-use crate::model::linear::trees::bins::{Binner, Column};
-use crate::model::linear::trees::tree::Tree;
+use crate::model::linear::trees::bins::Binner;
+use crate::model::params::numbered;
+use crate::model::records::schema::Schema;
 use crate::model::linear::trees::Ensemble;
 
 /// Fewer rows than this get no trees.
@@ -26,6 +31,12 @@ const PART_ROWS: usize = 1 << 16;
 /// Trees are kept if their gain is this many standard errors. At the second, no more folds are tried.
 const SURE: f64 = 3.0;
 const CERTAIN: f64 = 6.0;
+
+/// This many held-out rows that show no gain need no further fold.
+const PLENTY: usize = 8000;
+
+/// A gain below this share of the loss is not worth a tree.
+const NEGLIGIBLE: f64 = 1e-4;
 
 /// The most columns that one tree tries.
 const MAX_TREE_COLUMNS: usize = 64;
@@ -42,10 +53,18 @@ pub(super) struct Means<'a> {
     pub tick: Tick<'a>,
 }
 
+impl Means<'_> {
+    fn cells(&self) -> usize {
+        self.trees * CELLS_PER_TREE
+    }
+}
+
 /// Trees that help.
 pub(super) struct Found {
     pub ensemble: Ensemble,
     pub linear_share: f64,
+    /// The rows that the pairs have not learned from, or that the memory had no room for.
+    pub rest: Vec<u32>,
 }
 
 /// The mean loss of held-out rows.
@@ -55,12 +74,13 @@ pub(super) struct Losses {
     pub after: f64,
 }
 
-/// Bins the rows, as many as the memory allows. `earlier` is as in [`Part::new`].
-fn prepare(examples: Examples, order: &[u32], earlier: (f64, &[Ensemble]), means: &Means) -> (Task, Vec<Column>) {
+/// Bins the rows, as many as the memory allows, for an ensemble that is yet empty. `earlier` is as in [`Part::new`].
+fn prepare(examples: Examples, order: &[u32], earlier: (f64, &[Ensemble]), means: &Means) -> (Task, Ensemble) {
     let columns = means.pool.install(|| columns::choose(examples, order));
-    let (binner, outputs) = (Binner::new(&columns, examples.schema), examples.outputs);
+    let (crossed, outputs) = (pairs::crossed(&columns, examples.outputs), examples.outputs);
+    let binner = Binner::new(&columns, &crossed, examples.schema);
     // Half of the memory is for the parts, a quarter for the work on one, and a quarter for histograms.
-    let rows = order.len().min(means.bytes / 2 / (columns.len() + 12 * outputs + 8)).max(order.len().min(LEAST_ROWS));
+    let rows = order.len().min(means.bytes / 2 / (binner.width() + 12 * outputs + 8)).max(order.len().min(LEAST_ROWS));
     let part_rows = (means.bytes / 4 / (16 * outputs + 48)).clamp(LEAST_ROWS, PART_ROWS.min(knob!("PART", 65536.0) as usize));
     let part_rows = rows.div_ceil(rows.div_ceil(part_rows));
     let part = |rows| Part::new(examples, rows, &binner, earlier);
@@ -76,7 +96,8 @@ fn prepare(examples: Examples, order: &[u32], earlier: (f64, &[Ensemble]), means
         seed: means.seed,
         parts,
     };
-    (task, columns)
+    let (rate, ridge) = (task.rate * knob!("LATER", 1.0) as f64, f64::from(RIDGE) * task.units[1]);
+    (task, Ensemble { columns, crossed, rate, ridge, ..Ensemble::default() })
 }
 
 /// See [`Task::units`]. Under the logistic loss they are those of a row that is all wrong.
@@ -150,82 +171,134 @@ fn race<'a>(task: &'a Task, most: usize, may_shrink: bool, means: &mut Means) ->
     Ok(run)
 }
 
-/// Trees on the residuals of a share of the linear scores and of some `earlier` trees, if they help.
-/// The examples before the `first` are left out. Any `scored` gets rows that were held out.
+/// The first part's scores in a trial that held out some of its rows.
+struct Fold {
+    held_out: Range<usize>,
+    scores: Vec<f32>,
+}
+
+/// Boosts on one fold after another, until it is clear whether that helps, or on all if `is_thorough`.
+/// Returns the last run, the best number of rounds and their gain, and the folds.
+fn try_trees<'a>(
+    task: &'a Task,
+    (may_shrink, is_thorough): (bool, bool),
+    means: &mut Means,
+) -> Result<(Run<'a>, (usize, Gain), Vec<Fold>)> {
+    let most = (knob!("ROUNDS", 60.0) as f64 / task.rate) as usize;
+    let most = most.min((means.trees / task.outputs).saturating_sub(1));
+    let mut run = race(task, most, may_shrink, means)?;
+    let (mut gains, mut folds) = (vec![Gain::default(); most], Vec::new());
+    loop {
+        run.advance((most, task.rate), means)?;
+        let own = run.history.iter().chain(run.history.last().into_iter().cycle());
+        gains.iter_mut().zip(own).for_each(|(all, own)| all.add(own.1));
+        let (rounds, gain) = best(gains.iter().copied());
+        folds.push(Fold { held_out: run.held_out.clone(), scores: run.scores_after(rounds) });
+        let is_clear = gain.sureness() > if task.parts.len() > 1 { SURE } else { CERTAIN }
+            || run.held_out.end >= PLENTY && gain.sureness() < 1.0;
+        if folds.len() == FOLDS || is_clear && !is_thorough {
+            return Ok((run, (rounds, gain), folds));
+        }
+        run = Run::new(task, Some(folds.len()), run.linear_share);
+    }
+}
+
+/// The share of their variances with which crosses of categories gain most, if they surely gain.
+/// They are then added to the folds' scores.
+fn try_pairs(task: &Task, candidates: &[Candidate], folds: &mut [Fold], means: &mut Means) -> Result<Option<f64>> {
+    let mut trials = VARIANCE_SHARES.map(|share| (share, Gain::default(), Vec::new()));
+    for Fold { held_out, scores } in folds.iter().filter(|_| !candidates.is_empty()) {
+        (means.tick)()?;
+        let (fitter, before) = (Fitter::new(task, held_out.clone()), task.losses(scores, held_out.clone()));
+        let most_cells = means.cells();
+        means.pool.install(|| {
+            let chosen = fitter.choose(candidates, scores, most_cells);
+            trials.par_iter_mut().for_each(|(share, gain, all)| {
+                let mut scores = scores.clone();
+                fitter.fit(&chosen, *share, &mut scores);
+                gain.add(Gain::between(&before, &task.losses(&scores, held_out.clone())));
+                all.push(scores);
+            });
+        });
+    }
+    if std::env::var_os("KV").is_some() { eprintln!("pairs {:?}", trials.iter().map(|own| (own.1.sum as f32, own.1.sureness() as f32)).collect::<Vec<_>>()); }
+    let sure = trials.into_iter().filter(|own| own.1.sureness() > SURE);
+    let Some((share, _, scores)) = sure.max_by(|a, b| a.1.sum.total_cmp(&b.1.sum)) else { return Ok(None) };
+    folds.iter_mut().zip(scores).for_each(|(fold, scores)| fold.scores = scores);
+    Ok(Some(share))
+}
+
+/// Trees and pairs on the residuals of a share of the linear scores and of some `earlier` ensembles,
+/// if they help. The examples before the `first` are left out. Any `scored` gets rows that were held out.
 pub(super) fn search(
     (examples, first): (Examples, usize),
     earlier: (f64, &[Ensemble]),
     means: &mut Means,
-    mut scored: Option<&mut Vec<ScoredRow>>,
+    scored: Option<&mut Vec<ScoredRow>>,
 ) -> Result<(Option<Found>, Losses)> {
     let order = shuffled(first as u32..examples.block.len() as u32, means.seed);
-    let (task, columns) = prepare(examples, &order, earlier, means);
-    let (first, is_long) = (&task.parts[0], task.parts.len() > 1);
-    let most = (knob!("ROUNDS", 60.0) as f64 / task.rate) as usize;
-    let most = most.min((means.trees / task.outputs).saturating_sub(1));
-    let mut run = race(&task, most, earlier.1.is_empty(), means)?;
-
-    let (linear_share, mut gains) = (run.linear_share, vec![Gain::default(); most]);
-    let (mut loss, mut weight, rows) = (0.0, 0.0, &order[..first.len()]);
-    for number in 0..FOLDS {
-        if number > 0 {
-            run = Run::new(&task, Some(number), linear_share);
-        }
-        run.advance((most, task.rate), means)?;
-        (loss, weight) = (loss + run.first_loss(), weight + run.held_out_weight());
-        let own = run.history.iter().chain(run.history.last().into_iter().cycle());
-        for (all, (_, own)) in gains.iter_mut().zip(own) {
-            *all = Gain { sum: all.sum + own.sum, variance: all.variance + own.variance };
-        }
-        let (rounds, gain) = best(gains.iter().copied());
-        if let Some(scored) = &mut scored {
-            let scores = run.scores_after(rounds);
-            scored.extend(scored_rows(rows, &scores).take(run.held_out.end).skip(run.held_out.start));
-        } else if gain.sum > CERTAIN * gain.variance.sqrt() || is_long && gain.sum > SURE * gain.variance.sqrt()
-            || run.held_out.end >= knob!("PLENTY", 8000.0) as usize && gain.sum < gain.variance.sqrt() {
-            break;
-        }
-    }
-    let (rounds, gain) = best(gains.into_iter());
-    if std::env::var_os("KV").is_some() { eprintln!("rows {} cols {} share {linear_share} rounds {rounds} z {:.1} gain {:.3} val {}", order.len(), columns.len(), gain.sum / gain.variance.sqrt(), gain.sum / loss, run.held_out.end); }
-    if gain.sum <= (SURE * gain.variance.sqrt()).max(1e-4 * loss) {
-        scored.into_iter().for_each(|all| *all = scored_rows(rows, &first.scores).collect());
-        return Ok((None, Losses { before: loss / weight, after: loss / weight }));
-    }
-
-    // Of many rows, those that were held out would add little.
-    if !is_long || run.history.len() < rounds {
-        run = Run::new(&task, None, linear_share);
+    let (task, mut ensemble) = prepare(examples, &order, earlier, means);
+    let (mut run, (mut rounds, gain), mut folds) = try_trees(&task, (earlier.1.is_empty(), scored.is_some()), means)?;
+    if std::env::var_os("KV").is_some() { eprintln!("rows {} cols {} share {} rounds {rounds} z {:.1} val {}", order.len(), ensemble.columns.len(), run.linear_share, gain.sureness(), run.held_out.end); }
+    if gain.sureness() <= SURE || gain.sum <= NEGLIGIBLE * run.first_loss() {
+        (run, rounds) = (Run::new(&task, None, 1.0), 0);
+        let without_trees = |run: Run| Fold { scores: run.scores_after(0), held_out: run.held_out };
+        folds = (0..FOLDS).map(|number| without_trees(Run::new(&task, Some(number), 1.0))).collect();
+    } else if task.parts.len() == 1 || run.history.len() < rounds {
+        // The rows that were held out matter, and with them a few more rounds pay.
+        rounds = (rounds + rounds / knob!("MORE", 5.0) as usize).min(means.trees / task.outputs - 1);
+        run = Run::new(&task, None, run.linear_share);
         for _ in 0..rounds {
             (means.tick)()?;
             means.pool.install(|| run.round());
         }
     }
-    run.trees.truncate(run.history[rounds - 1].0);
-    let ensemble = assemble(run.trees, columns, &task, examples);
-    let losses = Losses { before: loss / weight, after: (loss - gain.sum) / weight };
-    Ok((Some(Found { ensemble, linear_share }), losses))
+    let candidates = means.pool.install(|| pairs::candidates(&task, &ensemble.columns, &ensemble.crossed));
+    if let Some(share) = try_pairs(&task, &candidates, &mut folds, means)? {
+        let (fitter, mut scores, most_cells) = (Fitter::new(&task, 0..0), run.scores_after(rounds), means.cells());
+        let chosen = means.pool.install(|| fitter.choose(&candidates, &scores, most_cells));
+        ensemble.pairs = fitter.pairs(&chosen, share, &mut scores);
+    }
+    if let Some(scored) = scored {
+        for Fold { held_out, scores } in &folds {
+            let rows = scored_rows(&order[..task.parts[0].len()], scores);
+            scored.extend(rows.take(held_out.end).skip(held_out.start));
+        }
+    }
+    run.trees.truncate(run.history[..rounds].last().map_or(0, |own| own.0));
+    let linear_share = run.linear_share;
+    let ensemble = assemble(Ensemble { trees: run.trees, ..ensemble }, examples.schema);
+    let is_found = ensemble.trees.len() + ensemble.pairs.len() > 0;
+    let parts = if ensemble.pairs.is_empty() { &task.parts[..] } else { &task.parts[..1] };
+    let rest = order[parts.iter().map(Part::len).sum()..].to_vec();
+    Ok((is_found.then_some(Found { ensemble, linear_share, rest }), mean_losses(&task, &folds)))
 }
 
-/// The ensemble of some trees. Of many columns, it keeps only those that they use.
-fn assemble(mut trees: Vec<Tree>, all: Vec<Column>, task: &Task, examples: Examples) -> Ensemble {
-    let (mut places, mut columns) = (vec![None; all.len()], Vec::new());
-    if all.len() <= MAX_TREE_COLUMNS {
-        // Unused columns cost little here, and `inspect` then has the curves of all.
-        (places, columns) = ((0..all.len() as u16).map(Some).collect(), all.clone());
-    }
-    let mut id = xxhash_rust::xxh3::Xxh3::new();
-    for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
-        if node.child > 0 {
-            node.column = *places[usize::from(node.column)].get_or_insert_with(|| {
-                columns.push(all[usize::from(node.column)].clone());
-                columns.len() as u16 - 1
-            });
-        }
+fn mean_losses(task: &Task, folds: &[Fold]) -> Losses {
+    let (first, rows) = (&task.parts[0], 0..folds[folds.len() - 1].held_out.end);
+    let weight = first.weights[rows.clone()].iter().copied().map(f64::from).sum::<f64>();
+    let after = folds.iter().flat_map(|fold| task.losses(&fold.scores, fold.held_out.clone()));
+    Losses { before: task.losses(&first.scores, rows).iter().sum::<f64>() / weight, after: after.sum::<f64>() / weight }
+}
+
+/// Gives an ensemble its ID. Of many columns, it keeps only those that are used. A few cost little,
+/// and `inspect` then has the curves of all.
+fn assemble(mut ensemble: Ensemble, schema: &Schema) -> Ensemble {
+    let Ensemble { columns, trees, crossed, pairs, .. } = &mut ensemble;
+    crossed.truncate(pairs.iter().flat_map(|pair| pair.places).max().map_or(0, |last| last + 1));
+    let mut stays = vec![columns.len() <= MAX_TREE_COLUMNS; columns.len()];
+    let splits = trees.iter().flat_map(|tree| &tree.nodes).filter(|node| node.child > 0);
+    splits.map(|node| node.column.into()).chain(crossed.iter().copied()).for_each(|at: usize| stays[at] = true);
+    let (numbers, mut id) = (numbered(&stays), Xxh3::new());
+    for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes).filter(|node| node.child > 0) {
+        node.column = numbers[usize::from(node.column)] as u16;
         id.update(bytemuck::bytes_of(node));
     }
-    let (binner, ridge) = (Binner::new(&columns, examples.schema), f64::from(RIDGE) * task.units[1]);
-    Ensemble { id: id.digest(), columns, trees, rate: task.rate * knob!("LATER", 1.0) as f64, ridge, binner }
+    pairs.iter().for_each(|pair| id.update(&pair.ridge.to_le_bytes()));
+    crossed.iter_mut().for_each(|at| *at = numbers[*at] as usize);
+    let mut stays = stays.into_iter();
+    columns.retain(|_| stays.next() == Some(true));
+    Ensemble { id: id.digest(), binner: Binner::new(columns, crossed, schema), ..ensemble }
 }
 
 /// A glance takes this many rows, and makes a few rounds of long steps.
@@ -242,5 +315,5 @@ pub(super) fn glance(examples: Examples, means: &Means) -> Option<f64> {
     let mut run = Run::new(&task, Some(0), 1.0);
     means.pool.install(|| (0..GLANCE_ROUNDS).for_each(|_| run.round()));
     let gain = run.best().1;
-    (gain.sum > SURE * gain.variance.sqrt()).then(|| gain.sum / run.first_loss())
+    (gain.sureness() > SURE).then(|| gain.sum / run.first_loss())
 }
