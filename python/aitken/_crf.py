@@ -194,9 +194,12 @@ class CRF(Estimator):
         """`predict_marginals` for one sequence."""
         return self._label_single(xseq, marginals=True)
 
-    def evaluate(self, X: Any, y: Any = None) -> dict[str, Any]:
-        """The scores that `aitken eval --json` prints, on any data that `fit` takes."""
-        return self._evaluate(_inputs.files(X, y) or self._labelled(X, y, None))
+    def evaluate(self, X: Any, y: Any = None, *, errors: int = 0) -> dict[str, Any]:
+        """The scores that `aitken eval --json` prints, on any data that `fit` takes.
+
+        For files, `errors` lists so many of the worst mistakes.
+        """
+        return self._evaluate(_inputs.files(X, y) or self._labelled(X, y, None), errors)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The share of tokens that get the right label."""

@@ -185,6 +185,30 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if files:
             self._describe()
 
+    def fit_and_evaluate(
+        self, X: Any, y: Any = None, *, folds: int | None = None, test_last: float | None = None
+    ) -> dict[str, Any]:
+        """Fits on files, and scores on data held out of them, as `aitken train` does.
+
+        `folds` cross-validates, and `test_last` holds out that share at the end of the data. The
+        result is `report_`, in which the keys `folds` and `test` hold the scores.
+        """
+        files = _inputs.files(X, y)
+        if files is None:
+            raise ValueError(
+                "fit_and_evaluate reads files\n"
+                "help: give paths, or use scikit-learn's cross_validate on data in memory"
+            )
+        if folds is None and test_last is None:
+            raise ValueError("nothing is held out\nhelp: give folds=5 or test_last=0.2")
+        with self._fitting() as twin:
+            file, report = _native.train_and_evaluate(
+                self._kind, files, twin._spelled(), warn, twin._template(), test_last, folds
+            )
+            twin._learned, twin.report_ = Learned(self._kind, _native.Model(file)), report
+            twin._describe()
+        return report
+
     def _session_options(self) -> dict[str, str]:
         options = {"shuffle": "off", **self._spelled(), "passes": "1"}
         # A RandomState gives a new seed at each call, and other options would start a new session.
@@ -196,8 +220,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _go_on(self, data: Data) -> None:
         self.report_ = self._learned.go_on(data, self._session_options(), self._template())
 
-    def _evaluate(self, data: Data) -> dict[str, Any]:
-        scores = self._model.evaluate(data, self._threads(), warn)
+    def _evaluate(self, data: Data, errors: int) -> dict[str, Any]:
+        scores = self._model.evaluate(data, self._threads(), errors, warn)
         if not scores["examples"]:
             raise ValueError("there is nothing to score\nhelp: give at least one example")
         return scores

@@ -26,7 +26,9 @@ class Model:
         """With `in_place`, a file that is open shows the new model."""
     def export(self, path: str | PathLike[str], to: str) -> None: ...
     def inspect(self, top: int) -> dict[str, Any]: ...
-    def evaluate(self, data: Data, threads: int, on_event: _OnEvent) -> dict[str, Any]: ...
+    def evaluate(
+        self, data: Data, threads: int, errors: int, on_event: _OnEvent
+    ) -> dict[str, Any]: ...
     def answers(self, data: Data, wanted: str, threads: int, on_event: _OnEvent) -> Array:
         """Row after row: the `best` class or value, or all `scores` or `probabilities`."""
     def answer_one(self, x: Mapping[Any, Any], classes: list[Any], probabilities: bool) -> Any:
@@ -151,3 +153,14 @@ def train(
     resume: Model | None = None,
 ) -> tuple[bytes, dict[str, Any]]:
     """Returns the model's file and the report. Options are spelled as for the command."""
+
+def train_and_evaluate(
+    kind: str,
+    data: Data,
+    options: dict[str, str],
+    on_event: _OnEvent,
+    template: str | None,
+    test_last: float | None,
+    folds: int | None,
+) -> tuple[bytes, dict[str, Any]]:
+    """Like `train` on files. The report also has the scores of `test` and `folds`."""

@@ -98,11 +98,14 @@ class RowEstimator(Estimator):
         if files:
             self._describe()
 
-    def evaluate(self, X: Any, y: Any = None) -> dict[str, Any]:
-        """The scores that `aitken eval --json` prints, on any data that `fit` takes."""
+    def evaluate(self, X: Any, y: Any = None, *, errors: int = 0) -> dict[str, Any]:
+        """The scores that `aitken eval --json` prints, on any data that `fit` takes.
+
+        For files, `errors` lists so many of the worst mistakes.
+        """
         # New classes in the data become the view's, and not the estimator's.
         view = self._view()
-        return view._evaluate(_inputs.files(X, y) or view._labelled(X, y, None))
+        return view._evaluate(_inputs.files(X, y) or view._labelled(X, y, None), errors)
 
 
 class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]

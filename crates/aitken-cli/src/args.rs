@@ -105,6 +105,12 @@ pub struct Run {
     /// Score the saved model on this data
     #[arg(long, value_name = "FILE")]
     pub test: Option<PathBuf>,
+    /// Hold out this share at the end of the data, such as 0.2, and score the saved model on it
+    #[arg(long, value_name = "SHARE", conflicts_with = "test", allow_negative_numbers = true)]
+    pub test_last: Option<f64>,
+    /// Also cross-validate, by training K more models that each leave out one part of the data
+    #[arg(long, value_name = "K")]
+    pub folds: Option<usize>,
     /// Go on from this model, with its settings; from a checkpoint, exactly
     #[arg(long, value_name = "MODEL")]
     pub resume: Option<PathBuf>,
@@ -118,7 +124,7 @@ pub struct Run {
     /// Write the loss, the checkpoints and the warnings as JSON lines; - is standard output
     #[arg(long, value_name = "FILE")]
     pub log: Option<PathBuf>,
-    /// Write a page with the learning curve, the step sizes and the scores of --test
+    /// Write a page to judge the model by, with the scores of --test, --test-last or --folds
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
     /// Print the summary as one JSON object
@@ -160,6 +166,13 @@ pub struct Eval {
     /// The labels of an IDX or .npy array; once for each array
     #[arg(long, value_name = "FILE")]
     pub labels: Vec<PathBuf>,
+    /// List the worst mistakes with their places: 20 of them, or N
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "20", value_parser = value_parser!(u16).range(1..=10_000))]
+    pub errors: Option<u16>,
+    /// Write a page to judge the model by
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
 }
 
 /// The files of labels that go with arrays in training.

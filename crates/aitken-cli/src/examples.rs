@@ -9,6 +9,7 @@ const COMMANDS: [&[&str]; 9] = [
     ],
     &[
         "train linear table.csv -o table.model --label churned --ignore id",
+        "train linear table.csv -o table.model --folds 5 --report table.html",
         "train linear rows.libsvm -o rows.model --loss logistic",
         "train linear - -o live.model --shuffle off --checkpoint-every 1m --max-memory 1G",
     ],
@@ -21,7 +22,11 @@ const COMMANDS: [&[&str]; 9] = [
         "predict table.model - --probabilities --json",
         "predict table.model new.csv --keep id --class yes --explain",
     ],
-    &["eval tagger.model test.txt", "eval images.model test.npy --labels test-labels.npy"],
+    &[
+        "eval tagger.model test.txt",
+        "eval table.model test.csv --errors",
+        "eval images.model test.npy --labels test-labels.npy",
+    ],
     &["inspect tagger.model", "inspect tagger.model --template > features.template"],
     &[
         "export tagger.model -o small.model --to compact",

@@ -5,11 +5,13 @@
 mod args;
 mod convert;
 mod equation;
+mod eval;
 mod examples;
 mod out_of_memory;
 mod progress;
 mod report;
 mod roles;
+mod scores;
 mod show;
 mod signals;
 mod sources;
@@ -19,8 +21,8 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use aitken::{ErrorKind, EvaluateOptions, Input, Kind, Model, Output, OutputKind, PredictOptions};
-use args::{Apply, Cli, Command, Eval, Train};
+use aitken::{ErrorKind, Input, Kind, Model, Output, OutputKind, PredictOptions};
+use args::{Apply, Cli, Command, Train};
 use clap::{CommandFactory, Parser};
 
 /// Why a command stopped early.
@@ -82,19 +84,7 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
             show::warnings(&Input::take_all_warnings(&data));
             predicted?;
         }
-        Command::Eval(Eval { apply: args, labels }) => {
-            let data = args.spelling.inputs(&args.data, &labels)?;
-            let mut options = EvaluateOptions::default();
-            options.threads = args.threads.into();
-            options.skip_bad_lines = args.skip_bad_lines;
-            let evaluation = Model::open(&args.model)?.evaluate_with(&data, options);
-            show::warnings(&Input::take_all_warnings(&data));
-            let evaluation = evaluation?;
-            match args.json {
-                true => show::json(&evaluation, out)?,
-                false => show::evaluation(&evaluation, out)?,
-            }
-        }
+        Command::Eval(args) => eval::eval(&args, out)?,
         Command::Export(args) => convert::export(&args)?,
         Command::Merge(args) => convert::merge(&args)?,
         Command::Completions { shell } => {

@@ -7,6 +7,7 @@ use aitken::{Evaluation, Input, Inspection, Kind, Scores};
 use indicatif::HumanCount;
 use serde::Serialize;
 
+use crate::scores::{self, Score};
 use crate::{equation, roles};
 
 /// A line on standard error. Unlike `eprintln!`, it does not panic if nobody is listening.
@@ -86,11 +87,14 @@ pub fn evaluation(evaluation: &Evaluation, out: &mut impl Write) -> io::Result<(
     if evaluation.skipped > evaluation.malformed {
         writeln!(out, "{}", blank_rows(evaluation.skipped - evaluation.malformed))?;
     }
+    if let Some(share) = evaluation.sequence_accuracy {
+        writeln!(out, "Every label is right in {} of the sentences.", scores::percent(share))?;
+    }
     writeln!(out, "{}", headline(evaluation))
 }
 
 /// The overall scores, in a sentence.
-pub fn headline(evaluation: &Evaluation) -> String {
+fn headline(evaluation: &Evaluation) -> String {
     let noun = if evaluation.tokens.is_some() { "sentences" } else { "examples" };
     let examples = counted(evaluation.examples, noun);
     let first = match (evaluation.accuracy.map(|accuracy| 100.0 * accuracy), evaluation.tokens) {
@@ -100,11 +104,14 @@ pub fn headline(evaluation: &Evaluation) -> String {
         (Some(accuracy), None) => format!("Accuracy {accuracy:.2}% on {examples}"),
         (None, _) => format!("Scored {examples}"),
     };
-    let Evaluation { auc, log_loss, rmse, mse, .. } = evaluation;
-    let others = [("AUC", auc), ("log loss", log_loss), ("RMSE", rmse), ("MSE", mse)].map(
-        |(name, value)| value.map_or(String::new(), |value| format!(", {name} {}", figure(value))),
-    );
-    format!("{first}{}.", others.concat())
+    // The percentages have been printed by now.
+    let others = scores::overall(evaluation).filter(|score| !score.is_percentage());
+    let spell = |score: Score| {
+        let class = evaluation.positive_class.as_ref().filter(|_| score.key == "average_precision");
+        let class = class.map(|class| format!(" for {}", safe(class))).unwrap_or_default();
+        format!(", {} {}{class}", score.name, figure(score.value))
+    };
+    format!("{first}{}.", others.map(spell).collect::<String>())
 }
 
 /// What a table of scores calls its rows, the things that it counts, and its last row.

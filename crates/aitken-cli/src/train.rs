@@ -5,21 +5,19 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use aitken::{
-    ErrorKind, Evaluation, Event, Input, Kind, Model, Output, OutputKind, Report, Template, Trainer,
+    CrossValidation, ErrorKind, EvaluateOptions, Evaluation, Event, HeldOut, HoldOutOptions, Input,
+    Inspection, Kind, Model, Output, OutputKind, Report, Template, Trainer,
 };
 use indicatif::{DecimalBytes, HumanCount};
 use serde::Serialize;
 
 use crate::args::{LabelFiles, Run, TrainCrf};
 use crate::progress::Display;
-use crate::report::{self, History};
-use crate::{Failure, equation, roles, show, signals};
+use crate::report::{self, History, Page, Scored, Training};
+use crate::{Failure, equation, roles, scores, show, signals};
 
 /// The summary keeps this many warnings, so that an endless run does not fill memory with them.
 const MAX_WARNINGS: usize = 1000;
-
-/// For each label.
-const REPORTED_FEATURES: usize = 6;
 
 #[derive(Serialize)]
 struct Summary {
@@ -29,12 +27,15 @@ struct Summary {
     seconds: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     test: Option<Evaluation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    folds: Option<CrossValidation>,
     warnings: Vec<String>,
 }
 
 /// What a run reads.
 struct Sources<'a> {
     data: Vec<Input>,
+    data_paths: &'a [PathBuf],
     test: Option<Input>,
     template: Option<Input>,
     /// The files that no output may overwrite.
@@ -44,6 +45,7 @@ struct Sources<'a> {
 pub fn crf(args: &TrainCrf, out: &mut impl Write) -> Result<(), Failure> {
     let sources = Sources {
         data: args.run.spelling.inputs(&args.data, &[])?,
+        data_paths: &args.data,
         test: args.run.spelling.inputs(args.run.test.as_slice(), &[])?.pop(),
         template: args.run.spelling.inputs(args.template.as_slice(), &[])?.pop(),
         paths: args.data.iter().chain(&args.template).chain(&args.run.test).collect(),
@@ -61,6 +63,7 @@ pub fn rows(
 ) -> Result<(), Failure> {
     let sources = Sources {
         data: args.spelling.inputs(data, &labels.labels)?,
+        data_paths: data,
         test: args.spelling.inputs(args.test.as_slice(), labels.test_labels.as_slice())?.pop(),
         template: None,
         paths: data.iter().chain(labels.paths()).chain(&args.test).collect(),
@@ -137,14 +140,114 @@ fn trainer(kind: Kind, args: &Run, sources: &Sources) -> Result<Trainer<'static>
     Ok(sources.test.iter().cloned().fold(trainer, Trainer::expect_test))
 }
 
+/// The mistakes to find in scoring. Only a report shows them.
+fn wanted_mistakes(args: &Run) -> usize {
+    if args.report.is_some() { report::MISTAKES } else { 0 }
+}
+
+/// Sets data aside, if `--test-last` or `--folds` asks for that.
+fn hold_out(trainer: &Trainer, args: &Run, data: &[Input]) -> aitken::Result<Option<HeldOut>> {
+    let mut options = HoldOutOptions::default();
+    (options.test_last, options.folds) = (args.test_last, args.folds);
+    options.errors = wanted_mistakes(args);
+    let is_asked = args.test_last.is_some() || args.folds.is_some();
+    is_asked.then(|| trainer.hold_out(data, options)).transpose()
+}
+
+/// Adds to the summary the scores on all data that the model has not learned from.
+fn score(
+    model: Model,
+    args: &Run,
+    test: Option<&Input>,
+    held_out: Option<&HeldOut>,
+    summary: &mut Summary,
+) -> aitken::Result<()> {
+    let mut display = Display::new(args.quiet, show::examples(model.kind()));
+    let mut observe = |event| {
+        if let Event::Warning(text) = &event {
+            // A warning about a whole file comes from each of its parts.
+            if summary.warnings.contains(text) {
+                return;
+            }
+            summary.warnings.push(text.clone());
+        }
+        display.show(event);
+    };
+    if let Some(test) = test {
+        let mut options = EvaluateOptions::default();
+        (options.threads, options.errors) = (args.options.threads(), wanted_mistakes(args));
+        summary.test = Some(model.evaluate_with(std::slice::from_ref(test), options)?);
+        test.take_warnings().into_iter().map(Event::Warning).for_each(&mut observe);
+    }
+    if let Some(held_out) = held_out {
+        summary.test = held_out.test(&model, &mut observe)?.or(summary.test.take());
+        summary.folds = held_out.cross_validate(model, &mut observe)?;
+    }
+    Ok(())
+}
+
+/// The sentence on the data that the test scores were taken on.
+fn test_source(args: &Run, data: &[PathBuf]) -> String {
+    let Some(test) = &args.test else {
+        let share = scores::percent(args.test_last.unwrap_or_default());
+        return format!(
+            "Scored on the last {share} of the data, which the model has not learned from."
+        );
+    };
+    let is_test =
+        |path: &PathBuf| path.canonicalize().is_ok_and(|own| Some(own) == test.canonicalize().ok());
+    match data.iter().any(is_test) {
+        true => format!(
+            "These are not held-out scores: the model has learned from {}, and will do worse on \
+             new data.",
+            test.display()
+        ),
+        false => format!("Scored on the test data, {}.", test.display()),
+    }
+}
+
+fn page(
+    args: &Run,
+    data: &[PathBuf],
+    summary: &Summary,
+    model: &Inspection,
+    history: &History,
+) -> String {
+    let test = summary.test.as_ref().map(|scores| Scored {
+        heading: "test",
+        source: test_source(args, data),
+        scores,
+        folds: None,
+    });
+    let folds = summary.folds.as_ref().map(|folds| {
+        let source = format!(
+            "This is the mean of {} folds, each scored by a model that has not learned from it, \
+             with the standard deviation over the folds.",
+            folds.count
+        );
+        Scored { heading: "cross-validation", source, scores: &folds.mean, folds: Some(folds) }
+    });
+    Page {
+        path: &args.output,
+        model,
+        scored: test.into_iter().chain(folds).collect(),
+        warnings: &summary.warnings,
+        training: Some(Training { report: &summary.report, seconds: summary.seconds, history }),
+    }
+    .html()
+}
+
 /// Learns, saves, sums up and scores.
 fn train(kind: Kind, args: &Run, sources: Sources, out: &mut impl Write) -> Result<(), Failure> {
     let start = Instant::now();
     let trainer = trainer(kind, args, &sources)?;
+    let held_out = hold_out(&trainer, args, &sources.data)
+        .map_err(|error| with_outcome(error, kind, &args.output, None))?;
+    let data = held_out.as_ref().map_or(sources.data, HeldOut::training);
     let mut display = Display::new(args.quiet, show::examples(kind));
     let mut history = History::default();
     let (mut saved, mut warnings) = (None, Vec::new());
-    let trained = trainer.train(&sources.data, |event| {
+    let trained = trainer.train(&data, |event| {
         match &event {
             Event::Checkpoint(examples) => saved = Some(*examples),
             Event::Warning(text) if warnings.len() < MAX_WARNINGS => warnings.push(text.clone()),
@@ -160,45 +263,45 @@ fn train(kind: Kind, args: &Run, sources: Sources, out: &mut impl Write) -> Resu
     if args.checkpoint_every.is_none() {
         file.save(&args.output)?;
     }
-    let test = sources.test.as_ref().filter(|_| !report.stopped);
+    let is_scored = !report.stopped && (sources.test.is_some() || held_out.is_some());
     let mut summary = Summary {
         report,
         weights: file.weights(),
         seconds: start.elapsed().as_secs_f64(),
         test: None,
+        folds: None,
         warnings,
     };
     if !args.quiet {
         summarise(kind, args, &summary, file.bytes().len() as u64);
     }
-    if test.is_some() || args.report.is_some() {
+    if is_scored || args.report.is_some() {
         let model = Model::from_bytes(file.bytes())?;
-        let score = |test| model.evaluate(std::slice::from_ref(test), args.options.threads());
-        let was_saved =
-            || format!("The model was saved as {}.", show::safe(&args.output.to_string_lossy()));
-        summary.test =
-            test.map(score).transpose().map_err(|error| Failure::Training(error, was_saved()))?;
-        let of_test = Input::take_all_warnings(sources.test.as_slice());
-        show::warnings(&of_test);
-        summary.warnings.extend(of_test);
-        if let Some(path) = &args.report {
-            let run = report::Run {
-                name: &args.output.file_name().unwrap_or_default().to_string_lossy(),
-                report: &summary.report,
-                seconds: summary.seconds,
-                history: &history,
-                model: &model.inspect(REPORTED_FEATURES),
-                test: summary.test.as_ref(),
-            };
-            let written = Output::new(path, report::OUTPUT_KIND).write(run.page().as_bytes());
-            written.map_err(|error| Failure::Training(error, was_saved()))?;
+        drop(file);
+        let reported = args.report.as_ref().map(|path| (path, model.inspect(report::FEATURES)));
+        let after_saving = |error| {
+            let path = show::safe(&args.output.to_string_lossy());
+            Failure::Training(error, format!("The model was saved as {path}."))
+        };
+        if is_scored {
+            score(model, args, sources.test.as_ref(), held_out.as_ref(), &mut summary)
+                .map_err(after_saving)?;
+        }
+        if let Some((path, model)) = reported {
+            let page = page(args, sources.data_paths, &summary, &model, &history);
+            Output::new(path, report::OUTPUT_KIND).write(page.as_bytes()).map_err(after_saving)?;
         }
     }
-    match &summary.test {
-        _ if args.json => show::json(&summary, out)?,
-        Some(evaluation) => show::evaluation(evaluation, out)?,
-        None => {}
+    if args.json {
+        let folds = summary.folds.iter_mut().map(|folds| &mut folds.mean);
+        folds.chain(&mut summary.test).for_each(|scores| scores.errors = None);
+        return Ok(show::json(&summary, out)?);
     }
+    if let Some(folds) = &summary.folds {
+        scores::cross_validation(folds, out)?;
+        summary.test.iter().try_for_each(|_| writeln!(out, "\nTest"))?;
+    }
+    summary.test.iter().try_for_each(|test| show::evaluation(test, out))?;
     Ok(())
 }
 

@@ -198,11 +198,18 @@ impl<'py> Data<'py> {
         &self,
         model: &aitken::Model,
         threads: usize,
+        errors: usize,
         on_event: &Bound<PyAny>,
     ) -> PyResult<aitken::Evaluation> {
         let (py, mut watcher) = (on_event.py(), Watcher::new(on_event));
         if let Some(inputs) = self.inputs(&watcher.stop)? {
-            return read(py, &inputs, &mut watcher, || model.evaluate(&inputs, threads));
+            let mut options = aitken::EvaluateOptions::default();
+            (options.threads, options.errors) = (threads, errors);
+            return read(py, &inputs, &mut watcher, || model.evaluate_with(&inputs, options));
+        } else if errors > 0 {
+            return Err(PyValueError::new_err(
+                "`errors` lists places in files\nhelp: give paths, or compare `predict` with y",
+            ));
         }
         let mut evaluator = Evaluator::new(model);
         match self {

@@ -31,7 +31,7 @@ pub fn in_python_terms(message: &str) -> String {
         let end = part.find(|c: char| !c.is_ascii_alphanumeric() && c != '-');
         let (name, rest) = part.split_at(end.unwrap_or(part.len()));
         let mut specs = [Kind::Crf, Kind::Linear, Kind::Cnn].into_iter().flat_map(Options::specs);
-        match specs.any(|spec| spec.name == name) {
+        match matches!(name, "folds" | "test-last") || specs.any(|spec| spec.name == name) {
             true => format!("{text}`{}`{rest}", keyword(name)),
             false if matches!(name, "encoding" | "decimal") => {
                 format!("{text}`aitken.File(path, {name}=...)`{rest}")

@@ -35,7 +35,9 @@ mod _native {
     #[pymodule_export]
     use crate::session::{RestorePoint, Session};
     #[pymodule_export]
-    use crate::train::{merge, options_for_merging, passes_for_small_data, specs, train};
+    use crate::train::{
+        merge, options_for_merging, passes_for_small_data, specs, train, train_and_evaluate,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

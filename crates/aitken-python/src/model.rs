@@ -100,9 +100,10 @@ impl Model {
         py: Python<'py>,
         data: Data,
         threads: usize,
+        errors: usize,
         on_event: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        to_python(py, &data.evaluate(&self.model, threads, on_event)?)
+        to_python(py, &data.evaluate(&self.model, threads, errors, on_event)?)
     }
 
     fn answers<'py>(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use aitken::binding::{self, Session};
-use aitken::{Kind, Options, Template, Trainer};
+use aitken::{HoldOutOptions, Kind, Options, Template, Trainer};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -67,6 +67,10 @@ impl Setup {
         Ok(Self { kind: kind_of(kind)?, options, template: template.map_err(raise)? })
     }
 
+    fn trainer(self) -> Trainer<'static> {
+        self.template.into_iter().fold(Trainer::new(self.kind, self.options), Trainer::template)
+    }
+
     /// See [`Session::new`]. `resume` is the file of a model to go on from.
     pub fn session(self, resume: Option<&[u8]>, is_open_ended: bool) -> aitken::Result<Session> {
         let model = resume.map(aitken::Model::from_bytes).transpose()?;
@@ -92,10 +96,8 @@ pub fn train<'py>(
     let resume = resume.map(|model| model.get().bytes.as_bytes(py));
     let (file, report) = match data.inputs(&watcher.stop)? {
         Some(inputs) => watcher.run(py, |observe| {
-            let trainer = Trainer::new(setup.kind, setup.options);
-            let trainer = setup.template.into_iter().fold(trainer, Trainer::template);
             let old = resume.map(aitken::Model::from_bytes).transpose()?;
-            old.into_iter().fold(trainer, Trainer::resume).train(&inputs, observe)
+            old.into_iter().fold(setup.trainer(), Trainer::resume).train(&inputs, observe)
         })?,
         None => {
             let mut session = py.detach(|| setup.session(resume, false)).map_err(raise)?;
@@ -105,6 +107,38 @@ pub fn train<'py>(
         }
     };
     Ok((PyBytes::new(py, file.bytes()), to_python(py, &report)?))
+}
+
+/// Trains on files with some of their data held out. Returns the bytes of the model's file, and the
+/// report with the scores of `test` and `folds`.
+#[pyfunction]
+pub fn train_and_evaluate<'py>(
+    kind: &str,
+    data: Data<'py>,
+    options: BTreeMap<String, String>,
+    on_event: &Bound<'py, PyAny>,
+    template: Option<&str>,
+    test_last: Option<f64>,
+    folds: Option<usize>,
+) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyAny>)> {
+    let py = on_event.py();
+    let (mut setup, mut watcher) = (Setup::new(kind, &options, template)?, Watcher::new(on_event));
+    setup.options.stop_on(watcher.stop.clone());
+    let inputs = data.inputs(&watcher.stop)?.unwrap_or_default();
+    let mut parts = HoldOutOptions::default();
+    (parts.test_last, parts.folds) = (test_last, folds);
+    let (file, report, test, folds) = watcher.run(py, |observe| {
+        let trainer = setup.trainer();
+        let held_out = trainer.hold_out(&inputs, parts)?;
+        let (file, report) = trainer.train(&held_out.training(), &mut *observe)?;
+        let model = aitken::Model::from_bytes(file.bytes())?;
+        let test = held_out.test(&model, &mut *observe)?;
+        Ok((file, report, test, held_out.cross_validate(model, observe)?))
+    })?;
+    let report = to_python(py, &report)?;
+    test.iter().try_for_each(|test| report.set_item("test", to_python(py, test)?))?;
+    folds.iter().try_for_each(|folds| report.set_item("folds", to_python(py, folds)?))?;
+    Ok((PyBytes::new(py, file.bytes()), report))
 }
 
 /// The file of the merged model.

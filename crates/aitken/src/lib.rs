@@ -58,7 +58,9 @@ pub use model::inspection::{
     Coefficient, ColumnRole, Equation, FeatureWeight, Inspection, Link, RowLength, Term, Transition,
 };
 pub use model::kind::Kind;
-pub use model::metrics::{Evaluation, Scores};
+pub use model::metrics::{
+    CrossValidation, Diagnostics, Evaluation, Mistake, ProbabilityBin, Scores,
+};
 pub use model::options::{OptionSpec, Options, Stop};
 pub use model::predictor::{Answer, Predictor, Record};
 pub use model::records::block::Value;
@@ -68,6 +70,7 @@ pub use {
     io::input::Input,
     io::output::{Output, OutputKind, check_output},
     io::print::PredictOptions,
+    run::held_out::{HeldOut, HoldOutOptions},
     run::schedule::Interval,
     run::trainer::Trainer,
 };

@@ -1,4 +1,4 @@
-//! A line, with any bands around it, as SVG.
+//! A line or a cloud of points, as SVG.
 
 use std::error::Error;
 use std::ops::Range;
@@ -6,8 +6,15 @@ use std::ops::Range;
 use plotters::coord::ranged1d::{AsRangedCoord, ValueFormatter};
 use plotters::prelude::*;
 
+use super::html::text;
+
 const INK: RGBColor = RGBColor(31, 95, 168);
 const GRID: RGBColor = RGBColor(227, 231, 236);
+const REFERENCE: RGBColor = RGBColor(150, 158, 168);
+const MARK: RGBColor = RGBColor(214, 69, 48);
+
+/// The page scales a chart to its column. At this size, its text stays legible on a phone.
+const SIZE: (u32, u32) = (480, 340);
 
 type Points = Vec<(f64, f64)>;
 
@@ -16,16 +23,18 @@ type Points = Vec<(f64, f64)>;
 pub(super) enum Axis {
     Plain(&'static str),
     Log(&'static str),
+    /// From 0 to 1, whatever the values.
+    Share(&'static str),
 }
 
 impl Axis {
     fn name(self) -> &'static str {
-        let (Self::Plain(name) | Self::Log(name)) = self;
+        let (Self::Plain(name) | Self::Log(name) | Self::Share(name)) = self;
         name
     }
 
     fn shows(self, value: f64) -> bool {
-        value.is_finite() && (value > 0.0 || matches!(self, Self::Plain(_)))
+        value.is_finite() && (value > 0.0 || !matches!(self, Self::Log(_)))
     }
 
     /// A range a little wider than the values.
@@ -33,8 +42,11 @@ impl Axis {
         let (low, high) = values.fold((f64::MAX, f64::MIN), |(a, b), v| (a.min(v), b.max(v)));
         match self {
             Self::Log(_) => low / 1.2..high * 1.2,
+            Self::Share(_) => -0.02..1.02,
+            Self::Plain(_) if low == high => low - low.abs().max(1.0)..high + high.abs().max(1.0),
             Self::Plain(_) => {
-                let margin = ((high - low) / 30.0).max(high.abs() / 1e3).max(1e-30);
+                // Ticks cannot be placed in a range that is too narrow for the digits of a float.
+                let margin = ((high - low) / 30.0).max(high.abs() / 1e12).max(1e-30);
                 low - margin..high + margin
             }
         }
@@ -47,27 +59,37 @@ pub(super) struct Chart {
     pub line: Points,
     /// The lower and upper edge of each.
     pub bands: Vec<[Points; 2]>,
+    pub dots: Points,
+    /// A grey line to compare with, and one point that stands out.
+    pub reference: Points,
+    pub mark: Option<(f64, f64)>,
 }
 
 fn tick(value: &f64) -> String {
-    // Six digits hide the error of the arithmetic that placed the tick.
-    let value: f64 = format!("{value:.5e}").parse().unwrap_or(*value);
+    // Thirteen digits hide the error of the arithmetic that placed the tick.
+    let value: f64 = format!("{value:.12e}").parse().unwrap_or(*value);
     match value.abs() {
-        0.0 | 1e-3..1e6 => value.to_string(),
+        0.0 | 1e-3..1e6 => (value + 0.0).to_string(),
         _ => format!("{value:e}"),
     }
 }
 
 impl Chart {
-    /// The chart with its caption, or nothing if it has no point to show.
+    pub fn new(x: Axis, y: Axis, line: Points) -> Self {
+        Self { x, y, line, bands: Vec::new(), dots: Vec::new(), reference: Vec::new(), mark: None }
+    }
+
+    /// The chart with its caption, which is HTML, or nothing if it has no point to show.
     pub fn figure(mut self, caption: &str) -> String {
-        for points in self.bands.iter_mut().flatten().chain([&mut self.line]) {
+        for points in self.bands.iter_mut().flatten().chain([&mut self.line, &mut self.dots]) {
             points.retain(|&(x, y)| self.x.shows(x) && self.y.shows(y));
         }
-        if self.line.is_empty() {
+        if self.line.is_empty() && self.dots.is_empty() {
             return String::new();
         }
-        let points = || self.bands.iter().flatten().flatten().chain(&self.line);
+        let points = || {
+            self.bands.iter().flatten().chain([&self.line, &self.dots, &self.reference]).flatten()
+        };
         let (x, y) = (self.x.range(points().map(|p| p.0)), self.y.range(points().map(|p| p.1)));
         // Less than a power of ten would leave a logarithmic scale with few ticks.
         let is_log = |axis, range: &Range<f64>| {
@@ -81,9 +103,9 @@ impl Chart {
             (false, false) => self.draw(x, y, &mut svg),
         };
         match drawn {
-            Ok(()) => format!("<p>{caption}</p>\n{svg}"),
+            Ok(()) => format!("<figure>{svg}<figcaption>{caption}</figcaption></figure>"),
             Err(error) => {
-                format!("<p>The chart could not be drawn: {}</p>", super::text(&error.to_string()))
+                format!("<p>The chart could not be drawn: {}</p>", text(&error.to_string()))
             }
         }
     }
@@ -93,14 +115,16 @@ impl Chart {
         X: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
         Y: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
     {
-        let area = SVGBackend::with_string(svg, (800, 300)).into_drawing_area();
+        let area = SVGBackend::with_string(svg, SIZE).into_drawing_area();
         let mut builder = ChartBuilder::on(&area);
-        builder.margin(10).margin_right(30).x_label_area_size(45).y_label_area_size(80);
+        builder.margin(10).margin_right(25).x_label_area_size(45).y_label_area_size(80);
         let mut chart = builder.build_cartesian_2d(x, y)?;
         chart
             .configure_mesh()
             .x_desc(self.x.name())
             .y_desc(self.y.name())
+            .x_labels(6)
+            .y_labels(6)
             .x_label_formatter(&tick)
             .y_label_formatter(&tick)
             .label_style(("sans-serif", 16))
@@ -111,9 +135,16 @@ impl Chart {
             let outline: Points = lower.iter().chain(upper.iter().rev()).copied().collect();
             Polygon::new(outline, INK.mix(0.15))
         }))?;
-        let radius = if self.line.len() < 100 { 2 } else { 0 };
+        chart.draw_series(LineSeries::new(
+            self.reference.iter().copied(),
+            REFERENCE.stroke_width(2),
+        ))?;
+        chart
+            .draw_series(self.dots.iter().map(|&dot| Circle::new(dot, 2, INK.mix(0.4).filled())))?;
+        let radius = if self.line.len() < 50 { 2 } else { 0 };
         let line = LineSeries::new(self.line.iter().copied(), INK.stroke_width(2));
         chart.draw_series(line.point_size(radius))?;
+        chart.draw_series(self.mark.map(|mark| Circle::new(mark, 6, MARK.filled())))?;
         Ok(area.present()?)
     }
 }

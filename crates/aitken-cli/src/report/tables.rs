@@ -1,75 +1,72 @@
-//! The report's tables: scores, confusion, features and settings.
+//! The report's tables: scores, confusion, mistakes, features and settings.
 
 use std::cmp::Reverse;
 
-use aitken::{Evaluation, Inspection, Scores};
+use aitken::{Evaluation, FeatureWeight, Inspection, Mistake, Scores};
 use indicatif::HumanCount;
 
-use super::text;
+use super::Scored;
+use super::html::{cells, folded, name, side_by_side, table, text};
+use crate::scores::{self, Score, percent};
 use crate::show::{self, figure};
+
+/// With more labels than this, a table of all of them is folded, and its worst rows are shown.
+const MAX_OPEN_LABELS: usize = 20;
+const WORST_ROWS: usize = 10;
 
 /// Only the commonest labels get a row in the confusion matrix.
 const MAX_CONFUSION: usize = 40;
 
-/// Headings, each with its body.
-pub(super) fn sections(
-    model: &Inspection,
-    test: Option<&Evaluation>,
-) -> [(&'static str, String); 4] {
-    let untested =
-        || "<p>Give <code>--test FILE</code> for scores and a confusion matrix.</p>".into();
-    [
-        ("Test scores", test.map_or_else(untested, scores)),
-        ("Confusion", test.map(confusion).unwrap_or_default()),
-        ("Strongest features", features(model)),
-        ("Settings", settings(model)),
-    ]
-}
+/// Up to this many labels each get a table of their features. More get a line of a few.
+const MAX_FEATURE_TABLES: usize = 4;
+const FEATURES_IN_LINE: usize = 6;
 
-/// Each row is the user's text for its heading, and then cells of HTML. No rows give no table.
-fn table<'a>(
-    class: &str,
-    headings: impl IntoIterator<Item = &'a str>,
-    rows: impl Iterator<Item = (&'a str, String)>,
-) -> String {
-    let heading = |name| format!("<th>{}</th>", text(name));
-    let rows: String =
-        rows.map(|(name, cells)| format!("<tr>{}{cells}</tr>\n", heading(name))).collect();
-    if rows.is_empty() {
-        return rows;
-    }
-    let headings: String = headings.into_iter().map(heading).collect();
-    format!(
-        "<div class=\"table\"><table class=\"{class}\">\n\
-         <thead><tr>{headings}</tr></thead>\n{rows}</table></div>"
-    )
-}
-
-fn scores(test: &Evaluation) -> String {
-    let cells = |scores: &Scores| {
-        let shares = [scores.precision, scores.recall, scores.f1];
-        let shares = shares.map(|share| format!("<td>{:.2}</td>", 100.0 * share)).concat();
-        format!("{shares}<td>{}</td>", HumanCount(scores.support))
+/// Every overall score, with a column for each kind of held-out data.
+pub(super) fn overall(scored: &[Scored]) -> String {
+    let Some(first) = scored.first() else { return String::new() };
+    let cell = |scored: &Scored, key| {
+        let score = scores::overall(scored.scores).find(|score| score.key == key)?;
+        let spread = scored.folds.and_then(|folds| score.spread(folds));
+        Some(score.spell(score.value) + &spread.map(|own| format!(" ± {own}")).unwrap_or_default())
     };
-    let [heading, unit, total] = show::score_names(test);
-    let rows = test.labels_in_order().chain(test.overall.as_ref().map(|scores| (total, scores)));
-    let headings = [heading, "precision", "recall", "F1", unit];
-    let table = table("scores", headings, rows.map(|(name, scores)| (name, cells(scores))));
-    format!("<p>{}</p>\n{table}", show::headline(test))
+    let row = |score: Score| {
+        (score.name, cells(scored.iter().map(|own| cell(own, score.key).unwrap_or_default())))
+    };
+    let counts = cells(scored.iter().map(|own| HumanCount(own.scores.examples).to_string()));
+    let noun = if first.scores.tokens.is_some() { "sentences" } else { "examples" };
+    let rows = scores::overall(first.scores).map(row).chain([(noun, counts)]);
+    table("scores", [""].into_iter().chain(scored.iter().map(|own| own.heading)), rows)
 }
 
-fn confusion(test: &Evaluation) -> String {
+pub(super) fn labels(test: &Evaluation) -> String {
+    let [heading, unit, total] = show::score_names(test);
+    let table_of = |rows: &[(&str, &Scores)]| {
+        let row = |&(name, own): &(&str, &Scores)| {
+            let shares = [own.precision, own.recall, own.f1].map(percent);
+            (name.to_owned(), cells(shares) + &cells([HumanCount(own.support).to_string()]))
+        };
+        table("scores", [heading, "precision", "recall", "F1", unit], rows.iter().map(row))
+    };
+    let mut rows: Vec<_> = test.labels_in_order().collect();
+    let all =
+        table_of(&[&rows[..], test.overall.as_ref().map(|own| (total, own)).as_slice()].concat());
+    if rows.len() <= MAX_OPEN_LABELS {
+        return all;
+    }
+    rows.sort_by(|a, b| a.1.f1.total_cmp(&b.1.f1).then(b.1.support.cmp(&a.1.support)));
+    let (weakest, all) =
+        (table_of(&rows[..WORST_ROWS]), folded(&format!("All {}", rows.len()), &all));
+    format!("<p>The {WORST_ROWS} with the lowest F1.</p>\n{weakest}\n{all}")
+}
+
+pub(super) fn confusion(test: &Evaluation) -> String {
     let rows = &test.confusion;
     let total = |label: &str| rows.get(label).map_or(0, |row| row.values().sum::<u64>());
     let predicted = rows.values().flat_map(|row| row.keys());
     let mut labels: Vec<&str> = rows.keys().chain(predicted).map(String::as_str).collect();
     labels.sort_by_cached_key(|&label| (Reverse(total(label)), label));
     labels.dedup();
-    let note = match labels.len() {
-        0 => return String::new(),
-        1..=MAX_CONFUSION => String::new(),
-        all => format!(" These are the {MAX_CONFUSION} commonest of {all} labels."),
-    };
+    let count = labels.len();
     labels.truncate(MAX_CONFUSION);
     labels.sort_by(|a, b| Evaluation::compare_labels(a, b));
     let cell =
@@ -82,29 +79,77 @@ fn confusion(test: &Evaluation) -> String {
             }
         };
     let row = |&actual| (actual, labels.iter().map(|predicted| cell(actual, predicted)).collect());
-    let table =
-        table("matrix", [""].into_iter().chain(labels.iter().copied()), labels.iter().map(row));
-    format!("<p>A row for each true label, and a column for each predicted one.{note}</p>\n{table}")
+    let class = if count > 2 { "matrix upright" } else { "matrix" };
+    let matrix =
+        table(class, [""].into_iter().chain(labels.iter().copied()), labels.iter().map(row));
+    let matrix =
+        format!("<p>A row for each true label, and a column for each predicted one.</p>\n{matrix}");
+    match count {
+        0 => String::new(),
+        1..=MAX_OPEN_LABELS => matrix,
+        _ => {
+            let summary = format!("The matrix of the {} commonest of {count} labels", labels.len());
+            commonest_confusions(test) + &folded(&summary, &matrix)
+        }
+    }
 }
 
-fn features(model: &Inspection) -> String {
-    let rows = model.features.chunk_by(|a, b| a.label == b.label).map(|features| {
-        let named = features.iter().map(|feature| {
-            format!(
-                "<bdi><code>{}</code></bdi> {}",
-                text(&feature.name),
-                figure(feature.weight.into())
-            )
-        });
-        (features[0].label.as_str(), format!("<td>{}</td>", named.collect::<Vec<_>>().join(", ")))
+fn commonest_confusions(test: &Evaluation) -> String {
+    let mut pairs = Vec::new();
+    for (actual, row) in &test.confusion {
+        let wrong = row.iter().filter(|(predicted, _)| *predicted != actual);
+        pairs.extend(wrong.map(|(predicted, &count)| (Reverse(count), actual, predicted)));
+    }
+    pairs.sort();
+    let rows = pairs.into_iter().take(WORST_ROWS).map(|(Reverse(count), actual, predicted)| {
+        (actual, cells([predicted.clone(), HumanCount(count).to_string()]))
     });
-    table("words", ["label", "features and their weights"], rows)
+    table("words", ["true", "predicted", "times"], rows)
 }
 
-fn settings(model: &Inspection) -> String {
-    let flags =
-        show::settings(model).map(|(name, value)| format!("--{name}&nbsp;{}", text(&value)));
-    let flags: Vec<_> =
-        flags.map(|flag| format!("<code style=\"white-space: nowrap\">{flag}</code>")).collect();
-    format!("<p>{}</p>", flags.join(", "))
+pub(super) fn mistakes(test: &Evaluation) -> String {
+    let item = |mistake: &Mistake| {
+        let (description, place) = (scores::description(mistake), scores::place(mistake));
+        format!("<li>{} <small>{}</small></li>\n", text(&description), text(&place))
+    };
+    let items: String = test.errors.iter().flatten().map(item).collect();
+    if items.is_empty() { items } else { format!("<ol class=\"mistakes\">\n{items}</ol>") }
+}
+
+pub(super) fn features(model: &Inspection) -> String {
+    let groups: Vec<_> = model.features.chunk_by(|a, b| a.label == b.label).collect();
+    let weight = |feature: &FeatureWeight| figure(feature.weight.into());
+    let table_of = |features: &&[FeatureWeight]| {
+        let heading = match features[0].label.as_str() {
+            "" => "feature".to_owned(),
+            label => format!("points to {label}"),
+        };
+        let rows = features.iter().map(|own| (&own.name, cells([weight(own)])));
+        table("scores", [heading.as_str(), "weight"], rows)
+    };
+    let line_of = |features: &&[FeatureWeight]| {
+        let first = features.iter().take(FEATURES_IN_LINE);
+        let named: Vec<_> =
+            first.map(|own| format!("{} {}", name(&own.name), weight(own))).collect();
+        (features[0].label.clone(), format!("<td>{}</td>", named.join(", ")))
+    };
+    let lines =
+        || table("words", ["label", "features and their weights"], groups.iter().map(line_of));
+    let body = match groups.len() {
+        0 => return String::new(),
+        1..=MAX_FEATURE_TABLES => side_by_side(groups.iter().map(table_of)),
+        count if count <= MAX_OPEN_LABELS => lines(),
+        count => folded(&format!("The features of {count} labels"), &lines()),
+    };
+    format!(
+        "<p>The features with the most effect come first. A weight is what a value of 1 adds to \
+         the score.</p>\n{body}"
+    )
+}
+
+pub(super) fn settings(model: &Inspection) -> String {
+    let flag = |(name, value): (String, String)| {
+        format!("<code class=\"flag\">--{name} {}</code>", text(&value))
+    };
+    format!("<p>{}</p>", show::settings(model).map(flag).collect::<Vec<_>>().join(" "))
 }

@@ -91,7 +91,7 @@ fn a_report_is_one_page_in_which_names_stay_text() {
     let folder = Folder::new();
     let (label, feature) = ("<script>alert(1)</script>", "</td><img/src=x>&amp;");
     folder.write("data", format!("{label}\t{feature}\nB\ty\n\n").repeat(200));
-    for (flags, charts) in [("", 2), ("--passes auto", 3), ("--optimizer lbfgs", 2)] {
+    for (flags, charts) in [("", 3), ("--passes auto", 4), ("--optimizer lbfgs", 3)] {
         folder.ok(&format!(
             "train crf data --format crfsuite -o m<b> --test data --report page.html {flags}"
         ));

@@ -70,7 +70,8 @@ impl Blocks<'_> {
             threads,
             |block, scratch, out| view.judge_block(block, scratch, out),
             |judged: &Vec<_>| {
-                judged.iter().try_for_each(|(label, judgement)| evaluator.add(label, *judgement))
+                let mut judged = judged.iter().enumerate();
+                judged.try_for_each(|(at, (label, judgement))| evaluator.add(at, label, *judgement))
             },
         )
     }

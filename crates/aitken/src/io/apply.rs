@@ -19,7 +19,7 @@ use crate::model::any::{Model, ModelRef};
 use crate::model::error::{Error, Result};
 use crate::model::evaluator::{Evaluator, Judgement};
 use crate::model::kind::Kind;
-use crate::model::metrics::Evaluation;
+use crate::model::metrics::{Evaluation, WorstMistakes};
 use crate::model::view::{Failure, Scorer, View};
 
 /// A parcel, and the results for its examples.
@@ -178,7 +178,18 @@ impl Model {
 
     /// Scores the model on labelled data, as `aitken eval` does.
     pub fn evaluate_with(&self, inputs: &[Input], options: EvaluateOptions) -> Result<Evaluation> {
-        let (mut evaluator, mut blank) = (Evaluator::new(self), 0);
+        self.evaluate_by(Evaluator::new(self), inputs, options)
+    }
+
+    /// Scores the model with a new evaluator of its own.
+    pub(crate) fn evaluate_by(
+        &self,
+        mut evaluator: Evaluator,
+        inputs: &[Input],
+        options: EvaluateOptions,
+    ) -> Result<Evaluation> {
+        evaluator.mistakes = WorstMistakes::new(options.errors);
+        let mut blank = 0;
         let malformed = match self.borrowed() {
             ModelRef::Crf(crf) => tagging::evaluate(crf, inputs, options, &mut evaluator)?,
             ModelRef::Linear(_) | ModelRef::Cnn(_) => {
@@ -219,9 +230,11 @@ fn evaluate_rows(
     Scoring { view, inputs, labelled: true, threads, keep, keep_bad }.run(&mut |parcel, judged| {
         let examples = parcel.examples();
         *blank += parcel.blank();
-        judged.iter().try_for_each(|&(index, judgement)| {
-            let added = evaluator.add(examples.label(index), judgement);
-            added.map_err(|error| parcel.locate(error, index))
-        })
+        for &(index, judgement) in judged {
+            let added = evaluator.add(index, examples.label(index), judgement);
+            added.map_err(|error| parcel.locate(error, index))?;
+        }
+        evaluator.mistakes.settle(|error, index| parcel.locate(error, index));
+        Ok(())
     })
 }

@@ -8,4 +8,6 @@ pub struct EvaluateOptions {
     pub threads: usize,
     /// Count malformed records and go on, where the first would be an error.
     pub skip_bad_lines: bool,
+    /// List this many of the worst mistakes, in [`Evaluation::errors`](crate::Evaluation::errors).
+    pub errors: usize,
 }

@@ -42,7 +42,9 @@ impl Fingerprint {
                 file.read(offset as u64, &mut bytes).map(|()| xxh3_64_with_seed(&bytes, hash))
             })
         };
-        Ok(Self { size, samples, hash: hash().map_err(|error| error.in_file(input))? })
+        // A selection of Parquet or of pictures has the bytes of the whole, but is not the same data.
+        let selected = input.selection.as_ref().map_or(0, |own| own.records.len());
+        Ok(Self { size, samples, hash: selected ^ hash().map_err(|error| error.in_file(input))? })
     }
 
     /// Whether the input starts with the contents of the fingerprinted file.

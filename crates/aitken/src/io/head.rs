@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::arrays::{ArrayChunk, ArrayFile, is_array};
+use super::arrays::{ArrayChunk, ArrayFile, is_array, npy_header};
 use super::blocks::{BLOCK_BYTES, BLOCK_RECORDS};
 use super::breaks::Breaks;
 use super::encoding::Charset;
@@ -80,16 +80,13 @@ impl HeadPart {
     }
 
     fn input(&self) -> Input {
-        let Some(Array { form: (kind, shape), rows, labels }) = &self.array else {
+        let Some(Array { form, rows, labels }) = &self.array else {
             let mut text = Input::memory(&self.name, self.bytes.clone());
             (text.encoding, text.decimal_commas) = (Some(encoding_rs::UTF_8), self.decimal_commas);
             text.day_first = self.day_first;
             return text;
         };
-        let shape: String = shape.iter().map(|size| format!("{size},")).collect();
-        let header = format!("{{'descr':'{kind}','shape':({rows},{shape})}}");
-        let length = (header.len() as u16).to_le_bytes();
-        let bytes = [&b"\x93NUMPY\x01\x00"[..], &length, header.as_bytes(), &self.bytes].concat();
+        let bytes = [&npy_header(form, *rows as u64)[..], &self.bytes].concat();
         let labels = labels.iter().map(|labels| Input::memory(&self.name, labels.clone()));
         labels.fold(Input::memory(&self.name, bytes), Input::with_labels)
     }

@@ -13,6 +13,7 @@ use super::compression::decompressed;
 use super::foreign::refuse_foreign;
 use super::kept_columns::KeptColumns;
 use super::recording::{Recording, Stream};
+use super::selection::{Excerpt, Selection};
 use super::stoppable::Stoppable;
 use super::warnings::Warnings;
 use crate::model::error::{Error, Result, quoted};
@@ -29,6 +30,8 @@ pub struct Input {
     is_prompt: bool,
     /// If set, only the blocks between these two fractions of the input are read.
     pub(crate) share: Option<[f64; 2]>,
+    /// If set, only these records are read.
+    pub(crate) selection: Option<Arc<Selection>>,
     /// The text encoding that the user has named, if any.
     pub(crate) encoding: Option<&'static Encoding>,
     pub(crate) decimal_commas: Option<bool>,
@@ -58,6 +61,10 @@ enum Origin {
     Recorded(Arc<Recording>),
     /// A temporary file that has no name, and its size.
     Temporary(Arc<File>, u64),
+    /// A temporary file that holds all that a pipe gave, and is read as that pipe would be.
+    Replay(Arc<File>, u64),
+    /// Pieces of an input that has a size.
+    Excerpt(Arc<Input>, Arc<Excerpt>),
 }
 
 /// An input that has been opened already. Its first reader takes the stream.
@@ -125,16 +132,17 @@ impl Bytes {
 pub(crate) enum Positional<'a> {
     File(Arc<File>),
     Memory(&'a [u8]),
+    Excerpt(Box<Positional<'a>>, &'a Excerpt),
 }
 
-/// Reads a range of a file that other readers share.
-struct FileRange(Positional<'static>, std::ops::Range<u64>);
+/// Reads a range of a file that other readers share, by a function that reads at an offset.
+struct FileRange<F>(F, std::ops::Range<u64>);
 
-impl Read for FileRange {
+impl<F: Fn(u64, &mut [u8]) -> io::Result<()>> Read for FileRange<F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Self(file, range) = self;
+        let Self(read_exact, range) = self;
         let count = (range.end - range.start).min(buffer.len() as u64) as usize;
-        file.read_exact(range.start, &mut buffer[..count])?;
+        read_exact(range.start, &mut buffer[..count])?;
         range.start += count as u64;
         Ok(count)
     }
@@ -143,7 +151,8 @@ impl Read for FileRange {
 impl Positional<'_> {
     /// The first `size` bytes of a file, whatever else reads it meanwhile.
     pub fn stream(file: Arc<File>, size: u64) -> Stream {
-        Box::new(FileRange(Positional::File(file), 0..size))
+        let file = Positional::File(file);
+        Box::new(FileRange(move |at, out: &mut [u8]| file.read_exact(at, out), 0..size))
     }
 
     /// Fills `out`, which must lie within the size that the input had when it was opened.
@@ -157,6 +166,9 @@ impl Positional<'_> {
     fn read_exact(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
         match self {
             Self::Memory(bytes) => (&bytes[offset as usize..]).read_exact(out),
+            Self::Excerpt(whole, excerpt) => {
+                excerpt.read(offset, out, &|at, out| whole.read_exact(at, out))
+            }
             #[cfg(unix)]
             Self::File(file) => std::os::unix::fs::FileExt::read_exact_at(&**file, out, offset),
             #[cfg(not(unix))]
@@ -181,6 +193,7 @@ impl Input {
             labels,
             is_prompt: false,
             share,
+            selection: None,
             encoding,
             decimal_commas,
             day_first: None,
@@ -336,6 +349,29 @@ impl Input {
         Self { origin: Origin::Memory(bytes.into()), was_pipe: self.is_pipe(), ..self.clone() }
     }
 
+    /// This input and its labels, where the copy of a pipe is read as the pipe itself would be.
+    pub(crate) fn replayed(&self) -> Self {
+        let origin = match &self.origin {
+            Origin::Temporary(file, size) if self.was_pipe => Origin::Replay(file.clone(), *size),
+            origin => origin.clone(),
+        };
+        Self { origin, labels: self.labels().map(|own| own.replayed().into()), ..self.clone() }
+    }
+
+    /// This input with only some of its records. With an excerpt, those are its bytes.
+    pub(crate) fn selected(self, selection: Selection, excerpt: Option<Excerpt>) -> Self {
+        let origin = match excerpt {
+            Some(excerpt) => Origin::Excerpt(self.clone().into(), excerpt.into()),
+            None => self.origin.clone(),
+        };
+        Self { origin, selection: Some(selection.into()), ..self }
+    }
+
+    /// Names this input in an error. The line or row of an excerpt becomes that in the whole file.
+    pub(crate) fn locate(&self, error: Error) -> Error {
+        self.selection.iter().fold(error, |error, own| own.renumber(error)).in_file(self)
+    }
+
     /// This input, whose next opening gives these bytes. `count` goes on counting their source.
     pub(crate) fn already_open(&self, bytes: Bytes, count: ByteCount) -> Self {
         let stream = OpenStream { bytes: Mutex::new(Some(bytes)), count };
@@ -422,7 +458,8 @@ impl Input {
             Origin::File(path) => path.metadata(),
             Origin::Memory(bytes) => return Some(bytes.len() as u64),
             Origin::Temporary(_, size) => return Some(*size),
-            Origin::Stdin | Origin::Recorded(_) => return None,
+            Origin::Excerpt(_, excerpt) => return Some(excerpt.size()),
+            Origin::Stdin | Origin::Recorded(_) | Origin::Replay(..) => return None,
         };
         metadata.ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
     }
@@ -435,13 +472,21 @@ impl Input {
 
     /// Opens the input for reading at any offset. The input must have a size.
     pub(crate) fn positional(&self) -> Result<Positional<'_>> {
-        let file = match &self.origin {
-            Origin::Memory(bytes) => return Ok(Positional::Memory(bytes)),
-            Origin::File(path) => File::open(path).map(Arc::new),
-            Origin::Temporary(file, _) => Ok(file.clone()),
-            Origin::Stdin | Origin::Recorded(_) => Err(io::ErrorKind::NotSeekable.into()),
-        };
-        file.map(Positional::File).map_err(|error| Error::io("open it", &error))
+        self.open_positional().map_err(|error| Error::io("open it", &error))
+    }
+
+    fn open_positional(&self) -> io::Result<Positional<'_>> {
+        Ok(match &self.origin {
+            Origin::Memory(bytes) => Positional::Memory(bytes),
+            Origin::File(path) => Positional::File(File::open(path)?.into()),
+            Origin::Temporary(file, _) => Positional::File(file.clone()),
+            Origin::Excerpt(whole, excerpt) => {
+                Positional::Excerpt(whole.open_positional()?.into(), excerpt)
+            }
+            Origin::Stdin | Origin::Recorded(_) | Origin::Replay(..) => {
+                return Err(io::ErrorKind::NotSeekable.into());
+            }
+        })
     }
 
     pub(crate) fn open_raw(&self) -> io::Result<Stream> {
@@ -450,7 +495,14 @@ impl Input {
             Origin::Stdin => Box::new(io::stdin()),
             Origin::Recorded(recording) => recording.open()?,
             Origin::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
-            Origin::Temporary(file, size) => Positional::stream(file.clone(), *size),
+            Origin::Temporary(file, size) | Origin::Replay(file, size) => {
+                Positional::stream(file.clone(), *size)
+            }
+            Origin::Excerpt(_, excerpt) => {
+                let input = self.clone();
+                let read = move |at, out: &mut [u8]| input.open_positional()?.read_exact(at, out);
+                Box::new(FileRange(read, 0..excerpt.size()))
+            }
         })
     }
 

@@ -3,6 +3,7 @@
 use std::io::{self, Cursor, Read, Write};
 
 use super::input::{ByteCount, Bytes, Input, unreadable};
+use super::recording::Stream;
 use super::spool::temporary_room;
 use crate::model::error::{Error, Result};
 
@@ -34,19 +35,27 @@ pub(crate) fn is_parquet_file(input: &Input) -> bool {
 }
 
 /// The input, or a temporary copy of its bytes if it is a pipe or compressed as a whole.
-pub(crate) fn seekable(input: &Input, mut bytes: Bytes) -> Result<Input> {
+pub(crate) fn seekable(input: &Input, bytes: Bytes) -> Result<Input> {
     if input.size().is_some() && !bytes.compressed {
         return Ok(input.clone());
     }
-    let no_room = |error: io::Error| {
-        Error::io(&format!("copy it to {}", std::env::temp_dir().display()), &error)
-            .remedy("Parquet is read from its end, so give a file, or point TMPDIR at more room")
-    };
+    let remedy = "Parquet is read from its end, so give a file, or point TMPDIR at more room";
+    temporary_copy(input, bytes.stream, remedy)
+}
+
+pub(crate) fn copy_failed(error: &io::Error, remedy: &str) -> Error {
+    Error::io(&format!("copy it to {}", std::env::temp_dir().display()), error).remedy(remedy)
+}
+
+/// The input, read from a temporary file that holds all of a stream. `remedy` is for a full disk.
+pub(crate) fn temporary_copy(input: &Input, mut stream: Stream, remedy: &str) -> Result<Input> {
+    let no_room = |error: io::Error| copy_failed(&error, remedy);
     let (mut file, room) = (tempfile::tempfile().map_err(no_room)?, temporary_room());
     let (mut buffer, mut size) = (Vec::new(), 0);
     loop {
+        input.stop.check()?;
         buffer.clear();
-        let read = bytes.stream.by_ref().take(READ_BYTES as u64).read_to_end(&mut buffer);
+        let read = stream.by_ref().take(READ_BYTES as u64).read_to_end(&mut buffer);
         size += read.map_err(|error| unreadable(&error))? as u64;
         if size > room {
             return Err(no_room(io::ErrorKind::StorageFull.into()));

@@ -6,7 +6,7 @@ use super::pipeline::in_order;
 use super::print::sentences::Printer;
 use super::print::{PredictOptions, print_error};
 use super::sentences::file::{Gold, Next};
-use super::sentences::reader::SentenceReader;
+use super::sentences::reader::{SentencePlace, SentenceReader};
 use crate::model::crf::decoder::{Decoded, Decoder, LabelId, Wanted};
 use crate::model::crf::model::Crf;
 use crate::model::crf::states::States;
@@ -21,6 +21,7 @@ const BATCH_SENTENCES: usize = 256;
 #[derive(Default)]
 struct Item {
     sentence: Sentence,
+    place: SentencePlace,
     given: Vec<Option<LabelId>>,
     decoded: Decoded,
     /// The error of a malformed sentence that is skipped. The other fields then mean nothing.
@@ -80,17 +81,12 @@ pub(crate) fn evaluate(
 ) -> Result<u64> {
     let mut batcher = Batcher::new(crf, inputs, Gold::Required, options.skip_bad_lines)?;
     let mut skipped = 0;
+    let wanted = Wanted { marginals: options.errors > 0, nbest: 0 };
     let new_worker = || {
         let mut decoder = Decoder::new(crf);
         move |batch: &mut Batch| {
             for item in batch.items[..batch.len].iter_mut().filter(|item| item.error.is_none()) {
-                decoder.decode(
-                    (crf, None),
-                    &item.sentence,
-                    &[],
-                    Wanted::default(),
-                    &mut item.decoded,
-                );
+                decoder.decode((crf, None), &item.sentence, &[], wanted, &mut item.decoded);
             }
         }
     };
@@ -102,7 +98,12 @@ pub(crate) fn evaluate(
             for item in &batch.items[..batch.len] {
                 match item.error {
                     Some(_) => skipped += 1,
-                    None => evaluator.add_sentence(&item.sentence, &item.decoded.labels),
+                    None => {
+                        evaluator.add_sentence(&item.sentence, &item.decoded);
+                        evaluator.mistakes.settle(|error, token| {
+                            item.place.locate(error.at_line(item.sentence.line_of(token)))
+                        });
+                    }
                 }
             }
             Ok(())
@@ -142,6 +143,7 @@ impl Batcher {
                 Next::Bad(error) => Some(error),
                 Next::End => return Ok(false),
             };
+            item.place = self.reader.place();
             item.error = error.map(|error| self.reader.locate(error));
             if let Some(error) = &item.error {
                 let input = self.skipping.as_ref().ok_or_else(|| error.clone())?;

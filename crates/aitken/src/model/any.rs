@@ -77,6 +77,11 @@ impl<'a> ModelRef<'a> {
         }
     }
 
+    /// The label of the positive class, if there are exactly two classes.
+    pub fn positive_of_two(self) -> Option<&'a str> {
+        self.positive_class().filter(|_| self.labels().len() == 2).map(|at| &*self.labels()[at])
+    }
+
     /// The number that a regressor adds to its score.
     pub fn origin(self) -> Option<f64> {
         if let Self::Linear(linear) = self { linear.targets.origin } else { None }

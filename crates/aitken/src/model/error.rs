@@ -95,6 +95,17 @@ impl Error {
         self
     }
 
+    /// Replaces the row's number, if there is one.
+    pub(crate) fn map_row(mut self, change: impl FnOnce(u64) -> Option<u64>) -> Self {
+        self.0.row = self.0.row.and_then(change);
+        self
+    }
+
+    /// The file, the line and the row.
+    pub(crate) fn place(&self) -> (Option<&str>, Option<u64>, Option<u64>) {
+        (self.0.file.as_deref(), self.0.line, self.0.row)
+    }
+
     pub(crate) fn remedy(mut self, remedy: impl Into<String>) -> Self {
         self.0.remedy = Some(remedy.into());
         self

@@ -3,15 +3,21 @@
 use super::any::{Model, ModelRef};
 use super::classes::Classes;
 use super::cnn::loss::Loss;
-use super::crf::decoder::{Decoded, LabelId, Wanted};
+use super::crf::decoder::{Decoded, Wanted};
 use super::crf::model::Crf;
 use super::error::Result;
 use super::linear::targets::number;
-use super::metrics::{ClassScorer, Evaluation, NumberScorer, SequenceScorer, Verdict};
-use super::options::NetLoss;
+use super::metrics::{
+    ClassScorer, Diagnostics, Evaluation, Mistake, NumberScorer, SequenceScorer, Verdict,
+    WorstMistakes,
+};
+use super::options::{Format, NetLoss};
 use super::records::block::Block;
 use super::records::sentence::Sentence;
 use super::view::{Scratch, View};
+
+/// A CRF's mistake is shown with this many words on either side.
+const CONTEXT_WORDS: usize = 3;
 
 /// The part of one row's or image's scores that evaluation needs. Any thread can compute it.
 #[derive(Clone, Copy)]
@@ -59,8 +65,26 @@ pub struct Evaluator<'a> {
     classes: ClassScorer,
     numbers: NumberScorer,
     sequences: SequenceScorer,
+    /// The calibration of a CRF's tokens.
+    tokens: Diagnostics,
+    pub(crate) mistakes: WorstMistakes,
     squares: f64,
     scratch: Scratch,
+}
+
+fn class_scorer(view: View, positive: Option<&str>) -> ClassScorer {
+    ClassScorer::new(view.model.classes().unwrap_or(&Classes::default()), positive)
+}
+
+/// A token's word in square brackets, among its neighbours. CRFsuite's attributes have no words.
+fn context(crf: &Crf, sentence: &Sentence, token: usize) -> Option<String> {
+    let column = (crf.layout.format != Format::Crfsuite).then(|| crf.layout.inputs()[0])?;
+    let near = token.saturating_sub(CONTEXT_WORDS)..sentence.len().min(token + CONTEXT_WORDS + 1);
+    let word = |at| match sentence.cell(at, column) {
+        word if at == token => format!("[{word}]"),
+        word => word.to_owned(),
+    };
+    Some(near.map(word).collect::<Vec<_>>().join(" "))
 }
 
 impl<'a> Evaluator<'a> {
@@ -69,36 +93,81 @@ impl<'a> Evaluator<'a> {
         let view = model.view();
         Self {
             view,
-            classes: ClassScorer::new(view.model.classes().unwrap_or(&Classes::default())),
+            classes: class_scorer(view, view.model.positive_of_two()),
             numbers: NumberScorer::default(),
             sequences: SequenceScorer::new(model.as_crf().and_then(Crf::tag_scheme)),
+            tokens: Diagnostics::default(),
+            mistakes: WorstMistakes::default(),
             squares: 0.0,
             scratch: Scratch::default(),
         }
     }
 
-    pub(crate) fn add(&mut self, label: &str, judgement: Judgement) -> Result<()> {
+    /// Names the positive class in place of the model's own choice, before any example is added.
+    pub(crate) fn with_positive(self, positive: Option<&str>) -> Self {
+        Self { classes: class_scorer(self.view, positive), ..self }
+    }
+
+    /// Counts a row or an image, which has this index in its batch.
+    pub(crate) fn add(&mut self, index: usize, label: &str, judgement: Judgement) -> Result<()> {
         match judgement {
             Judgement::Class(verdict, squares) => {
                 self.squares += f64::from(squares);
-                self.classes.add(label, verdict)
+                if !self.classes.add(label, verdict)? {
+                    let label_probability = Some(verdict.probability);
+                    let mistake = Mistake { label_probability, ..Mistake::default() };
+                    self.mistakes.offer(index, mistake, |mistake| {
+                        mistake.label = label.into();
+                        mistake.predicted =
+                            (*self.view.labels()[verdict.predicted as usize]).into();
+                        mistake.probability = Some(verdict.confidence);
+                    });
+                }
             }
             Judgement::Score(score) => {
-                let origin = self.view.model.origin().unwrap_or(0.0);
-                number(label).map(|actual| self.numbers.add(actual - origin, score.into()))
+                let (origin, actual) = (self.view.model.origin().unwrap_or(0.0), number(label)?);
+                let predicted = f64::from(score);
+                self.numbers.add(actual - origin, predicted);
+                let error = predicted - (actual - origin);
+                if self.mistakes.is_wanted() && error != 0.0 {
+                    let mistake = Mistake { error: Some(error), ..Mistake::default() };
+                    self.mistakes.offer(index, mistake, |mistake| {
+                        mistake.label = actual.into();
+                        mistake.predicted = (origin + predicted).into();
+                    });
+                }
             }
         }
+        Ok(())
     }
 
-    /// Counts a labelled sentence, for which a CRF has `predicted` these labels.
-    pub(crate) fn add_sentence(&mut self, sentence: &Sentence, predicted: &[LabelId]) {
+    /// Counts a labelled sentence. With marginals, its wrong tokens are offered as mistakes.
+    pub(crate) fn add_sentence(&mut self, sentence: &Sentence, decoded: &Decoded) {
         let ModelRef::Crf(crf) = self.view.model else { return };
         let label_of = |token| sentence.cell(token, crf.layout.label);
         let actual: Vec<_> = (0..sentence.len()).map(label_of).collect();
         let predicted: Vec<_> =
-            predicted.iter().map(|&id| &*crf.labels()[usize::from(id)]).collect();
-        if !actual.is_empty() {
-            self.sequences.add(&actual, &predicted);
+            decoded.labels.iter().map(|&id| &*crf.labels()[usize::from(id)]).collect();
+        if actual.is_empty() {
+            return;
+        }
+        self.sequences.add(&actual, &predicted);
+        for (token, marginals) in decoded.marginals.chunks(crf.labels().len()).enumerate() {
+            let confidence = marginals[usize::from(decoded.labels[token])];
+            self.tokens.calibrate(confidence, actual[token] == predicted[token]);
+            if actual[token] == predicted[token] {
+                continue;
+            }
+            let known = crf.states.label_id(actual[token]);
+            let label_probability = Some(known.map_or(0.0, |id| marginals[usize::from(id)]));
+            let mistake = Mistake { label_probability, ..Mistake::default() };
+            self.mistakes.offer(token, mistake, |mistake| {
+                (mistake.label, mistake.predicted) =
+                    (actual[token].into(), predicted[token].into());
+                mistake.token = Some(token as u64 + 1);
+                mistake.context = context(crf, sentence, token);
+                mistake.probability = Some(confidence);
+            });
         }
     }
 
@@ -109,7 +178,7 @@ impl<'a> Evaluator<'a> {
             let labelled =
                 self.view.label(tokens, (&[], Wanted::default()), &mut scratch, &mut decoded);
             labelled.map_err(|error| block.locate(error, index))?;
-            self.add_sentence(&scratch.sentence, &decoded.labels);
+            self.add_sentence(&scratch.sentence, &decoded);
         }
         self.scratch = scratch;
         Ok(())
@@ -117,16 +186,19 @@ impl<'a> Evaluator<'a> {
 
     /// The scores of all examples so far.
     pub fn finish(self) -> Evaluation {
-        match self.view.model {
-            ModelRef::Crf(_) => self.sequences.finish(),
-            ModelRef::Linear(linear) if linear.targets.origin.is_some() => self.numbers.finish(),
-            ModelRef::Linear(_) => self.classes.finish(),
+        let evaluation = match self.view.model {
+            ModelRef::Crf(_) => Evaluation { diagnostics: self.tokens, ..self.sequences.finish() },
+            ModelRef::Linear(linear) => match linear.targets.origin {
+                Some(origin) => self.numbers.finish(origin),
+                None => self.classes.finish(),
+            },
             ModelRef::Cnn(net) => {
                 let evaluation = self.classes.finish();
                 let mse = self.squares / evaluation.examples.max(1) as f64;
                 let mse = (net.settings.net_loss == NetLoss::Squared).then_some(mse);
                 Evaluation { mse, ..evaluation }
             }
-        }
+        };
+        Evaluation { errors: self.mistakes.finish(), ..evaluation }
     }
 }

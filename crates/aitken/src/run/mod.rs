@@ -3,11 +3,13 @@
 //! `trainer` is what the user sets up, `driver` takes it from its start to its end, and `feed` is
 //! the loop. When a run saves or prints never changes its model.
 
+mod assignment;
 pub(crate) mod checkpoint;
 pub(crate) mod checkpoint_header;
 pub(crate) mod driver;
 pub(crate) mod feed;
 pub(crate) mod first_data;
+pub(crate) mod held_out;
 pub(crate) mod log;
 pub(crate) mod mixing;
 #[cfg(test)]

@@ -91,39 +91,41 @@ impl Source {
         inputs: &[Input],
         observe: Observer,
     ) -> Result<(Box<dyn Engine>, Self)> {
-        let settings = setup.settings(None)?;
-        let text = || head.sample(&settings).ok_or_else(Error::interrupted);
-        let sample = match setup.kind {
-            Kind::Linear => {
-                let mut warnings = Vec::new();
-                let head = match head.parquet_files() {
-                    [] => &[text()?],
-                    files => files,
-                };
-                let sample = sample_with_later_columns(head, inputs, &settings, &mut warnings)?;
-                grouped(warnings).into_iter().map(Event::Warning).for_each(&mut *observe);
-                Sample::Rows(sample)
-            }
-            Kind::Crf => {
-                let (has_template, mut warnings) = (setup.template.is_some(), Vec::new());
-                let sample =
-                    SentenceReader::sample(&text()?, &settings, has_template, &mut warnings)?;
-                warnings.into_iter().map(Event::Warning).for_each(&mut *observe);
-                Sample::Sentences(sample)
-            }
-            Kind::Cnn => {
-                let (settings, check_stop) = (&settings, &|| setup.options.stop.check());
-                let inputs =
-                    Mixing { settings, linear: None, check_stop, observe }.prepare(inputs)?;
-                let (reader, sample) = ImageReader::sample(&inputs, settings)?;
-                let source = Self { reader: AnyReader::Images(Box::new(reader)), inputs };
-                return Ok((setup.start(Sample::Images(sample))?, source));
-            }
-        };
-        let mut engine = setup.start(sample)?;
+        if setup.kind == Kind::Cnn {
+            let (settings, check_stop) = (&setup.settings(None)?, &|| setup.options.stop.check());
+            let inputs = Mixing { settings, linear: None, check_stop, observe }.prepare(inputs)?;
+            let (reader, sample) = ImageReader::sample(&inputs, settings)?;
+            let source = Self { reader: AnyReader::Images(Box::new(reader)), inputs };
+            return Ok((setup.start(Sample::Images(sample))?, source));
+        }
+        let mut engine = setup.start(sample_of_text(setup, head, inputs, observe)?)?;
         let source = Self::open(&mut *engine, inputs, observe)?;
         Ok((engine, source))
     }
+}
+
+/// What a new CRF or linear model infers from the head of its inputs.
+pub(crate) fn sample_of_text(
+    setup: &Setup,
+    head: &Head,
+    inputs: &[Input],
+    observe: Observer,
+) -> Result<Sample> {
+    let (settings, mut warnings) = (setup.settings(None)?, Vec::new());
+    let text = || head.sample(&settings).ok_or_else(Error::interrupted);
+    if setup.kind == Kind::Crf {
+        let has_template = setup.template.is_some();
+        let sample = SentenceReader::sample(&text()?, &settings, has_template, &mut warnings)?;
+        warnings.into_iter().map(Event::Warning).for_each(observe);
+        return Ok(Sample::Sentences(sample));
+    }
+    let head = match head.parquet_files() {
+        [] => &[text()?],
+        files => files,
+    };
+    let sample = sample_with_later_columns(head, inputs, &settings, &mut warnings)?;
+    grouped(warnings).into_iter().map(Event::Warning).for_each(observe);
+    Ok(Sample::Rows(sample))
 }
 
 /// Checks labelled test data for the errors that are quick to find.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::checkpoint::Saver;
 use super::checkpoint_header::CheckpointHeader;
 use super::driver::{Checkpoint, Driver, Resumed};
+use super::held_out::{HeldOut, HoldOutOptions};
 use super::log::Log;
 use super::predictions::{self, Predictions};
 use super::schedule::{Interval, Schedule};
@@ -122,6 +123,24 @@ impl<'a> Trainer<'a> {
         self
     }
 
+    /// Sets some of the data aside for scoring. Call this after the other settings, and then train
+    /// on [`HeldOut::training`]. Pipes and compressed files are copied to temporary files first.
+    pub fn hold_out(&self, inputs: &[Input], options: HoldOutOptions) -> Result<HeldOut> {
+        let resumed = self.resumed.as_ref().map(|resumed| &resumed.model);
+        HeldOut::new(self.final_setup(), resumed, inputs, options)
+    }
+
+    /// The setup, with the defaults that follow from the rest of the trainer.
+    fn final_setup(&self) -> Setup {
+        let mut setup = self.setup.clone();
+        setup.is_streamed =
+            self.checkpoints.is_some() || self.predictions.is_some() || self.resumed.is_some();
+        if self.predictions.is_some() {
+            setup.options.set_default("shuffle", "off");
+        }
+        setup
+    }
+
     /// Learns from the inputs, and reports progress to `observe`. A net's input is an array
     /// [with labels](Input::with_labels), or a folder with a subfolder of images for each class.
     pub fn train(
@@ -129,12 +148,9 @@ impl<'a> Trainer<'a> {
         inputs: &[Input],
         mut observe: impl FnMut(Event),
     ) -> Result<(ModelFile, Report)> {
-        let Self { mut setup, resumed, tests, checkpoints, predictions, log } = self;
+        let mut setup = self.final_setup();
+        let Self { resumed, tests, checkpoints, predictions, log, .. } = self;
         setup.mode.previews = predictions.is_some();
-        setup.is_streamed = checkpoints.is_some() || predictions.is_some() || resumed.is_some();
-        if predictions.is_some() {
-            setup.options.set_default("shuffle", "off");
-        }
         let settings = setup.settings(resumed.as_ref().map(|resumed| resumed.model.settings()))?;
         if checkpoints.is_some() {
             settings.require_one_pass("--checkpoint-every")?;

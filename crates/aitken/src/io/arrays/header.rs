@@ -111,7 +111,27 @@ impl Header {
     pub(crate) fn form(&self) -> (String, Vec<usize>) {
         let Element { letter, size, big_endian } = self.element;
         let order = if big_endian { '>' } else { '<' };
+        let size = if letter == b'U' { size / 4 } else { size };
         (format!("{order}{}{size}", char::from(letter)), self.shape.clone())
+    }
+
+    /// Fails unless a file of this size holds exactly the rows that the header claims.
+    pub(crate) fn check_size(&self, size: u64) -> Result<()> {
+        let claimed = u128::from(self.rows) * self.row_bytes() as u128;
+        let held = u128::from(size.saturating_sub(self.offset));
+        if held == claimed { Ok(()) } else { Err(self.wrong_length(held < claimed)) }
+    }
+
+    pub(super) fn wrong_length(&self, short: bool) -> Error {
+        let claim = format!("{} rows of {} bytes", self.rows, self.row_bytes());
+        match short {
+            true => Error::data(format!("the file is cut short: its header claims {claim}"))
+                .remedy("copy or write the file again"),
+            false => {
+                Error::data(format!("the file holds more than the {claim} that its header claims"))
+                    .remedy("give one array in each file")
+            }
+        }
     }
 
     /// The number of values in a row.
@@ -122,6 +142,13 @@ impl Header {
     pub(crate) fn row_bytes(&self) -> usize {
         self.width() * self.element.size
     }
+}
+
+/// The header of an `.npy` file in row order, whose rows have a [`Header::form`].
+pub(crate) fn npy_header((kind, shape): &(String, Vec<usize>), rows: u64) -> Vec<u8> {
+    let shape: String = shape.iter().map(|size| format!("{size},")).collect();
+    let text = format!("{{'descr':'{kind}','shape':({rows},{shape})}}");
+    [&b"\x93NUMPY\x01\x00"[..], &(text.len() as u16).to_le_bytes(), text.as_bytes()].concat()
 }
 
 /// The value of a float of 16 bits.

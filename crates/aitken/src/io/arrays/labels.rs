@@ -61,9 +61,7 @@ impl Labels {
     }
 
     fn miscount(&self, count: &str) -> Error {
-        Error::data(format!("it has {count} labels, but {} has {} rows", self.data, self.rows))
-            .in_file(&self.input)
-            .remedy("give the labels that belong to this data, one for each row and no header")
+        miscount(count, &self.data, self.rows).in_file(&self.input)
     }
 
     fn next(&mut self, out: &mut String) -> Result<bool> {
@@ -141,6 +139,12 @@ impl Labels {
         self.source = LabelSource::Spool(file, starts);
         Ok(())
     }
+}
+
+/// The error for a file of `count` labels, whose data has another number of rows.
+pub(crate) fn miscount(count: &str, data: impl std::fmt::Display, rows: u64) -> Error {
+    Error::data(format!("it has {count} labels, but {data} has {rows} rows"))
+        .remedy("give the labels that belong to this data, one for each row and no header")
 }
 
 fn spool_error(error: io::Error) -> Error {

@@ -8,8 +8,9 @@ mod tests;
 use std::io::Read;
 use std::sync::Arc;
 
-pub(crate) use header::{Header, is_array};
+pub(crate) use header::{Header, is_array, npy_header};
 use labels::Labels;
+pub(crate) use labels::miscount;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::io::blocks::{BLOCK_BYTES, BLOCK_RECORDS, BlockOrder};
@@ -114,17 +115,17 @@ impl ArrayFile {
         Ok(file)
     }
 
-    fn of_any_type(mut bytes: Bytes, opening: &Opening) -> Result<Self> {
+    /// Opens an array of numbers or of text, without any labels.
+    pub fn of_any_type(mut bytes: Bytes, opening: &Opening) -> Result<Self> {
         let header = Header::read(&mut bytes.stream)?;
         let size = opening.input.size().filter(|_| !bytes.compressed);
-        let claimed = u128::from(header.rows) * header.row_bytes() as u128;
-        match size.map(|size| u128::from(size.saturating_sub(header.offset))) {
-            Some(held) if held != claimed => return Err(wrong_length(&header, held < claimed)),
+        match size {
+            Some(size) => header.check_size(size)?,
             None if header.fortran => {
                 return Err(Error::data("an array in Fortran order cannot be read as a stream")
                     .remedy("give an uncompressed file, or save numpy.ascontiguousarray of it"));
             }
-            _ => {}
+            None => {}
         }
         let seed = size.and(opening.seed);
         let block_rows = (opening.block_bytes / header.row_bytes()).clamp(1, BLOCK_RECORDS);
@@ -193,7 +194,7 @@ impl ArrayFile {
             match stream.read(&mut out[have..]) {
                 Ok(0) if most == 0 => return Ok(0),
                 Ok(count) if count == 0 || most == 0 => {
-                    return Err(wrong_length(&self.header, most > 0));
+                    return Err(self.header.wrong_length(most > 0));
                 }
                 Ok(count) => have += count,
                 Err(error) if error.kind() == std::io::ErrorKind::Interrupted => {}
@@ -224,17 +225,5 @@ impl ArrayFile {
             }
         }
         Ok(())
-    }
-}
-
-fn wrong_length(header: &Header, short: bool) -> Error {
-    let claim = format!("{} rows of {} bytes", header.rows, header.row_bytes());
-    match short {
-        true => Error::data(format!("the file is cut short: its header claims {claim}"))
-            .remedy("copy or write the file again"),
-        false => {
-            Error::data(format!("the file holds more than the {claim} that its header claims"))
-                .remedy("give one array in each file")
-        }
     }
 }

@@ -1,11 +1,13 @@
 //! A few images as raw bytes from their files. Any thread can decode them.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::folder::Entry;
 use super::picture;
 use crate::io::arrays::ArrayChunk;
 use crate::io::parcel::Parcel;
+use crate::io::selection::Selection;
 use crate::model::error::Error;
 use crate::model::records::examples::Examples;
 use crate::model::records::images::{Images, check_label};
@@ -30,6 +32,8 @@ pub(crate) struct ImageChunk {
     /// The name of its input, and the shape that its images are decoded to.
     pub input: String,
     pub shape: Option<Shape>,
+    /// The rows of its array that are read, unless all are.
+    pub selection: Option<Arc<Selection>>,
     images: Images,
 }
 
@@ -69,7 +73,10 @@ impl Parcel for ImageChunk {
     fn locate(&self, error: Error, index: usize) -> Error {
         match &self.source {
             ImageSource::Files(entries) => error.in_file(entries[index].path.display()),
-            ImageSource::Array { .. } => self.array.locate(error, index).in_file(&self.input),
+            ImageSource::Array { .. } => {
+                let error = self.array.locate(error, index).in_file(&self.input);
+                self.selection.iter().fold(error, |error, own| own.renumber(error))
+            }
             ImageSource::Picture(_) | ImageSource::Nothing => error.in_file(&self.input),
         }
     }

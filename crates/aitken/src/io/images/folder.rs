@@ -118,7 +118,8 @@ pub(crate) fn list(input: &Input, folder: &Path) -> Result<Vec<Entry>> {
             Error::data(format!("left out {count} not recognised as PNG or JPEG, such as {first}"))
         });
     }
-    Ok(pictures)
+    let is_chosen = |at| input.selection.as_ref().is_none_or(|own| own.records.contains(at));
+    Ok(pictures.into_iter().zip(0..).filter(|own| is_chosen(own.1)).map(|own| own.0).collect())
 }
 
 /// A hash of the pictures' names within the folder, and of their sizes.

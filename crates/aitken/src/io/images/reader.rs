@@ -158,6 +158,7 @@ impl Reader for ImageReader {
             if let Some(source) = source {
                 (chunk.source, chunk.input, chunk.shape) =
                     (source, opening.input.to_string(), self.shape);
+                chunk.selection.clone_from(&opening.input.selection);
                 return Ok(true);
             }
             self.interleaver.close();

@@ -306,12 +306,13 @@ impl Parcel for Chunk {
 impl Chunk {
     fn locate_at(&self, error: Error, at: usize) -> Error {
         let Some(source) = &self.source else { return error };
-        match self.start {
-            _ if source.is_parquet() => error.map_line(|_| None).at_row(at as u64 + 1),
+        if source.is_parquet() {
+            return error.map_line(|_| None).at_row(at as u64 + 1).in_file(&source.input);
+        }
+        source.input.locate(match self.start {
             Some(start) => source.plan.place(error, start, count_lines(&self.text[..at])),
             None => self.array.locate(error, at),
-        }
-        .in_file(&source.input)
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! One open file of sentences, and the sentences read from it.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::columns::ColumnParser;
 use super::fit::Expected;
@@ -13,6 +14,7 @@ use crate::io::breaks::{Breaks, MAX_SENTENCE_LINES, too_long};
 use crate::io::encoding::not_utf8;
 use crate::io::interleaver::Opening;
 use crate::io::lines::Lines;
+use crate::io::selection::Selection;
 use crate::io::sentence_column::{SentenceColumn, is_empty_row};
 use crate::model::error::{Error, Result};
 use crate::model::options::Format;
@@ -59,6 +61,9 @@ pub(crate) struct SentenceFile {
     /// The column that numbers the sentences, and its value in the sentence being read.
     sentence_column: Option<SentenceColumn>,
     sentence_id: Vec<u8>,
+    /// The selection, if a part of a file is read in order. Its sentences end at each gap, even if
+    /// the next has the same number.
+    selection: Option<Arc<Selection>>,
     has_labels: bool,
     has_tokens: bool,
     /// Whether a line of spaces is a token, and not the end of a sentence.
@@ -88,6 +93,7 @@ impl SentenceFile {
             parser: ColumnParser::default(),
             sentence_column: None,
             sentence_id: Vec::new(),
+            selection: opening.input.selection.clone().filter(|_| opening.seed.is_none()),
             has_labels: true,
             has_tokens: false,
             space_tokens,
@@ -142,6 +148,8 @@ impl SentenceFile {
         (block.line, block.closed, block.is_unended) = (self.lines.number() + 1, false, false);
         self.sentence_id.clear();
         let delimiter = self.parser.separator.delimiter();
+        let selection = self.selection.as_ref().filter(|_| self.sentence_column.is_some());
+        let is_at_gap = |line| selection.is_some_and(|own| own.lines.has_gap_after(line));
         while let Some(line) = self.lines.next()? {
             if delimiter.is_some_and(|delimiter| is_empty_row(line, delimiter)) {
                 block.closed = self.sentence_id.is_empty();
@@ -182,7 +190,9 @@ impl SentenceFile {
                 return Err(too_long().at_line(block.line));
             }
             // The next block comes from elsewhere in the file, and may start with the same number.
-            if self.sentence_column.is_some() && self.lines.is_between_blocks() {
+            if (self.sentence_column.is_some() && self.lines.is_between_blocks())
+                || is_at_gap(self.lines.number())
+            {
                 return Ok(true);
             }
         }

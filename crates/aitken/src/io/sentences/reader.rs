@@ -28,8 +28,22 @@ type Origin = Arc<(Input, ReadOrder)>;
 
 fn locate(origin: &Option<Origin>, error: Error) -> Error {
     match origin.as_deref() {
-        Some((input, plan)) => plan.locate(error).in_file(input),
+        Some((input, plan)) => input.locate(plan.locate(error)),
         None => error,
+    }
+}
+
+/// Where a sentence is, in data that is read in order.
+#[derive(Default)]
+pub(crate) struct SentencePlace {
+    origin: Option<Origin>,
+    number: u64,
+}
+
+impl SentencePlace {
+    /// Adds the file and the true line to an error, and the sentence's number as its row.
+    pub fn locate(&self, error: Error) -> Error {
+        locate(&self.origin, error.at_row(self.number))
     }
 }
 
@@ -77,6 +91,8 @@ pub(crate) struct SentenceReader {
     /// The file of the last sentence read, and its place in the list.
     origin: Option<Origin>,
     origin_index: usize,
+    /// The sentences that have been read since that file got its turn, the malformed included.
+    sentences: u64,
 }
 
 impl Reader for SentenceReader {
@@ -116,6 +132,7 @@ impl SentenceReader {
             normalize,
             origin: None,
             origin_index: usize::MAX,
+            sentences: 0,
         }
     }
 
@@ -158,6 +175,11 @@ impl SentenceReader {
         locate(&self.origin, error)
     }
 
+    /// The place of the sentence last read.
+    pub fn place(&self) -> SentencePlace {
+        SentencePlace { origin: self.origin.clone(), number: self.sentences }
+    }
+
     /// Whether the next sentence may have to wait for the stream.
     pub fn is_drained(&self) -> bool {
         self.files.current().is_none_or(SentenceFile::may_wait)
@@ -189,6 +211,7 @@ impl SentenceReader {
             let Some((opening, file)) = self.files.next(open)? else { return Ok(Next::End) };
             if std::mem::replace(&mut self.origin_index, opening.index) != opening.index {
                 self.origin = Some(Arc::new((opening.input.clone(), file.plan.clone())));
+                self.sentences = 0;
             }
             match file.read(sentence, &self.layout, self.gold) {
                 Ok(Next::End) => self.files.close(),
@@ -198,9 +221,13 @@ impl SentenceReader {
                     if self.normalize {
                         sentence.normalize();
                     }
+                    self.sentences += u64::from(sentence.len() > 0);
                     return Ok(Next::Sentence);
                 }
-                other => return other.map_err(|error| self.locate(error)),
+                other => {
+                    self.sentences += 1;
+                    return other.map_err(|error| self.locate(error));
+                }
             }
         }
     }

@@ -1,10 +1,9 @@
 //! Scores of a classifier and of a regressor, counted as the examples stream past.
 
-use std::collections::BTreeMap;
-
 use hashbrown::HashMap;
 
-use super::{Confusion, Evaluation};
+use super::ranking::Ranking;
+use super::{Confusion, Diagnostics, Evaluation};
 use crate::model::classes::Classes;
 use crate::model::decision::Rule;
 use crate::model::error::Result;
@@ -12,15 +11,13 @@ use crate::model::error::Result;
 /// The log loss clamps probabilities to at least this, so that it stays finite.
 const LEAST_PROBABILITY: f64 = 1e-15;
 
-/// Scores that agree in their first 13 binary digits tie in the AUC, which bounds its memory.
-const DROPPED_BITS: u32 = 11;
-
 /// The part of one example's probabilities that the metrics need.
 #[derive(Clone, Copy)]
 pub(crate) struct Verdict {
-    predicted: u32,
-    /// The probability of the true class.
-    probability: f32,
+    pub predicted: u32,
+    /// The probabilities of the predicted class and of the true one.
+    pub confidence: f32,
+    pub probability: f32,
     /// Both probabilities, if there are two classes.
     pair: Option<[f32; 2]>,
 }
@@ -28,8 +25,10 @@ pub(crate) struct Verdict {
 impl Verdict {
     /// `probabilities` has one for each of the model's `classes`.
     pub fn new(classes: &Classes, label: &str, probabilities: &[f32], rule: Rule) -> Self {
+        let predicted = rule.pick(probabilities);
         Self {
-            predicted: rule.pick(probabilities) as u32,
+            predicted: predicted as u32,
+            confidence: probabilities[predicted],
             probability: classes
                 .find_for_scoring(label)
                 .map_or(0.0, |class| probabilities[class as usize]),
@@ -41,42 +40,44 @@ impl Verdict {
 pub(crate) struct ClassScorer {
     /// The model's classes, followed by any that occur only in the true labels.
     classes: Classes,
-    known: usize,
+    /// If the model has two classes, the one that is looked for.
+    positive: Option<usize>,
     confusion: HashMap<(u32, u32), u64>,
     log_loss: f64,
-    /// With two classes: for each score of the first class, the number of examples of each class.
-    ranks: BTreeMap<i32, [u64; 2]>,
+    ranking: Ranking,
+    diagnostics: Diagnostics,
 }
 
 impl ClassScorer {
-    pub fn new(classes: &Classes) -> Self {
-        let (confusion, ranks) = (HashMap::new(), BTreeMap::new());
-        Self { classes: classes.clone(), known: classes.len(), confusion, log_loss: 0.0, ranks }
+    pub fn new(classes: &Classes, positive: Option<&str>) -> Self {
+        let positive = positive.filter(|_| classes.len() == 2).and_then(|own| classes.find(own));
+        Self {
+            classes: classes.clone(),
+            positive: positive.map(|class| class as usize),
+            confusion: HashMap::new(),
+            log_loss: 0.0,
+            ranking: Ranking::default(),
+            diagnostics: Diagnostics::default(),
+        }
     }
 
-    pub fn add(&mut self, label: &str, verdict: Verdict) -> Result<()> {
+    /// Counts an example, and returns whether the prediction is right.
+    pub fn add(&mut self, label: &str, verdict: Verdict) -> Result<bool> {
         let known = self.classes.find_for_scoring(label);
         let actual = known.map_or_else(|| self.classes.intern(label), Ok)?;
         *self.confusion.entry((actual, verdict.predicted)).or_default() += 1;
         self.log_loss -= f64::from(verdict.probability).max(LEAST_PROBABILITY).ln();
-        if let (Some([first, second]), 0 | 1) = (verdict.pair, actual) {
-            let odds = (f64::from(first) / f64::from(second)).ln() as f32;
-            let size = (odds.abs().to_bits() >> DROPPED_BITS) as i32;
-            let rank = if odds < 0.0 { -size } else { size };
-            self.ranks.entry(rank).or_default()[actual as usize] += 1;
+        let is_right = actual == verdict.predicted;
+        match (verdict.pair.zip(self.positive), actual) {
+            (Some((pair, positive)), 0 | 1) => {
+                let is_positive = actual as usize == positive;
+                self.ranking.add(pair[positive], pair[1 - positive], is_positive);
+                self.diagnostics.calibrate(pair[positive], is_positive);
+            }
+            (Some(_), _) => {}
+            (None, _) => self.diagnostics.calibrate(verdict.confidence, is_right),
         }
-        Ok(())
-    }
-
-    /// The chance that an example of the first class outranks one of the second. Ties count half.
-    fn auc(&self) -> Option<f64> {
-        let (mut firsts, mut seconds, mut wins) = (0.0, 0.0, 0.0);
-        for counts in self.ranks.values() {
-            let [first, second] = counts.map(|count| count as f64);
-            wins += first * (seconds + second / 2.0);
-            (firsts, seconds) = (firsts + first, seconds + second);
-        }
-        (self.known == 2 && firsts * seconds > 0.0).then(|| wins / (firsts * seconds))
+        Ok(is_right)
     }
 
     pub fn finish(self) -> Evaluation {
@@ -87,7 +88,10 @@ impl ClassScorer {
         }
         let examples = self.confusion.values().sum();
         Evaluation {
-            auc: self.auc(),
+            auc: self.ranking.auc(),
+            average_precision: self.ranking.average_precision(),
+            positive_class: self.positive.map(|class| name(class as u32)),
+            diagnostics: Diagnostics { ranking: self.ranking.coarse(), ..self.diagnostics },
             log_loss: Some(self.log_loss / (examples as f64).max(1.0)),
             ..Evaluation::of_labels(examples, confusion)
         }
@@ -98,16 +102,43 @@ impl ClassScorer {
 pub(crate) struct NumberScorer {
     examples: u64,
     squares: f64,
+    absolutes: f64,
+    /// The mean of the labels, and the sum of their squared distances from it. Welford's method
+    /// keeps both accurate, however far the labels are from zero.
+    mean: f64,
+    spread: f64,
+    diagnostics: Diagnostics,
 }
 
 impl NumberScorer {
+    /// Both numbers are counted from the model's origin.
     pub fn add(&mut self, actual: f64, predicted: f64) {
+        self.diagnostics.sample(self.examples, [predicted, actual]);
         self.examples += 1;
         self.squares += (actual - predicted).powi(2);
+        self.absolutes += (actual - predicted).abs();
+        let distance = actual - self.mean;
+        self.mean += distance / self.examples as f64;
+        self.spread += distance * (actual - self.mean);
     }
 
-    pub fn finish(self) -> Evaluation {
-        let (examples, mse) = (self.examples, self.squares / self.examples.max(1) as f64);
-        Evaluation { examples, mse: Some(mse), rmse: Some(mse.sqrt()), ..Evaluation::default() }
+    pub fn finish(mut self, origin: f64) -> Evaluation {
+        let (examples, count) = (self.examples, self.examples.max(1) as f64);
+        let mse = self.squares / count;
+        let r2 = match self.spread > 0.0 {
+            true => 1.0 - self.squares / self.spread,
+            false => f64::from(self.squares == 0.0),
+        };
+        self.diagnostics.predictions.iter_mut().flatten().for_each(|value| *value += origin);
+        self.diagnostics.label_deviation = Some((self.spread / count).sqrt());
+        Evaluation {
+            examples,
+            mse: Some(mse),
+            rmse: Some(mse.sqrt()),
+            mae: Some(self.absolutes / count),
+            r2: (examples > 1).then_some(r2),
+            diagnostics: self.diagnostics,
+            ..Evaluation::default()
+        }
     }
 }

@@ -1,7 +1,11 @@
 //! Scores of predictions against the truth.
 
 mod classes;
+mod diagnostics;
+mod folds;
+mod mistakes;
 mod order;
+mod ranking;
 mod sequences;
 mod tags;
 
@@ -9,7 +13,11 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 pub(crate) use classes::{ClassScorer, NumberScorer, Verdict};
+pub use diagnostics::{Diagnostics, ProbabilityBin};
+pub use folds::CrossValidation;
 use hashbrown::HashSet;
+pub use mistakes::Mistake;
+pub(crate) use mistakes::WorstMistakes;
 pub(crate) use sequences::SequenceScorer;
 use serde::Serialize;
 pub(crate) use tags::{SpanTag, is_prefix_tag, is_tag, joins, span_kind};
@@ -50,6 +58,9 @@ pub struct Evaluation {
     /// The share of labels that are right.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accuracy: Option<f64>,
+    /// For a CRF, the share of sentences in which every label is right.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sequence_accuracy: Option<f64>,
     /// Whether a CRF's tags mark spans, so that the scores below count spans and not tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spans: Option<bool>,
@@ -66,6 +77,12 @@ pub struct Evaluation {
     /// With two classes, the area under the ROC curve.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auc: Option<f64>,
+    /// With two classes, the area under the curve of the positive one's precision against its recall.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub average_precision: Option<f64>,
+    /// With two classes, the one that is looked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub positive_class: Option<String>,
     /// The mean of −ln of the probability of the right class.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_loss: Option<f64>,
@@ -75,6 +92,22 @@ pub struct Evaluation {
     /// The root mean squared error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rmse: Option<f64>,
+    /// The mean absolute error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mae: Option<f64>,
+    /// One less the ratio of the mean squared error to the variance of the labels. It takes two
+    /// examples. For constant labels, it is 1 if every prediction is exact, and else 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub r2: Option<f64>,
+    /// The worst mistakes, worst first, if they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub errors: Option<Vec<Mistake>>,
+    /// The data for charts, which JSON leaves out.
+    #[serde(skip)]
+    pub diagnostics: Diagnostics,
+    /// The counts from which `labels` follows.
+    #[serde(skip)]
+    pub(crate) counts: BTreeMap<String, Counts>,
 }
 
 fn is_zero(count: &u64) -> bool {
@@ -133,8 +166,8 @@ impl Evaluation {
             }
         }
         let all = Counts::total(counts.values());
-        let labels: BTreeMap<_, _> =
-            counts.iter().map(|(name, counts)| (name.to_string(), counts.scores())).collect();
+        let counts = counts.into_iter().map(|(name, own)| (name.to_owned(), own)).collect();
+        let labels = Counts::scores_of(&counts);
         let mean = |of: fn(&Scores) -> f64| {
             labels.values().map(of).sum::<f64>() / labels.len().max(1) as f64
         };
@@ -145,12 +178,20 @@ impl Evaluation {
             support: all.actual,
         };
         let accuracy = Some(ratio(all.right, all.actual));
-        Self { examples, accuracy, overall: Some(overall), labels, confusion, ..Self::default() }
+        Self {
+            examples,
+            accuracy,
+            overall: Some(overall),
+            labels,
+            confusion,
+            counts,
+            ..Self::default()
+        }
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Counts {
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Counts {
     right: u64,
     predicted: u64,
     actual: u64,
@@ -167,6 +208,10 @@ impl Counts {
             predicted: sum.predicted + counts.predicted,
             actual: sum.actual + counts.actual,
         })
+    }
+
+    fn scores_of(counts: &BTreeMap<String, Self>) -> BTreeMap<String, Scores> {
+        counts.iter().map(|(name, counts)| (name.clone(), counts.scores())).collect()
     }
 
     fn scores(self) -> Scores {

@@ -2,14 +2,15 @@
 
 use hashbrown::HashMap;
 
-use super::Counts;
-use super::Evaluation;
+use super::{Counts, Evaluation, ratio};
 use crate::model::options::TagScheme;
 
 pub(crate) struct SequenceScorer {
     /// How the labels mark spans, if they do.
     scheme: Option<TagScheme>,
     examples: u64,
+    /// The sentences in which every label is right.
+    right: u64,
     confusion: HashMap<String, HashMap<String, u64>>,
     kinds: HashMap<String, Counts>,
 }
@@ -18,11 +19,12 @@ impl SequenceScorer {
     /// The model's scheme decides whether spans are scored, so one odd tag in the truth cannot.
     pub fn new(scheme: Option<TagScheme>) -> Self {
         let (confusion, kinds) = (HashMap::new(), HashMap::new());
-        Self { scheme, examples: 0, confusion, kinds }
+        Self { scheme, examples: 0, right: 0, confusion, kinds }
     }
 
     pub fn add(&mut self, actual: &[&str], predicted: &[&str]) {
         self.examples += 1;
+        self.right += u64::from(actual == predicted);
         for (&actual, &predicted) in actual.iter().zip(predicted) {
             *self.confusion.entry_ref(actual).or_default().entry_ref(predicted).or_default() += 1;
         }
@@ -44,11 +46,12 @@ impl SequenceScorer {
             self.confusion.into_iter().map(|(label, row)| (label, row.into_iter().collect()));
         let mut evaluation = Evaluation::of_labels(self.examples, confusion.collect());
         evaluation.tokens = evaluation.overall.as_ref().map(|tokens| tokens.support);
+        evaluation.sequence_accuracy = Some(ratio(self.right, self.examples));
         evaluation.spans = Some(self.scheme.is_some());
         if self.scheme.is_some() {
             evaluation.overall = Some(Counts::total(self.kinds.values()).scores());
-            evaluation.labels =
-                self.kinds.into_iter().map(|(name, counts)| (name, counts.scores())).collect();
+            evaluation.counts = self.kinds.into_iter().collect();
+            evaluation.labels = Counts::scores_of(&evaluation.counts);
         }
         evaluation
     }

@@ -140,6 +140,12 @@ impl Options {
         }
     }
 
+    /// Like [`Self::set_default`], but it also replaces a given `auto`.
+    pub(crate) fn prefer(&mut self, name: &str, value: &str) {
+        self.given.retain(|(own, value)| own != name || value != "auto");
+        self.set_default(name, value);
+    }
+
     fn over(&self, kind: Kind, mut settings: Settings) -> Result<Settings> {
         self.given.iter().try_for_each(|(name, value)| settings.set(kind, name, value))?;
         Ok(settings)

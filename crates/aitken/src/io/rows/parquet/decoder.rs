@@ -75,7 +75,9 @@ impl Decoder {
     ) -> Result<Vec<Records>> {
         let (file, mut batches, mut numbers) = (Arc::new(file), Vec::new(), Vec::new());
         let (mut bytes, first) = (0, 0..most_rows);
-        'groups: for stretch in within(file.groups(), vec![first]) {
+        'groups: for stretch in
+            within(file.groups(), file.bytes.input.selection.as_deref(), vec![first])
+        {
             let decoder = Self::new(&file, stretch, most_rows);
             for index in 0..decoder.batches() {
                 let batch = decoder.arrays(index)?;

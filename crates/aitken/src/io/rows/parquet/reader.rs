@@ -8,6 +8,7 @@ use super::{Decoder, ParquetFile};
 use crate::io::blocks::BlockOrder;
 use crate::io::input::{ByteCount, Input};
 use crate::io::interleaver::Opening;
+use crate::io::selection::Selection;
 use crate::model::error::Result;
 use crate::model::records::block::Records;
 use crate::model::records::convert::RowConverter;
@@ -33,6 +34,7 @@ impl EncodedBatch {
 
 pub(crate) struct ParquetReader {
     file: Arc<ParquetFile>,
+    selection: Option<Arc<Selection>>,
     /// The stretches that have not been begun, in reverse order.
     waiting: Vec<Stretch>,
     /// The decoder of the stretch being read, and the batches that it has left.
@@ -44,29 +46,34 @@ pub(crate) struct ParquetReader {
     batch_bytes: u64,
 }
 
-/// The number of rows in a Parquet file that has a size.
+/// The number of rows that are read from a Parquet file that has a size.
 pub(crate) fn count_rows(input: &Input) -> Result<usize> {
-    ParquetFile::open(input).map(|file| rows_of(&file))
+    ParquetFile::open(input).map(|file| rows_of(&file, input.selection.as_deref()))
 }
 
-fn rows_of(file: &ParquetFile) -> usize {
-    file.groups().last().map_or(0, |last| last.ranges[0].end)
+fn rows_of(file: &ParquetFile, selection: Option<&Selection>) -> usize {
+    let all = || file.groups().last().map_or(0, |last| last.ranges[0].end);
+    selection.map_or_else(all, |own| own.records.len() as usize)
 }
 
 impl ParquetReader {
     /// Opens a file that has a size. With the opening's seed, its row groups come out of order.
     pub fn open(opening: &Opening, converter: &RowConverter, batch_rows: usize) -> Result<Self> {
         let file = ParquetFile::open(&opening.input)?.read_for(converter)?;
-        let stretches = match opening.input.share {
-            Some(share) => within(file.groups(), blocks_of_share(rows_of(&file), share)),
-            None => file.groups().to_vec(),
+        let selection = opening.input.selection.clone();
+        let rows = rows_of(&file, selection.as_deref());
+        let wanted = match opening.input.share {
+            Some(share) => blocks_of_share(rows, share),
+            None => std::iter::once(0..rows).collect(),
         };
+        let stretches = within(file.groups(), selection.as_deref(), wanted);
         let order = BlockOrder::new(stretches.len() as u64, opening.seed);
         let mut waiting: Vec<_> = order.map(|at| stretches[at as usize].clone()).collect();
         waiting.reverse();
         let (count, size) = (opening.count.clone(), opening.input.size().unwrap_or(0));
         Ok(Self {
             file: file.into(),
+            selection,
             waiting,
             current: None,
             batch_rows,
@@ -78,7 +85,7 @@ impl ParquetReader {
 
     /// Makes it read only these rows of its file. The ranges must not overlap.
     pub fn only(mut self, ranges: Vec<Range<usize>>) -> Self {
-        self.waiting = within(self.file.groups(), ranges);
+        self.waiting = within(self.file.groups(), self.selection.as_deref(), ranges);
         self
     }
 
@@ -94,7 +101,7 @@ impl Iterator for ParquetReader {
     fn next(&mut self) -> Option<EncodedBatch> {
         let (decoder, mut left) = self.current.take().or_else(|| {
             let stretch = self.waiting.pop()?;
-            let share = stretch.rows() as f64 / rows_of(&self.file) as f64;
+            let share = stretch.rows() as f64 / rows_of(&self.file, None) as f64;
             let decoder = Decoder::new(&self.file, stretch, self.batch_rows);
             let batches = decoder.batches();
             self.batch_bytes = (share * self.size as f64 / batches as f64) as u64;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::io::selection::Selection;
+
 /// Some rows of one row group.
 #[derive(Clone)]
 pub(crate) struct Stretch {
@@ -16,8 +18,18 @@ impl Stretch {
     }
 }
 
-/// The parts of whole row groups that lie in some ranges of rows, which must not overlap.
-pub(crate) fn within(groups: &[Stretch], mut wanted: Vec<Range<usize>>) -> Vec<Stretch> {
+/// The parts of whole row groups that lie in some ranges of rows, which must not overlap. With a
+/// selection, the ranges count only its rows.
+pub(crate) fn within(
+    groups: &[Stretch],
+    selection: Option<&Selection>,
+    mut wanted: Vec<Range<usize>>,
+) -> Vec<Stretch> {
+    if let Some(selection) = selection {
+        let rows =
+            wanted.iter().flat_map(|own| selection.records.at(own.start as u64..own.end as u64));
+        wanted = rows.map(|rows| rows.start as usize..rows.end as usize).collect();
+    }
     wanted.sort_by_key(|range| range.start);
     let part = |group: &Stretch| {
         let Range { start, end } = group.ranges[0];
