@@ -29,6 +29,15 @@ SUITES = {
         ["optimum", "shapes", "series", "shards", "speed"],
         "benchmarks-tables.md",
     ),
+    "losses": (
+        [
+            f"tables/{name}.{part}.csv.gz"
+            for name in ["bike", "diamonds", "sea-ice"]
+            for part in ["train", "test"]
+        ],
+        ["poisson", "quantile"],
+        "benchmarks-tables.md",
+    ),
     "python": (
         [*corpora.FILES[:3], *(f"linear/news20-bydate/{x}.libsvm.gz" for x in ["train", "test"])],
         ["crf", "linear", "dicts"],

@@ -16,7 +16,7 @@ from aitken._learned import warn
 from aitken._options import with_options
 from aitken._rows import Classifier
 
-REGRESSION_LOSSES = ("squared", "huber")
+REGRESSION_LOSSES = ("squared", "huber", "poisson", "quantile")
 
 
 class Linear(DictEstimator):
@@ -41,7 +41,8 @@ class Linear(DictEstimator):
         if (options["loss"] in REGRESSION_LOSSES) != regression:
             raise ValueError(
                 f"{options['loss']!r} is no `loss` for {type(self).__name__}\n"
-                "help: squared and huber are for LinearRegressor, and the others for classes"
+                f"help: {', '.join(REGRESSION_LOSSES)} are for LinearRegressor, "
+                "and the others for classes"
             )
         return options
 
@@ -172,7 +173,7 @@ class LinearClassifier(Linear, Classifier):
 
 @with_options("linear")
 class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
-    """Linear regression, by least squares or with Huber's loss.
+    """Linear regression, by least squares or with the Huber, Poisson or quantile loss.
 
     It takes arrays, sparse matrices and data frames, and scales the features itself. An option
     that is None has the default shown, and True and False stand for on and off. On little data in
@@ -228,7 +229,7 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
 
     @property
     def coef_(self) -> Array:
-        """The weights of the user's own values."""
+        """The weights of the user's own values. Under the Poisson loss they give the log count."""
         return np.asarray(self._coefficients()[0][0])
 
     @property

@@ -101,6 +101,11 @@ def _text(spec: Spec, value: Any) -> str:
         return "off" if not value else "on" if spec.flag != "shuffle" else "auto"
     if isinstance(value, Mapping):
         return class_weights(value.items())
+    if spec.flag == "cross" and isinstance(value, list | tuple | Set):
+        crosses = [
+            ":".join(map(str, own)) if isinstance(own, list | tuple) else own for own in value
+        ]
+        value = set(crosses) if isinstance(value, Set) else crosses
     if isinstance(value, Set):
         return ",".join(sorted(map(str, value)))
     if isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1:

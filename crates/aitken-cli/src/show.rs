@@ -100,10 +100,18 @@ pub fn headline(evaluation: &Evaluation) -> String {
         (Some(accuracy), None) => format!("Accuracy {accuracy:.2}% on {examples}"),
         (None, _) => format!("Scored {examples}"),
     };
-    let Evaluation { auc, log_loss, rmse, mse, .. } = evaluation;
-    let others = [("AUC", auc), ("log loss", log_loss), ("RMSE", rmse), ("MSE", mse)].map(
-        |(name, value)| value.map_or(String::new(), |value| format!(", {name} {}", figure(value))),
-    );
+    let Evaluation { auc, log_loss, poisson_deviance, pinball_loss, rmse, mse, .. } = evaluation;
+    let others = [
+        ("AUC", auc),
+        ("log loss", log_loss),
+        ("Poisson deviance", poisson_deviance),
+        ("pinball loss", pinball_loss),
+        ("RMSE", rmse),
+        ("MSE", mse),
+    ]
+    .map(|(name, value)| {
+        value.map_or(String::new(), |value| format!(", {name} {}", figure(value)))
+    });
     format!("{first}{}.", others.concat())
 }
 

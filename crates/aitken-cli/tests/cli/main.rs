@@ -3,6 +3,7 @@
 mod as_saved;
 mod bad_records;
 mod cnn;
+mod crosses;
 mod cut_offs;
 mod errors;
 mod export;
@@ -11,6 +12,7 @@ mod formats;
 mod kept_columns;
 mod linear;
 mod long_records;
+mod losses;
 mod methods;
 mod mismatch;
 mod outputs;

@@ -12,6 +12,7 @@ use super::file;
 use super::inspection::{ColumnRole, Inspection};
 use super::kind::Kind;
 use super::linear::model::Linear;
+use super::linear::targets::Origin;
 use super::options::Settings;
 
 /// A trained model of any [`Kind`]. Any number of threads can share one.
@@ -77,9 +78,9 @@ impl<'a> ModelRef<'a> {
         }
     }
 
-    /// The number that a regressor adds to its score.
-    pub fn origin(self) -> Option<f64> {
-        if let Self::Linear(linear) = self { linear.targets.origin } else { None }
+    /// How a regressor's score becomes its prediction.
+    pub fn origin(self) -> Option<Origin> {
+        if let Self::Linear(linear) = self { linear.origin() } else { None }
     }
 
     /// The columns of a linear model's table.

@@ -6,6 +6,7 @@ use super::cnn::loss::Loss;
 use super::crf::decoder::{Decoded, LabelId, Wanted};
 use super::crf::model::Crf;
 use super::error::Result;
+use super::linear::regression_losses::{half_deviance, pinball};
 use super::linear::targets::number;
 use super::metrics::{ClassScorer, Evaluation, NumberScorer, SequenceScorer, Verdict};
 use super::options::NetLoss;
@@ -60,6 +61,8 @@ pub struct Evaluator<'a> {
     numbers: NumberScorer,
     sequences: SequenceScorer,
     squares: f64,
+    /// The sum of the Poisson deviances or of the pinball losses.
+    own_loss: f64,
     scratch: Scratch,
 }
 
@@ -73,6 +76,7 @@ impl<'a> Evaluator<'a> {
             numbers: NumberScorer::default(),
             sequences: SequenceScorer::new(model.as_crf().and_then(Crf::tag_scheme)),
             squares: 0.0,
+            own_loss: 0.0,
             scratch: Scratch::default(),
         }
     }
@@ -84,8 +88,15 @@ impl<'a> Evaluator<'a> {
                 self.classes.add(label, verdict)
             }
             Judgement::Score(score) => {
-                let origin = self.view.model.origin().unwrap_or(0.0);
-                number(label).map(|actual| self.numbers.add(actual - origin, score.into()))
+                let (model, actual) = (self.view.model, number(label)?);
+                let predicted = model.origin().map_or(score.into(), |origin| origin.value(score));
+                if let Some(quantile) = model.settings().predicted_quantile() {
+                    self.own_loss += pinball(predicted - actual, quantile).0;
+                } else if model.settings().predicts_counts() {
+                    self.own_loss += 2.0 * half_deviance(predicted, actual);
+                }
+                self.numbers.add(actual, predicted);
+                Ok(())
             }
         }
     }
@@ -119,7 +130,15 @@ impl<'a> Evaluator<'a> {
     pub fn finish(self) -> Evaluation {
         match self.view.model {
             ModelRef::Crf(_) => self.sequences.finish(),
-            ModelRef::Linear(linear) if linear.targets.origin.is_some() => self.numbers.finish(),
+            ModelRef::Linear(linear) if linear.targets.origin.is_some() => {
+                let evaluation = self.numbers.finish();
+                let mean = self.own_loss / evaluation.examples.max(1) as f64;
+                Evaluation {
+                    poisson_deviance: linear.settings.predicts_counts().then_some(mean),
+                    pinball_loss: linear.settings.predicted_quantile().map(|_| mean),
+                    ..evaluation
+                }
+            }
             ModelRef::Linear(_) => self.classes.finish(),
             ModelRef::Cnn(net) => {
                 let evaluation = self.classes.finish();

@@ -193,7 +193,7 @@ impl<'a> View<'a> {
         out: &mut Vec<f64>,
     ) {
         match (self.model.origin(), kind) {
-            (Some(origin), _) => out.push(origin + f64::from(scores[0])),
+            (Some(origin), _) => out.push(origin.value(scores[0])),
             (None, AnswerKind::Best) => out.push(self.decide(scores, spare) as f64),
             (None, AnswerKind::Scores) => out.extend(scores.iter().copied().map(f64::from)),
             (None, AnswerKind::Probabilities) => {

@@ -12,9 +12,11 @@ use crate::io::parcel::{Parcel, Reader, Unended};
 use crate::io::pipeline::{Arrival, Pipeline};
 use crate::learn::batch::{Batch, Skipped};
 use crate::learn::engine::Engine;
+use crate::learn::linear::table_crosses;
 use crate::learn::report::{Event, Observer};
 use crate::learn::saved_state::State;
 use crate::learn::threads::thread_count;
+use crate::model::any::ModelRef;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::options::Share;
 
@@ -111,7 +113,11 @@ impl<'a, 'b> Feed<'a, 'b> {
         from: Position,
     ) -> Result<ControlFlow<()>> {
         let settings = self.engine.model().settings();
-        let affordable = settings.memory_for(Share::Parsing) / PARCEL_BYTES;
+        let crosses = match self.engine.model() {
+            ModelRef::Linear(linear) => table_crosses::chunk_bytes(&linear.schema),
+            ModelRef::Crf(_) | ModelRef::Cnn(_) => 0,
+        };
+        let affordable = settings.memory_for(Share::Parsing) / (PARCEL_BYTES + crosses);
         let is_parsed_apart = R::IS_PARSED_APART && !self.is_prompt;
         let parsers = if is_parsed_apart {
             thread_count(settings.threads).min(MAX_PARSERS).min(affordable)

@@ -12,6 +12,7 @@ use crate::model::any::{Model, ModelRef};
 use crate::model::crf::decoder::{Decoded, LabelId};
 use crate::model::crf::model::Crf;
 use crate::model::error::{Error, Result, on_one_line};
+use crate::model::linear::targets::Origin;
 use crate::model::options::Format;
 use crate::model::records::sentence::Sentence;
 
@@ -85,7 +86,8 @@ const UNKNOWN: &str = "?";
 
 fn print_value(model: ModelRef, value: f32, out: &mut Vec<u8>) {
     if let Some(origin) = model.origin() {
-        let (origin, value) = if value.is_nan() { (0.0, 0.0) } else { (origin, value) };
+        let (origin, value) =
+            if value.is_nan() { (Origin::Plain(0.0), 0.0) } else { (origin, value) };
         return out.extend(format!("{:?}\n", rounded(origin, value)).bytes());
     }
     let label = if value < 0.0 { UNKNOWN } else { &model.labels()[value as usize] };

@@ -6,6 +6,7 @@ use crate::model::exchange::ExportFormat;
 use crate::model::file::ModelFile;
 use crate::model::key::Key;
 use crate::model::linear::model::Linear;
+use crate::model::linear::targets::MAX_LOG_COUNT;
 use crate::model::linear::unscaled::Unscaled;
 use crate::model::options::RowFormat;
 use crate::model::params::NO_ROW;
@@ -51,7 +52,12 @@ impl Linear {
                 let (wide, origin) =
                     (graph.apply_with("Cast", &[&scores], &to), graph.double(origin));
                 let (sum, shape) = (graph.apply("Add", &[&wide, &origin]), graph.integers(&[-1]));
-                let value = graph.apply("Reshape", &[&sum, &shape]);
+                let mut value = graph.apply("Reshape", &[&sum, &shape]);
+                if self.settings.predicts_counts() {
+                    let most = graph.double(MAX_LOG_COUNT);
+                    value = graph.apply("Min", &[&value, &most]);
+                    value = graph.apply("Exp", &[&value]);
+                }
                 graph.output("value", &value, Element::Double, &[]);
             }
             None => self.classify(&mut graph, scores),
@@ -60,6 +66,10 @@ impl Linear {
     }
 
     fn refuse_words(&self) -> Result<()> {
+        if !self.schema.column_crosses.is_empty() {
+            let remedy = "train without --cross, or export to compact";
+            return Err(FORMAT.cannot_hold("crosses of columns").remedy(remedy));
+        }
         let is_words =
             |role| matches!(role, Role::Category | Role::Mixed | Role::Text | Role::Time);
         let what = match self.schema.columns.iter().find(|column| is_words(column.role)) {

@@ -13,6 +13,7 @@ use crate::model::decision::{Rule, list_classes, named_class};
 use crate::model::error::{Error, Result, on_one_line};
 use crate::model::explainer::Explainer;
 use crate::model::explanation::Explanation;
+use crate::model::linear::targets::Origin;
 use crate::model::view::View;
 
 #[derive(Clone, Copy, Serialize)]
@@ -238,8 +239,11 @@ impl<'a> RowPrinter<'a> {
 }
 
 /// A regressor's prediction, rounded to the precision of its weights.
-pub(crate) fn rounded(origin: f64, score: f32) -> f64 {
-    let value = origin + f64::from(score);
-    let digits = 6.0 + (value.abs() / f64::from(score.abs())).log10().max(0.0);
+pub(crate) fn rounded(origin: Origin, score: f32) -> f64 {
+    let value = origin.value(score);
+    let digits = match origin {
+        Origin::Plain(_) => 6.0 + (value.abs() / f64::from(score.abs())).log10().max(0.0),
+        Origin::Logarithm(_) => 6.0,
+    };
     format!("{value:.*e}", digits.min(16.0) as usize).parse().unwrap_or(value)
 }

@@ -16,9 +16,9 @@ pub(crate) struct Hessian {
 }
 
 impl Hessian {
-    /// Sets the vectors from the loss's gradient in the scores. `is_bent` says whether a residual
-    /// lies where Huber's loss is a parabola.
-    pub fn set(&mut self, loss: Loss, example: &Example, error: &[f32], is_bent: bool) {
+    /// Sets the vectors from the loss's gradient in the scores. `bend` is the second derivative
+    /// of a regressor's loss.
+    pub fn set(&mut self, loss: Loss, example: &Example, error: &[f32], bend: f32) {
         let (gold, root) = (example.target as usize, example.weight.sqrt());
         self.factors.reset(outputs(example.classes), error.len(), 0.0);
         let is_softmax = matches!(loss, Loss::Logistic | Loss::SmoothHinge);
@@ -27,8 +27,7 @@ impl Hessian {
             let second = match loss {
                 Loss::Logistic | Loss::SmoothHinge => size * (1.0 - size),
                 Loss::SquaredHinge if size > 0.0 => 2.0,
-                Loss::Squared => 1.0,
-                Loss::Huber => f32::from(is_bent),
+                Loss::Squared | Loss::Huber | Loss::Poisson | Loss::Quantile => bend,
                 Loss::Hinge | Loss::SquaredHinge => 0.0,
             };
             return self.factors[0][0] = root * second.sqrt();

@@ -122,9 +122,9 @@ impl RowEncoder {
         scale: bool,
         out: &mut Example,
     ) -> Result<()> {
-        let Linear { names, scaling, targets, .. } = &mut self.model;
+        let Linear { names, scaling, targets, schema, .. } = &mut self.model;
         let (row, Scaling { sparse, dense, .. }) = (rows.row(index), &mut *scaling);
-        out.target = targets.take(row.label)?;
+        out.target = targets.take(row.label, schema.labels_are_counts)?;
         if self.suspects_ids
             && targets.counts.len() == MAX_UNREPEATED
             && targets.counts.iter().all(|&count| count == 1)
@@ -232,6 +232,7 @@ impl Encoder for RowEncoder {
     fn stepper(&mut self) -> Result<Stepper<LinearObjective>> {
         let Linear { settings, schema, targets, tables, tracked, totals, .. } = &mut self.model;
         let mut objective = LinearObjective::new(settings, tracked.clone());
+        objective.origin = targets.origin.unwrap_or(0.0);
         let known = targets.classes.len().max(usize::from(totals.learned() > 0));
         objective.previews = self.previews.then(|| ClassPreviews::new(known));
         // The dense table is left out if there is nothing for it.

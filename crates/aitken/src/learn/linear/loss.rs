@@ -7,7 +7,11 @@
 //! squared-hinge            Σ max(0, dₖ)²           Weston and Watkins 1999
 //! squared                  r² / 2
 //! huber                    r² / 2 up to |r| = δ, and δ(|r| − δ/2) beyond
+//! poisson                  μ − y + y ln(y / μ)      μ = exp s
+//! quantile                 −Q r below 0, and (1 − Q) r above
 //! ```
+//!
+//! The last two are in [`regression_losses`](crate::model::linear::regression_losses).
 
 use crate::model::classes::argmax;
 use crate::model::kernels::{self, Simd};
@@ -18,7 +22,7 @@ impl Loss {
         match self {
             Self::SmoothHinge => 6.0,
             Self::Hinge | Self::SquaredHinge => 1.0,
-            Self::Logistic | Self::Squared | Self::Huber => 0.0,
+            Self::Logistic | Self::Squared | Self::Huber | Self::Poisson | Self::Quantile => 0.0,
         }
     }
 
@@ -30,6 +34,8 @@ impl Loss {
             Self::Hinge => 0.15,
             Self::SquaredHinge => 0.1,
             Self::Squared | Self::Huber => 0.2,
+            Self::Poisson => 0.25,
+            Self::Quantile => 0.02,
         }
     }
 
@@ -51,6 +57,9 @@ impl Loss {
                 (f64::from(delta) * (wide.abs() - f64::from(delta) / 2.0), delta.copysign(x))
             }
             Self::Squared | Self::Huber => (wide * wide / 2.0, x),
+            Self::Poisson | Self::Quantile => {
+                unreachable!("these losses need more than a residual")
+            }
         }
     }
 

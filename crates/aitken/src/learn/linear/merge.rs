@@ -145,6 +145,10 @@ fn merged_schema(models: &Shards<&Linear>) -> Result<Schema> {
         |schema: &Schema| (!schema.is_table()).then_some((schema.format, schema.crosses.clone()));
     models.require("format or crosses", |model| form(&model.schema))?;
     require_same_columns(models)?;
+    models.require("--cross", |model| BTreeSet::from_iter(&model.schema.column_crosses.sets))?;
+    models.require("bins for --cross, which come from its own first rows", |model| {
+        &model.schema.column_crosses.edges
+    })?;
     models.require("counting of words", |model| {
         model.schema.words_count_once && model.schema.has_documents()
     })?;
@@ -259,6 +263,7 @@ impl Linear {
 
     pub(crate) fn merged(models: &Shards<&Self>, settings: Settings) -> Result<Self> {
         models.require("--loss", |model| model.settings.loss)?;
+        models.require("--quantile", |model| model.settings.predicted_quantile())?;
         models.require("--scaling", |model| model.settings.scaling)?;
         models.require("--intercept", |model| model.settings.intercept)?;
         let (targets, classes) = Targets::merged(&models.map(|model| Some(&model.targets)))?;

@@ -6,7 +6,9 @@ use crate::learn::objective::{Objective, Outcome};
 use crate::learn::previews::ClassPreviews;
 use crate::model::kernels::{Simd, vectorised};
 use crate::model::linear::example::{DENSE, Example, SPARSE, outputs, row_width};
+use crate::model::linear::regression_losses::{half_deviance, pinball};
 use crate::model::linear::score_histogram::Prediction;
+use crate::model::linear::targets::MAX_LOG_COUNT;
 use crate::model::linear::tracked::Tracked;
 use crate::model::options::{Curvature, Loss, Method, Settings};
 use crate::model::params::{Feature, Gradient, Params};
@@ -17,6 +19,10 @@ const TOLERANCE: f32 = 0.003;
 
 /// Huber's δ over the median size of a residual. It is 1.345 deviations of a normal one.
 pub(super) const DELTA_PER_MEDIAN: f32 = 2.0;
+
+/// A damped step on a count far above its prediction may move the score about this much further
+/// than to the count's logarithm. Newton's step would have no bound there.
+const COUNT_OVERSHOOT: f64 = 1.0;
 
 impl crate::learn::objective::Example for Example {
     /// With the parsers there are more threads than cores, so each must last through a wait.
@@ -39,6 +45,13 @@ pub(crate) struct LinearObjective {
     loss: Loss,
     margin: f32,
     delta: Option<f32>,
+    quantile: f64,
+    /// What is added to a regressor's score, and the second derivative of its last row's loss.
+    pub origin: f64,
+    bend: f32,
+    /// Under the Poisson loss without mini-batches, the decrease that a full step on the last row
+    /// would predict, over its loss.
+    count_reach: Option<f64>,
     /// See [`Settings::is_exact`].
     exact: bool,
     /// Whether steps are scaled for the size of the inputs, and whether probabilities are fitted.
@@ -71,6 +84,10 @@ impl LinearObjective {
             loss,
             margin,
             delta: settings.delta.map(|delta| delta as f32),
+            quantile: settings.quantile,
+            origin: 0.0,
+            bend: 0.0,
+            count_reach: (settings.batch_size == 1).then_some(1.0),
             exact: settings.is_exact(),
             scales_steps: !settings.is_paper(),
             calibrates: !(is_optimal && loss == Loss::Logistic && margin == 0.0),
@@ -132,6 +149,57 @@ impl LinearObjective {
         self.delta.unwrap_or(DELTA_PER_MEDIAN * self.tracked.residual)
     }
 
+    /// The loss of a regressor's score, and its slope.
+    #[inline(always)]
+    fn of_number(&mut self, score: f32, target: f32) -> (f64, f32) {
+        let residual = score - target;
+        match self.loss {
+            Loss::Poisson => {
+                self.tracked.follow_count(target);
+                let (mean, count) = (self.expected_count(score), f64::from(target));
+                self.bend = mean as f32;
+                let (value, gap) = (half_deviance(mean, count), (mean - count).abs());
+                if let Some(reach) = &mut self.count_reach {
+                    // Newton's step is linear in the count, so damping toward it adds no bias.
+                    let decrease = (gap * gap / mean).min(value + COUNT_OVERSHOOT * gap);
+                    *reach = if value > 0.0 { decrease / value } else { 1.0 };
+                }
+                (value, (mean - count) as f32)
+            }
+            Loss::Quantile => {
+                // A regressor's factors are all 1, so their sum counts the rows.
+                self.tracked.follow_spread(residual.into(), self.tracked.factors);
+                let (value, slope) = pinball(residual.into(), self.quantile);
+                (value, slope as f32)
+            }
+            loss => {
+                let (value, slope) = loss.of(residual, self.delta(residual));
+                self.bend = f32::from(slope == residual);
+                (value, slope)
+            }
+        }
+    }
+
+    fn expected_count(&self, score: f32) -> f64 {
+        (self.origin + f64::from(score)).min(MAX_LOG_COUNT).exp()
+    }
+
+    /// The inverse of the loss's usual curvature, for a loss that has it in the units of its labels.
+    fn inverse_curvature(&self, totals: &Totals) -> f64 {
+        let Tracked { count_sum, slopes, spread, .. } = self.tracked;
+        match self.loss {
+            // Rare or scattered counts are far above their mean, and need steps that suit their own size.
+            Loss::Poisson if count_sum > 0.0 => {
+                (count_sum / totals.labels as f64 + slopes / count_sum).recip()
+            }
+            Loss::Poisson => (-self.origin).exp(),
+            Loss::Quantile if spread > 0.0 => {
+                spread / (self.quantile * (1.0 - self.quantile)).sqrt()
+            }
+            _ => 1.0,
+        }
+    }
+
     #[inline(always)]
     fn add_gradient<S: Simd>(
         &mut self,
@@ -146,10 +214,12 @@ impl LinearObjective {
         let value = match example.classes {
             _ if !self.scores.iter().fold(true, |all, score| all & score.is_finite()) => f64::NAN,
             0 => {
-                let residual = self.scores[0] - example.target;
-                let (value, slope) = loss.of(residual, self.delta(residual));
+                let (value, slope) = self.of_number(self.scores[0], example.target);
                 self.error[0] = slope;
-                self.tracked.slopes += f64::from(slope).powi(2);
+                // One wild expected count would otherwise shorten all later steps.
+                let most =
+                    if loss == Loss::Poisson { self.tracked.largest_count } else { f64::MAX };
+                self.tracked.slopes += f64::from(slope).min(most).powi(2);
                 value
             }
             1 | 2 => {
@@ -189,6 +259,15 @@ impl Objective for LinearObjective {
 
     fn damps(&self) -> bool {
         !self.exact
+    }
+
+    fn max_decrease(&self, loss: f64, _: u32) -> f64 {
+        match self.loss {
+            Loss::Poisson => self.count_reach.unwrap_or(1.0) * loss,
+            // Shorter steps near the corner would cut its steep side most, and so favour the median.
+            Loss::Quantile => 2.0 * loss + self.tracked.spread,
+            _ => 2.0 * loss,
+        }
     }
 
     fn prepare(&mut self, example: &Example, tables: &mut [Params]) {
@@ -266,8 +345,16 @@ impl Objective for LinearObjective {
     fn error(&mut self, example: &Example, tables: &[Params], totals: &Totals) -> Option<f64> {
         self.score_averages(example, tables);
         if example.classes == 0 {
-            let residual = f64::from(self.scores[0] - example.target);
-            return Some(residual.abs() / self.loss_unit(totals).sqrt());
+            let (score, target) = (self.scores[0], example.target);
+            let residual = match self.loss {
+                Loss::Poisson => self.expected_count(score) - f64::from(target),
+                _ => f64::from(score - target),
+            };
+            let unit = match self.loss {
+                Loss::Quantile if self.tracked.spread > 0.0 => self.tracked.spread,
+                _ => self.loss_unit(totals).sqrt(),
+            };
+            return Some(residual.abs() / unit);
         }
         let gold = self.scores[example.target as usize];
         Some(self.scores.iter().any(|&score| score > gold).into())
@@ -282,6 +369,7 @@ impl Objective for LinearObjective {
         }
         let share = sizes[table].sqrt() / (sizes[SPARSE].sqrt() + sizes[DENSE].sqrt());
         let scale = self.loss.step_factor() * share * totals.labels as f64 / norms[table];
+        let scale = scale * self.inverse_curvature(totals);
         self.label_runs.as_ref().map_or(scale, |runs| scale / runs.run_length())
     }
 
@@ -297,14 +385,21 @@ impl Objective for LinearObjective {
         tables: &[Params],
         sinks: &mut [Gradient],
     ) {
-        let is_bent = self.error[0] == self.scores[0] - example.target;
-        self.hessian.set(self.loss, example, &self.error, is_bent);
+        self.hessian.set(self.loss, example, &self.error, self.bend);
         vectorised!(simd => self.hessian.add(simd, wanted, example, tables, sinks));
     }
 
     fn fork(&self) -> Self {
-        let Self { loss, margin, delta, exact, .. } = *self;
-        Self { loss, margin, delta, exact, ..Self::new(&Settings::default(), self.tracked.clone()) }
+        let Self { loss, margin, delta, quantile, origin, exact, .. } = *self;
+        Self {
+            loss,
+            margin,
+            delta,
+            quantile,
+            origin,
+            exact,
+            ..Self::new(&Settings::default(), self.tracked.clone())
+        }
     }
 
     fn dense_input<'a>(&self, example: &'a Example) -> &'a [f32] {

@@ -69,9 +69,6 @@ pub(super) fn schema_of(
             };
             table.schema(names.iter().map(|name| &**name), &column, warnings)
         }
-        Values::Fields(_) if settings.cross.is_some() => {
-            Err(Error::usage("--cross applies only to Vowpal Wabbit text").remedy("leave it out"))
-        }
         Values::Fields(_) => {
             let rows = blocks.iter().flat_map(|records| match &records.values {
                 Values::Fields(rows) => &rows[..],
@@ -79,6 +76,12 @@ pub(super) fn schema_of(
             });
             let rows: Vec<_> = rows.take(count).collect();
             let Some(names) = field_names(&rows, first.labels.is_none(), settings) else {
+                if settings.cross.is_some() {
+                    return Err(Error::usage(
+                        "--cross needs columns, and these rows share few keys",
+                    )
+                    .remedy("give every row the same keys, or leave it out"));
+                }
                 return Ok(Schema::new(RowFormat::Vw));
             };
             if names.len() < 2 && first.labels.is_none() {

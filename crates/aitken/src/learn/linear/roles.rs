@@ -2,6 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::table_crosses::{are_same, parse_sets};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::options::{RowFormat, Settings, refuse_changes};
 use crate::model::records::names::same_name;
@@ -115,8 +116,11 @@ pub(crate) fn table_schema(columns: Vec<Column>, header: bool, delimiter: u8) ->
 /// Refuses the options that belong to another format.
 pub(crate) fn refuse_options(schema: &Schema, settings: &Settings) -> Result<()> {
     let table_flag = role_options(settings).next().filter(|_| !schema.is_table());
-    let cross = settings.cross.as_ref().filter(|_| schema.format != RowFormat::Vw);
+    let cross =
+        settings.cross.as_ref().filter(|_| schema.format != RowFormat::Vw && !schema.is_table());
     match table_flag.map(|choice| choice.0).or(cross.map(|_| "--cross")) {
+        Some("--cross") => Err(Error::usage(format!("--cross does not apply to {schema}"))
+            .remedy("give a table, such as a CSV file or a data frame, or Vowpal Wabbit text")),
         Some(flag) => Err(Error::usage(format!("{flag} does not apply to {schema}"))
             .remedy(format!("leave {flag} out, or give --format"))),
         None => Ok(()),
@@ -133,11 +137,17 @@ impl Schema {
     /// Refuses any option that would read data in another way than this.
     pub fn refuse_changes(&self, settings: &Settings) -> Result<()> {
         refuse_options(self, settings)?;
-        let crosses = settings.cross.as_deref().map(parse_crosses).transpose()?;
+        let has_other_crosses = match settings.cross.as_deref() {
+            Some(list) if self.is_table() => {
+                !are_same(&parse_sets(self, list)?, &self.column_crosses.sets)
+            }
+            Some(list) => parse_crosses(list)? != self.crosses,
+            None => false,
+        };
         let mut changes = vec![
             ("--format", settings.row_format.is_some_and(|format| !self.reads(format))),
             ("--screening", settings.screening == Some(false) && self.screen.is_some()),
-            ("--cross", crosses.is_some_and(|crosses| crosses != self.crosses)),
+            ("--cross", has_other_crosses),
         ];
         for (flag, list, role) in role_options(settings) {
             let listed = named(&self.columns, flag, list)?;

@@ -2,9 +2,11 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::inference::role_rows;
 use super::inference::task::{Labels, judge};
 use super::record_schema::{Study, sample_rows, schema_of};
 use super::roles::{parse_crosses, refuse_options};
+use super::table_crosses::{binned, parse_sets};
 use super::wild_values::infer_screen;
 use crate::model::error::{Error, Result};
 use crate::model::kernels::double::dot;
@@ -37,9 +39,9 @@ const CLASSES_WITH_TEXT: usize = 4;
 /// The facts that a new linear model takes from the first rows of training data.
 pub(crate) struct RowSample {
     pub schema: Schema,
-    /// Whether the labels are amounts, their median, and the first of them.
+    /// Whether the labels are amounts, the constant that predicts them best, and the first of them.
     pub is_regression: bool,
-    pub median: f64,
+    pub centre: f64,
     pub first_label: f64,
     /// Whether the rows are like a table's, with columns, and not like documents.
     pub is_tabular: bool,
@@ -70,8 +72,13 @@ impl RowSample {
         mut parse: impl FnMut(&Schema) -> Rows,
     ) -> Result<Self> {
         refuse_options(&schema, settings)?;
-        schema.crosses =
-            settings.cross.as_deref().map(parse_crosses).transpose()?.unwrap_or_default();
+        let mut crossed = Vec::new();
+        match settings.cross.as_deref() {
+            Some(list) if schema.is_table() => crossed = parse_sets(&schema, list)?,
+            Some(list) => schema.crosses = parse_crosses(list)?,
+            None => {}
+        }
+        schema.labels_are_counts = settings.predicts_counts();
         let mut rows = parse(&schema);
         let texts = schema.count(|role| role == Role::Text);
         let faint = schema.columns.iter().filter(|column| column.is_faint).count();
@@ -106,13 +113,22 @@ impl RowSample {
         if settings.is_centred() {
             schema.origins = (0..schema.width()).map(|at| origin(&first, &schema, at)).collect();
         }
+        if !crossed.is_empty() {
+            let (rows, count) = (parse(&schema), role_rows(schema.columns.len() - 1));
+            let rows: Vec<_> = good_rows(&rows).take(count).collect();
+            schema.column_crosses = binned(crossed, &schema, &rows);
+        }
         let labels = || numbers.iter().map(|pair| pair.0);
         let has_sorted_labels = schema.is_table()
             && is_numeric
             && !is_regression
             && (labels().is_sorted() || labels().rev().is_sorted());
         let first_label = numbers.first().map_or(0.0, |pair| pair.0);
-        let median = weighted_median(numbers);
+        let centre = if settings.predicts_counts() {
+            weighted_mean(&numbers)
+        } else {
+            weighted_quantile(&mut numbers, settings.predicted_quantile().unwrap_or(0.5))
+        };
         let suits_svm = schema.format == RowFormat::Libsvm
             && is_tabular
             && !is_regression
@@ -121,7 +137,7 @@ impl RowSample {
         Ok(Self {
             schema,
             is_regression,
-            median,
+            centre,
             first_label,
             is_tabular,
             suits_svm,
@@ -173,7 +189,7 @@ fn is_regression(
     if let Some(loss) = settings.loss {
         if wanted.is_some_and(|wanted| wanted != loss.is_regression()) {
             return Err(Error::usage("--loss and --task contradict each other").remedy(
-                "squared and huber are for regression, and the others for classification",
+                "squared, huber, poisson and quantile are for regression, and the others for classification",
             ));
         }
         return Ok(loss.is_regression());
@@ -235,13 +251,23 @@ fn median<T: Copy + PartialOrd + Default>(mut values: Vec<T>) -> T {
 
 /// The value that has half of the weight below it. Each value comes with its weight.
 pub(super) fn weighted_median(mut values: Vec<(f64, f64)>) -> f64 {
+    weighted_quantile(&mut values, 0.5)
+}
+
+fn weighted_mean(values: &[(f64, f64)]) -> f64 {
+    let weight: f64 = values.iter().map(|pair| pair.1).sum();
+    values.iter().map(|(value, own)| value * own / weight).sum()
+}
+
+/// Sorts the values, and returns the one that has this share of the weight below it.
+pub(super) fn weighted_quantile(values: &mut [(f64, f64)], share: f64) -> f64 {
     values.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = values.iter().map(|pair| pair.1).sum::<f64>() / 2.0;
-    let is_past_half = |pair: &&(f64, f64)| {
+    let mut left = values.iter().map(|pair| pair.1).sum::<f64>() * share;
+    let is_past_share = |pair: &&(f64, f64)| {
         left -= pair.1;
         left < 0.0
     };
-    values.iter().find(is_past_half).map_or(0.0, |pair| pair.0)
+    values.iter().find(is_past_share).map_or(0.0, |pair| pair.0)
 }
 
 /// Whether two dense columns are closely correlated.

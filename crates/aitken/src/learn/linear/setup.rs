@@ -3,6 +3,7 @@
 use super::encoder::RowEncoder;
 use super::newton::{Newton, check_fit};
 use super::sample::RowSample;
+use super::table_crosses::check_memory;
 use crate::learn::encoder::Mode;
 use crate::learn::engine::Engine;
 use crate::learn::training::Training;
@@ -48,8 +49,14 @@ pub(crate) fn start(
         _ => Loss::Logistic,
     };
     let is_regression = settings.loss.get_or_insert(usual).is_regression();
-    // The median would show labels that are yet to come in the first predictions.
-    let centre = if mode.previews { sample.first_label } else { sample.median };
+    // The centre would show labels that are yet to come in the first predictions.
+    let centre = if mode.previews { sample.first_label } else { sample.centre };
+    let centre = match settings.predicts_counts() {
+        true if centre > 0.0 && settings.optimizer != Method::Newton => centre.ln(),
+        // Newton's method finds the scale of the counts at once, and its summaries add up as they are.
+        true => 0.0,
+        false => centre,
+    };
     let origin = if settings.is_centred() { centre } else { 0.0 };
     let targets = Targets::new(is_regression.then_some(origin));
     let words_count_once = settings.optimizer == Method::Newton && sample.schema.is_table();
@@ -70,6 +77,9 @@ pub(crate) fn resume(
     refuse_changes(&[
         ("--preset", settings.preset != old.preset),
         ("--loss", task(&settings) != task(old)),
+        ("--loss", settings.predicts_counts() != old.predicts_counts()),
+        ("--loss", settings.predicted_quantile().is_some() != old.predicted_quantile().is_some()),
+        ("--quantile", settings.predicted_quantile() != old.predicted_quantile()),
         ("--task", settings.task.is_some_and(|own| Some(own == Task::Regression) != task(old))),
         ("--scaling", settings.scaling != old.scaling),
         ("--intercept", settings.intercept != old.intercept),
@@ -93,6 +103,7 @@ fn engine(
     may_repeat: Option<Kind>,
 ) -> Result<Box<dyn Engine>> {
     model.check_threshold()?;
+    check_memory(&model.schema, &model.settings)?;
     let settings = &mut model.settings;
     if settings.optimizer != Method::Newton {
         (model.summary, model.tracked.calibration.noise) = (None, 0.0);

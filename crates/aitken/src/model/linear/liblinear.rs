@@ -96,6 +96,10 @@ impl Linear {
                 .cannot_hold("features that have names and no numbers")
                 .remedy("train on LIBSVM rows or on an array"));
         }
+        if self.settings.predicts_counts() {
+            let what = "--loss poisson, whose predictions are the exponentials of its scores";
+            return Err(FORMAT.cannot_hold(what).remedy("export to onnx"));
+        }
         if let Some(sentinel) = self.describe_sentinel() {
             return Err(FORMAT
                 .cannot_hold(sentinel)

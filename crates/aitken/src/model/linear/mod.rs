@@ -11,6 +11,7 @@ pub(crate) mod liblinear;
 pub(crate) mod mismatch;
 pub(crate) mod model;
 pub(crate) mod names;
+pub(crate) mod regression_losses;
 mod respelling;
 pub(crate) mod scaling;
 pub(crate) mod score_histogram;

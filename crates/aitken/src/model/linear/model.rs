@@ -6,7 +6,7 @@ use super::example::{DENSE, INTERCEPT, SPARSE, outputs, row_width};
 use super::names::{INTERCEPT_NAME, Names};
 use super::respelling::note_typed_categories;
 use super::scaling::{DenseScaling, Scaling, SparseScaling, SparseTotals};
-use super::targets::{StoredTargets, Targets};
+use super::targets::{Origin, StoredTargets, Targets};
 use super::tracked::Tracked;
 use crate::model::cut_off::CutOff;
 use crate::model::error::{Error, Result, damaged};
@@ -116,6 +116,7 @@ impl Linear {
         let targets = Targets::restore(header.targets).filter(|targets| {
             settings.loss.map(|loss| loss.is_regression()) == Some(targets.origin.is_some())
                 && header.cut_off.iter().all(|own| targets.classes.find(&own.label).is_some())
+                && schema.labels_are_counts == settings.predicts_counts()
                 && (0.0..=1e3).contains(&header.intercept)
                 && (schema.is_valid() && tracked.is_valid() && totals.is_valid())
         });
@@ -165,6 +166,13 @@ impl Linear {
     /// The classes, in the order in which training first saw them. A regressor has none.
     pub fn labels(&self) -> &[String] {
         self.targets.classes.names()
+    }
+
+    /// How a regressor's score becomes its prediction.
+    pub(crate) fn origin(&self) -> Option<Origin> {
+        let origin =
+            if self.settings.predicts_counts() { Origin::Logarithm } else { Origin::Plain };
+        self.targets.origin.map(origin)
     }
 
     /// The LIBSVM index of a matrix's first column: 0 if training has seen that index, and else the
@@ -290,6 +298,8 @@ impl Linear {
         let is_new = header.raw_sparse
             || header.cut_off.is_some()
             || self.schema.tidy_cells
+            || self.settings.predicts_counts()
+            || self.settings.predicted_quantile().is_some()
             || self.settings.optimizer == Method::Newton;
         let version = if is_new { Version::Third } else { precision.version() };
         Ok(ModelFile::new(

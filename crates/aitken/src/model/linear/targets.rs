@@ -9,6 +9,29 @@ use crate::model::shards::Shards;
 /// A larger label would overflow the 32 bits of its gradient.
 const MAX_LABEL: f64 = 1e15;
 
+/// The logarithm of the largest expected count, which keeps a wild row's prediction finite.
+pub(crate) const MAX_LOG_COUNT: f64 = 40.0;
+
+/// What a regressor adds to its score, and how that sum becomes its prediction.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Origin {
+    /// The sum is the prediction.
+    Plain(f64),
+    /// The sum is the logarithm of the prediction.
+    Logarithm(f64),
+}
+
+impl Origin {
+    /// The prediction for a score. Every answer of a regressor comes from here.
+    #[inline]
+    pub fn value(self, score: f32) -> f64 {
+        match self {
+            Self::Plain(origin) => origin + f64::from(score),
+            Self::Logarithm(origin) => (origin + f64::from(score)).min(MAX_LOG_COUNT).exp(),
+        }
+    }
+}
+
 /// The classes of a classifier, or the number that a regressor's labels are centred on.
 pub(crate) struct Targets {
     pub classes: Classes,
@@ -72,10 +95,11 @@ impl Targets {
     }
 
     /// The training target of a label: its class's index, which is counted, or the centred number.
+    /// A count stays as it is, since its origin is a logarithm.
     #[inline]
-    pub fn take(&mut self, label: &str) -> Result<f32> {
+    pub fn take(&mut self, label: &str, is_count: bool) -> Result<f32> {
         if let Some(origin) = self.origin {
-            return Ok((number(label)? - origin) as f32);
+            return Ok((number(label)? - if is_count { 0.0 } else { origin }) as f32);
         }
         let class = self.admit(label)?;
         self.counts[class] += 1;

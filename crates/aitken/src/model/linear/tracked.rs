@@ -7,6 +7,17 @@ use super::example::{DENSE, SPARSE};
 use super::score_histogram::{Prediction, ScoreHistogram};
 use crate::model::shards::Shards;
 
+/// The spread of residuals is this quantile of their sizes. Unlike the median, it stays above zero
+/// where most labels are tied.
+pub(crate) const SPREAD_QUANTILE: f64 = 0.9;
+
+/// The running spread rises by this share for a residual that is larger.
+const SPREAD_STEP: f64 = 0.05;
+
+fn is_zero(value: &f64) -> bool {
+    *value == 0.0
+}
+
 /// Statistics that training tracks besides the weights. The model file stores them.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Tracked {
@@ -24,6 +35,14 @@ pub(crate) struct Tracked {
     /// The predictions that a cut-off is chosen from.
     #[serde(default, skip_serializing_if = "ScoreHistogram::is_empty")]
     pub honest_scores: ScoreHistogram,
+    /// Under the quantile loss, the running spread of the residuals.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub spread: f64,
+    /// Under the Poisson loss, the sum of the labels and the largest of them.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub count_sum: f64,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub largest_count: f64,
 }
 
 impl Tracked {
@@ -35,6 +54,7 @@ impl Tracked {
             sizes: [SPARSE, DENSE].map(|table| total(&|own| own.sizes[table])),
             factors: total(&|own| own.factors),
             slopes: total(&|own| own.slopes),
+            count_sum: total(&|own| own.count_sum),
             ..all.members[all.members.len() - 1].clone()
         }
     }
@@ -64,8 +84,30 @@ impl Tracked {
         self.honest_scores.add(class, prediction, &self.calibration, spare);
     }
 
+    /// Moves the running spread toward one residual's size. While it rests on few `rows`, it moves
+    /// further, since the first residuals may be of any size.
+    #[inline]
+    pub fn follow_spread(&mut self, residual: f64, rows: f64) {
+        let step = SPREAD_STEP.max(rows.max(1.0).sqrt().recip());
+        let fall = step * (1.0 - SPREAD_QUANTILE) / SPREAD_QUANTILE;
+        self.spread = match residual.abs() {
+            0.0 => self.spread,
+            size if self.spread == 0.0 => size,
+            size if size > self.spread => self.spread * (1.0 + step),
+            _ => (self.spread / (1.0 + fall)).max(1e-30),
+        };
+    }
+
+    /// Notes a label of the Poisson loss.
+    #[inline]
+    pub fn follow_count(&mut self, count: f32) {
+        self.count_sum += f64::from(count);
+        self.largest_count = self.largest_count.max(count.into());
+    }
+
     pub fn is_valid(&self) -> bool {
-        let mut sums = self.norms.iter().chain(&self.sizes).chain([&self.factors, &self.slopes]);
+        let others = [self.factors, self.slopes, self.spread, self.count_sum, self.largest_count];
+        let mut sums = self.norms.iter().chain(&self.sizes).chain(&others);
         self.calibration.is_valid()
             && self.honest_scores.is_valid()
             && self.residual >= 0.0

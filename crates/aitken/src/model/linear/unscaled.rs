@@ -44,6 +44,7 @@ impl Linear {
         let mut own = self.unscaled(ExportFormat::Liblinear).ok()?;
         let is_amount = |role: Role| role.is_dense() && role != Role::Time;
         (self.schema.count(|role| role.is_feature() && !is_amount(role)) == 0).then_some(())?;
+        self.schema.column_crosses.is_empty().then_some(())?;
         let mut constants = own.intercepts;
         for (column, weights) in own.weights.chunks(own.outputs).enumerate() {
             let shift = own.origins[column] + f64::from(own.means[column]);

@@ -69,6 +69,12 @@ pub struct Evaluation {
     /// The mean of −ln of the probability of the right class.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_loss: Option<f64>,
+    /// For a model of counts, the mean Poisson deviance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub poisson_deviance: Option<f64>,
+    /// For a model of a quantile, the mean pinball loss at that quantile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pinball_loss: Option<f64>,
     /// The mean squared error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mse: Option<f64>,

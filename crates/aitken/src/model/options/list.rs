@@ -28,13 +28,16 @@ choices! {
     Task { Classification = "classification", Regression = "regression" }
     Loss {
         SmoothHinge = "smooth-hinge", Hinge = "hinge", SquaredHinge = "squared-hinge",
-        Logistic = "logistic", Squared = "squared", Huber = "huber"
+        Logistic = "logistic", Squared = "squared", Huber = "huber", Poisson = "poisson",
+        Quantile = "quantile"
     }
 }
 
 options! {
-    common [Linear] loss: Option<Loss> = "auto", "loss" "auto|smooth-hinge|hinge|squared-hinge|logistic|squared|huber",
-        "The last two are for regression. `auto` is squared if the labels are amounts, logistic for a table, and else smooth-hinge";
+    common [Linear] loss: Option<Loss> = "auto", "loss" "auto|smooth-hinge|hinge|squared-hinge|logistic|squared|huber|poisson|quantile",
+        "The last four are for regression. `auto` is squared if the labels are amounts, logistic for a table, and else smooth-hinge";
+    common [Linear] quantile: f64 = "0.5", "quantile" "Q", in 1e-3..=0.999, "a number from 0.001 to 0.999", for Quantile,
+        "The share of the labels that the predictions of --loss quantile should lie above";
     common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|newton|sgd|adagrad|smd|2sgd|tonga|gd|lbfgs",
         "How to step; a linear model of a table takes newton. The last two take the gradient of all the data, until they converge";
     common [Crf Linear Cnn] preset: Preset = "default", "preset" "default|paper",
@@ -113,8 +116,8 @@ options! {
     common [Linear] weight: Option<String> = "", "weight" "COL",
         "The column of each row's weight";
     #[serde(skip)]
-    common [Linear] cross: Option<String> = "", "cross" "PAIRS",
-        "Vowpal Wabbit namespaces to cross, by first letters, as in ab,ac; : is any";
+    common [Linear] cross: Option<String> = "", "cross" "A:B,...|all",
+        "A table's columns to cross, or all pairs; numbers are binned. For Vowpal Wabbit text, first letters of namespaces, as in ab,ac; : is any";
     common [Linear] class_weight: Option<String> = "", "class-weight" "balanced|LABEL=X,...",
         "What each class's rows weigh; `balanced` gives every class the same total";
     #[serde(skip_serializing_if = "Threshold::is_off")]

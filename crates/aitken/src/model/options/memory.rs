@@ -8,6 +8,9 @@ use super::value::Value;
 /// The memory reserved for the program itself, its stacks and the buffers of one open file.
 const FIXED_BYTES: u64 = 14 << 20;
 
+/// The model's share of the rest.
+const MODEL_PERCENT: u64 = 80;
+
 /// A size of memory, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub(crate) struct Size(pub u64);
@@ -38,11 +41,16 @@ pub(crate) enum Share {
 }
 
 impl Settings {
+    /// The least `--max-memory` that leaves the model this many bytes.
+    pub fn bound_for_model(bytes: usize) -> u64 {
+        FIXED_BYTES + (bytes as u64).div_ceil(MODEL_PERCENT) * 100
+    }
+
     /// The budget for one use, in bytes. Without `--max-memory` it is more than any machine has.
     pub fn memory_for(&self, share: Share) -> usize {
         let bound = self.max_memory.map_or(1 << 60, |size| size.0) - FIXED_BYTES;
         let bytes = match share {
-            Share::Model => bound / 100 * 80,
+            Share::Model => bound / 100 * MODEL_PERCENT,
             Share::Shuffle | Share::Parsing | Share::Queue => bound / 32,
             Share::Cache => bound / 64,
             Share::Chunk => bound / 128,

@@ -76,7 +76,7 @@ impl Settings {
     pub fn check_newton(&self) -> Result<()> {
         let cause = match self.loss {
             Some(loss @ (Loss::SmoothHinge | Loss::Hinge | Loss::SquaredHinge)) => {
-                format!("take --loss {loss}, but only logistic, squared or huber")
+                format!("take --loss {loss}, but only logistic or a loss for regression")
             }
             _ if self.linear_margin.is_some_and(|margin| margin > 0.0) => "take a --margin".into(),
             _ if self.is_paper() => "go with --preset paper".into(),
@@ -100,6 +100,10 @@ impl Settings {
             Some(Loss::Hinge) if smooth => refuse(
                 "take --loss hinge: it needs a loss with no corner",
                 "give --loss squared-hinge or logistic",
+            ),
+            Some(Loss::Quantile) if smooth || method.is_batch() => refuse(
+                "take --loss quantile: it needs a loss with no corner",
+                "give --optimizer newton or psa",
             ),
             Some(Loss::Huber) if method.is_batch() && self.delta.is_none() => refuse(
                 "let Huber's δ follow the residuals: it needs an objective that stays the same",
@@ -126,6 +130,18 @@ impl Settings {
 
 impl Loss {
     pub fn is_regression(self) -> bool {
-        matches!(self, Self::Squared | Self::Huber)
+        matches!(self, Self::Squared | Self::Huber | Self::Poisson | Self::Quantile)
+    }
+}
+
+impl Settings {
+    /// The quantile that a regressor predicts, if it predicts one.
+    pub fn predicted_quantile(&self) -> Option<f64> {
+        (self.loss == Some(Loss::Quantile)).then_some(self.quantile)
+    }
+
+    /// Whether a regressor's score is the logarithm of an expected count.
+    pub fn predicts_counts(&self) -> bool {
+        self.loss == Some(Loss::Poisson)
     }
 }

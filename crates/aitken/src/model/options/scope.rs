@@ -20,6 +20,7 @@ pub(super) enum Scope {
     Classifier,
     CutOff,
     Huber,
+    Quantile,
     NewtonClassifier,
     CrossEntropy,
     Cached,
@@ -53,6 +54,7 @@ impl Scope {
             Self::Classifier => (is_classifier, "labels that are classes"),
             Self::CutOff => (!settings.threshold.is_off(), "--threshold"),
             Self::Huber => (settings.loss == Some(Loss::Huber), "--loss huber"),
+            Self::Quantile => (settings.loss == Some(Loss::Quantile), "--loss quantile"),
             Self::NewtonClassifier => (
                 method == Method::Newton && is_classifier,
                 "--optimizer newton, and labels that are classes",

@@ -36,6 +36,8 @@ pub(crate) struct ColumnUse {
     prefix: (Vec<u8>, Key),
     /// The column's index among the dense features.
     place: usize,
+    /// The column's index in the schema, if it is crossed.
+    crossed: Option<usize>,
     unit: String,
     levels: Option<Arc<Levels>>,
     pub notation: Notation,
@@ -56,6 +58,7 @@ impl ColumnUse {
             is_optional: column.is_optional,
             prefix: (prefix, key),
             place,
+            crossed: None,
             unit: column.unit.clone(),
             levels,
             notation: if column.decimal_comma { Notation::Comma } else { Notation::Point },
@@ -72,9 +75,10 @@ impl ColumnUse {
     /// A `ColumnUse` for each column of a table's schema.
     pub fn all(schema: &Schema) -> Vec<Self> {
         let mut dense = 0;
-        let uses = schema.columns.iter().map(|column| {
+        let uses = schema.columns.iter().enumerate().map(|(at, column)| {
             dense += usize::from(column.role.is_dense());
-            Self::new(column, dense.saturating_sub(1))
+            let crossed = schema.column_crosses.has_column(&column.name).then_some(at);
+            Self { crossed, ..Self::new(column, dense.saturating_sub(1)) }
         });
         uses.collect()
     }
@@ -90,6 +94,7 @@ impl ColumnUse {
     /// Adds the features of a cell that is given in memory as a typed value.
     #[inline]
     pub fn take(&self, syntax: &Syntax, value: Value, rows: &mut Rows) -> Result<()> {
+        let first = rows.hashes.len();
         match (self.role, value) {
             (Role::Ignored | Role::Identifier, _) => {}
             (Role::Number | Role::Mixed | Role::Coded, Value::Number(number))
@@ -111,7 +116,16 @@ impl ColumnUse {
                 return self.take_cell(syntax, &cell, &cell, rows);
             }
         }
+        self.note_names(first, rows);
         Ok(())
+    }
+
+    /// Tells the crosses that the row's names from `first` on are this column's.
+    #[inline(always)]
+    fn note_names(&self, first: usize, rows: &mut Rows) {
+        if let Some(column) = self.crossed {
+            rows.note_column(column, first);
+        }
     }
 
     /// Adds the features of one cell of a `record`.
@@ -123,6 +137,7 @@ impl ColumnUse {
         record: &str,
         rows: &mut Rows,
     ) -> Result<()> {
+        let first = rows.hashes.len();
         match self.role {
             Role::Ignored | Role::Identifier => {}
             Role::Label | Role::Weight if !syntax.labelled => {}
@@ -146,6 +161,7 @@ impl ColumnUse {
                 }
             }
         }
+        self.note_names(first, rows);
         Ok(())
     }
 

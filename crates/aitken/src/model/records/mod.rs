@@ -4,6 +4,7 @@
 pub(crate) mod block;
 pub(crate) mod cells;
 pub(crate) mod convert;
+pub(crate) mod crosses;
 pub(crate) mod examples;
 pub(crate) mod images;
 pub(crate) mod layout;

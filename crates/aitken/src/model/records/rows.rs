@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
+use super::crosses::CrossScratch;
 use super::total_rows::{LargeRow, TotalsJudge};
 use crate::model::error::Error;
 use crate::model::key::Key;
@@ -89,6 +90,11 @@ pub(crate) struct Rows {
     name_ends: Vec<usize>,
     /// For formats in which a name may repeat: each name's index in `features`, for this row.
     places: HashMap<u64, usize>,
+    /// The number of each name that the rows share, by its hash.
+    shared: HashMap<u64, u32>,
+    /// By the index of a crossed column, the names that its cell has given the row being written.
+    column_names: Vec<Range<usize>>,
+    pub(super) cross_scratch: CrossScratch,
 }
 
 impl Rows {
@@ -136,6 +142,7 @@ impl Rows {
         self.hashes.clear();
         self.names.clear();
         self.name_ends.clear();
+        self.shared.clear();
         self.findings.clear();
         self.large.clear();
         (self.width, self.left_out) = (width, 0);
@@ -148,6 +155,7 @@ impl Rows {
         self.head = RowSpan { at, weight: 1.0, features: first..first, ..RowSpan::default() };
         self.dense.resize(self.dense.len().max((self.len() + 1) * self.width), 0.0);
         self.places.clear();
+        self.column_names.clear();
     }
 
     #[inline]
@@ -222,6 +230,32 @@ impl Rows {
         self.hashes.push(hash);
         self.names.extend_from_slice(name);
         self.name_ends.push(self.names.len());
+    }
+
+    /// Like [`Self::push_hashed`], but all rows share one copy of the name. `write` appends it.
+    #[inline]
+    pub(super) fn push_shared(&mut self, hash: u64, write: impl FnOnce(&mut Vec<u8>)) {
+        let named = *self.shared.entry(hash).or_insert_with(|| {
+            write(&mut self.names);
+            self.name_ends.push(self.names.len());
+            self.hashes.push(hash);
+            self.hashes.len() as u32 - 1
+        });
+        self.features.push(Feature { row: DIRECT + named, value: 1.0 });
+    }
+
+    /// Notes that the names from `first` on are those of a crossed column's cell.
+    #[inline]
+    pub(super) fn note_column(&mut self, column: usize, first: usize) {
+        if self.column_names.len() <= column {
+            self.column_names.resize(column + 1, 0..0);
+        }
+        self.column_names[column] = first..self.hashes.len();
+    }
+
+    #[inline]
+    pub(super) fn names_of_column(&self, column: usize) -> Range<usize> {
+        self.column_names.get(column).cloned().unwrap_or_default()
     }
 
     /// Adds to the value of a feature that the row may have already.

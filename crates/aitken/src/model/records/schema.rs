@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::crosses::Crosses;
 use super::sentinels::Fence;
 use super::times::Style;
 use super::total_rows::TotalRows;
@@ -153,6 +154,8 @@ pub(crate) struct Schema {
     pub words_count_once: bool,
     /// Pairs of first letters of Vowpal Wabbit's namespaces.
     pub crosses: Vec<[char; 2]>,
+    #[serde(default, skip_serializing_if = "Crosses::is_empty")]
+    pub column_crosses: Crosses,
     /// Whether each of Vowpal Wabbit's values without a name is a feature of its own. Models of
     /// formats 1 and 2 have learned from their sum.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -166,6 +169,9 @@ pub(crate) struct Schema {
     pub origins: Vec<f64>,
     /// Whether a label must be a number.
     pub numeric_labels: bool,
+    /// Whether it must not be negative either.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub labels_are_counts: bool,
     /// Without a screen, every value is taken as it stands.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub screen: Option<Screen>,
@@ -182,11 +188,13 @@ impl Schema {
             tidy_cells: false,
             words_count_once: false,
             crosses: Vec::new(),
+            column_crosses: Crosses::default(),
             numbers_nameless: format == RowFormat::Vw,
             first_index: None,
             dense: Vec::new(),
             origins: Vec::new(),
             numeric_labels: false,
+            labels_are_counts: false,
             screen: None,
         }
     }
@@ -258,6 +266,7 @@ impl Schema {
             && self.dense.len() == named
             && self.first_index.is_none_or(|index| index <= 1)
             && self.screen.as_ref().is_none_or(fits)
+            && self.column_crosses.is_valid(self)
             && b" ;,|\t".contains(&self.delimiter)
             && self.origins.iter().all(|origin| origin.abs() <= super::numbers::MAX_VALUE)
             && if self.is_table() { table } else { self.columns.is_empty() }
@@ -285,6 +294,11 @@ impl fmt::Display for Schema {
             (self.count(|role| !role.is_read()), "ignored"),
         ];
         let kinds = kinds.iter().filter(|kind| kind.0 > 0).map(|(n, kind)| format!("{n} {kind}"));
-        write!(f, " {}", kinds.collect::<Vec<_>>().join(", "))
+        write!(f, " {}", kinds.collect::<Vec<_>>().join(", "))?;
+        match self.column_crosses.sets.len() {
+            0 => Ok(()),
+            1 => f.write_str("; 1 cross"),
+            count => write!(f, "; {count} crosses"),
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+use super::crosses::Crosser;
 use super::numbers::{self, MAX_VALUE, shown};
 use super::rows::{DIRECT, NamePart, Rows, joined_hash};
 use super::schema::Schema;
@@ -23,6 +24,7 @@ pub(crate) struct Syntax {
     pub leaves_rows_out: bool,
     pub normalize: bool,
     pub screener: Screener,
+    pub crosser: Option<Crosser>,
     /// The place of each dense feature, by the hash of its name, and by its index in LIBSVM.
     pub dense_names: HashMap<u64, usize>,
     pub dense_indices: Vec<Option<u32>>,
@@ -47,6 +49,7 @@ impl Syntax {
         let absent = schema.origins.iter().map(|origin| -origin as f32).collect();
         let screener = Screener::new(&schema);
         Self {
+            crosser: Crosser::new(&schema),
             schema,
             labelled,
             leaves_rows_out: labelled,
@@ -78,6 +81,12 @@ impl Syntax {
         };
         rows.label_number = number.unwrap_or(f64::NAN);
         match number {
+            Some(..0.0) if self.schema.labels_are_counts => {
+                return Err(Error::data(format!("the label {} is negative", quoted(label)))
+                    .remedy(
+                        "--loss poisson needs labels of 0 or more: fix the row, or leave it out",
+                    ));
+            }
             Some(value) if value.abs() <= MAX_VALUE => {}
             Some(_)
                 if self.schema.numeric_labels || !label.contains(|c: char| c.is_ascii_digit()) =>
@@ -107,8 +116,10 @@ impl Syntax {
     pub fn end_row(&self, rows: &mut Rows, error: Option<Error>, rows_before: impl Fn() -> u64) {
         let screener = &self.screener;
         let is_ordinary = screener.are_ordinary(rows.row_dense()) && !screener.has_wild_label(rows);
-        if is_ordinary || error.is_some() {
+        if error.is_some() {
             rows.end(error)
+        } else if is_ordinary {
+            self.end_good_row(rows)
         } else {
             self.screen(rows, &rows_before)
         }
@@ -116,11 +127,19 @@ impl Syntax {
 
     #[inline(never)]
     fn screen(&self, rows: &mut Rows, rows_before: &dyn Fn() -> u64) {
-        let Some(screen) = &self.schema.screen else { return rows.end(None) };
+        let Some(screen) = &self.schema.screen else { return self.end_good_row(rows) };
         if !self.leaves_rows_out {
             screen.replace_sentinels(&self.schema, rows);
         } else if let Some(reason) = screen.check_labelled(&self.schema, rows, rows_before) {
             return rows.leave_out(reason);
+        }
+        self.end_good_row(rows);
+    }
+
+    #[inline(always)]
+    fn end_good_row(&self, rows: &mut Rows) {
+        if let Some(crosser) = &self.crosser {
+            crosser.add(rows);
         }
         rows.end(None);
     }

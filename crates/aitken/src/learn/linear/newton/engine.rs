@@ -138,8 +138,9 @@ impl Newton {
     #[inline(always)]
     fn encode(&mut self, rows: &Rows, index: usize) -> Result<f32> {
         let (row, summary) = (rows.row(index), &mut self.fit.summary);
-        let Linear { names, scaling, targets, .. } = &mut self.model;
-        let (target, weight) = (targets.take(row.label)?, f64::from(row.weight));
+        let Linear { names, scaling, targets, schema, .. } = &mut self.model;
+        let (target, weight) =
+            (targets.take(row.label, schema.labels_are_counts)?, f64::from(row.weight));
         if self.suspects_ids
             && targets.counts.len() == MAX_UNREPEATED
             && targets.counts.iter().all(|&count| count == 1)
@@ -167,7 +168,8 @@ impl Newton {
         summary.sums.rows += 1.0;
         summary.sums.weight += weight;
         if targets.origin.is_some() {
-            summary.sums.label_squares += weight * f64::from(target).powi(2);
+            let factor = if schema.labels_are_counts { 1.0 } else { f64::from(target) };
+            summary.sums.label_squares += weight * (factor * f64::from(target));
         } else {
             summary.class_totals.resize(targets.classes.len(), 0.0);
             summary.class_totals[target as usize] += weight;
@@ -346,9 +348,10 @@ impl Newton {
         let row = Row { dense: &self.dense, sparse: &self.sparse, target, weight };
         self.online.score(summary, row);
         if classes == 0 {
-            tracked.follow_residual((self.online.scores[0] - f64::from(target)) as f32);
+            let seen = (self.online.scores[0], target);
+            RowLoss::follow(&self.model.settings, tracked, seen, summary.sums.rows);
         }
-        let loss = RowLoss::new(&self.model.settings, tracked);
+        let loss = RowLoss::new(&self.model.settings, tracked).row_by_row(tracked, summary);
         let number = self.model.totals.steps;
         self.model.count_for_cut_off(&self.online.scores, target, row_weight);
         let value = self.online.step(summary, (row, number), loss, &self.fit.penalty);

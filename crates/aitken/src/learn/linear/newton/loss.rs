@@ -4,13 +4,21 @@
 //! With more, the bends are the classes' probabilities p, and the Hessian is the sum over pairs of
 //! classes of pₖ pₗ (eₖ − eₗ)(eₖ − eₗ)ᵀ.
 
+use super::quantile::Pinball;
+use super::summary::Summary;
 use crate::learn::linear::objective::DELTA_PER_MEDIAN;
 use crate::model::kernels::double::exp_of_negative;
+use crate::model::linear::regression_losses::half_deviance;
+use crate::model::linear::targets::MAX_LOG_COUNT;
 use crate::model::linear::tracked::Tracked;
 use crate::model::options::{Loss, Settings};
 
 /// A raised bend puts the minimum of a wrong row's parabola where its class wins by this much.
 const WINNING_SCORE: f64 = 2.0;
+
+/// Row by row, an expected count is trusted up to this many times the largest label. A wilder one
+/// would leave a curvature in the summary that no later rows could outweigh.
+const TRUSTED_COUNTS: f64 = 2.0;
 
 #[derive(Clone, Copy)]
 pub(super) enum RowLoss {
@@ -18,6 +26,12 @@ pub(super) enum RowLoss {
     Residual {
         delta: f64,
     },
+    /// Half the deviance of a count, whose logarithm the score predicts. Beyond the score
+    /// `trusted`, the loss goes on as a parabola.
+    Poisson {
+        trusted: f64,
+    },
+    Quantile(Pinball),
     Logistic,
     /// The logistic loss of two classes, of whose labels this share is flipped.
     Noisy {
@@ -36,8 +50,39 @@ impl RowLoss {
                 Self::Residual { delta: settings.delta.or(usual).unwrap_or(f64::INFINITY) }
             }
             Loss::Squared => Self::Residual { delta: f64::INFINITY },
+            Loss::Poisson => Self::Poisson { trusted: MAX_LOG_COUNT },
+            Loss::Quantile => Self::Quantile(Pinball::new(settings.quantile, tracked.spread)),
             _ if rate > 0.0 => Self::Noisy { rate },
             _ => Self::Logistic,
+        }
+    }
+
+    /// Notes the score and the target of a regressor's row, which is the last of `rows`.
+    #[inline(always)]
+    pub fn follow(
+        settings: &Settings,
+        tracked: &mut Tracked,
+        (score, target): (f64, f32),
+        rows: f64,
+    ) {
+        match settings.loss {
+            Some(Loss::Poisson) => tracked.follow_count(target),
+            Some(Loss::Quantile) => tracked.follow_spread(score - f64::from(target), rows),
+            _ => tracked.follow_residual((score - f64::from(target)) as f32),
+        }
+    }
+
+    /// The loss for a row whose parabola goes into the summary with no solve to check it.
+    #[inline(always)]
+    pub fn row_by_row(self, tracked: &Tracked, summary: &Summary) -> Self {
+        match self {
+            Self::Poisson { .. } if tracked.largest_count > 0.0 => {
+                Self::Poisson { trusted: (TRUSTED_COUNTS * tracked.largest_count).ln() }
+            }
+            Self::Quantile(loss) => {
+                Self::Quantile(loss.for_summary(summary.sums.rows / summary.head.len() as f64))
+            }
+            loss => loss,
         }
     }
 
@@ -60,6 +105,13 @@ impl RowLoss {
                     size => (size * size / 2.0, residual, 1.0),
                 }
             }
+            Self::Poisson { trusted } => {
+                let (mean, count) = (score.min(trusted).exp(), f64::from(target));
+                let excess = (score - trusted).max(0.0);
+                let rise = excess * (mean - count + excess * mean / 2.0);
+                (half_deviance(mean, count) + rise, mean - count + excess * mean, mean)
+            }
+            Self::Quantile(loss) => loss.of(score - f64::from(target)),
             Self::Logistic => {
                 let sign = 2.0 * f64::from(target) - 1.0;
                 let gap = sign * score;
@@ -105,7 +157,10 @@ impl RowLoss {
     /// A row that is confidently wrong has a slope and no curvature, so a Newton step that nothing
     /// checks would go on without end. This raises its bend. `loss` is the row's own.
     pub fn raise_bend(self, loss: f64, target: f32, slopes: &[f64], bends: &mut [f32]) {
-        if let Self::Logistic = self {
+        if let (Self::Poisson { .. }, [bend], [slope @ ..0.0]) = (self, &mut *bends, slopes) {
+            // The loss over the count is less than the gap between their logarithms, by up to 1.
+            *bend = bend.max((-slope / (loss / f64::from(target) + WINNING_SCORE)) as f32);
+        } else if let Self::Logistic = self {
             let least = (loss + WINNING_SCORE).recip();
             match bends {
                 [bend] => *bend = bend.max((least * slopes[0].abs()) as f32),

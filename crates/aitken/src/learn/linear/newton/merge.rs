@@ -10,6 +10,7 @@ use crate::model::error::{Error, Result};
 use crate::model::kernels::double::{add_scaled, dot};
 use crate::model::linear::model::Linear;
 use crate::model::options::Stop;
+use crate::model::records::crosses::is_cross;
 use crate::model::shards::Shards;
 
 /// How a model's classes and features are numbered in the merged model.
@@ -57,7 +58,12 @@ fn aligned(merged: &Linear, own: &Alignment, has_base: bool, limits: Limits) -> 
 fn indicators_of_missing(merged: &Linear, summary: &Summary, at: usize) -> Vec<usize> {
     let (names, prefix) = (&merged.names.vocabulary, merged.schema.dense_name(at) + "=");
     let rows = 0..if summary.has_missing[at] == 0 { 0 } else { names.len() };
-    let own = rows.filter(|&row| names.name(row as u32).starts_with(prefix.as_bytes()));
+    // A code, named `column==…`, and a cross come with values that are present.
+    let is_indicator = |name: &[u8]| {
+        name.strip_prefix(prefix.as_bytes()).is_some_and(|rest| !rest.starts_with(b"="))
+            && !is_cross(&merged.schema, name)
+    };
+    let own = rows.filter(|&row| is_indicator(names.name(row as u32)));
     own.map(|row| merged.schema.width() + row).collect()
 }
 

@@ -22,6 +22,7 @@ mod online;
 mod penalty;
 mod problem;
 mod publish;
+mod quantile;
 mod sampling;
 mod secant;
 mod solver;

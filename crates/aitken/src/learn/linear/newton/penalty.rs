@@ -12,9 +12,11 @@
 //! D. MacKay, "Bayesian Interpolation", 1992.
 
 use super::hessian::Inverse;
+use super::loss::RowLoss;
 use super::sampling::draw;
 use super::summary::Summary;
 use crate::model::linear::model::Linear;
+use crate::model::options::Loss;
 
 /// λ for a classifier's intercept, which keeps it finite while all rows have one class.
 const INTERCEPT_RIDGE: f64 = 0.01;
@@ -45,6 +47,9 @@ const MANY_INDICATORS: f64 = 64.0;
 /// A stronger λ is not worth another solve if it would shrink the weights by less than this share.
 const LEAST_SHRINKAGE: f64 = 0.02;
 
+/// The density of normal labels at their 95th percentile, times their deviation.
+const QUANTILE_CURVATURE: f64 = 0.1;
+
 /// Up to this many weights γ is exact. With more it is estimated from a few random vectors.
 const MAX_EXACT_WEIGHTS: usize = 128;
 const PROBES: u64 = 6;
@@ -57,6 +62,7 @@ pub(super) struct Penalty {
     is_scaled: bool,
     is_centred: bool,
     is_regression: bool,
+    loss: Option<Loss>,
     origins: Vec<f64>,
 }
 
@@ -78,11 +84,17 @@ impl Penalty {
             is_scaled: settings.scaling,
             is_centred: settings.intercept,
             is_regression: model.targets.origin.is_some(),
+            loss: settings.loss,
             origins: model.schema.origins.clone(),
         }
     }
 
-    pub fn has_l1(&self) -> bool {
+    /// Whether a step between two solves is safe. It needs no corner, and bends of at most 1.
+    pub fn allows_short_steps(&self) -> bool {
+        !self.has_l1() && !matches!(self.loss, Some(Loss::Poisson | Loss::Quantile))
+    }
+
+    fn has_l1(&self) -> bool {
         self.l1 > 0.0
     }
 
@@ -91,10 +103,23 @@ impl Penalty {
         summary.mean_weight().min(1.0)
     }
 
+    /// Another factor on it, for the losses whose curvature depends on the units of the labels. It
+    /// is about the curvature of one row, so that a λ means the same under every loss.
+    #[inline]
+    fn curvature(&self, summary: &Summary) -> f64 {
+        let (sum, weight) = (summary.sums.label_squares, summary.sums.weight);
+        match self.loss {
+            Some(Loss::Poisson) if sum > 0.0 => sum / weight,
+            Some(Loss::Quantile) if sum > 0.0 => QUANTILE_CURVATURE * (weight / sum).sqrt(),
+            _ => 1.0,
+        }
+    }
+
     #[inline]
     pub fn charge(&self, summary: &Summary, feature: u32) -> Charge {
         let (feature, weight) = (feature as usize, summary.sums.weight);
-        let least = (LEAST_RIDGE * weight).max(f64::MIN_POSITIVE.sqrt());
+        let curvature = self.curvature(summary);
+        let least = (LEAST_RIDGE * weight * curvature).max(f64::MIN_POSITIVE.sqrt());
         if feature == self.origins.len() {
             let own = if self.is_regression { 0.0 } else { INTERCEPT_RIDGE * Self::unit(summary) };
             return Charge { ridge: own.max(least), l1: 0.0, group: None };
@@ -104,7 +129,7 @@ impl Penalty {
         let (group, users) =
             (usize::from(scale.is_indicator), if self.is_scaled { scale.squared } else { 1.0 });
         let ridge = match self.given[0] + self.given[1] * weight {
-            0.0 => summary.strengths[group] * Self::unit(summary) * scale.squared,
+            0.0 => summary.strengths[group] * Self::unit(summary) * curvature * scale.squared,
             given => given * users,
         };
         let l1 = if self.has_l1() { self.l1 * users.sqrt() } else { 0.0 };
@@ -136,19 +161,19 @@ impl Penalty {
     pub fn tune(
         &self,
         summary: &Summary,
-        (weights, loss): (&[f64], f64),
+        (weights, loss, row_loss): (&[f64], f64, RowLoss),
         (features, charges): (&[u32], &[Charge]),
         inverse: &Inverse,
     ) -> Option<[f64; 2]> {
         let (outputs, unit) = (summary.outputs, Self::unit(summary));
-        let rows = summary.sums.weight / unit;
+        let (rows, curvature) = (summary.sums.weight / unit, self.curvature(summary));
         let present = summary.strengths.map(|strength| strength.max(LEAST_RIDGE * rows));
         let (mut counts, mut squares) = ([0.0; 2], [0.0; 2]);
         let mut count = |charge: &Charge, weights: &[f64]| {
             let Some(group) = charge.group else { return };
             let own: f64 = weights.iter().map(|weight| weight * weight).sum();
             counts[group] += outputs as f64;
-            squares[group] += own * charge.ridge / (unit * present[group]);
+            squares[group] += own * charge.ridge / (unit * curvature * present[group]);
         };
         charges.iter().zip(weights.chunks(outputs)).for_each(|(charge, own)| count(charge, own));
         let mut shrunk = shrunk_weights(charges, outputs, inverse);
@@ -167,11 +192,13 @@ impl Penalty {
         if self.is_regression && freedom < 1.0 {
             return None;
         }
-        let (noise, usual_square) = match self.is_regression {
-            true => {
-                (2.0 * loss.max(0.0) / unit / freedom, summary.sums.label_squares / unit / rows)
-            }
-            false => (1.0, (2.0 * summary.log_sharpness).exp()),
+        let variance = 2.0 * loss.max(0.0) / unit / freedom;
+        let label_square = summary.sums.label_squares / unit / rows;
+        let (noise, usual_square) = match row_loss {
+            RowLoss::Residual { .. } => (variance, label_square),
+            RowLoss::Poisson { .. } => (variance / curvature, 1.0),
+            RowLoss::Quantile(own) => (own.dispersion() / curvature, label_square),
+            RowLoss::Logistic | RowLoss::Noisy { .. } => (1.0, (2.0 * summary.log_sharpness).exp()),
         };
         let least = (-2.0 * summary.log_sharpness).exp();
         let has_many_rows = rows > MANY_ROWS_PER_WEIGHT * (determined[0] + determined[1]);

@@ -29,7 +29,8 @@ impl Fit {
     #[inline]
     pub fn weights(&self, feature: u32) -> impl Iterator<Item = f64> {
         let summary = &self.summary;
-        let is_stepped = summary.places[feature as usize] != IN_TAIL && !self.penalty.has_l1();
+        let is_stepped =
+            summary.places[feature as usize] != IN_TAIL && self.penalty.allows_short_steps();
         let (ridge, step) =
             self.unsolved_length.filter(|_| is_stepped).map_or((0.0, 0.0), |length| {
                 let ridge = self.penalty.charge(summary, feature).ridge;
@@ -84,8 +85,14 @@ impl Fit {
         tracked.sizes = [sparse.map(count).sum::<f64>() / rows * labels, first as f64 * labels];
         tracked.norms = [squares / summary.mean_weight() / rows * labels, tracked.sizes[DENSE]];
         if model.targets.origin.is_some() {
-            tracked.slopes =
-                2.0 * summary.sums.loss.max(0.0) / summary.mean_weight() / rows * labels;
+            let mut square = 2.0 * summary.sums.loss.max(0.0) / summary.mean_weight() / rows;
+            if let Some(quantile) = model.settings.predicted_quantile() {
+                square = quantile * (1.0 - quantile);
+            } else if model.settings.predicts_counts() {
+                let mean = summary.sums.label_squares / summary.mean_weight() / rows;
+                (square, tracked.count_sum) = (square * mean, mean * labels);
+            }
+            tracked.slopes = square * labels;
         }
     }
 }

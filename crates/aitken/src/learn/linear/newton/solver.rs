@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 
 use super::curvature::{Curvature, Layout};
 use super::hessian::{Hessian, Inverse};
+use super::loss::RowLoss;
 use super::penalty::Charge;
 use super::problem::Problem;
 use super::sampling::Sampling;
@@ -206,7 +207,13 @@ impl<'a> Solver<'a, '_> {
             self.stop.check()?;
             let direction = direction(&inverse, &memories, &point, &slopes, self.each_charge());
             let gain = -dot(&slopes, &direction) / 2.0;
-            let size = point.objective.abs().max(ROUNDING * summary.sums.label_squares);
+            let size = match self.problem.loss {
+                // One wild label may make up nearly all of this objective, and leave the weights alone.
+                RowLoss::Quantile(loss) => {
+                    point.objective.abs().min(loss.dispersion() * summary.sums.weight)
+                }
+                _ => point.objective.abs().max(ROUNDING * summary.sums.label_squares),
+            };
             let noise = size * (slopes.len() as f64 / summary.sums.rows).min(1.0);
             if gain.is_nan()
                 || gain <= if is_small || number == 1 { 0.0 } else { effort.tolerance * noise }

@@ -38,7 +38,7 @@ pub(super) struct Sums {
     /// The number of rows, and their weight.
     pub rows: f64,
     pub weight: f64,
-    /// Σ w y² over a regressor's centred labels.
+    /// Σ w y² over a regressor's centred labels. Counts have Σ w y, which is their curvature.
     pub label_squares: f64,
     pub loss: f64,
 }

@@ -5,8 +5,9 @@ use super::curvature::Curvature;
 use super::limits::Limits;
 use super::loss::RowLoss;
 use super::noise::Noise;
-use super::penalty::Penalty;
+use super::penalty::{Charge, Penalty};
 use super::problem::{Chosen, Problem};
+use super::quantile::{FIRST_WIDENING, NARROWING, Pinball, spread_of};
 use super::sampling::{Sampling, draw};
 use super::secant::Secant;
 use super::solver::{Effort, Point, Solver};
@@ -37,6 +38,10 @@ const SETTLED: f64 = 0.05;
 
 /// The rows of a block that the median residual is taken on.
 const SAMPLE_ROWS: usize = 2048;
+
+/// The effort for a quantile loss whose corner is still to be narrowed, and the most such solves.
+const WIDE_EFFORT: Effort = Effort { tolerance: 0.03, iterations: 30 };
+const MAX_NARROWINGS: u32 = 20;
 
 /// The fewest and the most rows that the share of flipped labels is fitted on.
 const NOISE_ROWS: (usize, usize) = (4096, 16384);
@@ -78,6 +83,11 @@ impl Update<'_> {
         let rows = (0..).zip(weights).collect();
         let mut problem = Problem::new(summary, (block, rows), self.loss(), self.settings.threads)?;
         let point = self.solve(summary, &mut problem, block, watch)?;
+        if let RowLoss::Quantile(loss) = problem.loss {
+            // This leaves the bends that the summary takes.
+            problem.loss = RowLoss::Quantile(loss.for_summary(f64::INFINITY));
+            problem.evaluate(&point.weights, &mut vec![0.0; point.weights.len()]);
+        }
         let mut diagonal = summary.gather(&summary.diagonal, &problem.features);
         problem.add_diagonal(&mut diagonal);
         let sampling = Sampling::for_summary(summary, problem.head_length, problem.loss);
@@ -113,12 +123,24 @@ impl Update<'_> {
             self.follow_noise(summary, problem);
         }
         let mut start = summary.gather(&summary.weights, &problem.features);
+        match problem.loss {
+            RowLoss::Poisson { .. } => self.start_counts(summary, problem, block, &mut start),
+            RowLoss::Quantile(_) if block.len() > 0 && (is_main || self.tracked.spread == 0.0) => {
+                start = self.narrow_corner(summary, problem, start, (observe, progress))?;
+            }
+            RowLoss::Quantile(_) => {
+                for (score, target, _) in problem.sample_scores(&start, SAMPLE_ROWS) {
+                    self.tracked.follow_spread(score - f64::from(target), summary.sums.rows);
+                }
+                problem.loss = self.loss();
+            }
+            _ => {}
+        }
         let mut subset = subset(summary, problem, block).filter(|_| is_main);
         let passes = if block.len() > 0 { self.settings.passes.unwrap_or(1) } else { 1 };
         let mut secant = Secant::new(earlier_counts(summary, problem, block));
         for round in 1.. {
-            let charge = |&feature: &u32| self.penalty.charge(summary, feature);
-            let charges: Vec<_> = problem.features.iter().map(charge).collect();
+            let charges = self.charges(summary, problem);
             let mut solver =
                 Solver { summary, problem, charges: &charges, stop: self.stop, parts: self.parts };
             if let Some(rows) = subset.take() {
@@ -140,7 +162,7 @@ impl Update<'_> {
                 .then(|| {
                     self.penalty.tune(
                         summary,
-                        (&point.weights, point.loss),
+                        (&point.weights, point.loss, problem.loss),
                         (&problem.features, &charges),
                         &inverse,
                     )
@@ -156,6 +178,61 @@ impl Update<'_> {
             start = point.weights;
         }
         unreachable!("the rounds are endless")
+    }
+
+    fn charges(&self, summary: &Summary, problem: &Problem) -> Vec<Charge> {
+        problem.features.iter().map(|&feature| self.penalty.charge(summary, feature)).collect()
+    }
+
+    /// Notes a block's counts. The first block starts from their mean, whatever their scale.
+    fn start_counts(
+        &mut self,
+        summary: &Summary,
+        problem: &Problem,
+        block: &Block,
+        start: &mut [f64],
+    ) {
+        block.targets.iter().for_each(|&count| self.tracked.follow_count(count));
+        let (sums, is_first) = (summary.sums, summary.curvature.weight() == 0.0);
+        if is_first
+            && self.settings.intercept
+            && !problem.rows.is_empty()
+            && sums.label_squares > 0.0
+        {
+            start[summary.dense() - 1] = (sums.label_squares / sums.weight).ln();
+        }
+    }
+
+    /// Solves the quantile loss with an ever narrower corner, each time from the last minimum, until
+    /// the corner suits the residuals. Returns the weights, and leaves the problem with that loss.
+    fn narrow_corner(
+        &mut self,
+        summary: &Summary,
+        problem: &mut Problem,
+        mut weights: Vec<f64>,
+        (observe, progress): (Observer, Progress),
+    ) -> Result<Vec<f64>> {
+        let charges = self.charges(summary, problem);
+        let measure = |problem: &Problem, weights: &[f64]| {
+            spread_of(&problem.sample_scores(weights, SAMPLE_ROWS))
+        };
+        let mut spread = measure(problem, &weights);
+        let mut wide = FIRST_WIDENING * spread;
+        for _ in 0..MAX_NARROWINGS {
+            if wide <= 2.0 * spread {
+                break;
+            }
+            observe(Event::Progress(progress));
+            problem.loss = RowLoss::Quantile(Pinball::new(self.settings.quantile, wide));
+            let mut solver =
+                Solver { summary, problem, charges: &charges, stop: self.stop, parts: self.parts };
+            weights = solver.minimise(weights, WIDE_EFFORT, &mut drop)?.0.weights;
+            spread = measure(problem, &weights);
+            wide = (wide / NARROWING).min(FIRST_WIDENING * spread);
+        }
+        self.tracked.spread = spread;
+        problem.loss = self.loss();
+        Ok(weights)
     }
 
     /// Fits the share of flipped labels on a block that has yet to be learned.

@@ -11,6 +11,7 @@ use crate::model::linear::example::INTERCEPT;
 use crate::model::linear::model::Linear;
 use crate::model::options::Loss;
 use crate::model::params::{NO_ROW, RowId};
+use crate::model::records::crosses::is_cross;
 use crate::model::records::numbers::shown;
 use crate::model::records::rows::{DIRECT, Row, Rows};
 use crate::model::records::schema::Role;
@@ -71,10 +72,12 @@ impl<'a> KnownFeatures<'a> {
         Self { model, groups, prefixes, rows: 0.0 }
     }
 
-    /// The group of a feature. The one that marks a missing value has none.
+    /// The group of a feature. The one that marks a missing value has none, nor has a cross.
     fn group_of(&self, name: &[u8]) -> Option<usize> {
         if !self.model.schema.is_table() {
             return Some(0);
+        } else if is_cross(&self.model.schema, name) {
+            return None;
         }
         let marks = memchr::memchr2_iter(b'=', b':', name).filter(|at| at + 1 < name.len());
         marks.filter_map(|at| self.prefixes.get(&name[..=at])).next().copied()
