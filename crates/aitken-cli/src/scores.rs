@@ -59,6 +59,8 @@ pub fn overall(own: &Evaluation) -> impl Iterator<Item = Score> {
         ("auc", "AUC", own.auc),
         ("average_precision", "average precision", own.average_precision),
         ("log_loss", "log loss", own.log_loss),
+        ("poisson_deviance", "Poisson deviance", own.poisson_deviance),
+        ("pinball_loss", "pinball loss", own.pinball_loss),
         ("rmse", "RMSE", own.rmse),
         ("mse", "MSE", own.mse),
         ("mae", "MAE", own.mae),

@@ -55,7 +55,8 @@ pub use model::explanation::{Explanation, Share};
 pub use model::features::Template;
 pub use model::file::ModelFile;
 pub use model::inspection::{
-    Coefficient, ColumnCross, Curve, CurvePoint, ColumnRole, Equation, FeatureWeight, Inspection, Link, RowLength, Term, Transition,
+    Coefficient, ColumnCross, ColumnRole, Curve, CurvePoint, Equation, FeatureWeight, Inspection,
+    Link, RowLength, Term, Transition,
 };
 pub use model::kind::Kind;
 pub use model::metrics::{

@@ -6,6 +6,7 @@ use super::cnn::loss::Loss;
 use super::crf::decoder::{Decoded, Wanted};
 use super::crf::model::Crf;
 use super::error::Result;
+use super::linear::regression_losses::{half_deviance, pinball};
 use super::linear::targets::number;
 use super::metrics::{
     ClassScorer, Diagnostics, Evaluation, Mistake, NumberScorer, SequenceScorer, Verdict,
@@ -69,6 +70,8 @@ pub struct Evaluator<'a> {
     tokens: Diagnostics,
     pub(crate) mistakes: WorstMistakes,
     squares: f64,
+    /// The sum of the Poisson deviances or of the pinball losses.
+    own_loss: f64,
     scratch: Scratch,
 }
 
@@ -99,6 +102,7 @@ impl<'a> Evaluator<'a> {
             tokens: Diagnostics::default(),
             mistakes: WorstMistakes::default(),
             squares: 0.0,
+            own_loss: 0.0,
             scratch: Scratch::default(),
         }
     }
@@ -125,15 +129,21 @@ impl<'a> Evaluator<'a> {
                 }
             }
             Judgement::Score(score) => {
-                let (origin, actual) = (self.view.model.origin().unwrap_or(0.0), number(label)?);
-                let predicted = f64::from(score);
-                self.numbers.add(actual - origin, predicted);
-                let error = predicted - (actual - origin);
+                let (model, actual) = (self.view.model, number(label)?);
+                let predicted = model.origin().map_or(score.into(), |origin| origin.value(score));
+                if let Some(quantile) = model.settings().predicted_quantile() {
+                    self.own_loss += pinball(predicted - actual, quantile).0;
+                } else if model.settings().predicts_counts() {
+                    self.own_loss += 2.0 * half_deviance(predicted, actual);
+                }
+                let centre = model.origin().map_or(0.0, |origin| origin.value(0.0));
+                self.numbers.add(actual - centre, predicted - centre);
+                let error = predicted - actual;
                 if self.mistakes.is_wanted() && error != 0.0 {
                     let mistake = Mistake { error: Some(error), ..Mistake::default() };
                     self.mistakes.offer(index, mistake, |mistake| {
                         mistake.label = actual.into();
-                        mistake.predicted = (origin + predicted).into();
+                        mistake.predicted = predicted.into();
                     });
                 }
             }
@@ -188,8 +198,16 @@ impl<'a> Evaluator<'a> {
     pub fn finish(self) -> Evaluation {
         let evaluation = match self.view.model {
             ModelRef::Crf(_) => Evaluation { diagnostics: self.tokens, ..self.sequences.finish() },
-            ModelRef::Linear(linear) => match linear.targets.origin {
-                Some(origin) => self.numbers.finish(origin),
+            ModelRef::Linear(linear) => match linear.origin() {
+                Some(origin) => {
+                    let evaluation = self.numbers.finish(origin.value(0.0));
+                    let mean = self.own_loss / evaluation.examples.max(1) as f64;
+                    Evaluation {
+                        poisson_deviance: linear.settings.predicts_counts().then_some(mean),
+                        pinball_loss: linear.settings.predicted_quantile().map(|_| mean),
+                        ..evaluation
+                    }
+                }
                 None => self.classes.finish(),
             },
             ModelRef::Cnn(net) => {

@@ -48,7 +48,8 @@ struct Axis<'a> {
 impl Axis<'_> {
     /// The features of a row with this value, as `Binner::fill` takes them.
     fn sparse(&self, probe: &Probe) -> impl Iterator<Item = (u64, f32)> {
-        let number = (self.dense.is_none() && probe.number.is_finite()).then(|| (hash(self.name), probe.number));
+        let number = (self.dense.is_none() && probe.number.is_finite())
+            .then(|| (hash(self.name), probe.number));
         number.into_iter().chain([(probe.indicator, 1.0)])
     }
 
@@ -91,14 +92,21 @@ impl Linear {
         let probes = match column {
             Column::Category { levels, .. } => {
                 let value = |level: &str| if level.is_empty() { Value::Null } else { level.into() };
-                levels.iter().take(LEVELS).map(|(level, _)| indicator(level, value(level))).collect()
+                levels
+                    .iter()
+                    .take(LEVELS)
+                    .map(|(level, _)| indicator(level, value(level)))
+                    .collect()
             }
             Column::Number { points, missing, .. } => {
                 let origin = dense.map_or(0.0, |at| self.schema.origins[at]);
                 let probe = |same: &[f64]| {
                     let number = (same[0] - origin) as f32;
                     let value = cell_value(feature.map(|own| own.role), number, origin);
-                    let (indicator, weight) = (hash(&format!("{name}=={value}")), same.len() as f64 / points.len() as f64);
+                    let (indicator, weight) = (
+                        hash(&format!("{name}=={value}")),
+                        same.len() as f64 / points.len() as f64,
+                    );
                     Probe { value, number, indicator, weight }
                 };
                 let missing = (*missing == 0).then(|| indicator("", Value::Null));
@@ -112,13 +120,16 @@ impl Linear {
     fn linear_effect(&self, axis: &Axis, probe: &Probe, output: usize) -> f64 {
         let sparse = axis.sparse(probe).map(|(hash, value)| {
             let row = match axis.name.parse() {
-                Ok(index) if hash != probe.indicator && !self.schema.is_table() => self.names.row_of_index(index),
+                Ok(index) if hash != probe.indicator && !self.schema.is_table() => {
+                    self.names.row_of_index(index)
+                }
                 _ => self.names.vocabulary.find(hash),
             };
             f64::from(self.sparse_table().row(row)[output] * value)
         });
         let dense = axis.dense.filter(|_| !probe.number.is_nan()).map(|at| {
-            let (scaling, weight) = (&self.scaling.dense, self.tables[DENSE].row(output as RowId)[at]);
+            let (scaling, weight) =
+                (&self.scaling.dense, self.tables[DENSE].row(output as RowId)[at]);
             f64::from(weight * scaling.factors[at]) * f64::from(probe.number - scaling.means[at])
         });
         sparse.chain(dense).sum()
@@ -126,7 +137,11 @@ impl Linear {
 
     /// The curves, the steepest first, and the `top` strongest crosses. Effects are multiplied by
     /// `factor`, as the equation's weights are.
-    pub(super) fn curves_and_crosses(&self, factor: f64, top: usize) -> (Vec<Curve>, Vec<ColumnCross>) {
+    pub(super) fn curves_and_crosses(
+        &self,
+        factor: f64,
+        top: usize,
+    ) -> (Vec<Curve>, Vec<ColumnCross>) {
         let (features, outputs) = (FeatureColumns::new(&self.schema), outputs(self.labels().len()));
         let mut columns = Vec::from_iter(self.trees.ensembles.iter().flat_map(|own| &own.columns));
         columns.sort_by_key(|own| (own.name(), matches!(own, Column::Category { .. })));
@@ -134,7 +149,9 @@ impl Linear {
         let axes = Vec::from_iter(columns.into_iter().map(|own| self.axis(own, &features)));
         // For each axis and output, the effect of each probe.
         let mut singles = Vec::from_iter(axes.iter().map(|axis| {
-            let effects = |output| axis.probes.iter().map(|own| self.linear_effect(axis, own, output)).collect();
+            let effects = |output| {
+                axis.probes.iter().map(|own| self.linear_effect(axis, own, output)).collect()
+            };
             Vec::<Vec<f64>>::from_iter((0..outputs).map(effects))
         }));
         let mut pairs = Grids::new();
@@ -143,17 +160,22 @@ impl Linear {
             let axis_of = Vec::from_iter(ensemble.columns.iter().map(axis_of));
             let bins = Vec::from_iter(axes.iter().map(|axis| probe_bins(ensemble, axis)));
             for cross in ensemble.crosses() {
-                let mut own = Vec::from_iter(cross.conditions.iter().map(|own| axis_of[own.column]));
+                let mut own =
+                    Vec::from_iter(cross.conditions.iter().map(|own| axis_of[own.column]));
                 own.sort_unstable();
                 own.dedup();
-                let changes = Vec::from_iter(own.iter().map(|&at| axes[at].changes(&cross, ensemble, &bins[at])));
+                let changes = Vec::from_iter(
+                    own.iter().map(|&at| axes[at].changes(&cross, ensemble, &bins[at])),
+                );
                 for (place, (first, share)) in changes.iter().enumerate() {
                     let size = cross.mean() / share;
                     add_scaled(&mut singles[own[place]][cross.output], size, first);
                     for (&other, (second, share)) in own.iter().zip(&changes).skip(place + 1) {
                         let key = (own[place], other, cross.output);
                         if pairs.len() < MAX_PAIRS || pairs.contains_key(&key) {
-                            let grid = pairs.entry(key).or_insert_with(|| vec![0.0; first.len() * second.len()]);
+                            let grid = pairs
+                                .entry(key)
+                                .or_insert_with(|| vec![0.0; first.len() * second.len()]);
                             for (row, change) in grid.chunks_mut(second.len().max(1)).zip(first) {
                                 add_scaled(row, size / share * change, second);
                             }
@@ -162,7 +184,8 @@ impl Linear {
                 }
             }
         }
-        let mut curves = Vec::from_iter(axes.iter().zip(singles).map(|(axis, own)| curve(axis, own, factor)));
+        let mut curves =
+            Vec::from_iter(axes.iter().zip(singles).map(|(axis, own)| curve(axis, own, factor)));
         curves.sort_by(|a, b| b.strength.total_cmp(&a.strength));
         let factor = factor.abs() / (outputs as f64).sqrt();
         (curves, strongest_crosses((&axes, &pairs), &self.trees.ensembles, factor, top))
@@ -193,7 +216,11 @@ fn curve(axis: &Axis, mut effects: Vec<Vec<f64>>, factor: f64) -> Curve {
     let points = Vec::from_iter(axis.probes.iter().enumerate().map(point));
     let squares = points.iter().map(|point| point.effects.iter().map(|own| own * own).sum::<f64>());
     let variance = squares.zip(axis.weights()).map(|(own, weight)| own * weight).sum::<f64>();
-    Curve { column: axis.name.to_owned(), strength: (variance / effects.len() as f64).sqrt(), points }
+    Curve {
+        column: axis.name.to_owned(),
+        strength: (variance / effects.len() as f64).sqrt(),
+        points,
+    }
 }
 
 fn strongest_crosses(
@@ -204,16 +231,22 @@ fn strongest_crosses(
 ) -> Vec<ColumnCross> {
     let mut variances = BTreeMap::<_, f64>::new();
     for (&(first, second, _), grid) in pairs {
-        let weights = axes[first].weights().flat_map(|own| axes[second].weights().map(move |other| own * other));
-        let variance = grid.iter().zip(weights).map(|(own, weight)| weight * own * own).sum::<f64>();
+        let weights = axes[first]
+            .weights()
+            .flat_map(|own| axes[second].weights().map(move |other| own * other));
+        let variance =
+            grid.iter().zip(weights).map(|(own, weight)| weight * own * own).sum::<f64>();
         *variances.entry([axes[first].name, axes[second].name]).or_default() += variance;
     }
-    for (ensemble, pair) in ensembles.iter().flat_map(|own| own.pairs.iter().map(move |pair| (own, pair))) {
+    for (ensemble, pair) in
+        ensembles.iter().flat_map(|own| own.pairs.iter().map(move |pair| (own, pair)))
+    {
         let cells = Vec::from_iter(pair.sorted().into_iter().map(|own| own.1.map(f64::from)));
         let squares = cells.iter().map(|[value, curvature]| curvature * value * value).sum::<f64>();
         let mut names = ensemble.columns_of(pair).map(Column::name);
         names.sort_unstable();
-        *variances.entry(names).or_default() += squares / cells.iter().map(|own| own[1]).sum::<f64>().max(1e-30);
+        *variances.entry(names).or_default() +=
+            squares / cells.iter().map(|own| own[1]).sum::<f64>().max(1e-30);
     }
     let mut crosses = Vec::from_iter(variances.into_iter().map(|(pair, variance)| ColumnCross {
         columns: pair.map(str::to_owned),

@@ -78,7 +78,16 @@ impl Linear {
         let label_noise = calibration.noise;
         let (curves, crosses) = self.curves_and_crosses(factor, top);
         Equation {
- curves, crosses, link, outputs: names, intercept, coefficients, omitted, label_noise, row_length }
+            curves,
+            crosses,
+            link,
+            outputs: names,
+            intercept,
+            coefficients,
+            omitted,
+            label_noise,
+            row_length,
+        }
     }
 
     /// The coefficient of a column's number or time, if it has one. All weights are multiplied by `factor`.

@@ -1,9 +1,9 @@
 //! Linear classifiers and regressors: SVMs, logistic regression, least squares and Huber's loss.
 
 pub(crate) mod calibration;
+mod curves;
 mod cut_off;
 mod equation;
-mod curves;
 pub(crate) mod example;
 mod feature_columns;
 pub(crate) mod indicators;
@@ -12,6 +12,7 @@ pub(crate) mod liblinear;
 pub(crate) mod mismatch;
 pub(crate) mod model;
 pub(crate) mod names;
+pub(crate) mod regression_losses;
 mod respelling;
 pub(crate) mod scaling;
 pub(crate) mod score_histogram;

@@ -162,7 +162,7 @@ impl<'a> AverageRow<'a> {
             }
         }
         let crosses = model.trees.ensembles.iter().map(Ensemble::crosses).collect();
-Self { model, columns, effects, length_factor, crosses }
+        Self { model, columns, effects, length_factor, crosses }
     }
 
     /// Explains a class's score for one good row.
@@ -219,7 +219,10 @@ Self { model, columns, effects, length_factor, crosses }
             // The cells of a pair average about 0, so each of its columns has half of the row's.
             for pair in &ensemble.pairs {
                 let value = shares.effect(pair.values(row, ensemble.columns.len()));
-                ensemble.columns_of(pair).iter().for_each(|own| shares.add_binned(own, value / 2.0));
+                ensemble
+                    .columns_of(pair)
+                    .iter()
+                    .for_each(|own| shares.add_binned(own, value / 2.0));
             }
             let mut amounts = vec![0.0; bins.len()];
             for cross in crosses {
@@ -227,7 +230,11 @@ Self { model, columns, effects, length_factor, crosses }
                 shares.base += factor * cross.mean();
                 cross.add_shapley_values(&bins, factor, &mut amounts);
             }
-            ensemble.columns.iter().zip(amounts).for_each(|(own, amount)| shares.add_binned(own, amount));
+            ensemble
+                .columns
+                .iter()
+                .zip(amounts)
+                .for_each(|(own, amount)| shares.add_binned(own, amount));
         }
     }
 
@@ -237,8 +244,11 @@ Self { model, columns, effects, length_factor, crosses }
             let outputs = 0..shares.contrast.len() as RowId;
             let weight = shares.effect(outputs.map(|output| model.tables[DENSE].row(output)[at]));
             shares.add_dense(at, weight * f64::from(example.dense[at]));
-            shares.by_column[column].value =
-                cell_value(Some(self.columns.all[column].role), row.dense[at], model.schema.origins[at]);
+            shares.by_column[column].value = cell_value(
+                Some(self.columns.all[column].role),
+                row.dense[at],
+                model.schema.origins[at],
+            );
         }
         let mut separate = Vec::new();
         for (parsed, scaled) in row.sparse.iter().zip(&example.sparse) {

@@ -36,6 +36,8 @@ impl Evaluation {
             ("auc", &mut self.auc),
             ("average_precision", &mut self.average_precision),
             ("log_loss", &mut self.log_loss),
+            ("poisson_deviance", &mut self.poisson_deviance),
+            ("pinball_loss", &mut self.pinball_loss),
             ("mse", &mut self.mse),
             ("rmse", &mut self.rmse),
             ("mae", &mut self.mae),

@@ -21,6 +21,7 @@ pub(super) enum Scope {
     CutOff,
     Huber,
     Newton,
+    Quantile,
     NewtonClassifier,
     CrossEntropy,
     Cached,
@@ -58,6 +59,7 @@ impl Scope {
                 method == Method::Newton,
                 "--optimizer newton, which is the default for a table that is not mostly text",
             ),
+            Self::Quantile => (settings.loss == Some(Loss::Quantile), "--loss quantile"),
             Self::NewtonClassifier => (
                 method == Method::Newton && is_classifier,
                 "--optimizer newton, and labels that are classes",

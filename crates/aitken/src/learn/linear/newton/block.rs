@@ -20,7 +20,12 @@ pub(super) fn is_missing(held: f32) -> bool {
 
 /// Overwrites `scores` with those of a row. Each feature has a weight for each output.
 #[inline(always)]
-pub(super) fn score_row(dense: &[f32], sparse: &[Feature], (weights, outputs): (&[f64], usize), scores: &mut Vec<f64>) {
+pub(super) fn score_row(
+    dense: &[f32],
+    sparse: &[Feature],
+    (weights, outputs): (&[f64], usize),
+    scores: &mut Vec<f64>,
+) {
     scores.clear();
     scores.resize(outputs, 0.0);
     if outputs == 1 {
@@ -31,7 +36,11 @@ pub(super) fn score_row(dense: &[f32], sparse: &[Feature], (weights, outputs): (
         }
     }
     for feature in sparse {
-        add_scaled(scores, feature.value.into(), &weights[feature.row as usize * outputs..][..outputs]);
+        add_scaled(
+            scores,
+            feature.value.into(),
+            &weights[feature.row as usize * outputs..][..outputs],
+        );
     }
 }
 

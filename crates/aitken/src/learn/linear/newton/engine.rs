@@ -117,7 +117,7 @@ impl Newton {
             class_weights: ClassWeights::parse(settings.class_weight.as_deref(), &model.targets)?,
             block: Block::new(dense),
             booster: settings.nonlinear.then(|| Booster::new(&model)),
- held_out: HeldOut::default(),
+            held_out: HeldOut::default(),
             is_online,
             online: Online::default(),
             schedule: Schedule::default(),
@@ -146,8 +146,9 @@ impl Newton {
     #[inline(always)]
     fn encode(&mut self, rows: &Rows, index: usize) -> Result<f32> {
         let (row, summary) = (rows.row(index), &mut self.fit.summary);
-        let Linear { names, scaling, targets, .. } = &mut self.model;
-        let (target, weight) = (targets.take(row.label)?, f64::from(row.weight));
+        let Linear { names, scaling, targets, schema, .. } = &mut self.model;
+        let (target, weight) =
+            (targets.take(row.label, schema.labels_are_counts)?, f64::from(row.weight));
         if self.suspects_ids
             && targets.counts.len() == MAX_UNREPEATED
             && targets.counts.iter().all(|&count| count == 1)
@@ -175,7 +176,8 @@ impl Newton {
         summary.sums.rows += 1.0;
         summary.sums.weight += weight;
         if targets.origin.is_some() {
-            summary.sums.label_squares += weight * f64::from(target).powi(2);
+            let factor = if schema.labels_are_counts { 1.0 } else { f64::from(target) };
+            summary.sums.label_squares += weight * (factor * f64::from(target));
         } else {
             summary.class_totals.resize(targets.classes.len(), 0.0);
             summary.class_totals[target as usize] += weight;
@@ -398,14 +400,15 @@ impl Newton {
         let row = Row { dense: &self.dense, sparse: &self.sparse, target, weight };
         self.online.score(summary, row);
         if classes == 0 {
-            tracked.follow_residual((self.online.scores[0] - f64::from(target)) as f32);
+            let seen = (self.online.scores[0], target);
+            RowLoss::follow(&self.model.settings, tracked, seen, summary.sums.rows);
         }
         if needs_scores {
             self.block.push(Row { weight: row_weight, ..row });
             self.held_out.scores.clear();
             self.held_out.scores.extend(self.online.scores.iter().map(|&score| score as f32));
         }
-        let loss = RowLoss::new(&self.model.settings, tracked);
+        let loss = RowLoss::new(&self.model.settings, tracked).row_by_row(tracked, summary);
         let number = self.model.totals.steps;
         let value = self.online.step(summary, (row, number), loss, &self.fit.penalty);
         self.count_loss(f64::from(weight) * value, 1);
@@ -603,7 +606,8 @@ impl Engine for Newton {
 
     fn finish(&mut self, observe: Observer) -> Result<ModelFile> {
         self.learn_block(true, observe)?;
-        self.tally.report.nonlinear = self.booster.as_ref().map(|own| own.report(&self.model.trees));
+        self.tally.report.nonlinear =
+            self.booster.as_ref().map(|own| own.report(&self.model.trees));
         let targets = &mut self.model.targets;
         if targets.origin.is_none() && targets.counts.is_empty() {
             self.spare_label.as_deref().map(|label| targets.admit(label)).transpose()?;

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use super::limits::Limits;
-use crate::model::kernels::double::add_scaled;
 use super::block::{Block, score_row};
+use super::limits::Limits;
+use super::penalty::Penalty;
 use super::problem::Problem;
 use super::solver::{Effort, Point, Solver};
 use super::summary::Summary;
-use super::penalty::Penalty;
 use crate::learn::shuffle::shuffled;
 use crate::model::error::Result;
+use crate::model::kernels::double::add_scaled;
 use crate::model::options::{Settings, Stop};
 
 pub(super) const FOLDS: usize = 5;
@@ -82,12 +82,14 @@ impl HeldOut {
             && FOLDS * size_of_val(&own.scores[..]) <= Limits::of(settings).tree_bytes / 4;
         let all = std::mem::take(&mut problem.rows);
         let order = shuffled(all.iter().copied(), settings.seed);
-        let charges = Vec::from_iter(problem.features.iter().map(|&own| penalty.charge(summary, own)));
+        let charges =
+            Vec::from_iter(problem.features.iter().map(|&own| penalty.charge(summary, own)));
         for held in (0..FOLDS).map(|number| fold(rows, number)) {
             problem.rows = [&order[..held.start], &order[held.end..]].concat();
             problem.rows.sort_unstable_by_key(|row| row.0);
             let mut solver = Solver { summary, problem, charges: &charges, stop, parts: &[] };
-            let mut weights = solver.minimise(point.weights.clone(), FOLD_EFFORT, &mut drop)?.0.weights;
+            let mut weights =
+                solver.minimise(point.weights.clone(), FOLD_EFFORT, &mut drop)?.0.weights;
             problem.write_scores(&order[held], &weights, &mut own.scores);
             if has_shifts {
                 // To first order, the effects of leaving out two folds add up.

@@ -55,8 +55,8 @@ impl Limits {
         Self {
             block_bytes: BLOCK_BYTES.max(cache).min(part),
             feature_bytes: part,
- sample_bytes: SAMPLE_BYTES.min(part / 2),
- tree_bytes: TREE_BYTES.min(part / 2 * 3),
+            sample_bytes: SAMPLE_BYTES.min(part / 2),
+            tree_bytes: TREE_BYTES.min(part / 2 * 3),
             matrix_size: (part / (MATRIX_COPIES * size_of::<f64>())).isqrt(),
         }
     }

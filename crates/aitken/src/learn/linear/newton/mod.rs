@@ -24,6 +24,7 @@ mod online;
 mod penalty;
 mod problem;
 mod publish;
+mod quantile;
 mod sampling;
 mod secant;
 mod solver;

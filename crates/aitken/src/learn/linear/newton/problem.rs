@@ -241,8 +241,16 @@ impl<'a> Problem<'a> {
     pub fn write_scores(&self, rows: &[Chosen], weights: &[f64], out: &mut [f32]) {
         let (outputs, mut scores) = (self.outputs, Vec::new());
         for &(row, _) in rows {
-            score_row(self.block.dense(row as usize), self.sparse(row), (weights, outputs), &mut scores);
-            out[row as usize * outputs..].iter_mut().zip(&scores).for_each(|(to, &own)| *to = own as f32);
+            score_row(
+                self.block.dense(row as usize),
+                self.sparse(row),
+                (weights, outputs),
+                &mut scores,
+            );
+            out[row as usize * outputs..]
+                .iter_mut()
+                .zip(&scores)
+                .for_each(|(to, &own)| *to = own as f32);
         }
     }
 

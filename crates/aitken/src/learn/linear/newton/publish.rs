@@ -24,7 +24,7 @@ pub(super) struct Fit {
 impl Fit {
     pub fn new(model: &Linear, summary: Summary) -> Self {
         let (penalty, linear_share) = (Penalty::of(model), model.trees.linear_share);
-Self { summary, penalty, scales: Vec::new(), unsolved_length: None, linear_share }
+        Self { summary, penalty, scales: Vec::new(), unsolved_length: None, linear_share }
     }
 
     /// A feature's weights for its raw values. Between two solves, those in the head take a step on
@@ -32,7 +32,8 @@ Self { summary, penalty, scales: Vec::new(), unsolved_length: None, linear_share
     #[inline]
     pub fn weights(&self, feature: u32) -> impl Iterator<Item = f64> {
         let summary = &self.summary;
-        let is_stepped = summary.places[feature as usize] != IN_TAIL && !self.penalty.has_l1();
+        let is_stepped =
+            summary.places[feature as usize] != IN_TAIL && self.penalty.allows_short_steps();
         let (ridge, step) =
             self.unsolved_length.filter(|_| is_stepped).map_or((0.0, 0.0), |length| {
                 let ridge = self.penalty.charge(summary, feature).ridge;
@@ -40,7 +41,7 @@ Self { summary, penalty, scales: Vec::new(), unsolved_length: None, linear_share
             });
         summary.span(feature).map(move |at| {
             let weight = summary.weights[at];
- self.linear_share * (weight - step * (summary.gradient[at] + ridge * weight))
+            self.linear_share * (weight - step * (summary.gradient[at] + ridge * weight))
         })
     }
 
@@ -88,8 +89,14 @@ Self { summary, penalty, scales: Vec::new(), unsolved_length: None, linear_share
         tracked.sizes = [sparse.map(count).sum::<f64>() / rows * labels, first as f64 * labels];
         tracked.norms = [squares / summary.mean_weight() / rows * labels, tracked.sizes[DENSE]];
         if model.targets.origin.is_some() {
-            tracked.slopes =
-                2.0 * summary.sums.loss.max(0.0) / summary.mean_weight() / rows * labels;
+            let mut square = 2.0 * summary.sums.loss.max(0.0) / summary.mean_weight() / rows;
+            if let Some(quantile) = model.settings.predicted_quantile() {
+                square = quantile * (1.0 - quantile);
+            } else if model.settings.predicts_counts() {
+                let mean = summary.sums.label_squares / summary.mean_weight() / rows;
+                (square, tracked.count_sum) = (square * mean, mean * labels);
+            }
+            tracked.slopes = square * labels;
         }
     }
 }

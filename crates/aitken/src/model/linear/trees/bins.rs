@@ -105,7 +105,8 @@ pub(crate) struct Binner {
 impl Binner {
     /// A row's bins are followed by the number of its level in each of the `crossed` columns.
     pub fn new(columns: &[Column], crossed: &[usize], schema: &Schema) -> Self {
-        let dense: HashMap<_, _> = (0..schema.width()).map(|at| (schema.dense_name(at), at)).collect();
+        let dense: HashMap<_, _> =
+            (0..schema.width()).map(|at| (schema.dense_name(at), at)).collect();
         let level_place = |at| Some(columns.len() + 2 * crossed.iter().position(|&own| own == at)?);
         let mut binner = Self {
             absent: vec![0; columns.len() + 2 * crossed.len()],
@@ -129,7 +130,9 @@ impl Binner {
                 Column::Category { name, levels } => {
                     for (number, &(ref level, bin)) in (1..=u16::MAX).zip(levels) {
                         let key = Key::of(format!("{name}={level}").as_bytes()).hash;
-                        binner.sparse.insert(key, Sparse::Level { column: place as u16, bin, number });
+                        binner
+                            .sparse
+                            .insert(key, Sparse::Level { column: place as u16, bin, number });
                     }
                 }
             }

@@ -46,7 +46,8 @@ impl Cross {
         let change = |own: &Condition| f64::from(own.bins.contains(bins[own.column])) - own.share;
         for (t, weight) in QUADRATURE {
             let chance = |own: &Condition| own.share + t * change(own);
-            let all = weight * factor * self.value * self.conditions.iter().map(chance).product::<f64>();
+            let all =
+                weight * factor * self.value * self.conditions.iter().map(chance).product::<f64>();
             for own in self.conditions.iter().filter(|_| all != 0.0) {
                 out[own.column] += all * change(own) / chance(own);
             }
@@ -64,10 +65,11 @@ impl Tree {
         let shares = [child, child + 1].map(|at| f64::from(self.nodes[at].share).max(1e-9));
         for (side, share) in shares.into_iter().enumerate() {
             let mut conditions = conditions.clone();
-            let place = conditions.iter().position(|own| own.column == column).unwrap_or_else(|| {
-                conditions.push(Condition { column, bins: BinSet::ALL, share: 1.0 });
-                conditions.len() - 1
-            });
+            let place =
+                conditions.iter().position(|own| own.column == column).unwrap_or_else(|| {
+                    conditions.push(Condition { column, bins: BinSet::ALL, share: 1.0 });
+                    conditions.len() - 1
+                });
             let own = &mut conditions[place];
             let stays = |&bin: &u8| own.bins.contains(bin) && self.passes(node, bin) == (side == 1);
             own.bins = (0..=u8::MAX).filter(stays).collect();
@@ -100,7 +102,11 @@ mod tests {
                 bins: [u8::from(random.signed() > 0.5)].into_iter().collect(),
                 share: 0.5 + 0.45 * f64::from(random.signed()),
             };
-            let cross = Cross { output: 0, value: 3.0, conditions: (0..depth).map(&mut condition).collect() };
+            let cross = Cross {
+                output: 0,
+                value: 3.0,
+                conditions: (0..depth).map(&mut condition).collect(),
+            };
             let mut found = vec![0.0; depth];
             cross.add_shapley_values(&vec![0; depth], 1.0, &mut found);
 
@@ -118,7 +124,8 @@ mod tests {
                     let weight = factorial(size) * factorial(depth - 1 - size) / factorial(depth);
                     weight * (worth(known | 1 << column) - worth(known))
                 };
-                let expected: f64 = (0..1 << depth).filter(|own| own >> column & 1 == 0).map(term).sum();
+                let expected: f64 =
+                    (0..1 << depth).filter(|own| own >> column & 1 == 0).map(term).sum();
                 assert!((found - expected).abs() < 1e-12, "{depth} {column}");
             }
         }

@@ -73,7 +73,10 @@ impl Ensemble {
             }
         }
         for pair in &self.pairs {
-            scores.iter_mut().zip(pair.values(rows, self.columns.len())).for_each(|(score, own)| *score += own);
+            scores
+                .iter_mut()
+                .zip(pair.values(rows, self.columns.len()))
+                .for_each(|(score, own)| *score += own);
         }
     }
 
@@ -95,7 +98,12 @@ impl Ensemble {
     }
 
     /// Overwrites `bins` with those of some parsed rows. A malformed row gets any bins.
-    pub fn bin<'a>(&self, rows: &Rows, range: Range<usize>, bins: &'a mut Vec<u8>) -> BinnedRows<'a> {
+    pub fn bin<'a>(
+        &self,
+        rows: &Rows,
+        range: Range<usize>,
+        bins: &'a mut Vec<u8>,
+    ) -> BinnedRows<'a> {
         let length = range.len();
         self.binner.clear(length, bins);
         for (place, row) in range.map(|index| rows.row(index)).enumerate() {
@@ -180,7 +188,13 @@ impl TreeScorer {
 
     /// Adds what the trees give a row to its score for each output. The rows up to `end` may be
     /// asked for next.
-    pub fn add(&mut self, trees: &Trees, (rows, end): (&Rows, usize), index: usize, out: &mut [f32]) {
+    pub fn add(
+        &mut self,
+        trees: &Trees,
+        (rows, end): (&Rows, usize),
+        index: usize,
+        out: &mut [f32],
+    ) {
         if !self.tile.contains(&index) {
             self.tile = index..end.min(index + TILE);
             self.scores.clear();

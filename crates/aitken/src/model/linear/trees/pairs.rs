@@ -36,7 +36,8 @@ pub(crate) fn keys(
 impl Pair {
     /// The value of each row's cell. See [`keys`].
     pub fn values(&self, rows: BinnedRows, columns: usize) -> impl Iterator<Item = f32> {
-        keys(rows, columns, self.places).map(|key| key.and_then(|key| self.cells.get(&key)).map_or(0.0, |cell| cell[0]))
+        keys(rows, columns, self.places)
+            .map(|key| key.and_then(|key| self.cells.get(&key)).map_or(0.0, |cell| cell[0]))
     }
 
     /// The cells in the order of their keys.

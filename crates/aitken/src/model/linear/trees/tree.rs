@@ -60,7 +60,9 @@ impl BinSet {
     fn bins(self) -> impl Iterator<Item = usize> {
         (0..).step_by(64).zip(self.0).flat_map(|(first, word)| {
             let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
-            rests.take_while(|&rest| rest != 0).map(move |rest| first + rest.trailing_zeros() as usize)
+            rests
+                .take_while(|&rest| rest != 0)
+                .map(move |rest| first + rest.trailing_zeros() as usize)
         })
     }
 }
@@ -166,7 +168,12 @@ impl Tree {
         }
     }
 
-    pub(super) fn save_or_load(&mut self, columns: usize, outputs: usize, stream: &mut StateStream) {
+    pub(super) fn save_or_load(
+        &mut self,
+        columns: usize,
+        outputs: usize,
+        stream: &mut StateStream,
+    ) {
         stream.number(&mut self.output);
         stream.list(&mut self.nodes);
         stream.list(&mut self.sets);

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::examples::Examples;
 use crate::learn::linear::newton::block::is_missing;
 use crate::model::linear::trees::bins::{BINS, Column, MAX_COLUMNS};
+use crate::model::records::crosses::is_cross;
 use crate::model::records::schema::{Role, Schema};
 
 /// The edges are taken from at most this many rows.
@@ -43,6 +44,8 @@ pub(super) fn choose(examples: Examples, order: &[u32]) -> Vec<Column> {
     block.sparse.iter().for_each(|feature| counts[feature.row as usize] += 1);
     let found = block.features.iter().filter_map(|&number| {
         let name = str::from_utf8(examples.name(number)).ok()?;
+        // The trees make their own crosses.
+        let name = Some(name).filter(|name| !is_cross(schema, name.as_bytes()))?;
         Some(Found { number, name, rows: counts[number as usize] }).filter(|own| own.rows > 1)
     });
     let mut found = Vec::from_iter(found);
@@ -63,7 +66,9 @@ pub(super) fn choose(examples: Examples, order: &[u32]) -> Vec<Column> {
     let mut places = vec![None; examples.features()];
     lone.iter().enumerate().for_each(|(place, own)| places[own.number as usize] = Some(place));
     for feature in order.iter().flat_map(|&row| &block.sparse[block.span(row as usize)]) {
-        places[feature.row as usize].into_iter().for_each(|place| values[place].push(feature.value));
+        places[feature.row as usize]
+            .into_iter()
+            .for_each(|place| values[place].push(feature.value));
     }
     for (feature, mut values) in lone.iter().zip(values) {
         values.resize(order.len(), 0.0);
@@ -151,7 +156,9 @@ fn number(feature: String, mut values: Vec<f32>, rows: usize, origin: f64) -> Op
     for (at, pair) in runs.windows(2).enumerate() {
         let free = BINS - 1 - edges.len();
         taken += size(pair[0]);
-        if free > 1 && (runs.len() - at <= free || taken + size(pair[1]) / 2.0 >= left / free as f64) {
+        if free > 1
+            && (runs.len() - at <= free || taken + size(pair[1]) / 2.0 >= left / free as f64)
+        {
             let (low, high) = (pair[0][0], pair[1][0]);
             let middle = low / 2.0 + high / 2.0;
             edges.push(origin + f64::from(if middle < high { middle } else { low }));

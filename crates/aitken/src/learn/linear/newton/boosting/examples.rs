@@ -4,9 +4,9 @@ use crate::learn::linear::newton::block::{Block, is_missing};
 use crate::learn::linear::newton::held_out::HeldOut;
 use crate::learn::linear::newton::loss::RowLoss;
 use crate::model::features::Vocabulary;
+use crate::model::linear::trees::Ensemble;
 use crate::model::linear::trees::bins::Binner;
 use crate::model::linear::trees::tree::BinnedRows;
-use crate::model::linear::trees::Ensemble;
 use crate::model::records::schema::Schema;
 
 /// Rows, with all that it takes to read them and to compute their loss.
@@ -65,7 +65,10 @@ impl<'a> Examples<'a> {
 pub(in super::super) type ScoredRow = (u32, Vec<f32>);
 
 /// Pairs some rows with their `scores`, which lie one output after another.
-pub(super) fn scored_rows<'a>(rows: &'a [u32], scores: &'a [f32]) -> impl Iterator<Item = ScoredRow> + 'a {
+pub(super) fn scored_rows<'a>(
+    rows: &'a [u32],
+    scores: &'a [f32],
+) -> impl Iterator<Item = ScoredRow> + 'a {
     let own = |at: usize| scores[at..].iter().step_by(rows.len()).copied().collect();
     rows.iter().enumerate().map(move |(at, &row)| (row, own(at)))
 }
@@ -90,7 +93,7 @@ impl Part {
         (share, earlier): (f64, &[Ensemble]),
     ) -> Self {
         let mut scores = examples.gather(&examples.held_out.scores, rows, share);
-let shifts = examples.held_out.shifts.iter().map(|all| examples.gather(all, rows, share));
+        let shifts = examples.held_out.shifts.iter().map(|all| examples.gather(all, rows, share));
         for ensemble in earlier {
             let bins = examples.bin(&ensemble.binner, rows);
             ensemble.add_scores(BinnedRows::new(&bins, rows.len()), &mut scores);
@@ -100,7 +103,7 @@ let shifts = examples.held_out.shifts.iter().map(|all| examples.gather(all, rows
             targets: rows.iter().map(|&row| examples.block.targets[row as usize]).collect(),
             weights: rows.iter().map(|&row| examples.weight(row as usize)).collect(),
             scores,
- shifts: shifts.collect(),
+            shifts: shifts.collect(),
         }
     }
 

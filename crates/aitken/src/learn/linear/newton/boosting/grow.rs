@@ -48,11 +48,18 @@ pub(super) struct Grown {
 impl Grower<'_> {
     /// Grows a tree on some rows, whose order it changes.
     pub fn grow(&self, rows: &mut [u16]) -> Grown {
-        let total = rows.iter().fold(Sums::default(), |all, &row| all + self.sums[usize::from(row)]);
+        let total =
+            rows.iter().fold(Sums::default(), |all, &row| all + self.sums[usize::from(row)]);
         let tree = Tree { nodes: vec![Node::default()], ..Tree::default() };
         let mut grown = Grown { tree, sums: vec![total], gains: vec![0.0] };
-        let mut root =
-            Leaf { node: 0, depth: 0, rows: 0..rows.len(), sums: total, histograms: Vec::new(), best: None };
+        let mut root = Leaf {
+            node: 0,
+            depth: 0,
+            rows: 0..rows.len(),
+            sums: total,
+            histograms: Vec::new(),
+            best: None,
+        };
         self.count(&mut root, None, rows);
         let (mut leaves, mut spare) = (vec![root], vec![0; rows.len()]);
         for count in 2..=MAX_LEAVES.min(knob!("LEAVES", 31.0) as usize) {
@@ -75,7 +82,12 @@ impl Grower<'_> {
     }
 
     /// Adds a leaf's best split to the tree, and moves the rows that pass it behind the others.
-    fn divide(&self, leaf: &Leaf, grown: &mut Grown, (rows, spare): (&mut [u16], &mut [u16])) -> [Leaf; 2] {
+    fn divide(
+        &self,
+        leaf: &Leaf,
+        grown: &mut Grown,
+        (rows, spare): (&mut [u16], &mut [u16]),
+    ) -> [Leaf; 2] {
         let (place, split) = leaf.best.expect("only a leaf with a split is divided");
         let (tree, column) = (&mut grown.tree, self.columns[place].0);
         let child = tree.nodes.len();
@@ -103,14 +115,16 @@ impl Grower<'_> {
         }
         let middle = leaf.rows.end - passed;
         rows[middle..leaf.rows.end].copy_from_slice(&spare[..passed]);
-        [(child, leaf.rows.start..middle), (child + 1, middle..leaf.rows.end)].map(|(node, rows)| Leaf {
-            node,
-            depth: leaf.depth + 1,
-            rows,
-            sums: grown.sums[node],
-            histograms: Vec::new(),
-            best: None,
-        })
+        [(child, leaf.rows.start..middle), (child + 1, middle..leaf.rows.end)].map(
+            |(node, rows)| Leaf {
+                node,
+                depth: leaf.depth + 1,
+                rows,
+                sums: grown.sums[node],
+                histograms: Vec::new(),
+                best: None,
+            },
+        )
     }
 
     /// Makes a leaf's histograms and finds its best split. Its `sibling` comes with their parent's
@@ -119,9 +133,11 @@ impl Grower<'_> {
         let rows = &rows[leaf.rows.clone()];
         let sums = Vec::from_iter(rows.iter().map(|&row| self.sums[usize::from(row)]));
         leaf.histograms = vec![[Sums::default(); BINS]; self.columns.len()];
-        let nodes = [Some(&*leaf), sibling.as_deref()].map(|own| own.map(|own| (own.node, own.sums)));
+        let nodes =
+            [Some(&*leaf), sibling.as_deref()].map(|own| own.map(|own| (own.node, own.sums)));
         let mut rests = sibling.as_mut().map(|own| own.histograms.chunks_mut(2));
-        let jobs = leaf.histograms.chunks_mut(2).map(|own| (own, rests.as_mut().and_then(Iterator::next)));
+        let jobs =
+            leaf.histograms.chunks_mut(2).map(|own| (own, rests.as_mut().and_then(Iterator::next)));
         let jobs = Vec::from_iter(jobs.enumerate());
         let least_jobs = THREAD_WORK / (2 * (rows.len() + 4 * BINS)) + 1;
         let found = jobs.into_par_iter().with_min_len(least_jobs).map(|(job, (own, mut rest))| {
@@ -134,14 +150,19 @@ impl Grower<'_> {
                     bins.for_each(|(rest, &own)| *rest = *rest - own);
                     &rest[at]
                 });
-                for ((best, node), histogram) in best.iter_mut().zip(nodes).zip([Some(&own[at]), rest]) {
-                    let split = node.zip(histogram).and_then(|(node, own)| self.split(node, 2 * job + at, own));
+                for ((best, node), histogram) in
+                    best.iter_mut().zip(nodes).zip([Some(&own[at]), rest])
+                {
+                    let split = node
+                        .zip(histogram)
+                        .and_then(|(node, own)| self.split(node, 2 * job + at, own));
                     *best = better(*best, split);
                 }
             }
             best
         });
-        let [own, other] = found.reduce(|| [None; 2], |a, b| [better(a[0], b[0]), better(a[1], b[1])]);
+        let [own, other] =
+            found.reduce(|| [None; 2], |a, b| [better(a[0], b[0]), better(a[1], b[1])]);
         leaf.best = own;
         if let Some(sibling) = sibling {
             sibling.best = other;
@@ -149,12 +170,18 @@ impl Grower<'_> {
     }
 
     /// Adds rows to the histograms of one or two columns. With two, the waits for memory overlap.
-    fn fill(&self, histograms: &mut [Histogram], columns: &[(usize, Shape)], (rows, sums): (&[u16], &[Sums])) {
+    fn fill(
+        &self,
+        histograms: &mut [Histogram],
+        columns: &[(usize, Shape)],
+        (rows, sums): (&[u16], &[Sums]),
+    ) {
         let add = |histogram: &mut Histogram, bin: u8, own: Sums| {
             histogram[usize::from(bin)] = histogram[usize::from(bin)] + own;
         };
         let rows = rows.iter().map(|&row| usize::from(row)).zip(sums);
-        let [first_bins, last_bins] = [0, columns.len() - 1].map(|at| self.bins.column(columns[at].0));
+        let [first_bins, last_bins] =
+            [0, columns.len() - 1].map(|at| self.bins.column(columns[at].0));
         match histograms {
             [first, last] => rows.for_each(|(row, &own)| {
                 add(first, first_bins[row], own);
@@ -165,8 +192,14 @@ impl Grower<'_> {
     }
 
     /// The best split of a node by a column, if that is among the random ones that the node tries.
-    fn split(&self, (node, total): (usize, Sums), place: usize, histogram: &Histogram) -> Option<(usize, Split)> {
-        let chance = (knob!("COLS", 0.75) as f64).max(knob!("MINCOLS", 3.0) as f64 / self.columns.len() as f64);
+    fn split(
+        &self,
+        (node, total): (usize, Sums),
+        place: usize,
+        histogram: &Histogram,
+    ) -> Option<(usize, Split)> {
+        let chance = (knob!("COLS", 0.5) as f64)
+            .max(knob!("MINCOLS", 3.0) as f64 / self.columns.len() as f64);
         let is_tried = draw(self.seed ^ ((node * BINS + place) as u64) << 48) < chance;
         let search = Search { total, least_rows: self.least_rows };
         Some((place, is_tried.then(|| search.split(histogram, self.columns[place].1))??))

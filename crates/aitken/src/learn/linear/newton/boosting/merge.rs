@@ -21,7 +21,8 @@ pub(crate) struct TreeShard<'a> {
 /// most rows stand for all.
 pub(crate) fn merge_trees(shards: &Shards<TreeShard>, schema: &Schema) -> Trees {
     let (base, members) = shards.members.split_at(usize::from(shards.has_base));
-    let own_rows = |shard: &TreeShard| (shard.rows - base.first().map_or(0.0, |own| own.rows)).max(1e-9);
+    let own_rows =
+        |shard: &TreeShard| (shard.rows - base.first().map_or(0.0, |own| own.rows)).max(1e-9);
     let mut members = Vec::from_iter(members);
     members.sort_by(|a, b| b.rows.total_cmp(&a.rows));
     let (mut ids, mut count) = (Vec::new(), 0);
@@ -51,13 +52,17 @@ pub(crate) fn merge_trees(shards: &Shards<TreeShard>, schema: &Schema) -> Trees 
             let sum = &mut merged.ensembles[place];
             sum.rate = (sum.rate + share * ensemble.rate).min(1.0);
             // A leaf keeps its curvature per row, which is the mean of those of its copies.
-            let holders = members.iter().filter(|own| own.trees.ensembles.iter().any(is_copy)).count();
+            let holders =
+                members.iter().filter(|own| own.trees.ensembles.iter().any(is_copy)).count();
             let growth = (rows.max(1.0) / shard.trees.rows.max(1.0) / holders as f64) as f32;
             let (output, sign) = shard.outputs[0];
             for (sum, pair) in sum.pairs.iter_mut().zip(&ensemble.pairs).filter(|_| output == 0) {
                 for (&key, [value, curvature]) in &pair.cells {
                     let cell = sum.cells.entry(key).or_default();
-                    *cell = [cell[0] + sign * share as f32 * value, cell[1] + curvature / holders as f32];
+                    *cell = [
+                        cell[0] + sign * share as f32 * value,
+                        cell[1] + curvature / holders as f32,
+                    ];
                 }
             }
             for (sum, tree) in sum.trees.iter_mut().zip(&ensemble.trees) {
@@ -79,7 +84,11 @@ fn is_copy(one: &Ensemble, other: &Ensemble) -> bool {
 
 /// A copy whose leaves have learned nothing.
 fn blank(ensemble: &Ensemble, schema: &Schema) -> Ensemble {
-    let mut blank = Ensemble { rate: 0.0, binner: Binner::new(&ensemble.columns, &ensemble.crossed, schema), ..ensemble.clone() };
+    let mut blank = Ensemble {
+        rate: 0.0,
+        binner: Binner::new(&ensemble.columns, &ensemble.crossed, schema),
+        ..ensemble.clone()
+    };
     blank.change(|value, curvature| (*value, *curvature) = (0.0, 0.0));
     blank
 }

@@ -37,8 +37,8 @@ use crate::learn::threads::{pool, thread_count};
 use crate::model::error::Result;
 use crate::model::key::Key;
 use crate::model::linear::model::Linear;
-use crate::model::linear::trees::{Ensemble, Trees};
 use crate::model::linear::trees::tree::{NODES, Node};
+use crate::model::linear::trees::{Ensemble, Trees};
 use crate::model::params::RowId;
 use crate::model::state_stream::StateStream;
 
@@ -146,15 +146,25 @@ fn extend_hashes(hashes: &mut Vec<u64>, model: &Linear) {
 
 /// The share of the loss that trees would take off at the least, if that is worth a hint and can
 /// be told cheaply.
-pub(super) fn hint(model: &Linear, block: &Block, summary: &Summary, class_weights: &[f32]) -> Result<Option<f64>> {
-    if block.len() < LEAST_ROWS || summary.outputs > MAX_GLANCE_OUTPUTS || can_overfit(summary, summary.sums.loss) {
+pub(super) fn hint(
+    model: &Linear,
+    block: &Block,
+    summary: &Summary,
+    class_weights: &[f32],
+) -> Result<Option<f64>> {
+    if block.len() < LEAST_ROWS
+        || summary.outputs > MAX_GLANCE_OUTPUTS
+        || can_overfit(summary, summary.sums.loss)
+    {
         return Ok(None);
     }
     let (mut sample, mut hashes) = (Block::new(summary.dense()), Vec::new());
-    (0..block.len()).step_by(block.len().div_ceil(trial::GLANCE_ROWS)).for_each(|row| sample.push(block.row(row)));
+    (0..block.len())
+        .step_by(block.len().div_ceil(trial::GLANCE_ROWS))
+        .for_each(|row| sample.push(block.row(row)));
     extend_hashes(&mut hashes, model);
     let held_out = &HeldOut { scores: scores_of(summary, &sample), shifts: Vec::new() };
- let learned = Learned { block: &sample, held_out, summary, class_weights };
+    let learned = Learned { block: &sample, held_out, summary, class_weights };
     let bytes = Limits::of(&model.settings).block_bytes;
     let means = Means { bytes, trees: 0, seed: 0, pool: &pool(1)?, tick: &mut || Ok(()) };
     Ok(glance(examples(model, &hashes, learned), &means).filter(|&gain| gain >= WORTH_A_HINT))
@@ -222,7 +232,8 @@ impl Booster {
             }
             let is_outdated = self.last.is_outdated(summary.outputs);
             let has_grown = self.sample.offered as f64 >= GROWTH * self.last.rows as f64;
-            let is_due = has_grown && (self.last.was_early == 1 || is_outdated) || is_last && is_outdated;
+            let is_due =
+                has_grown && (self.last.was_early == 1 || is_outdated) || is_last && is_outdated;
             if is_due && self.sample.block.len() >= LEAST_ROWS {
                 self.grow_on_sample(trees, model, learned, tick)?;
             }
@@ -239,8 +250,13 @@ impl Booster {
     ) -> Result<()> {
         let sample = std::mem::replace(&mut self.sample, Sample::new(0));
         // The present weights are the ones that the trees must suit, unless they have overfitted.
-        let is_fresh = !can_overfit(learned.summary, learned.summary.sums.loss) || !sample.has_scores(learned.summary.outputs);
-        let scores = if is_fresh { scores_of(learned.summary, &sample.block) } else { sample.scores.clone() };
+        let is_fresh = !can_overfit(learned.summary, learned.summary.sums.loss)
+            || !sample.has_scores(learned.summary.outputs);
+        let scores = if is_fresh {
+            scores_of(learned.summary, &sample.block)
+        } else {
+            sample.scores.clone()
+        };
         let held_out = &HeldOut { scores, shifts: Vec::new() };
         // Row by row, the first rows were scored by weights that had learned little.
         let first = if is_fresh || learned.block.len() > 1 { 0 } else { sample.block.len() / 3 };
@@ -262,14 +278,19 @@ impl Booster {
     ) -> Result<()> {
         let outputs = learned.summary.outputs as u64;
         self.last = LastSearch { rows, outputs, ..LastSearch::default() };
-        let (earlier, share) = (&trees.ensembles[..self.inherited], rows as f64 / (rows as f64 + self.inherited_rows));
+        let (earlier, share) =
+            (&trees.ensembles[..self.inherited], rows as f64 / (rows as f64 + self.inherited_rows));
         let (Some(pool), true) = (&self.pool, share >= LEAST_SHARE) else { return Ok(()) };
         let room = self.room().trees.saturating_sub(earlier.iter().map(size_in_trees).sum());
         let (bytes, seed) = (self.limits.tree_bytes, model.settings.seed);
         let mut means = Means { bytes, trees: room.min(MAX_NEW_TREES), seed, pool, tick };
         let linear_share = if earlier.is_empty() { 1.0 } else { trees.linear_share };
-        let (found, Losses { before, after }) =
-            search((examples(model, &self.hashes, learned), first), (linear_share, earlier), &mut means, scored)?;
+        let (found, Losses { before, after }) = search(
+            (examples(model, &self.hashes, learned), first),
+            (linear_share, earlier),
+            &mut means,
+            scored,
+        )?;
         (self.last.before, self.last.after) = (before, after);
         trees.ensembles.truncate(self.inherited);
         trees.linear_share = linear_share;
@@ -277,7 +298,11 @@ impl Booster {
             // New trees know nothing of the earlier runs' rows, so they count for this run's share.
             let growth = (rows as f64 / (learned.block.len() - first) as f64 / share) as f32;
             ensemble.change(|value, _| *value *= share.powf(knob!("SHARE", 1.0).into()) as f32);
-            ensemble.trees.iter_mut().flat_map(|tree| &mut tree.nodes).for_each(|node| node.curvature *= growth);
+            ensemble
+                .trees
+                .iter_mut()
+                .flat_map(|tree| &mut tree.nodes)
+                .for_each(|node| node.curvature *= growth);
             trees.ensembles.push(ensemble);
             trees.linear_share *= linear_share;
             trees.rows = self.inherited_rows + (rows - rest.len() as u64) as f64;
@@ -290,19 +315,28 @@ impl Booster {
 
     fn room(&self) -> Room<'_> {
         let bytes = self.limits.tree_bytes / 4;
-        Room { bytes, trees: MAX_TREES.min(bytes / (NODES * size_of::<Node>())), pool: self.pool.as_ref() }
+        Room {
+            bytes,
+            trees: MAX_TREES.min(bytes / (NODES * size_of::<Node>())),
+            pool: self.pool.as_ref(),
+        }
     }
 
     /// Makes the earlier rows count for less.
     pub fn fade(&mut self, trees: &mut Trees, factor: f64) {
-        trees.ensembles.iter_mut().for_each(|own| own.change(|_, curvature| *curvature *= factor as f32));
+        trees
+            .ensembles
+            .iter_mut()
+            .for_each(|own| own.change(|_, curvature| *curvature *= factor as f32));
         trees.rows *= factor;
         self.inherited_rows *= factor;
     }
 
     /// Follows a change in the features' numbers. See [`Summary::renumber_features`].
     pub fn renumber(&mut self, numbers: &[u32]) {
-        self.sample.block.retain(|_| true, |old| Some(numbers[old as usize]).filter(|&new| new != IN_TAIL));
+        self.sample
+            .block
+            .retain(|_| true, |old| Some(numbers[old as usize]).filter(|&new| new != IN_TAIL));
         self.hashes.clear();
     }
 
@@ -311,12 +345,17 @@ impl Booster {
         Nonlinear {
             trees: trees.all().count(),
             leaves: trees.leaves(),
- crossed_levels: trees.cells(),
+            crossed_levels: trees.cells(),
             held_out_gain: has_searched.then(|| 1.0 - self.last.after / self.last.before),
         }
     }
 
-    pub fn save_or_load(&mut self, model: &mut Linear, summary: &Summary, stream: &mut StateStream) {
+    pub fn save_or_load(
+        &mut self,
+        model: &mut Linear,
+        summary: &Summary,
+        stream: &mut StateStream,
+    ) {
         model.trees.save_or_load(&model.schema, summary.outputs, stream);
         self.sample.save_or_load(summary.features(), model.labels().len(), stream);
         stream.value(&mut self.last);

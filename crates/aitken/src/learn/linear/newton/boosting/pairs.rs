@@ -34,7 +34,8 @@ fn levels(column: &Column) -> usize {
 
 /// The columns that may be crossed.
 pub(super) fn crossed(columns: &[Column], outputs: usize) -> Vec<usize> {
-    let mut crossed = Vec::from_iter((0..columns.len()).filter(|&at| levels(&columns[at]) >= LEAST_LEVELS));
+    let mut crossed =
+        Vec::from_iter((0..columns.len()).filter(|&at| levels(&columns[at]) >= LEAST_LEVELS));
     crossed.sort_by_key(|&at| std::cmp::Reverse(levels(&columns[at])));
     let is_wanted = outputs == 1 && crossed.len() > 1 && levels(&columns[crossed[0]]) > MANY_LEVELS;
     crossed.truncate(if is_wanted { MAX_CROSSED } else { 0 });
@@ -51,7 +52,8 @@ pub(super) struct Candidate {
 
 pub(super) fn candidates(task: &Task, columns: &[Column], crossed: &[usize]) -> Vec<Candidate> {
     let large = (0..crossed.len()).filter(|&at| levels(&columns[crossed[at]]) > MANY_LEVELS);
-    let places = large.flat_map(|first| (first + 1..crossed.len()).map(move |second| [first, second]));
+    let places =
+        large.flat_map(|first| (first + 1..crossed.len()).map(move |second| [first, second]));
     let candidate = |places| {
         let (mut numbers, mut all) = (HashMap::new(), vec![0]);
         let mut number = |key| {
@@ -61,7 +63,11 @@ pub(super) fn candidates(task: &Task, columns: &[Column], crossed: &[usize]) -> 
             })
         };
         let keys = keys(task.parts[0].bins(), columns.len(), places);
-        Candidate { places, cells: keys.map(|key| key.map_or(NO_CELL, &mut number)).collect(), keys: all }
+        Candidate {
+            places,
+            cells: keys.map(|key| key.map_or(NO_CELL, &mut number)).collect(),
+            keys: all,
+        }
     };
     Vec::from_iter(places).into_par_iter().map(candidate).collect()
 }
@@ -82,14 +88,21 @@ impl<'a> Fitter<'a> {
     /// Each row's weighted slope and bend.
     fn slopes(&self, scores: &[f32]) -> Vec<[f64; 2]> {
         let mut slopes = Vec::new();
-        Scored { scores, targets: &self.task.parts[0].targets, loss: self.task.loss }.slopes(&mut slopes);
-        let weighted = |(own, &weight): ([f32; 2], &f32)| own.map(|own| f64::from(own) * f64::from(weight));
+        Scored { scores, targets: &self.task.parts[0].targets, loss: self.task.loss }
+            .slopes(&mut slopes);
+        let weighted =
+            |(own, &weight): ([f32; 2], &f32)| own.map(|own| f64::from(own) * f64::from(weight));
         slopes.into_iter().zip(&self.weights).map(weighted).collect()
     }
 
     /// The crosses whose rows err alike, the surest first, each with the penalty that its variance
     /// asks for. They have at most so many cells in all.
-    pub fn choose<'c>(&self, all: &'c [Candidate], scores: &[f32], most_cells: usize) -> Vec<(&'c Candidate, f64)> {
+    pub fn choose<'c>(
+        &self,
+        all: &'c [Candidate],
+        scores: &[f32],
+        most_cells: usize,
+    ) -> Vec<(&'c Candidate, f64)> {
         let slopes = self.slopes(scores);
         let total = |of: fn(&[f64; 2]) -> f64| slopes.iter().map(of).sum::<f64>();
         // The variance of a slope over its bend, which for the squared loss is that of the noise.
@@ -98,7 +111,9 @@ impl<'a> Fitter<'a> {
             // For each cell, the sums of the slopes, of their squares, and of the bends.
             let mut sums = vec![[0.0; 3]; candidate.keys.len()];
             let (mut products, mut variance, mut bends) = (0.0, 0.0, 0.0);
-            for (&cell, &[slope, bend]) in candidate.cells.iter().zip(&slopes).filter(|own| *own.0 != NO_CELL) {
+            for (&cell, &[slope, bend]) in
+                candidate.cells.iter().zip(&slopes).filter(|own| *own.0 != NO_CELL)
+            {
                 let sum = &mut sums[cell as usize];
                 products += sum[0] * slope;
                 variance += sum[1] * slope * slope;
@@ -120,21 +135,32 @@ impl<'a> Fitter<'a> {
 
     /// Fits crosses with a share of their variances, and adds them to the scores of all rows.
     /// Returns the value and the curvature of each one's cells.
-    pub fn fit(&self, chosen: &[(&Candidate, f64)], share: f64, scores: &mut [f32]) -> Vec<Vec<[f64; 2]>> {
+    pub fn fit(
+        &self,
+        chosen: &[(&Candidate, f64)],
+        share: f64,
+        scores: &mut [f32],
+    ) -> Vec<Vec<[f64; 2]>> {
         let mut fitted = Vec::from_iter(chosen.iter().map(|own| vec![[0.0; 2]; own.0.keys.len()]));
         let most = self.task.longest_step();
         for _ in 0..SWEEPS {
             for (&(candidate, ridge), cells) in chosen.iter().zip(&mut fitted) {
                 let (mut sums, ridge) = (vec![[0.0; 2]; cells.len()], ridge / share);
                 for (&cell, [slope, bend]) in candidate.cells.iter().zip(self.slopes(scores)) {
-                    sums[cell as usize] = [sums[cell as usize][0] + slope, sums[cell as usize][1] + bend];
+                    sums[cell as usize] =
+                        [sums[cell as usize][0] + slope, sums[cell as usize][1] + bend];
                 }
                 let mut steps = vec![0.0; cells.len()];
-                for ((cell, [slope, bend]), step) in cells.iter_mut().zip(sums).zip(&mut steps).skip(1) {
+                for ((cell, [slope, bend]), step) in
+                    cells.iter_mut().zip(sums).zip(&mut steps).skip(1)
+                {
                     *step = (-(slope + ridge * cell[0]) / (bend + ridge)).clamp(-most, most);
                     *cell = [cell[0] + *step, bend];
                 }
-                scores.iter_mut().zip(&candidate.cells).for_each(|(score, &cell)| *score += steps[cell as usize] as f32);
+                scores
+                    .iter_mut()
+                    .zip(&candidate.cells)
+                    .for_each(|(score, &cell)| *score += steps[cell as usize] as f32);
             }
         }
         fitted

@@ -6,10 +6,10 @@
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::{CELLS_PER_TREE, size_in_trees};
 use super::examples::{Examples, ScoredRow, scored_rows};
 use super::rounds::MAX_STEP;
 use super::slopes::{Scored, Slope};
+use super::{CELLS_PER_TREE, size_in_trees};
 use crate::model::linear::trees::pairs::{self, Pair};
 use crate::model::linear::trees::tree::{BinnedRows, NODES, Tree};
 use crate::model::linear::trees::{TILE, Trees};
@@ -60,25 +60,34 @@ impl Tile {
         let mut runs = leaves.chunks_mut(length);
         for ensemble in &trees.ensembles {
             let bins = examples.bin(&ensemble.binner, rows);
-            let (bins, rate, ridge) = (BinnedRows::new(&bins, length), ensemble.rate as f32, ensemble.ridge as f32);
+            let (bins, rate, ridge) =
+                (BinnedRows::new(&bins, length), ensemble.rate as f32, ensemble.ridge as f32);
             for (tree, leaves) in ensemble.trees.iter().zip(&mut runs) {
                 tree.find_leaves(bins, leaves);
-                let own = |leaf: usize| [tree.nodes[leaf].value, rate / (tree.nodes[leaf].curvature + ridge)];
+                let own = |leaf: usize| {
+                    [tree.nodes[leaf].value, rate / (tree.nodes[leaf].curvature + ridge)]
+                };
                 let both = both[tree.output * length..].iter_mut().zip(&*leaves);
                 let add = |to: &mut [f32; 2], own: [f32; 2]| *to = [to[0] + own[0], to[1] + own[1]];
                 if length < NODES {
                     both.for_each(|(to, &leaf)| add(to, own(leaf.into())));
                 } else {
-                    let table: [_; NODES] = std::array::from_fn(|at| own(at.min(tree.nodes.len() - 1)));
+                    let table: [_; NODES] =
+                        std::array::from_fn(|at| own(at.min(tree.nodes.len() - 1)));
                     both.for_each(|(to, &leaf)| add(to, table[usize::from(leaf) % NODES]));
                 }
             }
             for pair in &ensemble.pairs {
-                for (to, key) in both.iter_mut().zip(pairs::keys(bins, ensemble.columns.len(), pair.places)) {
+                for (to, key) in
+                    both.iter_mut().zip(pairs::keys(bins, ensemble.columns.len(), pair.places))
+                {
                     keys.push(key);
                     let Some(key) = key else { continue };
                     let [value, curvature] = pair.cells.get(&key).copied().unwrap_or_default();
-                    *to = [to[0] + value, to[1] + cell_step(pair.ridge, curvature, ensemble.pairs.len())];
+                    *to = [
+                        to[0] + value,
+                        to[1] + cell_step(pair.ridge, curvature, ensemble.pairs.len()),
+                    ];
                 }
             }
         }
@@ -86,7 +95,14 @@ impl Tile {
         let targets = Vec::from_iter(rows.iter().map(|&row| examples.block.targets[row as usize]));
         let weights = Vec::from_iter(rows.iter().map(|&row| examples.weight(row as usize)));
         let scored = Scored { scores: &scores, targets: &targets, loss: examples.loss };
-        let mut tile = Self { length, leaves, keys, slopes: Vec::new(), scores: Vec::new(), sums: LossSums::default() };
+        let mut tile = Self {
+            length,
+            leaves,
+            keys,
+            slopes: Vec::new(),
+            scores: Vec::new(),
+            sums: LossSums::default(),
+        };
         for (loss, &weight) in scored.losses(0..length).into_iter().zip(&weights) {
             let (weight, loss) = (f64::from(weight), f64::from(weight) * loss);
             tile.sums.add(LossSums { weight, loss, squares: loss * loss });
@@ -94,7 +110,9 @@ impl Tile {
         scored.slopes(&mut tile.slopes);
         // As in an implicit step, a row never moves its own score past its target.
         let per_step = if examples.loss.has_log_scores() { MAX_STEP.recip() } else { 0.0 };
-        for (([slope, bend], [_, reach]), weight) in tile.slopes.iter_mut().zip(both).zip(weights.iter().cycle()) {
+        for (([slope, bend], [_, reach]), weight) in
+            tile.slopes.iter_mut().zip(both).zip(weights.iter().cycle())
+        {
             let damping = 1.0 + weight * reach * bend.max(slope.abs() * per_step);
             (*slope, *bend) = (weight * *slope / damping, weight * *bend);
         }
@@ -114,12 +132,17 @@ fn step(tree: &mut Tree, number: usize, (rate, ridge): (f64, f64), tiles: &[Tile
     }
     let mut sums = [Slope::default(); NODES];
     for Tile { length, leaves, slopes, .. } in tiles {
-        for (&leaf, own) in leaves[number * length..][..*length].iter().zip(&slopes[tree.output * length..]) {
+        for (&leaf, own) in
+            leaves[number * length..][..*length].iter().zip(&slopes[tree.output * length..])
+        {
             let sum = &mut sums[usize::from(leaf) % NODES];
             *sum = [sum[0] + own[0], sum[1] + own[1]];
         }
     }
-    sums.into_iter().enumerate().filter(|own| own.1 != [0.0; 2]).for_each(|(leaf, sum)| apply(leaf, sum));
+    sums.into_iter()
+        .enumerate()
+        .filter(|own| own.1 != [0.0; 2])
+        .for_each(|(leaf, sum)| apply(leaf, sum));
 }
 
 /// The step of a cell. Its curvature counts once for each pair, since all step on the same slopes.
@@ -131,7 +154,9 @@ fn cell_step(ridge: f64, curvature: f32, pairs: usize) -> f32 {
 fn step_pair(pair: &mut Pair, (number, pairs): (usize, usize), tiles: &[Tile], room: &mut usize) {
     for Tile { length, keys, slopes, .. } in tiles {
         for (key, [slope, bend]) in keys[number * length..][..*length].iter().zip(slopes) {
-            let Some(key) = key.filter(|key| *room > 0 || pair.cells.contains_key(key)) else { continue };
+            let Some(key) = key.filter(|key| *room > 0 || pair.cells.contains_key(key)) else {
+                continue;
+            };
             let [value, curvature] = pair.cells.entry(key).or_insert_with(|| {
                 *room -= 1;
                 [0.0; 2]
@@ -160,8 +185,10 @@ pub(super) fn refine(
 ) -> LossSums {
     let rates = trees.ensembles.iter().map(|own| own.rate * own.trees.len() as f64).sum::<f64>();
     let pairs = trees.ensembles.iter().map(|own| own.pairs.len()).sum::<usize>();
-    let mut room = CELLS_PER_TREE * most_trees.saturating_sub(trees.ensembles.iter().map(size_in_trees).sum());
-    let most = (bytes / (trees.all().count() + 8 * pairs + 24 * examples.outputs)).clamp(1, MAX_TILES * TILE);
+    let mut room =
+        CELLS_PER_TREE * most_trees.saturating_sub(trees.ensembles.iter().map(size_in_trees).sum());
+    let most = (bytes / (trees.all().count() + 8 * pairs + 24 * examples.outputs))
+        .clamp(1, MAX_TILES * TILE);
     let mut sums = LossSums::default();
     while !rows.is_empty() {
         let safe = BATCH_SHARE * (trees.rows + 1.0) * examples.outputs as f64 / rates.max(1.0);
@@ -182,7 +209,9 @@ pub(super) fn refine(
             let sizes = (ensemble.rate, ensemble.ridge);
             let step = |(at, tree): (usize, &mut Tree)| step(tree, first + at, sizes, &tiles);
             match pool {
-                Some(pool) => pool.install(|| ensemble.trees.par_iter_mut().enumerate().for_each(step)),
+                Some(pool) => {
+                    pool.install(|| ensemble.trees.par_iter_mut().enumerate().for_each(step))
+                }
                 None => ensemble.trees.iter_mut().enumerate().for_each(step),
             }
             first += ensemble.trees.len();

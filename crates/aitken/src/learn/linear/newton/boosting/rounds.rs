@@ -30,7 +30,7 @@ pub(super) struct Task {
     pub rate: f64,
     /// The most columns that one tree tries.
     pub most_columns: usize,
-    /// A typical row's weighted slope and bend, which the sums of a histogram are in units of.
+    /// The units of a histogram's sums: a typical weighted slope, and the ridge of a leaf.
     pub units: [f64; 2],
     pub seed: u64,
 }
@@ -43,8 +43,13 @@ impl Task {
     /// The losses of some rows of the first part, under its `scores`.
     pub fn losses(&self, scores: &[f32], rows: Range<usize>) -> Vec<f64> {
         let first = &self.parts[0];
-        let losses = Scored { scores, targets: &first.targets, loss: self.loss }.losses(rows.clone());
-        losses.into_iter().zip(&first.weights[rows]).map(|(loss, &weight)| loss * f64::from(weight)).collect()
+        let losses =
+            Scored { scores, targets: &first.targets, loss: self.loss }.losses(rows.clone());
+        losses
+            .into_iter()
+            .zip(&first.weights[rows])
+            .map(|(loss, &weight)| loss * f64::from(weight))
+            .collect()
     }
 }
 
@@ -140,7 +145,8 @@ impl<'a> Run<'a> {
         for tree in &self.trees[kept..] {
             let mut undone = tree.clone();
             undone.nodes.iter_mut().for_each(|node| node.value = -node.value);
-            undone.add_values(first.bins(), &mut scores[tree.output * first.len()..][..first.len()]);
+            undone
+                .add_values(first.bins(), &mut scores[tree.output * first.len()..][..first.len()]);
         }
         scores
     }
@@ -159,7 +165,8 @@ impl<'a> Run<'a> {
         let (task, round) = (self.task, self.history.len());
         let number = round % task.parts.len();
         let (part, seed) = (&task.parts[number], task.seed.wrapping_add((round as u64) << 24));
-        Scored { scores: &self.scores[number], targets: &part.targets, loss: task.loss }.slopes(&mut self.slopes);
+        Scored { scores: &self.scores[number], targets: &part.targets, loss: task.loss }
+            .slopes(&mut self.slopes);
         let is_used = |row: &usize| {
             (number > 0 || !self.held_out.contains(row))
                 && (task.parts.len() > 1 || draw(seed ^ *row as u64) < knob!("ROWS", 0.8) as f64)
@@ -169,35 +176,50 @@ impl<'a> Run<'a> {
         let grow = |(output, slopes): (usize, &[Slope])| {
             let seed = seed ^ (output as u64) << 44;
             let (mut rows, sums) = self.sampled_sums(&rows, (slopes, &part.weights), seed);
-            let least_rows = if task.loss.is_logistic() { knob!("LEASTC", 10.0) } else { knob!("LEAST", 5.0) };
-            let grower = Grower { bins: part.bins(), sums: &sums, columns: &columns, least_rows, seed };
+            let least_rows =
+                if task.loss.is_logistic() { knob!("LEASTC", 10.0) } else { knob!("LEAST", 5.0) };
+            let grower =
+                Grower { bins: part.bins(), sums: &sums, columns: &columns, least_rows, seed };
             let mut grown = grower.grow(&mut rows);
             grown.tree.output = output;
             self.set_values(&mut grown);
             Some(grown).filter(|own| own.tree.nodes.len() > 1)
         };
-        let grown: Vec<_> = self.slopes.par_chunks(part.len()).enumerate().filter_map(grow).collect();
+        let grown: Vec<_> =
+            self.slopes.par_chunks(part.len()).enumerate().filter_map(grow).collect();
         for (node, gain) in grown.iter().flat_map(|own| own.tree.nodes.iter().zip(&own.gains)) {
             self.importance[usize::from(node.column)] += gain;
         }
         self.add(grown.into_iter().map(|own| own.tree).collect());
         let losses = task.losses(&self.scores[0], self.held_out.clone());
- self.history.push((self.trees.len(), Gain::between(&self.first_losses, &losses)));
+        self.history.push((self.trees.len(), Gain::between(&self.first_losses, &losses)));
     }
 
     /// The rows that a tree is grown on, and the derivatives of all rows. Under the logistic loss
     /// most rows are soon nearly right, and a few of those stand for all.
-    fn sampled_sums(&self, rows: &[u16], (slopes, weights): (&[Slope], &[f32]), seed: u64) -> (Vec<u16>, Vec<Sums>) {
+    fn sampled_sums(
+        &self,
+        rows: &[u16],
+        (slopes, weights): (&[Slope], &[f32]),
+        seed: u64,
+    ) -> (Vec<u16>, Vec<Sums>) {
         let [per_slope, per_bend] = self.task.units.map(f64::recip);
         let small = if self.task.loss.is_logistic() { knob!("SMALL", 0.03) } else { 0.0 };
         let (mut rows, mut sums) = (rows.to_vec(), vec![Sums::default(); slopes.len()]);
         rows.retain(|&row| {
-            let ([slope, bend], weight) = (slopes[usize::from(row)], f64::from(weights[usize::from(row)]));
-            let chance = if slope.abs() < small { (slope.abs() / small).max(LEAST_CHANCE) } else { 1.0 };
+            let ([slope, bend], weight) =
+                (slopes[usize::from(row)], f64::from(weights[usize::from(row)]));
+            let chance =
+                if slope.abs() < small { (slope.abs() / small).max(LEAST_CHANCE) } else { 1.0 };
             let slope = (weight * f64::from(slope) * per_slope) as f32;
             let bend = (weight * f64::from(bend) * per_bend) as f32;
             let rows = chance.recip();
-            sums[usize::from(row)] = Sums { slope: rows * slope, bend: rows * bend, rows, squares: rows * slope * slope };
+            sums[usize::from(row)] = Sums {
+                slope: rows * slope,
+                bend: rows * bend,
+                rows,
+                squares: rows * slope * slope,
+            };
             chance == 1.0 || draw(!seed ^ u64::from(row)) < chance.into()
         });
         (rows, sums)
@@ -209,7 +231,8 @@ impl<'a> Run<'a> {
         let most = self.task.most_columns;
         if columns.len() > most {
             columns.sort_by(|a, b| self.importance[b.0].total_cmp(&self.importance[a.0]));
-            let best = columns[..most / 2].iter().take_while(|own| self.importance[own.0] > 0.0).count();
+            let best =
+                columns[..most / 2].iter().take_while(|own| self.importance[own.0] > 0.0).count();
             columns[best..].sort_by_cached_key(|own| draw(!seed ^ own.0 as u64).to_bits());
             columns.truncate(most);
         }
@@ -219,10 +242,12 @@ impl<'a> Run<'a> {
     fn set_values(&self, Grown { tree, sums, .. }: &mut Grown) {
         let Task { units: [slope_unit, bend_unit], rate, .. } = *self.task;
         // The rows that the tree has seen stand for all.
-        let all = self.task.parts.iter().map(Part::len).sum::<usize>() as f64 / f64::from(sums[0].rows);
+        let all =
+            self.task.parts.iter().map(Part::len).sum::<usize>() as f64 / f64::from(sums[0].rows);
         let most = self.task.longest_step();
         for (node, own) in tree.nodes.iter_mut().zip(&*sums) {
-            node.value = (rate * (f64::from(own.step()) * slope_unit / bend_unit).clamp(-most, most)) as f32;
+            node.value =
+                (rate * (f64::from(own.step()) * slope_unit / bend_unit).clamp(-most, most)) as f32;
             node.curvature = (all * bend_unit * f64::from(own.bend.max(0.0))) as f32;
             node.share = (own.rows / sums[0].rows).clamp(0.0, 1.0);
         }

@@ -35,7 +35,10 @@ impl Sample {
             false => self.scores.clear(),
         }
         self.block.push(row);
-        if self.block.len() * (4 * (row.dense.len() + scores.len()) + 12) + 8 * self.block.sparse.len() > bytes {
+        if self.block.len() * (4 * (row.dense.len() + scores.len()) + 12)
+            + 8 * self.block.sparse.len()
+            > bytes
+        {
             let stays = |row: usize| draw((self.offered << 32) + row as u64) < KEPT;
             let mut places = 0..;
             self.scores.retain(|_| places.next().is_some_and(|at| stays(at / scores.len())));

@@ -57,6 +57,13 @@ impl Scored<'_> {
                 let (_, slope, bend) = RowLoss::Logistic.of_score(score.into(), target);
                 *out = [slope as f32, bend as f32];
             }),
+            RowLoss::Quantile(loss) => {
+                // A leaf has too few rows near the corner to tell the density of the residuals.
+                let (own, bend) = (RowLoss::Quantile(loss), loss.usual_bend() as f32);
+                rows.for_each(|((out, &score), &target)| {
+                    *out = [slope(own, score, target)[0], bend]
+                });
+            }
             loss => rows.for_each(|((out, &score), &target)| *out = slope(loss, score, target)),
         }
     }

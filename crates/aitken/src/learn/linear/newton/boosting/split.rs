@@ -6,7 +6,7 @@ use super::knob;
 use crate::model::linear::trees::bins::{BINS, Column};
 use crate::model::linear::trees::tree::BinSet;
 
-/// What is added to a curvature before dividing by it, in units of a typical row's.
+/// What is added to a curvature before dividing by it, in the unit that `Task::units` gives.
 pub(super) const RIDGE: f32 = 1.0;
 
 /// With this many levels, a category is also split by how common they are.
@@ -37,7 +37,7 @@ impl Sums {
     /// The Newton step that these rows ask for.
     #[inline(always)]
     pub fn step(self) -> f32 {
-        -self.slope / (self.bend.max(0.0) + knob!("RIDGE", 0.3))
+        -self.slope / (self.bend.max(0.0) + RIDGE)
     }
 
     /// Twice the fall in the loss that the step predicts.
@@ -152,7 +152,8 @@ impl Search {
     fn set(self, bins: &[Sums], noise: f32) -> Split {
         let mut order = Vec::from_iter((0..bins.len()).filter(|&bin| bins[bin].rows > 0.0));
         let mean = self.total.step();
-        let lead = |own: Sums| (own.slope + mean * own.bend) / (own.bend + knob!("SMOOTH", 3.0) * RIDGE);
+        let lead =
+            |own: Sums| (own.slope + mean * own.bend) / (own.bend + knob!("SMOOTH", 2.0) * RIDGE);
         let leads = Vec::from_iter(bins.iter().copied().map(lead));
         order.sort_unstable_by(|&a, &b| leads[a].total_cmp(&leads[b]));
         let (last, first, gain) = self.best_prefix(order.iter().map(|&bin| bins[bin]));

@@ -2,25 +2,25 @@
 
 use std::ops::Range;
 
-use xxhash_rust::xxh3::Xxh3;
 use rayon::ThreadPool;
 use rayon::prelude::*;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::columns;
 use super::examples::{Examples, Part, ScoredRow, scored_rows};
 use super::grow::MAX_LEAVES;
-use super::{CELLS_PER_TREE, knob};
 use super::pairs::{self, Candidate, Fitter, VARIANCE_SHARES};
 use super::rounds::{Gain, Run, Task};
 use super::slopes::Scored;
 use super::split::{Histogram, RIDGE, Shape};
+use super::{CELLS_PER_TREE, knob};
 use crate::learn::linear::newton::held_out::FOLDS;
 use crate::learn::shuffle::shuffled;
 use crate::model::error::Result;
+use crate::model::linear::trees::Ensemble;
 use crate::model::linear::trees::bins::Binner;
 use crate::model::params::numbered;
 use crate::model::records::schema::Schema;
-use crate::model::linear::trees::Ensemble;
 
 /// Fewer rows than this get no trees.
 pub(super) const LEAST_ROWS: usize = 100;
@@ -37,6 +37,13 @@ const PLENTY: usize = 8000;
 
 /// A gain below this share of the loss is not worth a tree.
 const NEGLIGIBLE: f64 = 1e-4;
+
+/// A leaf is shrunk as if it had this many more rows, with nothing to learn.
+const RIDGE_ROWS: f64 = 2.0;
+
+/// The least and the most ridge of a classifier's leaves. Where nearly all rows are classified
+/// well, the few others must be able to move a leaf.
+const LOGISTIC_RIDGES: (f64, f64) = (0.1, 2.0);
 
 /// The most columns that one tree tries.
 const MAX_TREE_COLUMNS: usize = 64;
@@ -75,23 +82,35 @@ pub(super) struct Losses {
 }
 
 /// Bins the rows, as many as the memory allows, for an ensemble that is yet empty. `earlier` is as in [`Part::new`].
-fn prepare(examples: Examples, order: &[u32], earlier: (f64, &[Ensemble]), means: &Means) -> (Task, Ensemble) {
+fn prepare(
+    examples: Examples,
+    order: &[u32],
+    earlier: (f64, &[Ensemble]),
+    means: &Means,
+) -> (Task, Ensemble) {
     let columns = means.pool.install(|| columns::choose(examples, order));
     let (crossed, outputs) = (pairs::crossed(&columns, examples.outputs), examples.outputs);
     let binner = Binner::new(&columns, &crossed, examples.schema);
     // Half of the memory is for the parts, a quarter for the work on one, and a quarter for histograms.
-    let rows = order.len().min(means.bytes / 2 / (binner.width() + 12 * outputs + 8)).max(order.len().min(LEAST_ROWS));
-    let part_rows = (means.bytes / 4 / (16 * outputs + 48)).clamp(LEAST_ROWS, PART_ROWS.min(knob!("PART", 65536.0) as usize));
+    let rows = order
+        .len()
+        .min(means.bytes / 2 / (binner.width() + 12 * outputs + 8))
+        .max(order.len().min(LEAST_ROWS));
+    let part_rows = (means.bytes / 4 / (16 * outputs + 48))
+        .clamp(LEAST_ROWS, PART_ROWS.min(knob!("PART", 65536.0) as usize));
     let part_rows = rows.div_ceil(rows.div_ceil(part_rows));
     let part = |rows| Part::new(examples, rows, &binner, earlier);
-    let parts: Vec<_> = means.pool.install(|| order[..rows].par_chunks(part_rows).map(part).collect());
+    let parts: Vec<_> =
+        means.pool.install(|| order[..rows].par_chunks(part_rows).map(part).collect());
     let histograms = means.bytes / 4 / (MAX_LEAVES * size_of::<Histogram>());
     let task = Task {
         units: units(&parts[0], examples),
         shapes: columns.iter().map(Shape::of).collect(),
         outputs,
         loss: examples.loss,
-        rate: (knob!("RATE", 0.1) as f64 * (rows as f64 / knob!("RATEROWS", 50000.0) as f64).sqrt().max(1.0)).min(knob!("TOPRATE", 0.3).into()),
+        rate: (knob!("RATE", 0.065) as f64
+            * (rows as f64 / knob!("RATEROWS", 40000.0) as f64).sqrt().max(1.0))
+        .min(knob!("TOPRATE", 0.3).into()),
         most_columns: histograms.clamp(8, MAX_TREE_COLUMNS),
         seed: means.seed,
         parts,
@@ -100,19 +119,24 @@ fn prepare(examples: Examples, order: &[u32], earlier: (f64, &[Ensemble]), means
     (task, Ensemble { columns, crossed, rate, ridge, ..Ensemble::default() })
 }
 
-/// See [`Task::units`]. Under the logistic loss they are those of a row that is all wrong.
+/// See [`Task::units`].
 fn units(part: &Part, examples: Examples) -> [f64; 2] {
-    let mean = |values: &mut dyn Iterator<Item = f64>| {
-        Some(values.sum::<f64>() / part.len() as f64).filter(|own| own.is_normal()).unwrap_or(1.0)
-    };
-    let weight = mean(&mut part.weights.iter().map(|&own| own.into()));
-    if examples.loss.is_logistic() {
-        return [weight; 2];
-    }
     let mut slopes = Vec::new();
-    Scored { scores: &part.scores, targets: &part.targets, loss: examples.loss }.slopes(&mut slopes);
-    let slope = mean(&mut slopes.iter().map(|own| f64::from(own[0]).powi(2))).sqrt();
-    [weight * slope, weight * mean(&mut slopes.iter().map(|own| own[1].into()))]
+    Scored { scores: &part.scores, targets: &part.targets, loss: examples.loss }
+        .slopes(&mut slopes);
+    let mean = |values: Vec<f64>| {
+        Some(values.iter().sum::<f64>() / values.len() as f64)
+            .filter(|own| own.is_normal())
+            .unwrap_or(1.0)
+    };
+    let weight = mean(part.weights.iter().map(|&own| own.into()).collect());
+    let slope = mean(slopes.iter().map(|own| f64::from(own[0]).powi(2)).collect()).sqrt();
+    let bend = mean(slopes.iter().map(|own| own[1].into()).collect());
+    let ridge = match examples.loss.is_logistic() {
+        true => (knob!("RIDGEC", 50.0) as f64 * bend).clamp(LOGISTIC_RIDGES.0, LOGISTIC_RIDGES.1),
+        false => RIDGE_ROWS * bend,
+    };
+    [weight * slope, weight * ridge]
 }
 
 /// The rounds so far that have gained most, and their gain.
@@ -205,11 +229,17 @@ fn try_trees<'a>(
 
 /// The share of their variances with which crosses of categories gain most, if they surely gain.
 /// They are then added to the folds' scores.
-fn try_pairs(task: &Task, candidates: &[Candidate], folds: &mut [Fold], means: &mut Means) -> Result<Option<f64>> {
+fn try_pairs(
+    task: &Task,
+    candidates: &[Candidate],
+    folds: &mut [Fold],
+    means: &mut Means,
+) -> Result<Option<f64>> {
     let mut trials = VARIANCE_SHARES.map(|share| (share, Gain::default(), Vec::new()));
     for Fold { held_out, scores } in folds.iter().filter(|_| !candidates.is_empty()) {
         (means.tick)()?;
-        let (fitter, before) = (Fitter::new(task, held_out.clone()), task.losses(scores, held_out.clone()));
+        let (fitter, before) =
+            (Fitter::new(task, held_out.clone()), task.losses(scores, held_out.clone()));
         let most_cells = means.cells();
         means.pool.install(|| {
             let chosen = fitter.choose(candidates, scores, most_cells);
@@ -221,9 +251,19 @@ fn try_pairs(task: &Task, candidates: &[Candidate], folds: &mut [Fold], means: &
             });
         });
     }
-    if std::env::var_os("KV").is_some() { eprintln!("pairs {:?}", trials.iter().map(|own| (own.1.sum as f32, own.1.sureness() as f32)).collect::<Vec<_>>()); }
+    if std::env::var_os("KV").is_some() {
+        eprintln!(
+            "pairs {:?}",
+            trials
+                .iter()
+                .map(|own| (own.1.sum as f32, own.1.sureness() as f32))
+                .collect::<Vec<_>>()
+        );
+    }
     let sure = trials.into_iter().filter(|own| own.1.sureness() > SURE);
-    let Some((share, _, scores)) = sure.max_by(|a, b| a.1.sum.total_cmp(&b.1.sum)) else { return Ok(None) };
+    let Some((share, _, scores)) = sure.max_by(|a, b| a.1.sum.total_cmp(&b.1.sum)) else {
+        return Ok(None);
+    };
     folds.iter_mut().zip(scores).for_each(|(fold, scores)| fold.scores = scores);
     Ok(Some(share))
 }
@@ -238,24 +278,38 @@ pub(super) fn search(
 ) -> Result<(Option<Found>, Losses)> {
     let order = shuffled(first as u32..examples.block.len() as u32, means.seed);
     let (task, mut ensemble) = prepare(examples, &order, earlier, means);
-    let (mut run, (mut rounds, gain), mut folds) = try_trees(&task, (earlier.1.is_empty(), scored.is_some()), means)?;
-    if std::env::var_os("KV").is_some() { eprintln!("rows {} cols {} share {} rounds {rounds} z {:.1} val {}", order.len(), ensemble.columns.len(), run.linear_share, gain.sureness(), run.held_out.end); }
+    let (mut run, (mut rounds, gain), mut folds) =
+        try_trees(&task, (earlier.1.is_empty(), scored.is_some()), means)?;
+    if std::env::var_os("KV").is_some() {
+        eprintln!(
+            "rows {} cols {} share {} rounds {rounds} z {:.1} val {}",
+            order.len(),
+            ensemble.columns.len(),
+            run.linear_share,
+            gain.sureness(),
+            run.held_out.end
+        );
+    }
     if gain.sureness() <= SURE || gain.sum <= NEGLIGIBLE * run.first_loss() {
         (run, rounds) = (Run::new(&task, None, 1.0), 0);
         let without_trees = |run: Run| Fold { scores: run.scores_after(0), held_out: run.held_out };
-        folds = (0..FOLDS).map(|number| without_trees(Run::new(&task, Some(number), 1.0))).collect();
+        folds =
+            (0..FOLDS).map(|number| without_trees(Run::new(&task, Some(number), 1.0))).collect();
     } else if task.parts.len() == 1 || run.history.len() < rounds {
         // The rows that were held out matter, and with them a few more rounds pay.
-        rounds = (rounds + rounds / knob!("MORE", 5.0) as usize).min(means.trees / task.outputs - 1);
+        rounds =
+            (rounds + rounds / knob!("MORE", 5.0) as usize).min(means.trees / task.outputs - 1);
         run = Run::new(&task, None, run.linear_share);
         for _ in 0..rounds {
             (means.tick)()?;
             means.pool.install(|| run.round());
         }
     }
-    let candidates = means.pool.install(|| pairs::candidates(&task, &ensemble.columns, &ensemble.crossed));
+    let candidates =
+        means.pool.install(|| pairs::candidates(&task, &ensemble.columns, &ensemble.crossed));
     if let Some(share) = try_pairs(&task, &candidates, &mut folds, means)? {
-        let (fitter, mut scores, most_cells) = (Fitter::new(&task, 0..0), run.scores_after(rounds), means.cells());
+        let (fitter, mut scores, most_cells) =
+            (Fitter::new(&task, 0..0), run.scores_after(rounds), means.cells());
         let chosen = means.pool.install(|| fitter.choose(&candidates, &scores, most_cells));
         ensemble.pairs = fitter.pairs(&chosen, share, &mut scores);
     }
@@ -278,7 +332,10 @@ fn mean_losses(task: &Task, folds: &[Fold]) -> Losses {
     let (first, rows) = (&task.parts[0], 0..folds[folds.len() - 1].held_out.end);
     let weight = first.weights[rows.clone()].iter().copied().map(f64::from).sum::<f64>();
     let after = folds.iter().flat_map(|fold| task.losses(&fold.scores, fold.held_out.clone()));
-    Losses { before: task.losses(&first.scores, rows).iter().sum::<f64>() / weight, after: after.sum::<f64>() / weight }
+    Losses {
+        before: task.losses(&first.scores, rows).iter().sum::<f64>() / weight,
+        after: after.sum::<f64>() / weight,
+    }
 }
 
 /// Gives an ensemble its ID. Of many columns, it keeps only those that are used. A few cost little,
@@ -288,7 +345,10 @@ fn assemble(mut ensemble: Ensemble, schema: &Schema) -> Ensemble {
     crossed.truncate(pairs.iter().flat_map(|pair| pair.places).max().map_or(0, |last| last + 1));
     let mut stays = vec![columns.len() <= MAX_TREE_COLUMNS; columns.len()];
     let splits = trees.iter().flat_map(|tree| &tree.nodes).filter(|node| node.child > 0);
-    splits.map(|node| node.column.into()).chain(crossed.iter().copied()).for_each(|at: usize| stays[at] = true);
+    splits
+        .map(|node| node.column.into())
+        .chain(crossed.iter().copied())
+        .for_each(|at: usize| stays[at] = true);
     let (numbers, mut id) = (numbered(&stays), Xxh3::new());
     for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes).filter(|node| node.child > 0) {
         node.column = numbers[usize::from(node.column)] as u16;
