@@ -46,3 +46,11 @@ def stores(rows: int, classes: int, seed: int) -> pd.DataFrame:
     names = {"store": [f"s{own}" for own in store], "day": [f"d{own}" for own in day]}
     target = noisy if classes else scores[:, 0] + random.normal(size=rows)
     return frame.assign(**names, target=target)
+
+
+def interactions(rows: int, seed: int) -> tuple[Array, Array]:
+    """20 columns, of which 11 matter through curves and products, and a score with no noise."""
+    x = np.random.default_rng(seed).normal(size=(20, rows))
+    curves = (x[2] - 0.5) ** 2 + x[3] + x[4] / 2 + np.abs(x[7]) - 2
+    products = 2 * np.sin(x[0] * x[1]) + 2 * (x[5] > 0.5) * x[6] + x[8] * x[9] * (x[10] > 0)
+    return x.T, curves + products

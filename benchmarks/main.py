@@ -29,6 +29,18 @@ SUITES = {
         ["optimum", "shapes", "series", "shards", "speed"],
         "benchmarks-tables.md",
     ),
+    "nonlinear": (
+        [
+            *linear_sets.CENSUS,
+            *(
+                f"tables/{name}.{part}.csv.gz"
+                for name in ["bike", "diamonds", "shuttle", "amazon", "segment", "sea-ice"]
+                for part in ["train", "test"]
+            ),
+        ],
+        ["accuracy", "harm", "speed", "cut-off"],
+        "nonlinear.md",
+    ),
     "losses": (
         [
             f"tables/{name}.{part}.csv.gz"

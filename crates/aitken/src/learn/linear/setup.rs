@@ -88,7 +88,8 @@ pub(crate) fn resume(
     ])?;
     model.schema.refuse_changes(&settings)?;
     let can_go_on = model.summary.is_some() && suits_newton(&settings, model.schema.width());
-    if !model.trees.is_empty() && !(can_go_on && settings.optimizer == Method::Newton) {
+    let stays_newton = can_go_on && settings.optimizer == Method::Newton;
+    if !model.trees.is_empty() && !stays_newton {
         let cause =
             "this model has the trees of --nonlinear, which only --optimizer newton can resume";
         let remedy =

@@ -78,7 +78,8 @@ pub(crate) struct Newton {
     /// Whether the order of the rows has mattered, and whether features have been dropped.
     has_summarised: bool,
     has_evicted: bool,
-    suspects_ids: bool,
+    /// See [`Mode::is_open_ended`].
+    is_open_ended: bool,
     /// The label of a row of weight 0. A model needs a class, so it takes this one if it has none.
     spare_label: Option<String>,
     tally: Tally,
@@ -131,7 +132,7 @@ impl Newton {
             order: OrderCheck::default(),
             has_summarised: is_online,
             has_evicted: false,
-            suspects_ids: is_online && !mode.is_open_ended,
+            is_open_ended: mode.is_open_ended,
             spare_label: None,
             tally: Tally::default(),
             fraction: None,
@@ -149,7 +150,7 @@ impl Newton {
         let Linear { names, scaling, targets, schema, .. } = &mut self.model;
         let (target, weight) =
             (targets.take(row.label, schema.labels_are_counts)?, f64::from(row.weight));
-        if self.suspects_ids
+        if (self.is_online && !self.is_open_ended)
             && targets.counts.len() == MAX_UNREPEATED
             && targets.counts.iter().all(|&count| count == 1)
         {
@@ -605,7 +606,13 @@ impl Engine for Newton {
     }
 
     fn finish(&mut self, observe: Observer) -> Result<ModelFile> {
-        self.learn_block(true, observe)?;
+        if self.has_pending() {
+            self.learn_block(true, observe)?;
+        } else if self.booster.is_some() && !self.is_open_ended {
+            // The trees may be due to be grown anew.
+            self.held_out = HeldOut::default();
+            self.use_held_out_scores(true, observe)?;
+        }
         self.tally.report.nonlinear =
             self.booster.as_ref().map(|own| own.report(&self.model.trees));
         let targets = &mut self.model.targets;

@@ -15,6 +15,10 @@ use crate::model::options::{Settings, Stop};
 
 pub(super) const FOLDS: usize = 5;
 
+/// The fewest runs that a random order has, and their greatest length.
+const LEAST_RUNS: usize = 1 << 14;
+const MAX_RUN: usize = 16;
+
 /// A fold's solve starts from the weights of all rows, and must get far enough to forget its own.
 const FOLD_EFFORT: Effort = Effort { tolerance: 3e-3, iterations: 40 };
 
@@ -39,6 +43,16 @@ pub(super) fn scores_of(summary: &Summary, block: &Block) -> Vec<f32> {
         scores.extend(own.iter().map(|&score| score as f32));
     }
     scores
+}
+
+/// Some rows in random order. Of many rows, short runs stay together, which spares waits for memory.
+pub(super) fn random_order(rows: Range<usize>, seed: u64) -> Vec<u32> {
+    if rows.len() == 1 {
+        return vec![rows.start as u32];
+    }
+    let run = (rows.len() / LEAST_RUNS).clamp(1, MAX_RUN);
+    let starts = shuffled(rows.clone().step_by(run), seed).into_iter();
+    starts.flat_map(|start| start as u32..rows.end.min(start + run) as u32).collect()
 }
 
 /// The places of one fold in a random order of so many rows.
@@ -81,7 +95,9 @@ impl HeldOut {
         let has_shifts = settings.nonlinear
             && FOLDS * size_of_val(&own.scores[..]) <= Limits::of(settings).tree_bytes / 4;
         let all = std::mem::take(&mut problem.rows);
-        let order = shuffled(all.iter().copied(), settings.seed);
+        let order = Vec::from_iter(
+            random_order(0..rows, settings.seed).iter().map(|&row| all[row as usize]),
+        );
         let charges =
             Vec::from_iter(problem.features.iter().map(|&own| penalty.charge(summary, own)));
         for held in (0..FOLDS).map(|number| fold(rows, number)) {

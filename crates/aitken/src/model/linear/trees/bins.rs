@@ -74,7 +74,8 @@ impl Edges {
         // A binary search of a fixed length has no branches, so those of several values overlap.
         let mut below = 0;
         for step in [128, 64, 32, 16, 8, 4, 2, 1] {
-            below += step * usize::from(self.edges[(below + step - 1) % BINS] < value);
+            let is_below = self.edges[(below + step - 1) % BINS] < value;
+            below = std::hint::select_unpredictable(is_below, below + step, below);
         }
         if value.is_nan() { self.missing } else { below as u8 + 1 }
     }

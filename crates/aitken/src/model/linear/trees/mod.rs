@@ -25,6 +25,9 @@ pub(crate) const TILE: usize = 1024;
 /// With fewer rows than this, each walks down the trees by itself.
 const LEAST_TILE: usize = 16;
 
+/// This many cells of crossed categories take about the memory of a tree.
+pub(crate) const CELLS_PER_TREE: usize = 64;
+
 /// Trees that were grown together, with the bins of their columns.
 #[derive(Clone, Default)]
 pub(crate) struct Ensemble {
@@ -87,6 +90,11 @@ impl Ensemble {
 
     pub fn cells(&self) -> usize {
         self.pairs.iter().map(|pair| pair.cells.len()).sum()
+    }
+
+    /// The number of trees that take as much memory.
+    pub fn size(&self) -> usize {
+        self.trees.len() + self.cells() / CELLS_PER_TREE
     }
 
     /// Changes the value and the curvature of every leaf and cell.

@@ -30,6 +30,11 @@ const BINS_PER_DOUBLING: f64 = 4.0;
 /// The levels that are listed, over all columns. The rest count as unknown.
 const MAX_LEVELS: usize = 1 << 16;
 
+/// The categories with most levels are crossed with each other. One of two must have many.
+const MAX_CROSSED: usize = 12;
+const LEAST_LEVELS: usize = 3;
+pub(super) const MANY_LEVELS: usize = 32;
+
 /// A sparse feature of the examples.
 struct Found<'a> {
     number: u32,
@@ -80,11 +85,25 @@ pub(super) fn choose(examples: Examples, order: &[u32]) -> Vec<Column> {
     columns
 }
 
+pub(super) fn levels(column: &Column) -> usize {
+    if let Column::Category { levels, .. } = column { levels.len() } else { 0 }
+}
+
+/// The columns that may be crossed.
+pub(super) fn crossed(columns: &[Column], outputs: usize) -> Vec<usize> {
+    let mut crossed =
+        Vec::from_iter((0..columns.len()).filter(|&at| levels(&columns[at]) >= LEAST_LEVELS));
+    crossed.sort_by_key(|&at| std::cmp::Reverse(levels(&columns[at])));
+    let is_wanted = outputs == 1 && crossed.len() > 1 && levels(&columns[crossed[0]]) > MANY_LEVELS;
+    crossed.truncate(if is_wanted { MAX_CROSSED } else { 0 });
+    crossed
+}
+
 /// The part of a feature's name that names its category, such as `colour` or `time:hour`.
 fn category_of<'a>(name: &'a str, schema: &Schema) -> Option<&'a str> {
     let is_prefix = |own: &&str| name.strip_prefix(*own).is_some_and(|rest| rest.starts_with('='));
-    let odd = schema.columns.iter().filter(|column| column.role != Role::Text);
-    let column = odd.map(|column| column.name.as_str()).filter(is_prefix).map(str::len).max();
+    let columns = schema.columns.iter().filter(|column| column.role != Role::Text);
+    let column = columns.map(|column| column.name.as_str()).filter(is_prefix).map(str::len).max();
     column.or(name.find('=')).map(|end| &name[..end])
 }
 

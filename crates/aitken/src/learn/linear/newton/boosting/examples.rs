@@ -3,11 +3,30 @@
 use crate::learn::linear::newton::block::{Block, is_missing};
 use crate::learn::linear::newton::held_out::HeldOut;
 use crate::learn::linear::newton::loss::RowLoss;
+use crate::learn::linear::newton::summary::Summary;
 use crate::model::features::Vocabulary;
+use crate::model::key::Key;
+use crate::model::linear::model::Linear;
 use crate::model::linear::trees::Ensemble;
 use crate::model::linear::trees::bins::Binner;
 use crate::model::linear::trees::tree::BinnedRows;
+use crate::model::params::RowId;
 use crate::model::records::schema::Schema;
+
+/// Rows that the linear weights have just learned from.
+#[derive(Clone, Copy)]
+pub(in super::super) struct Learned<'a> {
+    pub block: &'a Block,
+    pub held_out: &'a HeldOut,
+    pub summary: &'a Summary,
+    pub class_weights: &'a [f32],
+}
+
+/// Appends the hashes of the names that `hashes` lacks.
+pub(super) fn extend_hashes(hashes: &mut Vec<u64>, model: &Linear) {
+    let names = &model.names.vocabulary;
+    hashes.extend((hashes.len()..names.len()).map(|row| Key::of(names.name(row as RowId)).hash));
+}
 
 /// Rows, with all that it takes to read them and to compute their loss.
 #[derive(Clone, Copy)]
@@ -26,6 +45,19 @@ pub(super) struct Examples<'a> {
 }
 
 impl<'a> Examples<'a> {
+    pub fn new(model: &'a Linear, hashes: &'a [u64], learned: Learned<'a>) -> Self {
+        Self {
+            block: learned.block,
+            held_out: learned.held_out,
+            outputs: learned.summary.outputs,
+            loss: RowLoss::new(&model.settings, &model.tracked),
+            class_weights: learned.class_weights,
+            schema: &model.schema,
+            vocabulary: &model.names.vocabulary,
+            hashes,
+        }
+    }
+
     pub fn features(self) -> usize {
         self.schema.width() + self.vocabulary.len()
     }
@@ -35,6 +67,7 @@ impl<'a> Examples<'a> {
         self.vocabulary.name(feature - self.schema.width() as u32)
     }
 
+    #[inline]
     pub fn weight(self, row: usize) -> f32 {
         let class_weight = self.class_weights.get(self.block.targets[row] as usize);
         self.block.weights[row] * class_weight.unwrap_or(&1.0)

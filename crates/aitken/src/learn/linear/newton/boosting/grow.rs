@@ -4,13 +4,15 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::knob;
 use super::split::{Histogram, Search, Shape, Split, Sums, Test};
 use crate::learn::linear::newton::sampling::draw;
 use crate::model::linear::trees::bins::BINS;
 use crate::model::linear::trees::tree::{BinnedRows, MAX_DEPTH, NODES, Node, Tree};
 
 pub(super) const MAX_LEAVES: usize = NODES / 2 - 1;
+
+/// A node tries about this many times the root of the number of columns.
+const TRIED_COLUMNS: f64 = 2.0;
 
 /// A thread takes columns with at least this many values in all.
 const THREAD_WORK: usize = 8192;
@@ -62,7 +64,7 @@ impl Grower<'_> {
         };
         self.count(&mut root, None, rows);
         let (mut leaves, mut spare) = (vec![root], vec![0; rows.len()]);
-        for count in 2..=MAX_LEAVES.min(knob!("LEAVES", 31.0) as usize) {
+        for count in 2..=MAX_LEAVES {
             leaves.retain(|leaf| leaf.best.is_some());
             let gain = |at: &usize| leaves[*at].best.map_or(0.0, |best| best.1.gain);
             let Some(best) = (0..leaves.len()).max_by(|a, b| gain(a).total_cmp(&gain(b))) else {
@@ -198,8 +200,7 @@ impl Grower<'_> {
         place: usize,
         histogram: &Histogram,
     ) -> Option<(usize, Split)> {
-        let chance = (knob!("COLS", 0.5) as f64)
-            .max(knob!("MINCOLS", 3.0) as f64 / self.columns.len() as f64);
+        let chance = TRIED_COLUMNS / (self.columns.len() as f64).sqrt();
         let is_tried = draw(self.seed ^ ((node * BINS + place) as u64) << 48) < chance;
         let search = Search { total, least_rows: self.least_rows };
         Some((place, is_tried.then(|| search.split(histogram, self.columns[place].1))??))

@@ -1,6 +1,6 @@
 //! Merges the trees of several models into their mean.
 
-use super::{MAX_TREES, size_in_trees};
+use super::booster::MAX_TREES;
 use crate::model::linear::trees::bins::Binner;
 use crate::model::linear::trees::{Ensemble, Trees};
 use crate::model::records::schema::Schema;
@@ -28,7 +28,7 @@ pub(crate) fn merge_trees(shards: &Shards<TreeShard>, schema: &Schema) -> Trees 
     let (mut ids, mut count) = (Vec::new(), 0);
     members.retain(|shard| {
         let new = Vec::from_iter(shard.trees.ensembles.iter().filter(|own| !ids.contains(&own.id)));
-        let added = new.iter().map(|own| size_in_trees(own)).sum::<usize>();
+        let added = new.iter().map(|own| own.size()).sum::<usize>();
         let fits = count == 0 || added == 0 || count + added <= MAX_TREES;
         if fits {
             ids.extend(new.iter().map(|own| own.id));

@@ -6,15 +6,11 @@
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use super::rounds::Task;
+use super::columns::{MANY_LEVELS, levels};
 use super::slopes::Scored;
+use super::task::Task;
 use crate::model::linear::trees::bins::Column;
 use crate::model::linear::trees::pairs::{Pair, keys};
-
-/// The categories with most levels are crossed with each other. One of two must have many.
-const MAX_CROSSED: usize = 12;
-const LEAST_LEVELS: usize = 3;
-const MANY_LEVELS: usize = 32;
 
 /// The rows of a cross's cells must err alike by this many standard errors.
 const SURE: f64 = 2.0;
@@ -27,20 +23,6 @@ const SWEEPS: usize = 2;
 
 /// The number of a row's cell, if one of its levels is unknown.
 const NO_CELL: u32 = 0;
-
-fn levels(column: &Column) -> usize {
-    if let Column::Category { levels, .. } = column { levels.len() } else { 0 }
-}
-
-/// The columns that may be crossed.
-pub(super) fn crossed(columns: &[Column], outputs: usize) -> Vec<usize> {
-    let mut crossed =
-        Vec::from_iter((0..columns.len()).filter(|&at| levels(&columns[at]) >= LEAST_LEVELS));
-    crossed.sort_by_key(|&at| std::cmp::Reverse(levels(&columns[at])));
-    let is_wanted = outputs == 1 && crossed.len() > 1 && levels(&columns[crossed[0]]) > MANY_LEVELS;
-    crossed.truncate(if is_wanted { MAX_CROSSED } else { 0 });
-    crossed
-}
 
 /// A cross that may be taken, with its cells numbered from 1.
 pub(super) struct Candidate {

@@ -7,12 +7,11 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::examples::{Examples, ScoredRow, scored_rows};
-use super::rounds::MAX_STEP;
 use super::slopes::{Scored, Slope};
-use super::{CELLS_PER_TREE, size_in_trees};
+use super::task::MAX_STEP;
 use crate::model::linear::trees::pairs::{self, Pair};
 use crate::model::linear::trees::tree::{BinnedRows, NODES, Tree};
-use crate::model::linear::trees::{TILE, Trees};
+use crate::model::linear::trees::{CELLS_PER_TREE, Ensemble, TILE, Trees};
 
 /// The trees all step on the same slopes, so together they would overshoot if a batch were more
 /// than this share of the earlier rows, over the sum of their rates.
@@ -185,8 +184,8 @@ pub(super) fn refine(
 ) -> LossSums {
     let rates = trees.ensembles.iter().map(|own| own.rate * own.trees.len() as f64).sum::<f64>();
     let pairs = trees.ensembles.iter().map(|own| own.pairs.len()).sum::<usize>();
-    let mut room =
-        CELLS_PER_TREE * most_trees.saturating_sub(trees.ensembles.iter().map(size_in_trees).sum());
+    let mut room = CELLS_PER_TREE
+        * most_trees.saturating_sub(trees.ensembles.iter().map(Ensemble::size).sum());
     let most = (bytes / (trees.all().count() + 8 * pairs + 24 * examples.outputs))
         .clamp(1, MAX_TILES * TILE);
     let mut sums = LossSums::default();

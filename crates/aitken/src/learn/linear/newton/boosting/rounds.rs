@@ -6,52 +6,24 @@ use rayon::prelude::*;
 
 use super::examples::Part;
 use super::grow::{Grower, Grown};
-use super::knob;
 use super::slopes::{Scored, Slope};
 use super::split::{Shape, Sums};
+use super::task::Task;
 use crate::learn::linear::newton::held_out::fold;
-use crate::learn::linear::newton::loss::RowLoss;
 use crate::learn::linear::newton::sampling::draw;
 use crate::model::linear::trees::tree::{Node, Tree};
 
-/// Where scores are logarithms, a Newton step is cut to this size.
-pub(super) const MAX_STEP: f32 = 4.0;
+/// The share of the rows that one tree sees, unless they are so many that the parts take turns.
+const ROW_SHARE: f64 = 0.8;
+
+/// The fewest rows in a regressor's leaf, and in a classifier's, whose rows each say less.
+const LEAST_ROWS: (f32, f32) = (5.0, 20.0);
+
+/// A classifier's row with a smaller slope than this is sampled in proportion to its slope.
+const SMALL_SLOPE: f32 = 0.03;
 
 /// The least chance that a row is sampled, so that the shares of the nodes stay about right.
 const LEAST_CHANCE: f32 = 1.0 / 32.0;
-
-/// All that the runs on one set of rows share.
-pub(super) struct Task {
-    pub parts: Vec<Part>,
-    pub shapes: Vec<Shape>,
-    pub outputs: usize,
-    pub loss: RowLoss,
-    /// The share of a Newton step that a leaf takes.
-    pub rate: f64,
-    /// The most columns that one tree tries.
-    pub most_columns: usize,
-    /// The units of a histogram's sums: a typical weighted slope, and the ridge of a leaf.
-    pub units: [f64; 2],
-    pub seed: u64,
-}
-
-impl Task {
-    pub fn longest_step(&self) -> f64 {
-        if self.loss.has_log_scores() { MAX_STEP.into() } else { f64::MAX }
-    }
-
-    /// The losses of some rows of the first part, under its `scores`.
-    pub fn losses(&self, scores: &[f32], rows: Range<usize>) -> Vec<f64> {
-        let first = &self.parts[0];
-        let losses =
-            Scored { scores, targets: &first.targets, loss: self.loss }.losses(rows.clone());
-        losses
-            .into_iter()
-            .zip(&first.weights[rows])
-            .map(|(loss, &weight)| loss * f64::from(weight))
-            .collect()
-    }
-}
 
 /// What trees have taken off the loss of held-out rows.
 #[derive(Clone, Copy, Default)]
@@ -169,15 +141,14 @@ impl<'a> Run<'a> {
             .slopes(&mut self.slopes);
         let is_used = |row: &usize| {
             (number > 0 || !self.held_out.contains(row))
-                && (task.parts.len() > 1 || draw(seed ^ *row as u64) < knob!("ROWS", 0.8) as f64)
+                && (task.parts.len() > 1 || draw(seed ^ *row as u64) < ROW_SHARE)
         };
         let rows = Vec::from_iter((0..part.len()).filter(is_used).map(|row| row as u16));
         let columns = self.columns(seed);
         let grow = |(output, slopes): (usize, &[Slope])| {
             let seed = seed ^ (output as u64) << 44;
             let (mut rows, sums) = self.sampled_sums(&rows, (slopes, &part.weights), seed);
-            let least_rows =
-                if task.loss.is_logistic() { knob!("LEASTC", 10.0) } else { knob!("LEAST", 5.0) };
+            let least_rows = if task.loss.is_logistic() { LEAST_ROWS.1 } else { LEAST_ROWS.0 };
             let grower =
                 Grower { bins: part.bins(), sums: &sums, columns: &columns, least_rows, seed };
             let mut grown = grower.grow(&mut rows);
@@ -204,7 +175,7 @@ impl<'a> Run<'a> {
         seed: u64,
     ) -> (Vec<u16>, Vec<Sums>) {
         let [per_slope, per_bend] = self.task.units.map(f64::recip);
-        let small = if self.task.loss.is_logistic() { knob!("SMALL", 0.03) } else { 0.0 };
+        let small = if self.task.loss.is_logistic() { SMALL_SLOPE } else { 0.0 };
         let (mut rows, mut sums) = (rows.to_vec(), vec![Sums::default(); slopes.len()]);
         rows.retain(|&row| {
             let ([slope, bend], weight) =

@@ -2,15 +2,21 @@
 
 use std::ops::{Add, Sub};
 
-use super::knob;
+use super::columns::MANY_LEVELS;
 use crate::model::linear::trees::bins::{BINS, Column};
 use crate::model::linear::trees::tree::BinSet;
 
 /// What is added to a curvature before dividing by it, in the unit that `Task::units` gives.
 pub(super) const RIDGE: f32 = 1.0;
 
-/// With this many levels, a category is also split by how common they are.
-const MANY_LEVELS: usize = 32;
+/// The same when levels are put in order, which keeps the rare ones from its ends.
+const ORDER_RIDGE: f32 = 2.0 * RIDGE;
+
+/// In pure noise, the best set of levels gains 2/π of a random split's gain for each level.
+const NOISE_PER_LEVEL: f32 = 0.7;
+
+/// A smaller gain is rounding.
+const LEAST_GAIN: f32 = 1e-4;
 
 /// Sums over some rows.
 #[derive(Clone, Copy, Default)]
@@ -152,8 +158,7 @@ impl Search {
     fn set(self, bins: &[Sums], noise: f32) -> Split {
         let mut order = Vec::from_iter((0..bins.len()).filter(|&bin| bins[bin].rows > 0.0));
         let mean = self.total.step();
-        let lead =
-            |own: Sums| (own.slope + mean * own.bend) / (own.bend + knob!("SMOOTH", 2.0) * RIDGE);
+        let lead = |own: Sums| (own.slope + mean * own.bend) / (own.bend + ORDER_RIDGE);
         let leads = Vec::from_iter(bins.iter().copied().map(lead));
         order.sort_unstable_by(|&a, &b| leads[a].total_cmp(&leads[b]));
         let (last, first, gain) = self.best_prefix(order.iter().map(|&bin| bins[bin]));
@@ -162,7 +167,7 @@ impl Search {
             false => (&order[last + 1..], self.total - first),
         };
         let test = Test::Set(members.iter().map(|&bin| bin as u8).collect());
-        Split { test, passed, gain: gain - knob!("LEVEL", 0.7) * noise * order.len() as f32 }
+        Split { test, passed, gain: gain - NOISE_PER_LEVEL * noise * order.len() as f32 }
     }
 
     /// The best split of a column, if one gains anything.
@@ -173,6 +178,7 @@ impl Search {
         let bins = &histogram[..shape.bins];
         // What a split at random gains.
         let noise = self.total.squares.max(0.0) / (self.total.bend.max(0.0) + RIDGE);
+        // Many levels are also split by how common they are.
         let is_ordered = !shape.is_category || shape.bins > MANY_LEVELS;
         let has_missing = !shape.is_category && bins[0].rows > 0.0;
         let splits = [
@@ -186,6 +192,6 @@ impl Search {
         ];
         let best = splits.into_iter().flatten().max_by(|a, b| a.gain.total_cmp(&b.gain))?;
         let gain = best.gain - self.total.gain();
-        (gain > knob!("MINGAIN", 0.0) * noise + 1e-4).then_some(Split { gain, ..best })
+        (gain > LEAST_GAIN).then_some(Split { gain, ..best })
     }
 }

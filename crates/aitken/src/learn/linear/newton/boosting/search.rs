@@ -1,0 +1,115 @@
+//! Grows the trees and the pairs that the trials on held-out rows support.
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::examples::{Examples, Part, ScoredRow, scored_rows};
+use super::pairs::{self, Fitter};
+use super::rounds::Run;
+use super::task::{MAX_TREE_COLUMNS, Means, Task, prepare};
+use super::trial::{Fold, SURE, try_pairs, try_trees};
+use crate::learn::linear::newton::held_out::{FOLDS, random_order};
+use crate::model::error::Result;
+use crate::model::linear::trees::bins::Binner;
+use crate::model::linear::trees::{CELLS_PER_TREE, Ensemble};
+use crate::model::params::numbered;
+use crate::model::records::schema::Schema;
+
+/// A gain below this share of the loss is not worth a tree.
+const NEGLIGIBLE: f64 = 1e-4;
+
+/// Trees that help.
+pub(super) struct Found {
+    pub ensemble: Ensemble,
+    pub linear_share: f64,
+    /// The rows that the pairs have not learned from, or that the memory had no room for.
+    pub rest: Vec<u32>,
+}
+
+/// The mean loss of held-out rows.
+#[derive(Clone, Copy)]
+pub(super) struct Losses {
+    pub before: f64,
+    pub after: f64,
+}
+
+/// Trees and pairs on the residuals of a share of the linear scores and of some `earlier` ensembles,
+/// if they help. The examples before the `first` are left out. Any `scored` gets rows that were held out.
+pub(super) fn search(
+    (examples, first): (Examples, usize),
+    earlier: (f64, &[Ensemble]),
+    means: &mut Means,
+    scored: Option<&mut Vec<ScoredRow>>,
+) -> Result<(Option<Found>, Losses)> {
+    let order = random_order(first..examples.block.len(), means.seed);
+    let (task, mut ensemble) = prepare(examples, &order, earlier, means);
+    let (mut run, (mut rounds, gain), mut folds) =
+        try_trees(&task, (earlier.1.is_empty(), scored.is_some()), means)?;
+    if gain.sureness() <= SURE || gain.sum <= NEGLIGIBLE * run.first_loss() {
+        (run, rounds) = (Run::new(&task, None, 1.0), 0);
+        let without_trees = |run: Run| Fold { scores: run.scores_after(0), held_out: run.held_out };
+        folds =
+            (0..FOLDS).map(|number| without_trees(Run::new(&task, Some(number), 1.0))).collect();
+    } else if task.parts.len() == 1 || run.history.len() < rounds {
+        // The rows that were held out matter, and with them a few more rounds pay.
+        rounds = (rounds + rounds / FOLDS).min(means.trees / task.outputs - 1);
+        run = Run::new(&task, None, run.linear_share);
+        for _ in 0..rounds {
+            (means.tick)()?;
+            means.pool.install(|| run.round());
+        }
+    }
+    let candidates =
+        means.pool.install(|| pairs::candidates(&task, &ensemble.columns, &ensemble.crossed));
+    if let Some(share) = try_pairs(&task, &candidates, &mut folds, means)? {
+        let (fitter, mut scores, most_cells) =
+            (Fitter::new(&task, 0..0), run.scores_after(rounds), means.trees * CELLS_PER_TREE);
+        let chosen = means.pool.install(|| fitter.choose(&candidates, &scores, most_cells));
+        ensemble.pairs = fitter.pairs(&chosen, share, &mut scores);
+    }
+    if let Some(scored) = scored {
+        for Fold { held_out, scores } in &folds {
+            let rows = scored_rows(&order[..task.parts[0].len()], scores);
+            scored.extend(rows.take(held_out.end).skip(held_out.start));
+        }
+    }
+    run.trees.truncate(run.history[..rounds].last().map_or(0, |own| own.0));
+    let linear_share = run.linear_share;
+    let ensemble = assemble(Ensemble { trees: run.trees, ..ensemble }, examples.schema);
+    let is_found = ensemble.trees.len() + ensemble.pairs.len() > 0;
+    let parts = if ensemble.pairs.is_empty() { &task.parts[..] } else { &task.parts[..1] };
+    let rest = order[parts.iter().map(Part::len).sum()..].to_vec();
+    Ok((is_found.then_some(Found { ensemble, linear_share, rest }), mean_losses(&task, &folds)))
+}
+
+fn mean_losses(task: &Task, folds: &[Fold]) -> Losses {
+    let (first, rows) = (&task.parts[0], 0..folds[folds.len() - 1].held_out.end);
+    let weight = first.weights[rows.clone()].iter().copied().map(f64::from).sum::<f64>();
+    let after = folds.iter().flat_map(|fold| task.losses(&fold.scores, fold.held_out.clone()));
+    Losses {
+        before: task.losses(&first.scores, rows).iter().sum::<f64>() / weight,
+        after: after.sum::<f64>() / weight,
+    }
+}
+
+/// Gives an ensemble its ID. Of many columns, it keeps only those that are used. A few cost little,
+/// and `inspect` then has the curves of all.
+fn assemble(mut ensemble: Ensemble, schema: &Schema) -> Ensemble {
+    let Ensemble { columns, trees, crossed, pairs, .. } = &mut ensemble;
+    crossed.truncate(pairs.iter().flat_map(|pair| pair.places).max().map_or(0, |last| last + 1));
+    let mut stays = vec![columns.len() <= MAX_TREE_COLUMNS; columns.len()];
+    let splits = trees.iter().flat_map(|tree| &tree.nodes).filter(|node| node.child > 0);
+    splits
+        .map(|node| node.column.into())
+        .chain(crossed.iter().copied())
+        .for_each(|at: usize| stays[at] = true);
+    let (numbers, mut id) = (numbered(&stays), Xxh3::new());
+    for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes).filter(|node| node.child > 0) {
+        node.column = numbers[usize::from(node.column)] as u16;
+        id.update(bytemuck::bytes_of(node));
+    }
+    pairs.iter().for_each(|pair| id.update(&pair.ridge.to_le_bytes()));
+    crossed.iter_mut().for_each(|at| *at = numbers[*at] as usize);
+    let mut stays = stays.into_iter();
+    columns.retain(|_| stays.next() == Some(true));
+    Ensemble { id: id.digest(), binner: Binner::new(columns, crossed, schema), ..ensemble }
+}
