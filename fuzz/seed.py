@@ -111,6 +111,16 @@ def for_crfsuite(binary: str) -> bytes:
         return out.read_bytes()
 
 
+def with_trees(binary: str) -> bytes:
+    """A small model of `--nonlinear`, with a split of numbers and one of categories."""
+    rows = (f"{n % 5},c{n % 7},{(n % 5 > 1) == (n % 7 % 3 > 0)}\n" for n in range(200))
+    with tempfile.TemporaryDirectory() as work:
+        out = Path(work) / "out"
+        command = [binary, "train", "linear", "-", "-o", str(out), "-q", "--nonlinear"]
+        subprocess.run([*command, "--max-memory", "16M"], input="".join(rows).encode(), check=True)
+        return out.read_bytes()
+
+
 def seeds(binary: str) -> Iterator[tuple[str, bytes]]:
     for target, texts in TEXTS.items():
         for text in texts:
@@ -132,6 +142,7 @@ def seeds(binary: str) -> Iterator[tuple[str, bytes]]:
     yield from (("parquet", file) for file in parquet_files())
     for path in sorted(FIXTURES.glob("*.model")):
         yield "checkpoint" if path.name.startswith("c") else "model", unsealed(path.read_bytes())
+    yield "model", unsealed(with_trees(binary))
     yield "crfsuite-model", for_crfsuite(binary)
     for solver, classes, weights in [("L2R_LR", 2, "1\n-2\n.5\n"), ("MCSVM_CS", 3, "1 0 -1\n" * 3)]:
         names = " ".join("123"[:classes])

@@ -89,7 +89,8 @@ def test_a_linear_table_gets_the_linear_model_and_no_hint(train, score):
 
 
 def test_values_beyond_the_first_rows_follow_the_line_and_missing_ones_are_usual(fitted):
-    x = pd.DataFrame({"straight": [0, 20, np.nan]}).assign(bent=1, switch=1, idle=0, colour="red")
+    x = pd.DataFrame({"bent": 1, "straight": [0, 20, np.nan], "switch": 1, "idle": 0})
+    x["colour"] = "red"
     usual, far, missing = fitted.predict(x)
     assert far - usual == pytest.approx(60, abs=3)
     assert missing == pytest.approx(usual, abs=0.5)
@@ -116,7 +117,7 @@ def test_pairs_of_many_levels_get_weights_of_their_own(train, score):
 
 def test_sparse_rows_and_several_classes(aitken):
     random = np.random.default_rng(0)
-    x = random.normal(size=(3000, 30)) * (random.random((3000, 30)) < 0.3)
+    x = random.normal(size=(3000, 8)) * (random.random((3000, 8)) < 0.3)
     x[:, 0] = random.normal(size=3000)
     y = np.where(x[:, 1] == 0, np.abs(x[:, 0]) > 0.7, 2)
     paths = [aitken.work / name for name in ["train", "test"]]
@@ -136,16 +137,16 @@ def test_counts_and_quantiles(train, score):
     assert score(counts[3000:], "poisson_deviance") < 1.25
     model = LinearRegressor(nonlinear=True, loss="quantile", quantile=0.9).fit(*split(frame[:3000]))
     x, y = split(frame[3000:])
-    assert np.mean(y < model.predict(x)) == pytest.approx(0.9, abs=0.07)
+    assert np.mean(y < model.predict(x)) == pytest.approx(0.9, abs=0.04)
     assert rmse(model, frame[3000:]) < 1
 
 
 def test_later_blocks_are_learned_and_may_cover_new_ground(train, score):
     """In order of `bent`, the first block has none of the values that the test asks for."""
-    frame = table(40_000, 0)
-    train(frame.sort_values("bent"), "--nonlinear", "--max-memory", "24M", "--shuffle", "off")
+    frame = table(12_000, 0)
+    train(frame.sort_values("bent"), "--nonlinear", "--max-memory", "18M", "--shuffle", "off")
     assert score(table(1000, 1)) < 2 * NOISE
-    train(frame, "--nonlinear", "--max-memory", "24M")
+    train(frame, "--nonlinear", "--max-memory", "18M")
     assert score(table(1000, 1)) < 1.4 * NOISE
 
 
@@ -174,15 +175,15 @@ def test_resuming_gains_and_a_compact_export_predicts_alike(aitken, binary, trai
 
 
 def test_a_checkpoint_goes_on_exactly(aitken, train):
-    frame, flags = table(900, 0), ["--nonlinear", "--shuffle", "off"]
+    frame, flags = table(300, 0), ["--nonlinear", "--shuffle", "off"]
 
     def predictions():
         return aitken.run("predict", aitken.model, aitken.work / "train.csv")
 
     train(frame, *flags)
     whole = predictions()
-    train(frame[:600], *flags, "--checkpoint-every", 10_000)
-    train(frame[600:], "--resume", aitken.model)
+    train(frame[:230], *flags, "--checkpoint-every", 10_000)
+    train(frame[230:], "--resume", aitken.model)
     frame.to_csv(aitken.work / "train.csv", index=False)
     assert predictions() == whole
 

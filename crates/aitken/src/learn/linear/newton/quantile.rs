@@ -42,7 +42,7 @@ const LEAST_SPREAD: (f64, f64) = (0.01, 0.995);
 
 #[derive(Clone, Copy)]
 pub(super) struct Pinball {
-    quantile: f64,
+    pub quantile: f64,
     pub spread: f64,
     corner: f64,
     window: f64,

@@ -103,6 +103,12 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
+    /// A tree of one leaf. Its curvature is infinite, so no later row moves it.
+    pub fn constant(output: usize, value: f32) -> Self {
+        let root = Node { value, curvature: f32::INFINITY, share: 1.0, ..Node::default() };
+        Self { output, nodes: vec![root], sets: Vec::new() }
+    }
+
     #[inline(always)]
     pub fn passes(&self, node: &Node, bin: u8) -> bool {
         match node.set.checked_sub(1) {

@@ -3,11 +3,13 @@
 use bytemuck::{Pod, Zeroable};
 use rayon::ThreadPool;
 
-use super::examples::{Examples, Learned, ScoredRow, extend_hashes};
-use super::refine::{LossSums, Room, refine};
+use super::examples::{Examples, Learned, Part, ScoredRow, extend_hashes};
+use super::refine::{Room, refine};
+use super::rounds::Gain;
 use super::sample::Sample;
 use super::search::{Found, Losses, search};
 use super::task::{LEAST_ROWS, Means, Tick};
+use super::trial::SURE;
 use crate::learn::linear::newton::held_out::{HeldOut, can_overfit, random_order, scores_of};
 use crate::learn::linear::newton::limits::Limits;
 use crate::learn::linear::newton::summary::{IN_TAIL, Summary};
@@ -15,6 +17,7 @@ use crate::learn::report::Nonlinear;
 use crate::learn::threads::{pool, thread_count};
 use crate::model::error::Result;
 use crate::model::linear::model::Linear;
+use crate::model::linear::trees::bins::Binner;
 use crate::model::linear::trees::tree::{NODES, Node};
 use crate::model::linear::trees::{Ensemble, Trees};
 use crate::model::state_stream::StateStream;
@@ -23,37 +26,44 @@ use crate::model::state_stream::StateStream;
 pub(super) const MAX_TREES: usize = 8192;
 const MAX_NEW_TREES: usize = 4096;
 
-/// Trees are grown anew only once the run's rows have grown by this factor, or at its end.
-const GROWTH: f64 = 2.0;
+/// Trees are reviewed once the run's rows have grown by this factor, and at its end.
+const GROWTH: u64 = 2;
 
 /// A resumed run adds trees only if it has this share of all the rows that trees have learned from.
 const LEAST_SHARE: f64 = 0.125;
 
-/// Later rows are unlike the first if their mean loss differs from the expected one by this share,
-/// and by this many standard errors.
-const UNLIKE: (f64, f64) = (0.15, 5.0);
+/// Trees are out of date if their loss on so many rows of the sample exceeds the expected one by
+/// this share. That happens if the later rows are unlike the first.
+const CHECKED_ROWS: u32 = 8192;
+const OUTDATED: f64 = 0.1;
 
 /// What is known of the run's last search for trees.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 struct LastSearch {
-    /// The rows that the run had had by then.
+    /// The rows that the run had had by then, and when its trees were last checked.
     rows: u64,
+    checked_rows: u64,
     /// 1 if the sample had all of those rows and room for more.
     was_early: u64,
     outputs: u64,
-    /// The mean held-out loss without and with the run's trees, and the losses of the rows since.
+    /// The mean held-out loss without and with the run's trees.
     before: f64,
     after: f64,
-    since: LossSums,
 }
 
 impl LastSearch {
-    fn is_outdated(&self, outputs: usize) -> bool {
-        let LossSums { weight, loss, squares } = self.since;
-        let surprise = (loss - weight * self.after).abs();
-        self.outputs != outputs as u64
-            || surprise > (UNLIKE.0 * weight * self.after).max(UNLIKE.1 * squares.sqrt())
+    /// Whether the model now does clearly worse on some examples than the search had found.
+    fn is_outdated(&self, examples: Examples, trees: &Trees) -> bool {
+        let rows = examples.block.len() as u32;
+        let rows = Vec::from_iter((0..rows).step_by(rows.div_ceil(CHECKED_ROWS) as usize));
+        let part =
+            Part::new(examples, &rows, &Binner::default(), (trees.linear_share, &trees.ensembles));
+        let expected = Vec::from_iter(part.weights.iter().map(|&own| self.after * f64::from(own)));
+        let excess =
+            Gain::between(&part.losses(examples.loss, &part.scores, 0..rows.len()), &expected);
+        self.outputs != examples.outputs as u64
+            || excess.sum > OUTDATED * expected.iter().sum::<f64>() && excess.sureness() > SURE
     }
 }
 
@@ -117,53 +127,55 @@ impl Booster {
         }
         if !is_first || self.inherited > 0 {
             let order = random_order(0..block.len(), model.settings.seed ^ self.sample.offered);
-            // Trees that were just grown have counted these rows, and have given scores for them.
-            let is_counted = is_first && trees.ensembles.len() > self.inherited;
             let rows = (Examples::new(model, &self.hashes, learned), &order[..]);
-            let losses =
-                refine(trees, rows, self.room(), scored.as_mut().filter(|own| own.is_empty()));
-            match is_counted {
-                true => trees.rows = self.inherited_rows + block.len() as f64,
-                false => self.last.since.add(losses),
+            // A search has given held-out scores already.
+            refine(trees, rows, self.room(), scored.as_mut().filter(|own| own.is_empty()));
+            if is_first {
+                trees.rows = self.inherited_rows + block.len() as f64;
             }
         }
         if !is_first || !is_last {
             for (row, scores) in held_out.scores.chunks(summary.outputs).enumerate() {
                 self.sample.offer(block.row(row), scores, self.limits.sample_bytes);
             }
-            let is_outdated = self.last.is_outdated(summary.outputs);
-            let has_grown = self.sample.offered as f64 >= GROWTH * self.last.rows as f64;
-            let is_early = self.last.was_early == 1 && self.sample.offered > self.last.rows;
-            let is_due = (has_grown || is_last) && (is_early || is_outdated);
+            let (rows, checked) = (self.sample.offered, self.last.checked_rows);
+            let is_due = rows >= GROWTH * checked || is_last && rows > checked;
             if is_due && self.sample.block.len() >= LEAST_ROWS {
-                self.grow_on_sample(trees, model, learned, tick)?;
+                self.review(trees, model, learned, tick)?;
             }
         }
         Ok(scored.unwrap_or_default())
     }
 
-    fn grow_on_sample(
+    /// Grows the run's trees anew on the sample, if that is still growing or they are out of date.
+    fn review(
         &mut self,
         trees: &mut Trees,
         model: &Linear,
         learned: Learned,
         tick: Tick,
     ) -> Result<()> {
-        let sample = std::mem::replace(&mut self.sample, Sample::new(0));
-        // The present weights are the ones that the trees must suit, unless they have overfitted.
-        let is_fresh = !can_overfit(learned.summary, learned.summary.sums.loss)
-            || !sample.has_scores(learned.summary.outputs);
-        let scores = if is_fresh {
-            scores_of(learned.summary, &sample.block)
-        } else {
-            sample.scores.clone()
-        };
-        let held_out = &HeldOut { scores, shifts: Vec::new() };
-        // Row by row, the first rows were scored by weights that had learned little.
-        let first = if is_fresh || learned.block.len() > 1 { 0 } else { sample.block.len() / 3 };
-        let rows = (Learned { block: &sample.block, held_out, ..learned }, first, sample.offered);
-        let result = self.grow(trees, model, rows, (tick, None));
-        self.last.was_early = u64::from(sample.chance == 1.0);
+        let (sample, summary) =
+            (std::mem::replace(&mut self.sample, Sample::new(0)), learned.summary);
+        let mut held_out =
+            HeldOut { scores: scores_of(summary, &sample.block), shifts: Vec::new() };
+        let present = Learned { block: &sample.block, held_out: &held_out, ..learned };
+        let mut result = Ok(());
+        if self.last.was_early == 1
+            || self.last.is_outdated(Examples::new(model, &self.hashes, present), trees)
+        {
+            // The present weights are the ones that the trees must suit, unless they have overfitted.
+            let mut first = 0;
+            if can_overfit(summary, summary.sums.loss) && sample.has_scores(summary.outputs) {
+                held_out.scores.clone_from(&sample.scores);
+                // Row by row, the first rows were scored by weights that had learned little.
+                first = if learned.block.len() > 1 { 0 } else { sample.block.len() / 3 };
+            }
+            let learned = Learned { block: &sample.block, held_out: &held_out, ..learned };
+            result = self.grow(trees, model, (learned, first, sample.offered), (tick, None));
+            self.last.was_early = u64::from(sample.chance == 1.0);
+        }
+        self.last.checked_rows = sample.offered;
         self.sample = sample;
         result
     }
@@ -178,7 +190,7 @@ impl Booster {
         (tick, scored): (Tick, Option<&mut Vec<ScoredRow>>),
     ) -> Result<()> {
         let outputs = learned.summary.outputs as u64;
-        self.last = LastSearch { rows, outputs, ..LastSearch::default() };
+        self.last = LastSearch { rows, checked_rows: rows, outputs, ..LastSearch::default() };
         let (earlier, share) =
             (&trees.ensembles[..self.inherited], rows as f64 / (rows as f64 + self.inherited_rows));
         let (Some(pool), true) = (&self.pool, share >= LEAST_SHARE) else { return Ok(()) };

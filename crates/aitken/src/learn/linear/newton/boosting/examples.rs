@@ -1,5 +1,8 @@
 //! Rows with their linear scores, and the binned form in which trees are grown and refined on them.
 
+use std::ops::Range;
+
+use super::slopes::Scored;
 use crate::learn::linear::newton::block::{Block, is_missing};
 use crate::learn::linear::newton::held_out::HeldOut;
 use crate::learn::linear::newton::loss::RowLoss;
@@ -142,6 +145,16 @@ impl Part {
 
     pub fn len(&self) -> usize {
         self.targets.len()
+    }
+
+    /// The weighted losses of some rows, under the `scores` of all.
+    pub fn losses(&self, loss: RowLoss, scores: &[f32], rows: Range<usize>) -> Vec<f64> {
+        let losses = Scored { scores, targets: &self.targets, loss }.losses(rows.clone());
+        losses
+            .into_iter()
+            .zip(&self.weights[rows])
+            .map(|(loss, &weight)| loss * f64::from(weight))
+            .collect()
     }
 
     pub fn bins(&self) -> BinnedRows<'_> {

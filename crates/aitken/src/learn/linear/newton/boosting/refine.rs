@@ -18,23 +18,6 @@ use crate::model::linear::trees::{CELLS_PER_TREE, Ensemble, TILE, Trees};
 const BATCH_SHARE: f64 = 0.5;
 const MAX_TILES: usize = 8;
 
-/// Sums of rows' weighted losses.
-#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub(super) struct LossSums {
-    pub weight: f64,
-    pub loss: f64,
-    pub squares: f64,
-}
-
-impl LossSums {
-    pub fn add(&mut self, other: Self) {
-        self.weight += other.weight;
-        self.loss += other.loss;
-        self.squares += other.squares;
-    }
-}
-
 /// Some rows of a batch, scored by the model as it was before the batch.
 struct Tile {
     length: usize,
@@ -45,7 +28,6 @@ struct Tile {
     /// For each pair, the key of each row's cell.
     keys: Vec<Option<u32>>,
     scores: Vec<f32>,
-    sums: LossSums,
 }
 
 impl Tile {
@@ -94,28 +76,17 @@ impl Tile {
         let targets = Vec::from_iter(rows.iter().map(|&row| examples.block.targets[row as usize]));
         let weights = Vec::from_iter(rows.iter().map(|&row| examples.weight(row as usize)));
         let scored = Scored { scores: &scores, targets: &targets, loss: examples.loss };
-        let mut tile = Self {
-            length,
-            leaves,
-            keys,
-            slopes: Vec::new(),
-            scores: Vec::new(),
-            sums: LossSums::default(),
-        };
-        for (loss, &weight) in scored.losses(0..length).into_iter().zip(&weights) {
-            let (weight, loss) = (f64::from(weight), f64::from(weight) * loss);
-            tile.sums.add(LossSums { weight, loss, squares: loss * loss });
-        }
-        scored.slopes(&mut tile.slopes);
+        let mut slopes = Vec::new();
+        scored.slopes(&mut slopes);
         // As in an implicit step, a row never moves its own score past its target.
         let per_step = if examples.loss.has_log_scores() { MAX_STEP.recip() } else { 0.0 };
         for (([slope, bend], [_, reach]), weight) in
-            tile.slopes.iter_mut().zip(both).zip(weights.iter().cycle())
+            slopes.iter_mut().zip(both).zip(weights.iter().cycle())
         {
             let damping = 1.0 + weight * reach * bend.max(slope.abs() * per_step);
             (*slope, *bend) = (weight * *slope / damping, weight * *bend);
         }
-        Self { scores, ..tile }
+        Self { length, leaves, slopes, keys, scores }
     }
 }
 
@@ -175,20 +146,19 @@ pub(super) struct Room<'a> {
     pub pool: Option<&'a ThreadPool>,
 }
 
-/// Learns from rows in the given order. Returns the loss that they had before, and appends those scores to any `scored`.
+/// Learns from rows in the given order, and appends the scores that they had before to any `scored`.
 pub(super) fn refine(
     trees: &mut Trees,
     (examples, mut rows): (Examples, &[u32]),
     Room { bytes, trees: most_trees, pool }: Room,
     mut scored: Option<&mut Vec<ScoredRow>>,
-) -> LossSums {
+) {
     let rates = trees.ensembles.iter().map(|own| own.rate * own.trees.len() as f64).sum::<f64>();
     let pairs = trees.ensembles.iter().map(|own| own.pairs.len()).sum::<usize>();
     let mut room = CELLS_PER_TREE
         * most_trees.saturating_sub(trees.ensembles.iter().map(Ensemble::size).sum());
     let most = (bytes / (trees.all().count() + 8 * pairs + 24 * examples.outputs))
         .clamp(1, MAX_TILES * TILE);
-    let mut sums = LossSums::default();
     while !rows.is_empty() {
         let safe = BATCH_SHARE * (trees.rows + 1.0) * examples.outputs as f64 / rates.max(1.0);
         let batch;
@@ -200,7 +170,6 @@ pub(super) fn refine(
             None => batch.chunks(TILE).map(tile).collect(),
         };
         for (tile, rows) in tiles.iter().zip(batch.chunks(TILE)) {
-            sums.add(tile.sums);
             scored.iter_mut().for_each(|all| all.extend(scored_rows(rows, &tile.scores)));
         }
         let (mut first, mut numbers) = (0, 0..);
@@ -220,5 +189,4 @@ pub(super) fn refine(
         }
         trees.rows += if trees.is_empty() { 0.0 } else { batch.len() as f64 };
     }
-    sums
 }

@@ -10,13 +10,15 @@ use super::slopes::{Scored, Slope};
 use super::split::{Shape, Sums};
 use super::task::Task;
 use crate::learn::linear::newton::held_out::fold;
+use crate::learn::linear::newton::loss::RowLoss;
 use crate::learn::linear::newton::sampling::draw;
-use crate::model::linear::trees::tree::{Node, Tree};
+use crate::learn::linear::sample::weighted_quantile;
+use crate::model::linear::trees::tree::Tree;
 
 /// The share of the rows that one tree sees, unless they are so many that the parts take turns.
 const ROW_SHARE: f64 = 0.8;
 
-/// The fewest rows in a regressor's leaf, and in a classifier's, whose rows each say less.
+/// The fewest rows in a leaf, and the same for classes and quantiles, whose rows each say less.
 const LEAST_ROWS: (f32, f32) = (5.0, 20.0);
 
 /// A classifier's row with a smaller slope than this is sampled in proportion to its slope.
@@ -95,10 +97,7 @@ impl<'a> Run<'a> {
         if linear_share < 1.0 {
             let constant = |(output, scores): (usize, &[f32])| {
                 let mean = scores.iter().copied().map(f64::from).sum::<f64>() / scores.len() as f64;
-                let value = ((1.0 - linear_share) * mean) as f32;
-                // No later row moves a leaf of infinite curvature.
-                let root = Node { value, curvature: f32::INFINITY, share: 1.0, ..Node::default() };
-                Tree { output, nodes: vec![root], sets: Vec::new() }
+                Tree::constant(output, ((1.0 - linear_share) * mean) as f32)
             };
             run.add(first.scores.chunks(first.len()).enumerate().map(constant).collect());
         }
@@ -148,12 +147,18 @@ impl<'a> Run<'a> {
         let grow = |(output, slopes): (usize, &[Slope])| {
             let seed = seed ^ (output as u64) << 44;
             let (mut rows, sums) = self.sampled_sums(&rows, (slopes, &part.weights), seed);
-            let least_rows = if task.loss.is_logistic() { LEAST_ROWS.1 } else { LEAST_ROWS.0 };
+            let least_rows = match task.loss {
+                RowLoss::Residual { .. } | RowLoss::Poisson { .. } => LEAST_ROWS.0,
+                _ => LEAST_ROWS.1,
+            };
             let grower =
                 Grower { bins: part.bins(), sums: &sums, columns: &columns, least_rows, seed };
             let mut grown = grower.grow(&mut rows);
             grown.tree.output = output;
             self.set_values(&mut grown);
+            if let RowLoss::Quantile(loss) = task.loss {
+                self.set_quantiles(&mut grown.tree, (number, &rows), loss.quantile);
+            }
             Some(grown).filter(|own| own.tree.nodes.len() > 1)
         };
         let grown: Vec<_> =
@@ -208,6 +213,22 @@ impl<'a> Run<'a> {
             columns.truncate(most);
         }
         columns
+    }
+
+    /// A quantile's slopes show only the direction. So a leaf steps toward the quantile of the
+    /// residuals of its rows, among some `rows` of the part of this `number`.
+    fn set_quantiles(&self, tree: &mut Tree, (number, rows): (usize, &[u16]), quantile: f64) {
+        let (part, mut residuals) = (&self.task.parts[number], vec![Vec::new(); tree.nodes.len()]);
+        let mut leaves = vec![0; part.len()];
+        tree.find_leaves(part.bins(), &mut leaves);
+        for row in rows.iter().map(|&row| usize::from(row)) {
+            let residual = part.targets[row] - self.scores[number][row];
+            residuals[usize::from(leaves[row])].push((residual.into(), part.weights[row].into()));
+        }
+        for (node, mut own) in tree.nodes.iter_mut().zip(residuals).filter(|own| !own.1.is_empty())
+        {
+            node.value = (self.task.rate * weighted_quantile(&mut own, quantile)) as f32;
+        }
     }
 
     fn set_values(&self, Grown { tree, sums, .. }: &mut Grown) {

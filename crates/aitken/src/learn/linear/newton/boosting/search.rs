@@ -8,8 +8,11 @@ use super::rounds::Run;
 use super::task::{MAX_TREE_COLUMNS, Means, Task, prepare};
 use super::trial::{Fold, SURE, try_pairs, try_trees};
 use crate::learn::linear::newton::held_out::{FOLDS, random_order};
+use crate::learn::linear::newton::loss::RowLoss;
+use crate::learn::linear::sample::weighted_quantile;
 use crate::model::error::Result;
 use crate::model::linear::trees::bins::Binner;
+use crate::model::linear::trees::tree::Tree;
 use crate::model::linear::trees::{CELLS_PER_TREE, Ensemble};
 use crate::model::params::numbered;
 use crate::model::records::schema::Schema;
@@ -73,12 +76,27 @@ pub(super) fn search(
         }
     }
     run.trees.truncate(run.history[..rounds].last().map_or(0, |own| own.0));
+    if let (RowLoss::Quantile(loss), 1..) = (task.loss, rounds) {
+        run.trees.push(Tree::constant(0, quantile_shift(&task.parts[0], &folds, loss.quantile)));
+    }
     let linear_share = run.linear_share;
     let ensemble = assemble(Ensemble { trees: run.trees, ..ensemble }, examples.schema);
     let is_found = ensemble.trees.len() + ensemble.pairs.len() > 0;
     let parts = if ensemble.pairs.is_empty() { &task.parts[..] } else { &task.parts[..1] };
     let rest = order[parts.iter().map(Part::len).sum()..].to_vec();
     Ok((is_found.then_some(Found { ensemble, linear_share, rest }), mean_losses(&task, &folds)))
+}
+
+/// Trees draw a quantile toward the rows that they were grown on. This is how far it must move to
+/// have the right share of held-out rows below it.
+fn quantile_shift(part: &Part, folds: &[Fold], quantile: f64) -> f32 {
+    let residuals = folds.iter().flat_map(|fold| {
+        let residual = |row: usize| {
+            (f64::from(part.targets[row] - fold.scores[row]), f64::from(part.weights[row]))
+        };
+        fold.held_out.clone().map(residual)
+    });
+    weighted_quantile(&mut Vec::from_iter(residuals), quantile) as f32
 }
 
 fn mean_losses(task: &Task, folds: &[Fold]) -> Losses {

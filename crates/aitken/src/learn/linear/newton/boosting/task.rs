@@ -75,14 +75,7 @@ impl Task {
 
     /// The losses of some rows of the first part, under its `scores`.
     pub fn losses(&self, scores: &[f32], rows: Range<usize>) -> Vec<f64> {
-        let first = &self.parts[0];
-        let losses =
-            Scored { scores, targets: &first.targets, loss: self.loss }.losses(rows.clone());
-        losses
-            .into_iter()
-            .zip(&first.weights[rows])
-            .map(|(loss, &weight)| loss * f64::from(weight))
-            .collect()
+        self.parts[0].losses(self.loss, scores, rows)
     }
 }
 
