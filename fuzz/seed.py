@@ -117,7 +117,7 @@ def with_trees(binary: str) -> bytes:
     with tempfile.TemporaryDirectory() as work:
         out = Path(work) / "out"
         command = [binary, "train", "linear", "-", "-o", str(out), "-q", "--nonlinear"]
-        subprocess.run([*command, "--max-memory", "16M"], input="".join(rows).encode(), check=True)
+        subprocess.run([*command, "--max-memory", "24M"], input="".join(rows).encode(), check=True)
         return out.read_bytes()
 
 
