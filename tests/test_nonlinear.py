@@ -255,3 +255,40 @@ def test_real_tables(aitken, tasks):
 
     assert scores("bike")["rmse"] < 43
     assert scores("amazon", "--label", "ACTION")["auc"] > 0.86
+
+
+def steps(rows, seed, shop="a", level=0):
+    """Steps so far from a line that the trees stand in for the linear weights."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({"x": random.integers(-20, 21, rows) / 2, "shop": shop})
+    frame["z"] = random.standard_cauchy(rows).round(1)
+    truth = 20 * np.sign(frame.x) * np.sign(frame.z) + 30 * np.sign(frame.z + 1) + level
+    return frame.assign(target=truth + random.normal(size=rows).round(2))
+
+
+def test_shops_of_other_levels_are_learned_by_a_merge_and_by_a_small_resume(aitken, train, score):
+    shops = {"a": 0, "b": 500}
+    test = pd.concat(steps(300, 9, *shop) for shop in shops.items())
+    for shop in shops.items():
+        train(steps(1500, 0, *shop), "--nonlinear", model=aitken.work / shop[0])
+    aitken.run("merge", aitken.work / "a", aitken.work / "b", "-o", aitken.model, "-q")
+    assert score(test) < 6
+    train(steps(150, 1, "b", 500), "--resume", aitken.work / "a")
+    assert score(test, "mae") < 12
+
+
+def test_a_small_odd_update_does_not_undo_a_linear_model(aitken, train, score):
+    frame = table(11_000, 0).eval("target = 30 * straight")
+    frame["target"] += np.random.default_rng(0).normal(size=len(frame))
+    train(frame[:10_000], "--nonlinear")
+    train(table(150, 1).eval("target = 30 * (straight > 0)"), "--resume", aitken.model)
+    assert score(frame[10_000:]) < 1.3
+
+
+def test_a_pickle_holds_no_rows():
+    x, y = split(table(90, 0))
+    sizes = [
+        len(pickle.dumps(LinearRegressor(nonlinear=True).partial_fit(x[:rows], y[:rows])))
+        for rows in [30, 90]
+    ]
+    assert sizes[1] - sizes[0] < 60 * 8

@@ -51,6 +51,9 @@ pub(crate) trait Engine: Send {
     /// Steps on those gradients.
     fn flush(&mut self) -> Result<()>;
 
+    /// Drops any examples that have been learned from and are still kept.
+    fn drop_sample(&mut self) {}
+
     /// A view of the model as it would be saved now, if it can be scored without a copy.
     fn view(&mut self) -> Option<View<'_>>;
 

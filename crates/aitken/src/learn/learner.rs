@@ -138,10 +138,13 @@ impl Learner {
     pub fn save_state(&mut self) -> Result<(ModelFile, Vec<u8>)> {
         let (engine, folder) = (self.require_engine()?, std::env::temp_dir());
         let mut exact = engine.save_state(&folder)?;
-        let (file, mut state) = if engine.held() > 0 || engine.has_pending() {
+        let has_examples =
+            engine.held() > 0 || engine.has_pending() || engine.model().settings().nonlinear;
+        let (file, mut state) = if has_examples {
             engine.temporarily(&mut exact, |engine| {
                 engine.drain(&mut drop)?;
                 engine.flush()?;
+                engine.drop_sample();
                 let state = engine.save_state(&folder)?;
                 Ok((engine.finish(&mut drop)?, state))
             })?

@@ -311,11 +311,13 @@ impl Linear {
         merged.totals = Totals::merged(&models.map(|model| Some(model.totals)));
         merged.one_against_rest = models.members.iter().all(|model| model.one_against_rest);
         merged.scaling.unit_rows = models.members[0].scaling.unit_rows;
-        merged.trees = merge_trees(&shards.map(|shard| Some(shard.trees())), &merged.schema);
+        let tree_shares;
+        (merged.trees, tree_shares) =
+            merge_trees(&shards.map(|shard| Some(shard.trees())), &merged.schema);
         let aligned = shards.map(Shard::alignment);
         // A sum has no minimum if the models have solved their base's rows anew, as after a checkpoint.
         let is_summed = aligned.members.len() == shards.members.len()
-            && merge_summaries(&mut merged, &aligned).is_ok();
+            && merge_summaries(&mut merged, &aligned, &tree_shares).is_ok();
         if !is_summed {
             merged.blend(&shards);
         }

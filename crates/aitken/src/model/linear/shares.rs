@@ -218,7 +218,8 @@ impl<'a> AverageRow<'a> {
             let row = ensemble.bin(rows, index..index + 1, &mut bins);
             // The cells of a pair average about 0, so each of its columns has half of the row's.
             for pair in &ensemble.pairs {
-                let value = shares.effect(pair.values(row, ensemble.columns.len()));
+                let value = pair.values(row, ensemble.columns.len()).sum::<f32>();
+                let value = shares.contrast[pair.output] * f64::from(value);
                 ensemble
                     .columns_of(pair)
                     .iter()

@@ -1,7 +1,7 @@
 //! The [`Engine`] of Newton's method: it numbers and counts each row, and holds it or learns it.
 
 use super::block::{Block, Row, held};
-use super::boosting::{Booster, Learned, hint};
+use super::boosting::{Booster, hint};
 use super::eviction::{evict, feature_bytes};
 use super::held_out::HeldOut;
 use super::limits::Limits;
@@ -117,7 +117,7 @@ impl Newton {
             limits: Limits::of(settings),
             class_weights: ClassWeights::parse(settings.class_weight.as_deref(), &model.targets)?,
             block: Block::new(dense),
-            booster: settings.nonlinear.then(|| Booster::new(&model)),
+            booster: settings.nonlinear.then(|| Booster::new(&model, summary.sums.rows, is_online)),
             held_out: HeldOut::default(),
             is_online,
             online: Online::default(),
@@ -307,18 +307,19 @@ impl Newton {
     /// of a cut-off, and empties it.
     fn use_held_out_scores(&mut self, is_last: bool, observe: Observer) -> Result<()> {
         let (class_weights, progress) = (&self.all_class_weights(), self.progress());
-        let (block, summary, held_out) = (&self.block, &self.fit.summary, &self.held_out);
+        let (block, summary, held_out) = (&self.block, &mut self.fit.summary, &self.held_out);
         let count = |model: &mut Linear, row: usize, scores: &[f32]| {
             model.count_for_cut_off(scores, block.targets[row], block.weights[row]);
         };
         if let Some(booster) = &mut self.booster {
-            let learned = Learned { block, held_out, summary, class_weights };
-            let scored = booster.learn(&mut self.model, learned, is_last, &mut || {
+            let (model, learned) =
+                ((&mut self.model, &mut *summary), (block, held_out, &class_weights[..]));
+            let scored = booster.learn(model, learned, is_last, &mut || {
                 observe(Event::Progress(progress));
                 self.stop.check()
             })?;
-            scored.iter().for_each(|(row, scores)| count(&mut self.model, *row as usize, scores));
-            self.fit.linear_share = self.model.trees.linear_share;
+            let rows = scored.rows.iter().zip(scored.scores.chunks(summary.outputs));
+            rows.for_each(|(&row, scores)| count(&mut self.model, row as usize, scores));
         } else if self.model.watched_class().is_some() {
             let rows = held_out.scores.chunks(summary.outputs).enumerate();
             rows.for_each(|(row, scores)| count(&mut self.model, row, scores));
@@ -465,8 +466,8 @@ impl Newton {
         if has_changed {
             summary.forget((ROWS_KEPT_AT_CHANGE / summary.sums.rows).min(1.0));
             if let Some(booster) = &mut self.booster {
-                (self.model.trees, self.fit.linear_share) = (Trees::default(), 1.0);
-                *booster = Booster::new(&self.model);
+                (self.model.trees, summary.set_aside) = (Trees::default(), Vec::new());
+                *booster = Booster::new(&self.model, 0.0, true);
             }
             self.schedule = Schedule::default();
             observe(Event::Warning(format!(
@@ -576,7 +577,13 @@ impl Engine for Newton {
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.learn_block(false, &mut drop)
+        self.learn_block(true, &mut drop)
+    }
+
+    fn drop_sample(&mut self) {
+        if let Some(booster) = &mut self.booster {
+            *booster = Booster::new(&self.model, self.fit.summary.sums.rows, self.is_online);
+        }
     }
 
     fn view(&mut self) -> Option<View<'_>> {
@@ -601,7 +608,6 @@ impl Engine for Newton {
         stream.value(&mut self.detector);
         if let Some(booster) = &mut self.booster {
             booster.save_or_load(&mut self.model, &self.fit.summary, stream);
-            self.fit.linear_share = self.model.trees.linear_share;
         }
     }
 

@@ -84,6 +84,9 @@ impl Summary {
         for (other, factor) in [(intercept, shift)].into_iter().chain(others) {
             for (own, of_other) in self.span(feature as u32).zip(self.span(other as u32)) {
                 self.weights[of_other] -= factor * self.weights[own];
+                if let Some(&set_aside) = self.set_aside.get(own) {
+                    self.set_aside[of_other] -= factor * set_aside;
+                }
                 self.gradient[own] += factor * self.gradient[of_other];
             }
             if self.places[other] != IN_TAIL {
@@ -175,7 +178,12 @@ fn agree_on_head(summaries: &mut [Summary], limits: Limits) {
 }
 
 /// Gives the merged model, whose names and labels are complete, its weights and its summary.
-pub(crate) fn merge_summaries(merged: &mut Linear, shards: &Shards<Alignment>) -> Result<()> {
+/// `tree_shares` has each model's share in the merged trees.
+pub(crate) fn merge_summaries(
+    merged: &mut Linear,
+    shards: &Shards<Alignment>,
+    tree_shares: &[f64],
+) -> Result<()> {
     let limits = Limits::of(&merged.settings);
     let all = shards.members.iter().map(|own| aligned(merged, own, shards.has_base, limits));
     let mut summaries = all.collect::<Result<Vec<_>>>()?;
@@ -200,6 +208,12 @@ pub(crate) fn merge_summaries(merged: &mut Linear, shards: &Shards<Alignment>) -
             break;
         }
         fit = solved_sum(merged, &summaries)?;
+    }
+    fit.summary.set_aside.clear();
+    for (own, &share) in summaries.iter().zip(tree_shares).filter(|own| !own.0.set_aside.is_empty())
+    {
+        fit.summary.set_aside.resize(own.set_aside.len(), 0.0);
+        add_scaled(&mut fit.summary.set_aside, share, &own.set_aside);
     }
     fit.publish(merged);
     merged.summary = Some(fit.summary.save(merged));

@@ -17,14 +17,11 @@ pub(super) struct Fit {
     scales: Vec<(f64, f64)>,
     /// Rows have come since the summary was solved, and have at most this many values.
     pub unsolved_length: Option<f64>,
-    /// The share of the summary's weights that the model has beside its trees.
-    pub linear_share: f64,
 }
 
 impl Fit {
     pub fn new(model: &Linear, summary: Summary) -> Self {
-        let (penalty, linear_share) = (Penalty::of(model), model.trees.linear_share);
-        Self { summary, penalty, scales: Vec::new(), unsolved_length: None, linear_share }
+        Self { summary, penalty: Penalty::of(model), scales: Vec::new(), unsolved_length: None }
     }
 
     /// A feature's weights for its raw values. Between two solves, those in the head take a step on
@@ -41,7 +38,9 @@ impl Fit {
             });
         summary.span(feature).map(move |at| {
             let weight = summary.weights[at];
-            self.linear_share * (weight - step * (summary.gradient[at] + ridge * weight))
+            weight
+                - step * (summary.gradient[at] + ridge * weight)
+                - summary.set_aside.get(at).unwrap_or(&0.0)
         })
     }
 

@@ -50,6 +50,9 @@ pub(super) struct Summary {
     pub weights: Vec<f64>,
     pub gradient: Vec<f64>,
     pub diagonal: Vec<f64>,
+    /// The part of the weights that the trees of `--nonlinear` stand in for. The model's linear
+    /// weights lack it. It is empty if there is none.
+    pub set_aside: Vec<f64>,
     pub curvature: Curvature,
     /// The feature at each place in the head, and each feature's place.
     pub head: Vec<u32>,
@@ -126,9 +129,14 @@ impl Summary {
     pub fn resize(&mut self, features: usize) {
         self.places.resize(features, IN_TAIL);
         self.moments.all_mut().into_iter().for_each(|all| all.resize(features, 0.0));
-        for all in [&mut self.weights, &mut self.gradient, &mut self.diagonal] {
-            all.resize(features * self.outputs, 0.0);
-        }
+        let length = features * self.outputs;
+        self.vectors().for_each(|all| all.resize(length, 0.0));
+    }
+
+    /// All that has a value for each feature and output.
+    fn vectors(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
+        let set_aside = Some(&mut self.set_aside).filter(|own| !own.is_empty());
+        [&mut self.weights, &mut self.gradient, &mut self.diagonal].into_iter().chain(set_aside)
     }
 
     /// The values of some features in one of the summary's vectors.
@@ -150,9 +158,8 @@ impl Summary {
             }
         };
         self.moments.all_mut().into_iter().for_each(|all| moved(all, 1));
-        for all in [&mut self.weights, &mut self.gradient, &mut self.diagonal] {
-            moved(all, self.outputs);
-        }
+        let outputs = self.outputs;
+        self.vectors().for_each(|all| moved(all, outputs));
         self.head.iter_mut().for_each(|feature| *feature = numbers[*feature as usize]);
         self.find_places(features);
         let sparse = self.head.iter().copied().filter(|&feature| feature as usize >= dense);
@@ -249,6 +256,9 @@ impl Summary {
         for &feature in &self.head {
             let first = self.span(feature).start;
             self.weights[first + class] = self.weights[first + rival];
+            if let Some(&set_aside) = self.set_aside.get(first + rival) {
+                self.set_aside[first + class] = set_aside;
+            }
         }
         self.weights[intercept * self.outputs + class] -= rows.ln_1p();
         self.repel((class, rival), unit * rows / (rows + 1.0), -rows.ln_1p() - 1.0);
@@ -309,6 +319,9 @@ impl Summary {
             }
         };
         spread(&mut self.weights, [0.5, -0.5]);
+        if !self.set_aside.is_empty() {
+            spread(&mut self.set_aside, [0.5, -0.5]);
+        }
         spread(&mut self.gradient, [1.0, -1.0]);
         spread(&mut self.diagonal, [1.0, 1.0]);
         self.outputs = new_outputs;
@@ -372,6 +385,11 @@ impl Summary {
         self.class_totals.resize(classes, 0.0);
         for all in [&mut self.weights, &mut self.gradient, &mut self.diagonal] {
             stream.finite_list(all, features * self.outputs);
+        }
+        if model.settings.nonlinear {
+            stream.list(&mut self.set_aside);
+            stream.require([0, self.weights.len()].contains(&self.set_aside.len()));
+            stream.require(self.set_aside.iter().all(|own| own.is_finite()));
         }
         self.moments.save_or_load(features, stream);
         stream.slice(&mut self.has_missing);

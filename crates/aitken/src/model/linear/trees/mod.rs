@@ -46,19 +46,11 @@ pub(crate) struct Ensemble {
 }
 
 /// A model has an ensemble for each run or shard that found something to add.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Trees {
     pub ensembles: Vec<Ensemble>,
-    /// The factor by which the model's linear weights are below the best purely linear ones.
-    pub linear_share: f64,
     /// The number of rows that the leaves have learned from.
     pub rows: f64,
-}
-
-impl Default for Trees {
-    fn default() -> Self {
-        Self { ensembles: Vec::new(), linear_share: 1.0, rows: 0.0 }
-    }
 }
 
 impl Ensemble {
@@ -76,7 +68,7 @@ impl Ensemble {
             }
         }
         for pair in &self.pairs {
-            scores
+            scores[pair.output * length..]
                 .iter_mut()
                 .zip(pair.values(rows, self.columns.len()))
                 .for_each(|(score, own)| *score += own);
@@ -133,7 +125,7 @@ impl Ensemble {
         stream.each(&mut self.crossed, |column, stream| stream.number(column));
         let crossed = self.crossed.len();
         stream.require(crossed <= columns && self.crossed.iter().all(|&at| at < columns));
-        stream.each(&mut self.pairs, |pair, stream| pair.save_or_load(crossed, stream));
+        stream.each(&mut self.pairs, |pair, stream| pair.save_or_load(crossed, outputs, stream));
         if stream.require((0.0..=1.0).contains(&self.rate) && self.ridge > 0.0) {
             self.binner = Binner::new(&self.columns, &self.crossed, schema);
         }
@@ -172,10 +164,8 @@ impl Trees {
     }
 
     pub fn save_or_load(&mut self, schema: &Schema, outputs: usize, stream: &mut StateStream) {
-        for number in [&mut self.linear_share, &mut self.rows] {
-            stream.finite(std::slice::from_mut(number));
-        }
-        stream.require((0.0..=1.0).contains(&self.linear_share) && self.rows >= 0.0);
+        stream.finite(std::slice::from_mut(&mut self.rows));
+        stream.require(self.rows >= 0.0);
         stream.each(&mut self.ensembles, |own, stream| own.save_or_load(schema, outputs, stream));
     }
 }

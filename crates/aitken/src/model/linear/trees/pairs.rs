@@ -8,9 +8,11 @@ use crate::model::state_stream::StateStream;
 /// What a pair of levels adds to the score, and the curvature of the loss of its rows.
 pub(crate) type Cell = [f32; 2];
 
-/// The cross of two categories. It adds to the first output.
+/// The cross of two categories.
 #[derive(Clone, Default)]
 pub(crate) struct Pair {
+    /// The score that the cells add to.
+    pub output: usize,
     /// The places of the two among the ensemble's crossed columns.
     pub places: [usize; 2],
     /// The penalty on a cell's value.
@@ -21,7 +23,7 @@ pub(crate) struct Pair {
 
 /// The key of each row's cell, unless one of its levels is unknown. The rows have the bins of so
 /// many `columns`, and then two bytes for the level of each crossed column.
-pub(crate) fn keys(
+pub(crate) fn cell_keys(
     rows: BinnedRows<'_>,
     columns: usize,
     places: [usize; 2],
@@ -34,9 +36,9 @@ pub(crate) fn keys(
 }
 
 impl Pair {
-    /// The value of each row's cell. See [`keys`].
+    /// The value of each row's cell. See [`cell_keys`].
     pub fn values(&self, rows: BinnedRows, columns: usize) -> impl Iterator<Item = f32> {
-        keys(rows, columns, self.places)
+        cell_keys(rows, columns, self.places)
             .map(|key| key.and_then(|key| self.cells.get(&key)).map_or(0.0, |cell| cell[0]))
     }
 
@@ -47,7 +49,14 @@ impl Pair {
         cells
     }
 
-    pub(super) fn save_or_load(&mut self, crossed: usize, stream: &mut StateStream) {
+    pub(super) fn save_or_load(
+        &mut self,
+        crossed: usize,
+        outputs: usize,
+        stream: &mut StateStream,
+    ) {
+        stream.number(&mut self.output);
+        stream.require(self.output < outputs);
         self.places.iter_mut().for_each(|place| stream.number(place));
         stream.finite(std::slice::from_mut(&mut self.ridge));
         let (mut keys, mut cells): (Vec<_>, Vec<_>) = self.sorted().into_iter().unzip();

@@ -1,14 +1,17 @@
 //! Decides when a run grows its trees, and gives them all other rows to learn from.
 
+use std::mem::take;
+
+use crate::learn::linear::newton::block::Block;
 use bytemuck::{Pod, Zeroable};
 use rayon::ThreadPool;
 
-use super::examples::{Examples, Learned, Part, ScoredRow, extend_hashes};
+use super::examples::{Examples, Learned, Part, ScoredRows, extend_hashes};
 use super::refine::{Room, refine};
 use super::rounds::Gain;
 use super::sample::Sample;
 use super::search::{Found, Losses, search};
-use super::task::{LEAST_ROWS, Means, Tick};
+use super::task::{Budget, LEAST_ROWS, Tick};
 use super::trial::SURE;
 use crate::learn::linear::newton::held_out::{HeldOut, can_overfit, random_order, scores_of};
 use crate::learn::linear::newton::limits::Limits;
@@ -29,7 +32,7 @@ const MAX_NEW_TREES: usize = 4096;
 /// Trees are reviewed once the run's rows have grown by this factor, and at its end.
 const GROWTH: u64 = 2;
 
-/// A resumed run adds trees only if it has this share of all the rows that trees have learned from.
+/// A resumed run adds trees only if it has this share of all rows, or the model has none.
 const LEAST_SHARE: f64 = 0.125;
 
 /// Trees are out of date if their loss on so many rows of the sample exceeds the expected one by
@@ -41,11 +44,10 @@ const OUTDATED: f64 = 0.1;
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 struct LastSearch {
-    /// The rows that the run had had by then, and when its trees were last checked.
-    rows: u64,
+    /// The rows that the run had had when its trees were last grown or checked.
     checked_rows: u64,
-    /// 1 if the sample had all of those rows and room for more.
-    was_early: u64,
+    /// 1 if the sample had all the run's rows by then, and room for more.
+    had_room: u64,
     outputs: u64,
     /// The mean held-out loss without and with the run's trees.
     before: f64,
@@ -57,8 +59,7 @@ impl LastSearch {
     fn is_outdated(&self, examples: Examples, trees: &Trees) -> bool {
         let rows = examples.block.len() as u32;
         let rows = Vec::from_iter((0..rows).step_by(rows.div_ceil(CHECKED_ROWS) as usize));
-        let part =
-            Part::new(examples, &rows, &Binner::default(), (trees.linear_share, &trees.ensembles));
+        let part = Part::new(examples, &rows, &Binner::default(), &trees.ensembles);
         let expected = Vec::from_iter(part.weights.iter().map(|&own| self.after * f64::from(own)));
         let excess =
             Gain::between(&part.losses(examples.loss, &part.scores, 0..rows.len()), &expected);
@@ -70,68 +71,82 @@ impl LastSearch {
 pub(in super::super) struct Booster {
     sample: Sample,
     last: LastSearch,
-    /// The ensembles that earlier runs left, and the rows that those had learned from.
+    /// The ensembles that earlier runs left, and their rows.
     inherited: usize,
     inherited_rows: f64,
+    /// Whether the rows come one by one.
+    is_online: bool,
     /// The hash of each name in the vocabulary.
     hashes: Vec<u64>,
     limits: Limits,
     pool: Option<ThreadPool>,
 }
 
+/// What `--nonlinear` has made of a model. It is taken out of the model while it learns.
+struct Additions {
+    trees: Trees,
+    /// See [`Summary::set_aside`].
+    set_aside: Vec<f64>,
+}
+
 impl Booster {
-    pub fn new(model: &Linear) -> Self {
+    /// The model has learned from so many `earlier_rows`, which no sample can have.
+    pub fn new(model: &Linear, earlier_rows: f64, is_online: bool) -> Self {
         Self {
             sample: Sample::new(model.schema.width() + 1),
             last: LastSearch::default(),
             inherited: model.trees.ensembles.len(),
-            inherited_rows: model.trees.rows,
+            inherited_rows: earlier_rows,
+            is_online,
             hashes: Vec::new(),
             limits: Limits::of(&model.settings),
             pool: None,
         }
     }
 
-    /// Learns from a block, or from one row. `is_last` says that the run ends with it. Where a
-    /// cut-off is to be chosen, this returns rows with their held-out scores.
+    /// Learns from a block that the summary has learned from, or from one row. `is_last` says that
+    /// the run ends with it. Where a cut-off is to be chosen, this returns held-out scores.
     pub fn learn(
         &mut self,
-        model: &mut Linear,
-        learned: Learned,
+        (model, summary): (&mut Linear, &mut Summary),
+        (block, held_out, class_weights): (&Block, &HeldOut, &[f32]),
         is_last: bool,
         tick: Tick,
-    ) -> Result<Vec<ScoredRow>> {
+    ) -> Result<ScoredRows> {
         extend_hashes(&mut self.hashes, model);
-        if self.pool.is_none() && self.sample.offered as usize + learned.block.len() >= LEAST_ROWS {
+        if self.pool.is_none() && self.sample.offered as usize + block.len() >= LEAST_ROWS {
             self.pool = Some(pool(thread_count(model.settings.threads))?);
         }
-        let mut trees = std::mem::take(&mut model.trees);
-        let scored = self.update(&mut trees, model, (learned, is_last), tick);
-        model.trees = trees;
+        let mut added =
+            Additions { trees: take(&mut model.trees), set_aside: take(&mut summary.set_aside) };
+        let learned = Learned { block, held_out, summary, class_weights };
+        let scored = self.update(&mut added, model, (learned, is_last), tick);
+        (model.trees, summary.set_aside) = (added.trees, added.set_aside);
         scored
     }
 
     fn update(
         &mut self,
-        trees: &mut Trees,
+        added: &mut Additions,
         model: &Linear,
         (learned, is_last): (Learned, bool),
         tick: Tick,
-    ) -> Result<Vec<ScoredRow>> {
+    ) -> Result<ScoredRows> {
         let Learned { block, held_out, summary, .. } = learned;
         let is_first = self.sample.offered == 0 && block.len() >= LEAST_ROWS;
-        let mut scored = model.watched_class().map(|_| Vec::new());
+        let mut scored = model.watched_class().map(|_| ScoredRows::default());
         if is_first {
-            self.grow(trees, model, (learned, 0, block.len() as u64), (tick, scored.as_mut()))?;
-            self.last.was_early = u64::from(block.bytes(summary.outputs) < self.limits.block_bytes);
+            self.grow(added, model, (learned, 0, block.len() as u64), (tick, scored.as_mut()))?;
+            self.last.had_room = u64::from(block.bytes(summary.outputs) < self.limits.block_bytes);
         }
-        if !is_first || self.inherited > 0 {
+        // A search has given held-out scores already.
+        let unscored = scored.as_mut().filter(|own| own.rows.is_empty());
+        if (!is_first || self.inherited > 0) && (!added.trees.is_empty() || unscored.is_some()) {
             let order = random_order(0..block.len(), model.settings.seed ^ self.sample.offered);
-            let rows = (Examples::new(model, &self.hashes, learned), &order[..]);
-            // A search has given held-out scores already.
-            refine(trees, rows, self.room(), scored.as_mut().filter(|own| own.is_empty()));
+            let examples = Examples::new(model, (&self.hashes, &added.set_aside), learned);
+            refine(&mut added.trees, (examples, &order), self.room(), unscored);
             if is_first {
-                trees.rows = self.inherited_rows + block.len() as f64;
+                added.trees.rows = self.inherited_rows + block.len() as f64;
             }
         }
         if !is_first || !is_last {
@@ -141,7 +156,7 @@ impl Booster {
             let (rows, checked) = (self.sample.offered, self.last.checked_rows);
             let is_due = rows >= GROWTH * checked || is_last && rows > checked;
             if is_due && self.sample.block.len() >= LEAST_ROWS {
-                self.review(trees, model, learned, tick)?;
+                self.review(added, model, learned, tick)?;
             }
         }
         Ok(scored.unwrap_or_default())
@@ -150,7 +165,7 @@ impl Booster {
     /// Grows the run's trees anew on the sample, if that is still growing or they are out of date.
     fn review(
         &mut self,
-        trees: &mut Trees,
+        added: &mut Additions,
         model: &Linear,
         learned: Learned,
         tick: Tick,
@@ -160,20 +175,19 @@ impl Booster {
         let mut held_out =
             HeldOut { scores: scores_of(summary, &sample.block), shifts: Vec::new() };
         let present = Learned { block: &sample.block, held_out: &held_out, ..learned };
+        let present = Examples::new(model, (&self.hashes, &added.set_aside), present);
         let mut result = Ok(());
-        if self.last.was_early == 1
-            || self.last.is_outdated(Examples::new(model, &self.hashes, present), trees)
-        {
+        if self.last.had_room == 1 || self.last.is_outdated(present, &added.trees) {
             // The present weights are the ones that the trees must suit, unless they have overfitted.
             let mut first = 0;
             if can_overfit(summary, summary.sums.loss) && sample.has_scores(summary.outputs) {
                 held_out.scores.clone_from(&sample.scores);
                 // Row by row, the first rows were scored by weights that had learned little.
-                first = if learned.block.len() > 1 { 0 } else { sample.block.len() / 3 };
+                first = if self.is_online { sample.block.len() / 3 } else { 0 };
             }
             let learned = Learned { block: &sample.block, held_out: &held_out, ..learned };
-            result = self.grow(trees, model, (learned, first, sample.offered), (tick, None));
-            self.last.was_early = u64::from(sample.chance == 1.0);
+            result = self.grow(added, model, (learned, first, sample.offered), (tick, None));
+            self.last.had_room = u64::from(sample.chance == 1.0);
         }
         self.last.checked_rows = sample.offered;
         self.sample = sample;
@@ -184,45 +198,48 @@ impl Booster {
     /// a block from the `first` on.
     fn grow(
         &mut self,
-        trees: &mut Trees,
+        Additions { trees, set_aside }: &mut Additions,
         model: &Linear,
         (learned, first, rows): (Learned, usize, u64),
-        (tick, scored): (Tick, Option<&mut Vec<ScoredRow>>),
+        (tick, scored): (Tick, Option<&mut ScoredRows>),
     ) -> Result<()> {
         let outputs = learned.summary.outputs as u64;
-        self.last = LastSearch { rows, checked_rows: rows, outputs, ..LastSearch::default() };
-        let (earlier, share) =
-            (&trees.ensembles[..self.inherited], rows as f64 / (rows as f64 + self.inherited_rows));
-        let (Some(pool), true) = (&self.pool, share >= LEAST_SHARE) else { return Ok(()) };
+        self.last = LastSearch { checked_rows: rows, outputs, ..LastSearch::default() };
+        let earlier = &trees.ensembles[..self.inherited];
+        // New trees know nothing of the earlier runs' rows, so they count for this run's share.
+        let share = rows as f64 / (rows as f64 + self.inherited_rows);
+        let is_worthwhile = share >= LEAST_SHARE || earlier.is_empty();
+        let Some(pool) = self.pool.as_ref().filter(|_| is_worthwhile) else { return Ok(()) };
         let room = self.room().trees.saturating_sub(earlier.iter().map(Ensemble::size).sum());
         let (bytes, seed) = (self.limits.tree_bytes, model.settings.seed);
-        let mut means = Means { bytes, trees: room.min(MAX_NEW_TREES), seed, pool, tick };
-        let linear_share = if earlier.is_empty() { 1.0 } else { trees.linear_share };
-        let (found, Losses { before, after }) = search(
-            (Examples::new(model, &self.hashes, learned), first),
-            (linear_share, earlier),
-            &mut means,
-            scored,
-        )?;
+        let mut budget = Budget { bytes, trees: room.min(MAX_NEW_TREES), seed, pool, tick };
+        // Only a model's first trees set weights aside.
+        let lasting = if earlier.is_empty() { &[][..] } else { &set_aside[..] };
+        let examples = Examples::new(model, (&self.hashes, lasting), learned);
+        let (found, Losses { before, after }) =
+            search((examples, first), earlier, &mut budget, scored)?;
         (self.last.before, self.last.after) = (before, after);
         trees.ensembles.truncate(self.inherited);
-        trees.linear_share = linear_share;
-        if let Some(Found { mut ensemble, linear_share, rest }) = found {
-            // New trees know nothing of the earlier runs' rows, so they count for this run's share.
-            let growth = (rows as f64 / (learned.block.len() - first) as f64 / share) as f32;
-            ensemble.change(|value, _| *value *= share as f32);
-            ensemble
-                .trees
-                .iter_mut()
-                .flat_map(|tree| &mut tree.nodes)
-                .for_each(|node| node.curvature *= growth);
-            trees.ensembles.push(ensemble);
-            trees.linear_share *= linear_share;
-            trees.rows = self.inherited_rows + (rows - rest.len() as u64) as f64;
-            refine(trees, (Examples::new(model, &self.hashes, learned), &rest), self.room(), None);
-        } else if trees.is_empty() {
-            trees.rows = 0.0;
+        if trees.is_empty() {
+            (trees.rows, *set_aside) = (0.0, Vec::new());
         }
+        let Some(Found { mut ensemble, linear_share, rest }) = found else { return Ok(()) };
+        if linear_share < 1.0 {
+            let weights = learned.summary.weights.iter();
+            set_aside.extend(weights.map(|weight| share * (1.0 - linear_share) * weight));
+        }
+        ensemble.change(|value, _| *value *= share as f32);
+        let growth = (rows as f64 / (learned.block.len() - first) as f64 / share) as f32;
+        let nodes = ensemble.trees.iter_mut().flat_map(|tree| &mut tree.nodes);
+        nodes.for_each(|node| node.curvature *= growth);
+        trees.ensembles.push(ensemble);
+        trees.rows = self.inherited_rows + (rows - rest.len() as u64) as f64;
+        refine(
+            trees,
+            (Examples::new(model, (&self.hashes, set_aside), learned), &rest),
+            self.room(),
+            None,
+        );
         Ok(())
     }
 

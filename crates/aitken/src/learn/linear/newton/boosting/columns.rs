@@ -36,7 +36,7 @@ const LEAST_LEVELS: usize = 3;
 pub(super) const MANY_LEVELS: usize = 32;
 
 /// A sparse feature of the examples.
-struct Found<'a> {
+struct Counted<'a> {
     number: u32,
     name: &'a str,
     rows: u32,
@@ -51,7 +51,7 @@ pub(super) fn choose(examples: Examples, order: &[u32]) -> Vec<Column> {
         let name = str::from_utf8(examples.name(number)).ok()?;
         // The trees make their own crosses.
         let name = Some(name).filter(|name| !is_cross(schema, name.as_bytes()))?;
-        Some(Found { number, name, rows: counts[number as usize] }).filter(|own| own.rows > 1)
+        Some(Counted { number, name, rows: counts[number as usize] }).filter(|own| own.rows > 1)
     });
     let mut found = Vec::from_iter(found);
     found.sort_unstable_by(|a, b| b.rows.cmp(&a.rows).then(a.name.cmp(b.name)));
@@ -111,8 +111,8 @@ fn category_of<'a>(name: &'a str, schema: &Schema) -> Option<&'a str> {
 /// category, and a level's value is 1.
 fn group<'a>(
     examples: Examples,
-    found: Vec<Found<'a>>,
-) -> (BTreeMap<&'a str, Vec<Found<'a>>>, Vec<Found<'a>>) {
+    found: Vec<Counted<'a>>,
+) -> (BTreeMap<&'a str, Vec<Counted<'a>>>, Vec<Counted<'a>>) {
     let names = Vec::from_iter(found.iter().map(|own| category_of(own.name, examples.schema)));
     let mut numbers = BTreeMap::new();
     let mut categories = vec![None; examples.features()];
@@ -142,7 +142,7 @@ fn group<'a>(
 }
 
 /// A column whose bins rise from its rarest level to its commonest. `levels` starts with that one.
-fn category(name: &str, levels: &[Found]) -> Option<Column> {
+fn category(name: &str, levels: &[Counted]) -> Option<Column> {
     let own = levels.iter().take(MAX_OWN_BINS).take_while(|own| own.rows >= LEAST_ROWS_OF_LEVEL);
     let (own, mut bin, mut last) = (own.count(), 0_u8, None);
     let mut binned = Vec::new();

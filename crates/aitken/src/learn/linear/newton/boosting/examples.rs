@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::slopes::Scored;
-use crate::learn::linear::newton::block::{Block, is_missing};
+use crate::learn::linear::newton::block::{Block, is_missing, score_row};
 use crate::learn::linear::newton::held_out::HeldOut;
 use crate::learn::linear::newton::loss::RowLoss;
 use crate::learn::linear::newton::summary::Summary;
@@ -18,7 +18,7 @@ use crate::model::records::schema::Schema;
 
 /// Rows that the linear weights have just learned from.
 #[derive(Clone, Copy)]
-pub(in super::super) struct Learned<'a> {
+pub(super) struct Learned<'a> {
     pub block: &'a Block,
     pub held_out: &'a HeldOut,
     pub summary: &'a Summary,
@@ -45,10 +45,16 @@ pub(super) struct Examples<'a> {
     pub vocabulary: &'a Vocabulary,
     /// The hash of each name in the vocabulary.
     pub hashes: &'a [u64],
+    /// See [`Summary::set_aside`].
+    pub set_aside: &'a [f64],
 }
 
 impl<'a> Examples<'a> {
-    pub fn new(model: &'a Linear, hashes: &'a [u64], learned: Learned<'a>) -> Self {
+    pub fn new(
+        model: &'a Linear,
+        (hashes, set_aside): (&'a [u64], &'a [f64]),
+        learned: Learned<'a>,
+    ) -> Self {
         Self {
             block: learned.block,
             held_out: learned.held_out,
@@ -58,6 +64,7 @@ impl<'a> Examples<'a> {
             schema: &model.schema,
             vocabulary: &model.names.vocabulary,
             hashes,
+            set_aside,
         }
     }
 
@@ -90,23 +97,39 @@ impl<'a> Examples<'a> {
         bins
     }
 
-    /// A share of some rows' part of all `scores`, one output after another.
-    pub fn gather(self, scores: &[f32], rows: &[u32], share: f64) -> Vec<f32> {
+    /// Some rows' part of all `scores`, one output after another.
+    fn gather(self, scores: &[f32], rows: &[u32]) -> Vec<f32> {
         let of = |output| rows.iter().map(move |&row| scores[row as usize * self.outputs + output]);
-        (0..self.outputs).flat_map(of).map(|score| share as f32 * score).collect()
+        (0..self.outputs).flat_map(of).collect()
+    }
+
+    /// What the model's linear weights give some rows, one output after another.
+    pub fn linear_scores(self, rows: &[u32]) -> Vec<f32> {
+        let (mut scores, mut set_aside) = (self.gather(&self.held_out.scores, rows), Vec::new());
+        for (place, &row) in rows.iter().enumerate().filter(|_| !self.set_aside.is_empty()) {
+            let row = self.block.row(row as usize);
+            score_row(row.dense, row.sparse, (self.set_aside, self.outputs), &mut set_aside);
+            let own = scores[place..].iter_mut().step_by(rows.len());
+            own.zip(&set_aside).for_each(|(score, &part)| *score -= part as f32);
+        }
+        scores
     }
 }
 
-/// A row of a block, with the scores that a model gave it without having learned from it.
-pub(in super::super) type ScoredRow = (u32, Vec<f32>);
+/// Rows of a block, with the scores that a model gave them without having learned from them.
+#[derive(Default)]
+pub(in super::super) struct ScoredRows {
+    pub rows: Vec<u32>,
+    /// The score of each output, a row after another.
+    pub scores: Vec<f32>,
+}
 
-/// Pairs some rows with their `scores`, which lie one output after another.
-pub(super) fn scored_rows<'a>(
-    rows: &'a [u32],
-    scores: &'a [f32],
-) -> impl Iterator<Item = ScoredRow> + 'a {
-    let own = |at: usize| scores[at..].iter().step_by(rows.len()).copied().collect();
-    rows.iter().enumerate().map(move |(at, &row)| (row, own(at)))
+impl ScoredRows {
+    /// Adds the rows at some `places`. The `scores` of all lie one output after another.
+    pub(super) fn extend(&mut self, rows: &[u32], scores: &[f32], places: Range<usize>) {
+        self.rows.extend(&rows[places.clone()]);
+        self.scores.extend(places.flat_map(|at| scores[at..].iter().step_by(rows.len())));
+    }
 }
 
 /// Some rows in random order. A tree is grown on one part, which is small enough for the cache.
@@ -121,15 +144,10 @@ pub(super) struct Part {
 }
 
 impl Part {
-    /// The scores are those of a share of the linear weights, and of the `earlier` trees.
-    pub fn new(
-        examples: Examples,
-        rows: &[u32],
-        binner: &Binner,
-        (share, earlier): (f64, &[Ensemble]),
-    ) -> Self {
-        let mut scores = examples.gather(&examples.held_out.scores, rows, share);
-        let shifts = examples.held_out.shifts.iter().map(|all| examples.gather(all, rows, share));
+    /// The scores are those of the linear weights and of the `earlier` trees.
+    pub fn new(examples: Examples, rows: &[u32], binner: &Binner, earlier: &[Ensemble]) -> Self {
+        let mut scores = examples.linear_scores(rows);
+        let shifts = examples.held_out.shifts.iter().map(|all| examples.gather(all, rows));
         for ensemble in earlier {
             let bins = examples.bin(&ensemble.binner, rows);
             ensemble.add_scores(BinnedRows::new(&bins, rows.len()), &mut scores);

@@ -2,7 +2,7 @@
 
 use super::examples::{Examples, Learned, extend_hashes};
 use super::rounds::Run;
-use super::task::{LEAST_ROWS, Means, Task, prepare};
+use super::task::{Budget, LEAST_ROWS, Task, prepare};
 use super::trial::SURE;
 use crate::learn::linear::newton::block::Block;
 use crate::learn::linear::newton::held_out::{HeldOut, can_overfit, random_order, scores_of};
@@ -23,7 +23,7 @@ const MAX_OUTPUTS: usize = 10;
 const BYTES: usize = 16 << 20;
 
 /// A smaller share of the loss is not worth a hint.
-const LEAST_GAIN: f64 = 0.05;
+const WORTH_A_HINT: f64 = 0.05;
 
 /// A share of the loss that trees would surely take off, if that can be told cheaply. The summary
 /// has just learned from the block.
@@ -44,14 +44,17 @@ pub(in super::super) fn hint(
         .for_each(|row| sample.push(block.row(row)));
     extend_hashes(&mut hashes, model);
     let held_out = &HeldOut { scores: scores_of(summary, &sample), shifts: Vec::new() };
-    let examples =
-        Examples::new(model, &hashes, Learned { block: &sample, held_out, summary, class_weights });
-    let means = Means { bytes: BYTES, trees: 0, seed: 0, pool: &pool(1)?, tick: &mut || Ok(()) };
-    let task = prepare(examples, &random_order(0..sample.len(), 0), (1.0, &[]), &means).0;
+    let examples = Examples::new(
+        model,
+        (&hashes, &[]),
+        Learned { block: &sample, held_out, summary, class_weights },
+    );
+    let budget = Budget { bytes: BYTES, trees: 0, seed: 0, pool: &pool(1)?, tick: &mut || Ok(()) };
+    let task = prepare(examples, &random_order(0..sample.len(), 0), &[], &budget).0;
     let task = Task { rate: RATE, most_columns: COLUMNS, ..task };
     let mut run = Run::new(&task, Some(0), 1.0);
-    means.pool.install(|| (0..ROUNDS).for_each(|_| run.round()));
+    budget.pool.install(|| (0..ROUNDS).for_each(|_| run.round()));
     let gain = run.best().1;
     Ok(Some(gain.sum / run.first_loss())
-        .filter(|&share| share >= LEAST_GAIN && gain.sureness() > SURE))
+        .filter(|&share| share >= WORTH_A_HINT && gain.sureness() > SURE))
 }

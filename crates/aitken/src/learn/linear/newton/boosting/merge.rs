@@ -18,31 +18,13 @@ pub(crate) struct TreeShard<'a> {
 /// The mean of the models' trees, each by the rows that it has learned since their base.
 ///
 /// Copies of one ensemble become one. Where the others are too many, those of the models with the
-/// most rows stand for all.
-pub(crate) fn merge_trees(shards: &Shards<TreeShard>, schema: &Schema) -> Trees {
-    let (base, members) = shards.members.split_at(usize::from(shards.has_base));
-    let own_rows =
-        |shard: &TreeShard| (shard.rows - base.first().map_or(0.0, |own| own.rows)).max(1e-9);
-    let mut members = Vec::from_iter(members);
-    members.sort_by(|a, b| b.rows.total_cmp(&a.rows));
-    let (mut ids, mut count) = (Vec::new(), 0);
-    members.retain(|shard| {
-        let new = Vec::from_iter(shard.trees.ensembles.iter().filter(|own| !ids.contains(&own.id)));
-        let added = new.iter().map(|own| own.size()).sum::<usize>();
-        let fits = count == 0 || added == 0 || count + added <= MAX_TREES;
-        if fits {
-            ids.extend(new.iter().map(|own| own.id));
-            count += added;
-        }
-        fits
-    });
-
-    let total = members.iter().copied().map(own_rows).sum::<f64>();
+/// most rows stand for all. Also returns each model's share in the mean.
+pub(crate) fn merge_trees(shards: &Shards<TreeShard>, schema: &Schema) -> (Trees, Vec<f64>) {
+    let shares = shares(shards);
+    let members = Vec::from_iter(shards.members.iter().zip(&shares).filter(|own| *own.1 > 0.0));
     let rows = shards.total(|shard| Some(shard.trees.rows)).max(0.0);
-    let mut merged = Trees { ensembles: Vec::new(), linear_share: 0.0, rows };
-    for &shard in &members {
-        let share = own_rows(shard) / total;
-        merged.linear_share = (merged.linear_share + share * shard.trees.linear_share).min(1.0);
+    let mut merged = Trees { ensembles: Vec::new(), rows };
+    for &(shard, &share) in &members {
         for ensemble in &shard.trees.ensembles {
             let is_copy = |other: &Ensemble| is_copy(other, ensemble);
             let place = merged.ensembles.iter().position(is_copy).unwrap_or(merged.ensembles.len());
@@ -51,20 +33,19 @@ pub(crate) fn merge_trees(shards: &Shards<TreeShard>, schema: &Schema) -> Trees 
             }
             let sum = &mut merged.ensembles[place];
             sum.rate = (sum.rate + share * ensemble.rate).min(1.0);
-            // A leaf keeps its curvature per row, which is the mean of those of its copies.
-            let holders =
-                members.iter().filter(|own| own.trees.ensembles.iter().any(is_copy)).count();
-            let growth = (rows.max(1.0) / shard.trees.rows.max(1.0) / holders as f64) as f32;
-            let (output, sign) = shard.outputs[0];
-            for (sum, pair) in sum.pairs.iter_mut().zip(&ensemble.pairs).filter(|_| output == 0) {
+            let copies =
+                members.iter().filter(|own| own.0.trees.ensembles.iter().any(is_copy)).count()
+                    as f32;
+            for (sum, pair) in sum.pairs.iter_mut().zip(&ensemble.pairs) {
+                let (output, sign) = shard.outputs[pair.output];
+                sum.output = output;
                 for (&key, [value, curvature]) in &pair.cells {
                     let cell = sum.cells.entry(key).or_default();
-                    *cell = [
-                        cell[0] + sign * share as f32 * value,
-                        cell[1] + curvature / holders as f32,
-                    ];
+                    *cell = [cell[0] + sign * share as f32 * value, cell[1] + curvature / copies];
                 }
             }
+            // A leaf keeps its curvature per row, which is the mean of those of its copies.
+            let growth = (rows.max(1.0) / shard.trees.rows.max(1.0)) as f32 / copies;
             for (sum, tree) in sum.trees.iter_mut().zip(&ensemble.trees) {
                 let (output, sign) = shard.outputs[tree.output];
                 sum.output = output;
@@ -75,7 +56,28 @@ pub(crate) fn merge_trees(shards: &Shards<TreeShard>, schema: &Schema) -> Trees 
             }
         }
     }
-    merged
+    (merged, shares)
+}
+
+/// Each model's share of the rows since the base, among the models whose trees there is room for.
+fn shares(shards: &Shards<TreeShard>) -> Vec<f64> {
+    let (all, first) = (&shards.members, usize::from(shards.has_base));
+    let base_rows = all[..first].iter().map(|base| base.rows).sum::<f64>();
+    let mut order = Vec::from_iter(first..all.len());
+    order.sort_by(|&a, &b| all[b].rows.total_cmp(&all[a].rows));
+    let (mut rows, mut ids, mut size) = (vec![0.0; all.len()], Vec::new(), 0);
+    for at in order {
+        let new =
+            Vec::from_iter(all[at].trees.ensembles.iter().filter(|own| !ids.contains(&own.id)));
+        let added = new.iter().map(|own| own.size()).sum::<usize>();
+        if size == 0 || added == 0 || size + added <= MAX_TREES {
+            ids.extend(new.iter().map(|own| own.id));
+            size += added;
+            rows[at] = (all[at].rows - base_rows).max(f64::MIN_POSITIVE);
+        }
+    }
+    let total = rows.iter().sum::<f64>();
+    rows.iter().map(|own| own / total).collect()
 }
 
 fn is_copy(one: &Ensemble, other: &Ensemble) -> bool {

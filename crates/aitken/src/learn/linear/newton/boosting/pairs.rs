@@ -10,10 +10,10 @@ use super::columns::{MANY_LEVELS, levels};
 use super::slopes::Scored;
 use super::task::Task;
 use crate::model::linear::trees::bins::Column;
-use crate::model::linear::trees::pairs::{Pair, keys};
+use crate::model::linear::trees::pairs::{Pair, cell_keys};
 
 /// The rows of a cross's cells must err alike by this many standard errors.
-const SURE: f64 = 2.0;
+const LEAST_SURENESS: f64 = 2.0;
 
 /// Crosses that overlap each claim the same variance, so these shares of it are tried.
 pub(super) const VARIANCE_SHARES: [f64; 3] = [1.0, 0.3, 0.1];
@@ -44,7 +44,7 @@ pub(super) fn candidates(task: &Task, columns: &[Column], crossed: &[usize]) -> 
                 all.len() as u32 - 1
             })
         };
-        let keys = keys(task.parts[0].bins(), columns.len(), places);
+        let keys = cell_keys(task.parts[0].bins(), columns.len(), places);
         Candidate {
             places,
             cells: keys.map(|key| key.map_or(NO_CELL, &mut number)).collect(),
@@ -103,7 +103,7 @@ impl<'a> Fitter<'a> {
                 *sum = [sum[0] + slope, sum[1] + slope * slope, sum[2] + bend];
             }
             let (sureness, ridge) = (products / variance.sqrt(), dispersion * bends / products);
-            (sureness > SURE && ridge.is_normal()).then_some((candidate, ridge, sureness))
+            (sureness > LEAST_SURENESS && ridge.is_normal()).then_some((candidate, ridge, sureness))
         };
         let mut chosen: Vec<_> = all.par_iter().filter_map(judge).collect();
         chosen.sort_by(|a, b| b.2.total_cmp(&a.2));
@@ -153,7 +153,7 @@ impl<'a> Fitter<'a> {
         let pair = |(&(candidate, ridge), cells): (&(&Candidate, f64), Vec<[f64; 2]>)| {
             let cells = candidate.keys.iter().zip(cells).skip(1);
             let cells = cells.map(|(&key, cell)| (key, cell.map(|own| own as f32))).collect();
-            Pair { places: candidate.places, ridge: ridge / share, cells }
+            Pair { output: 0, places: candidate.places, ridge: ridge / share, cells }
         };
         chosen.iter().zip(self.fit(chosen, share, scores)).map(pair).collect()
     }

@@ -6,11 +6,11 @@
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::examples::{Examples, ScoredRow, scored_rows};
+use super::examples::{Examples, ScoredRows};
 use super::slopes::{Scored, Slope};
 use super::task::MAX_STEP;
-use crate::model::linear::trees::pairs::{self, Pair};
-use crate::model::linear::trees::tree::{BinnedRows, NODES, Tree};
+use crate::model::linear::trees::pairs::{Pair, cell_keys};
+use crate::model::linear::trees::tree::{BinnedRows, NODES, Node, Tree};
 use crate::model::linear::trees::{CELLS_PER_TREE, Ensemble, TILE, Trees};
 
 /// The trees all step on the same slopes, so together they would overshoot if a batch were more
@@ -34,7 +34,7 @@ impl Tile {
     fn new(examples: Examples, rows: &[u32], trees: &Trees) -> Self {
         let length = rows.len();
         // For each score, its value and how far a slope of 1 would move it.
-        let scores = examples.gather(&examples.held_out.scores, rows, trees.linear_share);
+        let scores = examples.linear_scores(rows);
         let mut both = Vec::from_iter(scores.into_iter().map(|score| [score, 0.0]));
         let mut leaves = vec![0; trees.all().count() * length];
         let mut keys = Vec::new();
@@ -45,23 +45,22 @@ impl Tile {
                 (BinnedRows::new(&bins, length), ensemble.rate as f32, ensemble.ridge as f32);
             for (tree, leaves) in ensemble.trees.iter().zip(&mut runs) {
                 tree.find_leaves(bins, leaves);
-                let own = |leaf: usize| {
-                    [tree.nodes[leaf].value, rate / (tree.nodes[leaf].curvature + ridge)]
-                };
+                let own = |node: &Node| [node.value, rate / (node.curvature + ridge)];
                 let both = both[tree.output * length..].iter_mut().zip(&*leaves);
                 let add = |to: &mut [f32; 2], own: [f32; 2]| *to = [to[0] + own[0], to[1] + own[1]];
                 if length < NODES {
-                    both.for_each(|(to, &leaf)| add(to, own(leaf.into())));
+                    both.for_each(|(to, &leaf)| add(to, own(&tree.nodes[usize::from(leaf)])));
                 } else {
-                    let table: [_; NODES] =
-                        std::array::from_fn(|at| own(at.min(tree.nodes.len() - 1)));
+                    let table = tree.table(own);
                     both.for_each(|(to, &leaf)| add(to, table[usize::from(leaf) % NODES]));
                 }
             }
             for pair in &ensemble.pairs {
-                for (to, key) in
-                    both.iter_mut().zip(pairs::keys(bins, ensemble.columns.len(), pair.places))
-                {
+                for (to, key) in both[pair.output * length..].iter_mut().zip(cell_keys(
+                    bins,
+                    ensemble.columns.len(),
+                    pair.places,
+                )) {
                     keys.push(key);
                     let Some(key) = key else { continue };
                     let [value, curvature] = pair.cells.get(&key).copied().unwrap_or_default();
@@ -80,10 +79,10 @@ impl Tile {
         scored.slopes(&mut slopes);
         // As in an implicit step, a row never moves its own score past its target.
         let per_step = if examples.loss.has_log_scores() { MAX_STEP.recip() } else { 0.0 };
-        for (([slope, bend], [_, reach]), weight) in
+        for (([slope, bend], [_, movement]), weight) in
             slopes.iter_mut().zip(both).zip(weights.iter().cycle())
         {
-            let damping = 1.0 + weight * reach * bend.max(slope.abs() * per_step);
+            let damping = 1.0 + weight * movement * bend.max(slope.abs() * per_step);
             (*slope, *bend) = (weight * *slope / damping, weight * *bend);
         }
         Self { length, leaves, slopes, keys, scores }
@@ -123,7 +122,9 @@ fn cell_step(ridge: f64, curvature: f32, pairs: usize) -> f32 {
 /// Moves the cells of the pair of this `number`, and adds new ones while there is `room` for them.
 fn step_pair(pair: &mut Pair, (number, pairs): (usize, usize), tiles: &[Tile], room: &mut usize) {
     for Tile { length, keys, slopes, .. } in tiles {
-        for (key, [slope, bend]) in keys[number * length..][..*length].iter().zip(slopes) {
+        for (key, [slope, bend]) in
+            keys[number * length..][..*length].iter().zip(&slopes[pair.output * length..])
+        {
             let Some(key) = key.filter(|key| *room > 0 || pair.cells.contains_key(key)) else {
                 continue;
             };
@@ -151,7 +152,7 @@ pub(super) fn refine(
     trees: &mut Trees,
     (examples, mut rows): (Examples, &[u32]),
     Room { bytes, trees: most_trees, pool }: Room,
-    mut scored: Option<&mut Vec<ScoredRow>>,
+    mut scored: Option<&mut ScoredRows>,
 ) {
     let rates = trees.ensembles.iter().map(|own| own.rate * own.trees.len() as f64).sum::<f64>();
     let pairs = trees.ensembles.iter().map(|own| own.pairs.len()).sum::<usize>();
@@ -162,7 +163,9 @@ pub(super) fn refine(
     while !rows.is_empty() {
         let safe = BATCH_SHARE * (trees.rows + 1.0) * examples.outputs as f64 / rates.max(1.0);
         let batch;
-        (batch, rows) = rows.split_at((safe as usize).clamp(1, most).min(rows.len()));
+        (batch, rows) = rows.split_at(
+            if trees.is_empty() { most } else { safe as usize }.clamp(1, most).min(rows.len()),
+        );
         let pool = pool.filter(|_| batch.len() > TILE);
         let tile = |rows| Tile::new(examples, rows, trees);
         let tiles: Vec<_> = match pool {
@@ -170,7 +173,7 @@ pub(super) fn refine(
             None => batch.chunks(TILE).map(tile).collect(),
         };
         for (tile, rows) in tiles.iter().zip(batch.chunks(TILE)) {
-            scored.iter_mut().for_each(|all| all.extend(scored_rows(rows, &tile.scores)));
+            scored.iter_mut().for_each(|all| all.extend(rows, &tile.scores, 0..rows.len()));
         }
         let (mut first, mut numbers) = (0, 0..);
         for ensemble in &mut trees.ensembles {

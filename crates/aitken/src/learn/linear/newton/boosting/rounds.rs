@@ -19,7 +19,7 @@ use crate::model::linear::trees::tree::Tree;
 const ROW_SHARE: f64 = 0.8;
 
 /// The fewest rows in a leaf, and the same for classes and quantiles, whose rows each say less.
-const LEAST_ROWS: (f32, f32) = (5.0, 20.0);
+const LEAF_ROWS: (f32, f32) = (5.0, 20.0);
 
 /// A classifier's row with a smaller slope than this is sampled in proportion to its slope.
 const SMALL_SLOPE: f32 = 0.03;
@@ -148,8 +148,8 @@ impl<'a> Run<'a> {
             let seed = seed ^ (output as u64) << 44;
             let (mut rows, sums) = self.sampled_sums(&rows, (slopes, &part.weights), seed);
             let least_rows = match task.loss {
-                RowLoss::Residual { .. } | RowLoss::Poisson { .. } => LEAST_ROWS.0,
-                _ => LEAST_ROWS.1,
+                RowLoss::Residual { .. } | RowLoss::Poisson { .. } => LEAF_ROWS.0,
+                _ => LEAF_ROWS.1,
             };
             let grower =
                 Grower { bins: part.bins(), sums: &sums, columns: &columns, least_rows, seed };
@@ -161,8 +161,10 @@ impl<'a> Run<'a> {
             }
             Some(grown).filter(|own| own.tree.nodes.len() > 1)
         };
-        let grown: Vec<_> =
-            self.slopes.par_chunks(part.len()).enumerate().filter_map(grow).collect();
+        let outputs = Vec::from_iter(self.slopes.chunks(part.len()).enumerate());
+        let side_by_side =
+            |outputs: &[_]| outputs.par_iter().copied().filter_map(grow).collect::<Vec<_>>();
+        let grown = Vec::from_iter(outputs.chunks(task.trees_at_once).flat_map(side_by_side));
         for (node, gain) in grown.iter().flat_map(|own| own.tree.nodes.iter().zip(&own.gains)) {
             self.importance[usize::from(node.column)] += gain;
         }

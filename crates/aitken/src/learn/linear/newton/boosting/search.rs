@@ -2,10 +2,10 @@
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::examples::{Examples, Part, ScoredRow, scored_rows};
+use super::examples::{Examples, Part, ScoredRows};
 use super::pairs::{self, Fitter};
 use super::rounds::Run;
-use super::task::{MAX_TREE_COLUMNS, Means, Task, prepare};
+use super::task::{Budget, MAX_TREE_COLUMNS, Task, prepare};
 use super::trial::{Fold, SURE, try_pairs, try_trees};
 use crate::learn::linear::newton::held_out::{FOLDS, random_order};
 use crate::learn::linear::newton::loss::RowLoss;
@@ -23,6 +23,7 @@ const NEGLIGIBLE: f64 = 1e-4;
 /// Trees that help.
 pub(super) struct Found {
     pub ensemble: Ensemble,
+    /// The share of the linear scores that they add to.
     pub linear_share: f64,
     /// The rows that the pairs have not learned from, or that the memory had no room for.
     pub rest: Vec<u32>,
@@ -35,18 +36,18 @@ pub(super) struct Losses {
     pub after: f64,
 }
 
-/// Trees and pairs on the residuals of a share of the linear scores and of some `earlier` ensembles,
+/// Trees and pairs on the residuals of the linear scores and of some `earlier` ensembles,
 /// if they help. The examples before the `first` are left out. Any `scored` gets rows that were held out.
 pub(super) fn search(
     (examples, first): (Examples, usize),
-    earlier: (f64, &[Ensemble]),
-    means: &mut Means,
-    scored: Option<&mut Vec<ScoredRow>>,
+    earlier: &[Ensemble],
+    budget: &mut Budget,
+    scored: Option<&mut ScoredRows>,
 ) -> Result<(Option<Found>, Losses)> {
-    let order = random_order(first..examples.block.len(), means.seed);
-    let (task, mut ensemble) = prepare(examples, &order, earlier, means);
+    let order = random_order(first..examples.block.len(), budget.seed);
+    let (task, mut ensemble) = prepare(examples, &order, earlier, budget);
     let (mut run, (mut rounds, gain), mut folds) =
-        try_trees(&task, (earlier.1.is_empty(), scored.is_some()), means)?;
+        try_trees(&task, (earlier.is_empty(), scored.is_some()), budget)?;
     if gain.sureness() <= SURE || gain.sum <= NEGLIGIBLE * run.first_loss() {
         (run, rounds) = (Run::new(&task, None, 1.0), 0);
         let without_trees = |run: Run| Fold { scores: run.scores_after(0), held_out: run.held_out };
@@ -54,25 +55,25 @@ pub(super) fn search(
             (0..FOLDS).map(|number| without_trees(Run::new(&task, Some(number), 1.0))).collect();
     } else if task.parts.len() == 1 || run.history.len() < rounds {
         // The rows that were held out matter, and with them a few more rounds pay.
-        rounds = (rounds + rounds / FOLDS).min(means.trees / task.outputs - 1);
+        rounds = (rounds + rounds / FOLDS).min(budget.trees / task.outputs - 1);
         run = Run::new(&task, None, run.linear_share);
         for _ in 0..rounds {
-            (means.tick)()?;
-            means.pool.install(|| run.round());
+            (budget.tick)()?;
+            budget.pool.install(|| run.round());
         }
     }
+    budget.trees = budget.trees.saturating_sub(run.trees.len());
     let candidates =
-        means.pool.install(|| pairs::candidates(&task, &ensemble.columns, &ensemble.crossed));
-    if let Some(share) = try_pairs(&task, &candidates, &mut folds, means)? {
+        budget.pool.install(|| pairs::candidates(&task, &ensemble.columns, &ensemble.crossed));
+    if let Some(share) = try_pairs(&task, &candidates, &mut folds, budget)? {
         let (fitter, mut scores, most_cells) =
-            (Fitter::new(&task, 0..0), run.scores_after(rounds), means.trees * CELLS_PER_TREE);
-        let chosen = means.pool.install(|| fitter.choose(&candidates, &scores, most_cells));
+            (Fitter::new(&task, 0..0), run.scores_after(rounds), budget.trees * CELLS_PER_TREE);
+        let chosen = budget.pool.install(|| fitter.choose(&candidates, &scores, most_cells));
         ensemble.pairs = fitter.pairs(&chosen, share, &mut scores);
     }
     if let Some(scored) = scored {
         for Fold { held_out, scores } in &folds {
-            let rows = scored_rows(&order[..task.parts[0].len()], scores);
-            scored.extend(rows.take(held_out.end).skip(held_out.start));
+            scored.extend(&order[..task.parts[0].len()], scores, held_out.clone());
         }
     }
     run.trees.truncate(run.history[..rounds].last().map_or(0, |own| own.0));

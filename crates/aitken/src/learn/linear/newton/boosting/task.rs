@@ -44,7 +44,7 @@ pub(super) const MAX_TREE_COLUMNS: usize = 64;
 pub(in super::super) type Tick<'a> = &'a mut dyn FnMut() -> Result<()>;
 
 /// What a search may use.
-pub(super) struct Means<'a> {
+pub(super) struct Budget<'a> {
     pub bytes: usize,
     /// The memory for the result, in trees.
     pub trees: usize,
@@ -63,6 +63,8 @@ pub(super) struct Task {
     pub rate: f64,
     /// The most columns that one tree tries.
     pub most_columns: usize,
+    /// The most trees that the memory allows to grow side by side.
+    pub trees_at_once: usize,
     /// The units of a histogram's sums: a typical weighted slope, and the ridge of a leaf.
     pub units: [f64; 2],
     pub seed: u64,
@@ -80,27 +82,27 @@ impl Task {
 }
 
 /// Bins the rows, as many as the memory allows, for an ensemble that is yet empty.
-/// `earlier` is as in [`Part::new`].
+/// It is to add to the `earlier` ones.
 pub(super) fn prepare(
     examples: Examples,
     order: &[u32],
-    earlier: (f64, &[Ensemble]),
-    means: &Means,
+    earlier: &[Ensemble],
+    budget: &Budget,
 ) -> (Task, Ensemble) {
-    let columns = means.pool.install(|| columns::choose(examples, order));
+    let columns = budget.pool.install(|| columns::choose(examples, order));
     let (crossed, outputs) = (columns::crossed(&columns, examples.outputs), examples.outputs);
     let binner = Binner::new(&columns, &crossed, examples.schema);
     // Half of the memory is for the parts, a quarter for the work on one, and a quarter for histograms.
     let rows = order
         .len()
-        .min(means.bytes / 2 / (binner.width() + 12 * outputs + 8))
+        .min(budget.bytes / 2 / (binner.width() + 12 * outputs + 8))
         .max(order.len().min(LEAST_ROWS));
-    let part_rows = (means.bytes / 4 / (16 * outputs + 48)).clamp(LEAST_ROWS, PART_ROWS);
+    let part_rows = (budget.bytes / 4 / (16 * outputs + 48)).clamp(LEAST_ROWS, PART_ROWS);
     let part_rows = rows.div_ceil(rows.div_ceil(part_rows));
     let part = |rows| Part::new(examples, rows, &binner, earlier);
     let parts: Vec<_> =
-        means.pool.install(|| order[..rows].par_chunks(part_rows).map(part).collect());
-    let histograms = means.bytes / 4 / (MAX_LEAVES * size_of::<Histogram>());
+        budget.pool.install(|| order[..rows].par_chunks(part_rows).map(part).collect());
+    let histograms = budget.bytes / 4 / (MAX_LEAVES * size_of::<Histogram>());
     let task = Task {
         units: units(&parts[0], examples),
         shapes: columns.iter().map(Shape::of).collect(),
@@ -108,7 +110,8 @@ pub(super) fn prepare(
         loss: examples.loss,
         rate: (RATES.0 * (rows as f64 / RATE_ROWS).sqrt()).clamp(RATES.0, RATES.1),
         most_columns: histograms.clamp(8, MAX_TREE_COLUMNS),
-        seed: means.seed,
+        trees_at_once: (histograms / columns.len().clamp(1, MAX_TREE_COLUMNS)).max(1),
+        seed: budget.seed,
         parts,
     };
     let (rate, ridge) = (task.rate, f64::from(RIDGE) * task.units[1]);

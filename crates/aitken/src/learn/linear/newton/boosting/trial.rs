@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::pairs::{Candidate, Fitter, VARIANCE_SHARES};
 use super::rounds::{Gain, Run};
-use super::task::{Means, Task};
+use super::task::{Budget, Task};
 use crate::learn::linear::newton::held_out::FOLDS;
 use crate::model::error::Result;
 use crate::model::linear::trees::CELLS_PER_TREE;
@@ -57,10 +57,10 @@ impl Run<'_> {
     }
 
     /// Goes on until it stalls or has made so many rounds.
-    fn advance(&mut self, (rounds, rate): (usize, f64), means: &mut Means) -> Result<()> {
+    fn advance(&mut self, (rounds, rate): (usize, f64), budget: &mut Budget) -> Result<()> {
         while self.history.len() < rounds && !self.has_stalled(rate) {
-            (means.tick)()?;
-            means.pool.install(|| self.round());
+            (budget.tick)()?;
+            budget.pool.install(|| self.round());
         }
         Ok(())
     }
@@ -70,14 +70,14 @@ impl Run<'_> {
 ///
 /// Where the linear scores are far off, trees do better if they need not undo all of them. So less
 /// and less of those scores is tried, for as long as that helps.
-fn race<'a>(task: &'a Task, most: usize, may_shrink: bool, means: &mut Means) -> Result<Run<'a>> {
+fn race<'a>(task: &'a Task, most: usize, may_shrink: bool, budget: &mut Budget) -> Result<Run<'a>> {
     let rounds = most.min((RACE_STEPS / task.rate) as usize);
     let mut run = Run::new(task, Some(0), 1.0);
-    run.advance((rounds, task.rate), means)?;
+    run.advance((rounds, task.rate), budget)?;
     if may_shrink && run.best().1.sum > FAR * run.first_loss() {
         for linear_share in [0.5, 0.0] {
             let mut rival = Run::new(task, Some(0), linear_share);
-            rival.advance((rounds, task.rate), means)?;
+            rival.advance((rounds, task.rate), budget)?;
             if rival.best().1.sum <= run.best().1.sum {
                 break;
             }
@@ -98,14 +98,14 @@ pub(super) struct Fold {
 pub(super) fn try_trees<'a>(
     task: &'a Task,
     (may_shrink, is_thorough): (bool, bool),
-    means: &mut Means,
+    budget: &mut Budget,
 ) -> Result<(Run<'a>, (usize, Gain), Vec<Fold>)> {
     let most = (MAX_STEPS / task.rate) as usize;
-    let most = most.min((means.trees / task.outputs).saturating_sub(1));
-    let mut run = race(task, most, may_shrink, means)?;
+    let most = most.min((budget.trees / task.outputs).saturating_sub(1));
+    let mut run = race(task, most, may_shrink, budget)?;
     let (mut gains, mut folds) = (vec![Gain::default(); most], Vec::new());
     loop {
-        run.advance((most, task.rate), means)?;
+        run.advance((most, task.rate), budget)?;
         let own = run.history.iter().chain(run.history.last().into_iter().cycle());
         gains.iter_mut().zip(own).for_each(|(all, own)| all.add(own.1));
         let (rounds, gain) = best(gains.iter().copied());
@@ -128,15 +128,15 @@ pub(super) fn try_pairs(
     task: &Task,
     candidates: &[Candidate],
     folds: &mut [Fold],
-    means: &mut Means,
+    budget: &mut Budget,
 ) -> Result<Option<f64>> {
     let mut trials = VARIANCE_SHARES.map(|share| (share, Gain::default(), Vec::new()));
     for Fold { held_out, scores } in folds.iter().filter(|_| !candidates.is_empty()) {
-        (means.tick)()?;
+        (budget.tick)()?;
         let (fitter, before) =
             (Fitter::new(task, held_out.clone()), task.losses(scores, held_out.clone()));
-        let most_cells = means.trees * CELLS_PER_TREE;
-        means.pool.install(|| {
+        let most_cells = budget.trees * CELLS_PER_TREE;
+        budget.pool.install(|| {
             let chosen = fitter.choose(candidates, scores, most_cells);
             trials.par_iter_mut().for_each(|(share, gain, all)| {
                 let mut scores = scores.clone();
