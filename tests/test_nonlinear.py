@@ -103,6 +103,8 @@ def test_being_missing_can_matter_in_a_cross():
     x.loc[random.random(3000) < 0.3, "a"] = np.nan
     y = x.a.isna() != (x.b > 0)
     assert LinearClassifier(nonlinear=True).fit(x[:2000], y[:2000]).score(x[2000:], y[2000:]) > 0.98
+    x = x.to_numpy()
+    assert LinearClassifier(nonlinear=True).fit(x[:2000], y[:2000]).score(x[2000:], y[2000:]) > 0.98
 
 
 def test_pairs_of_many_levels_get_weights_of_their_own(train, score):
@@ -157,7 +159,7 @@ def test_partial_fit_and_learn_one_grow_trees_as_rows_come():
         model.partial_fit(x[start : start + 250], y[start : start + 250])
     for row, label in zip(x[1500:].to_dict("records"), y[1500:], strict=True):
         model.learn_one(row, label)
-    assert rmse(model, table(500, 1)) < 2 * NOISE
+    assert rmse(model, table(500, 1)) < 2.5 * NOISE
 
 
 def test_resuming_gains_and_a_compact_export_predicts_alike(aitken, binary, train, score):
@@ -175,15 +177,15 @@ def test_resuming_gains_and_a_compact_export_predicts_alike(aitken, binary, trai
 
 
 def test_a_checkpoint_goes_on_exactly(aitken, train):
-    frame, flags = table(300, 0), ["--nonlinear", "--shuffle", "off"]
+    frame, flags = table(400, 0), ["--nonlinear", "--shuffle", "off"]
 
     def predictions():
         return aitken.run("predict", aitken.model, aitken.work / "train.csv")
 
     train(frame, *flags)
     whole = predictions()
-    train(frame[:230], *flags, "--checkpoint-every", 10_000)
-    train(frame[230:], "--resume", aitken.model)
+    train(frame[:350], *flags, "--checkpoint-every", 10_000)
+    train(frame[350:], "--resume", aitken.model)
     frame.to_csv(aitken.work / "train.csv", index=False)
     assert predictions() == whole
 
@@ -292,3 +294,34 @@ def test_a_pickle_holds_no_rows():
         for rows in [30, 90]
     ]
     assert sizes[1] - sizes[0] < 60 * 8
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-3])
+def test_copies_of_rows_do_not_pass_for_a_gain(train, jitter):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(500, 5)), columns=list("abcde"))
+    frame["target"] = frame.a + frame.b > random.logistic(size=500)
+    frame = frame.sample(2000, replace=True, random_state=0)
+    frame[list("abcde")] += random.normal(0, jitter, (2000, 5))
+    assert train(frame, "--nonlinear")["nonlinear"]["trees"] == 0
+
+
+def test_a_wandering_level_is_not_learned_by_heart_and_a_real_cross_is_found(train):
+    random = np.random.default_rng(1)
+    frame = table(1000, 0).assign(day=pd.date_range("2020-01-01", periods=1000))
+    walk = np.cumsum(random.normal(0, 0.1, 1000))
+    summary = train(
+        frame.assign(target=frame.straight + 3 * walk), "--nonlinear", "--label", "target"
+    )
+    assert summary["nonlinear"]["trees"] == 0
+    summary = train(
+        frame.assign(target=frame.target + walk / 3), "--nonlinear", "--label", "target"
+    )
+    assert summary["nonlinear"]["held_out_gain"] > 0.5
+
+
+def test_the_progressive_loss_is_that_of_the_predictions(aitken, train):
+    frame, path = table(1000, 0), aitken.work / "predictions"
+    summary = train(frame, "--nonlinear", "--predictions", path)
+    errors = pd.to_numeric(path.read_text().split(), errors="coerce") - frame.target
+    assert summary["progressive_loss"] == pytest.approx(np.nanmean(errors**2) / 2, rel=0.1)

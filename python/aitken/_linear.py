@@ -30,6 +30,7 @@ class Linear(DictEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = bool(vars(self).get("nonlinear"))
         return tags
 
     def _spelled(self) -> dict[str, str]:

@@ -105,7 +105,7 @@ pub struct Report {
     pub passes: u32,
     /// The mean training loss per token in the first pass, each taken before learning from it.
     /// For a batch optimiser, that of the final weights, and for Newton's method by blocks, that of
-    /// each block after its solve.
+    /// each block after its solve. If `nonlinear` has added trees to blocks, that of held-out rows.
     pub progressive_loss: f64,
     /// For a batch optimiser or Newton's method by blocks, the summed loss and the penalties at the final weights.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -58,6 +58,7 @@ pub(super) fn schema_of(
         Values::Sparse { .. } => Ok(Schema::new(RowFormat::Libsvm)),
         Values::Dense { shape, .. } => Ok(Schema {
             origins: vec![0.0; shape.iter().product()],
+            allows_nan: settings.nonlinear,
             ..Schema::new(RowFormat::Array)
         }),
         Values::Table(names, _) => {

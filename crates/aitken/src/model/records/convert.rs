@@ -211,6 +211,10 @@ fn one_by_one<'a>(
     }
     rows.dense_mut().copy_from_slice(&syntax.absent);
     for (column, &value) in pairs {
+        if schema.allows_nan && value.is_nan() && schema.format == RowFormat::Array {
+            rows.dense_mut().get_mut(column as usize).into_iter().for_each(|out| *out = f32::NAN);
+            continue;
+        }
         let (at, value) =
             (column as usize, numbers::checked(value, || format!("{value:?} in column {column}"))?);
         match schema.origins.get(at) {

@@ -167,6 +167,9 @@ pub(crate) struct Schema {
     pub dense: Vec<String>,
     /// For each dense feature, an offset that is subtracted in `f64` before rounding to `f32`.
     pub origins: Vec<f64>,
+    /// Whether NaN in an array in memory is a missing value, and no error.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allows_nan: bool,
     /// Whether a label must be a number.
     pub numeric_labels: bool,
     /// Whether it must not be negative either.
@@ -193,6 +196,7 @@ impl Schema {
             first_index: None,
             dense: Vec::new(),
             origins: Vec::new(),
+            allows_nan: false,
             numeric_labels: false,
             labels_are_counts: false,
             screen: None,

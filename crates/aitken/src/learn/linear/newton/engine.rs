@@ -3,6 +3,7 @@
 use super::block::{Block, Row, held};
 use super::boosting::{Booster, hint};
 use super::eviction::{evict, feature_bytes};
+use super::folds::Folding;
 use super::held_out::HeldOut;
 use super::limits::Limits;
 use super::loss::RowLoss;
@@ -282,6 +283,7 @@ impl Newton {
 
     fn update(&mut self) -> (Update<'_>, &mut Summary, &Block) {
         let needs_scores = self.needs_held_out_scores();
+        let folding = Folding::of(&self.model);
         let (settings, tracked) = (&self.model.settings, &mut self.model.tracked);
         let update = Update {
             settings,
@@ -289,7 +291,7 @@ impl Newton {
             tracked,
             stop: &self.stop,
             parts: &[],
-            held_out: needs_scores.then_some(&mut self.held_out),
+            held_out: needs_scores.then_some((&mut self.held_out, folding)),
             allows_noise: settings.label_noise && self.model.trees.is_empty(),
         };
         (update, &mut self.fit.summary, &self.block)
@@ -413,10 +415,12 @@ impl Newton {
         let loss = RowLoss::new(&self.model.settings, tracked).row_by_row(tracked, summary);
         let number = self.model.totals.steps;
         let value = self.online.step(summary, (row, number), loss, &self.fit.penalty);
-        self.count_loss(f64::from(weight) * value, 1);
+        let mut with_trees = None;
         if needs_scores {
             self.use_held_out_scores(false, observe)?;
+            with_trees = self.booster.as_mut().and_then(|own| own.row_loss.take());
         }
+        self.count_loss(f64::from(weight) * with_trees.unwrap_or(value), 1);
         let has_changed = self.model.settings.drift && self.detects_change(value, observe);
         if self
             .schedule
@@ -618,6 +622,13 @@ impl Engine for Newton {
             // The trees may be due to be grown anew.
             self.held_out = HeldOut::default();
             self.use_held_out_scores(true, observe)?;
+        }
+        if !self.model.trees.is_empty() && !self.is_online {
+            // The blocks' losses are those of the linear weights alone.
+            let loss = self.booster.as_ref().and_then(Booster::held_out_loss);
+            self.tally.loss =
+                loss.map_or(self.tally.loss, |loss| loss * self.tally.report.tokens as f64);
+            self.tally.report.objective = None;
         }
         self.tally.report.nonlinear =
             self.booster.as_ref().map(|own| own.report(&self.model.trees));

@@ -1,23 +1,15 @@
 //! Scores for a block's rows that are no better than those of new rows would be.
 
-use std::ops::Range;
-
 use super::block::{Block, score_row};
+use super::folds::{FOLDS, Folding, fold};
 use super::limits::Limits;
 use super::penalty::Penalty;
 use super::problem::Problem;
 use super::solver::{Effort, Point, Solver};
 use super::summary::Summary;
-use crate::learn::shuffle::shuffled;
 use crate::model::error::Result;
 use crate::model::kernels::double::add_scaled;
 use crate::model::options::{Settings, Stop};
-
-pub(super) const FOLDS: usize = 5;
-
-/// The fewest runs that a random order has, and their greatest length.
-const LEAST_RUNS: usize = 1 << 14;
-const MAX_RUN: usize = 16;
 
 /// A fold's solve starts from the weights of all rows, and must get far enough to forget its own.
 const FOLD_EFFORT: Effort = Effort { tolerance: 3e-3, iterations: 40 };
@@ -45,21 +37,6 @@ pub(super) fn scores_of(summary: &Summary, block: &Block) -> Vec<f32> {
     scores
 }
 
-/// Some rows in random order. Of many rows, short runs stay together, which spares waits for memory.
-pub(super) fn random_order(rows: Range<usize>, seed: u64) -> Vec<u32> {
-    if rows.len() == 1 {
-        return vec![rows.start as u32];
-    }
-    let run = (rows.len() / LEAST_RUNS).clamp(1, MAX_RUN);
-    let starts = shuffled(rows.clone().step_by(run), seed).into_iter();
-    starts.flat_map(|start| start as u32..rows.end.min(start + run) as u32).collect()
-}
-
-/// The places of one fold in a random order of so many rows.
-pub(super) fn fold(rows: usize, number: usize) -> Range<usize> {
-    rows * number / FOLDS..rows * (number + 1) / FOLDS
-}
-
 #[derive(Default)]
 pub(super) struct HeldOut {
     /// The score of each output, a row after another.
@@ -78,7 +55,7 @@ impl HeldOut {
     /// weights before it, and each fold of a major one by weights that are solved without that fold.
     pub fn of_block(
         (summary, penalty): (&Summary, &Penalty),
-        problem: &mut Problem,
+        (problem, block, folding): (&mut Problem, &Block, Folding),
         point: &Point,
         (settings, stop): (&Settings, &Stop),
     ) -> Result<Self> {
@@ -95,9 +72,8 @@ impl HeldOut {
         let has_shifts = settings.nonlinear
             && FOLDS * size_of_val(&own.scores[..]) <= Limits::of(settings).tree_bytes / 4;
         let all = std::mem::take(&mut problem.rows);
-        let order = Vec::from_iter(
-            random_order(0..rows, settings.seed).iter().map(|&row| all[row as usize]),
-        );
+        let order =
+            Vec::from_iter(folding.order(block, summary, 0).iter().map(|&row| all[row as usize]));
         let charges =
             Vec::from_iter(problem.features.iter().map(|&own| penalty.charge(summary, own)));
         for held in (0..FOLDS).map(|number| fold(rows, number)) {

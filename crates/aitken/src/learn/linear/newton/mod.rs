@@ -13,6 +13,7 @@ mod boosting;
 mod curvature;
 mod engine;
 mod eviction;
+mod folds;
 mod held_out;
 mod hessian;
 mod limits;

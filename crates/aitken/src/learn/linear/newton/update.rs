@@ -2,6 +2,7 @@
 
 use super::block::Block;
 use super::curvature::Curvature;
+use super::folds::Folding;
 use super::held_out::HeldOut;
 use super::limits::Limits;
 use super::loss::RowLoss;
@@ -56,7 +57,7 @@ pub(super) struct Update<'a> {
     /// See [`Solver::parts`].
     pub parts: &'a [&'a Curvature],
     /// If present, this gets the block's held-out scores.
-    pub held_out: Option<&'a mut HeldOut>,
+    pub held_out: Option<(&'a mut HeldOut, Folding)>,
     /// Whether labels may be taken for flipped. Where trees explain them, they are not.
     pub allows_noise: bool,
 }
@@ -88,9 +89,14 @@ impl Update<'_> {
         let rows = (0..).zip(weights).collect();
         let mut problem = Problem::new(summary, (block, rows), self.loss(), self.settings.threads)?;
         let point = self.solve(summary, &mut problem, block, watch)?;
-        if let Some(out) = self.held_out.as_mut().filter(|_| block.len() > 0) {
+        if let Some((out, folding)) = self.held_out.as_mut().filter(|_| block.len() > 0) {
             let control = (self.settings, self.stop);
-            **out = HeldOut::of_block((summary, self.penalty), &mut problem, &point, control)?;
+            **out = HeldOut::of_block(
+                (summary, self.penalty),
+                (&mut problem, block, *folding),
+                &point,
+                control,
+            )?;
         }
         if let RowLoss::Quantile(loss) = problem.loss {
             // This leaves the bends that the summary takes.

@@ -11,9 +11,11 @@ use super::refine::{Room, refine};
 use super::rounds::Gain;
 use super::sample::Sample;
 use super::search::{Found, Losses, search};
+use super::slopes::Scored;
 use super::task::{Budget, LEAST_ROWS, Tick};
 use super::trial::SURE;
-use crate::learn::linear::newton::held_out::{HeldOut, can_overfit, random_order, scores_of};
+use crate::learn::linear::newton::folds::{Folding, random_order};
+use crate::learn::linear::newton::held_out::{HeldOut, can_overfit, scores_of};
 use crate::learn::linear::newton::limits::Limits;
 use crate::learn::linear::newton::summary::{IN_TAIL, Summary};
 use crate::learn::report::Nonlinear;
@@ -31,6 +33,9 @@ const MAX_NEW_TREES: usize = 4096;
 
 /// Trees are reviewed once the run's rows have grown by this factor, and at its end.
 const GROWTH: u64 = 2;
+
+/// A learner starts again for each of its first 256 rows, so trees wait until those are past.
+const FIRST_REVIEW: f64 = 300.0;
 
 /// A resumed run adds trees only if it has this share of all rows, or the model has none.
 const LEAST_SHARE: f64 = 0.125;
@@ -76,6 +81,8 @@ pub(in super::super) struct Booster {
     inherited_rows: f64,
     /// Whether the rows come one by one.
     is_online: bool,
+    /// The loss that the last such row had with the trees, until it is taken.
+    pub row_loss: Option<f64>,
     /// The hash of each name in the vocabulary.
     hashes: Vec<u64>,
     limits: Limits,
@@ -98,6 +105,7 @@ impl Booster {
             inherited: model.trees.ensembles.len(),
             inherited_rows: earlier_rows,
             is_online,
+            row_loss: None,
             hashes: Vec::new(),
             limits: Limits::of(&model.settings),
             pool: None,
@@ -134,7 +142,9 @@ impl Booster {
     ) -> Result<ScoredRows> {
         let Learned { block, held_out, summary, .. } = learned;
         let is_first = self.sample.offered == 0 && block.len() >= LEAST_ROWS;
-        let mut scored = model.watched_class().map(|_| ScoredRows::default());
+        let is_scored =
+            model.watched_class().is_some() || self.is_online && !added.trees.is_empty();
+        let mut scored = is_scored.then(ScoredRows::default);
         if is_first {
             self.grow(added, model, (learned, 0, block.len() as u64), (tick, scored.as_mut()))?;
             self.last.had_room = u64::from(block.bytes(summary.outputs) < self.limits.block_bytes);
@@ -145,6 +155,10 @@ impl Booster {
             let order = random_order(0..block.len(), model.settings.seed ^ self.sample.offered);
             let examples = Examples::new(model, (&self.hashes, &added.set_aside), learned);
             refine(&mut added.trees, (examples, &order), self.room(), unscored);
+            if let (Some(ScoredRows { scores, .. }), targets @ [_]) = (&scored, &block.targets[..])
+            {
+                self.row_loss = Scored { scores, targets, loss: examples.loss }.losses(0..1).pop();
+            }
             if is_first {
                 added.trees.rows = self.inherited_rows + block.len() as f64;
             }
@@ -154,7 +168,8 @@ impl Booster {
                 self.sample.offer(block.row(row), scores, self.limits.sample_bytes);
             }
             let (rows, checked) = (self.sample.offered, self.last.checked_rows);
-            let is_due = rows >= GROWTH * checked || is_last && rows > checked;
+            let is_young = self.inherited_rows + (rows as f64) < FIRST_REVIEW;
+            let is_due = rows >= GROWTH * checked && !is_young || is_last && rows > checked;
             if is_due && self.sample.block.len() >= LEAST_ROWS {
                 self.review(added, model, learned, tick)?;
             }
@@ -216,8 +231,9 @@ impl Booster {
         // Only a model's first trees set weights aside.
         let lasting = if earlier.is_empty() { &[][..] } else { &set_aside[..] };
         let examples = Examples::new(model, (&self.hashes, lasting), learned);
+        let order = Folding::of(model).order(learned.block, learned.summary, first);
         let (found, Losses { before, after }) =
-            search((examples, first), earlier, &mut budget, scored)?;
+            search((examples, &order), earlier, &mut budget, scored)?;
         (self.last.before, self.last.after) = (before, after);
         trees.ensembles.truncate(self.inherited);
         if trees.is_empty() {
@@ -270,13 +286,17 @@ impl Booster {
         self.hashes.clear();
     }
 
+    /// The mean loss of held-out rows in the run's last search, if it has made one.
+    pub fn held_out_loss(&self) -> Option<f64> {
+        (self.last.before > 0.0).then_some(self.last.after)
+    }
+
     pub fn report(&self, trees: &Trees) -> Nonlinear {
-        let has_searched = self.last.before > 0.0;
         Nonlinear {
             trees: trees.all().count(),
             leaves: trees.leaves(),
             crossed_levels: trees.cells(),
-            held_out_gain: has_searched.then(|| 1.0 - self.last.after / self.last.before),
+            held_out_gain: self.held_out_loss().map(|after| 1.0 - after / self.last.before),
         }
     }
 

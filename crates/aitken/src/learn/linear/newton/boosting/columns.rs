@@ -42,7 +42,7 @@ struct Counted<'a> {
     rows: u32,
 }
 
-/// The columns of some examples, of which `order` is a random order.
+/// The columns of some examples, whose edges come from the rows in `order`.
 pub(super) fn choose(examples: Examples, order: &[u32]) -> Vec<Column> {
     let (block, schema) = (examples.block, examples.schema);
     let mut counts = vec![0; examples.features()];
@@ -58,7 +58,7 @@ pub(super) fn choose(examples: Examples, order: &[u32]) -> Vec<Column> {
     found.truncate(MAX_LEVELS);
     let (groups, lone) = group(examples, found);
 
-    let order = &order[..order.len().min(EDGE_ROWS)];
+    let order = &Vec::from_iter(order.iter().copied().step_by(order.len().div_ceil(EDGE_ROWS)));
     let dense = (0..schema.width()).into_par_iter().map(|at| {
         let values = order.iter().map(|&row| block.dense(row as usize)[at]);
         let values = Vec::from_iter(values.filter(|&value| !is_missing(value)));

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::slopes::Scored;
 use crate::learn::linear::newton::block::{Block, is_missing, score_row};
+use crate::learn::linear::newton::folds::Folding;
 use crate::learn::linear::newton::held_out::HeldOut;
 use crate::learn::linear::newton::loss::RowLoss;
 use crate::learn::linear::newton::summary::Summary;
@@ -38,6 +39,8 @@ pub(super) struct Examples<'a> {
     /// The rows' scores under the best linear weights.
     pub held_out: &'a HeldOut,
     pub outputs: usize,
+    /// Whether folds are stretches of time.
+    pub is_by_time: bool,
     pub loss: RowLoss,
     /// Empty for a regressor.
     pub class_weights: &'a [f32],
@@ -64,6 +67,7 @@ impl<'a> Examples<'a> {
             schema: &model.schema,
             vocabulary: &model.names.vocabulary,
             hashes,
+            is_by_time: Folding::of(model).time.is_some(),
             set_aside,
         }
     }

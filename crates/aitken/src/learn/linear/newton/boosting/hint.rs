@@ -5,7 +5,8 @@ use super::rounds::Run;
 use super::task::{Budget, LEAST_ROWS, Task, prepare};
 use super::trial::SURE;
 use crate::learn::linear::newton::block::Block;
-use crate::learn::linear::newton::held_out::{HeldOut, can_overfit, random_order, scores_of};
+use crate::learn::linear::newton::folds::Folding;
+use crate::learn::linear::newton::held_out::{HeldOut, can_overfit, scores_of};
 use crate::learn::linear::newton::limits::Limits;
 use crate::learn::linear::newton::summary::Summary;
 use crate::learn::threads::pool;
@@ -50,7 +51,7 @@ pub(in super::super) fn hint(
         Learned { block: &sample, held_out, summary, class_weights },
     );
     let budget = Budget { bytes: BYTES, trees: 0, seed: 0, pool: &pool(1)?, tick: &mut || Ok(()) };
-    let task = prepare(examples, &random_order(0..sample.len(), 0), &[], &budget).0;
+    let task = prepare(examples, &Folding::of(model).order(&sample, summary, 0), &[], &budget).0;
     let task = Task { rate: RATE, most_columns: COLUMNS, ..task };
     let mut run = Run::new(&task, Some(0), 1.0);
     budget.pool.install(|| (0..ROUNDS).for_each(|_| run.round()));

@@ -9,7 +9,7 @@ use super::grow::{Grower, Grown};
 use super::slopes::{Scored, Slope};
 use super::split::{Shape, Sums};
 use super::task::Task;
-use crate::learn::linear::newton::held_out::fold;
+use crate::learn::linear::newton::folds::fold;
 use crate::learn::linear::newton::loss::RowLoss;
 use crate::learn::linear::newton::sampling::draw;
 use crate::learn::linear::sample::weighted_quantile;

@@ -4,10 +4,10 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::examples::{Examples, Part, ScoredRows};
 use super::pairs::{self, Fitter};
-use super::rounds::Run;
+use super::rounds::{Gain, Run};
 use super::task::{Budget, MAX_TREE_COLUMNS, Task, prepare};
 use super::trial::{Fold, SURE, try_pairs, try_trees};
-use crate::learn::linear::newton::held_out::{FOLDS, random_order};
+use crate::learn::linear::newton::folds::FOLDS;
 use crate::learn::linear::newton::loss::RowLoss;
 use crate::learn::linear::sample::weighted_quantile;
 use crate::model::error::Result;
@@ -37,18 +37,19 @@ pub(super) struct Losses {
 }
 
 /// Trees and pairs on the residuals of the linear scores and of some `earlier` ensembles,
-/// if they help. The examples before the `first` are left out. Any `scored` gets rows that were held out.
+/// if they help. The folds are stretches of the `order`. Any `scored` gets rows that were held out.
 pub(super) fn search(
-    (examples, first): (Examples, usize),
+    (examples, order): (Examples, &[u32]),
     earlier: &[Ensemble],
     budget: &mut Budget,
     scored: Option<&mut ScoredRows>,
 ) -> Result<(Option<Found>, Losses)> {
-    let order = random_order(first..examples.block.len(), budget.seed);
-    let (task, mut ensemble) = prepare(examples, &order, earlier, budget);
+    let (task, mut ensemble) = prepare(examples, order, earlier, budget);
+    let is_by_time = examples.is_by_time && task.parts.len() == 1;
     let (mut run, (mut rounds, gain), mut folds) =
-        try_trees(&task, (earlier.is_empty(), scored.is_some()), budget)?;
-    if gain.sureness() <= SURE || gain.sum <= NEGLIGIBLE * run.first_loss() {
+        try_trees(&task, (earlier.is_empty(), scored.is_some() || is_by_time), budget)?;
+    let is_sure = gain.sureness() > SURE && (!is_by_time || is_steady(&task, &folds));
+    if !is_sure || gain.sum <= NEGLIGIBLE * run.first_loss() {
         (run, rounds) = (Run::new(&task, None, 1.0), 0);
         let without_trees = |run: Run| Fold { scores: run.scores_after(0), held_out: run.held_out };
         folds =
@@ -86,6 +87,15 @@ pub(super) fn search(
     let parts = if ensemble.pairs.is_empty() { &task.parts[..] } else { &task.parts[..1] };
     let rest = order[parts.iter().map(Part::len).sum()..].to_vec();
     Ok((is_found.then_some(Found { ensemble, linear_share, rest }), mean_losses(&task, &folds)))
+}
+
+/// Whether the folds agree on a gain. In a stretch of time the rows err together, so they count as one.
+fn is_steady(task: &Task, folds: &[Fold]) -> bool {
+    let loss =
+        |fold: &Fold, scores: &[f32]| task.losses(scores, fold.held_out.clone()).iter().sum();
+    let before = Vec::from_iter(folds.iter().map(|fold| loss(fold, &task.parts[0].scores)));
+    let after = Vec::from_iter(folds.iter().map(|fold| loss(fold, &fold.scores)));
+    Gain::between(&before, &after).sureness() > SURE
 }
 
 /// Trees draw a quantile toward the rows that they were grown on. This is how far it must move to

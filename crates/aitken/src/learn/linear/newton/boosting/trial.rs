@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::pairs::{Candidate, Fitter, VARIANCE_SHARES};
 use super::rounds::{Gain, Run};
 use super::task::{Budget, Task};
-use crate::learn::linear::newton::held_out::FOLDS;
+use crate::learn::linear::newton::folds::FOLDS;
 use crate::model::error::Result;
 use crate::model::linear::trees::CELLS_PER_TREE;
 
