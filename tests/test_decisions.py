@@ -5,15 +5,21 @@ import json
 import pickle
 import subprocess
 from collections import Counter
+from datetime import datetime, time
+from decimal import Decimal
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.base import clone
 
 import aitken as package
+from aitken import dask as on_dask
 
 ROWS = 300
 OPTIMIZERS = ["newton", "psa"]
@@ -96,7 +102,8 @@ def test_matrices_and_imported_models_are_explained(tmp_path):
         assert [own["label"] for own in model.explain(data)] == model.predict(data).tolist()
     header = "solver_type L2R_LR\nnr_class 2\nlabel 1 0\nnr_feature 2\nbias 1\nw\n"
     (tmp_path / "model").write_text(header + "2\n-3\n0.5\n")
-    [own] = package.load(tmp_path / "model").explain(np.array([[1.0, 2.0]]), 1)
+    with pytest.warns(UserWarning, match="one of zeros"):
+        [own] = package.load(tmp_path / "model").explain(np.array([[1.0, 2.0]]), 1)
     assert own["base"] == 0.5
     assert [(part["column"], part["share"]) for part in own["shares"]] == [("2", -6), ("1", 2)]
 
@@ -187,3 +194,83 @@ def test_parquet_keeps_columns_and_the_command_explains_as_python_does(binary, t
     lines = predict("--explain", "--json").splitlines()
     assert [json.loads(line)["explanation"] for line in lines] == model.explain(X)
     assert model.explain(tmp_path / "new") == model.explain(X)
+
+
+def test_parquet_cells_are_kept_with_all_their_digits(binary, tmp_path):
+    model, X = fitted("two", "newton", False)
+    model.save(tmp_path / "model")
+    instant = 1_700_000_000_123_456_789
+    kept = {
+        "12345678901234567890.120": pa.array([Decimal("12345678901234567890.120")]),
+        "0.10": pa.array([Decimal("0.10")]),
+        "18446744073709551615": pa.array([2**64 - 1], pa.uint64()),
+        "0.10000000149011612": pa.array([float(np.float32(0.1))]),
+        "0.1": pa.array([0.1], pa.float32()),
+        "2023-11-15 03:43:20.123456789+05:30": pa.array([instant], pa.timestamp("ns", "+05:30")),
+        "2023-11-14 22:13:20.123456789+00:00": pa.array([instant], pa.timestamp("ns", "UTC")),
+        "1969-12-31 23:59:59.000001": pa.array([datetime(1969, 12, 31, 23, 59, 59, 1)]),
+        "08:30:00.25": pa.array([time(8, 30, 0, 250_000)]),
+        "ff00fe": pa.array([b"\xff\x00\xfe"]),
+        "": pa.array([None], pa.decimal128(9, 2)),
+    }
+    rows = pa.Table.from_pandas(X[1:2], preserve_index=False)
+    for at, column in enumerate(kept.values()):
+        rows = rows.append_column(f"kept{at}", column)
+    pq.write_table(rows, tmp_path / "new")
+    command = [binary, "predict", "model", "new", "--keep", f"4-{3 + len(kept)}"]
+    printed = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert printed.splitlines()[1].split(",")[:-1] == list(kept)
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_counts_and_crosses_are_explained_and_follow_from_the_coefficients(optimizer):
+    random = np.random.default_rng(0)
+    trades = ["Arts & crafts", "Law"]
+    X = pd.DataFrame(
+        {
+            "trade": random.choice(trades, ROWS),
+            "shop": random.choice(["north", "south"], ROWS),
+            "size": random.normal(size=ROWS).round(3),
+        }
+    )
+    y = random.poisson(np.exp(2 + ((X["trade"] == "Law") ^ (X["shop"] == "north")) + X["size"] / 3))
+    model = package.LinearRegressor(loss="poisson", cross="trade:shop", optimizer=optimizer)
+    predicted, equation = model.fit(X, y).predict(X), model.inspect()
+    crossed = "trade=" + X["trade"] + " & shop=" + X["shop"]
+
+    def values(term):
+        if term["term"] == "cross":
+            assert term["column"] == "trade × shop"
+            return crossed == term["value"]
+        return X[term["column"]].map(lambda cell: term_value(term, cell, False))
+
+    terms = sum(own["weights"][0] * values(own) for own in equation["coefficients"])
+    assert equation["link"] == "log"
+    assert np.exp(equation["intercept"][0] + terms.to_numpy()) == pytest.approx(predicted, rel=1e-4)
+
+    explanations = model.explain(X)
+    check_sums(explanations, np.log(predicted))
+    assert [own["prediction"] for own in explanations] == pytest.approx(predicted, rel=1e-4)
+    for own, trade, combination in zip(explanations, X["trade"], crossed, strict=True):
+        shares = {part["column"]: part for part in own["shares"]}
+        assert shares["trade"]["value"] == trade and abs(shares["trade"]["share"]) < 0.2
+        assert shares["trade × shop"]["value"] == combination
+        assert abs(shares["trade × shop"]["share"]) > 0.3
+
+
+def test_partial_fit_warns_once_of_a_cut_off_that_has_no_class():
+    X, y = table("three")
+    model = package.LinearClassifier(threshold="f1")
+    with pytest.warns(UserWarning, match="no cut-off.*3 classes") as caught:
+        model.partial_fit(X, y).partial_fit(X, y)
+    assert len(caught) == 1 and model.threshold_ is None
+
+
+def test_dask_chooses_the_cut_off_from_all_partitions():
+    x, noise = np.random.default_rng(0).normal(size=(2, 8000))
+    rows = pd.DataFrame({"x": x, "label": np.where(x + noise > 1, "yes", "no")})
+    train, test = dd.from_pandas(rows[:4000], npartitions=4), rows[4000:]
+    model = package.LinearClassifier(threshold="recall=0.9")
+    model = on_dask.fit(model, train, rounds=2, workers=2)
+    found = model.predict(test.loc[test["label"] == "yes", ["x"]]) == "yes"
+    assert found.mean() == pytest.approx(0.9, abs=0.04)

@@ -8,6 +8,7 @@ import shutil
 
 import numpy as np
 import pytest
+from sklearn.metrics import mean_pinball_loss, mean_poisson_deviance, r2_score
 
 from benchmarks.command import ROOT
 from tests.browser import Browser
@@ -113,3 +114,38 @@ def test_a_hundred_classes_fit_a_phone(report, aitken, tmp_path):
     lead, summary = report("train", "linear", data, "-o", aitken.model, "--test", data)
     assert lead.startswith(f"Accuracy {summary['test']['accuracy']:.2%}")
     assert "Baseline: 1.00%" in lead and "not held-out" in lead
+
+
+@pytest.mark.parametrize("quantile", [None, 0.9])
+def test_counts_and_quantiles_lead_with_their_own_loss(report, aitken, tmp_path, quantile):
+    random = np.random.default_rng(0)
+    x = random.normal(size=400).round(3)
+    y = random.poisson(np.exp(3 + x))
+    data = table(tmp_path / "counts.csv", ["x", "y"], [x, y])
+    loss = ["poisson"] if quantile is None else ["quantile", "--quantile", quantile]
+    aitken.run("train", "linear", data, "-o", aitken.model, "--loss", *loss)
+    predicted = np.array(aitken.run("predict", aitken.model, data).split(), float)
+    lead, scores = report("eval", aitken.model, data, "--errors=1")
+    if quantile is None:
+        name, baseline = "Poisson deviance", mean_poisson_deviance(y, np.full(400, y.mean()))
+    else:
+        constant = np.full(400, np.quantile(y, quantile, method="inverted_cdf"))
+        name, baseline = "Pinball loss", mean_pinball_loss(y, constant, alpha=quantile)
+        assert scores["coverage"] == np.mean(y <= predicted) and "90.00% should be" in lead
+    assert lead.startswith(name) and "no better" not in lead
+    shown = float(lead.split("Baseline: ")[1].split(". ")[0])
+    assert shown == pytest.approx(baseline, rel=1e-3)
+    assert scores["r2"] == pytest.approx(r2_score(y, predicted), abs=1e-4)
+    [worst], errors = scores["errors"], predicted - y
+    assert worst["error"] == pytest.approx(errors[np.abs(errors).argmax()], rel=1e-4)
+
+
+def test_a_model_with_trees_shows_its_curves_and_crosses(report, browser, aitken, tmp_path):
+    random = np.random.default_rng(0)
+    x, shop = random.normal(size=1000).round(3), random.choice(HOSTILE[:2], 1000)
+    y = 3 * np.abs(x) + np.where(shop == HOSTILE[0], 1 + x, -x) + random.normal(size=1000) / 5
+    data = table(tmp_path / "bent.csv", [HOSTILE[2], "shop", "y"], [x, shop, y])
+    report("train", "linear", data, "-o", aitken.model, "--nonlinear")
+    captions = texts(browser, "figcaption")
+    assert captions[:2] == [f"The effect of {name}." for name in [HOSTILE[2], "shop"]]
+    assert {f"{HOSTILE[2]} × shop", *HOSTILE} <= set(texts(browser, "th"))

@@ -220,6 +220,7 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
 
         That is the `score`, which is the prediction; the `base`, which is the prediction for an
         average training row; and the `shares` of the columns or words, which make up the rest.
+        Under the Poisson loss these are logarithms, and `prediction` is the expected count.
         """
         return self._view()._explain(X, None)
 

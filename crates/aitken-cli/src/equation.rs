@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use aitken::{Coefficient, ColumnCross, CutOff, Equation, Link, Term};
+use aitken::{Coefficient, ColumnCross, CurvePoint, CutOff, Equation, Link, Term};
 use indicatif::HumanCount;
 use serde_json::Value;
 
@@ -34,6 +34,7 @@ fn describe(own: &Coefficient) -> String {
         Term::Number if unit.is_empty() => format!("× {column} {if_missing}"),
         Term::Number => format!("× {column} in {unit} {if_missing}"),
         Term::Time => format!("× {column} in days since 1970 {if_missing}"),
+        Term::Cross => format!("if {value}"),
         Term::Missing => format!("if {column} is missing"),
         Term::Word | Term::Calendar => format!("if {column} has {value}"),
         Term::Category | Term::Code => format!("if {column} = {value}"),
@@ -41,9 +42,11 @@ fn describe(own: &Coefficient) -> String {
     })
 }
 
-fn heading(equation: &Equation) -> String {
+/// What the outputs of a model stand for.
+pub fn heading(equation: &Equation) -> String {
     match equation.link {
         Link::Identity => "the prediction".to_owned(),
+        Link::Log => "the natural logarithm of the prediction".to_owned(),
         Link::Logistic => format!("the log odds of {}", safe(&equation.outputs[0])),
         Link::OneAgainstRest => "each class's log odds against the rest".to_owned(),
         _ => "each class's score, whose softmax is its probability".to_owned(),
@@ -93,6 +96,15 @@ pub fn table(equation: &Equation, top: usize, out: &mut impl Write) -> io::Resul
     curves(equation, out)
 }
 
+/// The value of a column at one point of its curve.
+pub fn point_value(point: &CurvePoint) -> String {
+    match &point.value {
+        Value::Null => "missing".to_owned(),
+        Value::String(text) => safe(text),
+        number => number.to_string(),
+    }
+}
+
 fn curves(equation: &Equation, out: &mut impl Write) -> io::Result<()> {
     for curve in &equation.curves {
         let (column, strength) = (safe(&curve.column), figure(curve.strength));
@@ -103,12 +115,7 @@ fn curves(equation: &Equation, out: &mut impl Write) -> io::Result<()> {
         }
         for point in &curve.points {
             let effects = point.effects.iter().map(|&own| format!(" {:>14}", figure(own)));
-            let value = match &point.value {
-                Value::Null => "missing".to_owned(),
-                Value::String(text) => safe(text),
-                number => number.to_string(),
-            };
-            writeln!(out, "{}  at {value}", effects.collect::<String>())?;
+            writeln!(out, "{}  at {}", effects.collect::<String>(), point_value(point))?;
         }
     }
     if !equation.crosses.is_empty() {

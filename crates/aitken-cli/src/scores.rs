@@ -22,6 +22,14 @@ impl Score {
         matches!(self.key, "accuracy" | "sequence_accuracy" | "f1")
     }
 
+    /// Whether a lower value is the better one.
+    pub fn is_loss(&self) -> bool {
+        matches!(
+            self.key,
+            "log_loss" | "poisson_deviance" | "pinball_loss" | "rmse" | "mse" | "mae"
+        )
+    }
+
     /// A value on the scale of this score, in a form that is easy to compare with others.
     pub fn spell(&self, value: f64) -> String {
         match value.abs() {
@@ -61,6 +69,7 @@ pub fn overall(own: &Evaluation) -> impl Iterator<Item = Score> {
         ("log_loss", "log loss", own.log_loss),
         ("poisson_deviance", "Poisson deviance", own.poisson_deviance),
         ("pinball_loss", "pinball loss", own.pinball_loss),
+        ("coverage", "coverage", own.coverage),
         ("rmse", "RMSE", own.rmse),
         ("mse", "MSE", own.mse),
         ("mae", "MAE", own.mae),

@@ -184,6 +184,12 @@ impl<'py> Data<'py> {
     ) -> PyResult<Vec<aitken::Explanation>> {
         let (py, mut watcher, mut all) = (on_event.py(), Watcher::new(on_event), Vec::new());
         let explainer = py.detach(|| model.explainer()).map_err(raise)?;
+        if let Some(text) = explainer.warning() {
+            watcher.run(py, |observe| {
+                observe(Event::Warning(text.into()));
+                Ok(())
+            })?;
+        }
         if let Some(inputs) = self.inputs(&watcher.stop)? {
             let explain = || binding::explanations(&explainer, &inputs, class, threads);
             return read(py, &inputs, &mut watcher, explain);

@@ -80,13 +80,30 @@ pub(super) fn residuals(scores: &Evaluation) -> String {
         reference: ends.map(|end| (end, of(end, end))).into(),
         ..Chart::new(Axis::Plain("predicted"), Axis::Plain(y), Vec::new())
     };
+    let plain = |caption: &str| {
+        scatter("label − predicted", |predicted, label| label - predicted).figure(caption)
+    };
+    let missed = "A curve or a funnel in the residuals is a pattern that the model has missed.";
+    let errors = match scores.diagnostics.quantile {
+        Some(quantile) => plain(&format!(
+            "At every prediction, {} of the rows should lie on or below the grey line.",
+            percent(quantile)
+        )),
+        None if scores.poisson_deviance.is_some() => {
+            let pearson = |predicted: f64, label: f64| {
+                (label - predicted) / predicted.max(f64::MIN_POSITIVE).sqrt()
+            };
+            scatter("(label − predicted) / √predicted", pearson)
+                .figure(&format!("Larger counts vary more, so each residual is scaled. {missed}"))
+        }
+        None => plain(missed),
+    };
     let shown = HumanCount(sample.len() as u64);
     side_by_side([
         scatter("label", |_, label| label).figure(&format!(
             "{shown} of the {} rows. On the grey line, the prediction is exact.",
             HumanCount(scores.examples)
         )),
-        scatter("label − predicted", |predicted, label| label - predicted)
-            .figure("A curve or a funnel in the residuals is a pattern that the model has missed."),
+        errors,
     ])
 }

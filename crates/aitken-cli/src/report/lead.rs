@@ -1,6 +1,6 @@
 //! The top of the page: the one score that suits the task, beside that of a trivial rule.
 
-use aitken::Evaluation;
+use aitken::{Diagnostics, Evaluation};
 
 use super::Scored;
 use super::html::{name, text};
@@ -24,11 +24,37 @@ struct Choice {
     meaning: String,
 }
 
+/// A regressor is judged by the loss that it has learned. `None` for any other model.
+fn choose_for_numbers(scores: &Evaluation) -> Option<Choice> {
+    let Diagnostics { label_deviation, constant_loss, quantile, .. } = scores.diagnostics;
+    let mean = "Always predicting the mean of these labels".to_owned();
+    let (key, rule, meaning) = match (quantile.zip(scores.coverage), scores.poisson_deviance) {
+        (Some((quantile, coverage)), _) => (
+            "pinball_loss",
+            format!("Always predicting the {quantile} quantile of these labels"),
+            format!(
+                "The pinball loss is the error of a quantile. {} of the labels are at most their \
+                 predictions, and {} should be.",
+                percent(coverage),
+                percent(quantile)
+            ),
+        ),
+        (None, Some(_)) => (
+            "poisson_deviance",
+            mean,
+            "The deviance measures each error against the noise of a count of that size.".into(),
+        ),
+        (None, None) => {
+            ("rmse", mean, "RMSE is the typical error, in the units of the label.".into())
+        }
+    };
+    let baseline = constant_loss.or(label_deviation)?;
+    Some(Choice { key, baseline, rule, meaning: format!("{meaning} Lower is better.") })
+}
+
 fn choose(scores: &Evaluation) -> Choice {
-    if let Some(baseline) = scores.diagnostics.label_deviation {
-        let rule = "Always predicting the mean of these labels".into();
-        let meaning = "RMSE is the typical error, in the units of the label. Lower is better.";
-        return Choice { key: "rmse", baseline, rule, meaning: meaning.into() };
+    if let Some(choice) = choose_for_numbers(scores) {
+        return choice;
     } else if scores.spans == Some(true) {
         let meaning = "A span is right only if its start, its end and its type all are.";
         let rule = "Marking no spans".into();
@@ -75,24 +101,28 @@ fn choose(scores: &Evaluation) -> Choice {
 }
 
 pub(super) fn section(scored: Option<&Scored>) -> String {
-    let Some(scored) = scored else {
-        return "<section id=\"lead\"><p class=\"score\">No held-out scores</p>\n\
-                <p>Nothing on this page says how well the model does on new data. Train with \
-                <code>--folds 5</code>, <code>--test-last 0.2</code> or <code>--test FILE</code> \
-                to find out.</p></section>"
-            .to_owned();
-    };
+    scored.and_then(with_score).unwrap_or_else(|| {
+        "<section id=\"lead\"><p class=\"score\">No held-out scores</p>\n\
+         <p>Nothing on this page says how well the model does on new data. Train with \
+         <code>--folds 5</code>, <code>--test-last 0.2</code> or <code>--test FILE</code> \
+         to find out.</p></section>"
+            .to_owned()
+    })
+}
+
+/// `None` if nothing has been scored.
+fn with_score(scored: &Scored) -> Option<String> {
     let Choice { key, baseline, rule, meaning } = choose(scored.scores);
     let score = scores::overall(scored.scores).find(|score| score.key == key);
-    let score = score.expect("the chosen score is one that the evaluation has");
-    let gain = if key == "rmse" { baseline - score.value } else { score.value - baseline };
+    let score = score.filter(|_| scored.scores.examples > 0)?;
+    let gain = if score.is_loss() { baseline - score.value } else { score.value - baseline };
     let verdict = match gain > ROUNDING * baseline {
         true => "",
         false => " <strong class=\"bad\">The model does no better than that.</strong>",
     };
     let spread = scored.folds.and_then(|folds| score.spread(folds));
     let (initial, rest) = score.name.split_at(1);
-    format!(
+    Some(format!(
         "<section id=\"lead\"><p class=\"score\">{}{rest} <strong>{}</strong>{}</p>\n\
          <p class=\"baseline\">Baseline: <strong>{}</strong>. {rule} scores that.{verdict}</p>\n\
          <p>{meaning}</p>\n<p>{}</p></section>",
@@ -101,5 +131,5 @@ pub(super) fn section(scored: Option<&Scored>) -> String {
         spread.map(|spread| format!(" <small>± {spread}</small>")).unwrap_or_default(),
         score.spell(baseline),
         text(&scored.source),
-    )
+    ))
 }

@@ -4,6 +4,7 @@
 //! rightly, where does it fail (`diagnostics`, `tables`), and last, how did it learn (`history`).
 
 mod charts;
+mod curves;
 mod diagnostics;
 mod history;
 mod html;
@@ -15,7 +16,7 @@ use std::path::Path;
 
 use aitken::{CrossValidation, Evaluation, Inspection, OutputKind, Report};
 pub use history::History;
-use html::text;
+use html::{folded, text};
 
 use crate::roles;
 use crate::show::{self, counted, figure};
@@ -90,6 +91,16 @@ impl Page<'_> {
             .collect()
     }
 
+    /// Beside trees, the linear weights are only a part of each effect, so they are folded away.
+    fn what_matters(&self) -> String {
+        let curves = self.model.equation.as_ref().map(curves::section).unwrap_or_default();
+        let weights = tables::features(self.model);
+        if curves.is_empty() || weights.is_empty() {
+            return curves + &weights;
+        }
+        curves + &folded("The linear weights, to which the trees are added", &weights)
+    }
+
     fn training(&self) -> String {
         let Some(Training { report, seconds, history }) = &self.training else {
             return String::new();
@@ -129,7 +140,7 @@ impl Page<'_> {
             ("Confusion", of_scores(&tables::confusion)),
             ("Residuals", of_scores(&diagnostics::residuals)),
             ("Worst mistakes", of_scores(&tables::mistakes)),
-            ("What matters most", tables::features(self.model)),
+            ("What matters most", self.what_matters()),
             ("Settings", tables::settings(self.model)),
             ("Optimiser", self.training()),
         ];

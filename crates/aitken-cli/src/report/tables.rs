@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use aitken::{Evaluation, FeatureWeight, Inspection, Mistake, Scores};
+use aitken::{Evaluation, FeatureWeight, Inspection, Link, Mistake, Scores};
 use indicatif::HumanCount;
 
 use super::Scored;
@@ -141,9 +141,11 @@ pub(super) fn features(model: &Inspection) -> String {
         count if count <= MAX_OPEN_LABELS => lines(),
         count => folded(&format!("The features of {count} labels"), &lines()),
     };
+    let is_log = model.equation.as_ref().is_some_and(|own| own.link == Link::Log);
+    let score = if is_log { "the logarithm of the prediction" } else { "the score" };
     format!(
         "<p>The features with the most effect come first. A weight is what a value of 1 adds to \
-         the score.</p>\n{body}"
+         {score}.</p>\n{body}"
     )
 }
 

@@ -103,3 +103,44 @@ fn what_cannot_be_crossed_is_refused_with_the_cause() {
     folder.ok("train linear wide -o m --cross 1:2");
     folder.fails("export m --to onnx -o out", 2, "crosses");
 }
+
+#[test]
+fn a_checkpoint_keeps_the_crosses_and_the_loss() {
+    let folder = Folder::new();
+    folder.write("first", shops(HEADER, 300, 1));
+    folder.write("second", shops(HEADER, 300, 2));
+    for loss in ["poisson", "quantile --quantile 0.7"] {
+        for optimizer in ["newton", "psa"] {
+            let options = format!("--loss {loss} --optimizer {optimizer} --cross shop:temp");
+            let options = format!("{options} --shuffle off --checkpoint-every 200");
+            folder.ok(&format!("train linear first -o m {options}"));
+            let before = rmse(&folder, "second");
+            folder.ok("train linear second -o m --resume m --checkpoint-every 200");
+            let after = rmse(&folder, "second");
+            assert!(after < before && after < 0.15, "{options}: {before}, {after}");
+            folder.remove("m");
+        }
+    }
+}
+
+#[test]
+fn codes_are_not_taken_for_missing_values_in_a_merge() {
+    let (folder, mut draws) = (Folder::new(), Draws(5));
+    // The shards have different mean codes, so a missing one stands for a different number in each.
+    for (name, power) in [("low", 3.0), ("high", 0.3)] {
+        let row = |at: usize| {
+            let code = (6.0 * draws.uniform().powf(power)) as usize;
+            let label = 10.0 * code as f64 + [0.0, 8.0][code % 2] + draws.normal();
+            if at % 10 == 9 {
+                format!(",{:.3}", draws.normal())
+            } else {
+                format!("{code},{label:.3}")
+            }
+        };
+        folder.write(name, "size,label\n".to_owned() + &lines(0..1000, row));
+        let summary = folder.json(&format!("train linear {name} -o {name}.model"));
+        assert_eq!(summary["columns"][0]["role"], "number and category");
+    }
+    folder.ok("merge low.model high.model -o m");
+    assert!(rmse(&folder, "low").max(rmse(&folder, "high")) < 1.1);
+}

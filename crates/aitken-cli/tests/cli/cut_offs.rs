@@ -159,3 +159,38 @@ fn a_threshold_that_cannot_apply_is_refused() {
     folder.ok("train linear train -o m --label a");
     folder.fails("predict m test --top 2", 2, "leave --top out");
 }
+
+#[test]
+fn predictions_in_training_honour_the_cut_off() {
+    let folder = folder(2000);
+    let rows = folder.text("train");
+    for optimizer in ["newton", "psa"] {
+        let recall = |threshold: &str| {
+            folder.remove("seen");
+            let options = format!("--optimizer {optimizer} --threshold {threshold}");
+            folder.ok(&format!("train linear train -o m --predictions seen {options}"));
+            let seen = folder.text("seen");
+            let pairs = rows.lines().skip(1).zip(seen.lines()).skip(500);
+            let hits = Vec::from_iter(pairs.filter(|pair| pair.0.ends_with("hit")));
+            hits.iter().filter(|pair| pair.1 == "hit").count() as f64 / hits.len() as f64
+        };
+        let recalls = ["off", "0.05", "recall=0.9"].map(recall);
+        let [plain, given, chosen] = recalls;
+        assert!(plain < 0.75 && given > 0.93 && (chosen - 0.9).abs() < 0.05, "{recalls:?}");
+    }
+}
+
+#[test]
+fn under_drift_the_cut_off_suits_the_latest_rows() {
+    let folder = folder(4000);
+    let swapped =
+        table(4000, 3).replace("hit", "was").replace("miss", "hit").replace("was", "miss");
+    folder.write("old", swapped);
+    for optimizer in ["newton", "psa"] {
+        let options = format!("--drift --threshold recall=0.9 --optimizer {optimizer}");
+        let run = format!("train linear old train -o m --test test --positive-class hit {options}");
+        let summary = folder.json(&run);
+        let reached = number(&summary["test"]["labels"]["hit"]["recall"]);
+        assert!((reached - 0.9).abs() < 0.04, "{summary}");
+    }
+}

@@ -7,6 +7,7 @@ mod crosses;
 mod cut_offs;
 mod errors;
 mod export;
+mod folds;
 mod foreign_files;
 mod formats;
 mod kept_columns;

@@ -8,7 +8,7 @@ use crate::learn::learner::Learner;
 use crate::learn::report::{Event, Observer, Report};
 use crate::learn::setup::{Setup, learning_order};
 use crate::learn::tally::Tally;
-use crate::model::any::Model;
+use crate::model::any::{Model, ModelRef};
 use crate::model::error::Result;
 use crate::model::features::Template;
 use crate::model::file::ModelFile;
@@ -25,6 +25,7 @@ pub struct Session {
     blank: u64,
     /// Whether the options that do nothing have been reported.
     has_checked_options: bool,
+    has_warned_of_cut_off: bool,
 }
 
 impl Session {
@@ -43,7 +44,13 @@ impl Session {
         };
         let learner = learner?;
         let examples = learner.engine.as_ref().map_or(0, |engine| engine.taken());
-        Ok(Self { learner, before: (examples, 0), blank: 0, has_checked_options: false })
+        Ok(Self {
+            learner,
+            before: (examples, 0),
+            blank: 0,
+            has_checked_options: false,
+            has_warned_of_cut_off: false,
+        })
     }
 
     /// The learner, for its snapshots and states.
@@ -104,12 +111,27 @@ impl Session {
 
     /// Learns from a block of one example, outside any call.
     pub fn learn_one(&mut self, block: Block, observe: &mut dyn FnMut(Event)) -> Result<()> {
-        self.learner.learn_one(block, observe)
+        self.learner.learn_one(block, observe)?;
+        self.warn_of_cut_off(observe);
+        Ok(())
+    }
+
+    /// Warns once if the classes so far leave a cut-off without its class.
+    fn warn_of_cut_off(&mut self, observe: Observer) {
+        if !self.has_warned_of_cut_off
+            && let Some(ModelRef::Linear(model)) =
+                self.learner.engine.as_ref().map(|own| own.model())
+            && let Some(text) = model.positive_class_warning()
+        {
+            self.has_warned_of_cut_off = true;
+            observe(Event::Warning(text));
+        }
     }
 
     /// Waits for the examples of the call, and reports on them.
     pub fn end_call(&mut self, observe: &mut dyn FnMut(Event)) -> Result<Report> {
         self.require_examples(observe)?;
+        self.warn_of_cut_off(observe);
         // The cut-off is chosen only when the model is asked for.
         Ok(Report { cut_off: None, ..self.report(false, observe)? })
     }

@@ -18,6 +18,7 @@ use super::tagging;
 use crate::model::any::{Model, ModelRef};
 use crate::model::error::{Error, Result};
 use crate::model::evaluator::{Evaluator, Judgement};
+use crate::model::explainer::Explainer;
 use crate::model::kind::Kind;
 use crate::model::metrics::{Evaluation, WorstMistakes};
 use crate::model::view::{Failure, Scorer, View};
@@ -146,9 +147,7 @@ impl Model {
         let inputs =
             &Vec::from_iter(inputs.iter().map(|input| input.clone().keeping(kept.clone())));
         let printer = RowPrinter::new(view, options, kept.as_deref())?;
-        if options.explain && self.as_linear().is_some_and(|linear| !linear.knows_averages()) {
-            let cause = "the model has no statistics of its training rows, so --explain compares \
-                         each row with one of zeros, and not with an average one";
+        if let Some(cause) = printer.explainer.as_ref().and_then(Explainer::warning) {
             inputs.iter().take(1).for_each(|input| input.warn(|| Error::data(cause)));
         }
         let keep: Keep<u8> = &|parcel, index, scores, probabilities, text| {

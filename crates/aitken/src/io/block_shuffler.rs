@@ -82,6 +82,7 @@ impl ReadOrder {
             order,
             begun: false,
             bytes: Vec::new(),
+            start: 0,
             given: 0,
             is_unended: false,
         })
@@ -244,7 +245,9 @@ pub(crate) struct BlockShuffler {
     order: BlockOrder,
     /// Whether the rest of the head's last record has been read.
     begun: bool,
+    /// The present block, its offset in the file, and how much of it has been returned.
     bytes: Vec<u8>,
+    start: u64,
     given: usize,
     /// Whether `bytes` is the last block of a file that has no line end after its last line.
     is_unended: bool,
@@ -258,6 +261,11 @@ impl BlockShuffler {
             return Ok(None);
         }
         self.blocks.read(index.flatten(), &mut self.bytes).map(Some)
+    }
+
+    /// The offset in the file of the end of the bytes that have been returned.
+    pub fn offset(&self) -> u64 {
+        self.start + self.given as u64
     }
 
     /// Whether the next bytes are the start of a block.
@@ -285,7 +293,7 @@ impl BlockShuffler {
         while self.given == self.bytes.len() {
             let Some(range) = self.advance().map_err(locate)? else { return Ok(0) };
             self.blocks.opening.count.add(range.end - range.start);
-            self.given = 0;
+            (self.start, self.given) = (range.start, 0);
             self.is_unended = range.end == self.blocks.size && was_unended(&self.bytes);
         }
         let count = out.len().min(self.bytes.len() - self.given);

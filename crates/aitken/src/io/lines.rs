@@ -12,6 +12,7 @@ use super::input::{Bytes, unreadable};
 use super::interleaver::Opening;
 use super::line_ends::count_lines;
 use super::recording::Stream;
+use super::selection::Ranges;
 use crate::model::error::{Error, Result};
 
 /// A file that is opened reads this far ahead. That decides where its first chunks end, and a
@@ -111,6 +112,13 @@ impl Lines {
     /// Whether the next line starts a block from elsewhere in the file.
     pub fn is_between_blocks(&self) -> bool {
         self.is_drained() && self.shuffler.as_ref().is_some_and(BlockShuffler::is_between_blocks)
+    }
+
+    /// In a text that is made of these pieces of a file, whether the last line ends a piece.
+    pub fn is_at_gap(&self, pieces: &Ranges) -> bool {
+        let buffered_to = self.shuffler.as_ref().map_or(self.taken, BlockShuffler::offset);
+        let offset = buffered_to.saturating_sub((self.end - self.start) as u64);
+        pieces.has_gap_after(offset) || (self.after_cr && pieces.has_gap_after(offset + 1))
     }
 
     /// The unread bytes that have arrived.

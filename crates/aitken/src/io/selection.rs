@@ -67,8 +67,9 @@ impl FromIterator<Range<u64>> for Ranges {
 pub(crate) struct Selection {
     /// The rows, sentences or pictures.
     pub records: Ranges,
-    /// In text, the lines of those records and of any header.
+    /// In text, the lines and the bytes of those records and of any header.
     pub lines: Ranges,
+    pub bytes: Ranges,
 }
 
 impl Selection {

@@ -112,6 +112,9 @@ pub(crate) trait Objective: Send + Sync + 'static {
         None
     }
 
+    /// Drops what it has counted of the earlier examples, once `--drift` has found a change.
+    fn forget(&mut self) {}
+
     /// A factor on all step sizes of a table, for the size of its inputs.
     fn step_scale(&self, table: usize, totals: &Totals) -> f64;
 

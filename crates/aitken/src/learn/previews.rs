@@ -2,6 +2,9 @@
 
 use crate::model::classes::argmax;
 use crate::model::crf::decoder::LabelId;
+use crate::model::decision::Rule;
+use crate::model::linear::tracked::Tracked;
+use crate::model::options::Threshold;
 use crate::model::records::sentence::Sentence;
 
 /// The predictions that have been made since they were last taken.
@@ -28,6 +31,24 @@ impl ClassPreviews {
 
     pub fn add(&mut self, scores: &[f32]) {
         self.values.push(if self.known > 0 { argmax(&scores[..self.known]) as f32 } else { -1.0 });
+    }
+
+    /// Like [`Self::add`], but it honours any cut-off for the `positive` class.
+    pub fn add_by_cut_off(
+        &mut self,
+        scores: &[f32],
+        (goal, positive): (Threshold, Option<usize>),
+        tracked: &mut Tracked,
+    ) {
+        let known = self.known;
+        let rule = positive.filter(|&class| class < known && known > 1).and_then(|class| {
+            let probability = tracked.honest_scores.running_cut_off(goal, class, known)?;
+            Some(Rule::CutOff { class, probability })
+        });
+        let Some(rule) = rule else { return self.add(scores) };
+        let mut probabilities = Vec::new();
+        tracked.calibration.probabilities(&scores[..known], &mut probabilities);
+        self.values.push(rule.pick(&probabilities) as f32);
     }
 
     pub fn take(previews: &mut Option<Self>) -> Previews {

@@ -322,7 +322,10 @@ impl<O: Objective> Stepper<O> {
         }
         self.totals.steps = self.totals.steps.min(most);
         self.optimizer = Online::new(&self.settings, &mut self.tables);
-        self.changed = (most == 0).then_some(self.totals.examples).or(self.changed);
+        if most == 0 {
+            self.changed = Some(self.totals.examples);
+            self.objective.forget();
+        }
     }
 
     #[cold]

@@ -6,11 +6,10 @@ use super::cnn::loss::Loss;
 use super::crf::decoder::{Decoded, Wanted};
 use super::crf::model::Crf;
 use super::error::Result;
-use super::linear::regression_losses::{half_deviance, pinball};
 use super::linear::targets::number;
 use super::metrics::{
-    ClassScorer, Diagnostics, Evaluation, Mistake, NumberScorer, SequenceScorer, Verdict,
-    WorstMistakes,
+    ClassScorer, Diagnostics, Evaluation, LossScorer, Mistake, NumberScorer, SequenceScorer,
+    Verdict, WorstMistakes,
 };
 use super::options::{Format, NetLoss};
 use super::records::block::Block;
@@ -70,8 +69,7 @@ pub struct Evaluator<'a> {
     tokens: Diagnostics,
     pub(crate) mistakes: WorstMistakes,
     squares: f64,
-    /// The sum of the Poisson deviances or of the pinball losses.
-    own_loss: f64,
+    own_loss: Option<LossScorer>,
     scratch: Scratch,
 }
 
@@ -102,7 +100,10 @@ impl<'a> Evaluator<'a> {
             tokens: Diagnostics::default(),
             mistakes: WorstMistakes::default(),
             squares: 0.0,
-            own_loss: 0.0,
+            own_loss: view
+                .model
+                .origin()
+                .and_then(|origin| LossScorer::new(view.model.settings(), origin.value(0.0))),
             scratch: Scratch::default(),
         }
     }
@@ -131,10 +132,8 @@ impl<'a> Evaluator<'a> {
             Judgement::Score(score) => {
                 let (model, actual) = (self.view.model, number(label)?);
                 let predicted = model.origin().map_or(score.into(), |origin| origin.value(score));
-                if let Some(quantile) = model.settings().predicted_quantile() {
-                    self.own_loss += pinball(predicted - actual, quantile).0;
-                } else if model.settings().predicts_counts() {
-                    self.own_loss += 2.0 * half_deviance(predicted, actual);
+                if let Some(own_loss) = &mut self.own_loss {
+                    own_loss.add(actual, predicted);
                 }
                 let centre = model.origin().map_or(0.0, |origin| origin.value(0.0));
                 self.numbers.add(actual - centre, predicted - centre);
@@ -200,13 +199,11 @@ impl<'a> Evaluator<'a> {
             ModelRef::Crf(_) => Evaluation { diagnostics: self.tokens, ..self.sequences.finish() },
             ModelRef::Linear(linear) => match linear.origin() {
                 Some(origin) => {
-                    let evaluation = self.numbers.finish(origin.value(0.0));
-                    let mean = self.own_loss / evaluation.examples.max(1) as f64;
-                    Evaluation {
-                        poisson_deviance: linear.settings.predicts_counts().then_some(mean),
-                        pinball_loss: linear.settings.predicted_quantile().map(|_| mean),
-                        ..evaluation
+                    let mut evaluation = self.numbers.finish(origin.value(0.0));
+                    if let Some(own_loss) = self.own_loss {
+                        own_loss.finish(&mut evaluation);
                     }
+                    evaluation
                 }
                 None => self.classes.finish(),
             },

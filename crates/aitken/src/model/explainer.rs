@@ -15,6 +15,7 @@ use super::view::{Scratch, View};
 pub struct Explainer<'a> {
     pub(crate) view: View<'a>,
     average: AverageRow<'a>,
+    knows_averages: bool,
 }
 
 impl Model {
@@ -32,7 +33,15 @@ impl<'a> Explainer<'a> {
                 Error::usage("--explain applies only to a linear model").remedy("leave it out")
             );
         };
-        Ok(Self { view, average: AverageRow::of(linear) })
+        Ok(Self { view, average: AverageRow::of(linear), knows_averages: linear.knows_averages() })
+    }
+
+    /// A warning if the model knows no average row, as one from LIBLINEAR does not.
+    pub fn warning(&self) -> Option<&'static str> {
+        (!self.knows_averages).then_some(
+            "the model has no statistics of its training rows, so an explanation compares each \
+             row with one of zeros, and not with an average one",
+        )
     }
 
     /// Explains the score of a class for one record. Without a `class`, that is the predicted one.

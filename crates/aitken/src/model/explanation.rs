@@ -9,9 +9,13 @@ pub struct Explanation {
     /// The class whose score is explained. A regressor has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    /// A regressor's prediction. Of two classes, the log odds of `label`; of more, its log
-    /// probability less the mean of all the classes' log probabilities.
+    /// A regressor's prediction, or under the Poisson loss its natural logarithm. Of two classes,
+    /// the log odds of `label`; of more, its log probability less the mean of all the classes' log
+    /// probabilities.
     pub score: f64,
+    /// Under the Poisson loss, the prediction, which is the exponential of the score.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prediction: Option<f64>,
     /// The score of an average training row.
     pub base: f64,
     /// The parts of `score − base`, the largest in size first.
@@ -22,7 +26,8 @@ pub struct Explanation {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Share {
-    /// The name of the column, or of the feature if the data is not a table.
+    /// The name of the column, or of the feature if the data is not a table. A cross has a name
+    /// such as `shop × temp`.
     pub column: String,
     /// The number, category, time or word that the model has read; null if it is missing.
     pub value: serde_json::Value,

@@ -104,6 +104,8 @@ pub struct ColumnCross {
 pub enum Link {
     /// The output is the prediction.
     Identity,
+    /// The output is the natural logarithm of the prediction, as under the Poisson loss.
+    Log,
     /// The output is the log odds of its class.
     Logistic,
     /// The softmax of the outputs gives the probabilities.
@@ -116,11 +118,12 @@ pub enum Link {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Coefficient {
-    /// The name of the column, or of the feature if the data is not a table.
+    /// The name of the column, or of the feature if the data is not a table. A cross has a name
+    /// such as `shop × temp`.
     pub column: String,
     /// What the weights are multiplied by.
     pub term: Term,
-    /// The category, code, word or part of the calendar, if the term has one.
+    /// The category, code, word, part of the calendar or combination, if the term has one.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub value: String,
     /// The unit that the column's numbers are written with, if any.
@@ -157,6 +160,8 @@ pub enum Term {
     Word,
     /// The value of a sparse feature that belongs to no column.
     Feature,
+    /// 1 if the row has this combination of values, in the columns of one cross of `--cross`.
+    Cross,
 }
 
 /// The length of a document is the Euclidean norm of `intercept_scale` and of each sparse feature's

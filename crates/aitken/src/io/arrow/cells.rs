@@ -123,7 +123,9 @@ impl<'a> Selection<'a> {
 
     /// For each slot, its array and row, or `None` if the value is null.
     #[inline]
-    fn entries<A: Array + 'static>(&self) -> impl Iterator<Item = Option<(&'a A, usize)>> {
+    pub(super) fn entries<A: Array + 'static>(
+        &self,
+    ) -> impl Iterator<Item = Option<(&'a A, usize)>> {
         let typed = self.arrays.iter().filter_map(|array| array.as_any().downcast_ref::<A>());
         let typed: Vec<_> = typed.collect();
         self.slots.iter().map(move |slot| {
@@ -133,7 +135,7 @@ impl<'a> Selection<'a> {
     }
 
     #[inline]
-    fn values<T: ArrowPrimitiveType>(&self) -> impl Iterator<Item = Option<T::Native>> {
+    pub(super) fn values<T: ArrowPrimitiveType>(&self) -> impl Iterator<Item = Option<T::Native>> {
         self.entries::<PrimitiveArray<T>>().map(|entry| entry.map(|(array, row)| array.value(row)))
     }
 
@@ -177,11 +179,15 @@ impl<'a> Selection<'a> {
         self.moved(items, ranges.map(|mut range| range.nth(index)))
     }
 
+    pub(super) fn data_type(&self) -> &'a DataType {
+        self.arrays.first().map_or(&DataType::Null, |&array| array.data_type())
+    }
+
     /// The cells. With `declares`, those of a dictionary are declared categories.
     pub fn cells(&self, declares: bool) -> Cells {
         use DataType::*;
         use TimeUnit::*;
-        match self.arrays.first().map_or(&Null, |array| array.data_type()) {
+        match self.data_type() {
             Boolean => {
                 let code = |(array, row): (&BooleanArray, usize)| array.value(row).into();
                 let codes = self.entries().map(|entry| entry.map_or(u32::MAX, code));
@@ -201,11 +207,7 @@ impl<'a> Selection<'a> {
             &Decimal32(_, scale) => decimals(|| self.wide::<Decimal32Type>(), scale),
             &Decimal64(_, scale) => decimals(|| self.wide::<Decimal64Type>(), scale),
             &Decimal128(_, scale) => decimals(|| self.wide::<Decimal128Type>(), scale),
-            &Decimal256(precision, scale) => {
-                texts(self.values::<Decimal256Type>(), |value, out| {
-                    out.push_str(&Decimal256Type::format_decimal(value, precision, scale));
-                })
-            }
+            &Decimal256(precision, scale) => self.digits::<Decimal256Type>(precision, scale),
             Date32 => Cells::Times(floats(self.values::<Date32Type>(), |days| {
                 (i64::from(days) * DAY_SECONDS) as f64
             })),
@@ -249,6 +251,13 @@ impl<'a> Selection<'a> {
         })
     }
 
+    /// Decimals as text, with all their digits.
+    pub(super) fn digits<T: DecimalType>(&self, precision: u8, scale: i8) -> Cells {
+        texts(self.values::<T>(), |value, out| {
+            out.push_str(&T::format_decimal(value, precision, scale));
+        })
+    }
+
     fn wide<T>(&self) -> impl Iterator<Item = Option<i128>>
     where
         T: ArrowPrimitiveType<Native: Into<i128>>,
@@ -267,12 +276,7 @@ impl<'a> Selection<'a> {
     }
 
     fn seconds<T: ArrowPrimitiveType<Native: Into<i64>>>(&self, unit: TimeUnit) -> Vec<f64> {
-        let per_second: i64 = match unit {
-            TimeUnit::Second => 1,
-            TimeUnit::Millisecond => 1_000,
-            TimeUnit::Microsecond => 1_000_000,
-            TimeUnit::Nanosecond => 1_000_000_000,
-        };
+        let per_second = ticks_per_second(unit);
         // The whole seconds are exact, so rounding cannot move midnight into the day before.
         floats(self.values::<T>(), |ticks| {
             let ticks: i64 = ticks.into();
@@ -307,7 +311,7 @@ impl<'a> Selection<'a> {
     }
 
     /// The values that the keys of a dictionary stand for.
-    fn dictionary_values(&self, keys: &DataType) -> Self {
+    pub(super) fn dictionary_values(&self, keys: &DataType) -> Self {
         match keys {
             DataType::Int8 => self.looked_up::<Int8Type>(),
             DataType::Int16 => self.looked_up::<Int16Type>(),
@@ -347,7 +351,10 @@ fn floats<T>(values: impl Iterator<Item = Option<T>>, mut float: impl FnMut(T) -
 }
 
 #[inline]
-fn texts<T>(values: impl Iterator<Item = Option<T>>, spell: impl Fn(T, &mut String)) -> Cells {
+pub(super) fn texts<T>(
+    values: impl Iterator<Item = Option<T>>,
+    spell: impl Fn(T, &mut String),
+) -> Cells {
     let mut text = String::new();
     let end = |value: Option<T>| {
         if let Some(value) = value {
@@ -380,6 +387,15 @@ fn decimals<I: Iterator<Item = Option<i128>>>(values: impl Fn() -> I, scale: i8)
     }))
 }
 
+pub(super) fn ticks_per_second(unit: TimeUnit) -> i64 {
+    match unit {
+        TimeUnit::Second => 1,
+        TimeUnit::Millisecond => 1_000,
+        TimeUnit::Microsecond => 1_000_000,
+        TimeUnit::Nanosecond => 1_000_000_000,
+    }
+}
+
 /// Seconds since midnight, as a clock shows them.
 fn times_of_day(seconds: Vec<f64>) -> Cells {
     let whole = seconds.into_iter().map(|seconds| (!seconds.is_nan()).then_some(seconds as u32));
@@ -390,7 +406,7 @@ fn times_of_day(seconds: Vec<f64>) -> Cells {
 
 /// Bytes are text if they can be, since older writers do not mark their strings. Any others are
 /// written as a UUID: the one that they are, or else their hash.
-fn spell_bytes(bytes: &[u8], out: &mut String) {
+pub(super) fn spell_bytes(bytes: &[u8], out: &mut String) {
     if let Ok(text) = str::from_utf8(bytes) {
         return out.push_str(text);
     }

@@ -29,13 +29,18 @@ pub(crate) struct Column {
 impl Column {
     /// The cells of some rows of the batches. With `declares`, a dictionary gives declared
     /// categories, which matter only while the roles of the columns are chosen.
-    pub fn cells<'a>(&self, batches: &'a [Batch], slots: &'a [Slot], declares: bool) -> Cells {
+    pub fn cells(&self, batches: &[Batch], slots: &[Slot], declares: bool) -> Cells {
+        self.select(batches, slots).cells(declares)
+    }
+
+    /// The values that the column has in some rows of the batches.
+    pub fn select<'a>(&self, batches: &'a [Batch], slots: &'a [Slot]) -> Selection<'a> {
         let arrays = batches.iter().map(|batch| &*batch[self.field]).collect();
         let descend = |selection: Selection<'a>, step: &Step| match *step {
             Step::Member(index) => selection.member(index),
             Step::Place(index) => selection.place(index),
         };
-        self.steps.iter().fold(Selection::new(arrays, slots), descend).cells(declares)
+        self.steps.iter().fold(Selection::new(arrays, slots), descend)
     }
 
     /// The place that the column has in its top-level field, if that is a list.

@@ -16,7 +16,7 @@ use super::images::folder;
 use super::input::{ByteCount, Input};
 use super::rows::parquet::reader::count_rows;
 use super::seekable::is_parquet_file;
-use super::selection::{Excerpt, Ranges, Selection};
+use super::selection::{Excerpt, Selection};
 use crate::model::error::{Error, Result};
 
 /// An input whose records have been counted.
@@ -92,7 +92,7 @@ impl Division {
     /// The input with only these records, which start and end at cuts. Its warnings are its own.
     pub fn part(&self, records: &[Range<u64>]) -> Input {
         let mut selection =
-            Selection { records: records.iter().cloned().collect(), lines: Ranges::default() };
+            Selection { records: records.iter().cloned().collect(), ..Selection::default() };
         let excerpt = match &self.form {
             Form::Text(_, marks) => {
                 let mark = |record| marks[marks.partition_point(|mark| mark.record < record)];
@@ -100,8 +100,9 @@ impl Division {
                 let own = records.iter().map(|range| mark(range.start)..mark(range.end));
                 let spans: Vec<_> = std::iter::once(header).chain(own).collect();
                 selection.lines = spans.iter().map(|span| span.start.line..span.end.line).collect();
-                let pieces = spans.iter().map(|span| span.start.offset..span.end.offset).collect();
-                Some(Excerpt { header: Vec::new(), pieces })
+                selection.bytes =
+                    spans.iter().map(|span| span.start.offset..span.end.offset).collect();
+                Some(Excerpt { header: Vec::new(), pieces: selection.bytes.clone() })
             }
             Form::Array(header) => {
                 let offset = |row| header.offset + row * header.row_bytes() as u64;

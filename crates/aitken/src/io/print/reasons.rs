@@ -27,11 +27,17 @@ fn subject(Share { column, value, absent, .. }: &Share) -> String {
 }
 
 /// As in `score of left +1.250: average row -0.750; plan = "monthly" +1.500; 3 others +0.500`.
-pub(super) fn line(Explanation { label, score, base, shares }: &Explanation) -> String {
+pub(super) fn line(Explanation { label, score, prediction, base, shares }: &Explanation) -> String {
     // A single further share takes no more room than its summary would.
     let count = if shares.len() > LISTED_SHARES + 1 { LISTED_SHARES } else { shares.len() };
     let (listed, rest) = shares.split_at(count);
-    let name = label.as_ref().map_or("score".to_owned(), |label| format!("score of {label}"));
+    let name = match (label, prediction) {
+        (Some(label), _) => format!("score of {label}"),
+        (None, Some(count)) => {
+            format!("logarithm of {} is", signed(*count).trim_start_matches('+'))
+        }
+        (None, None) => "score".to_owned(),
+    };
     let mut parts = vec![format!("{name} {}: average row {}", signed(*score), signed(*base))];
     parts.extend(listed.iter().map(|own| format!("{} {}", subject(own), signed(own.share))));
     if !rest.is_empty() {

@@ -60,7 +60,7 @@ pub(crate) struct RowPrinter<'a> {
     /// Whether a line of text or CSV has the predicted label, and whether it has one probability.
     shows_label: bool,
     shows_probability: bool,
-    explainer: Option<Explainer<'a>>,
+    pub explainer: Option<Explainer<'a>>,
 }
 
 /// The rule for a cut-off that is given at prediction.

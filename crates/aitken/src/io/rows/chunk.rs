@@ -127,14 +127,14 @@ impl Parcel for Chunk {
             return decode_sparse(syntax, &self.array, rows);
         } else if let Some(TypedFormat::Parquet(converter)) = &source.typed {
             let records = match self.parquet.take() {
-                Some(ParquetRows::Encoded(batch)) => batch.decode(),
-                Some(ParquetRows::Copied(copy, block)) => copy.read(block),
+                Some(ParquetRows::Encoded(batch)) => batch.decode_with_kept_cells(),
+                Some(ParquetRows::Copied(copy, block)) => {
+                    copy.read(block).map(|own| (own, Vec::new()))
+                }
                 None => return,
             };
-            let converted = records.and_then(|own| {
-                if let Some(kept) = &source.input.kept {
-                    self.kept_of_parquet = kept_cells::of_records(kept, &own)?;
-                }
+            let converted = records.and_then(|(own, kept)| {
+                self.kept_of_parquet = kept;
                 converter.convert(&own, rows)
             });
             return self.failure = converted.err().map(|error| error.in_file(&source.input));

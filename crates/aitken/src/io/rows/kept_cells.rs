@@ -1,4 +1,4 @@
-//! The cells of a row as its file has them, for `predict --keep`.
+//! The values of a line of JSON as its file has them, for `predict --keep`.
 
 use hashbrown::HashSet;
 use serde_json::value::RawValue;
@@ -7,7 +7,7 @@ use super::json::{JsonRows, Renames, without_python_words};
 use crate::io::kept_columns::KeptColumns;
 use crate::io::nested::SEPARATOR;
 use crate::model::error::Result;
-use crate::model::records::block::{Fields, Records, Values};
+use crate::model::records::block::Fields;
 use crate::model::records::names::same_name;
 use crate::model::records::schema::Schema;
 
@@ -52,12 +52,4 @@ fn part<'a>(whole: &'a RawValue, name: &str) -> Option<&'a RawValue> {
 fn spell(value: &RawValue) -> String {
     let text = serde_json::from_str::<Option<String>>(value.get());
     text.map_or_else(|_| value.get().to_owned(), Option::unwrap_or_default)
-}
-
-/// The kept cells of each row of a batch of Parquet.
-pub(super) fn of_records(kept: &KeptColumns, records: &Records) -> Result<Vec<Vec<String>>> {
-    let Values::Table(names, columns) = &records.values else { return Ok(Vec::new()) };
-    let places = kept.places(names)?;
-    let cells = |row| places.iter().map(|&at| columns[at].spell(row).into_owned()).collect();
-    Ok((0..records.len()).map(cells).collect())
 }

@@ -61,8 +61,7 @@ pub(crate) struct SentenceFile {
     /// The column that numbers the sentences, and its value in the sentence being read.
     sentence_column: Option<SentenceColumn>,
     sentence_id: Vec<u8>,
-    /// The selection, if a part of a file is read in order. Its sentences end at each gap, even if
-    /// the next has the same number.
+    /// Present if only a part of the file is read.
     selection: Option<Arc<Selection>>,
     has_labels: bool,
     has_tokens: bool,
@@ -93,7 +92,7 @@ impl SentenceFile {
             parser: ColumnParser::default(),
             sentence_column: None,
             sentence_id: Vec::new(),
-            selection: opening.input.selection.clone().filter(|_| opening.seed.is_none()),
+            selection: opening.input.selection.clone(),
             has_labels: true,
             has_tokens: false,
             space_tokens,
@@ -143,19 +142,24 @@ impl SentenceFile {
         self.read_lines(block).inspect(|_| self.lines.charset.decode(&mut block.bytes))
     }
 
+    /// Whether the next line comes from elsewhere in the file. It starts a new sentence even if it
+    /// has the same number.
+    fn is_at_jump(&self) -> bool {
+        self.lines.is_between_blocks()
+            || self.selection.as_ref().is_some_and(|own| self.lines.is_at_gap(&own.bytes))
+    }
+
     fn read_lines(&mut self, block: &mut Paragraph) -> Result<bool> {
         block.bytes.clear();
         (block.line, block.closed, block.is_unended) = (self.lines.number() + 1, false, false);
         self.sentence_id.clear();
         let delimiter = self.parser.separator.delimiter();
-        let selection = self.selection.as_ref().filter(|_| self.sentence_column.is_some());
-        let is_at_gap = |line| selection.is_some_and(|own| own.lines.has_gap_after(line));
         while let Some(line) = self.lines.next()? {
             if delimiter.is_some_and(|delimiter| is_empty_row(line, delimiter)) {
                 block.closed = self.sentence_id.is_empty();
                 // Only its number ends a numbered sentence. The row is kept, to count the lines.
                 block.bytes.extend((!block.closed).then_some(b'\n'));
-                if block.closed || self.is_too_long(block) || self.lines.is_between_blocks() {
+                if block.closed || self.is_too_long(block) || self.is_at_jump() {
                     return Ok(true);
                 }
                 continue;
@@ -189,10 +193,7 @@ impl SentenceFile {
             if self.is_too_long(block) {
                 return Err(too_long().at_line(block.line));
             }
-            // The next block comes from elsewhere in the file, and may start with the same number.
-            if (self.sentence_column.is_some() && self.lines.is_between_blocks())
-                || is_at_gap(self.lines.number())
-            {
+            if self.sentence_column.is_some() && self.is_at_jump() {
                 return Ok(true);
             }
         }

@@ -258,8 +258,11 @@ impl Encoder for RowEncoder {
     }
 
     fn encode(&mut self, batch: &mut Batch, out: &mut Example, _: Observer) -> Result<Encoded> {
+        // The positive class must not depend on the label that is to be predicted.
+        let cut_off_class = self.previews.then(|| self.model.cut_off_class()).flatten();
         let encoded = vectorised!(simd => self.fill(simd, batch, out))?;
         if let Encoded::Example = encoded {
+            out.cut_off_class = cut_off_class.map(|class| class as u16);
             out.classes = self.model.labels().len();
             if out.is_weightless {
                 return Ok(encoded);

@@ -10,7 +10,7 @@ use crate::model::linear::regression_losses::{half_deviance, pinball};
 use crate::model::linear::score_histogram::Prediction;
 use crate::model::linear::targets::MAX_LOG_COUNT;
 use crate::model::linear::tracked::Tracked;
-use crate::model::options::{Curvature, Loss, Method, Settings};
+use crate::model::options::{Curvature, Loss, Method, Settings, Threshold};
 use crate::model::params::{Feature, Gradient, Params};
 use crate::model::totals::Totals;
 
@@ -58,6 +58,7 @@ pub(crate) struct LinearObjective {
     scales_steps: bool,
     calibrates: bool,
     drifts: bool,
+    threshold: Threshold,
     pub tracked: Tracked,
     /// Present if the rows come in their own order, and the steps may be adapted to that.
     pub label_runs: Option<LabelRuns>,
@@ -92,6 +93,7 @@ impl LinearObjective {
             scales_steps: !settings.is_paper(),
             calibrates: !(is_optimal && loss == Loss::Logistic && margin == 0.0),
             drifts: settings.drift,
+            threshold: settings.threshold,
             tracked,
             label_runs: (settings.shuffle_seed().is_none() && !settings.is_exact())
                 .then(LabelRuns::default),
@@ -296,7 +298,10 @@ impl Objective for LinearObjective {
             match self.loss.is_regression() {
                 true if previews.known == 0 => previews.values.push(f32::NAN),
                 true => previews.values.push(self.scores[0]),
-                false => previews.add(&self.scores),
+                false => {
+                    let cut_off = (self.threshold, example.cut_off_class.map(usize::from));
+                    previews.add_by_cut_off(&self.scores, cut_off, &mut self.tracked);
+                }
             }
             self.previews = Some(previews);
         }
@@ -358,6 +363,10 @@ impl Objective for LinearObjective {
         }
         let gold = self.scores[example.target as usize];
         Some(self.scores.iter().any(|&score| score > gold).into())
+    }
+
+    fn forget(&mut self) {
+        self.tracked.honest_scores.clear();
     }
 
     /// A step moves a score in proportion to the squared length of the input. The two tables share

@@ -17,6 +17,11 @@ impl Linear {
         }
     }
 
+    /// The positive class, if `--threshold` asks for a cut-off.
+    pub(crate) fn cut_off_class(&self) -> Option<usize> {
+        if self.settings.threshold.is_off() { None } else { self.positive_class() }
+    }
+
     /// The class whose honest predictions training must count, if any. Of two classes either will do.
     #[inline]
     pub(crate) fn watched_class(&self) -> Option<usize> {
@@ -44,7 +49,7 @@ impl Linear {
     pub(crate) fn update_cut_off(&mut self) {
         let (goal, labels) = (self.settings.threshold, self.labels());
         let cut_off = || {
-            let class = self.positive_class().filter(|_| labels.len() > 1)?;
+            let class = self.cut_off_class().filter(|_| labels.len() > 1)?;
             let (probability, point) = match goal {
                 Threshold::Given(probability) => (probability as f32, None),
                 _ => {
@@ -55,7 +60,7 @@ impl Linear {
             let (precision, recall) = point.map(|own| (own.precision, own.recall)).unzip();
             Some(CutOff { label: labels[class].clone(), probability, precision, recall })
         };
-        self.cut_off = if goal.is_off() { None } else { cut_off() };
+        self.cut_off = cut_off();
     }
 
     /// Gives a merged model the counts of its parts, and chooses its cut-off from them. Each part
@@ -106,18 +111,32 @@ impl Linear {
         } else if goal.is_off() {
             return None;
         }
-        let cause = match (&self.settings.positive_class, self.positive_class()) {
+        let cause = match self.positive_class() {
             _ if labels.len() < 2 => "there is only one class".to_owned(),
-            (Some(name), None) => format!(
+            Some(class) => format!("too few rows have the class {}", quoted(&labels[class])),
+            None => return self.positive_class_warning(),
+        };
+        Some(no_cut_off(&cause))
+    }
+
+    /// Warns if `--threshold` has no class to apply to. Unlike a lack of rows, that is worth saying
+    /// while training goes on.
+    pub(crate) fn positive_class_warning(&self) -> Option<String> {
+        let labels = self.labels();
+        if self.settings.threshold.is_off() || labels.len() < 2 || self.positive_class().is_some() {
+            return None;
+        }
+        Some(no_cut_off(&match &self.settings.positive_class {
+            Some(name) => format!(
                 "--positive-class names {}, and the classes are {}",
                 quoted(name),
                 list_classes(labels)
             ),
-            (None, None) => {
-                format!("there are {} classes: name one with --positive-class", labels.len())
-            }
-            (_, Some(class)) => format!("too few rows have the class {}", quoted(&labels[class])),
-        };
-        Some(format!("--threshold has stored no cut-off, since {cause}"))
+            None => format!("there are {} classes: name one with --positive-class", labels.len()),
+        }))
     }
+}
+
+fn no_cut_off(cause: &str) -> String {
+    format!("--threshold has stored no cut-off, since {cause}")
 }

@@ -13,6 +13,7 @@ const LISTED_WEIGHTS: usize = 2000;
 /// The kind of a sparse feature of a column, and its value, from the `rest` of its name.
 fn term_of<'n>(column: &FeatureColumn, rest: &'n str) -> (Term, &'n str) {
     match (column.role, rest.strip_prefix('=')) {
+        _ if column.is_cross => (Term::Cross, rest),
         (Role::Text, _) => (Term::Word, rest),
         (_, _) if rest.is_empty() => (Term::Missing, rest),
         (Role::Coded, Some(code)) => (Term::Code, code),
@@ -27,6 +28,7 @@ impl Linear {
         let (labels, calibration) = (self.labels(), &self.tracked.calibration);
         let positive = self.positive_class().unwrap_or(0);
         let (link, names, factor) = match labels.len() {
+            0 if self.settings.predicts_counts() => (Link::Log, Vec::new(), 1.0),
             0 => (Link::Identity, Vec::new(), 1.0),
             2 => (Link::Logistic, vec![labels[positive].clone()], self.contrast(positive)[0]),
             _ if self.one_against_rest => {

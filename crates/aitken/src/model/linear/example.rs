@@ -36,6 +36,8 @@ pub(crate) struct Example {
     pub row_weight: f32,
     /// The class whose prediction is to be counted toward a cut-off, if any.
     pub watched_class: Option<u16>,
+    /// The class that a cut-off applies to, if the row's prediction is printed in training.
+    pub cut_off_class: Option<u16>,
     /// Whether this is a copy of a heavy row that is counted with another copy.
     pub is_repeat: bool,
     /// Whether the row itself has the weight 0. It then has features only if it is to be previewed.

@@ -23,6 +23,9 @@ const LEAST_ROWS: f64 = 10.0;
 /// Under `--drift`, the counts are halved after this many rows.
 const HALF_LIFE: u64 = 8192;
 
+/// Choosing a cut-off visits every bin, so in training a choice serves one row for every so many bins.
+const BINS_PER_ROW: usize = 8;
+
 /// The weight of the rows of the watched class, the weight of the others, and the number of rows.
 type Bin = [f64; 3];
 
@@ -46,6 +49,17 @@ pub(crate) struct ScoreHistogram {
     class: usize,
     bins: BTreeMap<i16, Bin>,
     rows_since_halving: u64,
+    /// Present if predictions are printed in training. It is stored so that a resumed run prints the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    running: Option<RunningCutOff>,
+}
+
+/// The cut-off that was last chosen in training, and the number of rows that it has decided.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct RunningCutOff {
+    class: usize,
+    probability: f32,
+    rows: usize,
 }
 
 /// A cut-off, and what it does to the counted rows.
@@ -68,6 +82,11 @@ impl OperatingPoint {
 impl ScoreHistogram {
     pub fn is_empty(&self) -> bool {
         self.bins.is_empty()
+    }
+
+    /// Forgets all predictions, since they say nothing of the rows after a change.
+    pub fn clear(&mut self) {
+        *self = Self::default();
     }
 
     pub fn is_valid(&self) -> bool {
@@ -128,7 +147,7 @@ impl ScoreHistogram {
             (bin, [0, 1, 2].map(|at| turned.total(|own| Some(own.bins.get(&bin)?[at])).max(0.0)))
         };
         let used = turned.members.iter().flat_map(|own| own.bins.keys().copied());
-        Self { class, bins: used.map(total).collect(), rows_since_halving: 0 }
+        Self { class, bins: used.map(total).collect(), rows_since_halving: 0, running: None }
     }
 
     /// The cut-offs that lie halfway between the bins in use, from the highest down.
@@ -152,6 +171,28 @@ impl ScoreHistogram {
             }));
         }
         points
+    }
+
+    /// The cut-off for the next row in training: the given one, or one chosen from the rows so far.
+    pub fn running_cut_off(
+        &mut self,
+        goal: Threshold,
+        class: usize,
+        classes: usize,
+    ) -> Option<f32> {
+        if let Threshold::Given(probability) = goal {
+            return Some(probability as f32);
+        }
+        let most_rows = self.bins.len() / BINS_PER_ROW;
+        let running = match self.running {
+            Some(own) if own.class == class && own.rows < most_rows => own,
+            _ => {
+                let probability = self.choose(goal, class, classes)?.probability;
+                RunningCutOff { class, probability, rows: 0 }
+            }
+        };
+        self.running = Some(RunningCutOff { rows: running.rows + 1, ..running });
+        Some(running.probability)
     }
 
     /// The cut-off for one of so many classes that meets a goal. For a precision that is out of reach,

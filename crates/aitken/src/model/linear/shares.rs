@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::example::{DENSE, Example, INTERCEPT, outputs};
 use super::feature_columns::FeatureColumns;
 use super::model::Linear;
+use super::targets::Origin;
 use super::trees::Ensemble;
 use super::trees::bins::Column;
 use super::trees::crosses::Cross;
@@ -76,13 +77,16 @@ impl Shares<'_> {
         }
     }
 
-    fn finish(self, label: Option<String>) -> Explanation {
+    fn finish(self, model: &Linear, class: usize) -> Explanation {
         let columns = self.by_column.into_iter().filter(|own| !own.absent || own.share != 0.0);
         let mut shares: Vec<_> =
             columns.chain(self.separate.into_iter().map(|own| own.1)).collect();
         shares.sort_by(|a, b| b.share.abs().total_cmp(&a.share.abs()));
         let score = self.base + shares.iter().map(|own| own.share).sum::<f64>();
-        Explanation { label, score, base: self.base, shares }
+        let label = model.labels().get(class).cloned();
+        let prediction =
+            model.settings.predicts_counts().then(|| Origin::Logarithm(score).value(0.0));
+        Explanation { label, score, prediction, base: self.base, shares }
     }
 }
 
@@ -170,7 +174,7 @@ impl<'a> AverageRow<'a> {
         let mut shares = self.shares_of_empty_row(class);
         self.add_features(rows, index, &mut shares);
         self.add_trees(rows, index, &mut shares);
-        shares.finish(self.model.labels().get(class).cloned())
+        shares.finish(self.model, class)
     }
 
     /// The shares of a row that adds nothing, in which each column lacks its average effect.
@@ -263,6 +267,11 @@ impl<'a> AverageRow<'a> {
                     let value = &mut shares.by_column[column].value;
                     if value.is_null() && !rest.is_empty() {
                         *value = rest.into();
+                    } else if let Value::String(earlier) = value
+                        && self.columns.all[column].is_cross
+                    {
+                        // A cross with a time has a feature for each part of the calendar.
+                        *earlier = format!("{earlier}, {rest}");
                     }
                     shares.add_sparse(&name, amount);
                     continue;

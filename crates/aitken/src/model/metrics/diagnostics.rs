@@ -44,6 +44,10 @@ pub struct Diagnostics {
     pub predictions: Vec<[f64; 2]>,
     /// In regression, the standard deviation of the labels. It is the RMSE of their own mean.
     pub label_deviation: Option<f64>,
+    /// The Poisson deviance of the labels' own mean, or the pinball loss of their own quantile.
+    pub constant_loss: Option<f64>,
+    /// The quantile that the model predicts.
+    pub quantile: Option<f64>,
 }
 
 impl Diagnostics {
@@ -75,8 +79,12 @@ impl Diagnostics {
         all.ranking.sort_by(|a, b| b.mean().total_cmp(&a.mean()));
         let stride = all.predictions.len().div_ceil(SAMPLED_EXAMPLES).max(1);
         all.predictions = all.predictions.into_iter().step_by(stride).collect();
-        let deviations = folds.iter().map(|fold| fold.label_deviation);
-        all.label_deviation = deviations.sum::<Option<f64>>().map(|sum| sum / folds.len() as f64);
+        let mean = |of: fn(&Self) -> Option<f64>| {
+            Some(folds.iter().map(|fold| of(fold)).sum::<Option<f64>>()? / folds.len() as f64)
+        };
+        all.label_deviation = mean(|fold| fold.label_deviation);
+        all.constant_loss = mean(|fold| fold.constant_loss);
+        all.quantile = folds.first().and_then(|fold| fold.quantile);
         all
     }
 }

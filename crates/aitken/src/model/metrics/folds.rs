@@ -38,6 +38,7 @@ impl Evaluation {
             ("log_loss", &mut self.log_loss),
             ("poisson_deviance", &mut self.poisson_deviance),
             ("pinball_loss", &mut self.pinball_loss),
+            ("coverage", &mut self.coverage),
             ("mse", &mut self.mse),
             ("rmse", &mut self.rmse),
             ("mae", &mut self.mae),

@@ -6,6 +6,7 @@ mod folds;
 mod mistakes;
 mod order;
 mod ranking;
+mod regression_loss;
 mod sequences;
 mod tags;
 
@@ -18,6 +19,7 @@ pub use folds::CrossValidation;
 use hashbrown::HashSet;
 pub use mistakes::Mistake;
 pub(crate) use mistakes::WorstMistakes;
+pub(crate) use regression_loss::LossScorer;
 pub(crate) use sequences::SequenceScorer;
 use serde::Serialize;
 pub(crate) use tags::{SpanTag, is_prefix_tag, is_tag, joins, span_kind};
@@ -92,6 +94,9 @@ pub struct Evaluation {
     /// For a model of a quantile, the mean pinball loss at that quantile.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pinball_loss: Option<f64>,
+    /// For a model of a quantile, the share of the labels that are at most their predictions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<f64>,
     /// The mean squared error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mse: Option<f64>,

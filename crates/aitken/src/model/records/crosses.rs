@@ -13,6 +13,9 @@ use crate::model::key::Key;
 /// What stands between the parts of a cross's name.
 pub(crate) const JOINT: &str = " & ";
 
+/// What can follow the name of a column in its part of a cross's name.
+const PART_MARKS: [&str; 6] = ["=", ":", " ≤ ", " in (", " > ", " is "];
+
 /// The most features that crosses may add to a row. Every pair of 23 columns stays within it.
 pub(crate) const MAX_FEATURES: usize = 256;
 
@@ -60,6 +63,14 @@ impl Crosses {
         self.sets.iter().flatten().any(|own| own == name)
     }
 
+    /// The index of the cross that has made a feature. A category such as `trade=Arts & crafts` has
+    /// none, since no crossed column follows its `&`. Of several that fit, it is the fullest.
+    pub fn find(&self, name: &[u8]) -> Option<usize> {
+        let fitting = self.sets.iter().enumerate().filter(|(_, set)| has_parts(name, set));
+        let fullness = |set: &[String]| (set.len(), set.iter().map(String::len).sum::<usize>());
+        fitting.max_by_key(|(_, set)| fullness(set)).map(|(at, _)| at)
+    }
+
     /// The most features that the crosses add to a row.
     pub fn features(&self, schema: &Schema) -> usize {
         let parts = |name: &String| match schema.crossed_column(name) {
@@ -88,8 +99,23 @@ impl Crosses {
 
 /// Whether a feature of a model with this schema is a cross.
 pub(crate) fn is_cross(schema: &Schema, name: &[u8]) -> bool {
-    !schema.column_crosses.is_empty()
-        && name.windows(JOINT.len()).any(|bytes| bytes == JOINT.as_bytes())
+    schema.column_crosses.find(name).is_some()
+}
+
+/// Whether a name has a part for each of these columns, in their order.
+fn has_parts(name: &[u8], columns: &[String]) -> bool {
+    let after_column = |text: &[u8], column: &String| {
+        let rest = text.strip_prefix(column.as_bytes())?;
+        PART_MARKS.iter().any(|mark| rest.starts_with(mark.as_bytes())).then_some(column.len())
+    };
+    let Some(first) = after_column(name, &columns[0]) else { return false };
+    let next_part = |from: usize, column: &String| {
+        (from..name.len()).find_map(|at| {
+            let length = after_column(name[at..].strip_prefix(JOINT.as_bytes())?, column)?;
+            Some(at + JOINT.len() + length)
+        })
+    };
+    columns[1..].iter().try_fold(first, next_part).is_some()
 }
 
 /// A part of a cross's name, with its hash.
@@ -243,6 +269,29 @@ impl Crosser {
                 out.push(&[missing.0.as_bytes()], Some(missing.1));
             }
             out.spans.push(first..out.parts.len());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_feature_belongs_to_the_cross_whose_columns_it_names() {
+        let sets = [&["a", "b"][..], &["a", "b", "c"], &["R & D", "c"]];
+        let sets = sets.map(|set| set.iter().map(|&name| name.to_owned()).collect()).into();
+        let crosses = Crosses { sets, ..Crosses::default() };
+        for (name, expected) in [
+            ("a=x & b in (1, 2]", Some(0)),
+            ("a=Arts & crafts & b is missing", Some(0)),
+            ("a ≤ 1 & b:hour=8 & c=", Some(1)),
+            ("R & D > 3 & c=x", Some(2)),
+            ("a=Arts & crafts", None),
+            ("a=bed & breakfast", None),
+            ("R & D=x", None),
+        ] {
+            assert_eq!(crosses.find(name.as_bytes()), expected, "{name}");
         }
     }
 }

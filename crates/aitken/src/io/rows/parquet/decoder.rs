@@ -102,12 +102,14 @@ impl Decoder {
         self.stretch.rows().div_ceil(self.batch_rows)
     }
 
-    /// The records of a batch. Each batch can be asked for once, by any thread.
-    pub fn decode(&self, index: usize) -> Result<Records> {
+    /// The records of a batch, and any kept cells of each. A batch can be asked for once, by any thread.
+    pub fn decode(&self, index: usize) -> Result<(Records, Vec<Vec<String>>)> {
         let batch = self.arrays(index)?;
         guarded(|| {
             self.file.warn_of_long_lists(&batch);
-            Ok(self.file.records(batch, self.numbers(index).collect(), false))
+            let numbers = Vec::from_iter(self.numbers(index));
+            let kept = self.file.kept_cells(&batch, numbers.len())?;
+            Ok((self.file.records(batch, numbers, false), kept))
         })
     }
 

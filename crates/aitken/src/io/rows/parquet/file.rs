@@ -83,7 +83,8 @@ impl ParquetFile {
         self.choose_all(&[], &ListWidths::new()).map(|()| self.names.to_vec())
     }
 
-    /// Chooses the columns that a model reads or that the input keeps. It is an error if the file lacks one that it needs.
+    /// Chooses the columns that a model reads or that the input keeps. It is an error if the file
+    /// lacks one that it needs.
     pub fn read_for(mut self, converter: &RowConverter) -> Result<Self> {
         let known = converter.syntax.schema.columns.iter().map(|column| &*column.name);
         self.choose_all(&[], &list_widths(known))?;
@@ -137,6 +138,19 @@ impl ParquetFile {
                 });
             }
         }
+    }
+
+    /// For each of a batch's rows, the cells that the input keeps. Nothing if it keeps none.
+    pub(super) fn kept_cells(&self, batch: &Batch, rows: usize) -> Result<Vec<Vec<String>>> {
+        let Some(kept) = &self.bytes.input.kept else { return Ok(Vec::new()) };
+        let slots: Vec<_> = (0..rows).map(|row| Slot { array: 0, row }).collect();
+        let column = |at: usize| match at.checked_sub(self.folder_values.len()) {
+            Some(at) => self.columns[at].select(std::slice::from_ref(batch), &slots).verbatim(),
+            None => Cells::Words(vec![0; rows], self.folder_values[at].clone()),
+        };
+        let columns = Vec::from_iter(kept.places(&self.names)?.into_iter().map(column));
+        let cells = |row| columns.iter().map(|own| own.spell(row).into_owned()).collect();
+        Ok((0..rows).map(cells).collect())
     }
 
     /// The records of a batch, whose rows have these numbers. See [`Column::cells`] for `declares`.

@@ -28,6 +28,11 @@ pub(crate) struct EncodedBatch {
 
 impl EncodedBatch {
     pub fn decode(self) -> Result<Records> {
+        self.decode_with_kept_cells().map(|(records, _)| records)
+    }
+
+    /// The records, and for each of them the cells that the input keeps.
+    pub fn decode_with_kept_cells(self) -> Result<(Records, Vec<Vec<String>>)> {
         self.decoder.decode(self.index)
     }
 }

@@ -46,7 +46,7 @@ impl Decoder {
         match self.0 {}
     }
 
-    pub fn decode(&self, _: usize) -> Result<Records> {
+    pub fn decode(&self, _: usize) -> Result<(Records, Vec<Vec<String>>)> {
         match self.0 {}
     }
 }

@@ -80,7 +80,7 @@ impl RowLoss {
                 Self::Poisson { trusted: (TRUSTED_COUNTS * tracked.largest_count).ln() }
             }
             Self::Quantile(loss) => {
-                Self::Quantile(loss.for_summary(summary.sums.rows / summary.head.len() as f64))
+                Self::Quantile(loss.row_by_row(summary.sums.rows / summary.head.len() as f64))
             }
             loss => loss,
         }

@@ -32,6 +32,11 @@ const SETTLING_ROWS: f64 = 0.1;
 const UNCERTAIN_CORNER: f64 = 0.1;
 const UNCERTAIN_WINDOW: f64 = 0.5;
 
+/// Row by row, no solve checks a step, so a row far from the corner has at least this share of that
+/// bend. All bends are then scaled down, since too much curvature would leave early errors in place.
+const ROW_BY_ROW_LEAST_BEND: f64 = 0.5;
+const ROW_BY_ROW_BEND_FACTOR: f64 = 0.6;
+
 /// A block is first solved with a corner this many times as wide, and then with ever narrower ones.
 pub(super) const FIRST_WIDENING: f64 = 216.0;
 pub(super) const NARROWING: f64 = 6.0;
@@ -47,13 +52,14 @@ pub(super) struct Pinball {
     corner: f64,
     window: f64,
     least_bend: f64,
+    bend_factor: f64,
 }
 
 impl Pinball {
     #[inline(always)]
     pub fn new(quantile: f64, spread: f64) -> Self {
         let corner = CORNER * quantile.min(1.0 - quantile) * spread;
-        Self { quantile, spread, corner, window: corner, least_bend: LEAST_BEND }
+        Self { quantile, spread, corner, window: corner, least_bend: LEAST_BEND, bend_factor: 1.0 }
     }
 
     fn tail(self) -> f64 {
@@ -69,6 +75,14 @@ impl Pinball {
         let window =
             (WINDOW * self.tail().sqrt() * self.spread).max(UNCERTAIN_WINDOW * uncertainty);
         Self { corner, window, least_bend: LEAST_BEND.max(unsettled), ..self }
+    }
+
+    /// Like [`Self::for_summary`], for a row that is learned as it comes.
+    #[inline(always)]
+    pub fn row_by_row(self, rows_per_weight: f64) -> Self {
+        let loss = self.for_summary(rows_per_weight);
+        let least_bend = loss.least_bend.max(ROW_BY_ROW_LEAST_BEND);
+        Self { least_bend, bend_factor: ROW_BY_ROW_BEND_FACTOR, ..loss }
     }
 
     /// The variance of the slopes at the minimum.
@@ -97,6 +111,7 @@ impl Pinball {
         let tilt = 0.5 - self.quantile;
         let side = if residual < 0.0 { self.quantile } else { 1.0 - self.quantile };
         let bend = ((self.window / wide).powi(2) / 2.0 + self.least_bend * side) / wide;
+        let bend = bend * self.bend_factor;
         ((near - self.corner) / 2.0 + tilt * residual, residual / near / 2.0 + tilt, bend)
     }
 }
