@@ -149,3 +149,4 @@ def test_a_model_with_trees_shows_its_curves_and_crosses(report, browser, aitken
     captions = texts(browser, "figcaption")
     assert captions[:2] == [f"The effect of {name}." for name in [HOSTILE[2], "shop"]]
     assert {f"{HOSTILE[2]} × shop", *HOSTILE} <= set(texts(browser, "th"))
+    assert not any("e-1" in tick for tick in texts(browser, "svg text"))

@@ -65,11 +65,17 @@ pub(super) struct Chart {
     pub mark: Option<(f64, f64)>,
 }
 
-fn tick(value: &f64) -> String {
+/// A tick this near zero, as a share of its plain axis, is zero with a rounding error.
+const NEAR_ZERO: f64 = 1e-9;
+
+fn tick(value: f64, axis: Axis, range: Range<f64>) -> String {
+    if !matches!(axis, Axis::Log(_)) && value.abs() < NEAR_ZERO * (range.end - range.start) {
+        return "0".to_owned();
+    }
     // Thirteen digits hide the error of the arithmetic that placed the tick.
-    let value: f64 = format!("{value:.12e}").parse().unwrap_or(*value);
+    let value: f64 = format!("{value:.12e}").parse().unwrap_or(value);
     match value.abs() {
-        0.0 | 1e-3..1e6 => (value + 0.0).to_string(),
+        1e-3..1e6 => value.to_string(),
         _ => format!("{value:e}"),
     }
 }
@@ -119,14 +125,15 @@ impl Chart {
         let mut builder = ChartBuilder::on(&area);
         builder.margin(10).margin_right(25).x_label_area_size(45).y_label_area_size(80);
         let mut chart = builder.build_cartesian_2d(x, y)?;
+        let (x_range, y_range) = (chart.x_range(), chart.y_range());
         chart
             .configure_mesh()
             .x_desc(self.x.name())
             .y_desc(self.y.name())
             .x_labels(6)
             .y_labels(6)
-            .x_label_formatter(&tick)
-            .y_label_formatter(&tick)
+            .x_label_formatter(&|&value| tick(value, self.x, x_range.clone()))
+            .y_label_formatter(&|&value| tick(value, self.y, y_range.clone()))
             .label_style(("sans-serif", 16))
             .bold_line_style(GRID)
             .max_light_lines(0)

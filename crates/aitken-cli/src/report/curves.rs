@@ -57,11 +57,13 @@ fn curve(curve: &Curve, classes: &[String]) -> String {
         };
         return chart.figure(&(caption + &missing.unwrap_or_default()));
     }
-    let mut listed = Vec::from_iter(curve.points.iter().enumerate());
-    listed.sort_by(|a, b| effect(b.1).abs().total_cmp(&effect(a.1).abs()));
-    listed.truncate(LISTED_VALUES);
-    listed.sort_by_key(|own| own.0);
-    let rows = listed.iter().map(|(_, own)| (point_value(own), cells([figure(effect(own))])));
-    let table = table("scores", ["value", "effect"], rows);
+    let mut listed = Vec::from_iter(&curve.points);
+    if listed.len() > LISTED_VALUES {
+        listed.sort_by(|a, b| effect(b).abs().total_cmp(&effect(a).abs()));
+        listed.truncate(LISTED_VALUES);
+        listed.sort_by(|a, b| effect(b).total_cmp(&effect(a)));
+    }
+    let rows = listed.iter().map(|own| (point_value(own), cells([figure(effect(own))])));
+    let table = table("scores", [curve.column.as_str(), "effect"], rows);
     format!("<figure>{table}<figcaption>{caption}</figcaption></figure>")
 }

@@ -143,4 +143,7 @@ fn codes_are_not_taken_for_missing_values_in_a_merge() {
     }
     folder.ok("merge low.model high.model -o m");
     assert!(rmse(&folder, "low").max(rmse(&folder, "high")) < 1.1);
+    // Only the slope speaks for a code that no shard has.
+    let beyond: f64 = folder.pipe("predict m -", "size\n9\n").out.trim().parse().unwrap();
+    assert!((beyond - 100.0).abs() < 10.0, "{beyond}");
 }

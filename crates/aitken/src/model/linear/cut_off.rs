@@ -47,20 +47,21 @@ impl Linear {
 
     /// Brings the cut-off up to date with the settings and the counted predictions.
     pub(crate) fn update_cut_off(&mut self) {
+        self.cut_off = self.choose_cut_off();
+    }
+
+    fn choose_cut_off(&self) -> Option<CutOff> {
         let (goal, labels) = (self.settings.threshold, self.labels());
-        let cut_off = || {
-            let class = self.cut_off_class().filter(|_| labels.len() > 1)?;
-            let (probability, point) = match goal {
-                Threshold::Given(probability) => (probability as f32, None),
-                _ => {
-                    let point = self.tracked.honest_scores.choose(goal, class, labels.len())?;
-                    (point.probability, Some(point))
-                }
-            };
-            let (precision, recall) = point.map(|own| (own.precision, own.recall)).unzip();
-            Some(CutOff { label: labels[class].clone(), probability, precision, recall })
+        let class = self.cut_off_class().filter(|_| labels.len() > 1)?;
+        let (probability, point) = match goal {
+            Threshold::Given(probability) => (probability as f32, None),
+            _ => {
+                let point = self.tracked.honest_scores.choose(goal, class, labels.len())?;
+                (point.probability, Some(point))
+            }
         };
-        self.cut_off = cut_off();
+        let (precision, recall) = point.map(|own| (own.precision, own.recall)).unzip();
+        Some(CutOff { label: labels[class].clone(), probability, precision, recall })
     }
 
     /// Gives a merged model the counts of its parts, and chooses its cut-off from them. Each part
