@@ -257,7 +257,11 @@ impl Newton {
         match self.model.targets.origin {
             Some(_) if summary.sums.rows == 0.0 => previews.values.push(f32::NAN),
             Some(_) => previews.values.push(scores[0] as f32),
-            None => previews.add(&Vec::from_iter(scores.iter().map(|&score| score as f32))),
+            None => {
+                let scores = Vec::from_iter(scores.iter().map(|&score| score as f32));
+                let cut_off = (self.model.settings.threshold, self.model.cut_off_class());
+                previews.add_by_cut_off(&scores, cut_off, &mut self.model.tracked);
+            }
         }
     }
 
@@ -473,6 +477,7 @@ impl Newton {
                 (self.model.trees, summary.set_aside) = (Trees::default(), Vec::new());
                 *booster = Booster::new(&self.model, 0.0, true);
             }
+            self.model.tracked.honest_scores.clear();
             self.schedule = Schedule::default();
             observe(Event::Warning(format!(
                 "the error has risen after {} examples, so the earlier ones are forgotten",
