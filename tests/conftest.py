@@ -14,10 +14,12 @@ from benchmarks.command import ROOT, TARGET, Aitken
 from benchmarks.corpora import Tasks
 
 
-def pytest_sessionstart():
+def pytest_sessionstart(session):
     # A shell starts background jobs with SIGINT ignored, and the tests of Ctrl-C need it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    subprocess.run([ROOT / "scripts" / "develop"], check=True)
+    # With pytest-xdist, the first process builds the package before it starts the workers.
+    if not hasattr(session.config, "workerinput"):
+        subprocess.run([ROOT / "scripts" / "develop"], check=True)
 
 
 @pytest.fixture(scope="session")

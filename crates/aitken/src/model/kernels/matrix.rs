@@ -22,7 +22,7 @@ impl Matrix {
     /// Sets the shape. Rows keep their values if the width stays; other values are arbitrary.
     #[inline]
     pub fn reshape(&mut self, rows: usize, width: usize) {
-        debug_assert!(width == 1 || width.is_multiple_of(LANES));
+        assert!(width == 1 || width.is_multiple_of(LANES));
         let lines = (rows * width).div_ceil(LANES);
         if self.lines.len() < lines {
             self.lines.resize(lines, Line::zeroed());

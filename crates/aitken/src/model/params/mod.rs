@@ -340,7 +340,7 @@ impl Params {
     /// The row in `slot`, which must come from [`Self::claim`].
     #[inline(always)]
     pub fn row_mut(&mut self, slot: Slot) -> RowMut<'_> {
-        debug_assert_ne!(slot.0, 0);
+        assert!(slot.0 != 0);
         match &mut self.rows {
             Rows::Cells(cells) => cells.all_mut()[slot.index()].row_mut(self.planes.len()),
             Rows::Wide(wide) => wide.row_mut(slot),
