@@ -11,6 +11,9 @@ const FIXED_BYTES: u64 = 14 << 20;
 /// The model's share of the rest.
 const MODEL_PERCENT: u64 = 80;
 
+/// The code that only some runs need. It comes out of the model's share, as far as that allows.
+const CODE_BYTES: u64 = 3 << 20;
+
 /// A size of memory, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub(crate) struct Size(pub u64);

@@ -48,9 +48,9 @@ pub(super) struct Limits {
 
 impl Limits {
     /// The block, the matrices and the features each get a quarter of the model's memory. With
-    /// `--nonlinear` it is a sixth, and the sample and the trees get the rest.
+    /// `--nonlinear` it is a tenth, since the sample, the trees and their code need room too.
     pub fn of(settings: &Settings) -> Self {
-        let part = settings.memory_for(Share::Model) / if settings.nonlinear { 6 } else { 4 };
+        let part = settings.memory_for(Share::Model) / if settings.nonlinear { 10 } else { 4 };
         let cache = if settings.is_cached() { (settings.cache as usize) << 20 } else { 0 };
         Self {
             block_bytes: BLOCK_BYTES.max(cache).min(part),

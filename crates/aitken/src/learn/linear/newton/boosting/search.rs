@@ -17,6 +17,10 @@ use crate::model::linear::trees::{CELLS_PER_TREE, Ensemble};
 use crate::model::params::numbered;
 use crate::model::records::schema::Schema;
 
+/// With this many rows, a gain needs one more standard error. Few rows may lack the rare mistake
+/// that makes sure scores costly.
+const FEW_ROWS: f64 = 300.0;
+
 /// A gain below this share of the loss is not worth a tree.
 const NEGLIGIBLE: f64 = 1e-4;
 
@@ -48,7 +52,8 @@ pub(super) fn search(
     let is_by_time = examples.is_by_time && task.parts.len() == 1;
     let (mut run, (mut rounds, gain), mut folds) =
         try_trees(&task, (earlier.is_empty(), scored.is_some() || is_by_time), budget)?;
-    let is_sure = gain.sureness() > SURE && (!is_by_time || is_steady(&task, &folds));
+    let is_sure = gain.sureness() > SURE + FEW_ROWS / order.len() as f64
+        && (!is_by_time || is_steady(&task, &folds));
     if !is_sure || gain.sum <= NEGLIGIBLE * run.first_loss() {
         (run, rounds) = (Run::new(&task, None, 1.0), 0);
         let without_trees = |run: Run| Fold { scores: run.scores_after(0), held_out: run.held_out };
