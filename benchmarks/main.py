@@ -75,6 +75,18 @@ SUITES = {
         ["kills", "endless", "memory", "drift", "workers", "speed-up"],
         "benchmarks.md",
     ),
+    "text": (
+        [
+            *(
+                f"text/{name}/{part}.csv.gz"
+                for name in ["banking77", "clinc150", "langid"]
+                for part in ["train", "test"]
+            ),
+            *(f"text/cooking/cooking.{part}.gz" for part in ["train", "valid"]),
+        ],
+        ["accuracy", "fasttext", "tf-idf", "many-classes"],
+        "text.md",
+    ),
     "formats": ([], ["training", "reading"], "formats.md"),
     "growth": ([], ["tenfold"], "benchmarks.md"),
     "paper": (

@@ -35,6 +35,10 @@ TEXTS = {
     ],
     "crfsuite": ["@weight:2\nX\tw=é\\:b\tv:-2.5\t__BOS__\nY\tw=b\n\nX\tw=a\n"],
     "libsvm": ["+1 3:0.5 17:1 # note\n-1 qid:4 cost:2.5 0:1e-3 4294967296:7\né 1:1\n"],
+    "fasttext": [
+        "__label__a Grüße, 東京 🙂\ntext first __label__b\n\nno label\n",
+        "__label__a __label__b one two\n__label__b\ttwo three\n__label__c\n",
+    ],
     "vw": ["1 2.5 'tag|a age:31 city:Köln |b:0.5 red\n-1 |a age:2 |b x\n"],
     "csv": [
         'Title;;\n\nsize;note;label\n1.250,5;"a ""é""\nb";x\n;;\nNA;c;y\n2,5;c;x\n',

@@ -33,7 +33,7 @@ pub fn run(target: &str, bytes: &[u8]) {
                 learn(trainer(Kind::Crf, flags), &data, Input::memory("new", second));
             }
         }
-        "libsvm" | "csv" | "jsonl" => told(Kind::Linear, target),
+        "libsvm" | "csv" | "jsonl" | "fasttext" => told(Kind::Linear, target),
         "cells" => {
             // Each line is a cell, which is read as whatever it seems, as a time and as an amount.
             let row = |(cell, n): (&str, usize)| format!("{cell}\t{cell}\t{cell}\t{}\n", n % 2);

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from aitken._data import File
     from aitken._linear import LinearClassifier, LinearRegressor
     from aitken._load import load
+    from aitken._text import TextClassifier
 
-__all__ = ["CRF", "CNNClassifier", "File", "LinearClassifier", "LinearRegressor", "load"]
+__all__ = ["CRF", "CNNClassifier", "File", "LinearClassifier", "LinearRegressor", "TextClassifier", "load"]
 __version__ = VERSION
 
 # scikit-learn takes a second to import, and neither the command nor a drop-in tagger needs it.
@@ -25,6 +26,7 @@ _HOMES = {
     "File": "_data",
     "LinearClassifier": "_linear",
     "LinearRegressor": "_linear",
+    "TextClassifier": "_text",
     "load": "_load",
 }
 

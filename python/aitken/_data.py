@@ -73,10 +73,15 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Texts:
+    texts: list[str]
+
+
+@dataclass(frozen=True)
 class Rows:
     """Every part has `size` rows. `first_index` is the LIBSVM index of a matrix's first column."""
 
-    matrix: Dense | Sparse | Table
+    matrix: Dense | Sparse | Table | Texts
     size: int
     labels: Column | None = None
     label_name: str = "label"

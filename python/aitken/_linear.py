@@ -12,16 +12,16 @@ from aitken import _frames, _labels, _matrices, _native, _options
 from aitken._data import Array, Column, Dense, Sparse, Table
 from aitken._dicts import DictEstimator, Row
 from aitken._estimator import Self
+from aitken._label_sets import SetClassifier
 from aitken._learned import warn
 from aitken._options import with_options
-from aitken._rows import Classifier
 
 REGRESSION_LOSSES = ("squared", "huber", "poisson", "quantile")
 
 
 class Linear(DictEstimator):
     _kind = "linear"
-    _private_fitted = ("_learned", "_reads_table", "_has_index_zero", "_list_widths")
+    _private_fitted = ("_learned", "_reads_table", "_has_index_zero", "_list_widths", "_has_sets", "_has_indicators")
 
     zero_based: bool | None
     # The places of each list in the table that the model has learned from.
@@ -77,9 +77,6 @@ class Linear(DictEstimator):
         X = validate_data(self, X, reset=first, **checks) if has_form else check_array(X, **checks)
         return _matrices.of_array(X), X.shape[0]
 
-    def _explain(self, X: Any, label: str | None) -> list[dict[str, Any]]:
-        return self._model.explain(self._unlabelled(X), label, self._threads(), warn)
-
     def _coefficients(self) -> tuple[Array, Array]:
         """For each output, its weights on the user's own values, and its constant."""
         model = self._model
@@ -100,8 +97,45 @@ class Linear(DictEstimator):
         return np.pad(weights, [(0, 0), (0, max(missing, 0))]), constants
 
 
+class BaseLinearClassifier(SetClassifier):
+    """The explanations and the cut-off of a linear classifier, whatever its rows are."""
+
+    def _class_of_label(self) -> dict[str, Any]:
+        labels = self._model.labels
+        return dict(zip(labels, self.classes_[_labels.places(labels, self.classes_)].tolist(), strict=True))
+
+    def explain(self, X: Any, label: Any = None) -> list[dict[str, Any]]:
+        """For each row, what `aitken predict --explain --json` gives as `explanation`.
+
+        That is the `score` of the class `label`, which by default is the predicted one; the `base`,
+        which is the score of an average training row; and the `shares` of the columns or words,
+        which make up the difference.
+        """
+        view, name = self._view(), None if label is None else _labels.spell(label)
+        explanations = view._model.explain(view._unlabelled(X), name, view._threads(), warn)
+        classes = view._class_of_label()
+        return [{**own, "label": classes[own["label"]]} for own in explanations]
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which `positive_class_` is predicted, or None without a cut-off.
+
+        With sets of labels, it applies to each label.
+        """
+        cut_off = self._model.cut_off()
+        return self._model.label_threshold if cut_off is None else cut_off[1]
+
+    @property
+    def positive_class_(self) -> Any:
+        """The class that `threshold_` applies to, or None without a cut-off."""
+        view = self._view()
+        if (cut_off := view._model.cut_off()) is None:
+            return None
+        return view._class_of_label()[cut_off[0]]
+
+
 @with_options("linear")
-class LinearClassifier(Linear, Classifier):
+class LinearClassifier(Linear, BaseLinearClassifier):
     """A linear classifier: an SVM by default, or logistic regression.
 
     It takes arrays, sparse matrices and data frames, and scales the features itself. An option
@@ -126,32 +160,6 @@ class LinearClassifier(Linear, Classifier):
     def predict_proba_one(self, x: Row) -> dict[Any, float]:
         """For one row, the probability of each class that has been seen."""
         return self._answer_one(x, True) or {}
-
-    def explain(self, X: Any, label: Any = None) -> list[dict[str, Any]]:
-        """For each row, what `aitken predict --explain --json` gives as `explanation`.
-
-        That is the `score` of the class `label`, which by default is the predicted one; the `base`,
-        which is the score of an average training row; and the `shares` of the columns or words,
-        which make up the difference.
-        """
-        view = self._view()
-        explanations = view._explain(X, None if label is None else _labels.spell(label))
-        classes = dict(zip(view._model.labels, view._list_classes(), strict=True))
-        return [{**own, "label": classes[own["label"]]} for own in explanations]
-
-    @property
-    def threshold_(self) -> float | None:
-        """The probability from which `positive_class_` is predicted, or None without a cut-off."""
-        cut_off = self._model.cut_off()
-        return None if cut_off is None else cut_off[1]
-
-    @property
-    def positive_class_(self) -> Any:
-        """The class that `threshold_` applies to, or None without a cut-off."""
-        view = self._view()
-        if (cut_off := view._model.cut_off()) is None:
-            return None
-        return view._list_classes()[view._model.labels.index(cut_off[0])]
 
     def _for_classes(self, values: Array) -> Array:
         """Two labels share one output, which is the first one's score."""
@@ -223,7 +231,8 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
         average training row; and the `shares` of the columns or words, which make up the rest.
         Under the Poisson loss these are logarithms, and `prediction` is the expected count.
         """
-        return self._view()._explain(X, None)
+        view = self._view()
+        return view._model.explain(view._unlabelled(X), None, view._threads(), warn)
 
     def predict_one(self, x: Row) -> float:
         """The value for one row, which is a dict. It is 0 until something has been learned."""

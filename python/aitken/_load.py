@@ -6,9 +6,10 @@ from aitken import _native
 from aitken._cnn import CNNClassifier
 from aitken._crf import CRF
 from aitken._linear import LinearClassifier, LinearRegressor
+from aitken._text import TextClassifier
 
 
-def load(path: str | os.PathLike[str]) -> CRF | LinearClassifier | LinearRegressor | CNNClassifier:
+def load(path: str | os.PathLike[str]) -> CRF | LinearClassifier | LinearRegressor | TextClassifier | CNNClassifier:
     """The estimator of a file from `save`, from the command, from CRFsuite or from LIBLINEAR.
 
     `partial_fit` goes on from the model, with its settings. Labels that are all plain numbers
@@ -19,4 +20,6 @@ def load(path: str | os.PathLike[str]) -> CRF | LinearClassifier | LinearRegress
         return CRF._of(model)
     if model.kind == "cnn":
         return CNNClassifier._of(model)
+    if model.labels and model.reads_plain_text:
+        return TextClassifier._of(model)
     return LinearClassifier._of(model) if model.labels else LinearRegressor._of(model)

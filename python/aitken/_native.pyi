@@ -7,6 +7,7 @@ from aitken._data import Array, Data, File
 _OnEvent = Callable[[str, dict[str, Any]], object]
 
 VERSION: str
+SET_MARK: str
 
 @final
 class Model:
@@ -15,6 +16,10 @@ class Model:
     def kind(self) -> str: ...
     @property
     def labels(self) -> list[str]: ...
+    @property
+    def label_threshold(self) -> float | None: ...
+    @property
+    def reads_plain_text(self) -> bool: ...
     def reading(self) -> tuple[list[str] | None, int | None, bool] | None:
         """Of a linear model: a table's columns, an array's width, and whether it has an index 0."""
     @staticmethod

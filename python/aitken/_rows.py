@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from aitken import _frames, _inputs, _labels, _matrices, _native, _options
-from aitken._data import Array, Column, Data, Dense, Rows, Sparse, Stream, Table
+from aitken._data import Array, Column, Data, Dense, Rows, Sparse, Stream, Table, Texts
 from aitken._estimator import Estimator, Self
 from aitken._learned import warn
 
@@ -22,12 +22,15 @@ UNSEEN_MARGIN = 100.0
 
 
 class RowEstimator(Estimator):
-    def _matrix(self, X: Any, *, first: bool) -> tuple[Dense | Sparse | Table, int]:
+    def _matrix(self, X: Any, *, first: bool) -> tuple[Dense | Sparse | Table | Texts, int]:
         """`X` with its number of rows. The `first` sets the form that later data must have."""
         raise NotImplementedError
 
     def _targets(self, y: Array) -> Column:
         raise NotImplementedError
+
+    def _as_column(self, y: Any) -> Array:
+        return np.asarray(column_or_1d(y, warn=True))
 
     def _first_index(self) -> int:
         return 1
@@ -43,7 +46,7 @@ class RowEstimator(Estimator):
         name = name if isinstance(name, str) and name else "label"
         while name in taken:
             name += "_"
-        y = column_or_1d(y, warn=True)
+        y = self._as_column(y)
         if len(y) != size:
             raise ValueError(
                 f"X and y have inconsistent numbers of samples: {size} and {len(y)}\n"
@@ -110,6 +113,8 @@ class RowEstimator(Estimator):
 
 class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
     classes_: Array
+    # Whether each row has a set of labels, so that each label has a probability of its own.
+    _has_sets = False
 
     def _spelled(self) -> dict[str, str]:
         options, known = super()._spelled(), getattr(self, "classes_", None)
@@ -197,7 +202,8 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
         """For each row, the probability of each of `classes_`."""
         with self._scoring(X) as view:
             shares = view._by_class(view._answers(X, "probabilities"), 0.0)
-        shares /= shares.sum(axis=1, keepdims=True)
+        if not self._has_sets:
+            shares /= shares.sum(axis=1, keepdims=True)
         return shares
 
     def predict_log_proba(self, X: Any) -> Array:
@@ -211,7 +217,7 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
         with self._scoring(X) as view:
             seen = view._answers(X, "scores")
             scores = view._by_class(seen, seen.min(axis=1, keepdims=True) - UNSEEN_MARGIN)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 and not self._has_sets else scores
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that get the right class."""

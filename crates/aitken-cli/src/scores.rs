@@ -19,7 +19,7 @@ pub struct Score {
 impl Score {
     /// Whether it is written as a percentage, as the tables of labels are.
     pub fn is_percentage(&self) -> bool {
-        matches!(self.key, "accuracy" | "sequence_accuracy" | "f1")
+        matches!(self.key, "accuracy" | "sequence_accuracy" | "f1" | "precision_at_1" | "micro_f1")
     }
 
     /// Whether a lower value is the better one.
@@ -56,11 +56,18 @@ pub fn percent(share: f64) -> String {
 /// The overall scores that an evaluation has.
 pub fn overall(own: &Evaluation) -> impl Iterator<Item = Score> {
     let f1 = if own.spans == Some(true) { "span F1" } else { "macro F1" };
+    let accuracy = match (own.tokens, own.micro_f1) {
+        (Some(_), _) => "token accuracy",
+        (None, Some(_)) => "accuracy of whole sets",
+        (None, None) => "accuracy",
+    };
     let all = [
+        ("precision_at_1", "precision at 1", own.precision_at_1),
+        ("micro_f1", "micro F1", own.micro_f1),
         ("f1", f1, own.overall.as_ref().map(|scores| scores.f1)),
         (
             "accuracy",
-            if own.tokens.is_some() { "token accuracy" } else { "accuracy" },
+            accuracy,
             own.accuracy,
         ),
         ("sequence_accuracy", "sentence accuracy", own.sequence_accuracy),
@@ -99,7 +106,12 @@ pub fn place(mistake: &Mistake) -> String {
 /// A mistake's true label, the answer with its probability or its error, and any words around it.
 pub fn description(mistake: &Mistake) -> String {
     let spell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), safe);
+    let spell = |value: &Value| match value.as_array() {
+        Some(set) => format!("{{{}}}", Vec::from_iter(set.iter().map(spell)).join(", ")),
+        None => spell(value),
+    };
     let answer = match (mistake.error, mistake.predicted.as_f64()) {
+        _ if mistake.predicted.is_array() => spell(&mistake.predicted),
         (Some(error), Some(predicted)) => {
             // The answer gets the decimals that show three digits of its error.
             let decimals = (2.0 - error.abs().log10().floor()).max(0.0) as usize;

@@ -104,7 +104,7 @@ pub fn evaluation(evaluation: &Evaluation, out: &mut impl Write) -> io::Result<(
     if let Some(overall) = &evaluation.overall {
         scores(evaluation, overall, out)?;
     }
-    if evaluation.accuracy.is_some() && evaluation.tokens.is_none() {
+    if !evaluation.confusion.is_empty() && evaluation.tokens.is_none() {
         confusion(evaluation, out)?;
     }
     if evaluation.malformed > 0 {
@@ -127,6 +127,11 @@ fn headline(evaluation: &Evaluation) -> String {
         (Some(accuracy), Some(tokens)) => {
             format!("Token accuracy {accuracy:.2}% on {} in {examples}", counted(tokens, "tokens"))
         }
+        (Some(_), None) if evaluation.micro_f1.is_some() => {
+            let [first, f1, whole] = [evaluation.precision_at_1, evaluation.micro_f1, evaluation.accuracy]
+                .map(|share| scores::percent(share.unwrap_or_default()));
+            format!("Precision at 1 {first} on {examples}, micro F1 {f1}, whole sets right {whole}")
+        }
         (Some(accuracy), None) => format!("Accuracy {accuracy:.2}% on {examples}"),
         (None, _) => format!("Scored {examples}"),
     };
@@ -145,6 +150,7 @@ pub fn score_names(evaluation: &Evaluation) -> [&'static str; 3] {
     match evaluation.spans {
         Some(true) => ["type", "spans", "all spans"],
         Some(false) => ["label", "tokens", "mean"],
+        None if evaluation.micro_f1.is_some() => ["label", "examples", "mean"],
         None => ["class", "examples", "mean"],
     }
 }

@@ -42,6 +42,9 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    #[pymodule_export]
+    const SET_MARK: char = aitken::binding::SET_MARK;
+
     #[pyfunction]
     fn check_classes(labels: Vec<String>) -> PyResult<()> {
         aitken::binding::check_classes(&labels).map_err(crate::errors::raise)

@@ -6,6 +6,7 @@ use aitken::binding::{Block, Cells, Records, Values, data_error};
 use numpy::ndarray::{ArrayView1, ArrayViewD, Axis, Ix2};
 use numpy::{PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 
 use crate::arrow::ArrowTable;
 
@@ -75,12 +76,13 @@ enum Indices<'py> {
     I64(PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, i64>),
 }
 
-/// `aitken._data.Dense`, `Sparse` or `Table`.
+/// `aitken._data.Dense`, `Sparse`, `Table` or `Texts`.
 #[derive(FromPyObject)]
 enum Matrix<'py> {
     Dense { array: Numbers<'py> },
     Sparse { structure: Indices<'py>, data: Numbers<'py>, width: u32 },
     Table { names: Vec<String>, columns: Vec<Columns<'py>> },
+    Texts { texts: Vec<PyBackedStr> },
 }
 
 /// `aitken._data.Rows`. Python has checked that its parts have one length.
@@ -202,6 +204,7 @@ impl Matrix<'_> {
                 any!(data, array => array.as_array().len())
             }
             Self::Table { names, .. } => names.len() * rows,
+            Self::Texts { texts } => texts.iter().map(|text| text.len()).sum(),
         }
     }
 
@@ -211,6 +214,15 @@ impl Matrix<'_> {
             Self::Sparse { structure, data, width } => any!(data, data => match structure {
                 Indices::I32(a, b) => sparse((a.as_slice()?, b.as_slice()?), data.as_slice()?, *width),
                 Indices::I64(a, b) => sparse((a.as_slice()?, b.as_slice()?), data.as_slice()?, *width),
+            }),
+            Self::Texts { texts } => Box::new(move |numbers| {
+                let mut all = String::new();
+                let end = |&number: &usize| {
+                    all.push_str(&texts[number]);
+                    all.len()
+                };
+                let ends = numbers.iter().map(end).collect();
+                Ok(Values::Texts(Cells::Texts(all, ends)))
             }),
             Self::Table { names, columns } => {
                 let names = Arc::<[_]>::from(&names[..]);

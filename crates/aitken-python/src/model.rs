@@ -66,6 +66,16 @@ impl Model {
         binding::reading(&self.model).map(|read| (read.columns, read.width, read.zero_based))
     }
 
+    #[getter]
+    fn label_threshold(&self) -> Option<f32> {
+        self.model.label_threshold()
+    }
+
+    #[getter]
+    fn reads_plain_text(&self) -> bool {
+        binding::reading(&self.model).is_some_and(|read| read.is_plain_text)
+    }
+
     fn coefficients<'py>(
         &self,
         py: Python<'py>,

@@ -68,6 +68,11 @@ fn choose(scores: &Evaluation) -> Choice {
     let (rarest, least) = shares.first().copied().unwrap_or_default();
     let (commonest, most) = shares.last().copied().unwrap_or_default();
     let always = format!("Always answering {}", name(commonest));
+    if scores.micro_f1.is_some() {
+        let baseline = 2.0 * most * total / (scores.examples as f64 + total);
+        let meaning = "Micro F1 weighs the wrong labels and the missed ones of all rows against the right ones.";
+        return Choice { key: "micro_f1", baseline, rule: always, meaning: meaning.into() };
+    }
     let is_skewed = match scores.tokens {
         Some(_) => most > DOMINANT_SHARE && shares.len() > 1,
         None => least < RARE_PART / shares.len() as f64,

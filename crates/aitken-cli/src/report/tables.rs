@@ -61,6 +61,9 @@ pub(super) fn labels(test: &Evaluation) -> String {
 
 pub(super) fn confusion(test: &Evaluation) -> String {
     let rows = &test.confusion;
+    if rows.is_empty() {
+        return String::new();
+    }
     let total = |label: &str| rows.get(label).map_or(0, |row| row.values().sum::<u64>());
     let predicted = rows.values().flat_map(|row| row.keys());
     let mut labels: Vec<&str> = rows.keys().chain(predicted).map(String::as_str).collect();

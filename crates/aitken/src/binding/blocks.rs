@@ -71,7 +71,7 @@ impl Blocks<'_> {
             |block, scratch, out| view.judge_block(block, scratch, out),
             |judged: &Vec<_>| {
                 let mut judged = judged.iter().enumerate();
-                judged.try_for_each(|(at, (label, judgement))| evaluator.add(at, label, *judgement))
+                judged.try_for_each(|(at, (label, judgement))| evaluator.add(at, label, judgement))
             },
         )
     }

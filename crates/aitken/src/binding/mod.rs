@@ -26,7 +26,7 @@ use crate::io::seekable::is_parquet_file;
 use crate::io::sentences::file::Gold;
 use crate::io::sentences::reader::SentenceReader;
 use crate::model::any::Model;
-use crate::model::classes::Classes;
+use crate::model::classes::{Classes, MAX_SPARSE_CLASSES};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::file;
 use crate::model::options::{RowFormat, Settings, Stop};
@@ -43,6 +43,7 @@ pub use crate::model::crf::decoder::{Decoded, Wanted};
 pub use crate::model::evaluator::Evaluator;
 pub use crate::model::exchange::crfsuite::{Contents, Weight};
 pub use crate::model::records::block::{Block, Cells, Fields, LONE, Records, Values};
+pub use crate::model::records::label_sets::SET_MARK;
 pub use crate::model::records::tokens::Tokens;
 pub use crate::model::view::{AnswerKind, Scratch, View};
 
@@ -116,7 +117,8 @@ pub fn view(model: &Model) -> View<'_> {
 pub fn check_classes(labels: &[String]) -> Result<()> {
     let mut classes = Classes::default();
     for label in labels {
-        let (known, class) = (classes.len(), classes.intern(label)? as usize);
+        let (known, class) =
+            (classes.len(), classes.intern_among(label, MAX_SPARSE_CLASSES)? as usize);
         // The two Unicode forms of an accent look alike, so nobody means them as two classes.
         if let Some(same) = classes.names()[..known].get(class).filter(|_| label.is_ascii()) {
             let (first, second) = (quoted(same), quoted(label));
@@ -146,6 +148,8 @@ pub struct Reading {
     pub width: Option<usize>,
     /// Whether a matrix's first column is the LIBSVM index 0.
     pub zero_based: bool,
+    /// Whether a row is one text, with no columns.
+    pub is_plain_text: bool,
 }
 
 /// How the model reads rows, if it is linear.
@@ -156,6 +160,7 @@ pub fn reading(model: &Model) -> Option<Reading> {
         columns: schema.input_columns(),
         width: (schema.format == RowFormat::Array).then(|| schema.width()),
         zero_based: linear.first_index() == 0,
+        is_plain_text: schema.format == RowFormat::Fasttext,
     })
 }
 

@@ -229,7 +229,7 @@ fn evaluate_rows(
     Scoring { view, inputs, labelled: true, threads, keep, keep_bad }.run(&mut |parcel, judged| {
         let examples = parcel.examples();
         *blank += parcel.blank();
-        for &(index, judgement) in judged {
+        for &(index, ref judgement) in judged {
             let added = evaluator.add(index, examples.label(index), judgement);
             added.map_err(|error| parcel.locate(error, index))?;
         }

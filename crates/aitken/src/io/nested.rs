@@ -5,6 +5,9 @@
 
 use hashbrown::HashMap;
 
+use crate::learn::linear::inference::LABEL_NAMES;
+use crate::model::records::names::same_name;
+
 /// What stands between the name of an object or a list and that of its part.
 pub(crate) const SEPARATOR: char = '.';
 
@@ -15,8 +18,22 @@ pub(crate) const MAX_PLACES: usize = 1 << 16;
 /// long codes stay apart.
 pub(crate) const MAX_EXACT_INTEGER: u64 = 1 << 53;
 
-/// The number of places of each list, by its name.
+/// The number of places of each list, by its name. A list with none is one cell: a set of labels.
 pub type ListWidths = std::collections::BTreeMap<String, usize>;
+
+/// The name of the list that holds a new model's labels, if one does. `fields` has the name of each
+/// top-level field, and if that is a list, whether it is one of strings. A list needs the name that
+/// `--label` gives, or a usual name for labels, or else must be the last field and hold strings.
+pub(crate) fn label_list(fields: &[(&str, Option<bool>)], given: Option<&str>) -> Option<String> {
+    let named = |name: &str| fields.iter().find(|field| same_name(field.0, name));
+    let field = match given {
+        Some(name) => named(name),
+        None => (LABEL_NAMES.iter().find_map(|name| named(name)))
+            .or(named("labels").filter(|field| field.1.is_some()))
+            .or(fields.last().filter(|field| field.1 == Some(true))),
+    };
+    field.filter(|field| field.1.is_some()).map(|field| field.0.to_owned())
+}
 
 /// The lists that the names of some columns stand for.
 pub fn list_widths<'a>(names: impl IntoIterator<Item = &'a str>) -> ListWidths {

@@ -18,6 +18,7 @@ use crate::model::kind::Kind;
 use crate::model::options::Options;
 use crate::model::predictor::{Answer, Record};
 use crate::model::records::block::{Block, Cells};
+use crate::model::records::label_sets::set_of;
 use crate::model::view::{Scratch, View};
 use crate::model::warning_groups::grouped;
 
@@ -27,6 +28,8 @@ use crate::model::warning_groups::grouped;
 pub enum Target<'a> {
     /// The class of a row or an image.
     Class(&'a str),
+    /// The labels of a row that may have any number of them.
+    Set(&'a [&'a str]),
     /// The value of a row, for regression.
     Number(f64),
     /// The label of each token of a sentence.
@@ -101,6 +104,10 @@ impl Learner {
             (Block::Records(records), Target::Class(label)) => {
                 records.labels =
                     Some((Cells::Words(vec![0], [label.to_owned()].into()), "label".into()));
+            }
+            (Block::Records(records), Target::Set(labels)) if self.setup.kind == Kind::Linear => {
+                records.labels =
+                    Some((Cells::Words(vec![0], [set_of(labels)].into()), "label".into()));
             }
             (Block::Records(records), Target::Number(value)) if self.setup.kind == Kind::Linear => {
                 if self.first_blocks.as_ref().is_some_and(Vec::is_empty) {

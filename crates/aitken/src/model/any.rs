@@ -88,6 +88,12 @@ impl<'a> ModelRef<'a> {
         if let Self::Linear(linear) = self { linear.origin() } else { None }
     }
 
+    /// If a row has a set of labels, the probability from which a label is predicted.
+    pub fn label_threshold(self) -> Option<f32> {
+        let Self::Linear(linear) = self else { return None };
+        Some(linear.tracked.label_curve.as_ref()?.threshold(linear.settings.threshold))
+    }
+
     /// The columns of a linear model's table.
     pub fn roles(self) -> Vec<ColumnRole> {
         match self {
@@ -138,6 +144,11 @@ impl Model {
     /// The cut-off that decides a linear classifier's answers, if it was trained with `threshold`.
     pub fn cut_off(&self) -> Option<&CutOff> {
         self.borrowed().cut_off()
+    }
+
+    /// If a row may have any number of labels, the probability from which each is predicted.
+    pub fn label_threshold(&self) -> Option<f32> {
+        self.borrowed().label_threshold()
     }
 
     /// Describes the model, with the `top` strongest features of each label.

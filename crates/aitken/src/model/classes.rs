@@ -4,9 +4,12 @@ use hashbrown::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::error::{Error, Result, quoted};
+use super::records::label_sets::is_set;
 use super::records::numbers::{is_padded, truth};
 
+/// The most classes where each feature has a weight for every class, and where it has only some.
 pub(crate) const MAX_CLASSES: usize = 4096;
+pub(crate) const MAX_SPARSE_CLASSES: usize = 1 << 20;
 
 /// Without a shuffle buffer to read ahead, or in a CRF, reaching `MAX_CLASSES` would take minutes.
 /// So a label column is assumed to hold IDs if this many labels arrive with no repeat.
@@ -48,7 +51,7 @@ fn canonical(label: &str) -> String {
 
 impl Classes {
     /// Restores a stored model's classes. `None` if two are equal, or there are too many or none.
-    pub fn restore(names: &[String]) -> Option<Self> {
+    pub fn restore(names: &[String], most: usize) -> Option<Self> {
         let mut classes = Self::default();
         for name in names {
             // A model of format 1 or 2 may have `true` and `True` as two classes, or the two forms
@@ -60,7 +63,7 @@ impl Classes {
                 classes.ids.insert(name.clone(), classes.len() as u32);
                 classes.names.push(name.clone());
             }
-            classes.intern(name).ok()?;
+            classes.intern_among(name, most).ok()?;
         }
         let value = |(name, id): (&String, u32)| Some(((number(name)? + 0.0).to_bits(), id));
         classes.by_value = names.iter().zip(0..).filter_map(value).collect();
@@ -91,23 +94,34 @@ impl Classes {
     }
 
     /// The class of a label, which is added if it is new.
+    #[inline]
     pub fn intern(&mut self, label: &str) -> Result<u32> {
+        self.intern_among(label, MAX_CLASSES)
+    }
+
+    /// Like [`Self::intern`], with room for `most` classes.
+    pub fn intern_among(&mut self, label: &str, most: usize) -> Result<u32> {
         if let Some(&id) = self.ids.get(label) {
             return Ok(id);
+        } else if is_set(label) {
+            return Err(Error::data("this row has a set of labels, and the model takes one label")
+                .remedy("give each row one label, or train a model with --multi-label"));
         }
         let id = self.find(label).unwrap_or(self.len() as u32);
-        if id as usize == MAX_CLASSES {
+        if id as usize >= most {
+            let more =
+                if most == MAX_CLASSES { " --loss sparsemax for more classes, or" } else { "" };
             return Err(Error::data(format!("{} is class number {}", quoted(label), id + 1))
                 .remedy(format!(
-                    "a model holds {MAX_CLASSES} classes: check that these are the labels and not \
-                     IDs, and to predict numbers give a linear model --task regression"
+                    "this model holds {most} classes: check that these are the labels and not IDs; \
+                     give a linear model{more} --task regression to predict numbers"
                 )));
         }
         if id as usize == self.len() {
             self.names.push(label.to_owned());
             self.ids.insert(canonical(label), id);
         }
-        if self.ids.len() < 4 * MAX_CLASSES {
+        if self.ids.len() < 4 * MAX_CLASSES.max(self.len()) {
             self.ids.insert(label.to_owned(), id);
         }
         Ok(id)
@@ -131,7 +145,7 @@ mod tests {
         assert_eq!(ids, [0, 1, 0, 0, 0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 9]);
         assert_eq!(classes.names()[..3], ["+1", "-1.0", "0"]);
         assert_eq!((classes.find("01.00"), classes.find("2")), (Some(0), None));
-        let stored = Classes::restore(&["True", "true"].map(str::to_owned)).unwrap();
+        let stored = Classes::restore(&["True", "true"].map(str::to_owned), 2).unwrap();
         assert_eq!((stored.find("True"), stored.find("true")), (Some(0), Some(1)));
     }
 }

@@ -43,6 +43,14 @@ impl Rule {
     }
 }
 
+/// The labels that have at least this probability, the likeliest first.
+pub(crate) fn pick_set(probabilities: &[f32], threshold: f32) -> Vec<usize> {
+    let mut set: Vec<_> =
+        (0..probabilities.len()).filter(|&at| probabilities[at] >= threshold).collect();
+    set.sort_by(|&a, &b| probabilities[b].total_cmp(&probabilities[a]));
+    set
+}
+
 /// Whether a label says yes or no, as `1`, `-1`, `true` and `no` do.
 fn affirms(label: &str) -> Option<bool> {
     match number(label).or_else(|| truth(label)) {

@@ -9,7 +9,7 @@ use super::error::Result;
 use super::linear::targets::number;
 use super::metrics::{
     ClassScorer, Diagnostics, Evaluation, LossScorer, Mistake, NumberScorer, SequenceScorer,
-    Verdict, WorstMistakes,
+    SetScorer, SetVerdict, Verdict, WorstMistakes,
 };
 use super::options::{Format, NetLoss};
 use super::records::block::Block;
@@ -20,10 +20,11 @@ use super::view::{Scratch, View};
 const CONTEXT_WORDS: usize = 3;
 
 /// The part of one row's or image's scores that evaluation needs. Any thread can compute it.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) enum Judgement {
     /// A classifier's verdict and, for a net, Σ (output − target)² with targets of 1 and −1.
     Class(Verdict, f32),
+    Set(SetVerdict),
     Score(f32),
 }
 
@@ -38,6 +39,9 @@ impl View<'_> {
             squares = 2.0 * Loss::Squared.error(scores, class, spare);
         }
         self.probabilities(scores, spare);
+        if let Some(threshold) = self.model.label_threshold() {
+            return Judgement::Set(SetVerdict::new(classes, label, spare, threshold));
+        }
         Judgement::Class(Verdict::new(classes, label, spare, self.model.rule()), squares)
     }
 
@@ -63,6 +67,8 @@ impl View<'_> {
 pub struct Evaluator<'a> {
     pub(crate) view: View<'a>,
     classes: ClassScorer,
+    /// Present for a model of sets of labels.
+    sets: Option<SetScorer>,
     numbers: NumberScorer,
     sequences: SequenceScorer,
     /// The calibration of a CRF's tokens.
@@ -95,6 +101,7 @@ impl<'a> Evaluator<'a> {
         Self {
             view,
             classes: class_scorer(view, view.model.positive_of_two()),
+            sets: view.model.label_threshold().and(view.model.classes()).map(SetScorer::new),
             numbers: NumberScorer::default(),
             sequences: SequenceScorer::new(model.as_crf().and_then(Crf::tag_scheme)),
             tokens: Diagnostics::default(),
@@ -114,8 +121,13 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Counts a row or an image, which has this index in its batch.
-    pub(crate) fn add(&mut self, index: usize, label: &str, judgement: Judgement) -> Result<()> {
-        match judgement {
+    pub(crate) fn add(&mut self, index: usize, label: &str, judgement: &Judgement) -> Result<()> {
+        match *judgement {
+            Judgement::Set(ref verdict) => {
+                if let Some(sets) = &mut self.sets {
+                    sets.add((index, label), verdict, &mut self.mistakes)?;
+                }
+            }
             Judgement::Class(verdict, squares) => {
                 self.squares += f64::from(squares);
                 if !self.classes.add(label, verdict)? {
@@ -205,7 +217,7 @@ impl<'a> Evaluator<'a> {
                     }
                     evaluation
                 }
-                None => self.classes.finish(),
+                None => self.sets.map_or_else(|| self.classes.finish(), SetScorer::finish),
             },
             ModelRef::Cnn(net) => {
                 let evaluation = self.classes.finish();

@@ -4,7 +4,9 @@ use super::any::{Model, ModelRef};
 use super::decision::named_class;
 use super::error::{Error, Result};
 use super::explanation::Explanation;
+use super::linear::model::Linear;
 use super::linear::shares::AverageRow;
+use super::linear::sparsemax::SparseWeights;
 use super::predictor::Record;
 use super::records::block::Block;
 use super::records::examples::Examples;
@@ -14,8 +16,13 @@ use super::view::{Scratch, View};
 /// and any number of threads can share it.
 pub struct Explainer<'a> {
     pub(crate) view: View<'a>,
-    average: AverageRow<'a>,
     knows_averages: bool,
+    method: Method<'a>,
+}
+
+enum Method<'a> {
+    Average(AverageRow<'a>),
+    Sparse(&'a Linear, &'a SparseWeights),
 }
 
 impl Model {
@@ -33,7 +40,11 @@ impl<'a> Explainer<'a> {
                 Error::usage("--explain applies only to a linear model").remedy("leave it out")
             );
         };
-        Ok(Self { view, average: AverageRow::of(linear), knows_averages: linear.knows_averages() })
+        let method = match &linear.sparse_weights {
+            Some(weights) => Method::Sparse(linear, weights),
+            None => Method::Average(AverageRow::of(linear)),
+        };
+        Ok(Self { view, method, knows_averages: linear.knows_averages() })
     }
 
     /// A warning if the model knows no average row, as one from LIBLINEAR does not.
@@ -65,7 +76,10 @@ impl<'a> Explainer<'a> {
         class: usize,
     ) -> Option<Explanation> {
         let Examples::Rows(rows) = examples else { return None };
-        Some(self.average.explain(rows, index, class))
+        Some(match &self.method {
+            Method::Average(average) => average.explain(rows, index, class),
+            Method::Sparse(linear, weights) => linear.explain_sparse(weights, (rows, index), class),
+        })
     }
 
     /// Appends an explanation for each row in memory to `out`.

@@ -11,12 +11,12 @@ pub struct Explanation {
     pub label: Option<String>,
     /// A regressor's prediction, or under the Poisson loss its natural logarithm. Of two classes,
     /// the log odds of `label`; of more, its log probability less the mean of all the classes' log
-    /// probabilities.
+    /// probabilities. With sets of labels, the label's score, for which training aims at 1 or 0.
     pub score: f64,
     /// Under the Poisson loss, the prediction, which is the exponential of the score.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prediction: Option<f64>,
-    /// The score of an average training row.
+    /// The score of an average training row. Under row-adagrad, it has no words or categories.
     pub base: f64,
     /// The parts of `score − base`, the largest in size first.
     pub shares: Vec<Share>,

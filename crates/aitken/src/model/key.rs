@@ -6,6 +6,15 @@
 
 const BASE: u64 = 0x9E6C_63D0_676A_9A9B;
 
+static POWERS: [u64; 64] = {
+    let (mut powers, mut at) = ([1_u64; 64], 1);
+    while at < powers.len() {
+        powers[at] = powers[at - 1].wrapping_mul(BASE);
+        at += 1;
+    }
+    powers
+};
+
 /// The hash of some text, and B to the power of its length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Key {
@@ -22,6 +31,20 @@ impl Key {
             hash: key.hash.wrapping_mul(BASE).wrapping_add(u64::from(byte) + 1),
             power: key.power.wrapping_mul(BASE),
         })
+    }
+
+    /// The hash of a text with the hash `before`, and then these bytes.
+    #[inline(always)]
+    pub fn extended(before: u64, bytes: &[u8]) -> u64 {
+        let add = |hash: u64, &byte: &u8| hash.wrapping_mul(BASE).wrapping_add(u64::from(byte) + 1);
+        bytes.iter().fold(before, add)
+    }
+
+    /// The hash of a text with the hash `before`, and then `length` bytes of another text. That one has
+    /// the hashes `from` and `to` up to their start and their end. The length is below 64.
+    #[inline(always)]
+    pub fn spliced(before: u64, [from, to]: [u64; 2], length: usize) -> u64 {
+        before.wrapping_sub(from).wrapping_mul(POWERS[length % POWERS.len()]).wrapping_add(to)
     }
 
     /// The hash of a concatenation: a text with the hash `before`, and then this key's text.

@@ -2,8 +2,9 @@
 
 use super::any::{Model, ModelRef};
 use super::crf::decoder::{Decoded, LabelId, Wanted};
+use super::decision::pick_set;
 use super::error::{Error, Result, counted, quoted};
-use super::records::block::{Block, Fields, LONE, Records, Value, Values};
+use super::records::block::{Block, Cells, Fields, LONE, Records, Value, Values};
 use super::records::tokens::Tokens;
 use super::view::{AnswerKind, Scratch, View};
 
@@ -14,6 +15,8 @@ pub enum Record<'a> {
     /// Named values, for a linear model of a table or of named features. A column that is left
     /// out is missing.
     Fields(&'a [(&'a str, Value<'a>)]),
+    /// A text, for a linear model of texts or of a table whose only feature is a text.
+    Text(&'a str),
     /// A row of numbers, for a linear model of an array, of LIBSVM rows or of a table of numbers.
     Dense(&'a [f64]),
     /// Pairs of an index and a value, as in a LIBSVM row. The indices must rise.
@@ -44,6 +47,13 @@ pub enum Answer<'a> {
         /// The probability of each of the model's labels, in their order.
         probabilities: Vec<f32>,
     },
+    /// The answer of a classifier whose rows have sets of labels.
+    Set {
+        /// The labels that reach the model's [threshold](Model::label_threshold), the likeliest first.
+        labels: Vec<&'a str>,
+        /// The probability of each of the model's labels, in their order.
+        probabilities: Vec<f32>,
+    },
     /// The answer of a regressor.
     Number(f64),
     /// The answer of a CRF: the label of each token.
@@ -68,6 +78,7 @@ impl Record<'_> {
                 all.iter().for_each(|&(name, value)| fields.push(name, value));
                 (Values::Fields(vec![fields]), 1)
             }
+            Self::Text(text) => (Values::Texts(Cells::Texts(text.to_owned(), vec![text.len()])), 1),
             Self::Dense(row) => (Values::Dense { shape: vec![row.len()], values: row.to_vec() }, 1),
             Self::Image { shape, pixels } => {
                 let size = shape.iter().fold(1, |size: usize, &side| size.saturating_mul(side));
@@ -145,6 +156,10 @@ impl<'a> View<'a> {
             return Ok(Answer::Number(values[0]));
         }
         let probabilities = scratch.probabilities.clone();
+        if let Some(threshold) = self.model.label_threshold() {
+            let set = pick_set(&probabilities, threshold).into_iter().map(|at| &*labels[at]);
+            return Ok(Answer::Set { labels: set.collect(), probabilities });
+        }
         Ok(Answer::Class { label: &labels[self.model.rule().pick(&probabilities)], probabilities })
     }
 }

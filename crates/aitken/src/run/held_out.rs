@@ -216,6 +216,9 @@ impl HeldOut {
         {
             setup.options.prefer("positive-class", label);
         }
+        if model.label_threshold().is_some() {
+            setup.options.prefer("multi-label", "on");
+        }
         drop(model);
         let (mut each, mut unseen) = (Vec::new(), Vec::new());
         for fold in 0..folds {

@@ -18,6 +18,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::io::nested::MAX_EXACT_INTEGER;
 use crate::model::records::block::Cells;
+use crate::model::records::label_sets::set_of;
 
 const DAY_SECONDS: i64 = 86_400;
 
@@ -292,15 +293,28 @@ impl<'a> Selection<'a> {
         texts(self.entries(), |(array, row), out| spell_bytes(value(array, row), out))
     }
 
-    /// Each list of strings as one text.
-    fn joined(&self) -> Cells {
+    /// The cells of the items of these lists, and where each list lies among them.
+    fn items(&self) -> (Cells, Vec<Option<Range<usize>>>) {
         let (arrays, ranges) = self.lists();
         let (mut slots, mut lists) = (Vec::new(), Vec::new());
         for (slot, range) in self.slots.iter().zip(ranges) {
             lists.push(Some(slots.len()..slots.len() + range.len()));
             slots.extend(range.map(|row| Slot { row, ..*slot }));
         }
-        let items = Self { arrays, slots: slots.into() }.cells(false);
+        (Self { arrays, slots: slots.into() }.cells(false), lists)
+    }
+
+    /// Each list as a set of labels.
+    pub fn label_sets(&self) -> Cells {
+        let (items, lists) = self.items();
+        texts(lists.into_iter(), |list, out| {
+            out.push_str(&set_of(list.map(|item| items.spell(item))))
+        })
+    }
+
+    /// Each list of strings as one text.
+    fn joined(&self) -> Cells {
+        let (items, lists) = self.items();
         texts(lists.into_iter(), |list, out| {
             let words = list.map(|item| items.spell(item)).filter(|word| !word.is_empty());
             for (index, word) in words.enumerate() {

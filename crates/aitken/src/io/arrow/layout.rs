@@ -2,11 +2,11 @@
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
-use arrow_schema::{DataType, Schema};
+use arrow_schema::{DataType, Field, Schema};
 
 use super::Batch;
 use super::cells::{Lists, Selection, Slot, is_readable, is_text};
-use crate::io::nested::{ListWidths, MAX_PLACES, SEPARATOR};
+use crate::io::nested::{ListWidths, MAX_PLACES, SEPARATOR, label_list};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::records::block::Cells;
 
@@ -22,6 +22,8 @@ pub(crate) struct Column {
     /// The index of the top-level field that holds the column, and the way from there.
     pub field: usize,
     steps: Vec<Step>,
+    /// Whether each of its lists is a set of labels.
+    is_label_list: bool,
     /// The column's type, if it cannot be read. All its values then count as missing.
     pub unreadable_type: Option<String>,
 }
@@ -30,7 +32,8 @@ impl Column {
     /// The cells of some rows of the batches. With `declares`, a dictionary gives declared
     /// categories, which matter only while the roles of the columns are chosen.
     pub fn cells(&self, batches: &[Batch], slots: &[Slot], declares: bool) -> Cells {
-        self.select(batches, slots).cells(declares)
+        let selection = self.select(batches, slots);
+        if self.is_label_list { selection.label_sets() } else { selection.cells(declares) }
     }
 
     /// The values that the column has in some rows of the batches.
@@ -68,6 +71,28 @@ pub(crate) fn columns(
     Ok(flattener.columns)
 }
 
+/// The name of the list that holds the labels, if any. `given` is `--label`.
+pub(crate) fn find_label_list(schema: &Schema, given: Option<&str>) -> Option<String> {
+    let describe = |index| {
+        let field: &Field = schema.field(index);
+        (
+            field.name().trim(),
+            item_type(field.data_type()).filter(|own| !own.is_nested()).map(is_text),
+        )
+    };
+    label_list(&Vec::from_iter(field_order(schema).into_iter().map(describe)), given)
+}
+
+/// The type of a list's items.
+fn item_type(data_type: &DataType) -> Option<&DataType> {
+    match data_type {
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+            Some(item.data_type())
+        }
+        _ => None,
+    }
+}
+
 /// The fields in the order that they have in a CSV file of the same data frame. pandas stores the
 /// index last, where it would be taken for the labels. An index with no name is left out.
 fn field_order(schema: &Schema) -> Vec<usize> {
@@ -92,6 +117,7 @@ struct Flattener<'a> {
 
 impl Flattener<'_> {
     fn add(&mut self, name: String, data_type: &DataType, arrays: &[&dyn Array]) -> Result<()> {
+        let is_label_list = self.known.get(&name) == Some(&0) && item_type(data_type).is_some();
         match data_type {
             DataType::Struct(members) => {
                 for (index, member) in members.iter().enumerate() {
@@ -102,7 +128,7 @@ impl Flattener<'_> {
                 }
             }
             DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _)
-                if !is_text(item.data_type()) =>
+                if !is_text(item.data_type()) && !is_label_list =>
             {
                 let lists: Vec<_> = arrays.iter().filter_map(|&array| Lists::of(array)).collect();
                 let longest = lists.iter().map(Lists::longest).max().unwrap_or(0);
@@ -118,9 +144,10 @@ impl Flattener<'_> {
                 }
             }
             _ => {
-                let unreadable_type = (!is_readable(data_type)).then(|| type_name(data_type));
+                let unreadable_type =
+                    (!is_readable(data_type) && !is_label_list).then(|| type_name(data_type));
                 let (field, steps) = (self.field, self.steps.clone());
-                self.columns.push(Column { name, field, steps, unreadable_type });
+                self.columns.push(Column { name, field, steps, is_label_list, unreadable_type });
             }
         }
         Ok(())

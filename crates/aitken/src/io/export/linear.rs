@@ -77,6 +77,7 @@ impl Linear {
                 format!("the categories, text or times of column {}", quoted(&column.name))
             }
             None if self.schema.format == RowFormat::Vw => "Vowpal Wabbit's named features".into(),
+            None if self.schema.format == RowFormat::Fasttext => "text".into(),
             None if self.schema.is_table() && self.schema.width() == 0 => "no features".into(),
             None if self.codes().len() > MAX_CODES => format!("more than {MAX_CODES} codes"),
             None => return Ok(()),

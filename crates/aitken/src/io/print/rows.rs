@@ -9,7 +9,8 @@ use serde_json::{Map, Value};
 use super::{Distribution, PredictOptions, csv, print_error, reasons};
 use crate::io::kept_columns::KeptColumns;
 use crate::io::parcel::Parcel;
-use crate::model::decision::{Rule, list_classes, named_class};
+use crate::model::classes::argmax;
+use crate::model::decision::{Rule, list_classes, named_class, pick_set};
 use crate::model::error::{Error, Result, on_one_line};
 use crate::model::explainer::Explainer;
 use crate::model::explanation::Explanation;
@@ -33,6 +34,11 @@ struct Ranked<'a> {
 #[derive(Serialize)]
 struct Line<'a> {
     label: Label<'a>,
+    /// For a model of sets: the predicted labels, and their probabilities if text shows them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    labels: Option<Vec<&'a str>>,
+    #[serde(skip)]
+    set_probabilities: Option<Vec<f32>>,
     #[serde(skip_serializing_if = "str::is_empty")]
     tag: &'a str,
     #[serde(skip_serializing_if = "Map::is_empty")]
@@ -53,6 +59,10 @@ pub(crate) struct RowPrinter<'a> {
     options: PredictOptions<'a>,
     kept: Option<&'a KeptColumns>,
     rule: Rule,
+    /// For a model of sets, the probability from which a label is predicted.
+    label_threshold: Option<f32>,
+    /// Whether the best score gives all of the answer, which with many classes saves most of the time.
+    needs_only_scores: bool,
     /// The class that `--class` names.
     class: Option<usize>,
     /// The number of classes to rank.
@@ -68,6 +78,8 @@ fn given_rule(view: View, class: Option<usize>, probability: f32) -> Result<Rule
     if !(0.0..=1.0).contains(&probability) {
         return Err(Error::usage(format!("{probability} is not a value for --threshold"))
             .remedy("give a probability from 0 to 1"));
+    } else if view.model.label_threshold().is_some() {
+        return Ok(Rule::Likeliest);
     }
     let class = class.or_else(|| view.model.positive_class()).ok_or_else(|| {
         Error::usage("--threshold needs to know its class, unless the model has exactly two")
@@ -99,7 +111,12 @@ impl<'a> RowPrinter<'a> {
         let class = class.map(|(classes, name)| named_class(classes, name)).transpose()?;
         let rule = threshold.map_or(Ok(view.model.rule()), |own| given_rule(view, class, own))?;
         let asks_only_probabilities = top > 0 || (class.is_some() && !probabilities);
+        let label_threshold = view.model.label_threshold().map(|own| threshold.unwrap_or(own));
         Ok(Self {
+            label_threshold,
+            needs_only_scores: asked.is_none()
+                && label_threshold.is_none()
+                && matches!(rule, Rule::Likeliest),
             view,
             options,
             kept,
@@ -168,16 +185,27 @@ impl<'a> RowPrinter<'a> {
         let (labels, is_json) = (self.view.labels(), self.options.json);
         let (label, class) = match self.view.model.origin() {
             Some(origin) => (Label::Number(rounded(origin, scores[0])), 0),
+            None if self.needs_only_scores => {
+                let predicted = argmax(scores);
+                (Label::Class(&labels[predicted]), predicted)
+            }
             None => {
                 self.view.probabilities(scores, probabilities);
                 let predicted = self.rule.pick(probabilities);
                 (Label::Class(&labels[predicted]), self.class.unwrap_or(predicted))
             }
         };
-        let has_probability = if is_json { self.class.is_some() } else { self.shows_probability };
+        let set = self.label_threshold.map(|own| pick_set(probabilities, own));
+        let shows_set = self.shows_probability && self.class.is_none();
+        let has_probability =
+            if is_json || set.is_some() { self.class.is_some() } else { self.shows_probability };
         let explain = |own: &Explainer| own.explain_row(parcel.examples(), index, class);
         let line = Line {
             label,
+            labels: set.as_ref().map(|set| set.iter().map(|&at| &*labels[at]).collect()),
+            set_probabilities: set
+                .filter(|_| shows_set)
+                .map(|set| set.iter().map(|&at| probabilities[at]).collect()),
             tag: &if is_json { parcel.tag(index) } else { "".into() },
             kept: self.kept_by_name(parcel, index),
             probability: has_probability.then(|| probabilities[class]),
@@ -206,13 +234,18 @@ impl<'a> RowPrinter<'a> {
     /// The answer as cells of text or of CSV.
     fn cells<'l>(&self, line: &'l Line) -> impl Iterator<Item = Cow<'l, str>> + use<'l> {
         let spell = |probability: f32| Cow::Owned(format!("{probability:.6}"));
-        let label = self.shows_label.then(|| match line.label {
-            Label::Class(label) => label.into(),
-            Label::Number(number) => format!("{number:?}").into(),
+        let label = self.shows_label.then(|| match (&line.labels, line.label) {
+            (Some(labels), _) => labels.join(",").into(),
+            (None, Label::Class(label)) => label.into(),
+            (None, Label::Number(number)) => format!("{number:?}").into(),
         });
+        let of_set =
+            |all: &Vec<f32>| Vec::from_iter(all.iter().copied().map(spell)).join(",").into();
+        let probability =
+            line.probability.map(spell).or(line.set_probabilities.as_ref().map(of_set));
         let ranks = line.top.iter().flat_map(move |own| [own.label.into(), spell(own.probability)]);
         let reasons = line.explanation.as_ref().map(|own| reasons::line(own).into());
-        label.into_iter().chain(line.probability.map(spell)).chain(ranks).chain(reasons)
+        label.into_iter().chain(probability).chain(ranks).chain(reasons)
     }
 
     /// Prints the line that stands for a malformed record, with any kept cells that it has.

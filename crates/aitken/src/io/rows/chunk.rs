@@ -10,7 +10,7 @@ use super::parquet::copy::DecodedCopy;
 use super::parquet::reader::EncodedBatch;
 use super::parquet::rows::BatchConverter;
 use super::table::{RecordKind, Table};
-use super::{kept_cells, libsvm, typed, vw, warnings};
+use super::{fasttext, kept_cells, libsvm, typed, vw, warnings};
 use crate::io::arrays::ArrayChunk;
 use crate::io::block_shuffler::{ReadOrder, Start};
 use crate::io::breaks::{Breaks, all_records};
@@ -167,7 +167,7 @@ impl Parcel for Chunk {
             }
             syntax.end_row(rows, error, || rows_before(start, &text[..length], at));
         };
-        let mut scratch = vw::Scratch::default();
+        let (mut scratch, mut plain_text) = (vw::Scratch::default(), String::new());
         for record in records {
             let line = &text[record.clone()];
             if is_unended && !line.is_empty() {
@@ -206,6 +206,12 @@ impl Parcel for Chunk {
                         })
                     }
                 },
+                (None, RowFormat::Fasttext) if syntax.labelled && fasttext::is_unlabelled(line) => {
+                    self.blank += u64::from(!line.trim_ascii().is_empty())
+                }
+                (None, RowFormat::Fasttext) => finish(record.start, &mut |rows| {
+                    fasttext::parse(syntax, &syntax.text(line)?, &mut plain_text, rows)
+                }),
                 _ if line.trim_ascii().is_empty() => {}
                 (None, RowFormat::Vw) if syntax.labelled && vw::is_unlabelled(syntax, line) => {
                     self.blank += 1
@@ -319,6 +325,7 @@ impl Chunk {
 /// A hash of rows whose bytes are not at hand.
 fn digest_of_rows(rows: &Rows, seed: u64) -> u64 {
     let good = (0..rows.len()).filter(|&index| rows.heads[index].error.is_none());
+    let seed = if rows.texts.is_empty() { seed } else { xxh3_64_with_seed(&rows.texts, seed) };
     good.map(|index| rows.row(index)).fold(
         xxh3_64_with_seed(bytemuck::cast_slice(&rows.hashes), seed),
         |hash, row| {

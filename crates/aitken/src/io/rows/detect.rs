@@ -106,12 +106,7 @@ fn has_valued_words(line: &str, parts: usize) -> bool {
 type UnreadFormat = (fn(&str) -> bool, &'static str, &'static str);
 
 /// Formats of rows that would otherwise pass for tables with blanks between their cells.
-const UNREAD_FORMATS: [UnreadFormat; 3] = [
-    (
-        |line| line.starts_with("__label__") && line.contains(' ') && !line.contains('\t'),
-        "these are lines for fastText",
-        "write a tab after each label, and give --label 1 --text 2",
-    ),
+const UNREAD_FORMATS: [UnreadFormat; 2] = [
     (
         |line| has_valued_words(line, 2),
         "these rows are like LIBSVM's, but their features have names and no indices",

@@ -8,9 +8,11 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use crate::io::breaks::{Breaks, records};
 use crate::io::encoding::not_utf8;
 use crate::io::line_ends::count_lines;
-use crate::io::nested::{MAX_EXACT_INTEGER, MAX_PLACES, SEPARATOR};
+use crate::io::nested::{MAX_EXACT_INTEGER, MAX_PLACES, SEPARATOR, label_list};
 use crate::model::error::{Error, Result};
 use crate::model::records::block::{Fields, Value};
+use crate::model::records::label_sets::set_of;
+use crate::model::records::names::same_name;
 
 /// The format is detected from this many lines.
 const DETECTION_LINES: usize = 100;
@@ -18,6 +20,8 @@ const DETECTION_LINES: usize = 100;
 /// Python writes these words, which JSON lacks. Each comes with the JSON that is read in its place.
 const PYTHON_WORDS: [(&str, &str); 3] =
     [("NaN", "null"), ("Infinity", "\"inf\""), ("-Infinity", "\"-inf\"")];
+
+const NESTED_LABEL: &str = "the list of labels holds a list or an object";
 
 /// Whether the first line, or at least half of the first lines, look like JSON objects.
 pub(crate) fn is_json_lines(text: &[u8]) -> bool {
@@ -77,10 +81,14 @@ pub(crate) struct JsonRows {
 }
 
 impl JsonRows {
-    /// Parses at most `limit` rows.
-    pub fn parse(text: &[u8], limit: usize, renames: &Renames) -> Self {
+    /// Parses at most `limit` rows. A list under the key `label_list` is a set of labels.
+    pub fn parse(text: &[u8], limit: usize, renames: &Renames, label_list: Option<&str>) -> Self {
         let (mut rows, mut offsets, mut faults) = (Vec::new(), Vec::new(), Vec::new());
-        let mut flattener = Flattener { renames: renames.clone(), ..Flattener::default() };
+        let mut flattener = Flattener {
+            renames: renames.clone(),
+            label_list: label_list.map(str::to_owned),
+            ..Flattener::default()
+        };
         for line in records(text, Breaks::Lines).take(limit) {
             offsets.push(line.start);
             let line = str::from_utf8(&text[line]).map_err(|_| not_utf8(0));
@@ -92,6 +100,30 @@ impl JsonRows {
         }
         Self { rows, offsets, faults }
     }
+}
+
+/// The key whose lists hold the labels in the first `limit` lines, if any. `given` is `--label`.
+pub(crate) fn find_label_list(text: &[u8], limit: usize, given: Option<&str>) -> Option<String> {
+    let mut fields = serde_json::Map::new();
+    for line in records(text, Breaks::Lines).take(limit).map(|line| &text[line]) {
+        let line = String::from_utf8_lossy(line);
+        if !fields.is_empty() && !line.contains('[') {
+            continue;
+        }
+        let line = without_python_words(&line).map_or(line, Into::into);
+        for (key, value) in serde_json::from_str::<serde_json::Map<_, _>>(&line).unwrap_or_default()
+        {
+            // Each key keeps its longest list.
+            let length = |own: &serde_json::Value| own.as_array().map(Vec::len);
+            let kept = fields.entry(key).or_insert(serde_json::Value::Null);
+            if length(&value) > length(kept) {
+                *kept = value;
+            }
+        }
+    }
+    let has_strings = |list: &Vec<serde_json::Value>| list.iter().any(|item| item.is_string());
+    let fields = fields.iter().map(|(key, value)| (key.trim(), value.as_array().map(has_strings)));
+    label_list(&Vec::from_iter(fields), given)
 }
 
 /// The number of the line that starts at an offset.
@@ -122,6 +154,7 @@ pub(crate) fn without_null_parents(rows: &[Fields]) -> Vec<Fields> {
 #[derive(Default)]
 struct Flattener {
     renames: Renames,
+    label_list: Option<String>,
     fields: Fields,
     count: usize,
     /// The name of the value being read.
@@ -231,6 +264,21 @@ impl<'de> Visitor<'de> for Part<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> std::result::Result<(), A::Error> {
         let (flattener, mut words) = (self.flattener, String::new());
+        if flattener.label_list.as_ref().is_some_and(|own| same_name(own, &flattener.name)) {
+            let mut labels = Vec::new();
+            while let Some(item) = items.next_element()? {
+                labels.push(match item {
+                    serde_json::Value::Null => continue,
+                    serde_json::Value::String(label) => label,
+                    serde_json::Value::Array(_) | serde_json::Value::Object(_) => {
+                        return Err(de::Error::custom(NESTED_LABEL));
+                    }
+                    scalar => scalar.to_string(),
+                });
+            }
+            flattener.push(Value::Text(&set_of(labels)));
+            return Ok(());
+        }
         let length = flattener.name.len();
         for place in 0.. {
             flattener.name.truncate(length);
@@ -307,6 +355,8 @@ fn malformed(error: &serde_json::Error) -> Error {
     if error.is_eof() {
         Error::data("this line ends in the middle of its JSON object")
             .remedy("check that the file is complete, and that each object has one line")
+    } else if cause == NESTED_LABEL {
+        Error::data(cause).remedy("give the labels as strings or numbers")
     } else if error.is_data() {
         Error::data(cause).remedy("shorten the list, since each place in it is a column")
     } else {

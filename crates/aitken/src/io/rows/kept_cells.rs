@@ -14,7 +14,7 @@ use crate::model::records::schema::Schema;
 /// Chooses the kept keys of JSON lines that start with `text`. Any line may lack any key, so a key
 /// needs only to be in one of these lines, or to be a column of the model.
 pub(super) fn choose_keys(kept: &KeptColumns, text: &[u8], schema: &Schema) -> Result<()> {
-    let rows = JsonRows::parse(text, usize::MAX, &Renames::new()).rows;
+    let rows = JsonRows::parse(text, usize::MAX, &Renames::new(), schema.label_list()).rows;
     let keys = rows.iter().flat_map(Fields::iter).map(|(key, _)| key);
     let mut seen = HashSet::new();
     let all = keys.chain(schema.columns.iter().map(|column| column.name.as_str()));

@@ -173,9 +173,10 @@ pub(crate) fn parse<S: Simd>(
     let line = &text[..memchr::memchr(b'#', &text[..length]).unwrap_or(length)];
     let label = line.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
     let label = if label.contains(&b':') { &[] } else { label };
-    if label.contains(&b',') {
-        return Err(Error::data(format!("{} is more than one label", shown(label)))
-            .remedy("give each row one label; a table needs a model trained with --format csv"));
+    if label.contains(&b',') && !syntax.schema.multi_label {
+        return Err(Error::data(format!("{} is more than one label", shown(label))).remedy(
+            "train with --multi-label for sets of labels, or with --format csv for a table",
+        ));
     }
     // In prediction a label is not needed, but a line that has nothing else is likely no row.
     let bare = line.trim_ascii().len() == label.len() && label != b"?";

@@ -1,5 +1,5 @@
-//! Rows of features with a label each: LIBSVM, Vowpal Wabbit text, tables, JSON lines, Parquet
-//! and arrays.
+//! Rows of features with a label each: LIBSVM, Vowpal Wabbit text, fastText's lines, tables,
+//! JSON lines, Parquet and arrays.
 //!
 //! `reader` cuts the inputs into chunks of whole records. Any thread can then parse a `chunk`, by the
 //! schema that was inferred from the start of the training data.
@@ -8,6 +8,7 @@ pub(crate) mod cells;
 pub(crate) mod chunk;
 pub(crate) mod columns;
 pub(crate) mod detect;
+pub(crate) mod fasttext;
 mod header;
 pub(crate) mod json;
 mod kept_cells;

@@ -11,7 +11,8 @@ use super::parquet::reader::{BATCH_ROWS, ParquetReader};
 use super::parquet::rows::BatchConverter;
 use super::table::Table;
 use super::{
-    columns, detect, json, kept_cells, libsvm, parquet, sample_memory, typed, vw, warnings,
+    columns, detect, fasttext, json, kept_cells, libsvm, parquet, sample_memory, typed, vw,
+    warnings,
 };
 use crate::io::arrays::{ArrayFile, is_array};
 use crate::io::blocks::BlockOrder;
@@ -25,6 +26,7 @@ use crate::io::lines::Lines;
 use crate::io::parcel::{Parcel, Reader};
 use crate::io::seekable::{is_parquet, is_parquet_file, seekable};
 use crate::learn::linear::inference::ROLE_ROWS;
+use crate::learn::linear::roles::role_options;
 use crate::learn::linear::sample::RowSample;
 use crate::model::error::{Error, Result, counted};
 use crate::model::linear::model::Linear;
@@ -196,7 +198,10 @@ impl RowFile {
                 let is_live = opening.input.is_live() || !syntax.labelled;
                 let waits = !is_live || opening.input.size().is_some();
                 lines.read_ahead(waits)?;
-                json::refuse_document(lines.peek(0)?)?;
+                let is_plain_text = schema.format == RowFormat::Fasttext;
+                if !is_plain_text {
+                    json::refuse_document(lines.peek(0)?)?;
+                }
                 let raw =
                     if waits { head(lines, opening.block_bytes / 2) } else { lines.first_line() };
                 start = Start::new(raw?, lines.charset);
@@ -205,7 +210,7 @@ impl RowFile {
                     None if syntax.labelled && !opening.input.is_share() => return Err(no_rows()),
                     None => {}
                 }
-                if json::is_json_lines(&start.text) {
+                if !is_plain_text && json::is_json_lines(&start.text) {
                     let renames = typed::match_keys(&start.text, syntax, &opening.input)?;
                     typed =
                         Some(TypedFormat::JsonLines(reading.converter(&opening.input), renames));
@@ -312,6 +317,9 @@ fn infer(head: &[Input], settings: &Settings, warnings: &mut Vec<String>) -> Res
             records(&start.text, Breaks::Lines).next().ok_or_else(no_rows)?;
             let is_json = format.is_none() && json::is_json_lines(&start.text);
             let format = format.or(is_json.then_some(RowFormat::Jsonl));
+            let names_columns = role_options(settings).next().is_some();
+            let is_fasttext = || fasttext::is_fasttext(&start.text, names_columns);
+            let format = format.or_else(|| is_fasttext().then_some(RowFormat::Fasttext));
             match detect::format_unless_given(format, &start.text)? {
                 Some(RowFormat::Jsonl) => {
                     return typed::sample_json(&start.text, (input, is_whole), settings, warnings);
@@ -321,7 +329,9 @@ fn infer(head: &[Input], settings: &Settings, warnings: &mut Vec<String>) -> Res
                         Error::data("this is not a Parquet file").remedy("leave --format out")
                     );
                 }
-                Some(format @ (RowFormat::Libsvm | RowFormat::Vw)) => Schema::new(format),
+                Some(format @ (RowFormat::Libsvm | RowFormat::Vw | RowFormat::Fasttext)) => {
+                    Schema::new(format)
+                }
                 Some(RowFormat::Csv | RowFormat::Tsv | RowFormat::Array) | None => {
                     let text = String::from_utf8_lossy(&start.text);
                     let text: String =

@@ -30,7 +30,9 @@ pub(crate) fn sample_json(
     warnings: &mut Vec<String>,
 ) -> Result<RowSample> {
     json::refuse_single_object(text)?;
-    let JsonRows { rows, offsets, mut faults } = JsonRows::parse(text, ROLE_ROWS, &Renames::new());
+    let list = json::find_label_list(text, ROLE_ROWS, settings.label_column.as_deref());
+    let JsonRows { rows, offsets, mut faults } =
+        JsonRows::parse(text, ROLE_ROWS, &Renames::new(), list.as_deref());
     if faults.len() == rows.len() {
         let line = json::line_of(text, offsets[0]);
         return Err(faults.swap_remove(0).1.at_line(line));
@@ -38,7 +40,7 @@ pub(crate) fn sample_json(
     let study =
         Study { rows: if is_whole { ROLE_ROWS } else { rows.len() }, spelling: input.spelling() };
     let blocks = [records(json::without_null_parents(&rows), offsets)];
-    sample(&blocks, (RowFormat::Jsonl, study), settings, warnings)
+    sample(&blocks, (RowFormat::Jsonl, study), (settings, list), warnings)
 }
 
 /// Infers a schema from the first rows of some Parquet files, which must have sizes.
@@ -47,15 +49,16 @@ pub(crate) fn sample_parquet(
     settings: &Settings,
     warnings: &mut Vec<String>,
 ) -> Result<RowSample> {
-    let blocks = parquet::sample::first_rows(inputs, ROLE_ROWS, settings)?;
+    let list = parquet::sample::label_list(&inputs[0], settings.label_column.as_deref());
+    let blocks = parquet::sample::first_rows(inputs, ROLE_ROWS, settings, list.as_deref())?;
     let study = Study { rows: ROLE_ROWS, spelling: inputs[0].spelling() };
-    sample(&blocks, (RowFormat::Parquet, study), settings, warnings)
+    sample(&blocks, (RowFormat::Parquet, study), (settings, list), warnings)
 }
 
 fn sample(
     blocks: &[Records],
     (format, study): (RowFormat, Study),
-    settings: &Settings,
+    (settings, label_list): (&Settings, Option<String>),
     warnings: &mut Vec<String>,
 ) -> Result<RowSample> {
     let name = if format == RowFormat::Parquet { "Parquet" } else { "JSON lines" };
@@ -66,7 +69,10 @@ fn sample(
         return Err(Error::usage(format!("--header off does not apply to {name}"))
             .remedy("leave it out, since the columns always have names"));
     }
-    let settings = Settings { row_format: None, ..settings.clone() };
+    let mut settings = Settings { row_format: None, ..settings.clone() };
+    if label_list.is_some() {
+        (settings.label_column, settings.multi_label) = (label_list, true);
+    }
     let mut sample = RowSample::of_records(&Vec::from_iter(blocks), study, &settings)?;
     warnings.append(&mut sample.warnings);
     Ok(sample)
@@ -80,7 +86,9 @@ pub(crate) fn match_keys(text: &[u8], syntax: &Syntax, input: &Input) -> Result<
         let fits = schema.format == RowFormat::Vw && !syntax.labelled;
         return if fits { Ok(renames) } else { Err(schema.mismatch("JSON lines")) };
     }
-    let rows = json::without_null_parents(&JsonRows::parse(text, MATCHED_LINES, &renames).rows);
+    let rows = json::without_null_parents(
+        &JsonRows::parse(text, MATCHED_LINES, &renames, schema.label_list()).rows,
+    );
     let mut seen = HashSet::new();
     let keys = rows.iter().flat_map(Fields::iter).map(|(key, _)| syntax.composed(key));
     let keys: Vec<String> = keys.filter(|key| seen.insert(key.clone())).map(Into::into).collect();
@@ -118,7 +126,8 @@ pub(crate) fn convert_json(
     before: u64,
     rows: &mut Rows,
 ) {
-    let JsonRows { rows: fields, offsets, faults } = JsonRows::parse(text, usize::MAX, renames);
+    let JsonRows { rows: fields, offsets, faults } =
+        JsonRows::parse(text, usize::MAX, renames, converter.syntax.schema.label_list());
     let records = records(fields, offsets);
     converter.convert(&records, usize::MAX, before, rows);
     for (index, error) in faults {

@@ -29,6 +29,7 @@ impl Hessian {
                 Loss::SquaredHinge if size > 0.0 => 2.0,
                 Loss::Squared | Loss::Huber | Loss::Poisson | Loss::Quantile => bend,
                 Loss::Hinge | Loss::SquaredHinge => 0.0,
+                Loss::Sparsemax => unreachable!("{}", super::loss::OWN_ENGINE),
             };
             return self.factors[0][0] = root * second.sqrt();
         }

@@ -17,12 +17,15 @@ use crate::model::classes::argmax;
 use crate::model::kernels::{self, Simd};
 use crate::model::options::Loss;
 
+pub(super) const OWN_ENGINE: &str = "sparsemax has an engine of its own";
+
 impl Loss {
     pub(crate) fn usual_margin(self) -> f64 {
         match self {
             Self::SmoothHinge => 6.0,
             Self::Hinge | Self::SquaredHinge => 1.0,
             Self::Logistic | Self::Squared | Self::Huber | Self::Poisson | Self::Quantile => 0.0,
+            Self::Sparsemax => unreachable!("{OWN_ENGINE}"),
         }
     }
 
@@ -36,6 +39,7 @@ impl Loss {
             Self::Squared | Self::Huber => 0.2,
             Self::Poisson => 0.25,
             Self::Quantile => 0.02,
+            Self::Sparsemax => unreachable!("{OWN_ENGINE}"),
         }
     }
 
@@ -60,6 +64,7 @@ impl Loss {
             Self::Poisson | Self::Quantile => {
                 unreachable!("these losses need more than a residual")
             }
+            Self::Sparsemax => unreachable!("{OWN_ENGINE}"),
         }
     }
 

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::newton::{Alignment, TreeShard, merge_summaries, merge_trees};
 use crate::learn::blend::{Blend, adopt};
+use crate::model::classes::MAX_CLASSES;
 use crate::model::error::{Result, quoted};
 use crate::model::features::Vocabulary;
 use crate::model::key::Key;
@@ -146,7 +147,7 @@ fn output_map(classes: &[usize], merged: usize, has_base: bool) -> Vec<Vec<(usiz
 }
 
 /// The first model's schema, extended with every feature that is dense in any model.
-fn merged_schema(models: &Shards<&Linear>) -> Result<Schema> {
+pub(super) fn merged_schema(models: &Shards<&Linear>) -> Result<Schema> {
     let form =
         |schema: &Schema| (!schema.is_table()).then_some((schema.format, schema.crosses.clone()));
     models.require("format or crosses", |model| form(&model.schema))?;
@@ -155,6 +156,7 @@ fn merged_schema(models: &Shards<&Linear>) -> Result<Schema> {
     models.require("bins for --cross, which come from its own first rows", |model| {
         &model.schema.column_crosses.edges
     })?;
+    models.require("--ngrams or --char-ngrams", |model| model.schema.ngrams)?;
     models.require("counting of words", |model| {
         model.schema.words_count_once && model.schema.has_documents()
     })?;
@@ -263,7 +265,7 @@ fn dense_places(schema: &Schema) -> HashMap<Vec<u8>, usize> {
 
 impl Linear {
     /// The value at which a dense feature adds nothing to the scores.
-    fn centre(&self, at: usize) -> f64 {
+    pub(super) fn centre(&self, at: usize) -> f64 {
         self.schema.origins[at] + f64::from(self.scaling.dense.means[at])
     }
 
@@ -273,7 +275,11 @@ impl Linear {
         models.require("--scaling", |model| model.settings.scaling)?;
         models.require("--intercept", |model| model.settings.intercept)?;
         models.require("--nonlinear", |model| model.settings.nonlinear)?;
-        let (targets, classes) = Targets::merged(&models.map(|model| Some(&model.targets)))?;
+        if models.members[0].sparse_weights.is_some() {
+            return Self::merged_sparse(models, settings);
+        }
+        let (targets, classes) =
+            Targets::merged(&models.map(|model| Some(&model.targets)), MAX_CLASSES)?;
         let mut merged = Self::new(settings, merged_schema(models)?, targets);
         let (count, dense) = (merged.labels().len(), dense_places(&merged.schema));
         let mut vocabulary = Vocabulary::default();

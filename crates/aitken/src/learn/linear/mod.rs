@@ -14,6 +14,7 @@ pub(crate) mod roles;
 pub(crate) mod sample;
 pub(crate) mod setup;
 pub(crate) mod table_crosses;
+mod sparsemax;
 #[cfg(test)]
 mod tests;
 pub(crate) mod warnings;

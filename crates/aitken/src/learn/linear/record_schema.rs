@@ -34,6 +34,7 @@ pub(crate) fn sample_rows(first: &Records) -> Option<usize> {
             Some(role_rows(names.len().saturating_sub(usize::from(first.labels.is_none()))))
         }
         Values::Fields(_) => Some(ROLE_ROWS),
+        Values::Texts(_) => Some(ROLE_ROWS),
         Values::Dense { .. } | Values::Sparse { .. } => None,
     }
 }
@@ -55,6 +56,7 @@ pub(super) fn schema_of(
     }
     let table = Table { blocks, count, spelling, settings };
     match &first.values {
+        Values::Texts(_) => Ok(Schema::new(RowFormat::Fasttext)),
         Values::Sparse { .. } => Ok(Schema::new(RowFormat::Libsvm)),
         Values::Dense { shape, .. } => Ok(Schema {
             origins: vec![0.0; shape.iter().product()],

@@ -6,6 +6,7 @@ use super::table_crosses::{are_same, parse_sets};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::options::{RowFormat, Settings, refuse_changes};
 use crate::model::records::names::same_name;
+use crate::model::records::ngrams::Ngrams;
 use crate::model::records::schema::{Column, Role, Schema};
 
 /// Whether a name is that of a part of a nested object or list.
@@ -118,6 +119,12 @@ pub(crate) fn refuse_options(schema: &Schema, settings: &Settings) -> Result<()>
     let table_flag = role_options(settings).next().filter(|_| !schema.is_table());
     let cross =
         settings.cross.as_ref().filter(|_| schema.format != RowFormat::Vw && !schema.is_table());
+    let ngrams =
+        settings.ngrams.map(|_| "--ngrams").or(settings.char_ngrams.map(|_| "--char-ngrams"));
+    if let Some(flag) = ngrams.filter(|_| !schema.has_text()) {
+        return Err(Error::usage(format!("{flag} needs text, and the data is {schema}"))
+            .remedy(format!("leave {flag} out, or name a table's columns of text with --text")));
+    }
     match table_flag.map(|choice| choice.0).or(cross.map(|_| "--cross")) {
         Some("--cross") => Err(Error::usage(format!("--cross does not apply to {schema}"))
             .remedy("give a table, such as a CSV file or a data frame, or Vowpal Wabbit text")),
@@ -144,7 +151,11 @@ impl Schema {
             Some(list) => parse_crosses(list)? != self.crosses,
             None => false,
         };
+        let ngrams = self.ngrams.unwrap_or(Ngrams::WORDS);
         let mut changes = vec![
+            ("--ngrams", ngrams.with_options(settings).words != ngrams.words),
+            ("--char-ngrams", ngrams.with_options(settings).characters != ngrams.characters),
+            ("--multi-label", settings.multi_label && !self.multi_label),
             ("--format", settings.row_format.is_some_and(|format| !self.reads(format))),
             ("--screening", settings.screening == Some(false) && self.screen.is_some()),
             ("--cross", has_other_crosses),

@@ -8,11 +8,13 @@ use super::record_schema::{Study, sample_rows, schema_of};
 use super::roles::{parse_crosses, refuse_options};
 use super::table_crosses::{binned, parse_sets};
 use super::wild_values::infer_screen;
+use crate::model::classes::MAX_CLASSES;
 use crate::model::error::{Error, Result};
 use crate::model::kernels::double::dot;
 use crate::model::options::{RowFormat, Settings, Task};
 use crate::model::records::block::{Cells, LONE, Records, Values};
 use crate::model::records::convert::RowConverter;
+use crate::model::records::label_sets::{is_set, members};
 use crate::model::records::numbers::{MAX_VALUE, exact};
 use crate::model::records::rows::{DIRECT, Row, Rows};
 use crate::model::records::schema::{Role, Schema, Screen};
@@ -36,6 +38,12 @@ const CLOSE: f64 = 0.9;
 const COLUMNS_PER_TEXT: usize = 3;
 const CLASSES_WITH_TEXT: usize = 4;
 
+/// From this many words to a row on, runs of words matter to a classifier.
+const SENTENCE_WORDS: f64 = 6.0;
+
+/// A sample with fewer classes than this says too little of how many more there are.
+const MANY_SAMPLED_CLASSES: usize = 1000;
+
 /// The facts that a new linear model takes from the first rows of training data.
 pub(crate) struct RowSample {
     pub schema: Schema,
@@ -50,6 +58,12 @@ pub(crate) struct RowSample {
     pub suits_svm: bool,
     /// Whether they are a table whose labels are a few sorted numbers, which says little of the task.
     pub has_sorted_labels: bool,
+    /// Whether they have classes, and texts that are long enough for runs of words to matter.
+    pub has_sentences: bool,
+    /// Whether those texts have at least as many words as there are other columns.
+    pub is_mostly_text: bool,
+    /// Whether all the data seems to have more classes than most methods can hold.
+    pub has_many_classes: bool,
     /// Any doubts about how rows in memory are read.
     pub warnings: Vec<String>,
 }
@@ -79,11 +93,17 @@ impl RowSample {
             None => {}
         }
         schema.labels_are_counts = settings.predicts_counts();
+        schema.multi_label = settings.multi_label;
         let mut rows = parse(&schema);
+        if !schema.multi_label && good_rows(&rows).any(|row| is_set(row.label)) {
+            schema.multi_label = true;
+            rows = parse(&schema);
+        }
         let texts = schema.count(|role| role == Role::Text);
         let faint = schema.columns.iter().filter(|column| column.is_faint).count();
         let mut is_tabular =
             schema.count(Role::is_feature) - texts >= COLUMNS_PER_TEXT * (texts - faint);
+        is_tabular &= schema.format != RowFormat::Fasttext;
         if matches!(schema.format, RowFormat::Libsvm | RowFormat::Vw) {
             (schema.dense, is_tabular) = dense_features(&rows);
             schema.origins = vec![0.0; schema.dense.len()];
@@ -92,12 +112,18 @@ impl RowSample {
         let labelled = |row: Row| Some((exact(row.label.as_bytes())?, f64::from(row.weight)));
         let mut numbers: Vec<(f64, f64)> = good_rows(&rows).filter_map(labelled).collect();
         let is_numeric = 2 * numbers.len() > good_rows(&rows).count();
+        let has_classes =
+            has_classes || schema.format == RowFormat::Fasttext && settings.task.is_none();
         let is_regression = !(has_classes && settings.loss.is_none())
             && is_regression(&rows, settings, &schema, is_tabular)?;
         let classes = || good_rows(&rows).map(|row| row.label).collect::<HashSet<_>>().len();
         is_tabular &= texts == 0 || is_regression || classes() <= CLASSES_WITH_TEXT;
+        let words = mean_words(&rows, &schema);
+        let has_sentences = !is_regression && words >= SENTENCE_WORDS;
+        let is_mostly_text = has_sentences && (schema.count(Role::is_feature) - texts) as f64 <= words;
         // A regressor scales no row to a length, so few features suffice to treat it as a table.
-        is_tabular |= is_regression && !schema.is_table() && has_few_features(&rows);
+        is_tabular |=
+            is_regression && !schema.is_table() && !schema.has_text() && has_few_features(&rows);
         schema.numeric_labels = (schema.format == RowFormat::Libsvm && is_numeric) || is_regression;
 
         let first: Vec<_> = good_rows(&rows).take(STUDIED_ROWS).collect();
@@ -142,6 +168,9 @@ impl RowSample {
             is_tabular,
             suits_svm,
             has_sorted_labels,
+            has_sentences,
+            is_mostly_text,
+            has_many_classes: has_many_classes(&rows),
             warnings: Vec::new(),
         })
     }
@@ -206,6 +235,26 @@ fn is_regression(
         (None, Labels::Ordered) => schema.is_table() || is_tabular,
         (None, Labels::Spread) => schema.is_table(),
     })
+}
+
+/// The mean number of different words in a row, in the columns of text that tell of the labels.
+fn mean_words(rows: &Rows, schema: &Schema) -> f64 {
+    let texts = schema.columns.iter().filter(|own| own.role == Role::Text && !own.is_faint);
+    let prefixes: Vec<_> = texts.map(|column| format!("{}:", column.name)).collect();
+    let is_word =
+        |&at: &usize| prefixes.iter().any(|own| rows.name(at).starts_with(own.as_bytes()));
+    (0..rows.hashes.len()).filter(is_word).count() as f64 / rows.len().max(1) as f64
+}
+
+/// Estimates the classes of all the data by those that a sample has once or twice (Chao 1984).
+fn has_many_classes(rows: &Rows) -> bool {
+    let mut counts = HashMap::<&str, usize>::new();
+    for label in good_rows(rows).flat_map(|row| members(row.label)) {
+        *counts.entry(label).or_default() += 1;
+    }
+    let [once, twice] = [1, 2].map(|count| counts.values().filter(|&&own| own == count).count());
+    counts.len() >= MANY_SAMPLED_CLASSES
+        && counts.len() + once * once.saturating_sub(1) / (2 * (twice + 1)) > MAX_CLASSES
 }
 
 /// Takes the times out of the screen, since they are checked as they are read. Among codes, a far

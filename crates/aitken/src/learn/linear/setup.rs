@@ -4,6 +4,7 @@ use super::encoder::RowEncoder;
 use super::newton::{Newton, check_fit};
 use super::sample::RowSample;
 use super::table_crosses::check_memory;
+use super::sparsemax::{self, Sparsemax};
 use crate::learn::encoder::Mode;
 use crate::learn::engine::Engine;
 use crate::learn::training::Training;
@@ -12,6 +13,7 @@ use crate::model::kind::Kind;
 use crate::model::linear::model::Linear;
 use crate::model::linear::targets::Targets;
 use crate::model::options::{Loss, Method, Options, Settings, Task, refuse_changes};
+use crate::model::records::ngrams::Ngrams;
 use crate::model::records::schema::Schema;
 
 /// Whoever gives one of these options has a stochastic optimiser in mind.
@@ -27,7 +29,8 @@ fn suits_newton(settings: &Settings, columns: usize) -> bool {
     settings.check_newton().and_then(|()| check_fit(&settings, columns)).is_ok()
 }
 
-/// The engine of a new model. Unless the options choose, a table gets Newton's method.
+/// The engine of a new model. Unless the options choose, a table gets Newton's method, and text
+/// gets sparse weights.
 pub(crate) fn start(
     mut settings: Settings,
     sample: RowSample,
@@ -35,7 +38,21 @@ pub(crate) fn start(
     may_repeat: Option<Kind>,
 ) -> Result<Box<dyn Engine>> {
     let is_chosen = options.gives("optimizer") || STEP_OPTIONS.iter().any(|own| options.gives(own));
-    if !is_chosen
+    if sparsemax::is_asked(&settings, &sample)
+        || !is_chosen && sparsemax::is_suited(&settings, &sample)
+    {
+        if !options.gives("optimizer") {
+            settings.optimizer = Method::RowAdagrad;
+        }
+        sparsemax::check(&settings, sample.is_regression)?;
+        settings.loss = Some(Loss::Sparsemax);
+        let prepares_text = sample.schema.has_text();
+        let ngrams =
+            prepares_text.then(|| sparsemax::usual_ngrams(&sample).with_options(&settings));
+        let schema = Schema { ngrams, prepares_text, numeric_labels: false, ..sample.schema };
+        let model = Linear::new(settings, schema, Targets::new(None)).with_sparse_weights();
+        return Sparsemax::boxed(model, mode, may_repeat.is_some());
+    } else if !is_chosen
         && sample.is_tabular
         && (!sample.suits_svm || settings.nonlinear)
         && suits_newton(&settings, sample.schema.width())
@@ -60,7 +77,10 @@ pub(crate) fn start(
     let origin = if settings.is_centred() { centre } else { 0.0 };
     let targets = Targets::new(is_regression.then_some(origin));
     let words_count_once = settings.optimizer == Method::Newton && sample.schema.is_table();
-    let schema = Schema { words_count_once, ..sample.schema };
+    let takes_pairs = settings.optimizer == Method::Newton && sample.has_sentences;
+    let usual = Ngrams { words: if takes_pairs { 2 } else { 1 }, ..Ngrams::WORDS };
+    let ngrams = Some(usual.with_options(&settings)).filter(|&own| own != Ngrams::WORDS);
+    let schema = Schema { words_count_once, ngrams, ..sample.schema };
     engine(Linear::new(settings, schema, targets), (options, mode), may_repeat)
 }
 
@@ -87,6 +107,14 @@ pub(crate) fn resume(
         ("--normalize", settings.normalize != old.normalize),
     ])?;
     model.schema.refuse_changes(&settings)?;
+    if model.sparse_weights.is_some() {
+        sparsemax::check(&settings, false)?;
+        return Sparsemax::boxed(Linear { settings, ..model }, mode, false);
+    }
+    refuse_changes(&[
+        ("--optimizer", settings.optimizer == Method::RowAdagrad),
+        ("--loss", settings.loss == Some(Loss::Sparsemax)),
+    ])?;
     let can_go_on = model.summary.is_some() && suits_newton(&settings, model.schema.width());
     let stays_newton = can_go_on && settings.optimizer == Method::Newton;
     if !model.trees.is_empty() && !stays_newton {

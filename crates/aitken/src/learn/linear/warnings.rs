@@ -82,17 +82,21 @@ fn label_warning(model: &Linear, totals: &Totals) -> Option<String> {
         _ if totals.extra_weight <= -(totals.labels as f64) => {
             Some("every row has the weight 0, so nothing was learned".into())
         }
-        (1, _) => Some(format!("every row has the same label; the data was read as {schema}")),
+        (1, _) if !schema.multi_label => {
+            Some(format!("every row has the same label; the data was read as {schema}"))
+        }
         _ if ["B-", "I-"]
             .iter()
             .all(|tag| model.labels().iter().any(|own| own.starts_with(tag))) =>
         {
             Some("the labels are tags of spans: for sequences, use `aitken train crf`".into())
         }
-        (10.., _) if amounts || (classes >= 20 && 5 * classes > rows) => Some(format!(
-            "there are {classes} classes for {rows} rows; the data was read as {schema}. \
+        (10.., _) if !schema.multi_label && (amounts || (classes >= 20 && 5 * classes > rows)) => {
+            Some(format!(
+                "there are {classes} classes for {rows} rows; the data was read as {schema}. \
              To predict numbers, train a regressor: --task regression"
-        )),
+            ))
+        }
         (_, Some(label)) => Some(format!(
             "{} is one of the classes; if it means that a label is missing, leave those rows out",
             quoted(label)

@@ -91,7 +91,7 @@ fn build(settings: &Settings, params: &mut Params) -> Box<dyn Optimizer> {
         Method::Adagrad => Box::new(adagrad::Adagrad::new(settings, params)),
         Method::Smd => Box::new(smd::Smd::new(settings, params)),
         Method::Tonga => Box::new(tonga::Tonga::new(settings, params)),
-        Method::SecondOrder | Method::Newton | Method::Gd | Method::Lbfgs => {
+        Method::SecondOrder | Method::Newton | Method::RowAdagrad | Method::Gd | Method::Lbfgs => {
             unreachable!("these span all tables")
         }
     }

@@ -7,7 +7,7 @@ use super::plan::Plan;
 use super::scaling::Scaling;
 use super::spec::Spec;
 use super::weights;
-use crate::model::classes::Classes;
+use crate::model::classes::{Classes, MAX_CLASSES};
 use crate::model::error::{Error, Result, counted, damaged};
 use crate::model::file::{self, ModelFile};
 use crate::model::inspection::Inspection;
@@ -54,7 +54,7 @@ impl Cnn {
             && scaling.fits(shape.channels)
             && totals.is_valid()
             && calibration.is_valid();
-        let classes = Classes::restore(&labels)
+        let classes = Classes::restore(&labels, MAX_CLASSES)
             .filter(|_| valid)
             .ok_or_else(|| damaged("its settings contradict each other"))?;
         let malformed = |_| damaged("its net is malformed");

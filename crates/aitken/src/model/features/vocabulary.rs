@@ -86,7 +86,7 @@ impl Vocabulary {
     }
 
     /// Rebuilds the table from the names. Returns whether they all differ.
-    fn rehash(&mut self) -> bool {
+    pub fn rehash(&mut self) -> bool {
         // The old table is freed before the new one is allocated.
         self.table = Self::table_for(0);
         let (mut pages, mut hashes) = (Self::table_for(self.len()), Vec::new());

@@ -15,8 +15,10 @@ pub(crate) use container::{
 };
 pub(crate) use leads::{LEADS_SECTION, Leads};
 pub use model_file::ModelFile;
-pub(crate) use rows::{PackedRows, Precision, StoredRows, round_as_stored};
+pub(crate) use rows::{
+    PackedRows, Precision, StoredRows, put_varint, round_as_stored, take_varint,
+};
+#[cfg(feature = "io")]
+pub(crate) use trailer::is_checkpoint_trailer;
 #[cfg(feature = "train")]
 pub(crate) use trailer::{CHECKPOINT_MAGIC, StateSource, TRAILER};
-#[cfg(feature = "io")]
-pub(crate) use {rows::put_varint, trailer::is_checkpoint_trailer};

@@ -52,7 +52,7 @@ pub(crate) fn put_varint(out: &mut Vec<u8>, mut number: u64) {
 }
 
 #[inline(always)]
-fn take(bytes: &mut &[u8]) -> Option<u64> {
+pub(crate) fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
     let mut number = 0;
     for shift in (0..63).step_by(7) {
         let byte = *bytes.split_off_first()?;
@@ -205,8 +205,8 @@ struct RowHead {
 impl RowHead {
     #[inline(always)]
     fn take(bytes: &mut &[u8]) -> Option<Self> {
-        let name_length = usize::try_from(take(bytes)?).ok()?;
-        let (updates, entries) = (take(bytes)?.min(MAX_COUNT), take(bytes)?);
+        let name_length = usize::try_from(take_varint(bytes)?).ok()?;
+        let (updates, entries) = (take_varint(bytes)?.min(MAX_COUNT), take_varint(bytes)?);
         let exponent = *bytes.split_off_first()?;
         let is_valid = exponent == FLOATS || i32::from(exponent as i8).abs() <= MAX_EXPONENT;
         is_valid.then_some(Self { name_length, updates, entries, exponent })
@@ -216,7 +216,7 @@ impl RowHead {
     #[inline(always)]
     fn take_entries(self, bytes: &mut &[u8], out: &mut [f32]) -> Option<()> {
         for _ in 0..self.entries {
-            let weight = out.get_mut(take(bytes)? as usize)?;
+            let weight = out.get_mut(take_varint(bytes)? as usize)?;
             *weight = take_weight(bytes, self.exponent)?;
         }
         Some(())
@@ -297,7 +297,7 @@ impl PackedRows<&[u8]> {
         }
         let mut vocabulary = Vocabulary::from_names(&names)?;
         while !self.scales.is_empty() {
-            let row = take(&mut self.scales).filter(|&row| row < count as u64)?;
+            let row = take_varint(&mut self.scales).filter(|&row| row < count as u64)?;
             let scale = f32::from_le_bytes(take_array(&mut self.scales)?);
             vocabulary.set_scale(
                 row as RowId,

@@ -216,6 +216,15 @@ pub(crate) fn blend<S: Simd>(simd: S, row: &mut [f32], keep: f32, other: &[f32],
     }
 }
 
+/// row += factor · other. The product is rounded before the sum, as it is in scalar code.
+#[inline(always)]
+pub(crate) fn add_multiple<S: Simd>(simd: S, row: &mut [f32], other: &[f32], factor: f32) {
+    let (row, other) = (blocks_mut(row), blocks(other));
+    for at in 0..row.len().min(other.len()) {
+        (load(simd, &row[at]) + load(simd, &other[at]) * factor).store_array(&mut row[at]);
+    }
+}
+
 /// row += factor · a ∘ b.
 #[inline(always)]
 pub(crate) fn add_product<S: Simd>(simd: S, row: &mut [f32], a: &[f32], b: &[f32], factor: f32) {

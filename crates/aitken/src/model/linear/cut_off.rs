@@ -12,6 +12,7 @@ impl Linear {
     /// The class that a cut-off applies to: the one that the user has named, or the usual one of two.
     pub(crate) fn positive_class(&self) -> Option<usize> {
         match &self.settings.positive_class {
+            _ if self.schema.multi_label => None,
             Some(name) => self.targets.classes.find_for_scoring(name).map(|class| class as usize),
             None => usual_positive_class(self.labels(), &self.targets.counts),
         }
@@ -28,6 +29,7 @@ impl Linear {
         match self.labels().len() {
             _ if !self.settings.threshold.is_chosen() => None,
             0 | 1 => None,
+            _ if self.schema.multi_label => None,
             2 if self.settings.positive_class.is_none() => Some(0),
             _ => self.positive_class(),
         }
@@ -85,6 +87,9 @@ impl Linear {
         if !goal.is_off() && self.targets.origin.is_some() {
             return Err(Error::usage("--threshold does not apply to regression")
                 .remedy("leave it out, or give --task classification"));
+        } else if self.schema.multi_label && self.settings.positive_class.is_some() {
+            return Err(Error::usage("--positive-class does not apply to sets of labels")
+                .remedy("leave it out, and --threshold applies to every label"));
         } else if goal.is_chosen() && method.is_batch() {
             let cause = format!(
                 "--threshold {goal} needs predictions for rows that have not been learned yet, \
@@ -109,7 +114,7 @@ impl Linear {
                 quoted(label),
                 (*recall)?
             ));
-        } else if goal.is_off() {
+        } else if goal.is_off() || self.schema.multi_label {
             return None;
         }
         let cause = match self.positive_class() {

@@ -2,6 +2,7 @@
 
 use super::example::{DENSE, INTERCEPT, SPARSE};
 use super::model::Linear;
+use crate::model::error::counted;
 use crate::model::inspection::{FeatureWeight, Inspection, keep_top};
 use crate::model::kind::Kind;
 use crate::model::params::RowId;
@@ -14,6 +15,9 @@ impl Linear {
     pub(crate) fn description(&self) -> String {
         match self.labels().len() {
             0 => format!("{}, for regression", self.schema),
+            count if self.schema.multi_label => {
+                format!("{}, with sets of {}", self.schema, counted(count, "label"))
+            }
             1 => format!("{}, with 1 class", self.schema),
             classes => format!("{}, with {} classes", self.schema, classes),
         }
@@ -23,19 +27,26 @@ impl Linear {
     pub fn inspect(&self, top: usize) -> Inspection {
         let labels = self.labels().iter().map(String::as_str);
         let labels = labels.chain(self.labels().is_empty().then_some("")).enumerate();
+        let (weights, features) = match &self.sparse_weights {
+            Some(own) => (self.count_sparse(own), self.strongest_sparse(own, top)),
+            None => (
+                self.weights(self.names.vocabulary.len()),
+                labels.flat_map(|(class, label)| self.strongest(class, label, top)).collect(),
+            ),
+        };
         Inspection {
             kind: Kind::Linear,
             labels: self.labels().to_vec(),
-            weights: self.weights(self.names.vocabulary.len()),
+            weights,
             examples: self.totals.examples,
             settings: self.settings.stored(Kind::Linear),
             input: self.description(),
             columns: self.schema.roles(),
             template: None,
             cut_off: self.cut_off.clone(),
-            equation: Some(self.equation(top)),
+            equation: self.sparse_weights.is_none().then(|| self.equation(top)),
             transitions: Vec::new(),
-            features: labels.flat_map(|(class, label)| self.strongest(class, label, top)).collect(),
+            features,
         }
     }
 

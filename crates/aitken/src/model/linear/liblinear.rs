@@ -9,7 +9,7 @@ use super::model::Linear;
 use super::names::{INTERCEPT_NAME, Names};
 use super::targets::Targets;
 use super::unscaled::Unscaled;
-use crate::model::classes::{Classes, argmax, number};
+use crate::model::classes::{Classes, MAX_CLASSES, argmax, number};
 use crate::model::error::{Result, damaged, quoted};
 use crate::model::exchange::ExportFormat;
 use crate::model::exchange::liblinear::Contents;
@@ -43,7 +43,7 @@ impl Linear {
         let mut targets = Targets::new(labels.is_empty().then_some(0.0));
         if !labels.is_empty() {
             let twice = || damaged("this LIBLINEAR file has a label twice");
-            targets.classes = Classes::restore(&labels).ok_or_else(twice)?;
+            targets.classes = Classes::restore(&labels, MAX_CLASSES).ok_or_else(twice)?;
             targets.counts = vec![0; labels.len()];
         }
         let schema = Schema { numeric_labels: true, ..Schema::new(RowFormat::Libsvm) };
@@ -74,7 +74,9 @@ impl Linear {
     /// Overwrites `out` with the probability of each class, and may overwrite their scores.
     #[inline(always)]
     pub(crate) fn probabilities(&self, scores: &mut [f32], out: &mut Vec<f32>) {
-        if !self.one_against_rest {
+        if let Some(curve) = &self.tracked.label_curve {
+            return curve.probabilities(scores, out);
+        } else if !self.one_against_rest {
             return self.tracked.calibration.probabilities(scores, out);
         }
         let best = argmax(scores);

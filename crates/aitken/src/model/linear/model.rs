@@ -9,6 +9,9 @@ use super::scaling::{DenseScaling, Scaling, SparseScaling, SparseTotals};
 use super::targets::{Origin, StoredTargets, Targets};
 use super::tracked::Tracked;
 use super::trees::Trees;
+use super::sparsemax::SparseWeights;
+use super::sparsemax::file::ROWS_SECTION;
+use crate::model::classes::MAX_CLASSES;
 use crate::model::cut_off::CutOff;
 use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::foreign_kind;
@@ -17,7 +20,7 @@ use crate::model::file::{
 };
 use crate::model::kernels::padded;
 use crate::model::kind::Kind;
-use crate::model::options::{Method, RowFormat, Settings};
+use crate::model::options::{Loss, Method, RowFormat, Settings};
 use crate::model::params::{NO_ROW, Params, RowId};
 use crate::model::records::schema::Schema;
 use crate::model::state_stream::MAX_COUNT;
@@ -51,6 +54,8 @@ pub struct Linear {
     pub(crate) stored: Option<StoredRows>,
     /// What `--nonlinear` adds to the scores.
     pub(crate) trees: Trees,
+    /// If present, this holds all the weights, and both tables are empty.
+    pub(crate) sparse_weights: Option<SparseWeights>,
     pub(crate) tracked: Tracked,
     pub(crate) totals: Totals,
     pub(crate) cut_off: Option<CutOff>,
@@ -87,7 +92,9 @@ impl Linear {
     /// A model that has learned nothing.
     pub(crate) fn new(settings: Settings, schema: Schema, targets: Targets) -> Self {
         let dense = DenseScaling::new(schema.width(), &settings);
-        let sparse = SparseScaling::new(settings.scaling && settings.optimizer != Method::Newton);
+        let sparse = SparseScaling::new(
+            settings.scaling && !matches!(settings.optimizer, Method::Newton | Method::RowAdagrad),
+        );
         let mut tables = [Params::new(1), Params::new(padded(schema.width()))];
         tables[SPARSE].intercept = Some(INTERCEPT);
         Self {
@@ -99,6 +106,7 @@ impl Linear {
             cut_off: None,
             one_against_rest: false,
             stored: None,
+            sparse_weights: None,
             summary: None,
             stored_leads: Vec::new(),
             settings,
@@ -114,15 +122,21 @@ impl Linear {
             return Self::from_liblinear(bytes);
         }
         let bytes = &*file::expanded(bytes, Kind::Linear)?;
+        if !file::optional_section(bytes, ROWS_SECTION).is_empty() {
+            return Self::unpack_sparse(bytes);
+        }
         let (header, [dense, moments, names, rows, tallies]) =
             file::unpack::<Header, 5>(bytes, Kind::Linear, SECTIONS)?;
         let Header { mut schema, tracked, totals, dense_updates, .. } = header;
         let (settings, width) = (file::settings(Kind::Linear, &header.settings)?, schema.width());
-        let targets = Targets::restore(header.targets).filter(|targets| {
+        let targets = Targets::restore(header.targets, MAX_CLASSES).filter(|targets| {
             settings.loss.map(|loss| loss.is_regression()) == Some(targets.origin.is_some())
                 && header.cut_off.iter().all(|own| targets.classes.find(&own.label).is_some())
                 && schema.labels_are_counts == settings.predicts_counts()
                 && (0.0..=1e3).contains(&header.intercept)
+                && settings.loss != Some(Loss::Sparsemax)
+                && settings.optimizer != Method::RowAdagrad
+                && !(schema.multi_label || schema.prepares_text || tracked.label_curve.is_some())
                 && (schema.is_valid() && tracked.is_valid() && totals.is_valid())
         });
         let targets = targets.ok_or_else(|| damaged("its settings contradict each other"))?;
@@ -160,6 +174,7 @@ impl Linear {
             tables: [sparse, dense],
             stored,
             trees,
+            sparse_weights: None,
             settings,
             schema,
             targets,
@@ -206,7 +221,9 @@ impl Linear {
 
     /// The model file, with the leads of its tables if there are any.
     pub(crate) fn to_file_with(&self, leads: &[Leads]) -> Result<ModelFile> {
-        if self.settings.optimizer.is_batch() || self.settings.optimizer == Method::Newton {
+        if let Some(weights) = &self.sparse_weights {
+            return self.pack_sparse(weights, false);
+        } else if self.settings.optimizer.is_batch() || self.settings.optimizer == Method::Newton {
             return self.pack(Precision::Full, 0.0, &[], self.summary.as_deref());
         }
         self.pack(Precision::Usual, self.prune_share(), leads, None)
@@ -247,7 +264,9 @@ impl Linear {
 
     /// Small weights are pruned only for documents, since other values may be of any size.
     pub(crate) fn to_compact(&self) -> Result<ModelFile> {
-        if self.settings.optimizer == Method::Newton {
+        if let Some(weights) = &self.sparse_weights {
+            return self.pack_sparse(weights, true);
+        } else if self.settings.optimizer == Method::Newton {
             // The weights of correlated columns cancel, so they need all their digits.
             return self.pack(Precision::Full, 0.0, &[], None);
         }

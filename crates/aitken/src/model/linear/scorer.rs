@@ -3,6 +3,7 @@
 use super::example::{DENSE, Example, INTERCEPT, SPARSE, outputs, row_width};
 use super::model::Linear;
 use super::trees::TreeScorer;
+use super::sparsemax::inputs::Inputs;
 use crate::model::file::round_as_stored;
 use crate::model::kernels::{Simd, padded, vectorised};
 use crate::model::live::{Excerpt, LiveWeights};
@@ -23,6 +24,7 @@ pub(crate) struct RowScorer {
     sparse: Excerpt,
     dense: Excerpt,
     trees: TreeScorer,
+    inputs: Inputs,
 }
 
 impl RowScorer {
@@ -36,6 +38,12 @@ impl RowScorer {
         good: impl Iterator<Item = usize>,
         keep: &mut dyn FnMut(usize, &mut [f32]),
     ) {
+        if let Some(weights) = &model.sparse_weights {
+            return good.for_each(|index| {
+                self.inputs.score((model, weights), (rows, index), &mut self.scores);
+                keep(index, &mut self.scores);
+            });
+        }
         model.names.vocabulary.find_all(&rows.hashes, &mut self.named);
         if let Some(live) = live.filter(|_| rows.len() == 1) {
             // A lone row has no other work to hide its waits for memory, so they must overlap.

@@ -311,7 +311,7 @@ pub(super) fn cell_value(role: Option<Role>, held: f32, origin: f64) -> Value {
 
 /// The number with the fewest digits that a row would hold so. That is the user's own, unless it
 /// has more digits than the model reads. A missing number is null.
-fn number(held: f32, origin: f64) -> Value {
+pub(super) fn number(held: f32, origin: f64) -> Value {
     let near = origin + f64::from(held);
     let rounded =
         (0..f64::DIGITS as usize).filter_map(|digits| format!("{near:.digits$e}").parse().ok());

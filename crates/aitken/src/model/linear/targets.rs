@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::classes::Classes;
+use crate::model::classes::{Classes, MAX_CLASSES};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::shards::Shards;
 
@@ -64,20 +64,24 @@ impl Targets {
         StoredTargets { labels, counts, origin: self.origin }
     }
 
-    pub fn restore(StoredTargets { labels, counts, origin }: StoredTargets) -> Option<Self> {
+    pub fn restore(
+        StoredTargets { labels, counts, origin }: StoredTargets,
+        most: usize,
+    ) -> Option<Self> {
         let classes = match origin {
             Some(_) => labels.is_empty().then(Classes::default)?,
-            None => Classes::restore(&labels)?,
+            None => Classes::restore(&labels, most)?,
         };
         let sound = counts.len() == labels.len() && counts.iter().all(|&count| count < 1 << 50);
         sound.then_some(Self { classes, counts, origin })
     }
 
     /// The union of the models' classes, and the index in it of each model's classes.
-    pub fn merged(all: &Shards<&Self>) -> Result<(Self, Vec<Vec<usize>>)> {
+    pub fn merged(all: &Shards<&Self>, most: usize) -> Result<(Self, Vec<Vec<usize>>)> {
         let mut merged = Self::new(all.members[0].origin);
-        let mut adopt =
-            |own: &&Self| own.classes.names().iter().map(|label| merged.admit(label)).collect();
+        let mut adopt = |own: &&Self| {
+            own.classes.names().iter().map(|label| merged.admit_among(label, most)).collect()
+        };
         let numbers = all.members.iter().map(&mut adopt).collect::<Result<_>>()?;
         for (label, count) in merged.classes.names().iter().zip(&mut merged.counts) {
             *count =
@@ -89,7 +93,13 @@ impl Targets {
     /// The number of a class, which is added if it is new.
     #[inline]
     pub fn admit(&mut self, label: &str) -> Result<usize> {
-        let class = self.classes.intern(label)?;
+        self.admit_among(label, MAX_CLASSES)
+    }
+
+    /// Like [`Self::admit`], with room for `most` classes.
+    #[inline]
+    pub fn admit_among(&mut self, label: &str, most: usize) -> Result<usize> {
+        let class = self.classes.intern_among(label, most)?;
         self.counts.resize(self.classes.len(), 0);
         Ok(class as usize)
     }

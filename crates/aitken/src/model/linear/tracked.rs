@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calibration::Calibration;
 use super::example::{DENSE, SPARSE};
+use super::label_curve::LabelCurve;
 use super::score_histogram::{Prediction, ScoreHistogram};
 use crate::model::shards::Shards;
 
@@ -43,6 +44,9 @@ pub(crate) struct Tracked {
     pub count_sum: f64,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub largest_count: f64,
+    /// With many labels to a row, this takes the place of the calibration.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label_curve: Option<LabelCurve>,
 }
 
 impl Tracked {
@@ -110,6 +114,7 @@ impl Tracked {
         let mut sums = self.norms.iter().chain(&self.sizes).chain(&others);
         self.calibration.is_valid()
             && self.honest_scores.is_valid()
+            && self.label_curve.as_ref().is_none_or(LabelCurve::is_valid)
             && self.residual >= 0.0
             && sums.all(|&sum| sum >= 0.0)
     }

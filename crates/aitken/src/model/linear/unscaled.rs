@@ -70,6 +70,11 @@ impl Linear {
 
     /// The weights for unscaled values. An array's or a table's numeric columns are taken in order.
     pub(crate) fn unscaled(&self, format: ExportFormat) -> Result<Unscaled> {
+        if self.sparse_weights.is_some() {
+            return Err(format
+                .cannot_hold("a model of row-adagrad")
+                .remedy("export it to compact"));
+        }
         let (schema, vocabulary) = (&self.schema, &self.names.vocabulary);
         let (outputs, numbered) =
             (outputs(self.labels().len()), schema.format == RowFormat::Libsvm);

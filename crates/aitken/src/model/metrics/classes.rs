@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use super::ranking::Ranking;
 use super::{Confusion, Diagnostics, Evaluation};
-use crate::model::classes::Classes;
+use crate::model::classes::{Classes, MAX_SPARSE_CLASSES};
 use crate::model::decision::Rule;
 use crate::model::error::Result;
 
@@ -64,7 +64,8 @@ impl ClassScorer {
     /// Counts an example, and returns whether the prediction is right.
     pub fn add(&mut self, label: &str, verdict: Verdict) -> Result<bool> {
         let known = self.classes.find_for_scoring(label);
-        let actual = known.map_or_else(|| self.classes.intern(label), Ok)?;
+        let actual =
+            known.map_or_else(|| self.classes.intern_among(label, MAX_SPARSE_CLASSES), Ok)?;
         *self.confusion.entry((actual, verdict.predicted)).or_default() += 1;
         self.log_loss -= f64::from(verdict.probability).max(LEAST_PROBABILITY).ln();
         let is_right = actual == verdict.predicted;

@@ -31,6 +31,8 @@ impl Evaluation {
             [("precision", &mut own.precision), ("recall", &mut own.recall), ("f1", &mut own.f1)]
         });
         let optional = [
+            ("precision_at_1", &mut self.precision_at_1),
+            ("micro_f1", &mut self.micro_f1),
             ("accuracy", &mut self.accuracy),
             ("sequence_accuracy", &mut self.sequence_accuracy),
             ("auc", &mut self.auc),

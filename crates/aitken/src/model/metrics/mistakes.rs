@@ -26,14 +26,15 @@ pub struct Mistake {
     /// For a CRF of words, the word in square brackets, among its neighbours.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<String>,
-    /// The true label: a string, or in regression a number.
+    /// The true label: a string, a list for a set of labels, or in regression a number.
     pub label: Value,
     /// The model's answer, in the same form.
     pub predicted: Value,
     /// The probability that the model gave to its answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub probability: Option<f32>,
-    /// The probability that the model gave to the true label. The lowest is the worst.
+    /// The probability that the model gave to the true label. The lowest is the worst. Of a set, it is
+    /// the lowest that any label was given of being present or absent, as it truly is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label_probability: Option<f32>,
     /// In regression, the prediction less the label. The largest in size is the worst.

@@ -3,6 +3,7 @@
 mod classes;
 mod diagnostics;
 mod folds;
+mod label_sets;
 mod mistakes;
 mod order;
 mod ranking;
@@ -17,6 +18,7 @@ pub(crate) use classes::{ClassScorer, NumberScorer, Verdict};
 pub use diagnostics::{Diagnostics, ProbabilityBin};
 pub use folds::CrossValidation;
 use hashbrown::HashSet;
+pub(crate) use label_sets::{SetScorer, SetVerdict};
 pub use mistakes::Mistake;
 pub(crate) use mistakes::WorstMistakes;
 pub(crate) use regression_loss::LossScorer;
@@ -57,7 +59,13 @@ pub struct Evaluation {
     /// A CRF's tokens scored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens: Option<u64>,
-    /// The share of labels that are right.
+    /// With sets of labels, the share of rows whose likeliest label is right.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub precision_at_1: Option<f64>,
+    /// With sets of labels, the F1 of all predicted labels together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub micro_f1: Option<f64>,
+    /// The share of labels that are right, or of whole sets of them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accuracy: Option<f64>,
     /// For a CRF, the share of sentences in which every label is right.
@@ -142,8 +150,9 @@ impl Evaluation {
     pub(crate) fn unknown_labels(&self, known: &[String]) -> Option<Error> {
         let is_known: HashSet<_> = known.iter().collect();
         let (mut all, mut unknown, mut commonest) = (0, 0, (0, ""));
-        for (label, row) in &self.confusion {
-            let count: u64 = row.values().sum();
+        let of_rows = self.confusion.iter().map(|(label, row)| (label, row.values().sum()));
+        let of_sets = self.labels.iter().filter(|_| self.micro_f1.is_some());
+        for (label, count) in of_rows.chain(of_sets.map(|(label, own)| (label, own.support))) {
             all += if label == "O" && self.spans == Some(true) { 0 } else { count };
             if !is_known.contains(label) {
                 unknown += count;
@@ -176,8 +185,13 @@ impl Evaluation {
                 counts.right += if actual == predicted { count } else { 0 };
             }
         }
-        let all = Counts::total(counts.values());
         let counts = counts.into_iter().map(|(name, own)| (name.to_owned(), own)).collect();
+        Self { confusion, ..Self::of_counts(examples, counts) }
+    }
+
+    /// The scores that follow from the counts of each label.
+    fn of_counts(examples: u64, counts: BTreeMap<String, Counts>) -> Self {
+        let all = Counts::total(counts.values());
         let labels = Counts::scores_of(&counts);
         let mean = |of: fn(&Scores) -> f64| {
             labels.values().map(of).sum::<f64>() / labels.len().max(1) as f64
@@ -194,7 +208,6 @@ impl Evaluation {
             accuracy,
             overall: Some(overall),
             labels,
-            confusion,
             counts,
             ..Self::default()
         }

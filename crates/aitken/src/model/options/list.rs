@@ -3,6 +3,7 @@
 use super::OptionSpec;
 use super::declare::options;
 use super::memory::Size;
+use super::ngrams::{CharNgrams, MAX_NGRAM};
 use super::threshold::{Threshold, ValidThresholds};
 use super::value::Value;
 use super::value::choices;
@@ -12,7 +13,7 @@ use crate::model::kind::Kind;
 choices! {
     Method {
         Psa = "psa", Newton = "newton", Sgd = "sgd", Adagrad = "adagrad", Smd = "smd", SecondOrder = "2sgd",
-        Tonga = "tonga", Gd = "gd", Lbfgs = "lbfgs"
+        RowAdagrad = "row-adagrad", Tonga = "tonga", Gd = "gd", Lbfgs = "lbfgs"
     }
     Gamma { Own = "own", Mean = "mean" }
     Pairs { All = "all", Seen = "seen" }
@@ -23,23 +24,23 @@ choices! {
     TagScheme { Prefix = "prefix", Suffix = "suffix", Grobid = "grobid", Bare = "bare", Plain = "none" }
     RowFormat {
         Libsvm = "libsvm", Vw = "vw", Csv = "csv", Tsv = "tsv", Jsonl = "jsonl",
-        Parquet = "parquet", Array = "array"
+        Parquet = "parquet", Fasttext = "fasttext", Array = "array"
     }
     Task { Classification = "classification", Regression = "regression" }
     Loss {
         SmoothHinge = "smooth-hinge", Hinge = "hinge", SquaredHinge = "squared-hinge",
-        Logistic = "logistic", Squared = "squared", Huber = "huber", Poisson = "poisson",
-        Quantile = "quantile"
+        Logistic = "logistic", Sparsemax = "sparsemax", Squared = "squared", Huber = "huber",
+        Poisson = "poisson", Quantile = "quantile"
     }
 }
 
 options! {
-    common [Linear] loss: Option<Loss> = "auto", "loss" "auto|smooth-hinge|hinge|squared-hinge|logistic|squared|huber|poisson|quantile",
-        "The last four are for regression. `auto` is squared if the labels are amounts, logistic for a table, and else smooth-hinge";
+    common [Linear] loss: Option<Loss> = "auto", "loss" "auto|smooth-hinge|hinge|squared-hinge|logistic|sparsemax|squared|huber|poisson|quantile",
+        "The last four are for regression. `auto` is squared if the labels are amounts, logistic for a table, sparsemax for text, and else smooth-hinge";
     common [Linear] quantile: f64 = "0.5", "quantile" "Q", in 1e-3..=0.999, "a number from 0.001 to 0.999", for Quantile,
         "The share of the labels that the predictions of --loss quantile should lie above";
-    common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|newton|sgd|adagrad|smd|2sgd|tonga|gd|lbfgs",
-        "How to step; a linear model of a table takes newton. The last two take the gradient of all the data, until they converge";
+    common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|newton|sgd|adagrad|row-adagrad|smd|2sgd|tonga|gd|lbfgs",
+        "How to step; a linear model of a table takes newton, and one of text row-adagrad. The last two take the gradient of all the data, until they converge";
     common [Crf Linear Cnn] preset: Preset = "default", "preset" "default|paper",
         "`paper` is the published algorithm and settings, in file order, with none of our additions";
     common [Crf Linear Cnn] passes: Option<u32> = "1", "passes" "N|auto", in Some(1)..=Some(1_000_000), "a whole number from 1 to 1000000, or auto",
@@ -86,7 +87,7 @@ options! {
     common [Crf] tags: Option<TagScheme> = "auto", "tags" "auto|prefix|suffix|grobid|bare|none",
         "How labels mark spans: B-PER, PER-B, GROBID's I-<x> and <x>, runs of one label, or not at all";
     #[serde(skip)]
-    common [Linear] row_format: Option<RowFormat> = "auto", "format" "auto|libsvm|vw|csv|tsv|jsonl|parquet|array",
+    common [Linear] row_format: Option<RowFormat> = "auto", "format" "auto|libsvm|vw|csv|tsv|jsonl|parquet|fasttext|array",
         "Format of the data; `auto` detects it from the content";
     #[serde(skip)]
     common [Linear] header: Option<bool> = "auto", "header" "auto|on|off",
@@ -99,7 +100,16 @@ options! {
         "Columns to leave out, as in id,3,7-9";
     #[serde(skip)]
     common [Linear] text: Option<String> = "", "text" "COLS",
-        "Columns of free text, whose words are the features";
+        "Columns of free text, whose n-grams are the features";
+    #[serde(skip)]
+    common [Linear] ngrams: Option<u32> = "auto", "ngrams" "N", in Some(1)..=Some(MAX_NGRAM), "a whole number from 1 to 10",
+        "The longest run of a text's words that is a feature; `auto` is 2 for most classifiers, and else 1";
+    #[serde(skip)]
+    common [Linear] char_ngrams: Option<CharNgrams> = "auto", "char-ngrams" "A-B|off",
+        "The lengths, up to 10, of the runs of characters that are features; `auto` is 3-4 with row-adagrad, and else off";
+    #[serde(skip)]
+    common [Linear] multi_label: bool = "off", "multi-label" "",
+        "A row has a set of labels, with commas between them. Lists and several __label__ words need no flag";
     #[serde(skip)]
     common [Linear] categories: Option<String> = "", "categories" "COLS",
         "Columns whose numbers are codes, not amounts";

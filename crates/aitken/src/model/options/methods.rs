@@ -37,6 +37,7 @@ impl Method {
             (Self::SecondOrder | Self::Newton, Kind::Crf | Kind::Cnn) => {
                 Some("it keeps a number for each pair of weights, so it suits narrow linear models")
             }
+            (Self::RowAdagrad, Kind::Crf | Kind::Cnn) => Some("it is a linear classifier's"),
             (Self::Tonga, Kind::Crf | Kind::Linear) => {
                 Some("it keeps a covariance for each unit of a net")
             }

@@ -6,6 +6,7 @@ mod defaults;
 mod list;
 mod memory;
 mod methods;
+mod ngrams;
 mod scope;
 mod stop;
 mod threshold;
@@ -16,6 +17,7 @@ use list::SPECS;
 pub(crate) use list::*;
 pub(crate) use memory::Share;
 pub(crate) use methods::Curvature;
+pub(crate) use ngrams::{CharNgrams, MAX_NGRAM};
 use scope::Scope;
 use serde_json::{Map, Value};
 pub use stop::Stop;
@@ -220,7 +222,11 @@ impl Settings {
 
     /// Whether the optimiser gets the true gradient: none of it dropped, shared out or damped.
     pub fn is_exact(&self) -> bool {
-        self.is_paper() || !matches!(self.optimizer, Method::Psa | Method::Sgd | Method::Adagrad)
+        self.is_paper()
+            || !matches!(
+                self.optimizer,
+                Method::Psa | Method::Sgd | Method::Adagrad | Method::RowAdagrad
+            )
     }
 
     /// Whether a CRF gives weights to only some attribute-label pairs or transitions.

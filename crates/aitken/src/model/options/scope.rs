@@ -32,7 +32,8 @@ impl Scope {
     /// If a run lies outside the scope, what it would need. That completes "it needs ...".
     pub fn lack(self, settings: &Settings, is_net: bool) -> Option<&'static str> {
         let method = settings.optimizer;
-        let is_stochastic = !method.is_batch() && method != Method::Newton;
+        let is_stochastic =
+            !method.is_batch() && !matches!(method, Method::Newton | Method::RowAdagrad);
         let is_classifier = !settings.loss.is_some_and(Loss::is_regression);
         let stochastic = "a stochastic --optimizer such as psa";
         let (is_met, need) = match self {

@@ -6,6 +6,7 @@
 mod arena;
 mod cells;
 mod gradient;
+mod label_rows;
 mod pages;
 mod retain;
 mod state;
@@ -14,6 +15,7 @@ mod wide;
 pub(crate) use cells::Cell;
 use cells::{Cells, HAS_STATE, MAX_PLANES};
 pub(crate) use gradient::Gradient;
+pub(crate) use label_rows::{Changes, LabelRows, LabelWeight};
 pub(crate) use pages::{ON_REFUSED_MEMORY, Pages};
 pub(crate) use retain::{numbered, pack_rows, retain_rows};
 use wide::Wide;

@@ -192,6 +192,8 @@ pub enum Values {
     Table(Arc<[String]>, Vec<Cells>),
     /// Rows that each name their own features.
     Fields(Vec<Fields>),
+    /// Rows that are one text each.
+    Texts(Cells),
 }
 
 impl Default for Values {
@@ -234,6 +236,7 @@ impl Records {
             Values::Dense { values, .. } => 8 * values.len(),
             Values::Sparse { values, .. } => 12 * values.len(),
             Values::Table(_, columns) => columns.iter().map(column).sum(),
+            Values::Texts(cells) => column(cells),
             Values::Fields(rows) => {
                 rows.iter().map(|row| row.text.len() + 40 * row.ends.len()).sum()
             }

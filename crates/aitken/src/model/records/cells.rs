@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
-use unicode_properties::UnicodeEmoji;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::block::Value;
+use super::label_sets::is_set;
 use super::levels::Levels;
 use super::missing::{is_basic_mark, is_missing};
+use super::ngrams::words;
 use super::notation::Notation;
 use super::rows::{NamePart, Rows};
 use super::schema::{Column, Role, Schema};
@@ -206,7 +207,10 @@ impl ColumnUse {
     /// A label as a plain number, if it is one with separators or, for a regressor, with a unit.
     #[inline]
     fn label<'a>(&self, syntax: &Syntax, cell: &'a str) -> Result<Cow<'a, str>> {
-        if cell.bytes().all(|byte| byte.is_ascii_digit()) {
+        if cell.bytes().all(|byte| byte.is_ascii_digit())
+            || syntax.schema.multi_label
+            || is_set(cell)
+        {
             return Ok(cell.into());
         }
         let plain = self.notation.plain(cell)?;
@@ -299,6 +303,16 @@ impl ColumnUse {
     }
 
     fn take_text(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
+        match syntax.schema.ngrams {
+            Some(ngrams) if syntax.schema.prepares_text => {
+                ngrams.prepare(&self.prefix.0, cell, &mut rows.texts)
+            }
+            Some(ngrams) => rows.push_ngrams(ngrams, &self.prefix.0, cell),
+            None => self.take_words(syntax, cell, rows),
+        }
+    }
+
+    fn take_words(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
         self.take_known(cell, rows);
         let (text, first) = (cell.to_lowercase(), rows.features.len());
         let mut add =
@@ -361,8 +375,9 @@ impl ColumnUse {
     }
 }
 
-/// The words and the emoji of a text.
-pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    let counts = |c: char| c.is_alphanumeric() || !c.is_ascii() && c.is_emoji_char();
-    text.split_word_bounds().filter(move |word| word.contains(counts))
+/// Adds the features of a text that is a whole row, and so has no column to name them by.
+pub(crate) fn take_plain_text(syntax: &Syntax, text: &str, rows: &mut Rows) {
+    static PLAIN: LazyLock<ColumnUse> =
+        LazyLock::new(|| ColumnUse { prefix: (Vec::new(), Key::EMPTY), ..ColumnUse::ignored("") });
+    PLAIN.take_text(syntax, text, rows);
 }

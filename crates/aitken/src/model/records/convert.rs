@@ -4,7 +4,7 @@
 use hashbrown::HashMap;
 
 use super::block::{Fields, Records, Value, Values};
-use super::cells::ColumnUse;
+use super::cells::{ColumnUse, take_plain_text};
 use super::names::Matched;
 use super::numbers::{self, MAX_VALUE};
 use super::rows::{DIRECT, NamePart, Rows};
@@ -57,6 +57,13 @@ impl RowConverter {
         let count = match &records.values {
             _ if !schema.is_table() => return Ok(None),
             Values::Fields(_) => return Ok(None),
+            Values::Texts(_) => {
+                let features = self.columns.iter().filter(|column| column.role.is_feature());
+                let features: Vec<_> = features.cloned().collect();
+                let fits = features.len() == 1 && schema.has_text();
+                let matched = fits.then(|| Matched::in_order(features));
+                return matched.map(Some).ok_or_else(|| schema.mismatch("plain text"));
+            }
             Values::Sparse { .. } => return Err(schema.mismatch("a sparse matrix")),
             Values::Table(names, _) if schema.header => {
                 let found = Matched::by_name(self.wanted(records), names, is_needed)?;
@@ -97,6 +104,13 @@ impl RowConverter {
                 }
                 columns.take_absent(syntax, rows)?;
             }
+            (Values::Texts(cells), Some(text)) => {
+                text.uses[0].take(syntax, cells.value(row), rows)?
+            }
+            (Values::Texts(cells), None) if syntax.schema.format == RowFormat::Fasttext => {
+                take_plain_text(syntax, &syntax.composed(&cells.spell(row)), rows)
+            }
+            (Values::Texts(_), None) => return Err(syntax.schema.mismatch("plain text")),
             (Values::Table(..), None) => return Err(syntax.schema.mismatch("a table")),
             (Values::Dense { shape, values }, _) => {
                 let width = shape.iter().product();
@@ -125,7 +139,7 @@ impl RowConverter {
     /// is missing. Any other field is a sparse feature: `name` for a number, and else `name=text`.
     fn fields(&self, columns: &[ColumnUse], fields: &Fields, rows: &mut Rows) -> Result<()> {
         let (syntax, schema) = (&self.syntax, &self.syntax.schema);
-        if matches!(schema.format, RowFormat::Array | RowFormat::Libsvm) {
+        if matches!(schema.format, RowFormat::Array | RowFormat::Libsvm | RowFormat::Fasttext) {
             return Err(schema.mismatch("a row of named features"));
         }
         rows.dense_mut().copy_from_slice(&syntax.absent);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use super::crosses::CrossScratch;
+use super::ngrams::{Expansion, Ngrams};
 use super::total_rows::{LargeRow, TotalsJudge};
 use crate::model::error::Error;
 use crate::model::key::Key;
@@ -39,6 +40,7 @@ pub(crate) struct RowSpan {
     pub tag: Range<usize>,
     pub weight: f32,
     pub features: Range<usize>,
+    pub texts: Range<usize>,
     /// The error of a malformed row, whose other fields are then meaningless.
     pub error: Option<Error>,
 }
@@ -88,6 +90,9 @@ pub(crate) struct Rows {
     pub hashes: Vec<u64>,
     names: Vec<u8>,
     name_ends: Vec<usize>,
+    /// The prepared texts of all rows, and the memory to find their n-grams in.
+    pub(crate) texts: Vec<u8>,
+    expansion: Expansion,
     /// For formats in which a name may repeat: each name's index in `features`, for this row.
     places: HashMap<u64, usize>,
     /// The number of each name that the rows share, by its hash.
@@ -112,6 +117,11 @@ impl Rows {
             sparse: &self.features[head.features.clone()],
             dense: &self.dense[index * self.width..][..self.width],
         }
+    }
+
+    /// A row's prepared texts.
+    pub fn texts(&self, index: usize) -> &[u8] {
+        &self.texts[self.heads[index].texts.clone()]
     }
 
     /// Where a row lies in `features`.
@@ -139,6 +149,7 @@ impl Rows {
         self.heads.clear();
         self.features.clear();
         self.words.clear();
+        self.texts.clear();
         self.hashes.clear();
         self.names.clear();
         self.name_ends.clear();
@@ -153,6 +164,7 @@ impl Rows {
     pub(crate) fn begin(&mut self, at: usize) {
         let first = self.features.len();
         self.head = RowSpan { at, weight: 1.0, features: first..first, ..RowSpan::default() };
+        self.head.texts.start = self.texts.len();
         self.dense.resize(self.dense.len().max((self.len() + 1) * self.width), 0.0);
         self.places.clear();
         self.column_names.clear();
@@ -170,6 +182,7 @@ impl Rows {
             cancelled.for_each(drop);
         }
         (head.features.end, head.error) = (self.features.len(), error);
+        head.texts.end = self.texts.len();
         self.heads.push(head);
     }
 
@@ -256,6 +269,20 @@ impl Rows {
     #[inline]
     pub(super) fn names_of_column(&self, column: usize) -> Range<usize> {
         self.column_names.get(column).cloned().unwrap_or_default()
+    }
+
+    /// Adds the n-grams of a text as named features.
+    pub(crate) fn push_ngrams(&mut self, ngrams: Ngrams, prefix: &[u8], text: &str) {
+        let start = self.texts.len();
+        ngrams.prepare(prefix, text, &mut self.texts);
+        self.expansion.expand(ngrams, &self.texts[start..]);
+        for (index, &hash) in self.expansion.hashes.iter().enumerate() {
+            self.features.push(Feature { row: DIRECT + self.hashes.len() as u32, value: 1.0 });
+            self.hashes.push(hash);
+            self.expansion.spell(index, &self.texts[start..], &mut self.names);
+            self.name_ends.push(self.names.len());
+        }
+        self.texts.truncate(start);
     }
 
     /// Adds to the value of a feature that the row may have already.

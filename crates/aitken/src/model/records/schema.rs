@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::crosses::Crosses;
+use super::ngrams::Ngrams;
 use super::sentinels::Fence;
 use super::times::Style;
 use super::total_rows::TotalRows;
@@ -152,6 +153,15 @@ pub(crate) struct Schema {
     /// count, which leaves a rare word almost without a penalty.
     #[serde(default, skip_serializing_if = "is_default")]
     pub words_count_once: bool,
+    /// The n-grams of a text, each as an indicator. Without these, its features are its words.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ngrams: Option<Ngrams>,
+    /// Whether parsed rows hold their texts prepared, for the model to find their n-grams.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub prepares_text: bool,
+    /// Whether a row has a set of labels.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub multi_label: bool,
     /// Pairs of first letters of Vowpal Wabbit's namespaces.
     pub crosses: Vec<[char; 2]>,
     #[serde(default, skip_serializing_if = "Crosses::is_empty")]
@@ -188,8 +198,11 @@ impl Schema {
             header: false,
             delimiter: b',',
             decimal_commas: None,
-            tidy_cells: false,
+            tidy_cells: format == RowFormat::Fasttext,
             words_count_once: false,
+            ngrams: None,
+            prepares_text: false,
+            multi_label: false,
             crosses: Vec::new(),
             column_crosses: Crosses::default(),
             numbers_nameless: format == RowFormat::Vw,
@@ -218,6 +231,16 @@ impl Schema {
 
     pub fn count(&self, of: impl Fn(Role) -> bool) -> usize {
         self.columns.iter().filter(|column| of(column.role)).count()
+    }
+
+    /// The name of the column of labels, if a list in it is a set of labels.
+    pub fn label_list(&self) -> Option<&str> {
+        let label = self.columns.iter().find(|column| column.role == Role::Label);
+        label.filter(|_| self.multi_label).map(|column| &*column.name)
+    }
+
+    pub fn has_text(&self) -> bool {
+        self.format == RowFormat::Fasttext || self.count(|role| role == Role::Text) > 0
     }
 
     /// Whether rows are like documents, whose length should not affect their prediction.
@@ -268,6 +291,8 @@ impl Schema {
         };
         !matches!(self.format, RowFormat::Jsonl | RowFormat::Parquet)
             && self.dense.len() == named
+            && self.ngrams.is_none_or(Ngrams::is_valid)
+            && (self.format != RowFormat::Fasttext || self.width() == 0)
             && self.first_index.is_none_or(|index| index <= 1)
             && self.screen.as_ref().is_none_or(fits)
             && self.column_crosses.is_valid(self)
@@ -282,6 +307,7 @@ impl fmt::Display for Schema {
         match self.format {
             RowFormat::Libsvm => return f.write_str("LIBSVM rows"),
             RowFormat::Vw => return f.write_str("Vowpal Wabbit text"),
+            RowFormat::Fasttext => return f.write_str("lines of text, in fastText's format"),
             RowFormat::Array => {
                 return write!(f, "an array of {}", counted(self.width(), "column"));
             }

@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::crosses::Crosser;
+use super::label_sets::{is_set, set_of};
 use super::numbers::{self, MAX_VALUE, shown};
 use super::rows::{DIRECT, NamePart, Rows, joined_hash};
 use super::schema::Schema;
@@ -74,6 +75,9 @@ impl Syntax {
     pub fn label(&self, label: &str, rows: &mut Rows) -> Result<()> {
         if !self.labelled {
             return Ok(());
+        } else if self.schema.multi_label {
+            self.label_set(label, rows);
+            return Ok(());
         }
         let number = match *label.as_bytes() {
             [digit @ b'0'..=b'9'] => Some(f64::from(digit - b'0')),
@@ -109,6 +113,16 @@ impl Syntax {
         }
         rows.head.label = rows.word(label);
         Ok(())
+    }
+
+    /// Gives the row a set of labels, from a list or from a text with commas.
+    #[inline(never)]
+    fn label_set(&self, labels: &str, rows: &mut Rows) {
+        rows.label_number = f64::NAN;
+        rows.head.label = match is_set(labels) {
+            true => rows.word(labels),
+            false => rows.word(&set_of(labels.split(','))),
+        };
     }
 
     /// Screens the row being written, and ends it. `rows_before` estimates its position in the data.

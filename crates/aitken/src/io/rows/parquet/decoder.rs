@@ -72,6 +72,7 @@ impl Decoder {
         file: ParquetFile,
         most_rows: usize,
         most_bytes: usize,
+        label_list: Option<&str>,
     ) -> Result<Vec<Records>> {
         let (file, mut batches, mut numbers) = (Arc::new(file), Vec::new(), Vec::new());
         let (mut bytes, first) = (0, 0..most_rows);
@@ -92,7 +93,10 @@ impl Decoder {
         }
         let mut file = Arc::into_inner(file).expect("the decoders have been dropped");
         guarded(|| {
-            file.choose_all(&batches, &ListWidths::new())?;
+            file.choose_all(
+                &batches,
+                &ListWidths::from_iter(label_list.map(|name| (name.to_owned(), 0))),
+            )?;
             let records = |(batch, numbers)| file.records(batch, numbers, true);
             Ok(batches.into_iter().zip(numbers).map(records).collect())
         })

@@ -83,11 +83,18 @@ impl ParquetFile {
         self.choose_all(&[], &ListWidths::new()).map(|()| self.names.to_vec())
     }
 
+    pub fn label_list(&self, given: Option<&str>) -> Option<String> {
+        layout::find_label_list(self.metadata.schema(), given)
+    }
+
     /// Chooses the columns that a model reads or that the input keeps. It is an error if the file
     /// lacks one that it needs.
     pub fn read_for(mut self, converter: &RowConverter) -> Result<Self> {
         let known = converter.syntax.schema.columns.iter().map(|column| &*column.name);
-        self.choose_all(&[], &list_widths(known))?;
+        let mut widths = list_widths(known);
+        let given = converter.syntax.schema.label_list();
+        widths.extend(given.and_then(|_| self.label_list(given)).map(|name| (name, 0)));
+        self.choose_all(&[], &widths)?;
         let uses = match_columns(converter, &self.names)?.uses;
         let kept = self.bytes.input.kept.as_ref().map(|kept| kept.places(&self.names));
         let kept = kept.transpose()?.unwrap_or_default();

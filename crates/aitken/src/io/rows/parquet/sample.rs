@@ -18,6 +18,7 @@ pub(crate) fn first_rows(
     inputs: &[Input],
     count: usize,
     settings: &Settings,
+    label_list: Option<&str>,
 ) -> Result<Vec<Records>> {
     let share = |bound: u64| (bound / SHARES_OF_BOUND).min(MAX_SAMPLE_BYTES as u64) as usize;
     let most_bytes = settings.max_memory.map_or(MAX_SAMPLE_BYTES, |size| share(size.0));
@@ -27,7 +28,9 @@ pub(crate) fn first_rows(
             break;
         }
         let own = ParquetFile::open(input)
-            .and_then(|file| Decoder::first_rows(file, count - rows, most_bytes - bytes))
+            .and_then(|file| {
+                Decoder::first_rows(file, count - rows, most_bytes - bytes, label_list)
+            })
             .map_err(|error| error.in_file(input))?;
         if blocks.first().zip(own.first()).is_some_and(|(first, own)| names(first) != names(own)) {
             break;
@@ -37,6 +40,11 @@ pub(crate) fn first_rows(
         blocks.extend(own);
     }
     Ok(blocks)
+}
+
+/// The name of the list that holds the labels, if any. `given` is `--label`.
+pub(crate) fn label_list(input: &Input, given: Option<&str>) -> Option<String> {
+    ParquetFile::open(input).ok()?.label_list(given)
 }
 
 fn names(records: &Records) -> &[String] {

@@ -11,7 +11,7 @@ use super::codes::Outcome;
 use super::names::Hint;
 use super::profile::Profile;
 use crate::model::records::block::Value;
-use crate::model::records::cells::words;
+use crate::model::records::ngrams::words;
 
 /// With fewer words to a cell than this, the words would be the categories again.
 const LEAST_WORDS: f64 = 1.5;

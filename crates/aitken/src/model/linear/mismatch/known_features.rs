@@ -7,13 +7,15 @@ use hashbrown::HashMap;
 
 use super::LEAST_SAMPLE;
 use crate::model::error::{Error, quoted};
+use crate::model::key::Key;
 use crate::model::linear::example::INTERCEPT;
 use crate::model::linear::model::Linear;
 use crate::model::options::Loss;
 use crate::model::params::{NO_ROW, RowId};
 use crate::model::records::crosses::is_cross;
+use crate::model::records::ngrams::{is_word, prepared_words};
 use crate::model::records::numbers::shown;
-use crate::model::records::rows::{DIRECT, Row, Rows};
+use crate::model::records::rows::{DIRECT, Rows};
 use crate::model::records::schema::Role;
 
 /// Values are judged if at least this share of them should be known.
@@ -31,6 +33,8 @@ const COUNTED_FEATURES: usize = 2048;
 struct Group<'a> {
     column: Option<&'a str>,
     prefix_length: usize,
+    /// Whether it is a prepared text, of whose n-grams only the words are compared.
+    is_prepared: bool,
     /// The number of sampled values, the weight of all of them, and that of the known ones.
     count: usize,
     all: f64,
@@ -66,9 +70,16 @@ impl<'a> KnownFeatures<'a> {
             };
             let prefix_length = prefix.len();
             prefixes.insert(prefix.into_bytes(), groups.len());
-            groups.push(Group { column: Some(&column.name), prefix_length, ..Group::default() });
+            let is_prepared = column.role == Role::Text && model.schema.prepares_text;
+            groups.push(Group {
+                column: Some(&column.name),
+                prefix_length,
+                is_prepared,
+                ..Group::default()
+            });
         }
-        groups.extend((!model.schema.is_table()).then(Group::default));
+        let all = Group { is_prepared: model.schema.prepares_text, ..Group::default() };
+        groups.extend((!model.schema.is_table()).then_some(all));
         Self { model, groups, prefixes, rows: 0.0 }
     }
 
@@ -83,7 +94,8 @@ impl<'a> KnownFeatures<'a> {
         marks.filter_map(|at| self.prefixes.get(&name[..=at])).next().copied()
     }
 
-    pub fn add(&mut self, rows: &Rows, row: &Row, weight: f64) {
+    pub fn add(&mut self, rows: &Rows, index: usize, weight: f64) {
+        let row = rows.row(index);
         let Linear { names, schema, .. } = self.model;
         self.rows += weight;
         let mut digits = itoa::Buffer::new();
@@ -92,20 +104,27 @@ impl<'a> KnownFeatures<'a> {
                 Some(at) => (rows.name(at), names.vocabulary.find(rows.hashes[at])),
                 None => (digits.format(feature.row).as_bytes(), names.row_of_index(feature.row)),
             };
-            let Some(at) = self.group_of(name) else { continue };
-            let group = &mut self.groups[at];
-            (group.count, group.all) = (group.count + 1, group.all + weight);
-            if found != NO_ROW {
-                group.known += weight;
-            } else if group.unknown_example.is_empty() {
-                group.unknown_example = name.to_vec();
-            }
+            self.count(name, found, weight);
+        }
+        for name in prepared_words(rows.texts(index)).map(|parts| parts.concat()) {
+            self.count(&name, names.vocabulary.find(Key::of(&name).hash), weight);
         }
         if !schema.is_table() && !row.sparse.is_empty() {
             let is_present = |&(&value, &origin): &(&f32, &f64)| value != -origin as f32;
             let dense = row.dense.iter().zip(&schema.origins).filter(is_present).count() as f64;
             self.groups[0].all += weight * dense;
             self.groups[0].known += weight * dense;
+        }
+    }
+
+    fn count(&mut self, name: &[u8], found: RowId, weight: f64) {
+        let Some(at) = self.group_of(name) else { return };
+        let group = &mut self.groups[at];
+        (group.count, group.all) = (group.count + 1, group.all + weight);
+        if found != NO_ROW {
+            group.known += weight;
+        } else if group.unknown_example.is_empty() {
+            group.unknown_example = name.to_vec();
         }
     }
 
@@ -127,7 +146,12 @@ impl<'a> KnownFeatures<'a> {
         let rest = (COUNTED_FEATURES..end).step_by(step).map(|row| (row, step as f64));
         for (row, weight) in first.chain(rest) {
             let name = names.vocabulary.name(row as RowId);
-            let Some(learned) = self.group_of(name).map(|at| &mut all[at]) else { continue };
+            let Some(at) = self.group_of(name) else { continue };
+            let (learned, Group { prefix_length, is_prepared, .. }) =
+                (&mut all[at], &self.groups[at]);
+            if *is_prepared && !is_word(&name[*prefix_length..]) {
+                continue;
+            }
             learned.features += weight;
             learned.occurrences += weight * f64::from(scaling.sparse.count(row as RowId));
             learned.example.get_or_insert(name);

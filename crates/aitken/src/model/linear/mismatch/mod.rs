@@ -54,7 +54,7 @@ impl<'a> MismatchCheck<'a> {
             if rows.heads[index].error.is_none() {
                 let (row, weight) = (rows.row(index), self.step as f64);
                 self.units.add(&row, weight);
-                self.features.add(rows, &row, weight);
+                self.features.add(rows, index, weight);
                 self.index_base.iter_mut().for_each(|test| test.add(&row));
                 self.sampled += 1;
                 if self.sampled.is_multiple_of(ROWS_PER_STEP) {

@@ -1,0 +1,119 @@
+"""Classifiers whose rows may each have a set of labels."""
+
+from collections.abc import Set
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from aitken import _inputs, _labels, _native
+from aitken._data import Array, Column
+from aitken._rows import Classifier
+
+
+def _is_set(labels: Any) -> bool:
+    return isinstance(labels, list | tuple | Set | np.ndarray)
+
+
+def _indicators(y: Any) -> Any:
+    """`y` as a sparse matrix, if it has several columns of zeros and ones."""
+    if not scipy.sparse.issparse(y):
+        if isinstance(y, list | tuple):
+            is_grid = y and all(isinstance(row, list | np.ndarray) for row in y)
+            y = np.array(y) if is_grid and len(set(map(len, y))) == 1 else None
+        y = np.asarray(y) if len(getattr(y, "shape", ())) == 2 else None
+        if y is None or y.dtype.kind not in "biuf":
+            return None
+    matrix = scipy.sparse.csr_matrix(y, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix if matrix.shape[1] > 1 and (matrix.data == 1).all() else None
+
+
+def _lists(y: Any, is_asked: bool) -> list[list[Any]] | None:
+    """The labels of each row, if `y` has lists. Where sets are asked for, commas separate labels."""
+    is_flat = len(getattr(y, "shape", (0,))) == 1
+    if not is_flat or not (is_asked or getattr(getattr(y, "dtype", None), "kind", "O") == "O"):
+        return None
+    rows = next((getattr(y, own)() for own in ["to_pylist", "to_list"] if hasattr(y, own)), y)
+    if not isinstance(rows, list | tuple | np.ndarray):
+        return None
+    # To scikit-learn, a list of lists of one label each is a column of labels.
+    is_column = isinstance(y, list | tuple) and all(_is_set(row) and len(row) == 1 for row in y)
+    if not is_asked and (is_column or not any(map(_is_set, rows))):
+        return None
+
+    def listed(row: Any) -> list[Any]:
+        if isinstance(row, str):
+            return [label.strip() for label in row.split(",") if label.strip()]
+        if isinstance(row, Set):
+            return sorted(row)
+        return list(row) if _is_set(row) else [] if str(row) in _labels.MISSING else [row]
+
+    return [listed(row) for row in rows]
+
+
+class SetClassifier(Classifier):
+    """A set goes to the library as one text, with a mark before each label."""
+
+    # Whether the sets have come as an indicator matrix.
+    _has_indicators = False
+
+    def _sets(self, y: Any) -> tuple[list[list[Any]] | None, int | None]:
+        """The labels of each row if `y` has sets, and the width of an indicator matrix."""
+        has_lists = self._has_sets and not self._has_indicators and isinstance(y, list | tuple)
+        if not has_lists and (matrix := _indicators(y)) is not None:
+            return matrix.tolil().rows.tolist(), matrix.shape[1]
+        return _lists(y, self._has_sets or getattr(self, "multi_label", None) in (True, "on")), None
+
+    def _as_column(self, y: Any) -> Array:
+        sets, width = self._sets(y)
+        if sets is None:
+            return super()._as_column(y)
+        if self.__sklearn_is_fitted__() and not self._has_sets:
+            raise ValueError(
+                "y has sets of labels, and the model takes one label a row\n"
+                "help: give one label for each row, or start a new model with multi_label=True"
+            )
+        self._has_sets, self._has_indicators = True, self._has_indicators or width is not None
+        flat = np.arange(width) if width else np.asarray([own for row in sets for own in row])
+        if len(flat):
+            super()._targets(flat)
+        mark = _native.SET_MARK
+        return np.array([mark + mark.join(map(_labels.spell, row)) for row in sets], object)
+
+    def _targets(self, y: Array) -> Column:
+        return (np.arange(len(y), dtype=np.int64), y.tolist()) if self._has_sets else super()._targets(y)
+
+    def _describe(self) -> None:
+        super()._describe()
+        self._has_sets = self._model.label_threshold is not None
+
+    def predict(self, X: Any) -> Any:
+        """The class of each row.
+
+        A model of sets gives the labels that reach `threshold`, or else 0.5: as an indicator
+        matrix if it has learned from one, and else as a list for each row, likeliest first.
+        """
+        if not self._has_sets:
+            return super().predict(X)
+        view = self._view()
+        shares, classes, least = view.predict_proba(X), view.classes_, view._model.label_threshold
+        if self._has_indicators:
+            return (shares >= least).astype(int)
+        chosen = ((row, np.flatnonzero(row >= least)) for row in shares)
+        return [classes[at[np.argsort(-row[at], kind="stable")]].tolist() for row, at in chosen]
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The share of rows that get the right class, or exactly the right set of labels."""
+        if not self._has_sets or y is None:
+            return super().score(X, y, sample_weight)
+        truth, found = self._sets(list(y) if _inputs.is_stream(y) else y)[0], self.predict(X)
+        found = [self.classes_[row == 1] for row in found] if self._has_indicators else found
+        if truth is None or len(truth) != len(found):
+            raise ValueError("y does not fit X\nhelp: give a set of labels for each row")
+        are_right = [
+            {*map(_labels.spell, own)} == {*map(_labels.spell, other)}
+            for own, other in zip(truth, found, strict=True)
+        ]
+        return float(np.average(are_right, weights=sample_weight))
