@@ -65,11 +65,7 @@ pub fn overall(own: &Evaluation) -> impl Iterator<Item = Score> {
         ("precision_at_1", "precision at 1", own.precision_at_1),
         ("micro_f1", "micro F1", own.micro_f1),
         ("f1", f1, own.overall.as_ref().map(|scores| scores.f1)),
-        (
-            "accuracy",
-            accuracy,
-            own.accuracy,
-        ),
+        ("accuracy", accuracy, own.accuracy),
         ("sequence_accuracy", "sentence accuracy", own.sequence_accuracy),
         ("auc", "AUC", own.auc),
         ("average_precision", "average precision", own.average_precision),

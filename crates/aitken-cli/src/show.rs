@@ -128,8 +128,9 @@ fn headline(evaluation: &Evaluation) -> String {
             format!("Token accuracy {accuracy:.2}% on {} in {examples}", counted(tokens, "tokens"))
         }
         (Some(_), None) if evaluation.micro_f1.is_some() => {
-            let [first, f1, whole] = [evaluation.precision_at_1, evaluation.micro_f1, evaluation.accuracy]
-                .map(|share| scores::percent(share.unwrap_or_default()));
+            let [first, f1, whole] =
+                [evaluation.precision_at_1, evaluation.micro_f1, evaluation.accuracy]
+                    .map(|share| scores::percent(share.unwrap_or_default()));
             format!("Precision at 1 {first} on {examples}, micro F1 {f1}, whole sets right {whole}")
         }
         (Some(accuracy), None) => format!("Accuracy {accuracy:.2}% on {examples}"),

@@ -13,8 +13,8 @@ pub(crate) mod record_schema;
 pub(crate) mod roles;
 pub(crate) mod sample;
 pub(crate) mod setup;
-pub(crate) mod table_crosses;
 mod sparsemax;
+pub(crate) mod table_crosses;
 #[cfg(test)]
 mod tests;
 pub(crate) mod warnings;

@@ -120,7 +120,8 @@ impl RowSample {
         is_tabular &= texts == 0 || is_regression || classes() <= CLASSES_WITH_TEXT;
         let words = mean_words(&rows, &schema);
         let has_sentences = !is_regression && words >= SENTENCE_WORDS;
-        let is_mostly_text = has_sentences && (schema.count(Role::is_feature) - texts) as f64 <= words;
+        let is_mostly_text =
+            has_sentences && (schema.count(Role::is_feature) - texts) as f64 <= words;
         // A regressor scales no row to a length, so few features suffice to treat it as a table.
         is_tabular |=
             is_regression && !schema.is_table() && !schema.has_text() && has_few_features(&rows);

@@ -3,8 +3,8 @@
 use super::encoder::RowEncoder;
 use super::newton::{Newton, check_fit};
 use super::sample::RowSample;
-use super::table_crosses::check_memory;
 use super::sparsemax::{self, Sparsemax};
+use super::table_crosses::check_memory;
 use crate::learn::encoder::Mode;
 use crate::learn::engine::Engine;
 use crate::learn::training::Training;

@@ -2,8 +2,8 @@
 
 use super::example::{DENSE, Example, INTERCEPT, SPARSE, outputs, row_width};
 use super::model::Linear;
-use super::trees::TreeScorer;
 use super::sparsemax::inputs::Inputs;
+use super::trees::TreeScorer;
 use crate::model::file::round_as_stored;
 use crate::model::kernels::{Simd, padded, vectorised};
 use crate::model::live::{Excerpt, LiveWeights};

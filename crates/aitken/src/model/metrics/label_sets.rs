@@ -54,7 +54,8 @@ impl SetScorer {
         let mut actual = Vec::new();
         for label in members(labels) {
             let known = self.classes.find_for_scoring(label);
-            let class = known.map_or_else(|| self.classes.intern_among(label, 2 * MAX_SPARSE_CLASSES), Ok)?;
+            let class = known
+                .map_or_else(|| self.classes.intern_among(label, 2 * MAX_SPARSE_CLASSES), Ok)?;
             actual.push(class as usize);
         }
         actual.sort_unstable();
@@ -66,7 +67,8 @@ impl SetScorer {
             self.counts[*class].right += u64::from(actual.contains(class));
         }
         let (first, probability) = verdict.first;
-        let is_right = actual.len() == verdict.predicted.len() && verdict.predicted.iter().all(|own| actual.contains(own));
+        let is_right = actual.len() == verdict.predicted.len()
+            && verdict.predicted.iter().all(|own| actual.contains(own));
         self.examples += 1;
         self.first_right += u64::from(actual.contains(&first));
         self.all_right += u64::from(is_right);

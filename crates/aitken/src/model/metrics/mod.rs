@@ -203,14 +203,7 @@ impl Evaluation {
             support: all.actual,
         };
         let accuracy = Some(ratio(all.right, all.actual));
-        Self {
-            examples,
-            accuracy,
-            overall: Some(overall),
-            labels,
-            counts,
-            ..Self::default()
-        }
+        Self { examples, accuracy, overall: Some(overall), labels, counts, ..Self::default() }
     }
 }
 

@@ -16,7 +16,8 @@ pub(crate) fn is_asked(settings: &Settings, sample: &RowSample) -> bool {
 pub(crate) fn is_suited(settings: &Settings, sample: &RowSample) -> bool {
     let schema = &sample.schema;
     let is_sparse = schema.width() == 0 && sample.has_many_classes;
-    let is_text = schema.has_text() && (!sample.is_tabular || sample.is_mostly_text && !settings.nonlinear);
+    let is_text =
+        schema.has_text() && (!sample.is_tabular || sample.is_mostly_text && !settings.nonlinear);
     !sample.is_regression
         && (is_text || is_sparse)
         && settings.loss.is_none()

@@ -60,7 +60,8 @@ impl Linear {
                 }
                 Source::Number(at) => {
                     let column = &columns.all[columns.of_dense[at]];
-                    let value = cell_value(Some(column.role), row.dense[at], self.schema.origins[at]);
+                    let value =
+                        cell_value(Some(column.role), row.dense[at], self.schema.origins[at]);
                     (column.name.clone(), value, String::new())
                 }
                 Source::Named(at) => {
