@@ -125,7 +125,7 @@ class FastText(Aitken):
         return [command, *files, "-thread", THREADS, "-verbose", 0, *flags.split()]
 
     def score(self, test: Path, rows: int, model: Path | None = None) -> float:
-        """fastText leaves out the texts whose labels it has not seen, and here those count as wrong."""
+        """fastText leaves out the texts whose labels are all new. Here those count as wrong."""
         found = dict(map(str.split, self.run("test", model or self.model, test).splitlines()))
         return 100 * float(found["P@1"]) * int(found["N"]) / rows
 
@@ -138,7 +138,9 @@ def fasttext(aitken: Aitken, data: Path) -> Table:
         rows = read(test)
         cost = aitken.cost(*training(aitken, train, *own.flags), repeats=3)
         long, count = repeated(test, len(rows))
-        speed = count / aitken.cost("predict", aitken.model, long, "--threads", 1, repeats=3).seconds
+        speed = (
+            count / aitken.cost("predict", aitken.model, long, "--threads", 1, repeats=3).seconds
+        )
         figures = [f"{score(aitken, test):.1f}", f"{cost.seconds:.2f}", f"{speed:,.0f}"]
         yield [name, "aitken", *figures, megabytes(aitken.model), ""]
 
@@ -206,7 +208,13 @@ def many_classes(aitken: Aitken, _: Path) -> Table:
     for path, size in [(train, count), (test, tested)]:
         with path.open("w") as file:
             file.writelines(itertools.islice(lines, size))
-    yield ["A million synthetic texts in 30,000 classes", "% right", "Seconds", "Peak MB", "Model, MB"]
+    yield [
+        "A million synthetic texts in 30,000 classes",
+        "% right",
+        "Seconds",
+        "Peak MB",
+        "Model, MB",
+    ]
     cost = aitken.cost(*training(aitken, train), repeats=1)
     figures = [f"{score(aitken, test):.1f}", f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}"]
     yield ["aitken", *figures, megabytes(aitken.model)]

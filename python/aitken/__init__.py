@@ -16,7 +16,15 @@ if TYPE_CHECKING:
     from aitken._load import load
     from aitken._text import TextClassifier
 
-__all__ = ["CRF", "CNNClassifier", "File", "LinearClassifier", "LinearRegressor", "TextClassifier", "load"]
+__all__ = [
+    "CRF",
+    "CNNClassifier",
+    "File",
+    "LinearClassifier",
+    "LinearRegressor",
+    "TextClassifier",
+    "load",
+]
 __version__ = VERSION
 
 # scikit-learn takes a second to import, and neither the command nor a drop-in tagger needs it.

@@ -10,19 +10,18 @@ from aitken import _inputs, _labels, _native
 from aitken._data import Array, Column
 from aitken._rows import Classifier
 
-
-def _is_set(labels: Any) -> bool:
-    return isinstance(labels, list | tuple | Set | np.ndarray)
+# What may hold the labels of one row.
+SETS = (list, tuple, Set, np.ndarray)
 
 
 def _indicators(y: Any) -> Any:
     """`y` as a sparse matrix, if it has several columns of zeros and ones."""
     if not scipy.sparse.issparse(y):
         if isinstance(y, list | tuple):
-            is_grid = y and all(isinstance(row, list | np.ndarray) for row in y)
+            is_grid = y and all(isinstance(row, list | np.ndarray) and np.ndim(row) for row in y)
             y = np.array(y) if is_grid and len(set(map(len, y))) == 1 else None
         y = np.asarray(y) if len(getattr(y, "shape", ())) == 2 else None
-        if y is None or y.dtype.kind not in "biuf":
+        if y is None or y.shape[1] < 2 or y.dtype.kind not in "biuf":
             return None
     matrix = scipy.sparse.csr_matrix(y, copy=True)
     matrix.sum_duplicates()
@@ -31,7 +30,7 @@ def _indicators(y: Any) -> Any:
 
 
 def _lists(y: Any, is_asked: bool) -> list[list[Any]] | None:
-    """The labels of each row, if `y` has lists. Where sets are asked for, commas separate labels."""
+    """The labels of each row, if `y` has lists. If `is_asked`, a string has commas."""
     is_flat = len(getattr(y, "shape", (0,))) == 1
     if not is_flat or not (is_asked or getattr(getattr(y, "dtype", None), "kind", "O") == "O"):
         return None
@@ -39,8 +38,10 @@ def _lists(y: Any, is_asked: bool) -> list[list[Any]] | None:
     if not isinstance(rows, list | tuple | np.ndarray):
         return None
     # To scikit-learn, a list of lists of one label each is a column of labels.
-    is_column = isinstance(y, list | tuple) and all(_is_set(row) and len(row) == 1 for row in y)
-    if not is_asked and (is_column or not any(map(_is_set, rows))):
+    is_column = isinstance(y, list | tuple) and all(
+        isinstance(row, list | tuple | np.ndarray) and np.shape(row) == (1,) for row in y
+    )
+    if not is_asked and (is_column or not any(issubclass(own, SETS) for own in {*map(type, rows)})):
         return None
 
     def listed(row: Any) -> list[Any]:
@@ -48,7 +49,7 @@ def _lists(y: Any, is_asked: bool) -> list[list[Any]] | None:
             return [label.strip() for label in row.split(",") if label.strip()]
         if isinstance(row, Set):
             return sorted(row)
-        return list(row) if _is_set(row) else [] if str(row) in _labels.MISSING else [row]
+        return list(row) if isinstance(row, SETS) else [] if str(row) in _labels.MISSING else [row]
 
     return [listed(row) for row in rows]
 
@@ -83,7 +84,9 @@ class SetClassifier(Classifier):
         return np.array([mark + mark.join(map(_labels.spell, row)) for row in sets], object)
 
     def _targets(self, y: Array) -> Column:
-        return (np.arange(len(y), dtype=np.int64), y.tolist()) if self._has_sets else super()._targets(y)
+        if self._has_sets and str(y[0]).startswith(_native.SET_MARK):
+            return np.arange(len(y), dtype=np.int64), y.tolist()
+        return super()._targets(y)
 
     def _describe(self) -> None:
         super()._describe()

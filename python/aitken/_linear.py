@@ -21,7 +21,14 @@ REGRESSION_LOSSES = ("squared", "huber", "poisson", "quantile")
 
 class Linear(DictEstimator):
     _kind = "linear"
-    _private_fitted = ("_learned", "_reads_table", "_has_index_zero", "_list_widths", "_has_sets", "_has_indicators")
+    _private_fitted = (
+        "_learned",
+        "_reads_table",
+        "_has_index_zero",
+        "_list_widths",
+        "_has_sets",
+        "_has_indicators",
+    )
 
     zero_based: bool | None
     # The places of each list in the table that the model has learned from.
@@ -102,7 +109,9 @@ class BaseLinearClassifier(SetClassifier):
 
     def _class_of_label(self) -> dict[str, Any]:
         labels = self._model.labels
-        return dict(zip(labels, self.classes_[_labels.places(labels, self.classes_)].tolist(), strict=True))
+        return dict(
+            zip(labels, self.classes_[_labels.places(labels, self.classes_)].tolist(), strict=True)
+        )
 
     def explain(self, X: Any, label: Any = None) -> list[dict[str, Any]]:
         """For each row, what `aitken predict --explain --json` gives as `explanation`.

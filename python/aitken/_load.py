@@ -9,7 +9,9 @@ from aitken._linear import LinearClassifier, LinearRegressor
 from aitken._text import TextClassifier
 
 
-def load(path: str | os.PathLike[str]) -> CRF | LinearClassifier | LinearRegressor | TextClassifier | CNNClassifier:
+def load(
+    path: str | os.PathLike[str],
+) -> CRF | LinearClassifier | LinearRegressor | TextClassifier | CNNClassifier:
     """The estimator of a file from `save`, from the command, from CRFsuite or from LIBLINEAR.
 
     `partial_fit` goes on from the model, with its settings. Labels that are all plain numbers

@@ -217,7 +217,9 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
         with self._scoring(X) as view:
             seen = view._answers(X, "scores")
             scores = view._by_class(seen, seen.min(axis=1, keepdims=True) - UNSEEN_MARGIN)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 and not self._has_sets else scores
+        return (
+            scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 and not self._has_sets else scores
+        )
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that get the right class."""

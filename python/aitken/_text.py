@@ -48,9 +48,10 @@ def _text(value: Any, place: int) -> str:
 class TextClassifier(BaseLinearClassifier):
     """A linear classifier of strings, which finds their words, word pairs and character n-grams.
 
-    `X` is a list, an array or a series of strings, in which None is an empty text. A string is never
-    a path, but a `pathlib.Path` names a file, such as one of fastText's. `y` has a label for each
-    text, or a list of labels, or is an indicator matrix. An option that is None has the default shown.
+    `X` is a list, an array or a series of strings, in which None is an empty text. A string is
+    never a path, but a `pathlib.Path` names a file, such as one of fastText's. `y` has a label or a
+    list of labels for each text, or is an indicator matrix. An option that is None has the default
+    shown.
 
     Parameters
     ----------
@@ -75,7 +76,7 @@ class TextClassifier(BaseLinearClassifier):
         if isinstance(X, Mapping | str) or getattr(X, "shape", (0,))[1:] not in [(), (1,)]:
             raise ValueError(
                 "X is not one column of strings\n"
-                "help: choose the column of text; for text beside other columns, use LinearClassifier"
+                "help: choose the column of text, or for several columns use LinearClassifier"
             )
         values = X if isinstance(X, list) else np.asarray(X, object).ravel().tolist()
         if not values:
@@ -90,7 +91,7 @@ class TextClassifier(BaseLinearClassifier):
         return super()._unlabelled(_held(X))
 
     def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learns a new model, from texts and their labels, a generator of `(X, y)` batches, or files."""
+        """Learns a new model, from labelled texts, a generator of `(X, y)` batches, or files."""
         self._fit(_unlike_paths(X) if y is None else _held(X), y, sample_weight)
         return self
 
@@ -101,9 +102,9 @@ class TextClassifier(BaseLinearClassifier):
         X = _unlike_paths(X) if y is None else _held(X)
         return super().partial_fit(X, y, classes, sample_weight)  # type: ignore[misc,no-any-return]
 
-    def evaluate(self, X: Any, y: Any = None, **options: Any) -> dict[str, Any]:
+    def evaluate(self, X: Any, y: Any = None, *, errors: int = 0) -> dict[str, Any]:
         """The scores that `aitken eval --json` prints, on any data that `fit` takes."""
-        return super().evaluate(_unlike_paths(X) if y is None else _held(X), y, **options)
+        return super().evaluate(_unlike_paths(X) if y is None else _held(X), y, errors=errors)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of texts that get the right class, or exactly the right set of labels."""

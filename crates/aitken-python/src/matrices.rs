@@ -245,9 +245,13 @@ impl Rows<'_> {
         (BLOCK_VALUES * self.size / self.matrix.values(self.size).max(1)).clamp(1, BLOCK_ROWS)
     }
 
-    /// The number of columns, if the rows are a table.
+    /// The number of columns, if the rows are a table or texts.
     pub fn table_columns(&self) -> Option<usize> {
-        if let Matrix::Table { names, .. } = &self.matrix { Some(names.len()) } else { None }
+        match &self.matrix {
+            Matrix::Table { names, .. } => Some(names.len()),
+            Matrix::Texts { .. } => Some(1),
+            Matrix::Dense { .. } | Matrix::Sparse { .. } => None,
+        }
     }
 
     /// The numbers of the rows whose weight is not 0, if only some are.

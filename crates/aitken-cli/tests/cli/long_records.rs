@@ -85,7 +85,7 @@ fn memory_that_the_system_refuses_is_an_error_that_names_the_bound() {
     let folder = Folder::new();
     let pairs = |n: usize| (0..10).map(|at| format!(" {}:1", 10 * n + at)).collect::<String>();
     folder.write("data", lines(0..12_000, |n| format!("c{}{}", n % 4000, pairs(n))));
-    let script = "ulimit -v 600000; exec \"$0\" train linear data -o m --threads 1";
+    let script = "ulimit -v 600000; exec \"$0\" train linear data -o m --threads 1 --optimizer psa";
     let mut shell = std::process::Command::new("sh");
     shell.args(["-c", script, env!("CARGO_BIN_EXE_aitken")]).current_dir(folder.path(""));
     let output = shell.output().unwrap();

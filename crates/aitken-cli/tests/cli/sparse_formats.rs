@@ -88,7 +88,6 @@ fn what_would_be_misread_is_refused_with_its_cause() {
         ("1|f a b", "put a space between a label and the bar"),
         ("1 age:31 height:1.8", "their features have names"),
         ("1 0:3:1 1:7:0.5", "LIBFFM"),
-        ("__label__good fine film", "fastText"),
     ] {
         folder.write("data", format!("{row}\n").repeat(30));
         folder.fails("train linear data -o m", 1, cause);

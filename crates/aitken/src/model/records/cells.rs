@@ -9,7 +9,7 @@ use super::block::Value;
 use super::label_sets::is_set;
 use super::levels::Levels;
 use super::missing::{is_basic_mark, is_missing};
-use super::ngrams::words;
+use super::ngrams::{Ngrams, words};
 use super::notation::Notation;
 use super::rows::{NamePart, Rows};
 use super::schema::{Column, Role, Schema};
@@ -303,6 +303,11 @@ impl ColumnUse {
     }
 
     fn take_text(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
+        // A text that keeps coming is a feature as a whole, unless that is one of its n-grams.
+        let is_long = |ngrams: Ngrams| cell.split_whitespace().nth(ngrams.words as usize).is_some();
+        if self.levels.is_some() && syntax.schema.ngrams.is_none_or(is_long) {
+            self.take_known(cell, rows);
+        }
         match syntax.schema.ngrams {
             Some(ngrams) if syntax.schema.prepares_text => {
                 ngrams.prepare(&self.prefix.0, cell, &mut rows.texts)
@@ -313,7 +318,6 @@ impl ColumnUse {
     }
 
     fn take_words(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {
-        self.take_known(cell, rows);
         let (text, first) = (cell.to_lowercase(), rows.features.len());
         let mut add =
             |word: &str| rows.add_named(&[self.prefix(), NamePart::of(word.as_bytes())], 1.0);

@@ -1,6 +1,7 @@
 //! The strongest features of a model with sparse weights.
 
 use super::SparseWeights;
+use super::inputs::INTERCEPT_VALUE;
 use crate::model::inspection::{FeatureWeight, keep_top};
 use crate::model::linear::example::INTERCEPT;
 use crate::model::linear::model::Linear;
@@ -21,7 +22,12 @@ impl Linear {
         }
     }
 
-    /// The `top` largest weights of each class. A number's is for one of its own units.
+    /// The size of a row's usual value, beside that of an n-gram.
+    fn usual_value(&self, row: RowId) -> f32 {
+        if row < self.fixed_rows() { self.number_factor() / INTERCEPT_VALUE } else { 1.0 }
+    }
+
+    /// The `top` strongest weights of each class. A number's is for one of its own units.
     pub(crate) fn strongest_sparse(
         &self,
         weights: &SparseWeights,
@@ -30,6 +36,7 @@ impl Linear {
         let mut best = vec![Vec::<(f32, RowId)>::new(); self.labels().len()];
         for row in INTERCEPT + 1..self.names.vocabulary.len() as RowId {
             for LabelWeight { label, weight } in weights.rows.weights(row) {
+                let weight = weight * self.usual_value(row);
                 let best = &mut best[label as usize];
                 best.extend((weight > 0.0).then_some((weight, row)));
                 if best.len() > top.saturating_mul(2).max(16) {
@@ -42,7 +49,7 @@ impl Linear {
             keep_top(&mut best, top);
             all.extend(best.into_iter().map(|(weight, row)| {
                 let factor = self.scaling.dense.factors.get((row - INTERCEPT - 1) as usize);
-                let weight = factor.map_or(weight, |own| weight * own * self.number_factor());
+                let weight = factor.map_or(weight, |own| weight * own * INTERCEPT_VALUE);
                 FeatureWeight {
                     label: label.clone(),
                     name: self.sparse_name(row),
