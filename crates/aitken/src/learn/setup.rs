@@ -32,7 +32,7 @@ const SMALL_TABLE_CELLS: usize = 1 << 19;
 
 /// The facts that a new model takes from the start of the training data.
 pub(crate) enum Sample {
-    Rows(RowSample),
+    Rows(Box<RowSample>),
     Sentences(SentenceSample),
     Images(ImageSample),
 }
@@ -83,7 +83,7 @@ impl Setup {
             Kind::Linear => {
                 let rows = blocks.first().map_or(0, |first| self.sample_size(first));
                 let study = Study { rows, spelling: Spelling::default() };
-                Sample::Rows(RowSample::of_records(&records()?, study, &settings)?)
+                Sample::Rows(RowSample::of_records(&records()?, study, &settings)?.into())
             }
             Kind::Crf => {
                 let all = blocks.iter().map(Block::sentences).collect::<Result<Vec<_>>>()?;
@@ -115,7 +115,7 @@ impl Setup {
         let repeats = (is_free && may_repeat(&settings)).then_some(self.kind);
         let engine = match sample {
             Sample::Rows(sample) => {
-                linear::setup::start(settings, sample, (&self.options, mode), repeats)
+                linear::setup::start(settings, *sample, (&self.options, mode), repeats)
             }
             Sample::Sentences(sample) => {
                 let template = self.template.as_ref();

@@ -125,7 +125,7 @@ pub(crate) fn sample_of_text(
     };
     let sample = sample_with_later_columns(head, inputs, &settings, &mut warnings)?;
     grouped(warnings).into_iter().map(Event::Warning).for_each(observe);
-    Ok(Sample::Rows(sample))
+    Ok(Sample::Rows(sample.into()))
 }
 
 /// Checks labelled test data for the errors that are quick to find.

@@ -166,12 +166,12 @@ impl Expansion {
         self.starts.clear();
         self.sums.clear();
         let mut sum = 0;
-        for at in part.start..=part.end {
-            if prepared[at] & 0xc0 != 0x80 {
+        for (at, &byte) in (part.start..).zip(&prepared[part.start..=part.end]) {
+            if byte & 0xc0 != 0x80 {
                 self.starts.push(at);
                 self.sums.push(sum);
             }
-            sum = Key::extended(sum, &[prepared[at]]);
+            sum = Key::extended(sum, &[byte]);
         }
         let (count, opening) = (self.starts.len() - 1, Key::extended(prefix, b"["));
         self.forget_seen(count * lengths.len());
