@@ -74,15 +74,15 @@ fn check_rows<S: Simd>(simd: S, random: &mut Random, width: usize) {
         let sum = vector::multiply(simd, &mut out, &b, 0.3);
         assert_same(&out, &plain::multiply(&wa, &wb, 0.3));
         assert_close(sum, wide(&out).iter().sum(), 1e-5);
+        out.clone_from(&a);
+        vector::add_multiple(simd, &mut out, &b, -0.2);
+        assert_same(&out, &plain::blend(&wa, 1.0, &wb, -0.2));
     }
     out.clone_from(&a);
     let mut average = c.clone();
     vector::add_product_and_average(simd, &mut out, (&b, &c, -0.1), &mut average, 0.25);
     assert_same(&out, &plain::add_product(&wa, &wb, &wc, -0.1));
     assert_same(&average, &plain::blend(&wc, 0.75, &wide(&out), 0.25));
-    out.clone_from(&a);
-    vector::add_multiple(simd, &mut out, &b, -0.2);
-    assert_same(&out, &plain::blend(&wa, 1.0, &wb, -0.2));
     out.clone_from(&a);
     vector::blend(simd, &mut out, 0.7, &b, -0.2);
     assert_same(&out, &plain::blend(&wa, 0.7, &wb, -0.2));
