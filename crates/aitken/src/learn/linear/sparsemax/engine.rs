@@ -159,8 +159,12 @@ impl Sparsemax {
     ) -> Result<bool> {
         if let Some((scorer, previews)) = &mut self.previews {
             previews.known = self.model.labels().len();
-            scorer
-                .score(&self.model, None, rows, index..index + 1, &mut |_, own| previews.add(own));
+            let mut scores = Vec::new();
+            scorer.score(&self.model, None, rows, index..index + 1, &mut |_, own| {
+                scores = own.to_vec()
+            });
+            let cut_off = (self.model.settings.threshold, self.model.cut_off_class());
+            previews.add_by_cut_off(&scores, cut_off, &mut self.model.tracked);
         }
         let row = rows.row(index);
         if row.weight == 0.0 {

@@ -84,6 +84,12 @@ impl Linear {
         }
         shares.sort_by(|a, b| b.share.abs().total_cmp(&a.share.abs()));
         let score = base + shares.iter().map(|own| own.share).sum::<f64>();
-        Explanation { label: Some(self.labels()[class].clone()), score, prediction: None, base, shares }
+        Explanation {
+            label: Some(self.labels()[class].clone()),
+            score,
+            prediction: None,
+            base,
+            shares,
+        }
     }
 }
