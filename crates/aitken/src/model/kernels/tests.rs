@@ -74,6 +74,9 @@ fn check_rows<S: Simd>(simd: S, random: &mut Random, width: usize) {
         let sum = vector::multiply(simd, &mut out, &b, 0.3);
         assert_same(&out, &plain::multiply(&wa, &wb, 0.3));
         assert_close(sum, wide(&out).iter().sum(), 1e-5);
+        out.clone_from(&a);
+        vector::add_multiple(simd, &mut out, &b, -0.2);
+        assert_same(&out, &plain::blend(&wa, 1.0, &wb, -0.2));
     }
     out.clone_from(&a);
     let mut average = c.clone();
