@@ -121,7 +121,7 @@ def harm(aitken: Aitken, _: Path) -> Table:
 
 
 def speed(aitken: Aitken, _: Path) -> Table:
-    """From the file to the model, as the median of three runs in turn, and then ten times the rows."""
+    """From file to model, as the median of three runs in turn, and then ten times the rows."""
     yield ["A million rows of 20 columns", "Seconds", "Time over ours", "Test score", "MB"]
     train, test = aitken.work / "train.csv", aitken.work / "test.csv"
     for key in ["rmse", "log_loss"]:

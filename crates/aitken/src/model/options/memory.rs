@@ -53,7 +53,7 @@ impl Settings {
     pub fn memory_for(&self, share: Share) -> usize {
         let bound = self.max_memory.map_or(1 << 60, |size| size.0) - FIXED_BYTES;
         let bytes = match share {
-            Share::Model => bound / 100 * MODEL_PERCENT,
+            Share::Model => (bound / 100 * MODEL_PERCENT).saturating_sub(CODE_BYTES).max(bound / 2),
             Share::Shuffle | Share::Parsing | Share::Queue => bound / 32,
             Share::Cache => bound / 64,
             Share::Chunk => bound / 128,
