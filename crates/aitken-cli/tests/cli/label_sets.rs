@@ -120,6 +120,10 @@ fn probabilities_are_calibrated_and_scores_equal_those_counted_by_hand() {
     assert!(folder.ok("predict m test --threshold 0").lines().all(|line| line.len() == 5));
     folder.ok("train linear train -o all --char-ngrams off --passes 1 --threshold 0");
     assert_eq!(folder.json("eval all test")["recall"], 1.0);
+    // Copies of a text stay in one fold, so each text gets a number of its own.
+    let test = folder.text("test");
+    let numbered = |(line, at): (&str, usize)| line.replace("this", &at.to_string()) + "\n";
+    folder.write("test", String::from_iter(test.lines().zip(0..).map(numbered)));
     let folds = folder.json("train linear test -o m --char-ngrams off --folds 2 --report page");
     assert!(number(&folds["folds"]["micro_f1"]) > 0.85);
     assert!(folder.text("page").contains("Micro F1"));
