@@ -84,8 +84,8 @@ class TextClassifier(BaseLinearClassifier):
         texts = [own if type(own) is str else _text(own, at) for at, own in enumerate(values)]
         return Texts(texts), len(texts)
 
-    def _scoring(self: Self, X: Any) -> AbstractContextManager[Self]:  # type: ignore[override]
-        return super()._scoring(_unlike_paths(X))  # type: ignore[misc,no-any-return]
+    def _scoring(self: Self, X: Any) -> AbstractContextManager[Self]:
+        return super()._scoring(_unlike_paths(X))
 
     def _unlabelled(self, X: Any) -> Data:
         return super()._unlabelled(_held(X))
@@ -100,7 +100,7 @@ class TextClassifier(BaseLinearClassifier):
     ) -> Self:
         """Learns from each text once, in the order given. A new class may come at any time."""
         X = _unlike_paths(X) if y is None else _held(X)
-        return super().partial_fit(X, y, classes, sample_weight)  # type: ignore[misc,no-any-return]
+        return super().partial_fit(X, y, classes, sample_weight)
 
     def evaluate(self, X: Any, y: Any = None, *, errors: int = 0) -> dict[str, Any]:
         """The scores that `aitken eval --json` prints, on any data that `fit` takes."""

@@ -111,7 +111,7 @@ pub(crate) fn eviction_warning(examples: u64) -> Event {
 
 pub(crate) fn too_small(needed: usize) -> Error {
     Error::usage("--max-memory is too small for this model, however many features it drops")
-        .remedy(format!("give {}M or more", ((4 * needed / 3) >> 20) + 16))
+        .remedy(format!("give {}M or more", ((4 * needed / 3) >> 20) + 19))
 }
 
 impl Evictor {

@@ -46,7 +46,7 @@ pub(crate) enum Share {
 impl Settings {
     /// The least `--max-memory` that leaves the model this many bytes.
     pub fn bound_for_model(bytes: usize) -> u64 {
-        FIXED_BYTES + (bytes as u64).div_ceil(MODEL_PERCENT) * 100
+        FIXED_BYTES + (bytes as u64 + CODE_BYTES).div_ceil(MODEL_PERCENT) * 100
     }
 
     /// The budget for one use, in bytes. Without `--max-memory` it is more than any machine has.
