@@ -95,7 +95,8 @@ fn probabilities_are_calibrated_and_scores_equal_those_counted_by_hand() {
     let folder = Folder::new();
     folder.write("train", rows(0, 1500, json_line));
     folder.write("test", rows(1, 300, json_line));
-    folder.ok("train linear train -o m --char-ngrams off");
+    // Several passes would calibrate on a tenth of these rows, which is too few for this bound.
+    folder.ok("train linear train -o m --char-ngrams off --passes 1");
     let truths: Vec<Value> = folder.text("test").lines().map(|own| own.parse().unwrap()).collect();
     let (mut first, mut right, mut predicted, mut actual, mut expected) = (0.0, 0.0, 0.0, 0.0, 0.0);
     for (answer, truth) in answers(&folder, "m test --probabilities").iter().zip(&truths) {
