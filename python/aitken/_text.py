@@ -1,8 +1,8 @@
 """The classifier of strings."""
 
 import os
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -84,8 +84,10 @@ class TextClassifier(BaseLinearClassifier):
         texts = [own if type(own) is str else _text(own, at) for at, own in enumerate(values)]
         return Texts(texts), len(texts)
 
-    def _scoring(self: Self, X: Any) -> AbstractContextManager[Self]:
-        return super()._scoring(_unlike_paths(X))
+    @contextmanager
+    def _scoring(self: Self, X: Any) -> Iterator[Self]:
+        with super()._scoring(_unlike_paths(X)) as own:
+            yield own
 
     def _unlabelled(self, X: Any) -> Data:
         return super()._unlabelled(_held(X))
