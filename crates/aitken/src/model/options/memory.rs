@@ -11,8 +11,9 @@ const FIXED_BYTES: u64 = 14 << 20;
 /// The model's share of the rest.
 const MODEL_PERCENT: u64 = 80;
 
-/// The code that only some runs need. It comes out of the model's share, as far as that allows.
+/// The code that only some runs need. It comes out of the model's share, unless that is small.
 const CODE_BYTES: u64 = 3 << 20;
+const SMALL_MODEL_BYTES: u64 = 5 << 20;
 
 /// A size of memory, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -52,8 +53,9 @@ impl Settings {
     /// The budget for one use, in bytes. Without `--max-memory` it is more than any machine has.
     pub fn memory_for(&self, share: Share) -> usize {
         let bound = self.max_memory.map_or(1 << 60, |size| size.0) - FIXED_BYTES;
+        let model = bound / 100 * MODEL_PERCENT;
         let bytes = match share {
-            Share::Model => (bound / 100 * MODEL_PERCENT).saturating_sub(CODE_BYTES).max(bound / 2),
+            Share::Model => model.saturating_sub(CODE_BYTES).max(model.min(SMALL_MODEL_BYTES)),
             Share::Shuffle | Share::Parsing | Share::Queue => bound / 32,
             Share::Cache => bound / 64,
             Share::Chunk => bound / 128,
