@@ -14,15 +14,41 @@ from aitken._rows import Classifier
 SETS = (list, tuple, Set, np.ndarray)
 
 
+def _is_flat(y: Any) -> bool:
+    return len(getattr(y, "shape", (0,))) == 1
+
+
+def _has_objects(y: Any) -> bool:
+    return bool(getattr(getattr(y, "dtype", None), "kind", "O") == "O")
+
+
+def _items(y: Any) -> Any:
+    """A series or an Arrow array as a list. Anything else stays."""
+    return next((getattr(y, own)() for own in ["to_pylist", "to_list"] if hasattr(y, own)), y)
+
+
+def _grid(y: Any) -> Array | None:
+    """`y` as an array, if it has several columns of numbers."""
+    if _is_flat(y):
+        rows = _items(y) if _has_objects(y) else None
+        is_grid = isinstance(rows, list | tuple | np.ndarray) and all(
+            isinstance(row, list | tuple | np.ndarray) and np.ndim(row) for row in rows
+        )
+        if not is_grid or rows is None or len(set(map(len, rows))) != 1:
+            return None
+        y = list(rows)
+    grid = np.asarray(y)
+    if grid.ndim != 2 or grid.shape[1] < 2:
+        return None
+    # A frame with nullable types gives objects.
+    grid = np.array(grid.tolist()) if grid.dtype == object else grid
+    return grid if grid.dtype.kind in "biuf" else None
+
+
 def _indicators(y: Any) -> Any:
     """`y` as a sparse matrix, if it has several columns of zeros and ones."""
-    if not scipy.sparse.issparse(y):
-        if isinstance(y, list | tuple):
-            is_grid = y and all(isinstance(row, list | np.ndarray) and np.ndim(row) for row in y)
-            y = np.array(y) if is_grid and len(set(map(len, y))) == 1 else None
-        y = np.asarray(y) if len(getattr(y, "shape", ())) == 2 else None
-        if y is None or y.shape[1] < 2 or y.dtype.kind not in "biuf":
-            return None
+    if not scipy.sparse.issparse(y) and (y := _grid(y)) is None:
+        return None
     matrix = scipy.sparse.csr_matrix(y, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
@@ -31,10 +57,9 @@ def _indicators(y: Any) -> Any:
 
 def _lists(y: Any, is_asked: bool) -> list[list[Any]] | None:
     """The labels of each row, if `y` has lists. If `is_asked`, a string has commas."""
-    is_flat = len(getattr(y, "shape", (0,))) == 1
-    if not is_flat or not (is_asked or getattr(getattr(y, "dtype", None), "kind", "O") == "O"):
+    if not _is_flat(y) or not (is_asked or _has_objects(y)):
         return None
-    rows = next((getattr(y, own)() for own in ["to_pylist", "to_list"] if hasattr(y, own)), y)
+    rows = _items(y)
     if not isinstance(rows, list | tuple | np.ndarray):
         return None
     # To scikit-learn, a list of lists of one label each is a column of labels.
@@ -62,7 +87,7 @@ class SetClassifier(Classifier):
 
     def _sets(self, y: Any) -> tuple[list[list[Any]] | None, int | None]:
         """The labels of each row if `y` has sets, and the width of an indicator matrix."""
-        has_lists = self._has_sets and not self._has_indicators and isinstance(y, list | tuple)
+        has_lists = self._has_sets and not self._has_indicators and _is_flat(y)
         if not has_lists and (matrix := _indicators(y)) is not None:
             return matrix.tolil().rows.tolist(), matrix.shape[1]
         return _lists(y, self._has_sets or getattr(self, "multi_label", None) in (True, "on")), None
@@ -81,7 +106,10 @@ class SetClassifier(Classifier):
         if len(flat):
             super()._targets(flat)
         mark = _native.SET_MARK
-        return np.array([mark + mark.join(map(_labels.spell, row)) for row in sets], object)
+        start = mark
+        if self._has_indicators:
+            start += f"{_native.WIDTH_MARK}{len(self.classes_)}{mark}"
+        return np.array([start + mark.join(map(_labels.spell, row)) for row in sets], object)
 
     def _targets(self, y: Array) -> Column:
         if self._has_sets and str(y[0]).startswith(_native.SET_MARK):
@@ -91,6 +119,9 @@ class SetClassifier(Classifier):
     def _describe(self) -> None:
         super()._describe()
         self._has_sets = self._model.label_threshold is not None
+        if width := self._model.indicators:
+            self._has_indicators = True
+            self._add_classes(np.arange(width))
 
     def predict(self, X: Any) -> Any:
         """The class of each row.

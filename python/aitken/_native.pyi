@@ -8,6 +8,7 @@ _OnEvent = Callable[[str, dict[str, Any]], object]
 
 VERSION: str
 SET_MARK: str
+WIDTH_MARK: str
 
 @final
 class Model:
@@ -18,6 +19,8 @@ class Model:
     def labels(self) -> list[str]: ...
     @property
     def label_threshold(self) -> float | None: ...
+    @property
+    def indicators(self) -> int: ...
     @property
     def reads_plain_text(self) -> bool: ...
     def reading(self) -> tuple[list[str] | None, int | None, bool] | None:

@@ -1,6 +1,7 @@
 """The classifier of strings."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +13,8 @@ from aitken._data import Data, Texts
 from aitken._estimator import Self
 from aitken._linear import BaseLinearClassifier
 from aitken._options import with_options
+
+SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def _unlike_paths(X: Any) -> Any:
@@ -82,6 +85,12 @@ class TextClassifier(BaseLinearClassifier):
         if not values:
             raise ValueError("X has no texts\nhelp: give at least one")
         texts = [own if type(own) is str else _text(own, at) for at, own in enumerate(values)]
+        for place, text in enumerate(texts):
+            if not text.isascii() and (found := SURROGATE.search(text)):
+                raise ValueError(
+                    f"X[{place}] has the lone surrogate {found[0]!r}, which is not a character\n"
+                    "help: decode the text with its true encoding, or with errors='replace'"
+                )
         return Texts(texts), len(texts)
 
     @contextmanager

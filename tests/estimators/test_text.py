@@ -106,3 +106,31 @@ def test_a_list_column_is_read_alike_from_a_frame_parquet_and_json(kind, tmp_pat
     for path in [tmp_path / "rows.parquet", tmp_path / "rows.jsonl"]:
         assert (aitken.LinearClassifier().fit(path).predict_proba(path) == expected).all()
         assert model.evaluate(path)["micro_f1"] > 0.95
+
+
+def test_indicators_in_any_container_keep_their_columns_in_a_file(tmp_path):
+    X, y = messages(60, most=2)
+    matrix = np.pad(MultiLabelBinarizer().fit_transform(y), [(0, 0), (1, 1)])
+    expected = aitken.TextClassifier().fit(X, matrix).predict_proba(X)
+    nullable = pd.DataFrame(matrix.astype(bool)).convert_dtypes()
+    for labels in [[*map(tuple, matrix.tolist())], pd.Series([*matrix]), nullable]:
+        model = aitken.TextClassifier().fit(X, labels)
+        assert (model.predict_proba(X) == expected).all()
+    model.save(tmp_path / "model")
+    loaded = aitken.load(tmp_path / "model")
+    assert (loaded.predict_proba(X) == expected).all() and (loaded.predict(X) == matrix).all()
+    assert loaded.partial_fit(X, matrix).score(X, matrix) == 1
+
+
+def test_parquet_lists_of_floats_are_indicators_or_amounts(tmp_path):
+    path, x = tmp_path / "rows.parquet", np.arange(60) % 3
+    pd.DataFrame({"x": x.astype(str), "labels": np.eye(3)[x].tolist()}).to_parquet(path)
+    model = aitken.LinearClassifier(categories="x").fit(path)
+    assert (model.predict(path) == np.eye(3)[x]).all()
+    pd.DataFrame({"x": x, "target": (x[:, None] / 2).tolist()}).to_parquet(path)
+    assert np.allclose(aitken.LinearRegressor().fit(path).predict(path), x / 2, atol=0.01)
+
+
+def test_a_lone_surrogate_is_named(data):
+    with pytest.raises(ValueError, match=r"X\[1\] has the lone surrogate"):
+        aitken.TextClassifier().fit(*data).predict(["é", "a\ud800b"])

@@ -45,6 +45,9 @@ mod _native {
     #[pymodule_export]
     const SET_MARK: char = aitken::binding::SET_MARK;
 
+    #[pymodule_export]
+    const WIDTH_MARK: char = aitken::binding::WIDTH_MARK;
+
     #[pyfunction]
     fn check_classes(labels: Vec<String>) -> PyResult<()> {
         aitken::binding::check_classes(&labels).map_err(crate::errors::raise)

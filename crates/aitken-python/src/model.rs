@@ -72,6 +72,11 @@ impl Model {
     }
 
     #[getter]
+    fn indicators(&self) -> usize {
+        binding::reading(&self.model).map_or(0, |read| read.indicators)
+    }
+
+    #[getter]
     fn reads_plain_text(&self) -> bool {
         binding::reading(&self.model).is_some_and(|read| read.is_plain_text)
     }

@@ -129,3 +129,56 @@ fn probabilities_are_calibrated_and_scores_equal_those_counted_by_hand() {
     assert!(number(&folds["folds"]["micro_f1"]) > 0.85);
     assert!(folder.text("page").contains("Micro F1"));
 }
+
+#[test]
+fn indicators_are_named_by_position() {
+    let folder = Folder::new();
+    let line = |labels: &[usize], words: &[usize]| {
+        let indicators = [0, 1, 2].map(|at| u8::from(labels.contains(&at)));
+        json!({"labels": indicators, "text": text(words)}).to_string()
+    };
+    folder.write("train", rows(0, 200, line));
+    folder.write("new", format!("{}\n{}\n", line(&[2], &[2]), line(&[], &[])));
+    folder.ok("train linear train -o m --text text");
+    assert_eq!(folder.ok("predict m new"), "2\n\n");
+    assert_eq!(folder.json("eval m new")["accuracy"], 1.0);
+    folder.write("short", "{\"labels\": [0, 1], \"text\": \"apple\"}\n");
+    folder.fails("eval m short", 1, "not 3 indicators");
+}
+
+#[test]
+fn tokens_amounts_and_objects_are_no_sets() {
+    let folder = Folder::new();
+    type Row = fn(usize) -> Value;
+    let cases: [(Row, &str, &str); 4] = [
+        (
+            |at| json!({"mood": WORDS[at % 3], "tokens": ["we", "saw", WORDS[at % 3], format!("w{at}")]}),
+            "",
+            "accuracy",
+        ),
+        (|at| json!({"x": at, "target": [at as f64 / 2.0]}), "", "rmse"),
+        (|at| json!({"x": at, "target": [at]}), "--task regression", "rmse"),
+        (|at| json!({"x": at % 3, "label": [{"name": WORDS[at % 3]}]}), "", "accuracy"),
+    ];
+    for (row, flags, metric) in cases {
+        folder.write("train", lines(0..60, |at| row(at).to_string()));
+        folder.ok(&format!("train linear train -o m {flags}"));
+        let scores = folder.json("eval m train");
+        assert!(scores[metric].is_number() && scores["micro_f1"].is_null(), "{}", row(0));
+    }
+}
+
+#[test]
+fn a_model_of_one_label_is_scored_on_sets_and_merges_with_a_model_of_them() {
+    let folder = Folder::new();
+    folder.write("a", "__label__1 apple\n__label__2 brick\n".repeat(20));
+    folder.write("b", "__label__3,__label__2 brick\n__label__3 __label__2 apple\n".repeat(5));
+    folder.ok("train linear a -o a.model");
+    assert_eq!(folder.json("eval a.model b")["accuracy"], 0.5);
+    folder.write("both", folder.text("a") + &folder.text("b"));
+    folder.ok("train linear b -o b.model");
+    for models in ["a.model b.model", "b.model a.model"] {
+        folder.ok(&format!("merge {models} -o m"));
+        assert_eq!(folder.json("eval m both")["labels"]["3"]["support"], 10);
+    }
+}

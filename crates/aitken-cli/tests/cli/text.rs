@@ -225,3 +225,21 @@ fn a_model_holds_more_classes_than_dense_rows_could() {
         assert!(number(&folder.json("inspect m --top 0")["weights"]) < 10.0 * classes as f64);
     }
 }
+
+#[test]
+fn correlated_numbers_beside_a_text_are_fitted_well() {
+    let folder = trained();
+    folder.warns_once("train linear train -o m --nonlinear", "--nonlinear does nothing");
+    for (name, seed) in [("train", 0), ("test", 1)] {
+        let mut draws = Draws(seed);
+        let rows = lines(0..400, |_| {
+            let (topic, text) = message(&mut draws);
+            let (due, extra) = (50.0 + 15.0 * draws.normal(), 4.0 * draws.normal());
+            let label = extra + if topic == "money" { 6.0 } else { 0.0 } > 3.0;
+            format!("{text},{due:.1},{:.1},{label}", due + extra)
+        });
+        folder.write(name, format!("text,due,paid,label\n{rows}"));
+    }
+    folder.ok("train linear train -o m");
+    assert!(accuracy(&folder, "m test") > 0.88);
+}

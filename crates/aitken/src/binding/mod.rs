@@ -43,7 +43,7 @@ pub use crate::model::crf::decoder::{Decoded, Wanted};
 pub use crate::model::evaluator::Evaluator;
 pub use crate::model::exchange::crfsuite::{Contents, Weight};
 pub use crate::model::records::block::{Block, Cells, Fields, LONE, Records, Values};
-pub use crate::model::records::label_sets::SET_MARK;
+pub use crate::model::records::label_sets::{SET_MARK, WIDTH_MARK};
 pub use crate::model::records::tokens::Tokens;
 pub use crate::model::view::{AnswerKind, Scratch, View};
 
@@ -150,6 +150,8 @@ pub struct Reading {
     pub zero_based: bool,
     /// Whether a row is one text, with no columns.
     pub is_plain_text: bool,
+    /// If it has learned sets of labels from indicators, how many a row has, and else 0.
+    pub indicators: usize,
 }
 
 /// How the model reads rows, if it is linear.
@@ -161,6 +163,7 @@ pub fn reading(model: &Model) -> Option<Reading> {
         width: (schema.format == RowFormat::Array).then(|| schema.width()),
         zero_based: linear.first_index() == 0,
         is_plain_text: schema.format == RowFormat::Fasttext,
+        indicators: schema.indicators,
     })
 }
 

@@ -22,17 +22,15 @@ pub(crate) const MAX_EXACT_INTEGER: u64 = 1 << 53;
 pub type ListWidths = std::collections::BTreeMap<String, usize>;
 
 /// The name of the list that holds a new model's labels, if one does. `fields` has the name of each
-/// top-level field, and if that is a list, whether it is one of strings. A list needs the name that
-/// `--label` gives, or a usual name for labels, or else must be the last field and hold strings.
-pub(crate) fn label_list(fields: &[(&str, Option<bool>)], given: Option<&str>) -> Option<String> {
+/// top-level field, and whether it is a list of plain values. A list needs the name that `--label`
+/// gives, or a usual name for labels, since any other may as well hold the tokens of a text.
+pub(crate) fn label_list(fields: &[(&str, bool)], given: Option<&str>) -> Option<String> {
     let named = |name: &str| fields.iter().find(|field| same_name(field.0, name));
     let field = match given {
         Some(name) => named(name),
-        None => (LABEL_NAMES.iter().find_map(|name| named(name)))
-            .or(named("labels").filter(|field| field.1.is_some()))
-            .or(fields.last().filter(|field| field.1 == Some(true))),
+        None => LABEL_NAMES.iter().find_map(|name| named(name)).or(named("labels")),
     };
-    field.filter(|field| field.1.is_some()).map(|field| field.0.to_owned())
+    field.filter(|field| field.1).map(|field| field.0.to_owned())
 }
 
 /// The lists that the names of some columns stand for.

@@ -13,6 +13,7 @@ use super::metrics::{
 };
 use super::options::{Format, NetLoss};
 use super::records::block::Block;
+use super::records::label_sets::members;
 use super::records::sentence::Sentence;
 use super::view::{Scratch, View};
 
@@ -134,7 +135,7 @@ impl<'a> Evaluator<'a> {
                     let label_probability = Some(verdict.probability);
                     let mistake = Mistake { label_probability, ..Mistake::default() };
                     self.mistakes.offer(index, mistake, |mistake| {
-                        mistake.label = label.into();
+                        mistake.label = members(label).next().unwrap_or(label).into();
                         mistake.predicted =
                             (*self.view.labels()[verdict.predicted as usize]).into();
                         mistake.probability = Some(verdict.confidence);

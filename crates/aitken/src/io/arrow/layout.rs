@@ -75,10 +75,7 @@ pub(crate) fn columns(
 pub(crate) fn find_label_list(schema: &Schema, given: Option<&str>) -> Option<String> {
     let describe = |index| {
         let field: &Field = schema.field(index);
-        (
-            field.name().trim(),
-            item_type(field.data_type()).filter(|own| !own.is_nested()).map(is_text),
-        )
+        (field.name().trim(), item_type(field.data_type()).is_some_and(|own| !own.is_nested()))
     };
     label_list(&Vec::from_iter(field_order(schema).into_iter().map(describe)), given)
 }

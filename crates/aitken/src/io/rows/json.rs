@@ -113,16 +113,17 @@ pub(crate) fn find_label_list(text: &[u8], limit: usize, given: Option<&str>) ->
         let line = without_python_words(&line).map_or(line, Into::into);
         for (key, value) in serde_json::from_str::<serde_json::Map<_, _>>(&line).unwrap_or_default()
         {
-            // Each key keeps its longest list.
-            let length = |own: &serde_json::Value| own.as_array().map(Vec::len);
+            // A key's first list decides, since a later bad one is reported as such.
             let kept = fields.entry(key).or_insert(serde_json::Value::Null);
-            if length(&value) > length(kept) {
+            if kept.as_array().is_none_or(Vec::is_empty) && value.is_array() {
                 *kept = value;
             }
         }
     }
-    let has_strings = |list: &Vec<serde_json::Value>| list.iter().any(|item| item.is_string());
-    let fields = fields.iter().map(|(key, value)| (key.trim(), value.as_array().map(has_strings)));
+    let is_plain =
+        |list: &Vec<serde_json::Value>| !list.iter().any(|own| own.is_array() || own.is_object());
+    let fields =
+        fields.iter().map(|(key, value)| (key.trim(), value.as_array().is_some_and(is_plain)));
     label_list(&Vec::from_iter(fields), given)
 }
 

@@ -10,11 +10,13 @@ use crate::learn::linear::inference::ROLE_ROWS;
 use crate::learn::linear::record_schema::Study;
 use crate::learn::linear::sample::RowSample;
 use crate::model::error::{Error, Result, quoted};
-use crate::model::options::{RowFormat, Settings};
-use crate::model::records::block::{Fields, Records, Values};
+use crate::model::options::{Loss, RowFormat, Settings, Task};
+use crate::model::records::block::{Fields, Records, Value, Values};
 use crate::model::records::cells::ColumnUse;
 use crate::model::records::convert::RowConverter;
-use crate::model::records::names::Matched;
+use crate::model::records::label_sets::members;
+use crate::model::records::names::{Matched, same_name};
+use crate::model::records::numbers::exact;
 use crate::model::records::rows::Rows;
 use crate::model::records::schema::Column;
 use crate::model::records::syntax::Syntax;
@@ -31,8 +33,12 @@ pub(crate) fn sample_json(
 ) -> Result<RowSample> {
     json::refuse_single_object(text)?;
     let list = json::find_label_list(text, ROLE_ROWS, settings.label_column.as_deref());
-    let JsonRows { rows, offsets, mut faults } =
-        JsonRows::parse(text, ROLE_ROWS, &Renames::new(), list.as_deref());
+    let parse = |list: Option<&str>| JsonRows::parse(text, ROLE_ROWS, &Renames::new(), list);
+    let list = list.filter(|name| {
+        let JsonRows { rows, offsets, .. } = parse(Some(name));
+        holds_labels(name, &[records(rows, offsets)], settings)
+    });
+    let JsonRows { rows, offsets, mut faults } = parse(list.as_deref());
     if faults.len() == rows.len() {
         let line = json::line_of(text, offsets[0]);
         return Err(faults.swap_remove(0).1.at_line(line));
@@ -49,10 +55,43 @@ pub(crate) fn sample_parquet(
     settings: &Settings,
     warnings: &mut Vec<String>,
 ) -> Result<RowSample> {
-    let list = parquet::sample::label_list(&inputs[0], settings.label_column.as_deref());
-    let blocks = parquet::sample::first_rows(inputs, ROLE_ROWS, settings, list.as_deref())?;
+    let mut list = parquet::sample::label_list(&inputs[0], settings.label_column.as_deref());
+    let mut blocks = parquet::sample::first_rows(inputs, ROLE_ROWS, settings, list.as_deref())?;
+    if list.take_if(|name| !holds_labels(name, &blocks, settings)).is_some() {
+        blocks = parquet::sample::first_rows(inputs, ROLE_ROWS, settings, None)?;
+    }
     let study = Study { rows: ROLE_ROWS, spelling: inputs[0].spelling() };
     sample(&blocks, (RowFormat::Parquet, study), (settings, list), warnings)
+}
+
+/// Whether a list, which the blocks have as sets, holds labels. It holds amounts if regression is asked
+/// for, or if its items are numbers and some have fractions.
+fn holds_labels(name: &str, blocks: &[Records], settings: &Settings) -> bool {
+    let (mut are_numbers, mut has_fractions) = (true, false);
+    let mut see = |value: Value| {
+        let Value::Text(set) = value else { return };
+        for number in members(set).map(|member| exact(member.as_bytes())) {
+            are_numbers &= number.is_some();
+            has_fractions |= number.is_some_and(|own| own.fract() != 0.0);
+        }
+    };
+    for block in blocks {
+        match &block.values {
+            Values::Table(names, columns) => {
+                for (_, cells) in names.iter().zip(columns).filter(|own| same_name(own.0, name)) {
+                    (0..block.numbers.len()).for_each(|row| see(cells.value(row)));
+                }
+            }
+            Values::Fields(rows) => {
+                let fields = rows.iter().flat_map(Fields::iter);
+                fields.filter(|own| same_name(own.0, name)).for_each(|own| see(own.1));
+            }
+            _ => {}
+        }
+    }
+    let is_regression =
+        settings.task == Some(Task::Regression) || settings.loss.is_some_and(Loss::is_regression);
+    settings.multi_label || !(is_regression || are_numbers && has_fractions)
 }
 
 fn sample(

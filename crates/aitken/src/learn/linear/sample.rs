@@ -14,6 +14,7 @@ use crate::model::kernels::double::dot;
 use crate::model::options::{RowFormat, Settings, Task};
 use crate::model::records::block::{Cells, LONE, Records, Values};
 use crate::model::records::convert::RowConverter;
+use crate::model::records::indicators::count_indicators;
 use crate::model::records::label_sets::{is_set, members};
 use crate::model::records::numbers::{MAX_VALUE, exact};
 use crate::model::records::rows::{DIRECT, Row, Rows};
@@ -38,6 +39,9 @@ const CLOSE: f64 = 0.9;
 const COLUMNS_PER_TEXT: usize = 3;
 const CLASSES_WITH_TEXT: usize = 4;
 
+/// So is one with this many columns of numbers, which may correlate. Stochastic steps fit those badly.
+const NUMBERS_WITH_TEXT: usize = 2;
+
 /// From this many words to a row on, runs of words matter to a classifier.
 const SENTENCE_WORDS: f64 = 6.0;
 
@@ -60,7 +64,7 @@ pub(crate) struct RowSample {
     pub has_sorted_labels: bool,
     /// Whether they have classes, and texts that are long enough for runs of words to matter.
     pub has_sentences: bool,
-    /// Whether those texts have at least as many words as there are other columns.
+    /// Whether those texts have at least as many words as there are other columns, with no numbers.
     pub is_mostly_text: bool,
     /// Whether all the data seems to have more classes than most methods can hold.
     pub has_many_classes: bool,
@@ -99,6 +103,13 @@ impl RowSample {
             schema.multi_label = true;
             rows = parse(&schema);
         }
+        if schema.multi_label {
+            let sets: Vec<_> = good_rows(&rows).map(|row| row.label).collect();
+            schema.indicators = count_indicators(&sets, schema.is_table());
+            if schema.indicators > 0 {
+                rows = parse(&schema);
+            }
+        }
         let texts = schema.count(|role| role == Role::Text);
         let faint = schema.columns.iter().filter(|column| column.is_faint).count();
         let mut is_tabular =
@@ -117,11 +128,13 @@ impl RowSample {
         let is_regression = !(has_classes && settings.loss.is_none())
             && is_regression(&rows, settings, &schema, is_tabular)?;
         let classes = || good_rows(&rows).map(|row| row.label).collect::<HashSet<_>>().len();
+        is_tabular |= texts > 0 && !is_regression && schema.width() >= NUMBERS_WITH_TEXT;
         is_tabular &= texts == 0 || is_regression || classes() <= CLASSES_WITH_TEXT;
         let words = mean_words(&rows, &schema);
         let has_sentences = !is_regression && words >= SENTENCE_WORDS;
-        let is_mostly_text =
-            has_sentences && (schema.count(Role::is_feature) - texts) as f64 <= words;
+        let is_mostly_text = has_sentences
+            && schema.width() == 0
+            && (schema.count(Role::is_feature) - texts) as f64 <= words;
         // A regressor scales no row to a length, so few features suffice to treat it as a table.
         is_tabular |=
             is_regression && !schema.is_table() && !schema.has_text() && has_few_features(&rows);

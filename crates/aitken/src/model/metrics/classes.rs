@@ -7,9 +7,19 @@ use super::{Confusion, Diagnostics, Evaluation};
 use crate::model::classes::{Classes, MAX_SPARSE_CLASSES};
 use crate::model::decision::Rule;
 use crate::model::error::Result;
+use crate::model::records::label_sets::{is_set, members};
 
 /// The log loss clamps probabilities to at least this, so that it stays finite.
 const LEAST_PROBABILITY: f64 = 1e-15;
+
+/// The label that a prediction is compared with. Of a set, that is the predicted one, or else the first.
+fn scored_label<'a>(classes: &Classes, label: &'a str, predicted: u32) -> &'a str {
+    if !is_set(label) {
+        return label;
+    }
+    let right = members(label).find(|own| classes.find_for_scoring(own) == Some(predicted));
+    right.or(members(label).next()).unwrap_or(label)
+}
 
 /// The part of one example's probabilities that the metrics need.
 #[derive(Clone, Copy)]
@@ -30,7 +40,7 @@ impl Verdict {
             predicted: predicted as u32,
             confidence: probabilities[predicted],
             probability: classes
-                .find_for_scoring(label)
+                .find_for_scoring(scored_label(classes, label, predicted as u32))
                 .map_or(0.0, |class| probabilities[class as usize]),
             pair: probabilities.try_into().ok(),
         }
@@ -63,6 +73,7 @@ impl ClassScorer {
 
     /// Counts an example, and returns whether the prediction is right.
     pub fn add(&mut self, label: &str, verdict: Verdict) -> Result<bool> {
+        let label = scored_label(&self.classes, label, verdict.predicted);
         let known = self.classes.find_for_scoring(label);
         let actual =
             known.map_or_else(|| self.classes.intern_among(label, MAX_SPARSE_CLASSES), Ok)?;

@@ -7,6 +7,7 @@ pub(crate) mod convert;
 pub(crate) mod crosses;
 pub(crate) mod examples;
 pub(crate) mod images;
+pub(crate) mod indicators;
 pub(crate) mod label_sets;
 pub(crate) mod layout;
 pub(crate) mod levels;

@@ -162,6 +162,9 @@ pub(crate) struct Schema {
     /// Whether a row has a set of labels.
     #[serde(default, skip_serializing_if = "is_default")]
     pub multi_label: bool,
+    /// If the sets have come as indicators, how many a row has, and else 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub indicators: usize,
     /// Pairs of first letters of Vowpal Wabbit's namespaces.
     pub crosses: Vec<[char; 2]>,
     #[serde(default, skip_serializing_if = "Crosses::is_empty")]
@@ -203,6 +206,7 @@ impl Schema {
             ngrams: None,
             prepares_text: false,
             multi_label: false,
+            indicators: 0,
             crosses: Vec::new(),
             column_crosses: Crosses::default(),
             numbers_nameless: format == RowFormat::Vw,

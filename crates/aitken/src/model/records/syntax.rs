@@ -6,7 +6,8 @@ use hashbrown::HashMap;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::crosses::Crosser;
-use super::label_sets::{is_set, set_of};
+use super::indicators::positions;
+use super::label_sets::{is_set, set_in_cell};
 use super::numbers::{self, MAX_VALUE, shown};
 use super::rows::{DIRECT, NamePart, Rows, joined_hash};
 use super::schema::Schema;
@@ -76,8 +77,7 @@ impl Syntax {
         if !self.labelled {
             return Ok(());
         } else if self.schema.multi_label {
-            self.label_set(label, rows);
-            return Ok(());
+            return self.label_set(label, rows);
         }
         let number = match *label.as_bytes() {
             [digit @ b'0'..=b'9'] => Some(f64::from(digit - b'0')),
@@ -117,12 +117,14 @@ impl Syntax {
 
     /// Gives the row a set of labels, from a list or from a text with commas.
     #[inline(never)]
-    fn label_set(&self, labels: &str, rows: &mut Rows) {
+    fn label_set(&self, labels: &str, rows: &mut Rows) -> Result<()> {
         rows.label_number = f64::NAN;
-        rows.head.label = match is_set(labels) {
-            true => rows.word(labels),
-            false => rows.word(&set_of(labels.split(','))),
+        let set = if is_set(labels) { Cow::Borrowed(labels) } else { set_in_cell(labels).into() };
+        rows.head.label = match self.schema.indicators {
+            width @ 1.. if self.schema.is_table() => rows.word(&positions(&set, width)?),
+            _ => rows.word(&set),
         };
+        Ok(())
     }
 
     /// Screens the row being written, and ends it. `rows_before` estimates its position in the data.

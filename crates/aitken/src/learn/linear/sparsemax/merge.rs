@@ -64,7 +64,8 @@ impl Shard<'_> {
 
 impl Linear {
     pub(crate) fn merged_sparse(models: &Shards<&Self>, settings: Settings) -> Result<Self> {
-        models.require("--multi-label", |model| model.schema.multi_label)?;
+        models
+            .require("number of indicators in a set of labels", |model| model.schema.indicators)?;
         models.require("columns of numbers, or their order", |model| &model.schema.dense)?;
         let (targets, classes) =
             Targets::merged(&models.map(|model| Some(&model.targets)), MAX_SPARSE_CLASSES)?;
@@ -117,7 +118,11 @@ impl Linear {
         }
         *table(&mut merged) = rows;
         merged.names = Names::new(vocabulary, &merged.scaling.sparse);
-        merged.tracked = models.members[models.members.len() - 1].tracked.clone();
+        // One model of sets makes the result one, and the last such model gives the probabilities.
+        let with_sets = models.members.iter().rfind(|model| model.schema.multi_label);
+        merged.schema.multi_label = with_sets.is_some();
+        merged.tracked =
+            with_sets.unwrap_or(&models.members[models.members.len() - 1]).tracked.clone();
         merged.totals = Totals::merged(&models.map(|model| Some(model.totals)));
         merged.merge_cut_offs(&shards.map(|shard| Some((shard.model, shard.classes))))?;
         Ok(merged)

@@ -143,6 +143,7 @@ impl Linear {
                 && !(settings.nonlinear || schema.labels_are_counts)
                 && cut_off.iter().all(|own| targets.classes.find(&own.label).is_some())
                 && [units, state_steps].iter().all(|own| (1.0..=USUAL.units).contains(own))
+                && schema.indicators <= MAX_SPARSE_CLASSES
                 && schema.multi_label == tracked.label_curve.is_some()
                 && (schema.is_valid() && tracked.is_valid() && totals.is_valid())
         });
