@@ -66,6 +66,8 @@ pub(crate) struct RowSample {
     pub has_sentences: bool,
     /// Whether those texts have at least as many words as there are other columns, with no numbers.
     pub is_mostly_text: bool,
+    /// Whether they have text beside two closely correlated numbers, which row-adagrad fits badly.
+    pub has_close_numbers: bool,
     /// Whether all the data seems to have more classes than most methods can hold.
     pub has_many_classes: bool,
     /// Any doubts about how rows in memory are read.
@@ -174,6 +176,7 @@ impl RowSample {
             && !is_regression
             && !rows.features.is_empty()
             && !has_close_columns(&first);
+        let has_close_numbers = texts > 0 && has_close_columns(&first);
         Ok(Self {
             schema,
             is_regression,
@@ -184,6 +187,7 @@ impl RowSample {
             has_sorted_labels,
             has_sentences,
             is_mostly_text,
+            has_close_numbers,
             has_many_classes: has_many_classes(&rows),
             warnings: Vec::new(),
         })

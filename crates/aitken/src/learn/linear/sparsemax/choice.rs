@@ -20,6 +20,7 @@ pub(crate) fn is_suited(settings: &Settings, sample: &RowSample) -> bool {
         schema.has_text() && (!sample.is_tabular || sample.is_mostly_text && !settings.nonlinear);
     !sample.is_regression
         && (is_text || is_sparse)
+        && (!sample.has_close_numbers || sample.has_many_classes)
         && settings.loss.is_none()
         && settings.linear_margin.is_none()
         && misfit(settings).is_none()
