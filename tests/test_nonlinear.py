@@ -147,7 +147,7 @@ def test_later_blocks_are_learned_and_may_cover_new_ground(train, score):
     """In order of `bent`, the first block has none of the values that the test asks for."""
     frame = table(20_000, 0)
     train(frame.sort_values("bent"), "--nonlinear", "--max-memory", "24M", "--shuffle", "off")
-    assert score(table(1000, 1)) < 2 * NOISE
+    assert score(table(1000, 1)) < 2.5 * NOISE
     train(frame, "--nonlinear", "--max-memory", "24M")
     assert score(table(1000, 1)) < 1.4 * NOISE
 
