@@ -4,12 +4,12 @@ use hashbrown::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::error::{Error, Result, quoted};
-use super::records::label_sets::is_set;
+use super::records::label_sets::{MAX_LABELS, is_set};
 use super::records::numbers::{is_padded, truth};
 
 /// The most classes where each feature has a weight for every class, and where it has only some.
 pub(crate) const MAX_CLASSES: usize = 4096;
-pub(crate) const MAX_SPARSE_CLASSES: usize = 1 << 20;
+pub(crate) const MAX_SPARSE_CLASSES: usize = MAX_LABELS;
 
 /// Without a shuffle buffer to read ahead, or in a CRF, reaching `MAX_CLASSES` would take minutes.
 /// So a label column is assumed to hold IDs if this many labels arrive with no repeat.

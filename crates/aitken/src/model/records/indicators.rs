@@ -1,8 +1,7 @@
 //! Sets of labels that come as a 0 or a 1 for each label. A label is then named by its position, from 0.
 
-use super::label_sets::{SET_MARK, WIDTH_MARK, members, set_of};
+use super::label_sets::{MAX_LABELS, SET_MARK, WIDTH_MARK, members, set_of};
 use super::numbers::{exact, truth};
-use crate::model::classes::MAX_SPARSE_CLASSES;
 use crate::model::error::{Error, Result};
 
 /// The number of indicators that a set of positions says it was made from.
@@ -12,8 +11,7 @@ fn declared_width(set: &str) -> Option<usize> {
 
 /// The members of a set as indicators, if they all are.
 fn indicators(set: &str) -> Option<Vec<bool>> {
-    let indicator = |member: &str| match exact(member.as_bytes()).or(truth(member).map(f64::from))?
-    {
+    let indicator = |member: &str| match exact(member.as_bytes()).or(truth(member))? {
         0.0 => Some(false),
         1.0 => Some(true),
         _ => None,
@@ -33,7 +31,7 @@ pub(crate) fn count_indicators(sets: &[&str], is_table: bool) -> usize {
     };
     let declared = sets.first().and_then(|set| declared_width(set));
     let width = declared.or_else(|| is_table.then(of_lists).flatten());
-    width.filter(|&width| width <= MAX_SPARSE_CLASSES).unwrap_or(0)
+    width.filter(|&width| width <= MAX_LABELS).unwrap_or(0)
 }
 
 /// The positions of the ones among `width` indicators. An empty set, or one of positions, stays as it is.

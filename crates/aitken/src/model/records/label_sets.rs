@@ -10,6 +10,9 @@ pub const SET_MARK: char = '\u{1f}';
 /// no label, but this mark and the width of the matrix.
 pub const WIDTH_MARK: char = '\u{1e}';
 
+/// The most labels that sets can be made of.
+pub(crate) const MAX_LABELS: usize = 1 << 20;
+
 pub(crate) fn is_set(label: &str) -> bool {
     label.starts_with(SET_MARK)
 }
