@@ -6,7 +6,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::model::options::Settings;
+use crate::model::options::{Method, Settings};
 
 /// An example that is this many times as heavy as the mean is split.
 pub(crate) const HEAVY_RATIO: f64 = 1.5;
@@ -17,7 +17,7 @@ const MAX_COPIES: f64 = 65_536.0;
 /// Whether heavy examples are split under these settings. They stay whole while a cut-off is
 /// chosen, since the prediction for a copy is not honest once another copy has been learned.
 pub(crate) fn splits_heavy_examples(settings: &Settings) -> bool {
-    !settings.is_exact() && !settings.threshold.is_chosen()
+    (!settings.is_exact() || settings.optimizer == Method::Muon) && !settings.threshold.is_chosen()
 }
 
 /// One of the equal parts that an example is learned in.

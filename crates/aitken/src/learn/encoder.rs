@@ -100,6 +100,14 @@ pub(crate) trait Encoder: Send + 'static {
     /// then be scored with the stepper's live weights.
     fn prepare_view(&mut self, objective: &Self::Objective) -> bool;
 
+    /// Whether the objective keeps some examples that it has learned from.
+    fn has_sample(&self, _: &Self::Objective) -> bool {
+        false
+    }
+
+    /// Takes what the model needs from those examples, and drops them.
+    fn drop_sample(&mut self, _: &mut Stepper<Self::Objective>) {}
+
     /// Saves or loads all that changes in training, except for the labels, which the model's file has.
     fn save_or_load(
         &mut self,

@@ -54,6 +54,11 @@ pub(crate) trait Engine: Send {
     /// Drops any examples that have been learned from and are still kept.
     fn drop_sample(&mut self) {}
 
+    /// Whether a net keeps some images that it has learned from.
+    fn has_sample(&mut self) -> bool {
+        false
+    }
+
     /// A view of the model as it would be saved now, if it can be scored without a copy.
     fn view(&mut self) -> Option<View<'_>>;
 

@@ -146,7 +146,7 @@ impl Learner {
         let (engine, folder) = (self.require_engine()?, std::env::temp_dir());
         let mut exact = engine.save_state(&folder)?;
         let has_examples =
-            engine.held() > 0 || engine.has_pending() || engine.model().settings().nonlinear;
+            engine.held() > 0 || engine.has_pending() || engine.has_sample() || engine.model().settings().nonlinear;
         let (file, mut state) = if has_examples {
             engine.temporarily(&mut exact, |engine| {
                 engine.drain(&mut drop)?;

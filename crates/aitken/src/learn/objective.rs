@@ -115,6 +115,22 @@ pub(crate) trait Objective: Send + Sync + 'static {
     /// Drops what it has counted of the earlier examples, once `--drift` has found a change.
     fn forget(&mut self) {}
 
+    /// Told before passes over so many examples. Their number is `None` for `--passes auto`.
+    fn plan_passes(&mut self, _passes: Option<u32>, _examples: u64) {}
+
+    /// Called after each of several passes.
+    fn end_pass(&mut self, _tables: &[Params]) {}
+
+    /// Whether small data should get no more passes after this one, though more were planned.
+    fn is_last_pass(&self) -> bool {
+        false
+    }
+
+    /// The taps and the maps of the filters at the start of a table's row, if it is a convolution.
+    fn filter_shape(&self, _table: usize) -> Option<[usize; 2]> {
+        None
+    }
+
     /// A factor on all step sizes of a table, for the size of its inputs.
     fn step_scale(&self, table: usize, totals: &Totals) -> f64;
 

@@ -10,7 +10,7 @@ pub fn passes_for_small_data(kind: Kind, examples: usize) -> u32 {
     let (enough_examples, most_passes) = match kind {
         Kind::Crf => (15_000, 10),
         Kind::Linear => (10_000, 3),
-        Kind::Cnn => (20_000, 10),
+        Kind::Cnn => (crate::model::cnn::knob("ENOUGH", 50_000.0) as usize, crate::model::cnn::knob("MOST", 40.0) as usize),
     };
     (enough_examples / examples.max(1)).clamp(1, most_passes) as u32
 }

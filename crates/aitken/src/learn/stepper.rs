@@ -122,6 +122,7 @@ impl<O: Objective> Stepper<O> {
     /// Sets how many new examples will come, so that a penalty is spread evenly over them.
     pub fn expect(&mut self, examples: u64) {
         self.expected = self.totals.learned() + examples;
+        self.objective.plan_passes(self.settings.passes, examples);
     }
 
     /// Whether some examples' gradients wait for the rest of their mini-batch.
@@ -266,6 +267,7 @@ impl<O: Objective> Stepper<O> {
             l1: pending * l1,
             scale,
             unit,
+            filters: self.objective.filter_shape(table),
             ..Step::default()
         }
     }
@@ -364,6 +366,7 @@ impl<O: Objective> Stepper<O> {
 
     pub fn end_pass(&mut self) {
         (self.tally.report.passes, self.fresh) = (self.tally.report.passes + 1, false);
+        self.objective.end_pass(&self.tables);
     }
 
     /// Reports events to the observer. `fraction` is the share of this pass that is done.

@@ -272,6 +272,14 @@ impl<E: Encoder> Engine for Training<E> {
         self.queue.stepper().flush()
     }
 
+    fn has_sample(&mut self) -> bool {
+        self.encoder.has_sample(&self.queue.stepper().objective)
+    }
+
+    fn drop_sample(&mut self) {
+        self.encoder.drop_sample(self.queue.stepper());
+    }
+
     fn view(&mut self) -> Option<View<'_>> {
         let is_whole = self.held() == 0 && !self.has_pending();
         let stepper = self.queue.stepper();
@@ -294,6 +302,9 @@ impl<E: Encoder> Engine for Training<E> {
         if self.further_passes > 0 {
             for _ in 0..std::mem::take(&mut self.further_passes) {
                 self.learn_again_from_buffer(observe)?;
+                if self.queue.stepper().objective.is_last_pass() {
+                    break;
+                }
             }
             self.queue.stepper().end_pass();
         }

@@ -3,10 +3,11 @@
 use super::onnx::Attribute::{List, Number};
 use super::onnx::{Graph, Value};
 use crate::model::cnn::model::Cnn;
+use crate::model::cnn::norm::{EPSILON, Statistics};
 use crate::model::cnn::spec::{Item, Window};
 use crate::model::error::Result;
 use crate::model::file::ModelFile;
-use crate::model::kernels::net::{Activation, TANH_HEIGHT, TANH_SLOPE};
+use crate::model::kernels::net::{Activation, GELU_SLOPE, TANH_HEIGHT, TANH_SLOPE};
 use crate::model::params::RowId;
 use crate::model::records::shape::Shape;
 
@@ -32,6 +33,7 @@ impl Cnn {
         let mut value = graph.apply_with("Transpose", &[&scaled], &[("perm", List(&[0, 3, 1, 2]))]);
         // The units of the last layer, if it was dense and so left no maps.
         let (mut table, mut flat) = (0, None);
+        let mut statistics = self.statistics.iter();
         for &item in &self.spec.0 {
             if let Some(units) = flat.take_if(|_| matches!(item, Item::Conv { .. } | Item::Pool(_)))
             {
@@ -40,7 +42,7 @@ impl Cnn {
             }
             value = match item {
                 Item::Input(_) => value,
-                Item::Conv { maps, window, .. } => {
+                Item::Conv { maps, window, .. } | Item::Whiten { maps, window } => {
                     self.conv(&mut graph, &value, table, maps, window)
                 }
                 Item::Pool(window) => slide(&mut graph, "MaxPool", &[&value], window),
@@ -50,6 +52,15 @@ impl Cnn {
                     }
                     self.dense(&mut graph, &value, table)
                 }
+                Item::Norm => {
+                    let own = statistics.next().expect("each normalisation has statistics");
+                    self.norm(&mut graph, &value, (table, own), flat.is_some())
+                }
+                Item::Gelu => {
+                    let inner = graph.combine("Mul", &value, &[GELU_SLOPE]);
+                    let gate = graph.apply("Sigmoid", &[&inner]);
+                    graph.apply("Mul", &[&value, &gate])
+                }
                 Item::Activation(Activation::Relu) => graph.apply("Relu", &[&value]),
                 Item::Activation(Activation::Tanh) => {
                     let inner = graph.combine("Mul", &value, &[TANH_SLOPE]);
@@ -57,7 +68,7 @@ impl Cnn {
                     graph.combine("Mul", &tanh, &[TANH_HEIGHT])
                 }
             };
-            table += usize::from(matches!(item, Item::Conv { .. } | Item::Dense(_) | Item::Output));
+            table += usize::from(self.plan.tables.get(table).is_some_and(|next| next.item == item));
         }
         let logits = graph.combine("Mul", &value, &[self.calibration.inverse_temperature]);
         graph.classify(&value, &logits, self.labels());
@@ -77,9 +88,20 @@ impl Cnn {
         let kernel = |map| channels_first(taps).map(move |tap| row[tap * maps + map]);
         let shape = [maps, taps.channels, taps.height, taps.width];
         let weights = graph.floats(&shape, (0..maps).flat_map(kernel));
-        let bias = |map| row[table.weights + map..table.used()].iter().step_by(maps).sum();
+        let bias = |map| row[table.weights..table.used()].iter().skip(map).step_by(maps).sum();
         let biases = graph.floats(&[maps], (0..maps).map(bias));
         slide(graph, "Conv", &[input, &weights, &biases], window)
+    }
+
+    /// A normalisation with fixed statistics is a factor and an offset for each channel.
+    fn norm(&self, graph: &mut Graph, input: &Value, (at, own): (usize, &Statistics), is_flat: bool) -> Value {
+        let shape = &[own.means.len(), 1, 1][..if is_flat { 1 } else { 3 }];
+        let factors = || own.variances.iter().map(|variance| (variance + EPSILON).sqrt().recip());
+        let terms = factors().zip(&own.means).zip(self.tables[at].row(0));
+        let offsets = graph.floats(shape, terms.map(|((factor, mean), bias)| bias - factor * mean));
+        let factors = graph.floats(shape, factors());
+        let scaled = graph.apply("Mul", &[input, &factors]);
+        graph.apply("Add", &[&scaled, &offsets])
     }
 
     fn dense(&self, graph: &mut Graph, input: &Value, at: usize) -> Value {

@@ -84,7 +84,7 @@ fn counts_that_the_file_cannot_back_are_refused() {
     let liblinear =
         "solver_type L2R_LR\nnr_class 2\nlabel 1 0\nnr_feature 99999999999\nbias -1\nw\n1\n";
     let header = serde_json::json!({"compact": 1_u64 << 40});
-    let compact = crate::model::file::pack(crate::Kind::Crf, &header, &[("zstd", &[0; 100])]);
+    let compact = crate::model::file::pack_as(crate::model::file::Version::First, crate::Kind::Crf, &header, &[("zstd", &[0; 100])]);
     for bytes in [&bytes, liblinear.as_bytes(), &compact] {
         let error = Model::from_bytes(bytes).err().unwrap().to_string();
         assert!(error.contains("damaged"), "{error}");

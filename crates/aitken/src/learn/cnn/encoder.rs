@@ -2,8 +2,11 @@
 
 use super::held::HeldImage;
 use super::initial::fill_weights;
+use super::mini_batch::MiniBatch;
 use super::named::Choice;
-use super::objective::{MiniBatch, NetObjective, shard_count};
+use super::objective::NetObjective;
+use super::recent::sample_size;
+use super::shards::shard_count;
 use crate::learn::batch::Batch;
 use crate::learn::cache_record::{CacheRecord, RecordWriter, Unpack};
 use crate::learn::copies::Portion;
@@ -26,7 +29,7 @@ use crate::model::cnn::weights;
 use crate::model::error::{Error, Result};
 use crate::model::file::ModelFile;
 use crate::model::kernels::LANES;
-use crate::model::options::{NetLoss, Settings, Share, refuse_changes};
+use crate::model::options::{Method, NetLoss, Settings, Share, refuse_changes};
 use crate::model::records::examples::Examples;
 use crate::model::records::shape::Shape;
 use crate::model::state_stream::StateStream;
@@ -35,6 +38,7 @@ use crate::model::totals::Totals;
 /// Data known to have this few images gets more steps, on smaller batches.
 const FEW_IMAGES: usize = 2500;
 const SMALL_BATCH: u32 = 4;
+const SMALL_MUON_BATCH: u32 = 32;
 
 /// The facts that a new net takes from the start of the training data.
 pub(crate) struct ImageSample {
@@ -76,11 +80,12 @@ impl ImageEncoder {
     ) -> Result<Self> {
         let ImageSample { shape, source, count, may_wait } = sample;
         let choice = Choice::parse(settings.net.as_deref())?;
-        let spec = choice.fit(shape, 1);
+        let spec = choice.fit(shape, 1, settings.optimizer);
         let net = Cnn {
             plan: Plan::new(&spec, shape, 1)?,
             scaling: Scaling::new(shape.channels),
             tables: Vec::new(),
+            statistics: Vec::new(),
             totals: Totals::default(),
             calibration: Calibration::new(),
             classes: Classes::default(),
@@ -99,7 +104,7 @@ impl ImageEncoder {
     pub fn resume(net: Cnn, settings: Settings, mode: Mode) -> Result<Self> {
         let (old, shape) = (&net.settings, net.plan.input);
         let choice = Choice::parse(settings.net.as_deref())?;
-        let fits = |classes| choice.fit(shape, classes) == net.spec;
+        let fits = |classes| [Method::Muon, Method::Psa].iter().any(|&method| choice.fit(shape, classes, method) == net.spec);
         let is_other_net = !(fits(net.classes.len()) || fits(1))
             || choice.input().is_some_and(|input| input != shape);
         refuse_changes(&[
@@ -135,9 +140,10 @@ impl ImageEncoder {
             && !settings.optimizer.is_batch()
             && !is_batch_size_given
         {
-            settings.batch_size = settings.batch_size.min(SMALL_BATCH);
+            let small = if settings.optimizer == Method::Muon { SMALL_MUON_BATCH } else { SMALL_BATCH };
+            settings.batch_size = settings.batch_size.min(small);
         }
-        *spec = choice.fit(plan.input, classes.len());
+        *spec = choice.fit(plan.input, classes.len(), settings.optimizer);
         *plan = Plan::new(spec, plan.input, classes.len().max(1))?;
         settings.net = Some(spec.to_string());
         Ok(true)
@@ -219,19 +225,20 @@ impl Encoder for ImageEncoder {
     }
 
     fn stepper(&mut self) -> Result<Stepper<NetObjective>> {
-        let Cnn { settings, spec, plan, classes, tables, totals, calibration, .. } = &mut self.net;
+        let Cnn { settings, spec, plan, classes, tables, statistics, totals, calibration, .. } = &mut self.net;
         let images = settings.batch_size as usize;
         if self.unchosen.is_none() {
             plan.check_batch(images)?;
         }
         // A batch optimiser shares out the data itself.
-        let shards = if settings.optimizer.is_batch() { 1 } else { shard_count(images) };
+        let shards = if settings.optimizer.is_batch() { 1 } else { shard_count(plan, images) };
         let threads = thread_count(settings.threads).min(shards);
         let own_plan = Plan::new(spec, plan.input, plan.classes)?;
         let mut objective = NetObjective::new(spec.clone(), own_plan, settings, threads);
         let known = if totals.examples > 0 { classes.len() } else { 0 };
         objective.previews = self.previews.then(|| ClassPreviews::new(known));
         objective.calibration = *calibration;
+        objective.learn_statistics((totals.examples > 0).then_some(statistics));
         let tables = if tables.is_empty() { weights::empty(plan) } else { std::mem::take(tables) };
         Ok(Stepper::new(objective, tables, settings.clone(), *totals))
     }
@@ -264,11 +271,9 @@ impl Encoder for ImageEncoder {
             }
         }
         std::mem::swap(out, &mut self.waiting);
-        self.waiting.labels.clear();
-        self.waiting.weights.clear();
-        self.waiting.repeats = 0;
+        self.waiting.clear();
         out.pixels.resize(size * values + LANES, 0.0);
-        self.net.scaling.apply(&mut out.pixels[..out.labels.len() * values]);
+        out.scale(&self.net.scaling, values);
         out.classes = self.net.classes.len();
         Ok(Encoded::Example)
     }
@@ -299,8 +304,9 @@ impl Encoder for ImageEncoder {
         // A weight has four values of state, a gradient, and two copies while it is saved.
         let images = settings.batch_size as usize;
         let batches = 4 * images * (2 * plan.record_width + 3 * plan.input.values());
-        let needed =
-            32 * plan.weights() + 4 * shard_count(images) * plan.conv_width + batches + (8 << 20);
+        let sums = 4 * shard_count(plan, images) * plan.sums_width;
+        let sample = if plan.norms.is_empty() { 0 } else { 4 * sample_size(plan) * plan.input.values() };
+        let needed = 32 * plan.weights() + sums + batches + sample + (8 << 20);
         if needed > settings.memory_for(Share::Model) && self.unchosen.is_none() {
             return Err(too_small(needed));
         }
@@ -315,6 +321,16 @@ impl Encoder for ImageEncoder {
     /// One image reads all of a net's weights, so a copy of some rows would save nothing.
     fn prepare_view(&mut self, _: &NetObjective) -> bool {
         false
+    }
+
+    fn has_sample(&self, objective: &NetObjective) -> bool {
+        objective.recent.as_ref().is_some_and(|recent| !recent.is_empty())
+    }
+
+    fn drop_sample(&mut self, stepper: &mut Stepper<NetObjective>) {
+        if self.has_sample(&stepper.objective) {
+            stepper.objective.settle_statistics(&stepper.tables);
+        }
     }
 
     fn save_or_load(
@@ -341,6 +357,7 @@ impl Encoder for ImageEncoder {
         }
         stream.json(scaling);
         stream.json(&mut stepper.objective.calibration);
+        stepper.objective.save_or_load_statistics(stream);
         stream.number(&mut self.given_out);
         if let Some(buffer) = &mut self.buffer {
             buffer.save_or_load(stream, |image, stream| image.save_or_load(values, known, stream));
@@ -368,6 +385,8 @@ impl Encoder for ImageEncoder {
         self.cover_classes()?;
         let net = &mut self.net;
         fill_weights(&net.plan, &mut stepper.tables, net.settings.seed, net.settings.centre);
+        net.statistics = stepper.objective.settle_statistics(&stepper.tables);
+        stepper.objective.end_course(&net.settings);
         (net.calibration, net.totals) = (stepper.objective.calibration, stepper.totals);
         std::mem::swap(&mut net.tables, &mut stepper.tables);
         let file = net.to_file();
@@ -424,16 +443,14 @@ impl Unpack for Unpacker<'_> {
 
     fn unpack(&self, records: &[CacheRecord], out: &mut MiniBatch) {
         out.pixels.resize(self.batch_size * self.values + LANES, 0.0);
-        out.labels.clear();
-        out.weights.clear();
-        out.repeats = 0;
+        out.clear();
         for (pixels, mut record) in out.pixels.chunks_mut(self.values).zip(records.iter().copied())
         {
             out.weights.push(f32::from_bits(record.word()));
             out.labels.push(record.word());
             record.values(pixels.iter_mut());
         }
-        self.scaling.apply(&mut out.pixels[..records.len() * self.values]);
+        out.scale(self.scaling, self.values);
         out.classes = self.classes;
     }
 }

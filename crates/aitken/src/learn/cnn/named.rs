@@ -3,6 +3,7 @@
 use crate::model::cnn::spec::{Item, Spec, Window};
 use crate::model::error::Result;
 use crate::model::kernels::net::Activation;
+use crate::model::options::Method;
 use crate::model::records::shape::Shape;
 
 /// On 28×28 images the first layer reads 29×29 values, as the paper's does.
@@ -13,6 +14,13 @@ const PAPER: &str = "conv 6 5x5 stride 2 pad 1, tanh, conv 50 5x5 stride 2 kerne
 const MAX_FIRST_SIDE: usize = 48;
 /// Convolutions and pools are added until the last pool's input is at most this long.
 const MAX_LAST_SIDE: usize = 12;
+
+/// Muon's net does not halve a side that is shorter than this.
+const LEAST_POOLED_SIDE: usize = 6;
+/// Its last block has a map for each class, up to this many.
+const MAX_LAST_MAPS: usize = 256;
+/// Images with more channels than this are not whitened.
+const MAX_WHITENED_CHANNELS: usize = 32;
 
 /// What `--net` asks for.
 #[derive(Clone)]
@@ -50,11 +58,41 @@ impl Choice {
     }
 
     /// The layers for images of this shape, given the number of `classes` seen so far.
-    pub fn fit(&self, shape: Shape, classes: usize) -> Spec {
-        let small = match self {
-            Self::Fixed(spec) => return spec.clone(),
-            Self::Fitted { small, .. } => *small,
-        };
+    pub fn fit(&self, shape: Shape, classes: usize, method: Method) -> Spec {
+        match *self {
+            Self::Fixed(ref spec) => spec.clone(),
+            Self::Fitted { small, .. } if method == Method::Muon => normalised(shape, classes, small),
+            Self::Fitted { small, .. } => plain(shape, classes, small),
+        }
+    }
+}
+
+/// Muon's net: whitening, three blocks of two normalised convolutions, and a pool over all places.
+/// It is a narrow version of Jordan's "airbench" (2024).
+fn normalised(shape: Shape, classes: usize, small: bool) -> Spec {
+    let mut stack = Stack { items: Vec::new(), sides: shape.sides() };
+    stack.whiten(shape.channels);
+    let mut widths = if small { [16, 32, 48] } else { [32, 64, 64] };
+    widths[2] = classes.next_power_of_two().clamp(widths[2], MAX_LAST_MAPS);
+    for maps in widths {
+        for is_first in [true, false] {
+            let window = Window { size: [3, 3], stride: [1, 1], pad: [1, 1] };
+            stack.slide(Item::Conv { maps, window, kernel_biases: false }, window);
+            if is_first {
+                stack.pool(stack.sides.map(|side| if side < LEAST_POOLED_SIDE { 1 } else { 2 }));
+            }
+            stack.items.extend([Item::Norm, if crate::model::cnn::knob("GELU", 0.0) > 0.0 { Item::Gelu } else { Item::Activation(Activation::Relu) }]);
+        }
+    }
+    if stack.sides != [1, 1] {
+        stack.items.push(Item::Pool(Window { size: stack.sides, stride: stack.sides, pad: [0, 0] }));
+    }
+    stack.items.push(Item::Output);
+    Spec(stack.items)
+}
+
+/// The net of the other optimisers: a few convolutions, and a dense layer.
+fn plain(shape: Shape, classes: usize, small: bool) -> Spec {
         let mut stack = Stack { items: Vec::new(), sides: shape.sides() };
         let (first, maps) = if small { (16, 32) } else { (32, 96) };
         stack.conv(first, 5, shape.sides().map(|side| side.div_ceil(MAX_FIRST_SIDE)));
@@ -72,7 +110,6 @@ impl Choice {
         let units = (2 * classes).next_power_of_two().clamp(128, 1024);
         stack.items.extend([Item::Dense(units), Item::Activation(Activation::Relu), Item::Output]);
         Spec(stack.items)
-    }
 }
 
 /// The layers so far, and the size of their last maps.
@@ -92,6 +129,21 @@ impl Stack {
         let pad = [0, 1].map(|axis| if self.sides[axis] < 10 { size[axis] / 2 } else { 0 });
         let window = Window { size, stride, pad };
         self.slide(Item::Conv { maps, window, kernel_biases: false }, window);
+        self.items.push(Item::Activation(Activation::Relu));
+    }
+
+    /// The window covers its stride twice. It has at least 8 values, since the layer has 8 filters.
+    fn whiten(&mut self, channels: usize) {
+        let stride = self.sides.map(|side| side.div_ceil(MAX_FIRST_SIDE));
+        let least = if channels == 1 { 3 } else { 2 };
+        let size = [0, 1].map(|axis| (2 * stride[axis]).max(least).min(self.sides[axis]));
+        let window = Window { size, stride, pad: size.map(|size| (size - 1) / 2) };
+        let maps = (4 * channels).next_multiple_of(16);
+        let item = match channels {
+            ..=MAX_WHITENED_CHANNELS => Item::Whiten { maps, window },
+            _ => Item::Conv { maps: 64, window, kernel_biases: false },
+        };
+        self.slide(item, window);
         self.items.push(Item::Activation(Activation::Relu));
     }
 

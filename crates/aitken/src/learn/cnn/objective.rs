@@ -1,69 +1,28 @@
-//! A batch's loss and gradient.
-//!
-//! The batch is cut into shards by its size alone. Threads take shards as they come free, each
-//! shard has its own sums, and those are added in order, so the result is the same on any number.
+//! A batch's loss and gradient, and all else that a net learns from its images.
 
-use std::sync::Mutex;
-
-use rayon::iter::{IntoParallelRefMutIterator, ParallelIterator};
-
+use super::augment::Change;
+use super::course::Course;
 use super::hits::Hits;
 use super::initial::fill_weights;
+use super::mini_batch::MiniBatch;
+use super::mirror_test::{Trial, flips_keep_class};
+use super::recent::Recent;
+use super::shards::{Purpose, Shards};
 use super::steps;
-use crate::learn::objective::{Example, Objective, Outcome};
+use super::whitening::Whitening;
+use crate::learn::objective::{Objective, Outcome};
 use crate::learn::previews::ClassPreviews;
-use crate::model::cnn::dense::Records;
-use crate::model::cnn::loss::{Calibration, Loss};
-use crate::model::cnn::plan::{GROUP, Operation, Plan};
-use crate::model::cnn::spec::Spec;
-use crate::model::cnn::workspace::Workspace;
-use crate::model::kernels::net::{Offsets, Rows, add_rows};
-use crate::model::kernels::{LANES, Matrix, Simd, vectorised};
-use crate::model::options::Settings;
+use crate::model::classes::argmax;
+use crate::model::cnn::knob;
+use crate::model::cnn::loss::{Calibration, Loss, softmax};
+use crate::model::cnn::norm::Statistics;
+use crate::model::cnn::plan::Plan;
+use crate::model::cnn::spec::{Item, Spec};
+use crate::model::cnn::weights;
+use crate::model::options::{Method, Settings};
 use crate::model::params::{Feature, Gradient, Params, RowId};
+use crate::model::state_stream::StateStream;
 use crate::model::totals::Totals;
-
-const MAX_SHARDS: usize = 16;
-
-/// The images of one step.
-#[derive(Default)]
-pub(crate) struct MiniBatch {
-    /// The scaled pixel values, with padding at the end.
-    pub pixels: Vec<f32>,
-    pub labels: Vec<u32>,
-    pub weights: Vec<f32>,
-    /// How many of the images are copies of heavy ones that are counted with another copy.
-    pub repeats: u32,
-    /// How many classes the stream has shown so far.
-    pub classes: usize,
-}
-
-impl Example for MiniBatch {
-    fn size(&self) -> usize {
-        self.pixels.len() / 4
-    }
-
-    fn count(&self) -> u64 {
-        self.labels.len() as u64 - u64::from(self.repeats)
-    }
-}
-
-/// The number of images in each shard of a batch of `images`.
-fn shard_size(images: usize) -> usize {
-    images.div_ceil(MAX_SHARDS).next_multiple_of(GROUP)
-}
-
-/// How many threads a batch has work for.
-pub(crate) fn shard_count(images: usize) -> usize {
-    images.div_ceil(shard_size(images))
-}
-
-#[derive(Default)]
-struct Worker {
-    workspace: Workspace,
-    features: Vec<Feature>,
-    means: Matrix,
-}
 
 pub(crate) struct NetObjective {
     spec: Spec,
@@ -75,43 +34,45 @@ pub(crate) struct NetObjective {
     /// For each table, the factor on its step sizes.
     factors: Vec<f64>,
     pub calibration: Calibration,
+    /// Whether the averaged weights are so unlike the latest that they need their own calibration.
+    probes: bool,
     pub hits: Hits,
     /// Present if predictions are wanted.
     pub previews: Option<ClassPreviews>,
     /// If the weights have never learned from this batch, the summed weight and the number of all
     /// images before it.
     unseen: Option<(f64, f64)>,
-    workers: Vec<Worker>,
-    /// A row for each image, and where each starts.
-    records: Matrix,
-    starts: Offsets,
-    /// A row for each shard, with its gradient of all the convolutions.
-    sums: Matrix,
-    /// The loss of each image.
-    losses: Vec<f32>,
+    shards: Shards,
+    course: Course,
+    whitening: Option<Whitening>,
+    /// Present if the net normalises.
+    pub recent: Option<Recent>,
+    /// A copy of the averaged weights, as they were when they last scored some images.
+    averages: Vec<Params>,
     /// A feature for each row number, enough for the largest table.
     rows: Vec<Feature>,
     spare: Vec<f32>,
 }
 
 impl NetObjective {
-    /// With more than one thread, it must be used within a `rayon` pool.
+    /// The objective of a trained net. With more than one thread, it needs a `rayon` pool.
     pub fn new(spec: Spec, plan: Plan, settings: &Settings, threads: usize) -> Self {
         Self {
             loss: Loss::of(settings),
             seed: settings.seed,
             centre: settings.centre,
             damps: !settings.is_exact(),
-            factors: steps::factors(settings, plan.tables.len()),
+            factors: steps::factors(settings, &plan),
             calibration: Calibration::new(),
+            probes: settings.optimizer == Method::Muon && settings.average && knob("PROBE", 12.0) > 0.0,
             hits: Hits::default(),
             previews: None,
             unseen: None,
-            workers: (0..threads).map(|_| Worker::default()).collect(),
-            records: Matrix::default(),
-            starts: Offsets::grid(&[]),
-            sums: Matrix::default(),
-            losses: Vec::new(),
+            shards: Shards::new(threads),
+            course: Course::new(settings),
+            whitening: None,
+            recent: None,
+            averages: Vec::new(),
             rows: Vec::new(),
             spare: Vec::new(),
             spec,
@@ -119,94 +80,71 @@ impl NetObjective {
         }
     }
 
+    /// Also learns the whitening and the statistics of the normalisations. A resumed net goes on
+    /// from those that it has.
+    pub fn learn_statistics(&mut self, resumed: Option<&[Statistics]>) {
+        self.whitening = Whitening::of(&self.plan, resumed.is_some());
+        self.recent = self.spec.normalises().then(|| Recent::new(resumed.unwrap_or(&[]).to_vec()));
+    }
+
     /// Switches to another plan of the same net.
     pub fn replan(&mut self, plan: Plan) {
-        (self.plan, self.rows) = (plan, Vec::new());
+        (self.plan, self.rows, self.averages) = (plan, Vec::new(), Vec::new());
     }
 
-    /// Fills the records, the losses and the shards' sums.
-    fn propagate<S: Simd>(&mut self, simd: S, batch: &MiniBatch, tables: &[Params]) {
-        let Self { plan, loss, centre, workers, records, sums, losses, .. } = self;
-        let (images, width) = (batch.labels.len(), plan.record_width);
-        let (size, net) = (shard_size(images), (&*plan, tables));
-        records.reshape(images, width);
-        sums.reshape(shard_count(images), plan.conv_width.max(LANES));
-        losses.resize(images, 0.0);
-        let sums_width = sums.width();
-        let shards = (records.values_mut().chunks_mut(size * width).zip(losses.chunks_mut(size)))
-            .zip(sums.values_mut().chunks_mut(sums_width))
-            .enumerate();
-        share_out(workers, shards, |Worker { workspace, .. }, shards| {
-            workspace.see_weights(simd, net);
-            for (shard, ((records, losses), sums)) in shards {
-                let groups = records.chunks_mut(GROUP * width).zip(losses.chunks_mut(GROUP));
-                for (group, (records, losses)) in groups.enumerate() {
-                    let (first, records) =
-                        (shard * size + group * GROUP, &mut Records(records, width));
-                    let pixels = &batch.pixels[first * plan.input.values()..];
-                    let (scores, errors) = workspace.forward(simd, net, pixels, records);
-                    let outputs = scores.chunks(plan.classes).zip(errors.chunks_mut(plan.classes));
-                    for (at, ((scores, error), record)) in outputs.zip(records.iter()).enumerate() {
-                        record[plan.scores_at..][..plan.classes].copy_from_slice(scores);
-                        let (class, weight) = (batch.labels[first + at], batch.weights[first + at]);
-                        losses[at] = weight * loss.error(scores, class as usize, error);
-                        error.iter_mut().for_each(|error| *error *= weight);
-                    }
-                    workspace.backward(simd, net, pixels, records, (sums, group == 0));
-                    for layer in plan.layers.iter().filter(|_| *centre) {
-                        if let Operation::Dense(dense) = &layer.operation
-                            && plan.is_centred(dense.table)
-                        {
-                            records.iter().for_each(|record| dense.centre(simd, record));
-                        }
-                    }
-                }
-            }
-        });
+    /// The statistics for the averaged weights. The net then holds no images.
+    pub fn settle_statistics(&mut self, tables: &[Params]) -> Vec<Statistics> {
+        let Some(recent) = &mut self.recent else { return Vec::new() };
+        weights::copy_averages(&self.plan, tables, &mut self.averages);
+        recent.settle(&self.plan, &self.averages, self.shards.workspace())
     }
 
-    /// Gives each sink its table's gradient.
-    fn collect<S: Simd>(&mut self, simd: S, sinks: &mut [Gradient]) {
-        let Self { plan, centre, workers, records, starts, sums, .. } = self;
-        let tables = plan.tables.iter().zip(sinks).rev();
-        share_out(workers, tables, |Worker { features, means, .. }, tables| {
-            for (table, sink) in tables {
-                match &plan.layers[table.layer].operation {
-                    Operation::Dense(dense) => {
-                        dense.add_gradient(simd, (records, starts), features, sink);
-                    }
-                    Operation::Conv(conv) => {
-                        let (values, width) = (&sums.values()[conv.gradient_at..], table.width);
-                        let gradient = sink.add_row(0, width);
-                        gradient.copy_from_slice(&values[..width]);
-                        if let Some(values) = values.get(sums.width()..).filter(|_| sums.rows() > 1)
-                        {
-                            let (count, stride) = (sums.rows() - 1, sums.width());
-                            add_rows(simd, Rows { values, count, width, stride }, gradient);
-                        }
-                        if *centre && plan.is_centred(conv.table) {
-                            conv.centre(simd, gradient, means);
-                        }
-                    }
-                    Operation::Pool(_) => unreachable!("a pool has no table"),
-                }
-            }
-        });
+    /// Goes back to single passes, for any data that follows.
+    pub fn end_course(&mut self, settings: &Settings) {
+        self.course = Course::new(settings);
+    }
+
+    pub fn save_or_load_statistics(&mut self, stream: &mut StateStream) {
+        self.whitening.iter_mut().for_each(|whitening| whitening.save_or_load(stream));
+        self.recent.iter_mut().for_each(|recent| recent.save_or_load(&self.plan, stream));
+    }
+
+    /// Takes the scores of the last images that went through the net into the calibration.
+    fn calibrate(&mut self, (labels, weights): (&[u32], &[f32]), mean_weight: f32) {
+        for (scores, (&class, weight)) in self.shards.scores(&self.plan).zip(labels.iter().zip(weights)) {
+            self.calibration.see(scores, class as usize, weight / mean_weight, &mut self.spare);
+        }
+    }
+
+    /// The probabilities that the copy of the averages gives to each image.
+    fn probabilities(&mut self, images: &MiniBatch, inverse_temperature: f32) -> Vec<Vec<f32>> {
+        self.shards.propagate(&self.plan, &self.averages, images, Purpose::ScoresHere);
+        let row = |scores| {
+            softmax(scores, inverse_temperature, &mut self.spare);
+            self.spare.clone()
+        };
+        self.shards.scores(&self.plan).map(row).collect()
+    }
+
+    fn test_mirror_images(&mut self, held: &MiniBatch) -> Option<bool> {
+        let (shape, mut mirrored) = (self.plan.input, MiniBatch::default());
+        for (index, image) in held.pixels.chunks(shape.values()).take(held.len()).enumerate() {
+            let out = mirrored.add_like(held, index, shape.values());
+            Change { is_flipped: true, ..Change::default() }.apply(shape, image, out);
+        }
+        let [own, mirrored] = [held, &mirrored].map(|images| self.probabilities(images, 1.0));
+        let trial = |(index, &class): (usize, &u32)| {
+            let of = |class: &u32| f64::from(own[index][*class as usize]);
+            let chance = held.labels.iter().map(of).sum::<f64>() / held.len() as f64;
+            Trial { class, own: of(&class), mirrored: mirrored[index][class as usize].into(), chance }
+        };
+        flips_keep_class(&held.labels.iter().enumerate().map(trial).collect::<Vec<_>>())
     }
 }
 
-/// Runs `work` once for each worker, on its own thread. They all draw on the same jobs.
-fn share_out<J: Send>(
-    workers: &mut [Worker],
-    mut jobs: impl Iterator<Item = J> + Send,
-    work: impl Fn(&mut Worker, &mut dyn Iterator<Item = J>) + Sync,
-) {
-    if let [worker] = workers {
-        return work(worker, &mut jobs);
-    }
-    let jobs = Mutex::new(jobs);
-    let next = || jobs.lock().ok()?.next();
-    workers.par_iter_mut().for_each(|worker| work(worker, &mut std::iter::from_fn(next)));
+/// The number of steps that the net has taken.
+fn steps_taken(tables: &[Params]) -> u64 {
+    tables.last().map_or(0, |output| output.updates(0))
 }
 
 impl Objective for NetObjective {
@@ -225,19 +163,18 @@ impl Objective for NetObjective {
             let plan = Plan::new(&self.spec, self.plan.input, batch.classes);
             self.replan(plan.expect("the encoder has made the same plan"));
         }
-        let (plan, images) = (&self.plan, batch.labels.len());
-        if self.rows.is_empty() || images > self.starts.all().offsets().len() {
-            fill_weights(plan, tables, self.seed, self.centre);
-            let most = plan.tables.iter().map(|table| table.rows as RowId).max().unwrap_or(0);
+        if self.rows.is_empty() {
+            fill_weights(&self.plan, tables, self.seed, self.centre);
+            let most = self.plan.tables.iter().map(|table| table.rows as RowId).max().unwrap_or(0);
             self.rows = (0..most).map(|row| Feature { row, value: 1.0 }).collect();
-            self.records.reset(images, plan.record_width, 0.0);
-            self.starts = Offsets::grid(&[(images, plan.record_width)]);
-            self.spare.resize(plan.classes, 0.0);
+            self.spare.resize(self.plan.classes, 0.0);
         }
+        self.whitening.iter_mut().for_each(|whitening| whitening.see(batch, &mut tables[0]));
     }
 
     fn rows<'a>(&'a self, _: &'a MiniBatch, table: usize) -> impl Iterator<Item = &'a [Feature]> {
-        std::iter::once(&self.rows[..self.plan.tables[table].rows])
+        let table = &self.plan.tables[table];
+        std::iter::once(&self.rows[..if table.is_frozen() { 0 } else { table.rows }])
     }
 
     fn on_first_visit(&mut self, _: &MiniBatch, _: &[Params], totals: &Totals) {
@@ -251,24 +188,41 @@ impl Objective for NetObjective {
         tables: &[Params],
         sinks: &mut [Gradient],
     ) -> Outcome {
-        vectorised!(simd => {
-            self.propagate(simd, batch, tables);
-            self.collect(simd, sinks);
-        });
-        let loss = self.losses.iter().copied().map(f64::from).sum();
-        let images = batch.labels.len();
+        let (images, step) = (batch.len(), steps_taken(tables));
         let weight: f64 = batch.weights.iter().copied().map(f64::from).sum();
-        if let Some((weight_before, images_before)) = self.unseen.take() {
-            let mean = ((weight_before + weight) / (images_before + images as f64)) as f32;
-            let examples = batch.labels.iter().zip(&batch.weights);
-            for (record, (&class, weight)) in self.records.iter().zip(examples) {
-                let scores = &record[self.plan.scores_at..][..self.plan.classes];
-                self.calibration.see(scores, class as usize, weight / mean, &mut self.spare);
+        let mean_weight = self.unseen.take().map(|(weight_before, images_before)| {
+            ((weight_before + weight) / (images_before + images as f64)) as f32
+        });
+        self.recent.iter_mut().for_each(|recent| recent.see(&self.plan, batch));
+        let period = knob("PROBE", 12.0) as u64;
+        let is_probed = self.probes && self.course.is_single() && step >= period;
+        if let Some(mean_weight) = mean_weight.filter(|_| is_probed && step.is_multiple_of(period)) {
+            weights::copy_averages(&self.plan, tables, &mut self.averages);
+            self.shards.propagate(&self.plan, &self.averages, batch, Purpose::Scores);
+            self.calibration.forget(1.0 - knob("FORGET", 4.0) as f32 / (step / period + 4) as f32);
+            self.calibrate((&batch.labels, &batch.weights), mean_weight);
+        }
+        let is_changed = self.course.change(&self.plan, batch, step);
+        let changed = std::mem::take(&mut self.course.changed);
+        let learned = if is_changed { &changed } else { batch };
+        self.shards.propagate(&self.plan, tables, learned, Purpose::Gradient(self.loss, self.centre));
+        self.shards.collect(&self.plan, self.centre, sinks);
+        let answers = || self.shards.scores(&self.plan).zip(&learned.labels);
+        let wrong = answers().filter(|&(scores, &class)| argmax(scores) != class as usize).count();
+        self.course.count(learned.len(), wrong);
+        if let Some(mean_weight) = mean_weight {
+            for (scores, &class) in answers() {
                 self.hits.see(scores, class as usize);
                 self.previews.iter_mut().for_each(|previews| previews.add(scores));
             }
             self.previews.iter_mut().for_each(|previews| previews.known = batch.classes);
+            if !is_probed {
+                self.calibrate((&learned.labels, &learned.weights), mean_weight);
+            }
         }
+        // Images that are held out count with the mean loss of the others.
+        let loss = self.shards.loss() * (images as f64 / learned.len() as f64);
+        self.course.changed = changed;
         Outcome {
             loss,
             examples: images as u32,
@@ -278,8 +232,37 @@ impl Objective for NetObjective {
         }
     }
 
+    fn plan_passes(&mut self, passes: Option<u32>, images: u64) {
+        self.course.plan(&self.plan, passes, images);
+    }
+
+    fn end_pass(&mut self, tables: &[Params]) {
+        let due = self.course.end_pass();
+        let held = std::mem::take(&mut self.course.held);
+        if due.mirror_test || due.calibration {
+            weights::copy_averages(&self.plan, tables, &mut self.averages);
+        }
+        if due.mirror_test {
+            self.course.may_flip = self.test_mirror_images(&held);
+        }
+        if due.calibration {
+            self.shards.propagate(&self.plan, &self.averages, &held, Purpose::ScoresHere);
+            let scores: Vec<_> = self.shards.scores(&self.plan).collect();
+            self.calibration = Calibration::fitted(&scores, &held.labels, &held.weights);
+        }
+    }
+
+    fn is_last_pass(&self) -> bool {
+        self.course.is_last_pass()
+    }
+
     fn step_scale(&self, table: usize, _: &Totals) -> f64 {
         self.factors[table]
+    }
+
+    fn filter_shape(&self, table: usize) -> Option<[usize; 2]> {
+        let table = &self.plan.tables[table];
+        if let Item::Conv { maps, .. } = table.item { Some([table.fan_in, maps]) } else { None }
     }
 
     fn fork(&self) -> Self {
@@ -290,7 +273,7 @@ impl Objective for NetObjective {
     }
 
     fn threads(&self) -> usize {
-        self.workers.len()
+        self.shards.threads()
     }
 
     fn columns(&self, _: &MiniBatch, table: usize) -> usize {

@@ -3,6 +3,8 @@
 mod adagrad;
 pub(crate) mod batch;
 mod descent;
+mod muon;
+mod orthogonal;
 mod penalty;
 mod psa;
 mod row_sums;
@@ -32,6 +34,8 @@ pub(crate) struct Step<'a> {
     pub scale: f64,
     /// What the examples' weights and a regressor's labels multiply the loss by.
     pub unit: f64,
+    /// The taps and the maps of a convolution's filters, which start its single row.
+    pub filters: Option<[usize; 2]>,
     /// A factor on the gradient.
     pub damping: f64,
     /// The largest decrease in loss that a damped step may predict, to first order.
@@ -90,6 +94,7 @@ fn build(settings: &Settings, params: &mut Params) -> Box<dyn Optimizer> {
         Method::Sgd => Box::new(sgd::Sgd::new(settings, params)),
         Method::Adagrad => Box::new(adagrad::Adagrad::new(settings, params)),
         Method::Smd => Box::new(smd::Smd::new(settings, params)),
+        Method::Muon => Box::new(muon::Muon::new(settings, params)),
         Method::Tonga => Box::new(tonga::Tonga::new(settings, params)),
         Method::SecondOrder | Method::Newton | Method::RowAdagrad | Method::Gd | Method::Lbfgs => {
             unreachable!("these span all tables")

@@ -9,25 +9,26 @@
 //!
 //! Below a pool most of ∂Y is zero, and the last two products visit only the rest of it.
 
-use super::plan::{GROUP, room};
+use super::frame::Frame;
+use super::operation::{Backward, Group, Operation, Scratch};
+use super::plan::room;
 use super::spec::Window;
 use crate::model::kernels::net::{
     Gathered, Lists, Offsets, Onto, Rows, Scattered, add_rows, matrix_product, sparse_product,
     transpose,
 };
-use crate::model::kernels::{LANES, Matrix, Simd, for_each_above, padded};
+use crate::model::kernels::{LANES, Matrix, Simd, for_each_above, padded, vectorised};
+use crate::model::params::Params;
 use crate::model::records::shape::Shape;
 
 pub(crate) struct Conv {
-    pub table: usize,
-    /// The offset of this layer's gradient among the gradients of all convolutions.
-    pub gradient_at: usize,
+    table: usize,
+    /// The offset of this layer's gradient in a shard's sums.
+    gradient_at: usize,
     window: Window,
     /// The number of bias rows after W. They are summed.
     biases: usize,
-    input: Shape,
-    /// The shape of the input, with its padding.
-    framed: Shape,
+    frame: Frame,
     output: Shape,
     /// Offsets in a group's padded input: of each patch, and of each tap within a patch.
     patches: Offsets,
@@ -35,8 +36,6 @@ pub(crate) struct Conv {
     /// Offsets of the rows of W or Y, and of the maps within a row.
     rows: Offsets,
     maps: Offsets,
-    /// A zero offset for each tap, which broadcasts one value.
-    zeros: Offsets,
     /// Offsets of the rows of Wᵀ, if ∂Y is treated as sparse.
     sparse: Option<Offsets>,
 }
@@ -56,29 +55,27 @@ pub(crate) struct ConvScratch {
 
 impl Conv {
     pub fn new(
-        window: Window,
-        biases: usize,
+        (window, biases): (Window, usize),
         (input, output): (Shape, Shape),
         (table, gradient_at): (usize, usize),
+        group: usize,
     ) -> Self {
         let framed = Self::framed(window, input);
         let taps = Shape::new(window.size, input.channels);
         Self {
-            patches: window.starts(framed, output),
+            patches: window.starts(framed, output, group),
             taps: Offsets::grid(&[
                 (taps.height, framed.width * framed.channels),
                 (taps.width * taps.channels, 1),
             ]),
-            rows: Offsets::grid(&[(taps.values().max(GROUP * output.pixels()), output.channels)]),
+            rows: Offsets::grid(&[(taps.values().max(group * output.pixels()), output.channels)]),
             maps: Offsets::grid(&[(output.channels, 1)]),
-            zeros: Offsets::grid(&[(taps.values(), 0)]),
             sparse: None,
             table,
             gradient_at,
             window,
             biases,
-            input,
-            framed,
+            frame: Frame { input, framed, pad: window.pad },
             output,
         }
     }
@@ -94,71 +91,24 @@ impl Conv {
 
     /// The number of taps in one line of the window. They are contiguous in Wᵀ and in the input.
     fn line_width(&self) -> usize {
-        self.window.size[1] * self.input.channels
-    }
-
-    /// The distance between two lines of the window in the padded input.
-    fn line_stride(&self) -> usize {
-        self.framed.width * self.input.channels
+        self.window.size[1] * self.frame.input.channels
     }
 
     pub fn framed(window: Window, input: Shape) -> Shape {
         Shape::new([0, 1].map(|axis| input.sides()[axis] + 2 * window.pad[axis]), input.channels)
     }
 
-    pub fn taps(&self) -> usize {
+    fn taps(&self) -> usize {
         self.taps.all().offsets().len()
     }
 
-    /// The width of the layer's single row of weights.
-    pub fn width(&self) -> usize {
-        padded((self.taps() + self.biases) * self.output.channels) + LANES
-    }
-
-    fn is_padded(&self) -> bool {
-        self.framed != self.input
-    }
-
-    /// For each line of the images: where it starts in the input, and in the padded input.
-    fn lines(&self, images: usize) -> impl Iterator<Item = (usize, usize)> {
-        let (Self { input, framed, .. }, [top, left]) = (self, self.window.pad);
-        (0..images * input.height).map(move |line| {
-            let within = line / input.height * framed.height + line % input.height + top;
-            (line * input.width * input.channels, (within * framed.width + left) * input.channels)
-        })
-    }
-
-    pub fn forward<S: Simd>(
-        &self,
-        simd: S,
-        weights: &[f32],
-        (input, images): (&[f32], usize),
-        scratch: &mut ConvScratch,
-        out: &mut [f32],
-    ) {
-        let (maps, places) = (self.output.channels, images * self.output.pixels());
-        if self.is_padded() {
-            scratch.framed.reshape(1, room(self.framed));
-            let length = self.input.width * self.input.channels;
-            for (from, to) in self.lines(images) {
-                scratch.framed[0][to..][..length].copy_from_slice(&input[from..][..length]);
-            }
-        }
-        scratch.bias.reset(1, padded(maps), 0.0);
-        let biases = Rows::packed(&weights[self.taps() * maps..], self.biases, maps);
-        add_rows(simd, biases, &mut scratch.bias[0]);
-        let values = if self.is_padded() { &scratch.framed[0] } else { input };
-        matrix_product(
-            simd,
-            Gathered { values, rows: self.patches.first(places), columns: self.taps.all() },
-            Rows::packed(weights, self.taps(), maps),
-            Scattered { values: out, rows: self.rows.first(places) },
-            Onto::Row(&scratch.bias[0]),
-        );
+    /// The width of a convolution's single row of weights, for so many rows of W and of biases.
+    pub fn width(rows: usize, maps: usize) -> usize {
+        padded(rows * maps) + LANES
     }
 
     /// Adds ∂W and ∂b to `gradient`, or overwrites it if `fresh` is set.
-    pub fn add_gradient<S: Simd>(
+    fn add_gradient<S: Simd>(
         &self,
         simd: S,
         (input, images): (&[f32], usize),
@@ -167,7 +117,7 @@ impl Conv {
         (gradient, fresh): (&mut [f32], bool),
     ) {
         let (maps, places) = (self.output.channels, images * self.output.pixels());
-        let values = if self.is_padded() { &scratch.framed[0] } else { input };
+        let values = if self.frame.is_empty() { input } else { &scratch.framed[0] };
         let error = Rows::packed(error, places, maps);
         if let Some(rows) = &self.sparse {
             let ConvScratch { by_place, by_map, transposed_sums: sums, .. } = scratch;
@@ -176,7 +126,7 @@ impl Conv {
                 sums.reset(maps, self.taps(), 0.0);
             }
             for line in 0..self.window.size[0] {
-                let (from, width) = (&values[line * self.line_stride()..], self.line_width());
+                let (from, width) = (&values[line * self.frame.line()..], self.line_width());
                 let to =
                     Scattered { values: &mut sums.values_mut()[line * width..], rows: rows.all() };
                 sparse_product(simd, by_map, from, width, to);
@@ -191,11 +141,13 @@ impl Conv {
                 if fresh { Onto::Zeros } else { Onto::Itself },
             );
         }
-        let biases = &mut gradient[self.taps() * maps..self.width()];
+        let biases = &mut gradient[self.taps() * maps..Self::width(self.taps() + self.biases, maps)];
         if fresh {
             biases.fill(0.0);
         }
-        add_rows(simd, error, biases);
+        if self.biases > 0 {
+            add_rows(simd, error, biases);
+        }
         (1..self.biases).for_each(|row| biases.copy_within(..maps, row * maps));
     }
 
@@ -218,49 +170,24 @@ impl Conv {
         );
     }
 
-    /// Subtracts from each map's gradient its mean over the taps.
-    pub fn centre<S: Simd>(&self, simd: S, gradient: &mut [f32], spare: &mut Matrix) {
-        let (taps, maps) = (self.taps(), self.output.channels);
-        spare.reset(1, padded(maps), 0.0);
-        add_rows(simd, Rows::packed(gradient, taps, maps), &mut spare[0]);
-        matrix_product(
-            simd,
-            Gathered {
-                values: &[-1.0 / taps as f32],
-                rows: self.zeros.all(),
-                columns: self.zeros.first(1),
-            },
-            Rows::packed(&spare[0], 1, maps),
-            Scattered { values: gradient, rows: self.rows.first(taps) },
-            Onto::Itself,
-        );
-    }
-
-    /// Transposes W. Call this between any change of the weights and [`Self::backward`].
-    pub fn transpose<S: Simd>(&self, simd: S, weights: &[f32], scratch: &mut ConvScratch) {
-        let maps = self.output.channels;
-        scratch.transposed.reshape(maps + 1, padded(self.taps()));
-        transpose(simd, Rows::packed(weights, self.taps(), maps), scratch.transposed.values_mut());
-    }
-
     /// Overwrites `out` with ∂X. Call this after [`Self::add_gradient`].
-    pub fn backward<S: Simd>(
+    fn lower_error<S: Simd>(
         &self,
         simd: S,
         (error, images): (&[f32], usize),
         scratch: &mut ConvScratch,
         out: &mut [f32],
     ) {
-        let (places, channels) = (images * self.output.pixels(), self.input.channels);
+        let (places, frame) = (images * self.output.pixels(), self.frame);
         let ConvScratch { framed_error, transposed, by_place, .. } = scratch;
-        framed_error.reshape(1, if self.is_padded() { room(self.framed) } else { 0 });
-        let sums = if self.is_padded() { &mut framed_error[0] } else { &mut *out };
-        sums[..images * self.framed.values()].fill(0.0);
+        framed_error.reshape(1, if frame.is_empty() { 0 } else { room(frame.framed, images) });
+        let sums = if frame.is_empty() { &mut *out } else { &mut framed_error[0] };
+        sums[..images * frame.framed.values()].fill(0.0);
         let (width, stride) = (self.line_width(), transposed.width());
         for line in 0..self.window.size[0] {
             let values = &transposed.values()[line * width..];
             let to = Scattered {
-                values: &mut sums[line * self.line_stride()..],
+                values: &mut sums[line * self.frame.line()..],
                 rows: self.patches.first(places),
             };
             if self.sparse.is_some() {
@@ -275,11 +202,67 @@ impl Conv {
                 Onto::Itself,
             );
         }
-        if self.is_padded() {
-            let length = self.input.width * channels;
-            for (to, from) in self.lines(images) {
-                out[to..][..length].copy_from_slice(&framed_error[0][from..][..length]);
-            }
+        if !frame.is_empty() {
+            frame.strip(&framed_error[0], images, out);
         }
     }
+}
+
+impl Operation for Conv {
+    fn see_weights(&self, tables: &[Params], scratch: &mut Scratch, goes_on: bool) {
+        if goes_on {
+            let (maps, transposed) = (self.output.channels, &mut scratch.conv.transposed);
+            let weights = Rows::packed(tables[self.table].row(0), self.taps(), maps);
+            transposed.reshape(maps + 1, padded(self.taps()));
+            vectorised!(simd => transpose(simd, weights, transposed.values_mut()));
+        }
+    }
+
+    fn forward(&self, group: &mut Group, input: &[f32], scratch: &mut Scratch, out: &mut [f32]) {
+        let (maps, places) = (self.output.channels, group.images() * self.output.pixels());
+        let (weights, scratch) = (group.tables[self.table].row(0), &mut scratch.conv);
+        if !self.frame.is_empty() {
+            self.frame.enclose(input, group.images(), &mut scratch.framed);
+        }
+        let values = if self.frame.is_empty() { input } else { &scratch.framed[0] };
+        let biases = Rows::packed(&weights[self.taps() * maps..], self.biases, maps);
+        scratch.bias.reset(1, padded(maps), 0.0);
+        vectorised!(simd => {
+            add_rows(simd, biases, &mut scratch.bias[0]);
+            matrix_product(
+                simd,
+                Gathered { values, rows: self.patches.first(places), columns: self.taps.all() },
+                Rows::packed(weights, self.taps(), maps),
+                Scattered { values: out, rows: self.rows.first(places) },
+                Onto::Row(&scratch.bias[0]),
+            );
+        });
+    }
+
+    fn backward(&self, group: &mut Group, scratch: &mut Scratch, pass: Backward) {
+        let (images, scratch) = (group.images(), &mut scratch.conv);
+        let gradient = (&mut pass.sums[self.gradient_at..], pass.fresh);
+        vectorised!(simd => {
+            self.add_gradient(simd, (pass.input, images), scratch, pass.error, gradient);
+            if pass.goes_on {
+                self.lower_error(simd, (pass.error, images), scratch, pass.lower_error);
+            }
+        });
+    }
+
+    fn centre(&self, gradient: &mut [f32], spare: &mut Matrix) {
+        centre_maps(gradient, [self.taps(), self.output.channels], spare);
+    }
+}
+
+/// Subtracts from each column of a convolution's gradient its mean.
+pub(super) fn centre_maps(gradient: &mut [f32], [taps, maps]: [usize; 2], spare: &mut Matrix) {
+    spare.reset(1, padded(maps), 0.0);
+    vectorised!(simd => {
+        add_rows(simd, Rows::packed(gradient, taps, maps), &mut spare[0]);
+        let (sums, share) = (&spare[0], -1.0 / taps as f32);
+        for row in gradient.chunks_exact_mut(maps).take(taps) {
+            row.iter_mut().zip(sums).for_each(|(value, sum)| *value += share * sum);
+        }
+    });
 }

@@ -3,11 +3,11 @@
 //! The layer's inputs and errors are kept in the images' records. Its gradient is taken from those
 //! once for the whole batch, since it is too large to have a copy in each shard.
 
-use super::plan::GROUP;
+use super::operation::{Backward, Group, Operation, Scratch};
 use crate::model::kernels::net::{
     Gathered, Offsets, Onto, Rows, Scattered, add_rows, dots, matrix_product,
 };
-use crate::model::kernels::{LANES, Matrix, Simd, padded};
+use crate::model::kernels::{LANES, Matrix, Simd, padded, vectorised};
 use crate::model::params::{Feature, Gradient, Params, RowId};
 
 pub(crate) struct Dense {
@@ -37,10 +37,10 @@ impl Records<'_> {
 }
 
 impl Dense {
-    pub fn new(inputs: usize, units: usize, table: usize, record_at: usize) -> Self {
+    pub fn new([inputs, units]: [usize; 2], (table, record_at): (usize, usize), group: usize) -> Self {
         Self {
-            input_rows: Offsets::grid(&[(GROUP, inputs)]),
-            error_rows: Offsets::grid(&[(GROUP, units)]),
+            input_rows: Offsets::grid(&[(group, inputs)]),
+            error_rows: Offsets::grid(&[(group, units)]),
             unit_columns: Offsets::grid(&[(units, 1)]),
             unit_rows: Offsets::grid(&[(units, padded(inputs + 1))]),
             table,
@@ -66,59 +66,14 @@ impl Dense {
         weights.blocks(self.units).map(move |(first, block)| (first, rows(block)))
     }
 
-    pub fn forward<S: Simd>(
-        &self,
-        simd: S,
-        weights: &Params,
-        input: &[f32],
-        records: &mut Records,
-        out: &mut [f32],
-    ) {
-        for (record, input) in records.iter().zip(input.chunks(self.inputs)) {
-            record[self.record_at..][..self.inputs].copy_from_slice(input);
-            record[self.record_at + self.inputs] = 1.0;
-        }
-        let inputs = self.recorded_inputs(records.0, records.1);
-        for (first, block) in self.blocks(weights) {
-            dots(simd, inputs, block, &mut out[first..], self.units);
-        }
-    }
-
-    pub fn record_error(&self, error: &[f32], records: &mut Records) {
-        for (record, error) in records.iter().zip(error.chunks(self.units)) {
-            record[self.record_at + self.width()..][..self.units].copy_from_slice(error);
-        }
-    }
-
     /// Subtracts the mean from a recorded input, which centres each unit's gradient.
-    pub fn centre<S: Simd>(&self, simd: S, record: &mut [f32]) {
+    pub fn centre_input<S: Simd>(&self, simd: S, record: &mut [f32]) {
         let input = &mut record[self.record_at..][..self.inputs];
         let (blocks, rest) = input.split_at(self.inputs / LANES * LANES);
         let mut sums = [0.0; LANES];
         add_rows(simd, Rows::packed(blocks, blocks.len() / LANES, LANES), &mut sums);
         let mean = sums.iter().chain(rest).sum::<f32>() / self.inputs as f32;
         input.iter_mut().for_each(|value| *value -= mean);
-    }
-
-    /// Overwrites `out` with the error of the input.
-    pub fn backward<S: Simd>(
-        &self,
-        simd: S,
-        weights: &Params,
-        (error, images): (&[f32], usize),
-        out: &mut [f32],
-    ) {
-        for (first, block) in self.blocks(weights) {
-            let (rows, columns) =
-                (self.error_rows.first(images), self.unit_columns.first(block.count));
-            matrix_product(
-                simd,
-                Gathered { values: &error[first..], rows, columns },
-                Rows { width: self.inputs, ..block },
-                Scattered { values: out, rows: self.input_rows.first(images) },
-                if first == 0 { Onto::Zeros } else { Onto::Itself },
-            );
-        }
     }
 
     /// Adds the gradient of a batch to the sink. `starts` has the
@@ -148,5 +103,40 @@ impl Dense {
             Scattered { values: gradient, rows: self.unit_rows.all() },
             Onto::Zeros,
         );
+    }
+}
+
+impl Operation for Dense {
+    fn forward(&self, group: &mut Group, input: &[f32], _: &mut Scratch, out: &mut [f32]) {
+        for (record, input) in group.records.iter().zip(input.chunks(self.inputs)) {
+            record[self.record_at..][..self.inputs].copy_from_slice(input);
+            record[self.record_at + self.inputs] = 1.0;
+        }
+        let inputs = self.recorded_inputs(group.records.0, group.records.1);
+        for (first, block) in self.blocks(&group.tables[self.table]) {
+            vectorised!(simd => dots(simd, inputs, block, &mut out[first..], self.units));
+        }
+    }
+
+    fn backward(&self, group: &mut Group, _: &mut Scratch, pass: Backward) {
+        for (record, error) in group.records.iter().zip(pass.error.chunks(self.units)) {
+            record[self.record_at + self.width()..][..self.units].copy_from_slice(error);
+        }
+        let images = group.images();
+        for (first, block) in self.blocks(&group.tables[self.table]).filter(|_| pass.goes_on) {
+            let (rows, columns) =
+                (self.error_rows.first(images), self.unit_columns.first(block.count));
+            vectorised!(simd => matrix_product(
+                simd,
+                Gathered { values: &pass.error[first..], rows, columns },
+                Rows { width: self.inputs, ..block },
+                Scattered { values: pass.lower_error, rows: self.input_rows.first(images) },
+                if first == 0 { Onto::Zeros } else { Onto::Itself },
+            ));
+        }
+    }
+
+    fn as_dense(&self) -> Option<&Dense> {
+        Some(self)
     }
 }

@@ -3,21 +3,23 @@
 use serde::{Deserialize, Serialize};
 
 use super::loss::Calibration;
+use super::norm::Statistics;
 use super::plan::Plan;
 use super::scaling::Scaling;
 use super::spec::Spec;
 use super::weights;
 use crate::model::classes::{Classes, MAX_CLASSES};
 use crate::model::error::{Error, Result, counted, damaged};
-use crate::model::file::{self, ModelFile};
+use crate::model::file::{self, ModelFile, Version};
 use crate::model::inspection::Inspection;
 use crate::model::kind::Kind;
-use crate::model::options::Settings;
+use crate::model::options::{Method, Settings};
 use crate::model::params::Params;
 use crate::model::records::shape::Shape;
 use crate::model::totals::Totals;
 
 const SECTION: &str = "weights";
+const STATISTICS_SECTION: &str = "statistics";
 
 /// A convolutional net, with everything needed to read and classify images.
 pub struct Cnn {
@@ -28,6 +30,8 @@ pub struct Cnn {
     pub(crate) scaling: Scaling,
     pub(crate) classes: Classes,
     pub(crate) tables: Vec<Params>,
+    /// Those of each normalisation.
+    pub(crate) statistics: Vec<Statistics>,
     pub(crate) totals: Totals,
     pub(crate) calibration: Calibration,
 }
@@ -47,7 +51,7 @@ impl Cnn {
     /// Opens a model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let bytes = &*file::expanded(bytes, Kind::Cnn)?;
-        let (header, [bytes]) = file::unpack::<Header, 1>(bytes, Kind::Cnn, [SECTION])?;
+        let (header, [packed]) = file::unpack::<Header, 1>(bytes, Kind::Cnn, [SECTION])?;
         let Header { settings, shape, scaling, labels, updates, totals, calibration } = header;
         let settings = file::settings(Kind::Cnn, &settings)?;
         let valid = shape.values() > 0
@@ -60,9 +64,12 @@ impl Cnn {
         let malformed = |_| damaged("its net is malformed");
         let spec = Spec::parse(settings.net.as_deref().unwrap_or("")).map_err(malformed)?;
         let plan = Plan::new(&spec, shape, classes.len()).map_err(malformed)?;
-        let tables = weights::unpack(&plan, bytes, &updates)
+        let tables = weights::unpack(&plan, packed, &updates)
             .ok_or_else(|| damaged("its weights do not fit its net"))?;
-        Ok(Self { settings, spec, plan, scaling, classes, tables, totals, calibration })
+        let packed = file::optional_section(bytes, STATISTICS_SECTION);
+        let statistics = weights::unpack_statistics(&plan, packed)
+            .ok_or_else(|| damaged("its statistics do not fit its net"))?;
+        Ok(Self { settings, spec, plan, scaling, classes, tables, statistics, totals, calibration })
     }
 
     /// The labels, in the order in which training first saw them.
@@ -113,7 +120,15 @@ impl Cnn {
             totals: self.totals,
             calibration: self.calibration,
         };
-        let bytes = file::pack(Kind::Cnn, &header, &[(SECTION, &bytes)]);
+        let statistics = weights::pack_statistics(&self.statistics).ok_or_else(Error::diverged)?;
+        let mut sections = vec![(SECTION, &bytes[..])];
+        sections.extend(self.spec.normalises().then_some((STATISTICS_SECTION, &statistics[..])));
+        let is_new = self.spec.normalises()
+            || self.plan.tables[0].is_frozen()
+            || self.settings.optimizer == Method::Muon
+            || self.settings.augment.is_some();
+        let version = if is_new { Version::Third } else { Version::First };
+        let bytes = file::pack_as(version, Kind::Cnn, &header, &sections);
         Ok(ModelFile::new(bytes, self.plan.weights() as u64))
     }
 }

@@ -1,16 +1,17 @@
 //! Max pooling.
 
-use super::plan::{GROUP, room};
+use super::operation::{Backward, Group, Operation, Scratch};
+use super::plan::room;
 use super::spec::Window;
 use crate::model::kernels::net::{Offsets, Span, pool, unpool};
-use crate::model::kernels::{Matrix, Simd};
+use crate::model::kernels::vectorised;
 use crate::model::records::shape::Shape;
 
 impl Window {
-    /// The offset of the window at each of its positions, in a group of maps with any padding.
-    pub fn starts(&self, maps: Shape, places: Shape) -> Offsets {
+    /// The offset of the window at each of its positions, in a `group` of maps with any padding.
+    pub fn starts(&self, maps: Shape, places: Shape, group: usize) -> Offsets {
         Offsets::grid(&[
-            (GROUP, maps.values()),
+            (group, maps.values()),
             (places.height, self.stride[0] * maps.width * maps.channels),
             (places.width, self.stride[1] * maps.channels),
         ])
@@ -25,36 +26,27 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    pub fn new(window: Window, input: Shape, output: Shape) -> Self {
+    pub fn new(window: Window, (input, output): (Shape, Shape), group: usize) -> Self {
         let (line, pixel) = (input.width * input.channels, input.channels);
         let taps = Offsets::grid(&[(window.size[0], line), (window.size[1], pixel)]);
-        Self { input, output, windows: window.starts(input, output), taps }
+        Self { input, output, windows: window.starts(input, output, group), taps }
     }
 
     fn layout(&self, images: usize) -> (Span<'_>, Span<'_>, usize) {
         (self.windows.first(images * self.output.pixels()), self.taps.all(), self.input.channels)
     }
+}
 
-    pub fn forward<S: Simd>(
-        &self,
-        simd: S,
-        (input, images): (&[f32], usize),
-        chosen: &mut Matrix,
-        out: &mut [f32],
-    ) {
-        chosen.reshape(1, room(self.output));
-        pool(simd, self.layout(images), input, out, &mut chosen[0]);
+impl Operation for Pool {
+    fn forward(&self, group: &mut Group, input: &[f32], scratch: &mut Scratch, out: &mut [f32]) {
+        let (layout, chosen) = (self.layout(group.images()), &mut scratch.chosen);
+        chosen.reshape(1, room(self.output, group.images()));
+        vectorised!(simd => pool(simd, layout, input, out, &mut chosen[0]));
     }
 
-    /// Overwrites `out` with the error of the input.
-    pub fn backward<S: Simd>(
-        &self,
-        simd: S,
-        (error, images): (&[f32], usize),
-        chosen: &Matrix,
-        out: &mut [f32],
-    ) {
-        out[..images * self.input.values()].fill(0.0);
-        unpool(simd, self.layout(images), error, &chosen[0], out);
+    fn backward(&self, group: &mut Group, scratch: &mut Scratch, pass: Backward) {
+        let (layout, out) = (self.layout(group.images()), pass.lower_error);
+        out[..group.images() * self.input.values()].fill(0.0);
+        vectorised!(simd => unpool(simd, layout, pass.error, &scratch.chosen[0], out));
     }
 }

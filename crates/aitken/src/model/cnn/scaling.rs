@@ -127,11 +127,13 @@ impl Scaling {
     }
 
     pub fn apply(&self, images: &mut [f32]) {
-        for (channel, (mean, factor)) in self.by_channel().enumerate() {
-            let scale = |value: &mut f32| *value = (*value - mean) * factor;
-            match self.means.len() {
-                1 => images.iter_mut().for_each(scale),
-                channels => images.iter_mut().skip(channel).step_by(channels).for_each(scale),
+        // A run of this many pixels fills whole vectors, whatever the channels.
+        const RUN: usize = 16;
+        let (means, factors): (Vec<_>, Vec<_>) = self.by_channel().unzip();
+        let (means, factors) = (means.repeat(RUN), factors.repeat(RUN));
+        for run in images.chunks_mut(means.len()) {
+            for ((value, mean), factor) in run.iter_mut().zip(&means).zip(&factors) {
+                *value = (*value - mean) * factor;
             }
         }
     }

@@ -2,10 +2,11 @@
 
 use super::dense::Records;
 use super::model::Cnn;
+use super::operation::Group;
 use super::plan::{GROUP, room};
 use super::workspace::Workspace;
 use crate::model::error::{Error, Result};
-use crate::model::kernels::{Matrix, vectorised};
+use crate::model::kernels::Matrix;
 use crate::model::records::images::Images;
 
 /// The memory that scoring reuses.
@@ -28,7 +29,8 @@ impl ImageScorer {
     ) -> std::result::Result<(), (usize, Error)> {
         let (plan, values) = (&net.plan, net.plan.input.values());
         let mut own_scores = vec![0.0; plan.classes];
-        self.pixels.reshape(1, room(plan.input));
+        self.pixels.reshape(1, room(plan.input, GROUP));
+        self.workspace.see_weights(plan, &net.tables, false);
         for first in (start..images.len()).step_by(GROUP) {
             let (pixels, mut count) = (self.pixels.values_mut(), 0);
             let scaled = (first..images.len().min(first + GROUP)).try_for_each(|index| {
@@ -39,9 +41,9 @@ impl ImageScorer {
             });
             if count > 0 {
                 self.records.reshape(count, plan.record_width);
-                let records = &mut Records(self.records.values_mut(), plan.record_width);
-                let (net, workspace) = ((plan, &net.tables[..]), &mut self.workspace);
-                let scores = vectorised!(simd => workspace.forward(simd, net, pixels, records).0);
+                let records = Records(self.records.values_mut(), plan.record_width);
+                let group = &mut Group { tables: &net.tables, statistics: Some(&net.statistics), records };
+                let scores = self.workspace.forward(plan, group, pixels).0;
                 for (index, scores) in (first..).zip(scores.chunks(plan.classes)) {
                     if !scores.iter().all(|score| score.is_finite()) {
                         return Err((index, overflow()));

@@ -9,9 +9,12 @@ use crate::model::records::shape::Shape;
 const MAX_NUMBER: usize = 65_536;
 const MAX_LAYERS: usize = 200;
 
+/// The time to fit a whitening layer grows with the cube of its maps.
+const MAX_WHITENED_MAPS: usize = 256;
+
 const GRAMMAR: &str = "give auto, small, paper, or layers with commas between them: \
-    `input HxWxC`, `conv MAPS HxW [stride N] [pad N]`, `pool N [stride N]`, `dense UNITS`, \
-    `relu`, `tanh`, `output`";
+    `input HxWxC`, `conv MAPS HxW [stride N] [pad N]`, `whiten` with the same words, \
+    `pool N [stride N]`, `norm`, `dense UNITS`, `relu`, `gelu`, `tanh`, `output`";
 
 /// A sliding window. Each pair is (vertical, horizontal).
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,9 +45,17 @@ pub(crate) enum Item {
         window: Window,
         kernel_biases: bool,
     },
+    /// A convolution that is not learned. Its filters whiten the patches, and come in both signs.
+    Whiten {
+        maps: usize,
+        window: Window,
+    },
     Pool(Window),
+    Norm,
     Dense(usize),
     Activation(Activation),
+    /// This activation is not monotonic, and only a normalisation can apply it.
+    Gelu,
     /// The dense layer with a unit for each class.
     Output,
 }
@@ -66,9 +77,12 @@ impl Spec {
             let item = parse_item(layer).and_then(|item| match (items.last(), item) {
                 _ if index == MAX_LAYERS => Err("is one too many".into()),
                 (Some(_), Item::Input(_)) => Err("must come first".into()),
-                (None | Some(Item::Input(_) | Item::Activation(_)), Item::Activation(_)) => {
-                    Err("must follow a conv, pool, dense or output layer".into())
+                (None | Some(Item::Input(_)), Item::Whiten { .. }) => Ok(item),
+                (_, Item::Whiten { .. }) => Err("must be the first layer after any input".into()),
+                (None | Some(Item::Input(_) | Item::Activation(_) | Item::Gelu), Item::Activation(_)) => {
+                    Err("must follow a conv, whiten, pool, norm, dense or output layer".into())
                 }
+                (last, Item::Gelu) if last != Some(&Item::Norm) => Err("must follow a norm layer".into()),
                 (_, Item::Activation(_)) => Ok(item),
                 _ if items.contains(&Item::Output) => Err("comes after the output".into()),
                 _ => Ok(item),
@@ -79,6 +93,10 @@ impl Spec {
             items.push(Item::Output);
         }
         Ok(Self(items))
+    }
+
+    pub fn normalises(&self) -> bool {
+        self.0.contains(&Item::Norm)
     }
 
     pub fn input(&self) -> Option<Shape> {
@@ -94,17 +112,23 @@ fn parse_item(text: &str) -> std::result::Result<Item, String> {
             let [height, width, channels] = numbers(words.next(), "a shape such as 32x32x3", 1)?;
             Item::Input(Shape { height, width, channels })
         }
-        "conv" => {
+        "conv" | "whiten" => {
             let [maps] = numbers(words.next(), "a number of maps", 1)?;
             let size = numbers(words.next(), "a kernel size such as 3x3", 1)?;
             let window = Window { size, stride: [1, 1], pad: [0, 0] };
-            Item::Conv { maps, window, kernel_biases: false }
+            match name {
+                "conv" => Item::Conv { maps, window, kernel_biases: false },
+                _ if maps.is_multiple_of(2) && maps <= MAX_WHITENED_MAPS => Item::Whiten { maps, window },
+                _ => return Err(format!("needs an even number of maps up to {MAX_WHITENED_MAPS}")),
+            }
         }
         "pool" => {
             let size = numbers(words.next(), "a size such as 2", 1)?;
             Item::Pool(Window { size, stride: size, pad: [0, 0] })
         }
         "dense" => Item::Dense(numbers::<1>(words.next(), "a number of units", 1)?[0]),
+        "norm" => Item::Norm,
+        "gelu" => Item::Gelu,
         "relu" => Item::Activation(Activation::Relu),
         "tanh" => Item::Activation(Activation::Tanh),
         "output" => Item::Output,
@@ -112,10 +136,10 @@ fn parse_item(text: &str) -> std::result::Result<Item, String> {
     };
     while let Some(word) = words.next() {
         match (&mut item, word) {
-            (Item::Conv { window, .. } | Item::Pool(window), "stride") => {
+            (Item::Conv { window, .. } | Item::Whiten { window, .. } | Item::Pool(window), "stride") => {
                 window.stride = numbers(words.next(), "a stride", 1)?;
             }
-            (Item::Conv { window, .. }, "pad") => {
+            (Item::Conv { window, .. } | Item::Whiten { window, .. }, "pad") => {
                 window.pad = numbers(words.next(), "a padding", 0)?;
             }
             (Item::Conv { kernel_biases, .. }, "kernel-biases") => *kernel_biases = true,
@@ -145,13 +169,19 @@ impl fmt::Display for Item {
             [down, across] if down == across => format!(" {name} {down}"),
             [down, across] => format!(" {name} {down}x{across}"),
         };
+        let filters = |maps: usize, Window { size, stride, pad }: Window| {
+            let (stride, pad) = (pair("stride", stride, [1, 1]), pair("pad", pad, [0, 0]));
+            format!("{maps} {}x{}{stride}{pad}", size[0], size[1])
+        };
         match *self {
             Self::Input(shape) => write!(f, "input {shape}"),
-            Self::Conv { maps, window: Window { size, stride, pad }, kernel_biases } => {
-                let (stride, pad) = (pair("stride", stride, [1, 1]), pair("pad", pad, [0, 0]));
+            Self::Conv { maps, window, kernel_biases } => {
                 let biases = if kernel_biases { " kernel-biases" } else { "" };
-                write!(f, "conv {maps} {}x{}{stride}{pad}{biases}", size[0], size[1])
+                write!(f, "conv {}{biases}", filters(maps, window))
             }
+            Self::Whiten { maps, window } => write!(f, "whiten {}", filters(maps, window)),
+            Self::Norm => f.write_str("norm"),
+            Self::Gelu => f.write_str("gelu"),
             Self::Pool(Window { size, stride, .. }) => {
                 write!(f, "pool {}x{}{}", size[0], size[1], pair("stride", stride, size))
             }

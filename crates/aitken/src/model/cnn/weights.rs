@@ -1,11 +1,25 @@
 //! A net's tables of weights, and their bytes in a file.
 
+use super::norm::Statistics;
 use super::plan::Plan;
 use crate::model::params::{Params, RowId};
 use crate::model::state_stream::MAX_COUNT;
 
 pub(crate) fn empty(plan: &Plan) -> Vec<Params> {
     plan.tables.iter().map(|table| Params::new(table.width)).collect()
+}
+
+/// Overwrites `copies` with the weights that would be saved now.
+pub(crate) fn copy_averages(plan: &Plan, tables: &[Params], copies: &mut Vec<Params>) {
+    if copies.is_empty() {
+        *copies = empty(plan);
+    }
+    for ((table, params), copy) in plan.tables.iter().zip(tables).zip(copies) {
+        for row in 0..table.rows as RowId {
+            let slot = copy.claim(row);
+            copy.row_mut(slot).weights.copy_from_slice(params.averaged_row(row));
+        }
+    }
 }
 
 /// A copy for a compact model. Each table's weights become multiples of a power of two that is
@@ -59,4 +73,20 @@ pub(crate) fn unpack(plan: &Plan, bytes: &[u8], updates: &[u64]) -> Option<Vec<P
         }
     }
     Some(tables)
+}
+
+/// Each normalisation's means and then its variances, as bytes. `None` if one is out of range.
+pub(crate) fn pack_statistics(all: &[Statistics]) -> Option<Vec<u8>> {
+    let values = all.iter().flat_map(|own| own.means.iter().chain(&own.variances));
+    all.iter().all(Statistics::is_valid).then(|| values.flat_map(|value| value.to_le_bytes()).collect())
+}
+
+/// Reverses [`pack_statistics`]. `None` if the data does not fit the plan.
+pub(crate) fn unpack_statistics(plan: &Plan, bytes: &[u8]) -> Option<Vec<Statistics>> {
+    let mut values = bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+    let mut take = |count| values.by_ref().take(count).collect();
+    let own = |channels| Statistics { means: take(channels), variances: take(channels) };
+    let all: Vec<_> = plan.normalised_channels().map(own).collect();
+    let fits = bytes.len() == 8 * plan.normalised_channels().sum::<usize>();
+    (fits && all.iter().all(Statistics::is_valid)).then_some(all)
 }

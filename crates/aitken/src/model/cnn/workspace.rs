@@ -1,17 +1,10 @@
 //! One thread's buffers, and the passes of a group of images through the layers.
 
-use super::conv::ConvScratch;
-use super::dense::Records;
-use super::plan::{Operation, Plan, room};
-use crate::model::kernels::{Matrix, Simd, padded};
+use super::norm::Statistics;
+use super::operation::{Backward, Group, Scratch};
+use super::plan::{Plan, room};
+use crate::model::kernels::{Matrix, padded, vectorised};
 use crate::model::params::Params;
-
-#[derive(Default)]
-struct Scratch {
-    conv: ConvScratch,
-    /// The taps that a pool chose.
-    chosen: Matrix,
-}
 
 #[derive(Default)]
 pub(crate) struct Workspace {
@@ -24,39 +17,34 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    /// The forward pass for at most a group of images, one for each record. `pixels` has slack
-    /// at its end. Returns the scores, and a buffer for their errors.
-    pub fn forward<S: Simd>(
-        &mut self,
-        simd: S,
-        (plan, tables): (&Plan, &[Params]),
-        pixels: &[f32],
-        records: &mut Records,
-    ) -> (&[f32], &mut [f32]) {
-        let images = records.images();
+    /// Call this between any change of the weights and a pass. `learns` if backward ones will come.
+    pub fn see_weights(&mut self, plan: &Plan, tables: &[Params], learns: bool) {
         self.outputs.resize_with(plan.layers.len(), Matrix::default);
         self.scratch.resize_with(plan.layers.len(), Scratch::default);
-        let mut input = pixels;
+        let lowest = plan.lowest_learned();
+        for (index, (layer, scratch)) in plan.layers.iter().zip(&mut self.scratch).enumerate() {
+            layer.operation.see_weights(tables, scratch, learns && index > lowest);
+        }
+    }
+
+    /// The forward pass. `pixels` has slack at its end. Returns the scores, and a buffer for their
+    /// errors.
+    pub fn forward(
+        &mut self,
+        plan: &Plan,
+        group: &mut Group,
+        pixels: &[f32],
+    ) -> (&[f32], &mut [f32]) {
+        let (images, mut input) = (group.images(), pixels);
         let buffers = self.outputs.iter_mut().zip(&mut self.scratch);
         for (layer, (output, scratch)) in plan.layers.iter().zip(buffers) {
-            output.reshape(1, room(layer.output));
+            output.reshape(1, room(layer.output, images));
             let out = output.values_mut();
-            match &layer.operation {
-                Operation::Conv(conv) => {
-                    let weights = tables[conv.table].row(0);
-                    conv.forward(simd, weights, (input, images), &mut scratch.conv, out);
-                }
-                Operation::Pool(pool) => {
-                    pool.forward(simd, (input, images), &mut scratch.chosen, out);
-                }
-                Operation::Dense(dense) => {
-                    dense.forward(simd, &tables[dense.table], input, records, out);
-                }
-            }
+            layer.operation.forward(group, input, scratch, out);
             if let Some(activation) = layer.activation {
                 let count = images * layer.output.values();
                 out[count..padded(count)].fill(0.0);
-                activation.apply(simd, &mut out[..padded(count)]);
+                vectorised!(simd => activation.apply(simd, &mut out[..padded(count)]));
             }
             input = out;
         }
@@ -65,54 +53,34 @@ impl Workspace {
         (&self.outputs[plan.layers.len() - 1][0][..count], &mut self.error[0][..count])
     }
 
-    /// Call this between any change of the weights and [`Self::backward`].
-    pub fn see_weights<S: Simd>(&mut self, simd: S, (plan, tables): (&Plan, &[Params])) {
-        self.scratch.resize_with(plan.layers.len(), Scratch::default);
-        let above_first = plan.layers.iter().zip(&mut self.scratch).skip(plan.tables[0].layer + 1);
-        for (layer, scratch) in above_first {
-            if let Operation::Conv(conv) = &layer.operation {
-                conv.transpose(simd, tables[conv.table].row(0), &mut scratch.conv);
-            }
-        }
+    /// The statistics that each normalisation used in the last forward pass, with some padding.
+    pub fn statistics<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a Statistics> {
+        plan.norms.iter().map(|&layer| &self.scratch[layer].norm.statistics)
     }
 
     /// Backpropagates the errors of the last scores. The errors of dense layers go to the
-    /// records, and the gradients of convolutions are added to `sums`, or overwrite `fresh` ones.
-    pub fn backward<S: Simd>(
+    /// records, and the other gradients are added to `sums`, or overwrite `fresh` ones.
+    pub fn backward(
         &mut self,
-        simd: S,
-        (plan, tables): (&Plan, &[Params]),
+        plan: &Plan,
+        group: &mut Group,
         pixels: &[f32],
-        records: &mut Records,
         (sums, fresh): (&mut [f32], bool),
     ) {
-        let (images, lowest) = (records.images(), plan.tables[0].layer);
+        let (images, lowest) = (group.images(), plan.lowest_learned());
         for (index, layer) in plan.layers.iter().enumerate().skip(lowest).rev() {
-            let (scratch, error) = (&mut self.scratch[index], self.error.values_mut());
+            let error = self.error.values_mut();
             if let Some(activation) = layer.activation {
                 let count = images * layer.output.values();
+                let outputs = &self.outputs[index][0][..padded(count)];
                 error[count..padded(count)].fill(0.0);
-                activation.back(simd, &self.outputs[index][0][..padded(count)], error);
+                vectorised!(simd => activation.back(simd, outputs, error));
             }
-            match &layer.operation {
-                Operation::Conv(conv) => {
-                    let input = if index == 0 { pixels } else { &self.outputs[index - 1][0] };
-                    let sums = (&mut sums[conv.gradient_at..], fresh);
-                    conv.add_gradient(simd, (input, images), &mut scratch.conv, error, sums);
-                }
-                Operation::Pool(_) => {}
-                Operation::Dense(dense) => dense.record_error(error, records),
-            }
-            if index == lowest {
-                break;
-            }
-            self.lower_error.reshape(1, room(layer.input));
-            let (error, out) = ((&*error, images), self.lower_error.values_mut());
-            match &layer.operation {
-                Operation::Conv(conv) => conv.backward(simd, error, &mut scratch.conv, out),
-                Operation::Pool(pool) => pool.backward(simd, error, &scratch.chosen, out),
-                Operation::Dense(dense) => dense.backward(simd, &tables[dense.table], error, out),
-            }
+            self.lower_error.reshape(1, room(layer.input, images));
+            let input = if index == 0 { pixels } else { &self.outputs[index - 1][0] };
+            let (lower_error, goes_on) = (self.lower_error.values_mut(), index > lowest);
+            let pass = Backward { input, error, sums, fresh, lower_error, goes_on };
+            layer.operation.backward(group, &mut self.scratch[index], pass);
             std::mem::swap(&mut self.error, &mut self.lower_error);
         }
     }

@@ -49,10 +49,6 @@ pub(crate) fn settings(kind: Kind, stored: &Map<String, Value>) -> Result<Settin
     Settings::restore(kind, stored).ok_or_else(|| damaged("one of its settings is out of range"))
 }
 
-pub(crate) fn pack(kind: Kind, model: &impl Serialize, sections: &[(&str, &[u8])]) -> Vec<u8> {
-    pack_as(Version::First, kind, model, sections)
-}
-
 pub(crate) fn pack_as(
     version: Version,
     kind: Kind,

@@ -11,7 +11,7 @@ mod trailer;
 pub(crate) use compact::compress;
 pub(crate) use compact::{expanded, shortened};
 pub(crate) use container::{
-    Version, is_own_model, kind, open, optional_section, pack, pack_as, settings, unpack,
+    Version, is_own_model, kind, open, optional_section, pack_as, settings, unpack,
 };
 pub(crate) use leads::{LEADS_SECTION, Leads};
 pub use model_file::ModelFile;

@@ -1,7 +1,7 @@
 //! The defaults that a kind of model, a preset or an optimiser overrides.
 //! The overrides apply in that order.
 
-use super::list::Method;
+use super::list::{Method, Settings};
 use crate::model::kind::Kind;
 
 type Values = &'static [(&'static str, &'static str)];
@@ -13,8 +13,21 @@ pub(super) fn defaults(kind: Kind) -> Values {
     match kind {
         Kind::Linear => &[("eta0", "30"), ("beta", "0.7"), ("average-power", "1")],
         Kind::Crf => &[("beta", "0.3"), ("period", "2"), ("least-move", "1")],
-        Kind::Cnn => &[("eta0", "0.25"), ("beta", "0.8"), ("period", "16"), ("batch-size", "16")],
+        Kind::Cnn => &[("optimizer", "muon"), ("eta0", "0.05"), ("batch-size", "64"), ("average-power", "8"), ("centre", "off"), ("beta", "0.8"), ("period", "16")],
     }
+}
+
+/// A normalisation needs the statistics of at least this many images.
+const LEAST_NORMALISED_BATCH: u32 = 8;
+
+/// A new net's optimiser, if the user has named none. Muon needs a net that normalises.
+pub(super) fn net_optimizer(asked: &Settings, is_batch_size_given: bool) -> Method {
+    let mut layers = asked.net.as_deref().unwrap_or("auto").split(',').map(str::trim);
+    let suits_muon = layers.any(|layer| ["auto", "small", "norm"].contains(&layer))
+        && !asked.is_paper()
+        && asked.restart_after == 0
+        && !(is_batch_size_given && asked.batch_size < LEAST_NORMALISED_BATCH);
+    if suits_muon { Method::Muon } else { Method::Psa }
 }
 
 /// The published settings, over the defaults.
@@ -49,6 +62,7 @@ pub(super) fn paper(kind: Kind) -> Values {
         Kind::Cnn => &[
             ("shuffle", "off"),
             ("net", "paper"),
+            ("average-power", "4"),
             ("loss", "squared"),
             ("smoothing", "0"),
             ("centre", "off"),
@@ -76,6 +90,10 @@ pub(super) fn tuned(
     } else {
         &[]
     };
+    let plain_net: Values = match kind == Kind::Cnn && method != Method::Muon && !paper {
+        true => &[("eta0", "0.25"), ("batch-size", "16"), ("average-power", "4"), ("centre", "on")],
+        false => &[],
+    };
     let own: Values = match (kind, method) {
         (Kind::Crf, Method::Gd | Method::Lbfgs) => {
             &[("margin", "0"), ("span-states", "off"), ("tolerance", "1e-4")]
@@ -101,5 +119,5 @@ pub(super) fn tuned(
         (Kind::Cnn, Method::Tonga) => &[("eta0", "0.1"), ("ridge", "30")],
         _ => &[],
     };
-    batch.iter().chain(own).copied()
+    batch.iter().chain(plain_net).chain(own).copied()
 }

@@ -1,6 +1,7 @@
 //! Every training option, declared once with its default, range and help.
 
 use super::OptionSpec;
+use super::augment::Augment;
 use super::declare::options;
 use super::memory::Size;
 use super::ngrams::{CharNgrams, MAX_NGRAM};
@@ -13,7 +14,7 @@ use crate::model::kind::Kind;
 choices! {
     Method {
         Psa = "psa", Newton = "newton", Sgd = "sgd", Adagrad = "adagrad", Smd = "smd", SecondOrder = "2sgd",
-        RowAdagrad = "row-adagrad", Tonga = "tonga", Gd = "gd", Lbfgs = "lbfgs"
+        RowAdagrad = "row-adagrad", Tonga = "tonga", Muon = "muon", Gd = "gd", Lbfgs = "lbfgs"
     }
     Gamma { Own = "own", Mean = "mean" }
     Pairs { All = "all", Seen = "seen" }
@@ -39,12 +40,12 @@ options! {
         "The last four are for regression. `auto` is squared if the labels are amounts, logistic for a table, sparsemax for text, and else smooth-hinge";
     common [Linear] quantile: f64 = "0.5", "quantile" "Q", in 1e-3..=0.999, "a number from 0.001 to 0.999", for Quantile,
         "The share of the labels that the predictions of --loss quantile should lie above";
-    common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|newton|sgd|adagrad|row-adagrad|smd|2sgd|tonga|gd|lbfgs",
-        "How to step; a linear model of a table takes newton, and one of text row-adagrad. The last two take the gradient of all the data, until they converge";
+    common [Crf Linear Cnn] optimizer: Method = "psa", "optimizer" "psa|newton|sgd|adagrad|row-adagrad|smd|2sgd|tonga|muon|gd|lbfgs",
+        "How to step; a linear model of a table takes newton, one of text row-adagrad, and a net with no `norm` layer psa. The last two take the gradient of all the data, until they converge";
     common [Crf Linear Cnn] preset: Preset = "default", "preset" "default|paper",
         "`paper` is the published algorithm and settings, in file order, with none of our additions";
     common [Crf Linear Cnn] passes: Option<u32> = "1", "passes" "N|auto", in Some(1)..=Some(1_000_000), "a whole number from 1 to 1000000, or auto",
-        "How many times to learn from the data; unless it is given, small data gets up to 10. `auto` stops when held-out loss stops falling. gd and lbfgs take it as a limit, and have none unless it is given";
+        "How many times to learn from the data; unless it is given, small data gets several. `auto` stops when held-out loss stops falling. gd and lbfgs take it as a limit, and have none unless it is given";
     #[serde(skip)]
     common [Crf Linear Cnn] cache: u32 = "1000", "cache" "MB", in 0..=u32::MAX, "a whole number", for Cached,
         "Memory for the parsed data of several passes; the rest goes to a temporary file";
@@ -205,6 +206,9 @@ options! {
         "Bring text to Unicode's composed form, NFC";
     common [Cnn] net: Option<String> = "auto", "net" "SPEC",
         "`auto`, `small`, `paper`, or layers such as \"conv 16 5x5, relu, pool 2, dense 64, relu\"";
+    #[serde(skip_serializing_if = "Option::is_none")]
+    common [Cnn] augment: Option<Augment> = "auto", "augment" "auto|off|flip,shift", for Stochastic,
+        "Learn from mirrored or shifted images; `auto` shifts those that muon has seen before, and flips them if that keeps their class";
     common [Cnn] net_loss: NetLoss = "cross-entropy", "loss" "cross-entropy|squared",
         "The loss; `squared` has targets of 1 and -1";
     expert [Cnn] smoothing: f64 = "0.1", "smoothing" "X", in 0.0..=0.9, "a number from 0 to 0.9", for CrossEntropy,

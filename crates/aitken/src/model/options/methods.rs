@@ -41,6 +41,7 @@ impl Method {
             (Self::Tonga, Kind::Crf | Kind::Linear) => {
                 Some("it keeps a covariance for each unit of a net")
             }
+            (Self::Muon, Kind::Crf | Kind::Linear) => Some("it steps on the filters of a net"),
             _ => None,
         }
     }
@@ -116,6 +117,9 @@ impl Settings {
             ),
             _ if method == Method::SecondOrder && self.average => {
                 refuse("average: its steps already fall as 1/t", "give --average off")
+            }
+            _ if method == Method::Muon && self.is_paper() => {
+                refuse("go with --preset paper", "leave one of them out")
             }
             _ if method.is_batch() && self.restart_after > 0 => {
                 refuse("take --restart-after: it has no steps to start anew", "leave it out")

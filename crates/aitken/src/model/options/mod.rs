@@ -1,6 +1,7 @@
 //! Training options. [`Options`] holds what a user asked for, as text, and `resolve` turns that
 //! into checked `Settings`. The options themselves are in `list`.
 
+mod augment;
 mod declare;
 mod defaults;
 mod list;
@@ -12,6 +13,7 @@ mod stop;
 mod threshold;
 mod value;
 
+pub(crate) use augment::Augment;
 use defaults::{defaults, paper, tuned};
 use list::SPECS;
 pub(crate) use list::*;
@@ -157,6 +159,10 @@ impl Options {
     pub(crate) fn resolve(&self, kind: Kind, resumed: Option<&Settings>) -> Result<Settings> {
         let mut base = resumed.cloned().unwrap_or_default();
         let asked = self.over(kind, base.clone())?;
+        if kind == Kind::Cnn && resumed.is_none() && !self.gives("optimizer") {
+            let method = defaults::net_optimizer(&asked, self.gives("batch-size"));
+            return self.clone().set("optimizer", &method.to_string())?.resolve(kind, None);
+        }
         let of = |method| tuned(kind, method, asked.is_paper());
         let preset = if asked.is_paper() { paper(kind) } else { &[] };
         let usual = Self::specs(kind).map(|spec| (spec.name, spec.default));

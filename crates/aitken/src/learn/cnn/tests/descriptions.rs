@@ -4,12 +4,17 @@ use crate::learn::cnn::named::Choice;
 use crate::model::cnn::plan::Plan;
 use crate::model::cnn::spec::Spec;
 use crate::model::error::Result;
+use crate::model::options::Method;
 use crate::model::records::shape::Shape;
 
 const DIGIT: Shape = Shape { height: 28, width: 28, channels: 1 };
 
 fn plan(net: &str, shape: Shape, classes: usize) -> Result<Plan> {
-    Plan::new(&Choice::parse(Some(net))?.fit(shape, classes), shape, classes)
+    plan_for(Method::Psa, net, shape, classes)
+}
+
+fn plan_for(method: Method, net: &str, shape: Shape, classes: usize) -> Result<Plan> {
+    Plan::new(&Choice::parse(Some(net))?.fit(shape, classes, method), shape, classes)
 }
 
 #[test]
@@ -45,6 +50,9 @@ fn a_wrong_layer_is_named_with_the_reason() {
         ("conv 4 3 stride 0", "needs a stride"),
         ("pool 2 pad 1", "does not take \"pad\""),
         ("relu", "must follow a conv"),
+        ("conv 4 3, gelu", "must follow a norm"),
+        ("norm, whiten 4 2", "must be the first layer"),
+        ("whiten 5 2", "needs an even number of maps"),
         ("dense 4,,", "is empty"),
         ("output, dense 4", "comes after the output"),
         ("dense 4, input 3x3x1", "must come first"),
@@ -62,11 +70,13 @@ fn a_wrong_layer_is_named_with_the_reason() {
 fn fitted_nets_suit_any_image_and_stay_modest() {
     let sides = [1, 2, 3, 5, 7, 8, 9, 13, 14, 15, 28, 32, 48, 49, 64, 100, 224, 1000];
     for (height, width) in sides.into_iter().flat_map(|height| sides.map(|width| (height, width))) {
-        for net in ["auto", "small"] {
-            let weights = plan(net, Shape::new([height, width], 3), 10).unwrap().weights();
+        for (method, net) in [Method::Muon, Method::Psa].map(|m| [(m, "auto"), (m, "small")]).concat() {
+            let weights = plan_for(method, net, Shape::new([height, width], 3), 10).unwrap().weights();
             assert!(weights < 1_000_000, "{net} has {weights} weights for {height}x{width}");
         }
     }
-    let hidden = |classes| plan("auto", DIGIT, classes).unwrap().tables.last().unwrap().fan_in;
-    assert!(hidden(300) > hidden(10));
+    for method in [Method::Muon, Method::Psa] {
+        let hidden = |classes| plan_for(method, "auto", DIGIT, classes).unwrap().tables.pop().unwrap().fan_in;
+        assert!(hidden(300) > hidden(10));
+    }
 }

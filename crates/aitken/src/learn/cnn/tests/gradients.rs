@@ -2,7 +2,8 @@
 
 use super::reference::Reference;
 use crate::learn::cnn::initial::fill_weights;
-use crate::learn::cnn::objective::{MiniBatch, NetObjective};
+use crate::learn::cnn::mini_batch::MiniBatch;
+use crate::learn::cnn::objective::NetObjective;
 use crate::learn::objective::Objective;
 use crate::model::cnn::loss::Loss;
 use crate::model::cnn::plan::Plan;
@@ -63,7 +64,7 @@ fn check(net: &str, shape: Shape, loss: &str, batches: &[usize], random: &mut Ra
     for &images in batches {
         let pixels = (0..images * shape.values() + LANES).map(|_| random.signed()).collect();
         let labels = (0..images).map(|_| random.below(classes) as u32).collect();
-        let batch = MiniBatch { weights: vec![1.0; images], repeats: 0, pixels, labels, classes };
+        let batch = MiniBatch { weights: vec![1.0; images], pixels, labels, classes, ..MiniBatch::default() };
         let mut sinks: Vec<_> = tables.iter().map(|_| Gradient::new(0.0)).collect();
         objective.prepare(&batch, &mut tables);
         let outcome = objective.gradient(&batch, &tables, &mut sinks);
@@ -71,8 +72,10 @@ fn check(net: &str, shape: Shape, loss: &str, batches: &[usize], random: &mut Ra
 
         let naive = |weights: &[f64]| {
             let (mut loss, mut gradient) = (0.0, vec![0.0; weights.len()]);
-            for (image, &class) in batch.pixels.chunks(shape.values()).zip(&batch.labels) {
-                let tape = reference.run(weights, image, class as usize);
+            let group = if spec.normalises() { images.div_ceil(images.div_ceil(16)) } else { 1 };
+            let pixels = batch.pixels[..images * shape.values()].chunks(group * shape.values());
+            for (pixels, classes) in pixels.zip(batch.labels.chunks(group)) {
+                let tape = reference.run(weights, pixels, classes);
                 loss += tape.values.last().unwrap();
                 gradient.iter_mut().zip(tape.gradient()).for_each(|(sum, term)| *sum += term);
             }
@@ -82,13 +85,16 @@ fn check(net: &str, shape: Shape, loss: &str, batches: &[usize], random: &mut Ra
         if settings.centre {
             project(&objective.plan, &mut expected);
         }
+        let frozen = objective.plan.tables.iter().filter(|table| table.is_frozen());
+        let mut start = frozen.map(|table| table.used()).sum();
+        expected[..start].fill(0.0);
         assert_close(outcome.loss, loss, 1e-5);
         assert_eq!(actual.len(), expected.len());
         actual.iter().zip(expected).for_each(|(&a, e)| assert_close(a, e, 1e-4));
 
         // For each layer, the slope along a random direction in its weights.
-        let mut start = 0;
-        for table in objective.plan.tables.iter().filter(|_| images <= 5 && !settings.centre) {
+        let learned = objective.plan.tables.iter().filter(|table| !table.is_frozen());
+        for table in learned.filter(|_| images <= 5 && !settings.centre) {
             let own = start..start + table.rows * table.used();
             let direction: Vec<f64> = own.clone().map(|_| random.signed().into()).collect();
             let mut shift = |by: f64| {
@@ -134,6 +140,20 @@ fn whole_nets_over_groups_and_shards() {
         let random = &mut Random::new(seed as u64);
         check(net, Shape::new([9, 8], 2), "", &[7, 1, 70, 4], random);
     }
+}
+
+#[test]
+fn normalised_nets_over_groups_and_shards() {
+    let nets = [
+        "whiten 16 2x2, relu, conv 16 3x3 pad 1, pool 2, norm, gelu, conv 16 3x3 pad 1, norm, relu, pool 2",
+        "conv 16 1x1, conv 16 3x3 pad 0x2, norm, conv 16 3x3 pad 1, pool 2, norm, tanh",
+        "norm, conv 5 2x2, pool 2 stride 1, norm, relu, pool 2, conv 19 1x1, norm, gelu, dense 3",
+    ];
+    for (seed, net) in nets.into_iter().enumerate() {
+        check(net, Shape::new([6, 7], 2), "", &[3, 19, 1], &mut Random::new(seed as u64));
+    }
+    let dense = "dense 5, norm, relu, dense 4, norm";
+    check(dense, Shape::new([2, 2], 1), "", &[5, 300], &mut Random::new(1));
 }
 
 #[test]

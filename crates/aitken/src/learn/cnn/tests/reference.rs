@@ -30,6 +30,20 @@ impl Tape {
         self.push(sum, slopes)
     }
 
+    fn difference(&mut self, a: usize, b: usize) -> usize {
+        self.push(self.values[a] - self.values[b], vec![(a, 1.0), (b, -1.0)])
+    }
+
+    /// The mean of some values, and the factor that gives them a variance of 1.
+    fn mean_and_factor(&mut self, all: &[usize]) -> (usize, usize) {
+        let (count, sum) = (all.len() as f64, self.unit(&[], all));
+        let mean = self.push(self.values[sum] / count, vec![(sum, 1.0 / count)]);
+        let gaps: Vec<_> = all.iter().map(|&at| self.difference(at, mean)).map(|at| (at, at)).collect();
+        let squares = self.unit(&gaps, &[]);
+        let factor = (self.values[squares] / count + 1e-5).powf(-0.5);
+        (mean, self.push(factor, vec![(squares, -0.5 * factor.powi(3) / count)]))
+    }
+
     /// The derivative of the last value by each value.
     pub fn gradient(&self) -> Vec<f64> {
         let mut gradient = vec![0.0; self.values.len()];
@@ -64,55 +78,68 @@ fn patches(window: Window, from: Shape) -> ([usize; 2], Vec<Vec<Option<usize>>>)
 }
 
 impl Reference<'_> {
-    /// The tape starts with the weights, and ends with the image's loss.
-    pub fn run(&self, weights: &[f64], image: &[f32], class: usize) -> Tape {
+    /// The tape starts with the weights, and ends with the loss of a group of images.
+    pub fn run(&self, weights: &[f64], images: &[f32], classes: &[u32]) -> Tape {
         let mut tape = Tape::default();
         weights.iter().for_each(|&weight| _ = tape.push(weight, Vec::new()));
-        let mut maps: Vec<_> = image.iter().map(|&x| tape.push(x.into(), Vec::new())).collect();
+        let mut maps: Vec<_> = images.iter().map(|&x| tape.push(x.into(), Vec::new())).collect();
         let (mut shape, mut first) = (self.shape, 0);
-        for &item in &self.spec.0 {
+        for (index, &item) in self.spec.0.iter().enumerate() {
             let (mut next, channels) = (Vec::new(), shape.channels);
+            let images = maps.chunks(shape.values());
             match item {
                 Item::Input(_) => continue,
-                Item::Conv { maps: count, window, kernel_biases } => {
+                Item::Conv { maps: count, window, .. } | Item::Whiten { maps: count, window } => {
                     let (sides, patches) = patches(window, shape);
                     let taps = patches[0].len() * channels;
-                    let rows = taps + if kernel_biases { channels } else { 1 };
-                    for (patch, map) in patches.iter().flat_map(|p| (0..count).map(move |m| (p, m)))
-                    {
-                        let weight = |row: usize| first + row * count + map;
-                        let pair = |tap: usize| {
-                            Some((
-                                maps[patch[tap / channels]? * channels + tap % channels],
-                                weight(tap),
-                            ))
-                        };
-                        let pairs: Vec<_> = (0..taps).filter_map(pair).collect();
-                        next.push(tape.unit(&pairs, &(taps..rows).map(weight).collect::<Vec<_>>()));
+                    let rows = taps + self.biases(index, channels);
+                    for (image, patch) in images.flat_map(|i| patches.iter().map(move |p| (i, p))) {
+                        for map in 0..count {
+                            let weight = |row: usize| first + row * count + map;
+                            let pair = |tap: usize| {
+                                Some((image[patch[tap / channels]? * channels + tap % channels], weight(tap)))
+                            };
+                            let pairs: Vec<_> = (0..taps).filter_map(pair).collect();
+                            next.push(tape.unit(&pairs, &(taps..rows).map(weight).collect::<Vec<_>>()));
+                        }
                     }
                     (shape, first) = (Shape::new(sides, count), first + rows * count);
                 }
                 Item::Pool(window) => {
                     let (sides, patches) = patches(window, shape);
-                    for (patch, c) in
-                        patches.iter().flat_map(|p| (0..channels).map(move |c| (p, c)))
-                    {
-                        let under = patch.iter().flatten().map(|pixel| maps[pixel * channels + c]);
-                        next.extend(
-                            under.max_by(|&a, &b| tape.values[a].total_cmp(&tape.values[b])),
-                        );
+                    for (image, patch) in images.flat_map(|i| patches.iter().map(move |p| (i, p))) {
+                        next.extend((0..channels).filter_map(|c| {
+                            let under = patch.iter().flatten().map(|pixel| image[pixel * channels + c]);
+                            under.max_by(|&a, &b| tape.values[a].total_cmp(&tape.values[b]))
+                        }));
                     }
                     shape = Shape::new(sides, channels);
                 }
+                Item::Norm => {
+                    let own = |c| maps[c..].iter().step_by(channels).copied().collect::<Vec<_>>();
+                    let moments: Vec<_> = (0..channels).map(|c| tape.mean_and_factor(&own(c))).collect();
+                    for (&at, c) in maps.iter().zip((0..channels).cycle()) {
+                        let (mean, factor) = moments[c];
+                        let centred = tape.difference(at, mean);
+                        next.push(tape.unit(&[(centred, factor)], &[first + c]));
+                    }
+                    first += channels;
+                }
                 Item::Dense(_) | Item::Output => {
                     let units = if let Item::Dense(units) = item { units } else { self.classes };
-                    for _ in 0..units {
-                        let pairs: Vec<_> = maps.iter().copied().zip(first..).collect();
-                        next.push(tape.unit(&pairs, &[first + maps.len()]));
-                        first += maps.len() + 1;
+                    let width = shape.values() + 1;
+                    for (image, unit) in images.flat_map(|i| (0..units).map(move |u| (i, u))) {
+                        let start = first + unit * width;
+                        let pairs: Vec<_> = image.iter().copied().zip(start..).collect();
+                        next.push(tape.unit(&pairs, &[start + image.len()]));
                     }
-                    shape = Shape::new([1, 1], units);
+                    (shape, first) = (Shape::new([1, 1], units), first + units * width);
                 }
+                Item::Gelu => next.extend(maps.iter().map(|&at| {
+                    let x = tape.values[at];
+                    let gate = 1.0 / (1.0 + (-1.702 * x).exp());
+                    tape.push(x * gate, vec![(at, gate + 1.702 * x * gate * (1.0 - gate))])
+                })),
                 Item::Activation(activation) => next.extend(maps.iter().map(|&at| {
                     let x = tape.values[at];
                     let t = (x / 1.5).tanh();
@@ -126,11 +153,23 @@ impl Reference<'_> {
             maps = next;
         }
         assert_eq!(first, weights.len());
-        self.finish(&mut tape, &maps, class);
+        let scores = maps.chunks(self.classes).zip(classes);
+        let losses: Vec<_> = scores.map(|(own, &class)| self.loss(&mut tape, own, class as usize)).collect();
+        tape.unit(&[], &losses);
         tape
     }
 
-    fn finish(&self, tape: &mut Tape, scores: &[usize], class: usize) {
+    /// The rows of biases of the convolution at this index.
+    fn biases(&self, index: usize, channels: usize) -> usize {
+        let mut later = self.spec.0[index + 1..].iter().filter(|item| !matches!(item, Item::Pool(_)));
+        match (self.spec.0[index], later.next()) {
+            (Item::Whiten { .. }, _) | (_, Some(Item::Norm)) => 0,
+            (Item::Conv { kernel_biases: true, .. }, _) => channels,
+            _ => 1,
+        }
+    }
+
+    fn loss(&self, tape: &mut Tape, scores: &[usize], class: usize) -> usize {
         let total: f64 = scores.iter().map(|&at| tape.values[at].exp()).sum();
         let (mut loss, mut slopes) = (0.0, Vec::new());
         for (k, &at) in scores.iter().enumerate() {
@@ -149,6 +188,6 @@ impl Reference<'_> {
             loss += term;
             slopes.push((at, slope));
         }
-        tape.push(loss, slopes);
+        tape.push(loss, slopes)
     }
 }

@@ -5,20 +5,28 @@
 //! Each is compiled once for each instruction set, and may be called from anywhere.
 
 mod dots;
+mod grid;
 mod maps;
+mod norm;
 #[cfg(test)]
 mod plain;
+mod planes;
 mod product;
 mod sparse;
 #[cfg(test)]
 mod tests;
+mod winners;
+pub(crate) mod winograd;
 
 pub(crate) use dots::{Rows, dots};
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 pub(crate) use maps::{Activation, TANH_HEIGHT, TANH_SLOPE, add_rows, pool, transpose, unpool};
+pub(crate) use norm::{Channels, GELU_SLOPE, Gate, moments, normalise, normalise_back};
+pub(crate) use planes::{PLANES, ROW_BLOCK, Strides, plane_products};
 pub(crate) use product::{Gathered, Offsets, Onto, Scattered, Span, matrix_product};
 pub(crate) use sparse::{Lists, sparse_product};
+pub(crate) use winners::{Pooled, add_winners_filters, add_winners_patches};
 
 use super::{LANES, Simd};
 

@@ -1,0 +1,52 @@
+//! Finds out whether an image's mirror image has the same class.
+//!
+//! A net that has never seen a mirror image scores some held-out images both ways. If the classes
+//! are symmetric, as those of most photographs are, both ways are equally likely to be right.
+
+/// A mean counts as above zero if it lies this many standard errors above.
+const SIGNIFICANT: f64 = 2.5;
+
+/// Mirror images must surely keep this share of what the net knows beyond chance.
+const LEAST_KEPT: f64 = 0.4;
+
+/// One class is enough to forbid flips, if the mirror spoils most of its images and at least these.
+const LEAST_SPOILED: usize = 3;
+
+/// An image is spoiled if the probability of its class falls by this much.
+const SPOILING_FALL: f64 = 0.4;
+
+/// One held-out image.
+pub(crate) struct Trial {
+    pub class: u32,
+    /// The probability that the net gives its class, for the image and for its mirror image.
+    pub own: f64,
+    pub mirrored: f64,
+    /// The mean probability that it gives to the classes of all the images.
+    pub chance: f64,
+}
+
+/// Whether flips keep the class. `None` if the net knows too little to tell yet.
+pub(crate) fn flips_keep_class(trials: &[Trial]) -> Option<bool> {
+    let (fall, fall_error) = mean_and_error(trials, |trial| trial.own - trial.mirrored);
+    let (gain, gain_error) = mean_and_error(trials, |trial| trial.own - trial.chance);
+    let mut by_class: Vec<_> = trials.iter().collect();
+    by_class.sort_by_key(|trial| trial.class);
+    let has_spoiled_class = by_class.chunk_by(|a, b| a.class == b.class).any(|all| {
+        let spoiled = all.iter().filter(|trial| trial.own - trial.mirrored > SPOILING_FALL).count();
+        spoiled >= LEAST_SPOILED && 2 * spoiled > all.len()
+    });
+    if crate::model::cnn::knob("DBG", 0.0) > 0.0 { eprintln!("DBG n {} fall {fall:.3}±{fall_error:.3} gain {gain:.3}±{gain_error:.3} {has_spoiled_class}", trials.len()); }
+    if has_spoiled_class || fall > SIGNIFICANT * fall_error {
+        return Some(false);
+    }
+    let has_learned = gain > SIGNIFICANT * gain_error;
+    (has_learned && fall + SIGNIFICANT * fall_error < (1.0 - LEAST_KEPT) * gain).then_some(true)
+}
+
+/// The mean of a value over the trials, and its standard error.
+fn mean_and_error(trials: &[Trial], value: impl Fn(&Trial) -> f64) -> (f64, f64) {
+    let count = trials.len() as f64;
+    let mean = trials.iter().map(&value).sum::<f64>() / count;
+    let squares: f64 = trials.iter().map(|trial| (value(trial) - mean).powi(2)).sum();
+    (mean, (squares / (count * (count - 1.0))).sqrt())
+}
