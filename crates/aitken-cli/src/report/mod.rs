@@ -23,11 +23,11 @@ use crate::show::{self, counted, figure};
 
 const STYLE: &str = include_str!("page.css");
 
-/// How every report starts. An earlier report is recognised by it.
+/// How every report starts, up to the end of its policy. An earlier report is recognised by it.
 const START: &str = "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
     <meta name=\"viewport\" content=\"width=device-width\">\n\
     <meta http-equiv=\"Content-Security-Policy\" \
-    content=\"default-src 'none'; style-src 'unsafe-inline'\">\n";
+    content=\"default-src 'none'; style-src 'unsafe-inline'";
 
 pub const OUTPUT_KIND: OutputKind = OutputKind::Text { noun: "report", start: START };
 
@@ -122,7 +122,7 @@ impl Page<'_> {
     pub fn html(&self) -> String {
         let name = text(&self.path.file_name().unwrap_or_default().to_string_lossy());
         let mut page = format!(
-            "{START}<title>{name}</title>\n<style>{STYLE}</style>\n<h1>{name}</h1>\n{}\n{}\n",
+            "{START}; img-src data:\">\n<title>{name}</title>\n<style>{STYLE}</style>\n<h1>{name}</h1>\n{}\n{}\n",
             lead::section(self.scored.first()),
             tables::overall(&self.scored),
         );

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use aitken::{Evaluation, FeatureWeight, Inspection, Link, Mistake, Scores};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use indicatif::HumanCount;
 
 use super::Scored;
@@ -113,10 +114,14 @@ fn commonest_confusions(test: &Evaluation) -> String {
 pub(super) fn mistakes(test: &Evaluation) -> String {
     let item = |mistake: &Mistake| {
         let (description, place) = (scores::description(mistake), scores::place(mistake));
-        format!("<li>{} <small>{}</small></li>\n", text(&description), text(&place))
+        let image = |png| format!("<img alt=\"\" src=\"data:image/png;base64,{}\">", BASE64_STANDARD.encode(png));
+        let picture = mistake.picture.as_ref().map(image).unwrap_or_default();
+        format!("<li>{picture}{} <small>{}</small></li>\n", text(&description), text(&place))
     };
-    let items: String = test.errors.iter().flatten().map(item).collect();
-    if items.is_empty() { items } else { format!("<ol class=\"mistakes\">\n{items}</ol>") }
+    let all = || test.errors.iter().flatten();
+    let class = if all().any(|own| own.picture.is_some()) { "mistakes pictures" } else { "mistakes" };
+    let items: String = all().map(item).collect();
+    if items.is_empty() { items } else { format!("<ol class=\"{class}\">\n{items}</ol>") }
 }
 
 pub(super) fn features(model: &Inspection) -> String {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::evaluate_options::EvaluateOptions;
 use super::images::reader::{ImageReader, check_images};
+use super::images::thumbnail;
 use super::input::Input;
 use super::kept_columns::{KeptColumns, no_table};
 use super::mismatch_watch::{MismatchWatch, warn_of_all};
@@ -21,6 +22,7 @@ use crate::model::evaluator::{Evaluator, Judgement};
 use crate::model::explainer::Explainer;
 use crate::model::kind::Kind;
 use crate::model::metrics::{Evaluation, WorstMistakes};
+use crate::model::records::examples::Examples;
 use crate::model::view::{Failure, Scorer, View};
 
 /// A parcel, and the results for its examples.
@@ -233,7 +235,13 @@ fn evaluate_rows(
             let added = evaluator.add(index, examples.label(index), judgement);
             added.map_err(|error| parcel.locate(error, index))?;
         }
-        evaluator.mistakes.settle(|error, index| parcel.locate(error, index));
+        let draw = |index| match (view.model, examples) {
+            (ModelRef::Cnn(net), Examples::Images(images)) => {
+                thumbnail::png(net.plan.input, images.pixels(index).ok()?)
+            }
+            _ => None,
+        };
+        evaluator.mistakes.settle_with_pictures(|error, index| parcel.locate(error, index), draw);
         Ok(())
     })
 }

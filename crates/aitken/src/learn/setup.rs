@@ -3,7 +3,8 @@
 use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
-use super::cnn::encoder::{ImageEncoder, ImageSample};
+use super::cnn::encoder::ImageEncoder;
+use super::cnn::sample::ImageSample;
 use super::crf::encoder::SentenceEncoder;
 use super::crf::sample::SentenceSample;
 use super::encoder::{Mode, SourceFacts};
@@ -13,7 +14,7 @@ use super::linear::inference::role_rows;
 use super::linear::record_schema::{Study, sample_rows};
 use super::linear::sample::RowSample;
 use super::shuffle::shuffled;
-use super::small_data::{may_repeat, passes_for_small_data};
+use super::small_data::may_repeat;
 use super::training::Training;
 use crate::model::any::{AnyModel, Model};
 use crate::model::error::{Error, Result};
@@ -102,6 +103,7 @@ impl Setup {
                     shape: image_rows(first)?.0,
                     source: SourceFacts { labels, is_shuffled: false },
                     count: None,
+                    extent: None,
                     may_wait: true,
                 })
             }
@@ -125,17 +127,10 @@ impl Setup {
                 )
             }
             Sample::Images(mut sample) => {
-                let is_few = |count| passes_for_small_data(Kind::Cnn, count) > 1;
-                if repeats.is_some()
-                    && sample.source.is_shuffled
-                    && sample.count.is_some_and(is_few)
-                {
-                    // A folder's pictures need no shuffle buffer, but further passes come from it.
-                    (sample.source.is_shuffled, sample.may_wait) = (false, false);
-                }
+                let cached_passes = repeats.and_then(|_| sample.prepare_passes(&settings));
                 let is_batch_size_given = self.options.gives("batch-size");
                 let encoder = ImageEncoder::start(settings, sample, is_batch_size_given, mode)?;
-                Training::repeating(encoder, repeats)
+                Training::repeating(encoder.with_cached_passes(cached_passes), repeats)
             }
         };
         engine.map(|engine| self.stoppable(engine))

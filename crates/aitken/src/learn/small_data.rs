@@ -2,7 +2,7 @@
 //! in the shuffle buffer, is learned from several times.
 
 use crate::model::kind::Kind;
-use crate::model::options::Settings;
+use crate::model::options::{Method, Settings};
 
 /// How many whole passes it takes to see nearly enough examples.
 pub fn passes_for_small_data(kind: Kind, examples: usize) -> u32 {
@@ -10,9 +10,18 @@ pub fn passes_for_small_data(kind: Kind, examples: usize) -> u32 {
     let (enough_examples, most_passes) = match kind {
         Kind::Crf => (15_000, 10),
         Kind::Linear => (10_000, 3),
-        Kind::Cnn => (crate::model::cnn::knob("ENOUGH", 50_000.0) as usize, crate::model::cnn::knob("MOST", 40.0) as usize),
+        Kind::Cnn => (20_000, 10),
     };
     (enough_examples / examples.max(1)).clamp(1, most_passes) as u32
+}
+
+/// Like [`passes_for_small_data`]. Muon's images are augmented, so they bear many more passes.
+pub(crate) fn default_passes(kind: Kind, settings: &Settings, examples: usize) -> u32 {
+    let (enough, most) = (crate::model::cnn::knob("ENOUGH", 48_000.0) as usize, crate::model::cnn::knob("MOST", 40.0) as usize);
+    match settings.optimizer {
+        Method::Muon => (enough / examples.max(1)).clamp(1, most) as u32,
+        _ => passes_for_small_data(kind, examples),
+    }
 }
 
 /// Whether these settings allow further passes. The paper's method makes one, and so does a stream

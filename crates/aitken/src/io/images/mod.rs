@@ -5,3 +5,4 @@ pub(crate) mod folder;
 pub(crate) mod picture;
 pub(crate) mod reader;
 mod splits;
+pub(crate) mod thumbnail;

@@ -9,8 +9,8 @@ use crate::io::arrays::{ArrayFile, is_array};
 use crate::io::input::{Input, check_inputs, unreadable};
 use crate::io::interleaver::{Interleaver, Opening};
 use crate::io::parcel::Reader;
-use crate::learn::cnn::encoder::ImageSample;
 use crate::learn::cnn::named::Choice;
+use crate::learn::cnn::sample::ImageSample;
 use crate::learn::encoder::SourceFacts;
 use crate::learn::shuffle::shuffled;
 use crate::model::error::{Error, Result};
@@ -115,7 +115,14 @@ impl ImageReader {
             }
             _ => reader.file_count(),
         };
-        Ok((reader, ImageSample { shape, source, count, may_wait: !is_live }))
+        let extent = match reader.interleaver.current() {
+            Some(OpenInput::Array(file, ..)) if !is_live && is_alone => {
+                let header = file.header();
+                Some((header.rows as usize, if header.element.size == 1 { 1 } else { 4 }))
+            }
+            _ => reader.file_count().map(|count| (count, 1)),
+        };
+        Ok((reader, ImageSample { shape, source, count, extent, may_wait: !is_live }))
     }
 
     /// The number of images, if they all lie in folders.

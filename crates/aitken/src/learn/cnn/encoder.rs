@@ -6,6 +6,7 @@ use super::mini_batch::MiniBatch;
 use super::named::Choice;
 use super::objective::NetObjective;
 use super::recent::sample_size;
+use super::sample::ImageSample;
 use super::shards::shard_count;
 use crate::learn::batch::Batch;
 use crate::learn::cache_record::{CacheRecord, RecordWriter, Unpack};
@@ -31,7 +32,6 @@ use crate::model::file::ModelFile;
 use crate::model::kernels::LANES;
 use crate::model::options::{Method, NetLoss, Settings, Share, refuse_changes};
 use crate::model::records::examples::Examples;
-use crate::model::records::shape::Shape;
 use crate::model::state_stream::StateStream;
 use crate::model::totals::Totals;
 
@@ -40,15 +40,8 @@ const FEW_IMAGES: usize = 2500;
 const SMALL_BATCH: u32 = 4;
 const SMALL_MUON_BATCH: u32 = 32;
 
-/// The facts that a new net takes from the start of the training data.
-pub(crate) struct ImageSample {
-    pub shape: Shape,
-    pub source: SourceFacts,
-    /// The number of images, if that is known.
-    pub count: Option<usize>,
-    /// Whether the net may be chosen once the shuffle buffer has filled, by the classes in that.
-    pub may_wait: bool,
-}
+/// The memory of the cache, in MB, when the passes over it are the default's and not the user's.
+const DEFAULT_PASSES_CACHE: u32 = 24;
 
 /// The information needed to choose the layers of a new net.
 struct Unchosen {
@@ -68,6 +61,9 @@ pub(crate) struct ImageEncoder {
     waiting: MiniBatch,
     order: OrderCheck,
     given_out: usize,
+    /// The passes over few images that are too large for the buffer. The model's own settings keep
+    /// one pass, so that a resumed run does not inherit them.
+    cached_passes: Option<u32>,
 }
 
 impl ImageEncoder {
@@ -78,7 +74,7 @@ impl ImageEncoder {
         is_batch_size_given: bool,
         mode: Mode,
     ) -> Result<Self> {
-        let ImageSample { shape, source, count, may_wait } = sample;
+        let ImageSample { shape, source, count, may_wait, .. } = sample;
         let choice = Choice::parse(settings.net.as_deref())?;
         let spec = choice.fit(shape, 1, settings.optimizer);
         let net = Cnn {
@@ -99,6 +95,11 @@ impl ImageEncoder {
             encoder.choose_net(count)?;
         }
         Ok(encoder)
+    }
+
+    pub fn with_cached_passes(mut self, passes: Option<u32>) -> Self {
+        self.buffer = self.buffer.filter(|_| passes.is_none());
+        Self { cached_passes: passes, ..self }
     }
 
     pub fn resume(net: Cnn, settings: Settings, mode: Mode) -> Result<Self> {
@@ -126,6 +127,7 @@ impl ImageEncoder {
             waiting: MiniBatch::default(),
             order: OrderCheck::default(),
             given_out: 0,
+            cached_passes: None,
         }
     }
 
@@ -240,7 +242,11 @@ impl Encoder for ImageEncoder {
         objective.calibration = *calibration;
         objective.learn_statistics((totals.examples > 0).then_some(statistics));
         let tables = if tables.is_empty() { weights::empty(plan) } else { std::mem::take(tables) };
-        Ok(Stepper::new(objective, tables, settings.clone(), *totals))
+        let settings = match self.cached_passes {
+            Some(passes) => Settings { passes: Some(passes), cache: settings.cache.min(DEFAULT_PASSES_CACHE), ..settings.clone() },
+            None => settings.clone(),
+        };
+        Ok(Stepper::new(objective, tables, settings, *totals))
     }
 
     fn begin_source(&mut self, facts: SourceFacts) -> Result<()> {

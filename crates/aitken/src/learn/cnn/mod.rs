@@ -11,6 +11,7 @@ pub(crate) mod mirror_test;
 pub(crate) mod named;
 pub(crate) mod objective;
 pub(crate) mod recent;
+pub(crate) mod sample;
 pub(crate) mod shards;
 pub(crate) mod steps;
 #[cfg(test)]

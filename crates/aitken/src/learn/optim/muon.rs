@@ -128,8 +128,8 @@ impl Optimizer for Muon {
         }
         let (b1, b2) = (knob("B1", 0.9) as f32, knob("B2", 0.99) as f32);
         let [first, second] = [b1, b2].map(|decay| (1.0 - decay.powf(self.steps as f32)).recip());
-        let moments = momentum.iter_mut().zip(self.squares.values_mut());
-        for ((x, g), (m, v)) in direction.iter_mut().zip(gradient).zip(moments).skip(filters) {
+        let moments = momentum[filters..].iter_mut().zip(&mut self.squares.values_mut()[filters..]);
+        for ((x, g), (m, v)) in direction[filters..].iter_mut().zip(&gradient[filters..]).zip(moments) {
             *m += (1.0 - b1) * (g - *m);
             *v += (1.0 - b2) * (g * g - *v);
             *x = first * *m / ((second * *v).sqrt() + 1e-6);

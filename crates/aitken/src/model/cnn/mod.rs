@@ -13,6 +13,7 @@ pub(crate) mod scaling;
 pub(crate) mod scorer;
 pub(crate) mod spec;
 pub(crate) mod tiled;
+pub(crate) mod tiling;
 pub(crate) mod weights;
 pub(crate) mod workspace;
 

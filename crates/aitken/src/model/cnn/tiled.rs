@@ -11,13 +11,13 @@
 //! winners, which takes 1/4 of them.
 
 use super::conv::centre_maps;
-use super::frame::Frame;
 use super::operation::{Backward, Group, Operation, Scratch};
 use super::plan::room;
 use super::spec::Window;
+use super::tiling::Tiling;
 use crate::model::kernels::net::winograd::{self, Tile, Tiles};
 use crate::model::kernels::net::{
-    PLANES, Pooled, ROW_BLOCK, Rows, Strides, add_winners_filters, add_winners_patches,
+    FILTER, PLANES, Pooled, ROW_BLOCK, Rows, Strides, add_winners_filters, add_winners_patches,
     plane_products, transpose,
 };
 use crate::model::kernels::{LANES, Matrix, Simd, blend, vectorised};
@@ -28,25 +28,23 @@ const TAPS: usize = 9;
 
 /// The tiles that are transformed at a time. More would push them out of the cache, and fewer would
 /// read the filters too often.
-fn forward_tiles() -> usize { crate::model::cnn::knob("FT", 16.0) as usize }
-fn backward_tiles() -> usize { crate::model::cnn::knob("BT", 32.0) as usize }
+const FORWARD_TILES: usize = 16;
+const BACKWARD_TILES: usize = 32;
 
 pub(crate) struct Tiled {
     table: usize,
     gradient_at: usize,
-    frame: Frame,
-    /// The shape of the output, after any pool.
-    output: Shape,
+    tiling: Tiling,
     is_pooled: bool,
-    /// The tiles of a whole group, and how many each image has.
-    tiles: Vec<Tile>,
-    tiles_each: usize,
+    channels: usize,
+    maps: usize,
 }
 
 #[derive(Default)]
 pub(crate) struct TiledScratch {
-    framed: Matrix,
-    framed_error: Matrix,
+    /// The padded input of a few images, and its error.
+    slabs: Matrix,
+    slab_errors: Matrix,
     winners: Matrix,
     /// U, and for the backward pass Uᵀ, or the filters as the kernels of the winners read them.
     filters: Matrix,
@@ -67,98 +65,69 @@ impl Tiled {
             && maps.is_multiple_of(LANES)
     }
 
+    /// `output` is the shape after any pool.
     pub fn new(
         (pad, is_pooled): ([usize; 2], bool),
         (input, output): (Shape, Shape),
         (table, gradient_at): (usize, usize),
         group: usize,
     ) -> Self {
-        let side = if is_pooled { 1 } else { 2 };
-        let [down, across] = output.sides().map(|outputs| outputs.div_ceil(side));
-        let sides = [(2 * down + 2).max(pad[0] + input.height), (2 * across + 2).max(pad[1] + input.width)];
-        let frame = Frame { input, framed: Shape::new(sides, input.channels), pad };
-        let tile = |number: usize| {
-            let (image, y, x) = (number / (down * across), number / across % down, number % across);
-            Tile {
-                input: image * frame.framed.values() + 2 * (y * frame.line() + x * input.channels),
-                output: image * output.values() + side * (y * output.width + x) * output.channels,
-                is_whole: [2 * y + 1 < output.height, 2 * x + 1 < output.width],
-            }
-        };
-        let tiles = (0..group * down * across).map(tile).collect();
-        Self { table, gradient_at, frame, output, is_pooled, tiles, tiles_each: down * across }
-    }
-
-    fn sizes(&self) -> [usize; 2] {
-        [self.frame.input.channels, self.output.channels]
+        let tiling = Tiling::new((pad, is_pooled), (input, output), group);
+        Self { table, gradient_at, tiling, is_pooled, channels: input.channels, maps: output.channels }
     }
 
     /// The layout of U, or with the channels as `width` that of Uᵀ.
     fn filter_strides(&self, width: usize) -> Strides {
-        Strides { plane: self.frame.input.channels * self.output.channels + LANES, row: width, column: 1 }
+        Strides { plane: self.channels * self.maps + LANES, row: width, column: 1 }
     }
 
-    /// The same tiles in the input and in the output.
-    fn both_sides<'a>(&self, tiles: &'a [Tile]) -> [Tiles<'a>; 2] {
-        let [channels, maps] = self.sizes();
-        [
-            Tiles { tiles, channels, line: self.frame.line() },
-            Tiles { tiles, channels: maps, line: self.output.width * maps },
-        ]
+    /// For each block of 16 rows of W, where its tap and its slab start in the winners' layout.
+    fn winners_blocks(&self) -> impl Iterator<Item = usize> {
+        let (slabs, maps) = (self.channels / LANES, self.maps);
+        (0..TAPS * slabs).map(move |block| block % slabs * maps * FILTER + block / slabs * LANES)
     }
 
-    /// Adds ∂W to `gradient`, and ∂X to any `lower_error`, from the winners of the pool.
-    fn back_from_winners<S: Simd>(
-        &self,
-        simd: S,
-        (tiles, errors): (&[Tile], &[f32]),
-        scratch: &mut TiledScratch,
-        (gradient, goes_on): (&mut [f32], bool),
-    ) {
-        let ([channels, maps], [tiles, _]) = (self.sizes(), self.both_sides(tiles));
-        let TiledScratch { framed, winners, gradient: own, spare, .. } = scratch;
-        let pooled = Pooled { errors, winners: winners.values(), maps };
-        own.reset(TAPS * channels / LANES, LANES * maps, 0.0);
-        add_winners_patches(simd, tiles, pooled, framed.values(), own.values_mut());
-        spare.reshape(1, LANES * maps);
-        for (block, sums) in own.iter().zip(gradient.chunks_exact_mut(LANES * maps)) {
-            transpose(simd, Rows::packed(block, maps, LANES), spare.values_mut());
-            vectorised!(@ simd, blend(simd, sums, 1.0, spare.values(), 1.0));
-        }
-        if goes_on {
-            let (filters, out) = (scratch.back_filters.values(), scratch.framed_error.values_mut());
-            add_winners_filters(simd, tiles, pooled, filters, out);
-        }
-    }
-
-    /// Like [`Self::back_from_winners`], where every output has an error.
+    /// Adds to ∂U, or starts it if `is_first`. With `goes_on`, also adds to the slabs' errors.
     fn back_from_tiles<S: Simd>(
         &self,
         simd: S,
         (tiles, errors): (&[Tile], &[f32]),
         scratch: &mut TiledScratch,
-        (gradient, goes_on): (&mut [f32], bool),
+        [is_first, goes_on]: [bool; 2],
     ) {
-        let [channels, maps] = self.sizes();
+        let Self { channels, maps, .. } = *self;
         let (in_filters, in_back) = (self.filter_strides(maps), self.filter_strides(channels));
-        let TiledScratch { framed, inputs, outputs, gradient: own, back_filters, .. } = scratch;
-        own.reshape(PLANES, in_filters.plane);
-        for (index, tiles) in tiles.chunks(backward_tiles()).enumerate() {
-            let ([below, above], count) = (self.both_sides(tiles), tiles.len());
+        let TiledScratch { slabs, inputs, outputs, gradient, back_filters, .. } = scratch;
+        for (index, tiles) in tiles.chunks(BACKWARD_TILES).enumerate() {
+            let ([below, above], count) = (self.tiling.both_sides(tiles), tiles.len());
             let (v, m) = (rows_for(below, inputs), rows_for(above, outputs));
-            winograd::transform_inputs(simd, below, framed.values(), v);
+            winograd::transform_inputs(simd, below, slabs.values(), v);
             winograd::transform_errors(simd, above, errors, m);
             let (transposed, m) = ((&*v, below.strides().transposed()), (&*m, above.strides()));
-            let sums = (own.values_mut(), in_filters);
-            plane_products(simd, [channels, count, maps], transposed, m, sums, index > 0);
+            let (sums, adds) = ((gradient.values_mut(), in_filters), index > 0 || !is_first);
+            plane_products(simd, [channels, count, maps], transposed, m, sums, adds);
             if goes_on {
                 let sizes = [count.next_multiple_of(ROW_BLOCK), maps, channels];
                 let filters = (back_filters.values(), in_back);
                 plane_products(simd, sizes, m, filters, (v, below.strides()), false);
-                winograd::add_to_inputs(simd, below, v, scratch.framed_error.values_mut());
+                winograd::add_to_inputs(simd, below, v, scratch.slab_errors.values_mut());
             }
         }
-        winograd::add_to_filters(simd, own.values(), [channels * maps, in_filters.plane], gradient);
+    }
+
+    /// Adds the gradient in the scratch to `sums`, which lie as W does.
+    fn add_gradient<S: Simd>(&self, simd: S, scratch: &mut TiledScratch, sums: &mut [f32]) {
+        let (maps, own) = (self.maps, scratch.gradient.values());
+        if !self.is_pooled {
+            let sizes = [self.channels * maps, self.filter_strides(maps).plane];
+            return winograd::add_to_filters(simd, own, sizes, sums);
+        }
+        scratch.spare.reshape(1, LANES * maps);
+        for (start, sums) in self.winners_blocks().zip(sums.chunks_exact_mut(LANES * maps)) {
+            let block = Rows { values: &own[start..], count: maps, width: LANES, stride: FILTER };
+            transpose(simd, block, scratch.spare.values_mut());
+            vectorised!(@ simd, blend(simd, sums, 1.0, scratch.spare.values(), 1.0));
+        }
     }
 }
 
@@ -170,20 +139,24 @@ fn rows_for<'a>(tiles: Tiles, matrix: &'a mut Matrix) -> &'a mut [f32] {
 
 impl Operation for Tiled {
     fn see_weights(&self, tables: &[Params], scratch: &mut Scratch, goes_on: bool) {
-        let ([channels, maps], weights) = (self.sizes(), tables[self.table].row(0));
-        let TiledScratch { filters, back_filters: back, .. } = &mut scratch.tiled;
+        let (&Self { channels, maps, .. }, weights) = (self, tables[self.table].row(0));
+        let TiledScratch { filters, back_filters: back, spare, .. } = &mut scratch.tiled;
         let plane = self.filter_strides(maps).plane;
         filters.reshape(PLANES, plane);
+        back.reshape(if goes_on { PLANES } else { 0 }, plane);
+        spare.reshape(maps, LANES);
         vectorised!(simd => {
             let sizes = [channels * maps, plane];
             winograd::transform_filters(simd, weights, sizes, filters.values_mut());
             if goes_on && self.is_pooled {
-                back.reshape(TAPS * channels / LANES, LANES * maps);
-                for (index, block) in weights.chunks(LANES * maps).take(back.rows()).enumerate() {
-                    transpose(simd, Rows::packed(block, LANES, maps), &mut back[index]);
+                for (start, block) in self.winners_blocks().zip(weights.chunks(LANES * maps)) {
+                    transpose(simd, Rows::packed(block, LANES, maps), spare.values_mut());
+                    let places = back.values_mut()[start..].chunks_mut(FILTER);
+                    for (place, vector) in places.zip(spare.values().as_chunks::<LANES>().0) {
+                        place[..LANES].copy_from_slice(vector);
+                    }
                 }
             } else if goes_on {
-                back.reshape(PLANES, plane);
                 for (index, plane) in filters.iter().enumerate() {
                     transpose(simd, Rows::packed(plane, channels, maps), &mut back[index]);
                 }
@@ -192,44 +165,66 @@ impl Operation for Tiled {
     }
 
     fn forward(&self, group: &mut Group, input: &[f32], scratch: &mut Scratch, out: &mut [f32]) {
-        let ([channels, maps], images) = (self.sizes(), group.images());
-        let TiledScratch { framed, winners, filters, inputs, outputs, .. } = &mut scratch.tiled;
-        self.frame.enclose(input, images, framed);
-        winners.reshape(usize::from(self.is_pooled), room(self.output, images));
+        let Self { channels, maps, ref tiling, .. } = *self;
+        let TiledScratch { slabs, winners, filters, inputs, outputs, .. } = &mut scratch.tiled;
+        slabs.reshape(1, tiling.slabs_length());
+        winners.reshape(usize::from(self.is_pooled), room(tiling.output, group.images()));
         let filters = (filters.values(), self.filter_strides(maps));
-        vectorised!(simd => for tiles in self.tiles[..images * self.tiles_each].chunks(forward_tiles()) {
-            let [below, above] = self.both_sides(tiles);
-            let (v, m) = (rows_for(below, inputs), rows_for(above, outputs));
-            winograd::transform_inputs(simd, below, framed.values(), v);
-            let sizes = [tiles.len().next_multiple_of(ROW_BLOCK), channels, maps];
-            plane_products(simd, sizes, (v, below.strides()), filters, (m, above.strides()), false);
-            let winners = self.is_pooled.then_some(winners.values_mut());
-            winograd::transform_outputs(simd, above, m, out, winners);
+        vectorised!(simd => for block in tiling.blocks(group.images()) {
+            winograd::fill_slabs(simd, block.lines, &input[block.input..], slabs.values_mut());
+            for tiles in block.tiles.chunks(FORWARD_TILES) {
+                let [below, above] = tiling.both_sides(tiles);
+                let (v, m) = (rows_for(below, inputs), rows_for(above, outputs));
+                winograd::transform_inputs(simd, below, slabs.values(), v);
+                let sizes = [tiles.len().next_multiple_of(ROW_BLOCK), channels, maps];
+                let (v, products) = ((&*v, below.strides()), (&mut *m, above.strides()));
+                plane_products(simd, sizes, v, filters, products, false);
+                let winners = self.is_pooled.then(|| &mut winners.values_mut()[block.output..]);
+                winograd::transform_outputs(simd, above, m, &mut out[block.output..], winners);
+            }
         });
     }
 
     fn backward(&self, group: &mut Group, scratch: &mut Scratch, pass: Backward) {
-        let ([channels, maps], images) = (self.sizes(), group.images());
-        let gradient = &mut pass.sums[self.gradient_at..][..TAPS * channels * maps + LANES];
+        let (&Self { channels, maps, .. }, tiling) = (self, &self.tiling);
+        let (scratch, goes_on) = (&mut scratch.tiled, pass.goes_on);
+        let sums = &mut pass.sums[self.gradient_at..][..TAPS * channels * maps + LANES];
         if pass.fresh {
-            gradient.fill(0.0);
+            bytemuck::fill_zeroes(sums);
         }
-        let scratch = &mut scratch.tiled;
-        if pass.goes_on {
-            scratch.framed_error.reset(1, room(self.frame.framed, images), 0.0);
+        scratch.gradient.reshape(if self.is_pooled { TAPS } else { PLANES }, self.filter_strides(maps).plane);
+        if self.is_pooled {
+            bytemuck::fill_zeroes(scratch.gradient.values_mut());
         }
-        let errors = (&self.tiles[..images * self.tiles_each], pass.error);
-        vectorised!(simd => match self.is_pooled {
-            true => self.back_from_winners(simd, errors, scratch, (gradient, pass.goes_on)),
-            false => self.back_from_tiles(simd, errors, scratch, (gradient, pass.goes_on)),
+        scratch.slab_errors.reshape(usize::from(goes_on), tiling.slabs_length());
+        vectorised!(simd => {
+            for block in tiling.blocks(group.images()) {
+                let (input, errors) = (&pass.input[block.input..], &pass.error[block.output..]);
+                winograd::fill_slabs(simd, block.lines, input, scratch.slabs.values_mut());
+                bytemuck::fill_zeroes(scratch.slab_errors.values_mut());
+                if self.is_pooled {
+                    let TiledScratch { slabs, slab_errors, gradient, back_filters, .. } = scratch;
+                    let winners = &scratch.winners.values()[block.output..];
+                    let (tiles, pooled) = (block.lines.0, Pooled { errors, winners, maps });
+                    add_winners_patches(simd, tiles, pooled, slabs.values(), gradient.values_mut());
+                    if goes_on {
+                        let (filters, out) = (back_filters.values(), slab_errors.values_mut());
+                        add_winners_filters(simd, tiles, pooled, filters, out);
+                    }
+                } else {
+                    let flags = [block.input == 0, goes_on];
+                    self.back_from_tiles(simd, (block.tiles, errors), scratch, flags);
+                }
+                if goes_on {
+                    let out = &mut pass.lower_error[block.input..];
+                    winograd::read_slabs(simd, block.lines, scratch.slab_errors.values(), out);
+                }
+            }
+            self.add_gradient(simd, scratch, sums);
         });
-        if pass.goes_on {
-            self.frame.strip(scratch.framed_error.values(), images, pass.lower_error);
-        }
     }
 
     fn centre(&self, gradient: &mut [f32], spare: &mut Matrix) {
-        let [channels, maps] = self.sizes();
-        centre_maps(gradient, [TAPS * channels, maps], spare);
+        centre_maps(gradient, [TAPS * self.channels, self.maps], spare);
     }
 }

@@ -1,12 +1,23 @@
 //! A net's tables of weights, and their bytes in a file.
 
 use super::norm::Statistics;
-use super::plan::Plan;
+use super::plan::{Plan, Table};
+use super::spec::Item;
 use crate::model::params::{Params, RowId};
 use crate::model::state_stream::MAX_COUNT;
 
+/// A table of one row takes memory in chunks of this size. The usual ones would each fill a huge page.
+const SINGLE_ROW_CHUNK: usize = 1 << 12;
+
 pub(crate) fn empty(plan: &Plan) -> Vec<Params> {
-    plan.tables.iter().map(|table| Params::new(table.width)).collect()
+    let empty = |table: &Table| {
+        let mut params = Params::new(table.width);
+        if !matches!(table.item, Item::Dense(_) | Item::Output) {
+            params.limit_chunks(SINGLE_ROW_CHUNK);
+        }
+        params
+    };
+    plan.tables.iter().map(empty).collect()
 }
 
 /// Overwrites `copies` with the weights that would be saved now.

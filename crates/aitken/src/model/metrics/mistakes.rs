@@ -5,6 +5,9 @@ use serde_json::Value;
 
 use crate::model::error::Error;
 
+/// Only this many of the worst mistakes get a picture.
+const MAX_PICTURES: usize = 100;
+
 /// A wrong prediction, with its place in the data. Places are counted from 1.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -40,6 +43,9 @@ pub struct Mistake {
     /// In regression, the prediction less the label. The largest in size is the worst.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<f64>,
+    /// For a net's first hundred mistakes in files, the image that it saw, as a PNG file.
+    #[serde(skip)]
+    pub picture: Option<Vec<u8>>,
 }
 
 impl Mistake {
@@ -96,15 +102,25 @@ impl WorstMistakes {
 
     /// Ends a batch. Finding a line is slow, so `locate` is called only for the mistakes that stay.
     pub fn settle(&mut self, locate: impl Fn(Error, usize) -> Error) {
+        self.settle_with_pictures(locate, |_| None);
+    }
+
+    /// Like [`Self::settle`], and `draw` gives the picture of an example, if it has one.
+    pub fn settle_with_pictures(
+        &mut self,
+        locate: impl Fn(Error, usize) -> Error,
+        draw: impl Fn(usize) -> Option<Vec<u8>>,
+    ) {
         if self.list.last().is_none_or(|(_, index)| index.is_none()) {
             return;
         }
         self.list.sort_by(|a, b| b.0.severity().total_cmp(&a.0.severity()));
         self.list.truncate(self.most);
         self.floor = self.list.get(self.most - 1).map(|(last, _)| last.severity());
-        for (mistake, index) in &mut self.list {
+        for (rank, (mistake, index)) in self.list.iter_mut().enumerate() {
             if let Some(index) = index.take() {
                 mistake.take_place(&locate(Error::data(""), index));
+                mistake.picture = (rank < MAX_PICTURES).then(|| draw(index)).flatten();
             }
         }
     }

@@ -15,6 +15,8 @@ mod product;
 mod sparse;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod tile_tests;
 mod winners;
 pub(crate) mod winograd;
 
@@ -26,7 +28,7 @@ pub(crate) use norm::{Channels, GELU_SLOPE, Gate, moments, normalise, normalise_
 pub(crate) use planes::{PLANES, ROW_BLOCK, Strides, plane_products};
 pub(crate) use product::{Gathered, Offsets, Onto, Scattered, Span, matrix_product};
 pub(crate) use sparse::{Lists, sparse_product};
-pub(crate) use winners::{Pooled, add_winners_filters, add_winners_patches};
+pub(crate) use winners::{FILTER, Pooled, add_winners_filters, add_winners_patches};
 
 use super::{LANES, Simd};
 

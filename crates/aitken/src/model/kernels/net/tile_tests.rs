@@ -12,6 +12,7 @@ use crate::testing::{Random, assert_close};
 /// The tiles lie side by side, in maps of 4 lines.
 const TILES: usize = 19;
 const WIDTH: usize = 2 * TILES + 2;
+const SLAB: usize = 4 * WIDTH * LANES;
 
 fn values(random: &mut Random, count: usize) -> Vec<f32> {
     (0..count).map(|_| random.signed()).collect()
@@ -26,7 +27,8 @@ fn for_each_product([channels, maps]: [usize; 2], mut visit: impl FnMut(usize, u
     for (y, x) in (0..2).flat_map(|y| (0..2 * TILES).map(move |x| (y, x))) {
         for weight in 0..9 * channels * maps {
             let (tap, channel) = (weight / maps / channels, weight / maps % channels);
-            let input = ((y + tap / 3) * WIDTH + x + tap % 3) * channels + channel;
+            let pixel = (y + tap / 3) * WIDTH + x + tap % 3;
+            let input = channel / LANES * SLAB + pixel * LANES + channel % LANES;
             visit((y * 2 * TILES + x) * maps + weight % maps, input, weight);
         }
     }
@@ -46,12 +48,12 @@ fn check_tiles<S: Simd>(simd: S, sizes @ [channels, maps]: [usize; 2], random: &
     let (size, rows) = (channels * maps, TILES.next_multiple_of(ROW_BLOCK));
     let (input, weights) = (values(random, 4 * WIDTH * channels), values(random, 9 * size));
     let tiles = |side: usize| -> Vec<_> {
-        let tile = |x| Tile { input: 2 * x * channels, output: side * x * maps, is_whole: [true; 2] };
+        let tile = |x| Tile { input: 2 * x * LANES, output: side * x * maps, is_whole: [true; 2] };
         (0..TILES).map(tile).collect()
     };
     let (whole, halved) = (tiles(2), tiles(1));
-    let below = Tiles { tiles: &whole, channels, line: WIDTH * channels };
-    let above = Tiles { tiles: &whole, channels: maps, line: 2 * TILES * maps };
+    let below = Tiles { tiles: &whole, channels, line: WIDTH * LANES, slab: SLAB };
+    let above = Tiles { tiles: &whole, channels: maps, line: 2 * TILES * maps, slab: 0 };
     let [mut v, mut m] = [below, above].map(|side| vec![0.0; rows * side.strides().row]);
     let (mut u, in_u) = (vec![0.0; PLANES * size], Strides { plane: size, row: maps, column: 1 });
     let (in_v, in_m) = (below.strides(), above.strides());
@@ -76,7 +78,9 @@ fn check_tiles<S: Simd>(simd: S, sizes @ [channels, maps]: [usize; 2], random: &
         spread[winner] = error;
     }
     let [gradient, lower] = plain_gradients(sizes, [&input, &weights, &spread]);
-    let place = |at: usize| (at / (LANES * maps) * LANES + at % LANES) * maps + at / LANES % maps;
+    let place = |at: usize| {
+ let (tap, channel) = (at % FILTER / LANES, at / FILTER / maps * LANES + at % LANES);
+ (tap * channels + channel) * maps + at / FILTER % maps };
     let filters: Vec<_> = (0..9 * size).map(|at| weights[place(at)]).collect();
     let (mut sums, mut back) = (vec![0.0; 9 * size], vec![0.0; input.len()]);
     let pooled = Pooled { errors: &errors, winners: &winners, maps };

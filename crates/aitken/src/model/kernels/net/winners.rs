@@ -1,15 +1,19 @@
 //! The backward pass of a 3×3 convolution below a 2×2 pool.
 //!
 //! Only the winner of each window has an error, so a quarter of the products are needed. The
-//! filters, and their gradient, lie as `[tap][vector of channels][map][lane]`. Each loop keeps one
+//! filters, and their gradient, lie as `[slab][map][tap][lane]`. Each loop keeps one
 //! register of channels for each of the nine taps.
 
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u32x16};
 
-use super::winograd::{FIRST_WINNER, Tiles};
+use super::winograd::{Tiles, vectors};
 use super::{LANES, Simd, compiled_for, load};
 
 const TAPS: usize = 9;
+
+/// The values of one map's filter for one slab.
+pub(crate) const FILTER: usize = TAPS * LANES;
 
 /// The winners of this many maps fit a mask.
 const MASK_BITS: usize = 64;
@@ -18,6 +22,7 @@ const MASK_BITS: usize = 64;
 /// all the tiles together. A run has at least enough tiles to pay for its sums.
 const RUN_CHANNELS: usize = 1024;
 const LEAST_RUN: usize = 16;
+const MAX_RUN: usize = RUN_CHANNELS / LANES;
 
 /// The error of each pooled output, and the winner that it came from.
 #[derive(Clone, Copy)]
@@ -27,36 +32,25 @@ pub(crate) struct Pooled<'a> {
     pub maps: usize,
 }
 
-/// Offsets in the padded input and in the filters, which have been checked against their buffers.
-struct Layout {
-    taps: [usize; TAPS],
-    winners: [usize; 4],
-    /// The distance between two taps of the filters.
-    plane: usize,
-}
-
-impl Layout {
-    #[inline(always)]
-    fn checked(tiles: Tiles, pooled: Pooled, [input, filters]: [usize; 2]) -> Self {
-        let (Tiles { channels, line, .. }, maps) = (tiles, pooled.maps);
-        assert!(channels.is_multiple_of(LANES) && maps.is_multiple_of(LANES));
-        assert!(channels.max(line).max(maps) < 1 << 28 && TAPS * channels * maps <= filters);
-        let last_input = input.checked_sub(3 * line + 4 * channels);
-        let last_output = pooled.errors.len().min(pooled.winners.len()).checked_sub(maps);
-        let mut all = tiles.tiles.iter();
-        assert!(all.all(|tile| Some(tile.input) <= last_input && Some(tile.output) <= last_output));
-        Self {
-            taps: std::array::from_fn(|tap| tap / 3 * line + tap % 3 * channels),
-            winners: [0, channels, line, line + channels],
-            plane: channels * maps,
-        }
-    }
-}
-
-/// The offset of a channel in the filters, at the first tap and the first map.
+/// Checks that the slabs hold each tile's 4×4 inputs, and that the filters are all there.
 #[inline(always)]
-fn channel_start(channel: usize, maps: usize) -> usize {
-    channel / LANES * LANES * maps + channel % LANES
+fn check(tiles: Tiles, maps: usize, [slabs, filters]: [usize; 2]) {
+    let Tiles { channels, line, slab, .. } = tiles;
+    assert!(channels.is_multiple_of(LANES) && maps.is_multiple_of(LANES));
+    assert!(channels.max(maps).max(line).max(slab) < 1 << 28);
+    assert!(channels.saturating_mul(maps) <= filters / TAPS);
+    assert!(slab.saturating_mul(channels / LANES) <= slabs);
+    let last = slab.checked_sub(3 * line + 4 * LANES);
+    assert!(tiles.tiles.iter().all(|tile| Some(tile.input) <= last));
+}
+
+/// The offset of each register of channels in the slabs, and in the filters.
+#[inline(always)]
+fn registers<S: Simd>(tiles: Tiles, maps: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..tiles.channels).step_by(S::f32s::LEN).map(move |channel| {
+        let (slab, lane) = (channel / LANES, channel % LANES);
+        (slab * tiles.slab + lane, slab * maps * FILTER + lane)
+    })
 }
 
 /// # Safety
@@ -88,33 +82,47 @@ pub(crate) fn add_winners_patches<S: Simd>(
     input: &[f32],
     gradient: &mut [f32],
 ) {
-    let layout = Layout::checked(tiles, pooled, [input.len(), gradient.len()]);
-    let (errors, winners) = (pooled.errors.as_ptr(), pooled.winners.as_ptr());
+    check(tiles, pooled.maps, [input.len(), gradient.len()]);
+    let (count, line) = (tiles.tiles.len(), tiles.line);
+    let run = count.div_ceil(count.div_ceil((RUN_CHANNELS / tiles.channels).max(LEAST_RUN)));
     compiled_for!(simd, {
-        for run in tiles.tiles.chunks((RUN_CHANNELS / tiles.channels).max(LEAST_RUN)) {
-            for channel in (0..tiles.channels).step_by(S::f32s::LEN) {
-                let input = input[channel..].as_ptr();
-                let gradient = gradient[channel_start(channel, pooled.maps)..].as_mut_ptr();
-                for map in 0..pooled.maps {
+        // For each tile of a run and a vector of maps: where the patch starts, and the error.
+        let (mut starts, mut errors) = ([[0_u32; LANES]; MAX_RUN], [[0.0_f32; LANES]; MAX_RUN]);
+        for (run, first) in tiles.tiles.chunks(run).flat_map(|run| vectors(pooled.maps).map(move |first| (run, first))) {
+            let (starts, errors) = (&mut starts[..run.len()], &mut errors[..run.len()]);
+            for (at, tile) in run.iter().enumerate() {
+                load(simd, pooled.errors, tile.output + first).store_array(&mut errors[at]);
+                let winners = load(simd, pooled.winners, tile.output + first);
+                let mut offsets = f32x16::splat(simd, 0.0);
+                for (winner, offset) in [(1.0, LANES), (2.0, line), (3.0, line + LANES)] {
+                    let offset = u32x16::splat(simd, offset as u32).bitcast();
+                    offsets = winners.simd_eq(winner).select(offset, offsets);
+                }
+                (offsets.bitcast::<u32x16<S>>() + tile.input as u32).store_array(&mut starts[at]);
+            }
+            for (in_slabs, in_filters) in registers::<S>(tiles, pooled.maps) {
+                let mut gradient = gradient[in_filters + first * FILTER..].as_mut_ptr();
+                let lines = [0, 1, 2].map(|y| input.as_ptr().wrapping_add(in_slabs + y * line));
+                for lane in 0..LANES {
                     let mut sums = [S::f32s::splat(simd, 0.0); TAPS];
-                    // SAFETY: the layout has checked each tile's 4×4 inputs, its outputs, and the
-                    // size of the gradient.
+                    // SAFETY: `check` has covered the filters, and each tile's 4×4 inputs. A patch
+                    // starts at most one line and one pixel into its tile.
                     unsafe {
-                        for tile in run {
-                            let error = errors.add(map).add(tile.output).read();
-                            let winner = winners.add(map).add(tile.output).read().to_bits() & 3;
-                            let patch = input.add(tile.input).add(layout.winners[winner as usize]);
-                            let error = S::f32s::splat(simd, error);
-                            for tap in 0..TAPS {
-                                let values = register(simd, patch.add(layout.taps[tap]));
-                                sums[tap] = values.mul_add(error, sums[tap]);
+                        for (start, error) in starts.iter().zip(&*errors) {
+                            let error = S::f32s::splat(simd, error[lane]);
+                            for y in 0..3 {
+                                let patch = lines[y].add(start[lane] as usize);
+                                for x in 0..3 {
+                                    let values = register(simd, patch.add(x * LANES));
+                                    sums[3 * y + x] = values.mul_add(error, sums[3 * y + x]);
+                                }
                             }
                         }
                         for tap in 0..TAPS {
-                            let at = gradient.add(map * LANES).add(tap * layout.plane);
-                            add_register(simd, sums[tap], at);
+                            add_register(simd, sums[tap], gradient.add(tap * LANES));
                         }
                     }
+                    gradient = gradient.wrapping_add(FILTER);
                 }
             }
         }
@@ -131,42 +139,45 @@ pub(crate) fn add_winners_filters<S: Simd>(
     filters: &[f32],
     out: &mut [f32],
 ) {
-    let layout = Layout::checked(tiles, pooled, [out.len(), filters.len()]);
+    check(tiles, pooled.maps, [out.len(), filters.len()]);
+    let line = tiles.line;
     compiled_for!(simd, {
         for first in (0..pooled.maps).step_by(MASK_BITS) {
             let maps = MASK_BITS.min(pooled.maps - first);
-            for channel in (0..tiles.channels).step_by(S::f32s::LEN) {
-                let out = out[channel..].as_mut_ptr();
-                let start = channel_start(channel, pooled.maps) + first * LANES;
-                let filters = filters[start..].as_ptr();
+            for (in_slabs, in_filters) in registers::<S>(tiles, pooled.maps) {
+                let out = out[in_slabs..].as_mut_ptr();
+                let filters = filters[in_filters + first * FILTER..].as_ptr();
                 for tile in tiles.tiles {
-                    let errors = pooled.errors[tile.output + first..].as_ptr();
+                    let errors = pooled.errors[tile.output + first..][..maps].as_ptr();
                     let mut masks = [0_u64; 4];
-                    for map in (0..maps / LANES).map(|vector| vector * LANES) {
+                    for map in vectors(maps) {
                         let winners = load(simd, pooled.winners, tile.output + first + map);
                         for winner in 0..4 {
-                            let is_winner = winners.simd_eq(FIRST_WINNER + winner as f32);
+                            let is_winner = winners.simd_eq(winner as f32);
                             masks[winner] |= (is_winner.to_bitmask() & 0xffff) << map;
                         }
                     }
-                    for (mut mask, offset) in masks.into_iter().zip(layout.winners) {
+                    for (mut mask, offset) in masks.into_iter().zip([0, LANES, line, line + LANES]) {
                         let mut sums = [S::f32s::splat(simd, 0.0); TAPS];
-                        // SAFETY: the layout has checked each tile's 4×4 inputs, its outputs, and
-                        // the size of the filters. A mask has bits only for maps that exist.
+                        // SAFETY: `check` has covered the filters, and each tile's 4×4 inputs. A
+                        // mask has bits only for maps that exist.
                         unsafe {
                             while mask != 0 {
                                 let map = mask.trailing_zeros() as usize;
                                 mask &= mask - 1;
                                 let error = S::f32s::splat(simd, errors.add(map).read());
-                                let mut filter = filters.add(map * LANES);
+                                let filter = filters.add(map.wrapping_mul(FILTER));
                                 for tap in 0..TAPS {
-                                    sums[tap] = register(simd, filter).mul_add(error, sums[tap]);
-                                    filter = filter.wrapping_add(layout.plane);
+                                    let values = register(simd, filter.add(tap * LANES));
+                                    sums[tap] = values.mul_add(error, sums[tap]);
                                 }
                             }
-                            let patch = out.add(tile.input).add(offset);
-                            for tap in 0..TAPS {
-                                add_register(simd, sums[tap], patch.add(layout.taps[tap]));
+                            let mut patch = out.add(tile.input).add(offset);
+                            for y in 0..3 {
+                                for x in 0..3 {
+                                    add_register(simd, sums[3 * y + x], patch.add(x * LANES));
+                                }
+                                patch = patch.wrapping_add(line);
                             }
                         }
                     }

@@ -6,7 +6,9 @@
 //!
 //! g is a 3×3 filter, d a 4×4 tile of the input, and Y its 2×2 outputs, which so take 16 products
 //! in place of 36. A. Lavin and S. Gray, "Fast Algorithms for Convolutional Neural Networks", 2016.
-//! Channels and maps fill whole vectors.
+//!
+//! Channels and maps fill whole vectors. The padded input lies in slabs, one for each vector of its
+//! channels, so that a pixel of a slab is one vector. The output has its maps side by side.
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
@@ -15,13 +17,10 @@ use super::grid::{Grid, Place, read, write};
 use super::planes::{PLANES, Strides};
 use super::{LANES, Simd, compiled_for, load, store};
 
-/// The winner of a pool is stored as this plus its number, which is then also its lowest two bits.
-pub(super) const FIRST_WINNER: f32 = 8_388_608.0;
-
 /// One tile of one image.
 #[derive(Clone, Copy)]
 pub(crate) struct Tile {
-    /// The offset of its first input in the padded maps, and that of its first output.
+    /// The offset of its first input in a slab, and that of its first output.
     pub input: usize,
     pub output: usize,
     /// Whether its second row and its second column of outputs lie within the map.
@@ -35,6 +34,8 @@ pub(crate) struct Tiles<'a> {
     pub channels: usize,
     /// The distance between two lines of the maps.
     pub line: usize,
+    /// For the input, the distance between two slabs.
+    pub slab: usize,
 }
 
 impl Tiles<'_> {
@@ -51,14 +52,15 @@ impl Tiles<'_> {
     }
 
     #[inline(always)]
-    fn pixels(&self, start: usize) -> Place {
-        Place { start, down: self.line as u32, across: self.channels as u32 }
+    fn pixels(&self, tile: &Tile, channel: usize) -> Place {
+        let start = channel / LANES * self.slab + tile.input;
+        Place { start, down: self.line as u32, across: LANES as u32 }
     }
 }
 
 /// The first lane of each vector in a row of this width.
 #[inline(always)]
-fn vectors(width: usize) -> impl Iterator<Item = usize> {
+pub(super) fn vectors(width: usize) -> impl Iterator<Item = usize> {
     (0..width / LANES).map(|vector| vector * LANES)
 }
 
@@ -121,13 +123,53 @@ pub(crate) fn add_to_filters<S: Simd>(
     });
 }
 
+/// Copies lines of `width` pixels into their slabs. Each line has its offset in `lines`.
+#[inline(never)]
+pub(crate) fn fill_slabs<S: Simd>(
+    simd: S,
+    (tiles, lines, width): (Tiles, &[usize], usize),
+    input: &[f32],
+    slabs: &mut [f32],
+) {
+    compiled_for!(simd, {
+        for (line, start) in input.chunks(width * tiles.channels).zip(lines) {
+            for (slab, channel) in slabs.chunks_mut(tiles.slab).zip(vectors(tiles.channels)) {
+                let out = slab[*start..].as_chunks_mut::<LANES>().0;
+                for (out, pixel) in out.iter_mut().zip(line.chunks(tiles.channels)) {
+                    load(simd, pixel, channel).store_array(out);
+                }
+            }
+        }
+    });
+}
+
+/// The reverse of [`fill_slabs`].
+#[inline(never)]
+pub(crate) fn read_slabs<S: Simd>(
+    simd: S,
+    (tiles, lines, width): (Tiles, &[usize], usize),
+    slabs: &[f32],
+    out: &mut [f32],
+) {
+    compiled_for!(simd, {
+        for (line, start) in out.chunks_mut(width * tiles.channels).zip(lines) {
+            for (slab, channel) in slabs.chunks(tiles.slab).zip(vectors(tiles.channels)) {
+                let values = slab[*start..].as_chunks::<LANES>().0;
+                for (values, pixel) in values.iter().zip(line.chunks_mut(tiles.channels)) {
+                    store(f32x16::load_array_ref(simd, values), pixel, channel);
+                }
+            }
+        }
+    });
+}
+
 /// Bᵀ d B for each tile of the padded `input`.
 #[inline(never)]
 pub(crate) fn transform_inputs<S: Simd>(simd: S, tiles: Tiles, input: &[f32], out: &mut [f32]) {
     compiled_for!(simd, {
         for (index, tile) in tiles.tiles.iter().enumerate() {
             for channel in vectors(tiles.channels) {
-                let pixels = read(simd, input, tiles.pixels(tile.input + channel));
+                let pixels = read(simd, input, tiles.pixels(tile, channel));
                 let grid = both_axes!(pixels, 4 => 4, |d| {
                     [d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]]
                 });
@@ -147,7 +189,7 @@ pub(crate) fn add_to_inputs<S: Simd>(simd: S, tiles: Tiles, errors: &[f32], inpu
                 let grid = both_axes!(errors, 4 => 4, |v| {
                     [v[0], v[1] - v[2] + v[3], v[1] + v[2] - v[0], -v[3]]
                 });
-                write::<S, 4, true>(simd, grid, input, tiles.pixels(tile.input + channel));
+                write::<S, 4, true>(simd, grid, input, tiles.pixels(tile, channel));
             }
         }
     });
@@ -169,11 +211,11 @@ pub(crate) fn transform_outputs<S: Simd>(
                 let y = both_axes!(products, 4 => 2, |m| [m[0] + m[1] + m[2], m[1] - m[2] - m[3]]);
                 let at = tile.output + map;
                 if let Some(winners) = &mut winners {
-                    let (mut best, mut winner) = (y[0][0], f32x16::splat(simd, FIRST_WINNER));
+                    let (mut best, mut winner) = (y[0][0], f32x16::splat(simd, 0.0));
                     for number in 1..4 {
                         let value = y[number / 2][number % 2];
                         let wins = value.simd_gt(best);
-                        let number = f32x16::splat(simd, FIRST_WINNER + number as f32);
+                        let number = f32x16::splat(simd, number as f32);
                         (best, winner) = (wins.select(value, best), wins.select(number, winner));
                     }
                     store(best, out, at);
