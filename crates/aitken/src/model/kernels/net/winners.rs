@@ -87,28 +87,29 @@ pub(crate) fn add_winners_patches<S: Simd>(
     let run = count.div_ceil(count.div_ceil((RUN_CHANNELS / tiles.channels).max(LEAST_RUN)));
     compiled_for!(simd, {
         // For each tile of a run and a vector of maps: where the patch starts, and the error.
-        let (mut starts, mut errors) = ([[0_u32; LANES]; MAX_RUN], [[0.0_f32; LANES]; MAX_RUN]);
+        let mut entries = [([0_u32; LANES], [0.0_f32; LANES]); MAX_RUN];
         for (run, first) in tiles.tiles.chunks(run).flat_map(|run| vectors(pooled.maps).map(move |first| (run, first))) {
-            let (starts, errors) = (&mut starts[..run.len()], &mut errors[..run.len()]);
+            let entries = &mut entries[..run.len()];
             for (at, tile) in run.iter().enumerate() {
-                load(simd, pooled.errors, tile.output + first).store_array(&mut errors[at]);
+                load(simd, pooled.errors, tile.output + first).store_array(&mut entries[at].1);
                 let winners = load(simd, pooled.winners, tile.output + first);
                 let mut offsets = f32x16::splat(simd, 0.0);
                 for (winner, offset) in [(1.0, LANES), (2.0, line), (3.0, line + LANES)] {
                     let offset = u32x16::splat(simd, offset as u32).bitcast();
                     offsets = winners.simd_eq(winner).select(offset, offsets);
                 }
-                (offsets.bitcast::<u32x16<S>>() + tile.input as u32).store_array(&mut starts[at]);
+                (offsets.bitcast::<u32x16<S>>() + tile.input as u32).store_array(&mut entries[at].0);
             }
             for (in_slabs, in_filters) in registers::<S>(tiles, pooled.maps) {
-                let mut gradient = gradient[in_filters + first * FILTER..].as_mut_ptr();
-                let lines = [0, 1, 2].map(|y| input.as_ptr().wrapping_add(in_slabs + y * line));
+                let gradient = gradient[in_filters + first * FILTER..].as_mut_ptr();
+                let input = &input[in_slabs..];
+                let lines = [input.as_ptr(), input[line..].as_ptr(), input[2 * line..].as_ptr()];
                 for lane in 0..LANES {
                     let mut sums = [S::f32s::splat(simd, 0.0); TAPS];
                     // SAFETY: `check` has covered the filters, and each tile's 4×4 inputs. A patch
                     // starts at most one line and one pixel into its tile.
                     unsafe {
-                        for (start, error) in starts.iter().zip(&*errors) {
+                        for (start, error) in &*entries {
                             let error = S::f32s::splat(simd, error[lane]);
                             for y in 0..3 {
                                 let patch = lines[y].add(start[lane] as usize);
@@ -119,10 +120,9 @@ pub(crate) fn add_winners_patches<S: Simd>(
                             }
                         }
                         for tap in 0..TAPS {
-                            add_register(simd, sums[tap], gradient.add(tap * LANES));
+                            add_register(simd, sums[tap], gradient.add(lane * FILTER + tap * LANES));
                         }
                     }
-                    gradient = gradient.wrapping_add(FILTER);
                 }
             }
         }
@@ -157,7 +157,8 @@ pub(crate) fn add_winners_filters<S: Simd>(
                             masks[winner] |= (is_winner.to_bitmask() & 0xffff) << map;
                         }
                     }
-                    for (mut mask, offset) in masks.into_iter().zip([0, LANES, line, line + LANES]) {
+                    for winner in 0..4 {
+                        let (mut mask, offset) = (masks[winner], winner / 2 * line + winner % 2 * LANES);
                         let mut sums = [S::f32s::splat(simd, 0.0); TAPS];
                         // SAFETY: `check` has covered the filters, and each tile's 4×4 inputs. A
                         // mask has bits only for maps that exist.
@@ -172,12 +173,11 @@ pub(crate) fn add_winners_filters<S: Simd>(
                                     sums[tap] = values.mul_add(error, sums[tap]);
                                 }
                             }
-                            let mut patch = out.add(tile.input).add(offset);
+                            let patch = out.add(tile.input).add(offset);
                             for y in 0..3 {
                                 for x in 0..3 {
-                                    add_register(simd, sums[3 * y + x], patch.add(x * LANES));
+                                    add_register(simd, sums[3 * y + x], patch.add(y * line).add(x * LANES));
                                 }
-                                patch = patch.wrapping_add(line);
                             }
                         }
                     }

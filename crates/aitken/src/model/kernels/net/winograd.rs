@@ -132,11 +132,14 @@ pub(crate) fn fill_slabs<S: Simd>(
     slabs: &mut [f32],
 ) {
     compiled_for!(simd, {
-        for (line, start) in input.chunks(width * tiles.channels).zip(lines) {
-            for (slab, channel) in slabs.chunks_mut(tiles.slab).zip(vectors(tiles.channels)) {
-                let out = slab[*start..].as_chunks_mut::<LANES>().0;
-                for (out, pixel) in out.iter_mut().zip(line.chunks(tiles.channels)) {
-                    load(simd, pixel, channel).store_array(out);
+        for (line, &start) in lines.iter().enumerate() {
+            let pixels = &input[line * width * tiles.channels..];
+            for channel in vectors(tiles.channels) {
+                let out = &mut slabs[channel / LANES * tiles.slab + start..].as_chunks_mut().0[..width];
+                let mut at = channel;
+                for out in out {
+                    load(simd, pixels, at).store_array(out);
+                    at = at.wrapping_add(tiles.channels);
                 }
             }
         }
@@ -152,11 +155,13 @@ pub(crate) fn read_slabs<S: Simd>(
     out: &mut [f32],
 ) {
     compiled_for!(simd, {
-        for (line, start) in out.chunks_mut(width * tiles.channels).zip(lines) {
-            for (slab, channel) in slabs.chunks(tiles.slab).zip(vectors(tiles.channels)) {
-                let values = slab[*start..].as_chunks::<LANES>().0;
-                for (values, pixel) in values.iter().zip(line.chunks_mut(tiles.channels)) {
-                    store(f32x16::load_array_ref(simd, values), pixel, channel);
+        for (line, &start) in lines.iter().enumerate() {
+            let pixels = &mut out[line * width * tiles.channels..];
+            for channel in vectors(tiles.channels) {
+                let mut at = channel;
+                for values in &slabs[channel / LANES * tiles.slab + start..].as_chunks().0[..width] {
+                    store(f32x16::load_array_ref(simd, values), pixels, at);
+                    at = at.wrapping_add(tiles.channels);
                 }
             }
         }
