@@ -4,13 +4,13 @@ import itertools
 import json
 import os
 import sys
-from collections.abc import Iterator, Sized
+from collections.abc import Iterable, Iterator, Sized
 from pathlib import Path
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from aitken import _inputs, _locks
+from aitken import _inputs, _locks, _spans
 from aitken._data import Data, Example, Sequences
 from aitken._estimator import Estimator, Self
 from aitken._learned import warn
@@ -43,9 +43,11 @@ def _held(example: Example) -> Example:
 
 
 def _batches(X: Any, y: Any, weights: Any) -> Iterator[Data]:
-    examples = map(_held, _examples(X, y, weights))
-    while batch := list(itertools.islice(examples, 1024 if _inputs.is_stream(X) else None)):
-        yield Sequences(batch)
+    size = 1024 if _inputs.is_stream(X) else None
+    records, X, y = _spans.records(X, y, weights)
+    examples = map(_held, _examples(X, y, weights)) if records is None else iter(records)
+    while batch := list(itertools.islice(examples, size)):
+        yield Sequences(batch) if records is None else _spans.json_lines(batch)
 
 
 @with_options("crf")
@@ -82,7 +84,10 @@ class CRF(Estimator):
             return template
         return Path(template).read_text(encoding="utf-8-sig")
 
-    def _labelled(self, X: Any, y: Any, weights: Any) -> Sequences:
+    def _labelled(self, X: Any, y: Any, weights: Any) -> Data:
+        records, X, y = _spans.records(X, y, weights)
+        if records is not None:
+            return _spans.json_lines(records)
         examples = _examples(X, y, weights)
         return Sequences(examples if _inputs.is_stream(X) else list(examples))
 
@@ -91,6 +96,9 @@ class CRF(Estimator):
 
         `X` holds sequences of tokens and `y` their labels, as lists or generators. Without `y`,
         `X` gives `(tokens, labels)` pairs, or is a path or a list of paths.
+
+        Or `X` holds raw texts, and `y` a list of spans for each: `(start, end, label)`, or dicts
+        with those keys. Without `y`, `X` may hold records, as a file of JSON lines does.
         """
         self._fit(X, y, sample_weight)
         return self
@@ -156,7 +164,9 @@ class CRF(Estimator):
         lines = self._model.predict_json(
             files, marginals, nbest, self._threads(), warn
         ).splitlines()
-        results = map(json.loads, lines)
+        results = list(map(json.loads, lines))
+        if any("spans" in result for result in results):
+            raise ValueError("these files hold raw text\nhelp: give the texts to `extract`")
         if nbest:
             return [[(one["labels"], one["probability"]) for one in r["nbest"]] for r in results]
         return [result["probabilities" if marginals else "labels"] for result in results]
@@ -185,6 +195,23 @@ class CRF(Estimator):
         if not 1 <= n <= 10_000:
             raise ValueError(f"{n} is not a value for `n`\nhelp: give a number from 1 to 10000")
         return self._label(X, given, nbest=n)
+
+    def extract(self, texts: Iterable[str]) -> list[list[dict[str, Any]]]:
+        """The spans of each raw text, or for a segmenter its words.
+
+        A span has `start`, `end`, `label`, `text` and `probability`, and covers `text[start:end]`.
+        """
+        check_is_fitted(self)
+        if isinstance(texts, str | bytes | os.PathLike):
+            raise TypeError("extract takes several texts\nhelp: call extract([text])[0]")
+        with _locks.of(self).state:
+            if _inputs.is_stream(texts):
+                # A generator may take long, and may use this estimator itself.
+                self._learned.refresh()
+            labeller = self._learned.labeller
+            if self._learned.is_training:
+                return labeller.extract(texts)
+        return labeller.extract(texts)
 
     def predict_single(self, xseq: Any) -> list[str]:
         """`predict` for one sequence."""

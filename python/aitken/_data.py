@@ -33,6 +33,13 @@ class Sequences:
 
 
 @dataclass(frozen=True)
+class JsonLines:
+    """Records for a CRF, one a line."""
+
+    lines: bytes
+
+
+@dataclass(frozen=True)
 class Dense:
     array: Array
 
@@ -134,4 +141,4 @@ class Files:
     shares: Sequence[tuple[float, float] | None] = ()
 
 
-Data: TypeAlias = Sequences | Rows | Stream | Files
+Data: TypeAlias = Sequences | Rows | Stream | Files | JsonLines

@@ -196,6 +196,9 @@ impl LabelFiles {
 pub struct Predict {
     #[command(flatten)]
     pub apply: Apply,
+    /// For a CRF, each line is a text: print its spans as JSON, or a segmenter's words
+    #[arg(long)]
+    pub raw: bool,
     /// Add each label's probability; with --json, those of all labels
     #[arg(long)]
     pub probabilities: bool,

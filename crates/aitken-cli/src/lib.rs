@@ -69,6 +69,7 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
             options.probabilities = args.probabilities;
             options.nbest = args.nbest.unwrap_or(0) as usize;
             options.given = args.given;
+            options.raw = args.raw;
             options.keep = args.keep.as_deref();
             options.top = args.top.unwrap_or(0) as usize;
             options.class = args.class.as_deref();

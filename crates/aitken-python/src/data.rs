@@ -7,7 +7,7 @@ use aitken::{Event, Input, Stop};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyIterator;
+use pyo3::types::{PyBytes, PyIterator};
 
 use crate::errors::raise;
 use crate::items::Rules;
@@ -28,6 +28,9 @@ pub enum Data<'py> {
         paths: Vec<(File, Option<File>)>,
         shares: Vec<Option<(f64, f64)>>,
     },
+    JsonLines {
+        lines: Bound<'py, PyBytes>,
+    },
 }
 
 impl<'py> Data<'py> {
@@ -37,7 +40,7 @@ impl<'py> Data<'py> {
             (Some(numbers), _) => Ok(Some(numbers.len())),
             (None, Self::Rows(rows)) => Ok(Some(rows.size)),
             (None, Self::Sequences(sequences)) => sequences.len(),
-            (None, Self::Stream { .. } | Self::Files { .. }) => Ok(None),
+            (None, Self::Stream { .. } | Self::Files { .. } | Self::JsonLines { .. }) => Ok(None),
         }
     }
 
@@ -47,12 +50,15 @@ impl<'py> Data<'py> {
         match self {
             Self::Rows(rows) => Ok(rows.weighted()),
             Self::Sequences(sequences) => sequences.weighted(),
-            Self::Stream { .. } | Self::Files { .. } => Ok(None),
+            Self::Stream { .. } | Self::Files { .. } | Self::JsonLines { .. } => Ok(None),
         }
     }
 
     /// The inputs, if the data is files. Their reading ends once a stop is requested.
     pub fn inputs(&self, stop: &Stop) -> PyResult<Option<Vec<Input>>> {
+        if let Self::JsonLines { lines } = self {
+            return Ok(Some(vec![binding::stop_on(binding::records("X", lines.as_bytes()), stop)]));
+        }
         let Self::Files { paths, shares } = self else { return Ok(None) };
         let part = |(at, path)| match shares.get(at) {
             Some(&Some((from, to))) => file(path).map(|own| binding::share(own, from, to)),
@@ -76,7 +82,7 @@ impl<'py> Data<'py> {
                 }
                 Ok(())
             }
-            Self::Sequences(_) | Self::Files { .. } => {
+            Self::Sequences(_) | Self::Files { .. } | Self::JsonLines { .. } => {
                 Err(PyValueError::new_err("only a CRF reads sequences"))
             }
         }

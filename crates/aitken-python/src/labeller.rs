@@ -12,6 +12,7 @@ use crate::errors::{about, raise};
 use crate::items::{self, Rules};
 use crate::model::Model;
 use crate::sequences::BLOCK_SENTENCES;
+use crate::spans::extract;
 
 /// A sentence, its known labels, and what came of it.
 #[derive(Default)]
@@ -69,13 +70,18 @@ impl Labeller {
         nbest: usize,
     ) -> PyResult<Bound<'py, PyList>> {
         self.with_memory(|tagger, scratch, jobs| {
-            tagger.label_all(examples, Wanted { marginals, nbest }, scratch, jobs)
+            tagger.label_all(examples, Wanted { marginals, nbest, spans: false }, scratch, jobs)
         })
+    }
+
+    fn extract<'py>(&self, texts: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+        self.with_memory(|tagger, scratch, _| extract(tagger.view, texts, scratch))
     }
 
     fn log_probability(&self, tokens: &Bound<PyAny>, labels: Vec<Option<String>>) -> PyResult<f64> {
         self.with_memory(|tagger, scratch, _| {
-            let (mut job, wanted) = (Job::default(), Wanted { marginals: true, nbest: 0 });
+            let (mut job, wanted) =
+                (Job::default(), Wanted { marginals: true, nbest: 0, spans: false });
             tagger.read(tokens, Some(labels), &mut job)?;
             let [path, all] = tokens.py().detach(|| {
                 [&job.given[..], &[]].map(|given| {

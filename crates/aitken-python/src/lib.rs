@@ -11,6 +11,7 @@ mod matrices;
 mod model;
 mod sequences;
 mod session;
+mod spans;
 mod train;
 mod watcher;
 

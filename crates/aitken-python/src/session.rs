@@ -260,7 +260,18 @@ impl Session {
         let (view, scratch) = session.view().map_err(raise)?.ok_or_else(unlearned)?;
         let rules = Rules::by_tokens(Some(view.reads_words()), false);
         let tagger = Tagger { view, rules, labels: &interned(examples.py(), view.labels()) };
-        tagger.label_all(examples, Wanted { marginals, nbest }, scratch, &mut Vec::new())
+        tagger.label_all(
+            examples,
+            Wanted { marginals, nbest, spans: false },
+            scratch,
+            &mut Vec::new(),
+        )
+    }
+
+    fn extract<'py>(&self, texts: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+        let mut session = self.lock(texts.py())?;
+        let (view, scratch) = session.view().map_err(raise)?.ok_or_else(unlearned)?;
+        crate::spans::extract(view, texts, scratch)
     }
 
     fn snapshot<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {

@@ -47,6 +47,7 @@ pub mod binding;
 mod testing;
 
 pub use model::any::Model;
+pub use model::crf::spans::TextSpan;
 pub use model::cut_off::CutOff;
 pub use model::error::{Error, ErrorKind, Result};
 pub use model::exchange::ExportFormat;

@@ -12,7 +12,7 @@ pub use explanations::explanations;
 pub use mismatch::{mismatch_sample, mismatch_warnings, unknown_labels};
 pub use session::Session;
 
-use crate::io::breaks::{Breaks, records};
+use crate::io::breaks::{self, Breaks};
 use crate::io::input::{Input, check_inputs};
 use crate::io::interleaver::Opening;
 use crate::io::lines::Lines;
@@ -68,6 +68,13 @@ pub fn share(input: Input, from: f64, to: f64) -> Input {
     input.share([from, to])
 }
 
+/// JSON lines in memory, whose errors name a row and not a line.
+pub fn records(name: &str, lines: &[u8]) -> Input {
+    let mut input = Input::memory(name, lines);
+    input.class_names = Some(Default::default());
+    input
+}
+
 /// An input whose reading ends once a stop is requested, even while it waits for a named pipe.
 pub fn stop_on(input: Input, stop: &Stop) -> Input {
     input.stop_on(stop)
@@ -100,7 +107,7 @@ pub fn may_be_empty(input: &Input) -> Result<bool> {
     let mut lines = Lines::new(opening.bytes()?, &opening);
     let start = lines.peek(RowReader::HEAD_BYTES).map_err(|error| error.in_file(input))?;
     let is_whole = start.len() < RowReader::HEAD_BYTES;
-    Ok(is_whole && records(start, Breaks::Lines).nth(1).is_none())
+    Ok(is_whole && breaks::records(start, Breaks::Lines).nth(1).is_none())
 }
 
 /// Opens a model, and keeps the bytes of its file.

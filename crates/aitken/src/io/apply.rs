@@ -140,6 +140,8 @@ impl Model {
         if let ModelRef::Crf(crf) = view.model {
             options.check_for_sentences()?;
             return tagging::print_labels(crf, inputs, options, write);
+        } else if options.raw {
+            return Err(Error::usage("--raw applies only to a CRF").remedy("leave it out"));
         } else if options.keep.is_some() && self.kind() != Kind::Linear {
             return Err(no_table());
         }

@@ -167,8 +167,8 @@ pub(crate) fn refuse_foreign(start: &[u8]) -> Result<()> {
 /// Like [`refuse_foreign`], for a file that is about to be read as text.
 pub(crate) fn refuse_as_text(start: &[u8]) -> Result<()> {
     if StartsBinary(b"PAR1").is_in(start) {
-        return Err(Error::data("this is Parquet, which only a linear model reads")
-            .remedy("for a CRF, write one token a line, with its label"));
+        return Err(Error::data("this is Parquet, and text is expected here")
+            .remedy("check the order of the arguments, or leave --raw out"));
     }
     refuse_foreign(start)
 }

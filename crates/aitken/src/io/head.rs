@@ -11,8 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::arrays::{ArrayChunk, ArrayFile, is_array, npy_header};
 use super::blocks::{BLOCK_BYTES, BLOCK_RECORDS};
 use super::breaks::Breaks;
+use super::corpus::detect::is_json_lines;
+use super::corpus::documents;
 use super::encoding::Charset;
-use super::input::{ByteCount, Input};
+use super::input::{ByteCount, Bytes, Input};
 use super::interleaver::Opening;
 use super::line_ends::count_lines;
 use super::lines::Lines;
@@ -106,6 +108,8 @@ pub(crate) struct Head {
     parts: Vec<HeadPart>,
     /// Whether an input of another format has followed, which ends the head.
     is_closed: bool,
+    /// Whether the data is known to be segmented text, in which each line is a sentence.
+    pub is_segmented: bool,
     /// If the data starts with Parquet: all of its Parquet files, which can be read again.
     parquet_files: Vec<Input>,
 }
@@ -127,7 +131,7 @@ impl SharedHead {
     pub fn fill(&self, mut inputs: Vec<Input>, on_growth: &dyn Fn()) -> Result<Vec<Input>> {
         for input in inputs.iter_mut().take_while(|_| !self.get().is_full()) {
             *input = input.recorded();
-            self.read(&input.whole(), on_growth).map_err(|error| error.in_file(&*input))?;
+            self.read_any(input, on_growth).map_err(|error| error.in_file(&*input))?;
         }
         if self.get().starts_with_parquet() {
             let bytes = inputs[0].open(&ByteCount::default())?;
@@ -138,9 +142,19 @@ impl SharedHead {
         Ok(inputs)
     }
 
-    fn read(&self, input: &Input, on_growth: &dyn Fn()) -> Result<()> {
-        let opening = Opening::of(input);
-        let (mut bytes, name) = (opening.bytes()?, input.to_string());
+    /// Reads from a recorded input. One that a CRF reads as JSON lines is replaced by those.
+    fn read_any(&self, input: &mut Input, on_growth: &dyn Fn()) -> Result<()> {
+        let (count, is_crf) = (input.byte_count(), self.get().kind == Kind::Crf);
+        let mut bytes = input.open(&count)?;
+        if is_crf && let Some(document) = documents::detect(&mut bytes)? {
+            *input = documents::as_lines(input, input.open(&count)?, document)?;
+            bytes = input.open(&count)?;
+        }
+        self.read(&input.whole(), bytes, on_growth)
+    }
+
+    fn read(&self, input: &Input, mut bytes: Bytes, on_growth: &dyn Fn()) -> Result<()> {
+        let (opening, name) = (Opening::of(input), input.to_string());
         let is_linear = self.get().kind == Kind::Linear;
         if is_linear && is_parquet(&mut bytes)? {
             self.get().is_closed = true;
@@ -178,7 +192,13 @@ impl SharedHead {
 
 impl Head {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, parts: Vec::new(), is_closed: false, parquet_files: Vec::new() }
+        Self {
+            kind,
+            parts: Vec::new(),
+            is_closed: false,
+            is_segmented: false,
+            parquet_files: Vec::new(),
+        }
     }
 
     /// Whether the first input is Parquet, which closes the head before it has any part.
@@ -297,7 +317,9 @@ impl Head {
     }
 
     fn breaks(&self) -> Breaks {
-        if self.kind == Kind::Crf { Breaks::Sentences } else { Breaks::Lines }
+        let is_json = || self.parts.last().is_some_and(|part| is_json_lines(&part.bytes, false));
+        let has_token_lines = self.kind == Kind::Crf && !self.is_segmented && !is_json();
+        if has_token_lines { Breaks::Sentences } else { Breaks::Lines }
     }
 
     /// Where the head's complete records end: the number of parts, and the offset in the last.

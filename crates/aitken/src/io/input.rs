@@ -45,6 +45,8 @@ pub struct Input {
     pub(crate) folder_columns: Vec<(String, String)>,
     /// The columns whose cells are printed with the answers.
     pub(crate) kept: Option<Arc<KeptColumns>>,
+    /// Present if its lines are the rows of Parquet or of a JSON document, as JSON.
+    pub(crate) class_names: Option<Arc<ClassNames>>,
     /// The flag that ends its reading.
     pub(crate) stop: Stop,
     /// Whether it is a copy of a pipe.
@@ -52,6 +54,9 @@ pub struct Input {
     open_stream: Option<Arc<OpenStream>>,
     warnings: Warnings,
 }
+
+/// For each column of whole numbers that stand for classes, the names of those.
+pub(crate) type ClassNames = std::collections::BTreeMap<String, Vec<String>>;
 
 #[derive(Clone, Debug)]
 enum Origin {
@@ -201,6 +206,7 @@ impl Input {
             is_never_copied: false,
             folder_columns: Vec::new(),
             kept: None,
+            class_names: None,
             stop: Stop::default(),
             was_pipe: false,
             open_stream: None,
@@ -344,6 +350,12 @@ impl Input {
         Self { origin: Origin::Temporary(file, size), was_pipe: self.is_pipe(), ..self.clone() }
     }
 
+    /// This input, read from a temporary file that has a line of JSON for each of its rows.
+    pub(crate) fn converted(&self, file: Arc<File>, size: u64, names: ClassNames) -> Self {
+        let class_names = Some(names.into());
+        Self { encoding: None, class_names, open_stream: None, ..self.copied_to_file(file, size) }
+    }
+
     /// This input, read from its decompressed bytes.
     pub(crate) fn copied_to_memory(&self, bytes: &[u8]) -> Self {
         Self { origin: Origin::Memory(bytes.into()), was_pipe: self.is_pipe(), ..self.clone() }
@@ -369,7 +381,12 @@ impl Input {
 
     /// Names this input in an error. The line or row of an excerpt becomes that in the whole file.
     pub(crate) fn locate(&self, error: Error) -> Error {
-        self.selection.iter().fold(error, |error, own| own.renumber(error)).in_file(self)
+        let error = self.selection.iter().fold(error, |error, own| own.renumber(error));
+        match error.place() {
+            (_, Some(row), _) if self.class_names.is_some() => error.map_line(|_| None).at_row(row),
+            _ => error,
+        }
+        .in_file(self)
     }
 
     /// This input, whose next opening gives these bytes. `count` goes on counting their source.

@@ -9,6 +9,7 @@ pub(crate) mod block_shuffler;
 pub(crate) mod blocks;
 pub(crate) mod breaks;
 pub(crate) mod compression;
+pub(crate) mod corpus;
 pub(crate) mod division;
 pub(crate) mod encoding;
 pub(crate) mod evaluate_options;

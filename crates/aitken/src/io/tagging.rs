@@ -9,11 +9,12 @@ use super::sentences::file::{Gold, Next};
 use super::sentences::reader::{SentencePlace, SentenceReader};
 use crate::model::crf::decoder::{Decoded, Decoder, LabelId, Wanted};
 use crate::model::crf::model::Crf;
+use crate::model::crf::spans::given_by_blanks;
 use crate::model::crf::states::States;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::evaluator::Evaluator;
 use crate::model::options::Format;
-use crate::model::records::sentence::Sentence;
+use crate::model::records::sentence::{Form, Sentence};
 
 const BATCH_TOKENS: usize = 2048;
 const BATCH_SENTENCES: usize = 256;
@@ -45,18 +46,32 @@ pub(crate) fn print_labels(
 ) -> Result<()> {
     let gold = if options.given { Gold::Partial } else { Gold::Optional };
     let mut batcher = Batcher::new(crf, inputs, gold, options.skip_bad_lines)?;
-    let wanted = Wanted { marginals: options.probabilities, nbest: options.nbest };
+    batcher.reader.is_raw = options.raw;
     let printer = &Printer::new(crf, options);
+    let for_tokens =
+        Wanted { marginals: options.probabilities, nbest: options.nbest, spans: false };
+    let for_texts = Wanted { spans: !printer.prints_words(), ..Wanted::default() };
     let new_worker = || {
         let (mut decoder, mut decoded) = (Decoder::new(crf), Decoded::default());
         move |batch: &mut Batch| {
             batch.text.clear();
-            for item in &batch.items[..batch.len] {
+            for item in &mut batch.items[..batch.len] {
                 if let Some(error) = &item.error {
-                    print_error(|| error.clone(), options, &mut batch.text);
-                    // In text, a blank line ends each sentence.
-                    batch.text.extend((!options.json).then_some(b'\n'));
+                    let is_record = !matches!(item.sentence.form, Form::Lines);
+                    let json = options.json || (is_record && !printer.prints_words());
+                    print_error(
+                        || error.clone(),
+                        PredictOptions { json, ..options },
+                        &mut batch.text,
+                    );
+                    // A blank line ends each sentence of one token a line.
+                    batch.text.extend((!json && !is_record).then_some(b'\n'));
                     continue;
+                }
+                let mut wanted = for_tokens;
+                if item.sentence.passage().is_some() {
+                    given_by_blanks(crf, &item.sentence, &mut item.given);
+                    wanted = for_texts;
                 }
                 decoder.decode((crf, None), &item.sentence, &item.given, wanted, &mut decoded);
                 printer.print(&item.sentence, &decoded, &mut batch.text);
@@ -81,12 +96,13 @@ pub(crate) fn evaluate(
 ) -> Result<u64> {
     let mut batcher = Batcher::new(crf, inputs, Gold::Required, options.skip_bad_lines)?;
     let mut skipped = 0;
-    let wanted = Wanted { marginals: options.errors > 0, nbest: 0 };
+    let wanted = Wanted { marginals: options.errors > 0, ..Wanted::default() };
     let new_worker = || {
         let mut decoder = Decoder::new(crf);
         move |batch: &mut Batch| {
             for item in batch.items[..batch.len].iter_mut().filter(|item| item.error.is_none()) {
-                decoder.decode((crf, None), &item.sentence, &[], wanted, &mut item.decoded);
+                given_by_blanks(crf, &item.sentence, &mut item.given);
+                decoder.decode((crf, None), &item.sentence, &item.given, wanted, &mut item.decoded);
             }
         }
     };

@@ -9,7 +9,7 @@ use super::interleaver::Opening;
 use super::lines::Lines;
 use crate::learn::shuffle::ShuffleBuffer;
 use crate::model::error::Result;
-use crate::model::options::{Format, Settings};
+use crate::model::options::{CorpusFormat, Format, Settings};
 use crate::model::records::sentence::Sentence;
 use crate::testing::seeded;
 
@@ -64,7 +64,7 @@ proptest! {
             Vec::from_iter(sentences.iter().map(sentence)).join(between)
         };
         let text = write(gap, ending, &ending.repeat(breaks + 1));
-        prop_assert_eq!(read_as(text.as_bytes(), Some(Format::Columns)).unwrap().1, write("|", ",", " / "));
+        prop_assert_eq!(read_as(text.as_bytes(), Some(CorpusFormat::Columns)).unwrap().1, write("|", ",", " / "));
     }
 
     #[test]
@@ -81,7 +81,7 @@ proptest! {
 
     #[test]
     fn no_text_makes_a_reader_panic(text in "[a1B#@é:=.\\\\ \t\t\t\n\n\r-]{0,60}", format in 0..4_usize) {
-        let format = [None, Some(Format::Columns), Some(Format::Conllu), Some(Format::Crfsuite)][format];
+        let format = [None, Some(CorpusFormat::Columns), Some(CorpusFormat::Conllu), Some(CorpusFormat::Crfsuite)][format];
         if let Err(error) = read_as(text.as_bytes(), format) {
             prop_assert!(error.to_string().starts_with("data"), "{}", error);
         }
@@ -89,7 +89,7 @@ proptest! {
 }
 
 /// The format, and the sentences with `|` between cells, `,` between tokens and ` / ` between them.
-fn read_as(text: &[u8], format: Option<Format>) -> Result<(Format, String)> {
+fn read_as(text: &[u8], format: Option<CorpusFormat>) -> Result<(Format, String)> {
     let settings = Settings { format, ..Settings::default() };
     let mut reader = crate::testing::sentence_reader(Input::memory("data", text), &settings)?;
     let (layout, mut sentence, mut sentences) =

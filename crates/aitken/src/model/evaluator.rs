@@ -5,6 +5,7 @@ use super::classes::Classes;
 use super::cnn::loss::Loss;
 use super::crf::decoder::{Decoded, Wanted};
 use super::crf::model::Crf;
+use super::crf::spans::SpanTags;
 use super::error::Result;
 use super::linear::targets::number;
 use super::metrics::{
@@ -72,6 +73,7 @@ pub struct Evaluator<'a> {
     sets: Option<SetScorer>,
     numbers: NumberScorer,
     sequences: SequenceScorer,
+    span_tags: SpanTags,
     /// The calibration of a CRF's tokens.
     tokens: Diagnostics,
     pub(crate) mistakes: WorstMistakes,
@@ -105,6 +107,7 @@ impl<'a> Evaluator<'a> {
             sets: view.model.label_threshold().and(view.model.classes()).map(SetScorer::new),
             numbers: NumberScorer::default(),
             sequences: SequenceScorer::new(model.as_crf().and_then(Crf::tag_scheme)),
+            span_tags: model.as_crf().map(SpanTags::of).unwrap_or_default(),
             tokens: Diagnostics::default(),
             mistakes: WorstMistakes::default(),
             squares: 0.0,
@@ -170,10 +173,17 @@ impl<'a> Evaluator<'a> {
         let actual: Vec<_> = (0..sentence.len()).map(label_of).collect();
         let predicted: Vec<_> =
             decoded.labels.iter().map(|&id| &*crf.labels()[usize::from(id)]).collect();
-        if actual.is_empty() {
-            return;
+        if let Some(text @ (_, passage)) = sentence.passage() {
+            let truth = passage.spans.iter().map(|span| {
+                (span.bytes[0] as usize, span.bytes[1] as usize, sentence.slice(span.label))
+            });
+            let found = self.span_tags.in_text(crf.labels(), text, (&decoded.labels, &[]));
+            let found = found.map(|span| (span.bytes.start, span.bytes.end, span.label));
+            let spans = [&Vec::from_iter(truth)[..], &Vec::from_iter(found)];
+            self.sequences.add_text([&actual, &predicted], spans);
+        } else if !actual.is_empty() {
+            self.sequences.add(&actual, &predicted);
         }
-        self.sequences.add(&actual, &predicted);
         for (token, marginals) in decoded.marginals.chunks(crf.labels().len()).enumerate() {
             let confidence = marginals[usize::from(decoded.labels[token])];
             self.tokens.calibrate(confidence, actual[token] == predicted[token]);

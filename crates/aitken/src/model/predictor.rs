@@ -2,6 +2,7 @@
 
 use super::any::{Model, ModelRef};
 use super::crf::decoder::{Decoded, LabelId, Wanted};
+use super::crf::spans::TextSpan;
 use super::decision::pick_set;
 use super::error::{Error, Result, counted, quoted};
 use super::records::block::{Block, Cells, Fields, LONE, Records, Value, Values};
@@ -15,7 +16,7 @@ pub enum Record<'a> {
     /// Named values, for a linear model of a table or of named features. A column that is left
     /// out is missing.
     Fields(&'a [(&'a str, Value<'a>)]),
-    /// A text, for a linear model of texts or of a table whose only feature is a text.
+    /// A raw text: for a CRF of words, or for a linear model whose only feature is a text.
     Text(&'a str),
     /// A row of numbers, for a linear model of an array, of LIBSVM rows or of a table of numbers.
     Dense(&'a [f64]),
@@ -58,6 +59,8 @@ pub enum Answer<'a> {
     Number(f64),
     /// The answer of a CRF: the label of each token.
     Labels(Vec<&'a str>),
+    /// The answer of a CRF for a raw text.
+    Spans(Vec<TextSpan<'a>>),
 }
 
 impl Record<'_> {
@@ -143,6 +146,9 @@ fn add_attributes(attributes: &[(&str, f32)], tokens: &mut Tokens) -> Result<()>
 
 impl<'a> View<'a> {
     pub(crate) fn answer(self, record: Record, scratch: &mut Scratch) -> Result<Answer<'a>> {
+        if let (ModelRef::Crf(_), Record::Text(text)) = (self.model, record) {
+            return self.spans(text, scratch).map(Answer::Spans);
+        }
         let (block, labels) = (record.to_block()?, self.labels());
         if let ModelRef::Crf(_) = self.model {
             let mut decoded = Decoded::default();

@@ -6,6 +6,7 @@ use super::cnn::loss::softmax;
 use super::cnn::scorer::ImageScorer;
 use super::converter::Converter;
 use super::crf::decoder::{Decoded, Decoder, LabelId, Wanted};
+use super::crf::spans::{TextSpan, given_by_blanks};
 use super::error::{Error, Result};
 use super::linear::scorer::RowScorer;
 use super::live::LiveWeights;
@@ -13,6 +14,7 @@ use super::options::Format;
 use super::records::block::Block;
 use super::records::examples::Examples;
 use super::records::sentence::Sentence;
+use super::records::texts::SentenceBuilder;
 use super::records::tokens::Tokens;
 
 /// A model that can be asked for predictions: a loaded one, or one in training.
@@ -38,6 +40,7 @@ pub struct Scratch {
     pub(crate) scorer: Scorer,
     pub(crate) probabilities: Vec<f32>,
     pub(crate) sentence: Sentence,
+    builder: Option<SentenceBuilder>,
 }
 
 /// The output wanted from a classifier for each example. A regressor always gives its value.
@@ -168,6 +171,28 @@ impl<'a> View<'a> {
         tokens.arrange(&crf.layout, crf.settings.normalize, &mut scratch.sentence)?;
         self.decode(&scratch.sentence, (given, wanted), &mut scratch.scorer, out);
         Ok(())
+    }
+
+    /// The spans that a CRF finds in a raw text.
+    pub fn spans(self, text: &str, scratch: &mut Scratch) -> Result<Vec<TextSpan<'a>>> {
+        let ModelRef::Crf(crf) = self.model else {
+            return Err(Error::usage("only a CRF finds spans"));
+        };
+        let Scratch { scorer, sentence, builder, .. } = scratch;
+        let builder = match builder {
+            Some(builder) => builder,
+            None => builder.insert(SentenceBuilder::new(&crf.layout, &[])?),
+        };
+        builder.read_text(text, sentence)?;
+        if crf.settings.normalize {
+            sentence.normalize();
+        }
+        let (mut given, mut decoded) = (Vec::new(), Decoded::default());
+        given_by_blanks(crf, sentence, &mut given);
+        let decoder = scorer.decoder.get_or_insert_with(|| Decoder::new(crf));
+        let wanted = Wanted { spans: true, ..Wanted::default() };
+        decoder.decode((crf, self.live), sentence, &given, wanted, &mut decoded);
+        Ok(decoder.spans(crf, sentence, &decoded))
     }
 
     /// Appends the answers for some rows or images in memory to `out`, one after another.

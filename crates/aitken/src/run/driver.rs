@@ -23,6 +23,7 @@ use crate::model::error::{Error, Result};
 use crate::model::features::Template;
 use crate::model::file::ModelFile;
 use crate::model::kind::Kind;
+use crate::model::options::CorpusFormat;
 
 pub(crate) struct Resumed {
     pub model: Model,
@@ -202,7 +203,8 @@ impl Driver<'_, '_> {
     }
 
     /// Makes the engine of a new model, which first learns from any data of an earlier run.
-    fn start(&mut self, old: Head, inputs: Vec<Input>) -> Result<Started> {
+    fn start(&mut self, mut old: Head, inputs: Vec<Input>) -> Result<Started> {
+        old.is_segmented = self.setup.settings(None)?.format == Some(CorpusFormat::Segmented);
         let is_live = inputs.iter().any(Input::is_live);
         let (earlier, shared) = (old.inputs(), Arc::new(SharedHead::new(old)));
         let waited = match self.setup.kind {

@@ -89,7 +89,7 @@ impl<'a, 'b> Feed<'a, 'b> {
         (self.position, self.reads_pipe) = (Position::default(), inputs.iter().any(Input::is_live));
         let flow = match source.reader {
             AnyReader::Rows(reader) => self.read_with(reader, inputs, from),
-            AnyReader::Sentences(reader) => self.read_with(reader, inputs, from),
+            AnyReader::Sentences(reader) => self.read_with(*reader, inputs, from),
             AnyReader::Images(reader) => self.read_with(*reader, inputs, from),
         };
         self.warn(Input::take_all_warnings(inputs));

@@ -6,6 +6,7 @@
 use super::assignment::{Owner, Run, deal, hold_out_last, training_records};
 use super::driver::Driver;
 use super::source::{check_paths, sample_of_text};
+use crate::io::corpus::documents::files_as_lines;
 use crate::io::division::{Division, TextFormat, copies};
 use crate::io::evaluate_options::EvaluateOptions;
 use crate::io::head::{Head, SharedHead};
@@ -98,6 +99,7 @@ impl HeldOut {
         let inputs = check_paths(setup.kind, inputs)?;
         let inputs = inputs.iter().map(copies::repeatable).collect::<Result<Vec<_>>>()?;
         let plain = inputs.iter().map(copies::plain).collect::<Result<Vec<_>>>()?;
+        let plain = if setup.kind == Kind::Crf { files_as_lines(&plain)? } else { plain };
         let format = text_format(&setup, resumed, &plain)?;
         let divisions = plain.iter().map(|input| Division::new(input, &format));
         let mut divisions = divisions.collect::<Result<Vec<_>>>()?;

@@ -1,6 +1,7 @@
 //! Opens training data with the reader for its kind of model.
 
 use super::mixing::Mixing;
+use crate::io::corpus::documents::files_as_lines;
 use crate::io::head::Head;
 use crate::io::images::chunk::ImageChunk;
 use crate::io::images::reader::{ImageReader, check_images};
@@ -25,7 +26,7 @@ const CHECKED_TEST_CHUNKS: usize = 16;
 
 pub(crate) enum AnyReader {
     Rows(RowReader),
-    Sentences(SentenceReader),
+    Sentences(Box<SentenceReader>),
     Images(Box<ImageReader>),
 }
 
@@ -60,7 +61,10 @@ impl Source {
         }
         let check_stop = &|| engine.check_stop();
         let mut mixing = Mixing { settings, linear, check_stop, observe };
-        let inputs = &mixing.prepare(inputs)?;
+        let inputs = &match engine.model() {
+            ModelRef::Crf(_) => mixing.prepare(&files_as_lines(inputs)?)?,
+            ModelRef::Linear(_) | ModelRef::Cnn(_) => mixing.prepare(inputs)?,
+        };
         let (seed, mut facts) = (settings.shuffle_seed(), SourceFacts::default());
         let reader = match engine.model() {
             ModelRef::Linear(linear) => {
@@ -71,7 +75,7 @@ impl Source {
                 })
             }
             ModelRef::Crf(crf) => {
-                AnyReader::Sentences(SentenceReader::for_model(crf, inputs, Gold::Required, seed))
+                AnyReader::Sentences(SentenceReader::for_training(crf, inputs).into())
             }
             ModelRef::Cnn(net) => {
                 let reader;
@@ -115,7 +119,9 @@ pub(crate) fn sample_of_text(
     let text = || head.sample(&settings).ok_or_else(Error::interrupted);
     if setup.kind == Kind::Crf {
         let has_template = setup.template.is_some();
-        let sample = SentenceReader::sample(&text()?, &settings, has_template, &mut warnings)?;
+        let mut text = text()?;
+        text.class_names = inputs.first().and_then(|first| first.class_names.clone());
+        let sample = SentenceReader::sample(&text, &settings, has_template, &mut warnings)?;
         warnings.into_iter().map(Event::Warning).for_each(observe);
         return Ok(Sample::Sentences(sample));
     }

@@ -64,7 +64,7 @@ impl<'a> Lists<'a> {
 
     /// Where one list lies among the items. A null list is empty.
     #[inline]
-    fn range(&self, row: usize) -> Range<usize> {
+    pub fn range(&self, row: usize) -> Range<usize> {
         match *self {
             Self::Small(lists) if lists.is_valid(row) => {
                 lists.value_offsets()[row] as usize..lists.value_offsets()[row + 1] as usize

@@ -4,6 +4,7 @@ mod csv;
 mod reasons;
 pub(crate) mod rows;
 pub(crate) mod sentences;
+mod texts;
 
 use serde::Serialize;
 use serde::ser::SerializeMap;
@@ -20,6 +21,8 @@ pub struct PredictOptions<'a> {
     pub nbest: usize,
     /// For a CRF: the label column holds known labels, and `?` elsewhere.
     pub given: bool,
+    /// For a CRF: each line is a text, whose spans or words are printed.
+    pub raw: bool,
     /// Print one JSON object for each example.
     pub json: bool,
     /// Threads to use; 0 is one for each core.
@@ -48,6 +51,11 @@ impl PredictOptions<'_> {
 
     /// Refuses the options that do not apply to a CRF.
     pub(crate) fn check_for_sentences(&self) -> Result<(), Error> {
+        let for_tokens = self.given.then_some("--given").or((self.nbest > 0).then_some("--nbest"));
+        if let Some(flag) = for_tokens.filter(|_| self.raw) {
+            return Err(Error::usage(format!("{flag} does not go with --raw"))
+                .remedy("leave it out: each span comes with its probability"));
+        }
         let others = self.keep.and(Some("--keep")).or(self.explain.then_some("--explain"));
         let Some(flag) = self.flag_for_classes().or(others) else { return Ok(()) };
         Err(Error::usage(format!("{flag} does not apply to a CRF"))

@@ -1,17 +1,20 @@
 //! Prints predictions: into the user's own lines, or as JSON.
 
 use std::io::Write;
+use std::sync::OnceLock;
 
 use serde::Serialize;
 
+use super::texts::{print_spans, print_words};
 use super::{Distribution, PredictOptions};
 use crate::io::sentences::sample::is_document_mark;
 use crate::model::crf::decoder::{Decoded, LabelId};
 use crate::model::crf::model::Crf;
+use crate::model::crf::spans::SpanTags;
 use crate::model::error::on_one_line;
 use crate::model::options::Format;
-use crate::model::records::layout::Layout;
-use crate::model::records::sentence::Sentence;
+use crate::model::records::layout::{Corpus, Layout};
+use crate::model::records::sentence::{Form, Sentence};
 
 /// The name that a header gets for the column of predicted labels.
 const HEADER_NAME: &str = "prediction";
@@ -20,6 +23,7 @@ pub(crate) struct Printer<'a> {
     crf: &'a Crf,
     pub labels: &'a [String],
     options: PredictOptions<'a>,
+    span_tags: OnceLock<SpanTags>,
 }
 
 #[derive(Serialize)]
@@ -40,12 +44,27 @@ struct Ranked<'a> {
 // Writing to a `Vec` cannot fail, so those results are dropped.
 impl<'a> Printer<'a> {
     pub fn new(crf: &'a Crf, options: PredictOptions<'a>) -> Self {
-        Self { crf, labels: crf.labels(), options }
+        Self { crf, labels: crf.labels(), options, span_tags: OnceLock::new() }
+    }
+
+    /// Whether a raw text is printed as its words, and not as JSON.
+    pub fn prints_words(&self) -> bool {
+        self.crf.layout.text.corpus == Corpus::Segmented
+            && !(self.options.json || self.options.probabilities)
     }
 
     pub fn print(&self, sentence: &Sentence, decoded: &Decoded, out: &mut Vec<u8>) {
-        if self.options.json {
+        if let Some(text) = sentence.passage() {
+            let scheme = || self.crf.tag_scheme();
+            let tags = self.span_tags.get_or_init(|| SpanTags::new(self.labels, scheme()));
+            return match self.prints_words() {
+                true => print_words(tags, text, decoded, out),
+                false => print_spans((tags, self.labels), text, decoded, out),
+            };
+        } else if matches!(sentence.form, Form::List) || (self.options.json && sentence.len() > 0) {
             return self.json(decoded, out);
+        } else if self.options.json {
+            return;
         }
         if decoded.nbest.is_empty() {
             self.lines(sentence, &decoded.labels, &decoded.marginals, out);
@@ -61,9 +80,6 @@ impl<'a> Printer<'a> {
     }
 
     fn json(&self, decoded: &Decoded, out: &mut Vec<u8>) {
-        if decoded.labels.is_empty() {
-            return;
-        }
         let names = self.labels;
         let spell =
             |labels: &[LabelId]| labels.iter().map(|&id| &*names[usize::from(id)]).collect();
@@ -148,6 +164,12 @@ pub(crate) fn could_be_printed(
     line: &str,
     is_label: impl Fn(&str) -> bool,
 ) -> bool {
+    if layout.text.corpus == Corpus::Segmented
+        || line.starts_with(r#"{"text":"#)
+        || line.starts_with(r#"{"labels":"#)
+    {
+        return true;
+    }
     let blank = if line.contains('\t') { '\t' } else { ' ' };
     let delimiter = layout.separator.delimiter().map_or(blank, char::from);
     let is_table = layout.separator.delimiter().is_some();

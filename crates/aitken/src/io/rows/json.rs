@@ -335,7 +335,7 @@ impl Visitor<'_> for Key<'_> {
 }
 
 /// The line with JSON in place of Python's words, if it has any outside its strings.
-pub(super) fn without_python_words(line: &str) -> Option<String> {
+pub(crate) fn without_python_words(line: &str) -> Option<String> {
     let (mut fixed, mut rest) = (String::new(), line);
     let (mut is_in_string, mut is_escaped) = (false, false);
     while let Some(next) = rest.chars().next() {
@@ -350,7 +350,7 @@ pub(super) fn without_python_words(line: &str) -> Option<String> {
     (fixed != line).then_some(fixed)
 }
 
-fn malformed(error: &serde_json::Error) -> Error {
+pub(crate) fn malformed(error: &serde_json::Error) -> Error {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
     if error.is_eof() {

@@ -19,7 +19,7 @@ use crate::io::sentence_column::{SentenceColumn, is_empty_row};
 use crate::model::error::{Error, Result};
 use crate::model::options::Format;
 use crate::model::records::layout::{CONLLU_UPOS, Layout};
-use crate::model::records::sentence::Sentence;
+use crate::model::records::sentence::{Form, Sentence};
 
 /// About what a sentence takes in a table of tokens, for choosing the size of its blocks.
 const TABLE_SENTENCE_BYTES: usize = 256;
@@ -72,16 +72,14 @@ pub(crate) struct SentenceFile {
 impl SentenceFile {
     /// With `prompt`, reads ahead only as far as a pipe has already delivered. With
     /// `space_tokens`, a line of spaces is a token until a tab shows that the file has labels.
-    pub(super) fn open(
+    pub(super) fn new(
+        mut lines: Lines,
         opening: &Opening,
         expected: Expected,
         prompt: bool,
         space_tokens: bool,
     ) -> Result<Self> {
-        opening.input.refuse_labels()?;
-        let mut lines = Lines::new(opening.bytes()?, opening);
         let waits = !prompt || opening.input.size().is_some();
-        lines.read_ahead(waits)?;
         let start = Sample::peek(&mut lines, waits)?;
         foreign::check_format(&start)?;
         let mut file = Self {
@@ -116,6 +114,11 @@ impl SentenceFile {
         }
         let breaks = file.sentence_column.map_or(Breaks::Sentences, Breaks::Numbered);
         file.plan = file.lines.shuffle_blocks(opening, breaks, sentence_bytes);
+        if opening.input.is_share() {
+            // A share of the file may not contain the sentences that were read ahead.
+            file.head.clear();
+            file.has_tokens = true;
+        }
         Ok(file)
     }
 
@@ -130,12 +133,6 @@ impl SentenceFile {
         }
         let sample = Sample::new(self.head.iter().flat_map(Paragraph::lines))?;
         Ok((sample, bytes / self.head.len().max(1)))
-    }
-
-    /// Drops the sentences read ahead, since a share of the file may not contain them.
-    pub fn drop_head(&mut self) {
-        self.head.clear();
-        self.has_tokens = true;
     }
 
     fn read_block(&mut self, block: &mut Paragraph) -> Result<bool> {
@@ -250,6 +247,7 @@ fn parse(
     sentence.tokens.clear();
     sentence.values.clear();
     (sentence.line, sentence.raw_len, sentence.weight) = (block.line, block.bytes.len(), 1.0);
+    sentence.form = Form::Lines;
     sentence.separator = file.parser.delimiter();
     sentence.text = String::from_utf8(block.bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];

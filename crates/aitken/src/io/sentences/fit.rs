@@ -37,9 +37,13 @@ impl Expected<'_> {
     }
 
     fn mismatch(self, found: &str, sample: &Sample) -> Error {
+        let may_be_raw = self.gold == Gold::Optional
+            && self.layout.format != Format::Crfsuite
+            && self.layout.inputs().len() == 1;
+        let raw = if may_be_raw { "--raw if each line is a text, or else " } else { "" };
         Error::data(format!("the data has {found}, but the model reads {}", self.layout))
             .at_line(sample.first)
-            .remedy("give data in the form that the model was trained on, with one token a line")
+            .remedy(format!("give {raw}data in the form that the model was trained on"))
     }
 
     fn end_in_labels(self, lines: &[&str]) -> bool {
@@ -229,8 +233,9 @@ impl Expected<'_> {
                     "this looks like running text: column {column} would be the labels, \
                      but it holds words such as {word} and none of the model's labels"
                 );
-                let remedy =
-                    format!("{ONE_A_LINE}; a token with a space needs a tab and ? after it");
+                let remedy = format!(
+                    "give --raw, or {ONE_A_LINE}; a token with a space needs a tab and ? after it"
+                );
                 Err(Error::data(cause).at_line(sample.first).remedy(remedy))
             }
             _ => Ok(()),

@@ -16,8 +16,6 @@ pub(super) fn check_format(sample: &Sample) -> Result<()> {
     let Some(first) = lines.first().map(|line| line.trim_start()) else { return Ok(()) };
     let format = if lines.iter().any(|line| is_brat_span(line)) && has_brat_id(first) {
         "brat's standoff annotations, which hold offsets into a text and no tokens"
-    } else if is_json(first, lines.get(1).copied()) {
-        "JSON, which a CRF does not read"
     } else if first.starts_with("<?xml") {
         "XML, which a CRF does not read"
     } else if let Some(tool) = unreadable_model(lines.join("\n").as_bytes()) {
@@ -47,15 +45,6 @@ fn is_brat_span(line: &str) -> bool {
         && offsets.iter().all(|offset| offset.parse::<u64>().is_ok())
 }
 
-/// Whether a file starts with a line of JSON, or with the first lines of an indented document.
-fn is_json(first: &str, second: Option<&str>) -> bool {
-    let is_whole = first.starts_with(['{', '['])
-        && first.contains('"')
-        && serde_json::from_str::<serde::de::IgnoredAny>(first).is_ok();
-    let is_indented = |line: &str| line.starts_with([' ', '\t']) && !line.trim().is_empty();
-    is_whole || (matches!(first.trim_end(), "{" | "[") && second.is_some_and(is_indented))
-}
-
 /// Refuses lines that have all kinds of numbers of words, as sentences do.
 pub(super) fn check_columns(outline: &Outline) -> Result<()> {
     let lines = outline.sentences.iter().map(Vec::len).sum::<usize>();
@@ -63,7 +52,15 @@ pub(super) fn check_columns(outline: &Outline) -> Result<()> {
         return Ok(());
     }
     Err(Error::data("the lines have no common number of columns, so this looks like running text")
-        .remedy(format!("{ONE_A_LINE}{}", super::columns::ROWS_HINT)))
+        .remedy(format!(
+            "{ONE_A_LINE}, or --format segmented for lines of words{}",
+            super::columns::ROWS_HINT
+        )))
+}
+
+pub(super) fn json_in_place_of_lines() -> Error {
+    Error::usage("this is JSON or Parquet, and --format says otherwise")
+        .remedy("leave --format out")
 }
 
 pub(super) fn no_tokens() -> Error {

@@ -11,7 +11,7 @@ use super::{conllu, crfsuite, foreign};
 use crate::learn::crf::roles::GivenRoles;
 use crate::learn::crf::sample::SentenceSample;
 use crate::model::error::{Error, Result};
-use crate::model::options::{Format, Settings};
+use crate::model::options::{CorpusFormat, Format, Settings};
 use crate::model::records::layout::{
     CONLLU_FORM, CONLLU_NAMES, CONLLU_UPOS, Layout, MAX_COLUMNS, Separator,
 };
@@ -57,7 +57,8 @@ pub(super) fn detect(
     // The empty cells of a table would look like a varying number of attributes.
     let is_table = || detect_table(&lines) == Some(Separator::Tsv);
     let detected = || if is_table() { Format::Columns } else { detect_format(&lines) };
-    let mut layout = match settings.format.unwrap_or_else(detected) {
+    let mut layout = match settings.format.and_then(CorpusFormat::of_lines).unwrap_or_else(detected)
+    {
         Format::Columns => return detect_columns(sample, settings, has_template, warnings),
         Format::Conllu => {
             Layout::new(Format::Conllu, CONLLU_NAMES.len(), CONLLU_UPOS, Separator::Tabs)

@@ -1,6 +1,7 @@
 //! Sentences with a label for each token: columns, tables of tokens, CoNLL-U and CRFsuite's
 //! attributes.
 
+mod any_file;
 mod columns;
 mod comments;
 mod conllu;

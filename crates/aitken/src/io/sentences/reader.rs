@@ -4,11 +4,16 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::file::{Gold, Next, SentenceFile};
+use super::any_file::{AnyFile, Wish};
+use super::file::{Gold, Next};
 use super::fit::Expected;
 use super::sample::Sample;
 use super::{foreign, layout};
 use crate::io::block_shuffler::ReadOrder;
+use crate::io::breaks::Breaks;
+use crate::io::corpus::detect::{self, is_json_lines};
+use crate::io::corpus::file::{LineKind, Purpose, Reading};
+use crate::io::corpus::pieces::pieces;
 use crate::io::input::Input;
 use crate::io::interleaver::{Interleaver, Opening};
 use crate::io::lines::Lines;
@@ -17,11 +22,14 @@ use crate::learn::crf::sample::SentenceSample;
 use crate::model::crf::model::Crf;
 use crate::model::error::{Error, ErrorKind, Result};
 use crate::model::key::Key;
-use crate::model::options::{Format, Settings};
+use crate::model::options::{CorpusFormat, Format, Settings};
 use crate::model::params::NO_ROW;
 use crate::model::records::examples::{CheckedSentence, Examples};
-use crate::model::records::layout::Layout;
+use crate::model::records::layout::{Corpus, Layout};
 use crate::model::records::sentence::Sentence;
+
+/// Records are sampled from a head, which holds this much only if its first record is that long.
+const SAMPLE_BYTES: usize = crate::io::breaks::MAX_LINE_BYTES - 1;
 
 /// An input, and the order in which it is read.
 type Origin = Arc<(Input, ReadOrder)>;
@@ -51,12 +59,17 @@ impl SentencePlace {
 #[derive(Default)]
 pub(crate) struct SentenceParcel {
     checked: CheckedSentence,
+    /// The examples that a long text has been cut into.
+    pieces: Vec<CheckedSentence>,
     label_column: usize,
     origin: Option<Origin>,
 }
 
 impl Parcel for SentenceParcel {
     fn examples(&self) -> Examples<'_> {
+        if !self.pieces.is_empty() {
+            return Examples::Sentences(&self.pieces);
+        }
         let is_example = self.checked.error.is_some() || self.checked.sentence.len() > 0;
         Examples::Sentences(if is_example { std::slice::from_ref(&self.checked) } else { &[] })
     }
@@ -79,10 +92,15 @@ impl Parcel for SentenceParcel {
 }
 
 pub(crate) struct SentenceReader {
-    files: Interleaver<SentenceFile>,
+    files: Interleaver<AnyFile>,
     inputs: usize,
     pub layout: Layout,
     gold: Gold,
+    purpose: Purpose,
+    /// Whether each line is a text.
+    pub is_raw: bool,
+    /// Whether long texts are cut into several examples.
+    cuts_texts: bool,
     /// The labels of the model that the data is for.
     known: Vec<String>,
     /// Whether a line of spaces is a token, and not the end of a sentence.
@@ -104,6 +122,11 @@ impl Reader for SentenceReader {
             Next::Bad(error) => Some(error),
             Next::End => return Ok(false),
         };
+        parcel.pieces.clear();
+        if self.cuts_texts && parcel.checked.error.is_none() {
+            let pieces = pieces(&parcel.checked.sentence, &self.layout).into_iter();
+            parcel.pieces.extend(pieces.map(|sentence| CheckedSentence { sentence, error: None }));
+        }
         (parcel.origin, parcel.label_column) = (self.origin.clone(), self.layout.label);
         Ok(true)
     }
@@ -127,6 +150,13 @@ impl SentenceReader {
             inputs: inputs.len(),
             layout,
             gold,
+            purpose: match gold {
+                Gold::Required => Purpose::Scoring,
+                Gold::Partial => Purpose::Completion,
+                Gold::Optional => Purpose::Prediction,
+            },
+            is_raw: false,
+            cuts_texts: false,
             known: Vec::new(),
             space_tokens: false,
             normalize,
@@ -148,6 +178,17 @@ impl SentenceReader {
         Self { known: crf.labels().to_vec(), space_tokens, ..reader }
     }
 
+    /// A reader of data for a model to learn from.
+    pub fn for_training(crf: &Crf, inputs: &[Input]) -> Self {
+        let seed = crf.settings.shuffle_seed();
+        // A stream that is learned in its order has one example, and one prediction, for each record.
+        let cuts_texts = seed.is_some()
+            && !inputs.iter().any(Input::is_live)
+            && crf.layout.text.corpus != Corpus::Segmented;
+        let reader = Self::for_model(crf, inputs, Gold::Required, seed);
+        Self { purpose: Purpose::Training, cuts_texts, ..reader }
+    }
+
     /// Detects the layout of training data from its start. Any warnings are added to the list.
     pub fn sample(
         input: &Input,
@@ -158,16 +199,40 @@ impl SentenceReader {
         let mut detect = || {
             input.refuse_labels()?;
             let opening = Opening::of(input);
-            let sample = Sample::peek(&mut Lines::new(opening.bytes()?, &opening), true)?;
+            let mut lines = Lines::new(opening.bytes()?, &opening);
+            let sample = Sample::peek(&mut lines, true)?;
             if sample.paragraphs.is_empty() {
                 return Err(foreign::no_tokens());
+            }
+            let is_json = is_json_lines(lines.buffered(), false);
+            let kind = match settings.format {
+                Some(CorpusFormat::Segmented) if !is_json => Some(LineKind::Segmented),
+                Some(format) if format.has_records() => Some(LineKind::Json),
+                Some(_) if is_json => return Err(foreign::json_in_place_of_lines()),
+                _ => is_json.then_some(LineKind::Json),
+            };
+            if let Some(kind) = kind {
+                let mut text = lines.peek(SAMPLE_BYTES)?.to_vec();
+                if text.len() >= SAMPLE_BYTES {
+                    text.truncate(Breaks::Lines.last(&text).unwrap_or(0));
+                }
+                lines.charset.decode(&mut text);
+                return detect::sample(
+                    &text,
+                    (kind, input.class_names.as_deref()),
+                    settings,
+                    warnings,
+                );
+            } else if settings.tag_names.is_some() {
+                return Err(Error::usage("--tag-names applies only to JSON lines and Parquet")
+                    .remedy("leave it out, and write the names in the column of labels"));
             }
             foreign::check_format(&sample)?;
             layout::detect(&sample, settings, has_template, warnings).map_err(|error| {
                 if error.kind() == ErrorKind::Usage { error } else { error.at_line(sample.first) }
             })
         };
-        detect().map_err(|error| error.in_file(input))
+        detect().map_err(|error| input.locate(error))
     }
 
     /// Adds the file name and the true line number to an error about the sentence last read.
@@ -182,7 +247,7 @@ impl SentenceReader {
 
     /// Whether the next sentence may have to wait for the stream.
     pub fn is_drained(&self) -> bool {
-        self.files.current().is_none_or(SentenceFile::may_wait)
+        self.files.current().is_none_or(AnyFile::may_wait)
     }
 
     /// Reads the next sentence, and fails on a malformed one.
@@ -198,22 +263,24 @@ impl SentenceReader {
     /// Reads the next sentence. The error of a bad one has yet to pass [`Self::locate`].
     pub fn next(&mut self, sentence: &mut Sentence) -> Result<Next> {
         loop {
+            let (layout, known) = (&self.layout, &self.known[..]);
+            let tokens = Expected { layout, gold: self.gold, known };
             let open = |opening: &Opening| {
-                let is_prompt = self.gold == Gold::Optional || opening.input.is_live();
-                let expected =
-                    Expected { layout: &self.layout, gold: self.gold, known: &self.known };
-                let mut file = SentenceFile::open(opening, expected, is_prompt, self.space_tokens)?;
-                if opening.input.is_share() {
-                    file.drop_head();
-                }
-                Ok(file)
+                let wish = Wish {
+                    tokens,
+                    records: Reading { layout, purpose: self.purpose, known, unknown: None },
+                    is_raw: self.is_raw,
+                    is_prompt: self.gold == Gold::Optional || opening.input.is_live(),
+                    space_tokens: self.space_tokens,
+                };
+                AnyFile::open(opening, wish)
             };
             let Some((opening, file)) = self.files.next(open)? else { return Ok(Next::End) };
             if std::mem::replace(&mut self.origin_index, opening.index) != opening.index {
-                self.origin = Some(Arc::new((opening.input.clone(), file.plan.clone())));
+                self.origin = Some(Arc::new((file.input.clone(), file.plan().clone())));
                 self.sentences = 0;
             }
-            match file.read(sentence, &self.layout, self.gold) {
+            match file.read(sentence, tokens) {
                 Ok(Next::End) => self.files.close(),
                 Ok(Next::Sentence) => {
                     // The end of a file that another follows is a sentence break too.

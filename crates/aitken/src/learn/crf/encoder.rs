@@ -6,7 +6,7 @@ use super::objective::CrfObjective;
 use super::previews::LabelPreviews;
 use super::ranges::Ranges;
 use super::record;
-use super::roles::GivenRoles;
+use super::roles::check_unchanged_roles;
 use super::sample::SentenceSample;
 use super::warnings::data_warnings;
 use crate::learn::batch::Batch;
@@ -31,6 +31,7 @@ use crate::model::options::{Format, Settings, Share, refuse_changes};
 use crate::model::params::{Params, RowId};
 use crate::model::records::examples::Examples;
 use crate::model::records::sentence::Sentence;
+use crate::model::records::tokenizer::Tokenizer;
 use crate::model::state_stream::StateStream;
 use crate::model::totals::Totals;
 
@@ -99,6 +100,11 @@ impl SentenceEncoder {
         // Without span states, a model of attributes is one that CRFsuite could hold too.
         let spans = *settings.span_states.get_or_insert(!has_attributes);
         layout.tags = settings.tags.or(tags.filter(|_| spans));
+        if let Some(name) = &settings.tokenizer {
+            layout.text.tokenizer = Some(Tokenizer::parse(name)?);
+        } else if has_character_tokens && !has_attributes {
+            layout.text.tokenizer.get_or_insert(Tokenizer::Characters);
+        }
         let states = States::new(state_scheme(&settings, &layout));
         let crf = Crf {
             settings,
@@ -125,14 +131,14 @@ impl SentenceEncoder {
     ) -> Result<Self> {
         let old = &crf.settings;
         settings.span_states = settings.span_states.or(old.span_states);
-        GivenRoles::new(&crf.layout, &settings)?.check_unchanged(&crf.layout)?;
+        check_unchanged_roles(&crf.layout, &settings)?;
         let is_other_template =
             |new: &Template| crf.template.as_ref().is_none_or(|old| old.text() != new.text());
         refuse_changes(&[
             ("--preset", settings.preset != old.preset),
             ("--span-states", settings.span_states != old.span_states),
             ("--normalize", settings.normalize != old.normalize),
-            ("--format", settings.format.is_some_and(|format| format != crf.layout.format)),
+            ("--format", settings.format.is_some_and(|format| !crf.layout.has_format(format))),
             (
                 "--tags",
                 settings.tags.is_some()

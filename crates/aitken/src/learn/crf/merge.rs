@@ -12,6 +12,7 @@ use crate::model::features::Vocabulary;
 use crate::model::kernels::padded;
 use crate::model::options::Settings;
 use crate::model::params::{NO_ROW, Params, RowId, Slot};
+use crate::model::records::layout::Corpus;
 use crate::model::shards::Shards;
 use crate::model::totals::Totals;
 
@@ -34,6 +35,8 @@ impl Crf {
         crfs.require("template", |crf| crf.template.as_ref().map(|template| template.text()))?;
         crfs.require("--span-states", |crf| crf.settings.span_states == Some(true))?;
         crfs.require("--sentence", |crf| crf.layout.sentence)?;
+        crfs.require("--format", |crf| crf.layout.text.corpus == Corpus::Segmented)?;
+        crfs.require("--tokenizer", |crf| crf.layout.text.tokenizer.clone().unwrap_or_default())?;
         crfs.require("--tags", |crf| crf.layout.tags)?;
         let mut states = States::new(state_scheme(&settings, &crfs.members[0].layout));
         let (mut vocabulary, mut members) = (Vocabulary::default(), Vec::new());

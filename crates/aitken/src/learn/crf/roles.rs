@@ -3,10 +3,35 @@
 
 use crate::model::error::{Error, Result};
 use crate::model::options::{Settings, refuse_changes};
-use crate::model::records::layout::Layout;
+use crate::model::records::layout::{Corpus, Layout, TextLayout};
 
 /// The value of `--sentence` and `--ignore` that turns their guess off.
 const NONE: &str = "none";
+
+/// Refuses the options that would make a resumed model read its data in another way.
+pub(crate) fn check_unchanged_roles(layout: &Layout, settings: &Settings) -> Result<()> {
+    let TextLayout { corpus, tokenizer, word_key, label_key, tag_names } = &layout.text;
+    let differs = |given: &Option<String>, own: Option<String>| given.is_some() && *given != own;
+    let tokenizer = tokenizer.clone().unwrap_or_default().to_string();
+    refuse_changes(&[
+        ("--tokenizer", differs(&settings.tokenizer, Some(tokenizer))),
+        ("--tag-names", given_tag_names(settings).is_some_and(|given| given != *tag_names)),
+    ])?;
+    if *corpus == Corpus::Lines {
+        return GivenRoles::new(layout, settings)?.check_unchanged(layout);
+    }
+    refuse_changes(&[
+        ("--label", differs(&settings.label, label_key.clone())),
+        ("--word", differs(&settings.word, word_key.clone())),
+        ("--sentence", settings.sentence.is_some()),
+        ("--ignore", settings.ignored_columns.is_some()),
+    ])
+}
+
+/// The list of `--tag-names`.
+pub(crate) fn given_tag_names(settings: &Settings) -> Option<Vec<String>> {
+    Some(settings.tag_names.as_ref()?.split(',').map(|name| name.trim().to_owned()).collect())
+}
 
 /// The columns that the options name.
 pub(crate) struct GivenRoles {

@@ -37,6 +37,7 @@ impl SentenceSample {
             ("--sentence", sentence.is_some()),
             ("--ignore", ignored_columns.is_some()),
             ("--format", settings.format.is_some()),
+            ("--tag-names", settings.tag_names.is_some()),
         ];
         if let Some((flag, _)) = flags.iter().find(|(_, is_given)| *is_given) {
             return Err(

@@ -5,6 +5,7 @@ use super::lattice::Lattice;
 use super::model::Crf;
 use super::potentials::{Potentials, Tables};
 use super::sequence::Sequence;
+use super::spans::{SpanScorer, SpanTags, TextSpan};
 use super::states::{FORBIDDEN, StateId};
 use super::viterbi::Viterbi;
 use crate::model::file::round_as_stored;
@@ -21,6 +22,8 @@ pub struct Wanted {
     pub marginals: bool,
     /// How many of the likeliest sequences to list.
     pub nbest: usize,
+    /// Whether to give the probability of each span, if the sentence has come from raw text.
+    pub spans: bool,
 }
 
 /// The result of decoding a sentence. Labels are indices into the labels of the model.
@@ -32,6 +35,8 @@ pub struct Decoded {
     pub marginals: Vec<f32>,
     /// The likeliest sequences, with their probabilities.
     pub nbest: Vec<(Vec<LabelId>, f64)>,
+    /// The probability of each span that the likeliest sequence has.
+    pub span_probabilities: Vec<f32>,
     /// With marginals or n-best: log Z over all paths that agree with the given labels.
     pub log_z: f64,
 }
@@ -45,6 +50,7 @@ pub(crate) struct Decoder {
     lattice: Lattice,
     path: Vec<StateId>,
     excerpt: Excerpt,
+    spans: SpanScorer,
 }
 
 impl Decoder {
@@ -57,6 +63,7 @@ impl Decoder {
             lattice: Lattice::default(),
             path: Vec::new(),
             excerpt: Excerpt::default(),
+            spans: SpanScorer::default(),
         }
     }
 
@@ -73,6 +80,11 @@ impl Decoder {
         out.labels.clear();
         out.marginals.clear();
         out.nbest.clear();
+        out.span_probabilities.clear();
+        let wanted = Wanted { spans: wanted.spans && sentence.passage().is_some(), ..wanted };
+        if wanted.spans && self.spans.tags.labels() != crf.labels().len() {
+            self.spans.tags = SpanTags::of(crf);
+        }
         if sentence.len() == 0 {
             return;
         }
@@ -85,6 +97,13 @@ impl Decoder {
             self.copy_live_rows(crf, live);
         }
         vectorised!(simd => self.decode_sequence(simd, (crf, live.is_some()), given, wanted, out));
+    }
+
+    /// The spans of the text that was decoded last, for which spans were wanted.
+    pub fn spans<'a>(&self, crf: &'a Crf, sentence: &Sentence, out: &Decoded) -> Vec<TextSpan<'a>> {
+        let decoded = (&out.labels[..], &out.span_probabilities[..]);
+        let in_text = |passage| self.spans.tags.in_text(crf.labels(), passage, decoded);
+        sentence.passage().into_iter().flat_map(in_text).collect()
     }
 
     /// Copies the rows of the sequence's features, exactly as the model's file would have them.
@@ -109,7 +128,7 @@ impl Decoder {
         wanted: Wanted,
         out: &mut Decoded,
     ) {
-        let Self { sequence, tables, viterbi, lattice, path, excerpt, .. } = self;
+        let Self { sequence, tables, viterbi, lattice, path, excerpt, spans, .. } = self;
         let params = if is_copied { excerpt.table() } else { &crf.params };
         let label_of = |state: &StateId| crf.chain.labels[usize::from(*state)];
         let mut potentials =
@@ -125,11 +144,19 @@ impl Decoder {
         }
         viterbi.best(simd, &mut potentials, path);
         out.labels.extend(path.iter().map(label_of));
-        if !wanted.marginals && wanted.nbest == 0 {
+        let runs = Vec::from_iter(
+            wanted.spans.then(|| spans.tags.runs(&out.labels)).into_iter().flatten(),
+        );
+        if !wanted.marginals && wanted.nbest == 0 && runs.is_empty() {
             return;
         }
         let log_z = lattice.solve(simd, &mut potentials);
         out.log_z = log_z;
+        for tokens in runs {
+            let label = out.labels[tokens.start];
+            let probability = spans.probability(simd, (lattice, &mut potentials), tokens, label);
+            out.span_probabilities.push(probability);
+        }
         if wanted.marginals {
             lattice
                 .marginals

@@ -35,6 +35,36 @@ pub(crate) struct Lattice {
     fallback: Option<LogLattice>,
 }
 
+/// The probabilities of the pairs of states at a token and the one before it.
+pub(crate) struct Step<'a> {
+    lattice: &'a Lattice,
+    token: usize,
+    exact_pairs: Option<&'a Matrix>,
+}
+
+impl Step<'_> {
+    #[inline(always)]
+    pub fn pair(&self, from: usize, to: usize) -> f32 {
+        let Lattice { alpha, inverse_sums, steps, carried, .. } = self.lattice;
+        let before = self.token - 1;
+        match self.exact_pairs {
+            Some(pairs) => pairs[from][to],
+            None => {
+                alpha[before][from]
+                    * inverse_sums[before]
+                    * (steps[from][to] * carried[self.token][to])
+            }
+        }
+    }
+
+    /// The probability of the second state, given the first.
+    #[inline(always)]
+    pub fn conditional(&self, from: usize, to: usize) -> f32 {
+        let first = self.lattice.marginals[self.token - 1][from];
+        if first > 0.0 { (self.pair(from, to) / first).min(1.0) } else { 0.0 }
+    }
+}
+
 impl Lattice {
     /// Fills in the marginals, and returns log Z.
     #[inline(never)]
@@ -137,6 +167,23 @@ impl Lattice {
             kernels::weighted_sum(simd, columns, &mut self.marginals[token - 1]);
         }
         true
+    }
+
+    /// The posterior of the step that reaches `token`. `spare` may be overwritten.
+    #[inline(always)]
+    pub fn step<'a, S: Simd>(
+        &'a mut self,
+        simd: S,
+        potentials: &mut Potentials,
+        token: usize,
+        spare: &'a mut Matrix,
+    ) -> Step<'a> {
+        if self.fallback.is_some() {
+            self.pairs(simd, potentials, token..token + 1, spare);
+        } else if potentials.sequence.edges_vary {
+            self.load_steps(simd, potentials, token);
+        }
+        Step { lattice: self, token, exact_pairs: self.fallback.as_ref().map(|_| &*spare) }
     }
 
     /// The expected count of each transition into the tokens of one of the sequence's edge runs.

@@ -21,6 +21,10 @@ choices! {
     Shuffle { Auto = "auto", Off = "off" }
     NetLoss { CrossEntropy = "cross-entropy", Squared = "squared" }
     Format { Columns = "columns", Conllu = "conllu", Crfsuite = "crfsuite" }
+    CorpusFormat {
+        Columns = "columns", Conllu = "conllu", Crfsuite = "crfsuite", Jsonl = "jsonl",
+        Parquet = "parquet", Segmented = "segmented"
+    }
     TagScheme { Prefix = "prefix", Suffix = "suffix", Grobid = "grobid", Bare = "bare", Plain = "none" }
     RowFormat {
         Libsvm = "libsvm", Vw = "vw", Csv = "csv", Tsv = "tsv", Jsonl = "jsonl",
@@ -31,6 +35,22 @@ choices! {
         SmoothHinge = "smooth-hinge", Hinge = "hinge", SquaredHinge = "squared-hinge",
         Logistic = "logistic", Sparsemax = "sparsemax", Squared = "squared", Huber = "huber",
         Poisson = "poisson", Quantile = "quantile"
+    }
+}
+
+impl CorpusFormat {
+    /// The format of the lines, if each is a token.
+    pub(crate) fn of_lines(self) -> Option<Format> {
+        match self {
+            Self::Columns => Some(Format::Columns),
+            Self::Conllu => Some(Format::Conllu),
+            Self::Crfsuite => Some(Format::Crfsuite),
+            Self::Jsonl | Self::Parquet | Self::Segmented => None,
+        }
+    }
+
+    pub(crate) fn has_records(self) -> bool {
+        matches!(self, Self::Jsonl | Self::Parquet)
     }
 }
 
@@ -69,8 +89,14 @@ options! {
     common [Crf Linear Cnn] seed: u64 = "0", "seed" "N", in 0..=u64::MAX, "a whole number",
         "Seed of the shuffle";
     #[serde(skip)]
-    common [Crf] format: Option<Format> = "auto", "format" "auto|columns|conllu|crfsuite",
-        "Format of the data; `auto` detects it from the content";
+    common [Crf] format: Option<CorpusFormat> = "auto", "format" "auto|columns|conllu|crfsuite|jsonl|parquet|segmented",
+        "Format of the data; `auto` detects all but `segmented`, which is lines of words with blanks between";
+    #[serde(skip)]
+    common [Crf] tokenizer: Option<String> = "auto", "tokenizer" "words|blanks|characters|REGEX",
+        "How raw text is cut into tokens; `auto` is words, unless the spans or the tokens call for characters";
+    #[serde(skip)]
+    common [Crf] tag_names: Option<String> = "", "tag-names" "TAG,...",
+        "The tags that the whole numbers 0, 1, 2 and so on stand for, in JSON lines or Parquet";
     #[serde(skip)]
     common [Crf] label: Option<String> = "auto", "label" "COL",
         "Column of the labels, by name or by number from 1; `auto` is usually the last, or UPOS";

@@ -5,8 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::names::same_name;
-use crate::model::error::{Error, Result, counted, quoted};
-use crate::model::options::{Format, TagScheme};
+use super::tokenizer::Tokenizer;
+use crate::model::error::{Error, Result, counted, on_one_line, quoted};
+use crate::model::options::{CorpusFormat, Format, TagScheme};
 
 /// A file of tokens has at most this many columns.
 pub(crate) const MAX_COLUMNS: usize = 1 << 16;
@@ -38,6 +39,50 @@ pub(crate) struct Layout {
     /// How the labels mark spans. Without it, training reads prefixes, and scoring detects it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tags: Option<TagScheme>,
+    #[serde(default, skip_serializing_if = "TextLayout::is_default")]
+    pub text: TextLayout,
+}
+
+/// What the training data consisted of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Corpus {
+    /// One token a line, or tokens in memory.
+    #[default]
+    Lines,
+    /// Records with a list of tokens and a list of tags.
+    Tags,
+    /// Records with a text and its spans.
+    Spans,
+    /// Lines of words with blanks between them.
+    Segmented,
+}
+
+impl Corpus {
+    /// Whether the tokens were cut from raw text.
+    pub fn has_text(self) -> bool {
+        matches!(self, Self::Spans | Self::Segmented)
+    }
+}
+
+/// How a model reads raw text, and records of JSON or Parquet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TextLayout {
+    pub corpus: Corpus,
+    /// Without one, text is cut into words.
+    pub tokenizer: Option<Tokenizer>,
+    /// The keys of a record's text or tokens and of its labels, if the user has named them.
+    pub word_key: Option<String>,
+    pub label_key: Option<String>,
+    /// The tags that the whole numbers from 0 stand for.
+    pub tag_names: Vec<String>,
+}
+
+impl TextLayout {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// The separator of a file's cells. Only ASCII blanks separate: a no-break space is a token.
@@ -91,12 +136,22 @@ impl Layout {
             names: Vec::new(),
             has_comments: false,
             tags: None,
+            text: TextLayout::default(),
         }
     }
 
     /// The layout of CRFsuite's data.
     pub fn attributes() -> Self {
         Self::new(Format::Crfsuite, 1, 0, Separator::Tabs)
+    }
+
+    /// Whether a value of `--format` describes the training data.
+    pub fn has_format(&self, format: CorpusFormat) -> bool {
+        match self.text.corpus {
+            Corpus::Lines => format.of_lines() == Some(self.format),
+            Corpus::Tags | Corpus::Spans => format.has_records(),
+            Corpus::Segmented => format == CorpusFormat::Segmented,
+        }
     }
 
     /// The column that a flag names, by its name or by its number from 1.
@@ -202,6 +257,7 @@ impl Layout {
         self.has_roles()
             || self.has_comments
             || self.tags.is_some()
+            || self.text.corpus != Corpus::Lines
             || self.separator.delimiter().is_some()
     }
 
@@ -235,6 +291,9 @@ impl Layout {
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.format {
+            _ if self.text.corpus == Corpus::Tags => f.write_str("lists of tokens and tags")?,
+            _ if self.text.corpus == Corpus::Spans => f.write_str("texts and their spans")?,
+            _ if self.text.corpus == Corpus::Segmented => f.write_str("segmented text")?,
             Format::Columns => self.fmt_columns(f)?,
             Format::Conllu => {
                 write!(f, "CoNLL-U, labels in {}", CONLLU_NAMES[self.label].to_uppercase())?;
@@ -243,6 +302,12 @@ impl fmt::Display for Layout {
         }
         if self.has_comments {
             f.write_str(", with comments")?;
+        }
+        if let Some(key) = &self.text.label_key {
+            write!(f, ", labels in {}", quoted(key))?;
+        }
+        if let Some(tokenizer) = &self.text.tokenizer {
+            write!(f, ", with --tokenizer {}", on_one_line(&tokenizer.to_string()))?;
         }
         self.tags.map_or(Ok(()), |scheme| write!(f, ", with --tags {scheme}"))
     }

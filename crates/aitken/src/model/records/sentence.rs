@@ -1,11 +1,47 @@
 //! One sentence: the user's own lines, and the cells found in them.
 
+use std::ops::Range;
+
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 use crate::model::state_stream::StateStream;
 
 /// Where a cell lies in [`Sentence::text`].
 pub(crate) type Span = [u32; 2];
+
+/// How a sentence was written.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Form {
+    /// One token a line.
+    #[default]
+    Lines,
+    /// A list of tokens in one record.
+    List,
+    /// Raw text, which stands in [`Sentence::text`] in place of the lines.
+    Text(Box<Passage>),
+}
+
+/// Where the tokens and any true spans lie in a raw text.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Passage {
+    pub tokens: Vec<Span>,
+    /// The spans as they were given, in ascending order. They may cut tokens, and overlap.
+    pub spans: Vec<Annotation>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Annotation {
+    pub bytes: Span,
+    pub label: Span,
+}
+
+impl Passage {
+    /// The bytes from the start of the first of some tokens to the end of the last.
+    #[inline]
+    pub fn bytes_of(&self, tokens: &Range<usize>) -> Range<usize> {
+        self.tokens[tokens.start][0] as usize..self.tokens[tokens.end - 1][1] as usize
+    }
+}
 
 /// A run of lines up to a blank one. It may have no tokens, so that `predict` can echo comments,
 /// document marks and further blank lines.
@@ -28,6 +64,7 @@ pub(crate) struct Sentence {
     pub weight: f32,
     /// The file's column separator: a space or a tab.
     pub separator: u8,
+    pub form: Form,
 }
 
 impl Sentence {
@@ -37,8 +74,25 @@ impl Sentence {
         self.tokens.len()
     }
 
+    /// Clears the sentence for a record, which may have a raw text.
+    pub fn start_record(&mut self, text: &str) {
+        text.clone_into(&mut self.text);
+        self.cells.clear();
+        self.tokens.clear();
+        self.values.clear();
+        (self.raw_len, self.weight, self.form) = (text.len(), 1.0, Form::List);
+        (self.closed, self.is_unended) = (false, false);
+    }
+
+    /// The raw text and the places in it, if the sentence has come from one.
     #[inline]
-    fn slice(&self, [start, end]: Span) -> &str {
+    pub fn passage(&self) -> Option<(&str, &Passage)> {
+        let Form::Text(passage) = &self.form else { return None };
+        Some((&self.text[..self.raw_len], passage))
+    }
+
+    #[inline]
+    pub fn slice(&self, [start, end]: Span) -> &str {
         &self.text[start as usize..end as usize]
     }
 
@@ -72,7 +126,8 @@ impl Sentence {
 
     /// The memory that a clone takes, with the allocator's overhead.
     pub fn bytes(&self) -> usize {
-        let spans = self.cells.len() + self.tokens.len();
+        let places = self.passage().map_or(0, |(_, own)| own.tokens.len() + 2 * own.spans.len());
+        let spans = self.cells.len() + self.tokens.len() + places;
         size_of::<Self>() + self.text.len() + 8 * spans + 4 * self.values.len() + 96
     }
 
@@ -97,11 +152,12 @@ impl Sentence {
         self.cells.clone_from(&other.cells);
         self.tokens.clone_from(&other.tokens);
         self.values.clone_from(&other.values);
+        self.form = Form::Lines;
     }
 
     /// Normalises every cell to NFC, and leaves the original lines unchanged.
     pub(crate) fn normalize(&mut self) {
-        if self.text.is_ascii() {
+        if self.text.is_ascii() || is_nfc_quick(self.text.chars()) == IsNormalized::Yes {
             return;
         }
         for at in 0..self.cells.len() {

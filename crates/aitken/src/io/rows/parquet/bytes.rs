@@ -18,7 +18,7 @@ const HEADER_BYTES: usize = 1 << 10;
 
 /// The bytes of an input that can be read at any offset, by many threads at once.
 #[derive(Clone)]
-pub(super) struct FileBytes {
+pub(crate) struct FileBytes {
     pub input: Arc<Input>,
     pub size: u64,
 }
@@ -54,7 +54,7 @@ impl ChunkReader for FileBytes {
 }
 
 /// The bytes of a file from an offset on.
-pub(super) struct FileRest {
+pub(crate) struct FileRest {
     file: FileBytes,
     offset: u64,
 }
@@ -68,7 +68,7 @@ impl Read for FileRest {
     }
 }
 
-pub(super) fn damaged(detail: impl Display) -> Error {
+pub(crate) fn damaged(detail: impl Display) -> Error {
     let detail = detail.to_string();
     // The library puts the kinds of its errors before their causes.
     let detail = detail.rsplit("rror: ").next().unwrap_or_default();
@@ -82,7 +82,7 @@ thread_local! {
 
 /// Runs work on a file's contents. The library panics on some damaged files, and here that is an
 /// error like any other. Panics elsewhere still reach the program's own hook.
-pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let earlier = panic::take_hook();

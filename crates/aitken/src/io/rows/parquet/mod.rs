@@ -6,7 +6,7 @@
 //! sorted files be read in any order.
 
 #[cfg(feature = "parquet")]
-mod bytes;
+pub(crate) mod bytes;
 pub(crate) mod copy;
 #[cfg(feature = "parquet")]
 mod decoder;

@@ -30,7 +30,7 @@ fn check(
         (crf, None),
         sentence,
         given,
-        Wanted { marginals: true, nbest: 40 },
+        Wanted { marginals: true, nbest: 40, spans: false },
         &mut decoded,
     );
     assert_eq!(decoded.labels, decoded.nbest[0].0);
@@ -76,7 +76,7 @@ fn given_labels_are_kept_even_where_they_break_the_scheme() {
         (&crf, None),
         &sentences(&crf, &text)[0],
         &given,
-        Wanted { marginals: true, nbest: 9 },
+        Wanted { marginals: true, nbest: 9, spans: false },
         &mut decoded,
     );
     assert_eq!(decoded.labels, ["O", "I-X", "O"].map(|label| id(label).unwrap()));

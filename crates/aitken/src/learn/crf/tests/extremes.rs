@@ -10,7 +10,7 @@ fn decode_finitely(crf: &Crf, text: &str) -> f64 {
         (crf, None),
         sentence,
         &[],
-        Wanted { marginals: true, nbest: 3 },
+        Wanted { marginals: true, nbest: 3, spans: false },
         &mut decoded,
     );
     for token in decoded.marginals.chunks(crf.labels().len()) {
