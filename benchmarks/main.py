@@ -6,12 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import corpora, linear_sets
+from benchmarks import corpora, linear_sets, span_sets
 from benchmarks.command import TARGET, Aitken, markdown
 
 # For each kind of model: its files, its tables, and the page that says where the files are from.
 SUITES = {
     "crf": (corpora.FILES, ["accuracy", "speed", "scale"], "benchmarks.md"),
+    "spans": (span_sets.FILES, ["accuracy", "raw", "segmenting"], "spans.md"),
     "linear": (
         linear_sets.FILES,
         ["accuracy", "speed", "order", "pipes", "ocr", "fd"],

@@ -23,6 +23,16 @@ TEXTS = {
         "# id = 1\n1 Oslo B-Place Name\n2 # O\n\n# s2 x\n1 é PER-B\n2 b O\n",
         "I-<a>\t0\t3\tAda\n<a>\t4\t5\té\n\n<other>\t6\t7\tb\n~~~\nAda\n",
     ],
+    "spans": [
+        '{"text": "é😀 8pm\\r\\nb", "spans": [{"start": 4, "end": 5, "label": "X", "text": "8"}]}\n'
+        '{"text": "a b", "label": [[0, 3, "Y"], [2, 3, 1]], "answer": "accept", "v": NaN}\n'
+        '["a", {"entities": [[0, 1, "X"]]}]\n{"text": "b", "answer": "reject"}\n',
+        '{"tokens": ["a", "é"], "ner_tags": ["B-X", "O"]}\n{"tokens": [["b"]], "tags": [1]}\n',
+        '[{"data": {"text": "a é"},\n"annotations": [{"result": [{"value": '
+        '{"start": 2, "end": 3, "labels": ["X"]}}]}]}]',
+        "北京  大学 a1\nที่ นี่\n",
+    ],
+    "tokenizer": ["\\d+|\\p{L}+\n~~~\n8pm é\n", "blanks\n~~~\n👩‍👩‍👧 e\u0301\n"],
     "token-table": [
         'Sentence #,Word,POS,Tag\nSentence: 1,é,N,B-X\n,",",X,O\n,,,\nSentence: 2,"""",X,O\n'
         "~~~\nword,pos,sentence #\na,N,1\n",
@@ -144,6 +154,11 @@ def seeds(binary: str) -> Iterator[tuple[str, bytes]]:
         ]:
             yield "array", data + DIVIDER + labels
     yield from (("parquet", file) for file in parquet_files())
+    spans = [{"start": 0, "end": 1, "label": "X"}]
+    for row in [{"text": "a b", "spans": spans}, {"tokens": ["a", "b"], "ner_tags": [1, 0]}]:
+        file = io.BytesIO()
+        pq.write_table(pa.Table.from_pylist([row]), file, compression="none", store_schema=False)
+        yield "spans", file.getvalue()
     for path in sorted(FIXTURES.glob("*.model")):
         yield "checkpoint" if path.name.startswith("c") else "model", unsealed(path.read_bytes())
     yield "model", unsealed(with_trees(binary))

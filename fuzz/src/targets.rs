@@ -26,6 +26,22 @@ pub fn run(target: &str, bytes: &[u8]) {
     };
     match target {
         "columns" | "conllu" | "crfsuite" => told(Kind::Crf, target),
+        "spans" => {
+            told(Kind::Crf, "jsonl");
+            learn(
+                trainer(Kind::Crf, &[("format", "segmented")]),
+                &data,
+                Input::memory("new", second),
+            );
+        }
+        "tokenizer" => {
+            let flags = [("tokenizer", &*String::from_utf8_lossy(first)), ("passes", "1")];
+            learn(
+                trainer(Kind::Crf, &flags),
+                &Input::memory("data", WORDS),
+                Input::memory("new", second),
+            );
+        }
         "token-table" => {
             let roles =
                 [("sentence", "1"), ("word", "2"), ("tags", "bare"), ("skip-bad-lines", "on")];
@@ -113,6 +129,9 @@ fn apply(model: &Model, data: Input) {
     let (data, mut options) = ([data], PredictOptions::default());
     (options.threads, options.probabilities) = (1, true);
     let _ = model.predict(&data, options, &mut Vec::new());
+    options.raw = true;
+    let _ = model.predict(&data, options, &mut Vec::new());
+    options.raw = false;
     (options.explain, options.skip_bad_lines) = (true, true);
     for keep in [None, Some("1-2")] {
         options.keep = keep;

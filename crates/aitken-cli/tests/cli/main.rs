@@ -26,6 +26,7 @@ mod scales;
 mod series;
 mod small_data;
 mod sorted_streams;
+mod spans;
 mod sparse_formats;
 mod stored;
 mod stream;

@@ -7,10 +7,8 @@ fn annotations_and_running_text_are_named_for_what_they_are() {
     let folder = Folder::trained();
     let brat =
         "T1\tPerson 0 12\tAda Lovelace\nT2\tCity 22 28;30 31\tLondon\nR1\tBorn Arg1:T1 Arg2:T2\n";
-    let json = "{\"tokens\": [\"Ada\", \"wrote\"], \"tags\": [\"B-PER\", \"O\"]}\n";
     for (text, cause) in [
         (brat, "data:1: this file holds brat's standoff annotations"),
-        (json, "data:1: this file holds JSON"),
         ("<?xml version=\"1.0\"?>\n<text a=\"b\">\n", "XML"),
     ] {
         folder.write("data", text);

@@ -58,11 +58,9 @@ pub(crate) fn sample(
     }
     check_options(layout.text.corpus, settings)?;
     let is_chosen = layout.text.tokenizer.is_some();
-    layout.text.tokenizer = layout.text.tokenizer.take().or(match layout.text.corpus {
-        Corpus::Segmented => Some(Tokenizer::Characters),
-        Corpus::Spans => Some(Tokenizer::Words),
-        Corpus::Lines | Corpus::Tags => None,
-    });
+    if layout.text.corpus.has_text() {
+        layout.text.tokenizer.get_or_insert_default();
+    }
     let (mut sentences, has_cut_words) = read(&lines, kind, &layout)?;
     if has_cut_words && !is_chosen {
         layout.text.tokenizer = Some(Tokenizer::Characters);
@@ -132,7 +130,7 @@ fn check_options(corpus: Corpus, settings: &Settings) -> Result<()> {
 
 /// The good sentences of some lines, and whether many of their spans cut a token.
 fn read(lines: &[(u64, &str)], kind: LineKind, layout: &Layout) -> Result<(Vec<Sentence>, bool)> {
-    let reading = Reading { layout, purpose: Purpose::Training, known: &[], unknown: None };
+    let reading = Reading { layout, purpose: Purpose::Scoring, known: &[], unknown: None };
     let (parser, mut sentences, mut widened) = (LineParser::new(kind, reading)?, Vec::new(), 0);
     for (_, line) in lines {
         let mut sentence = Sentence::default();

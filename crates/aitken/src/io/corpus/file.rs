@@ -86,9 +86,11 @@ impl LineParser {
                     .map(|()| read(Misfits::default(), false));
             }
             LineKind::Segmented => {
+                // No feature sees a gap. In training, it only keeps two Latin words two tokens.
+                let gap = if self.purpose == Purpose::Training { " " } else { "" };
                 return self
                     .builder
-                    .read_segmented(line, sentence)
+                    .read_segmented(line, gap, sentence)
                     .map(|misfits| read(misfits, true));
             }
             LineKind::Json => {

@@ -7,8 +7,9 @@ use crate::model::records::layout::Layout;
 use crate::model::records::sentence::Sentence;
 use crate::model::records::texts::OUTSIDE;
 
-/// A text of up to this many tokens stays whole.
-const WHOLE_TOKENS: usize = 300;
+/// A text of up to this many tokens stays whole. On held-out names, texts of 300 tokens were learned as
+/// well as their sentences, and texts of 1,000 lost three points.
+const WHOLE_TOKENS: usize = 700;
 
 /// A piece ends with the first sentence that gives it the lower number of tokens, or else at the
 /// higher number. It never ends inside a span.

@@ -99,13 +99,19 @@ impl SentenceBuilder {
         Ok(())
     }
 
-    /// Overwrites the sentence with a line of words. Its text is the words without the blanks.
-    pub fn read_segmented(&self, line: &str, sentence: &mut Sentence) -> Result<Misfits> {
+    /// Overwrites the sentence with a line of words. Its text is the words with `gap` after each.
+    pub fn read_segmented(
+        &self,
+        line: &str,
+        gap: &str,
+        sentence: &mut Sentence,
+    ) -> Result<Misfits> {
         let (mut text, mut words) = (String::with_capacity(line.len()), Vec::new());
         for word in line.split(is_blank).filter(|word| !word.is_empty()) {
             let start = text.len() as u32;
             text.push_str(word);
             words.push(([start, text.len() as u32], WORD));
+            text.push_str(gap);
         }
         self.read_text(&text, sentence)?;
         Ok(self.annotate(sentence, words))

@@ -4,6 +4,7 @@ mod decoding;
 mod extremes;
 mod gradients;
 mod reference;
+mod spans;
 
 use crate::io::input::Input;
 use crate::io::sentences::file::Gold;
