@@ -8,9 +8,6 @@ import pytest
 
 from benchmarks import streams
 
-# The code of the test build takes this much more memory than that of a release.
-UNOPTIMISED_MB = 4
-
 
 @pytest.mark.parametrize("flags", ["--shuffle auto", "--shuffle off --checkpoint-every 500000"])
 @pytest.mark.parametrize("classes", [2, 5])
@@ -24,11 +21,20 @@ def test_the_bound_holds_on_ever_new_features(aitken, flags, classes):
     )
 
 
+@pytest.mark.parametrize(("bound", "flags"), [(24, []), (28, ["--nonlinear"])])
+def test_a_small_bound_holds_on_a_table(aitken, bound, flags):
+    data, rng = aitken.work / "data", np.random.default_rng(0)
+    rows = zip(*rng.random((2, 200_000)), rng.integers(100_000, size=200_000), strict=True)
+    data.write_text("".join(f"{a:.4f},{b:.4f},u{user},{a * b > 0.25}\n" for a, b, user in rows))
+    train = ["train", "linear", data, "-o", aitken.model, "--quiet", "--max-memory", f"{bound}M"]
+    assert aitken.cost(*train, *flags, repeats=1).megabytes < bound * 2**20 / 1e6
+
+
 def test_chunking_in_a_quarter_of_its_memory_loses_little(aitken, tasks):
     task = tasks.chunking()
     quarter = aitken.training_cost(task, repeats=1).megabytes / 4
     bound = ["--max-memory", f"{quarter:.1f}MB"]
-    assert aitken.training_cost(task, *bound, repeats=1).megabytes < quarter + UNOPTIMISED_MB
+    assert aitken.training_cost(task, *bound, repeats=1).megabytes < quarter
     assert aitken.f1(task, *bound) > aitken.f1(task) - 0.4
 
 

@@ -10,6 +10,7 @@ mod examples;
 mod out_of_memory;
 mod progress;
 mod report;
+mod resident_code;
 mod roles;
 mod scores;
 mod show;

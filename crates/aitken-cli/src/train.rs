@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::args::{LabelFiles, Run, TrainCrf};
 use crate::progress::Display;
 use crate::report::{self, History, Page, Scored, Training};
-use crate::{Failure, equation, roles, scores, show, signals};
+use crate::{Failure, equation, resident_code, roles, scores, show, signals};
 
 /// The summary keeps this many warnings, so that an endless run does not fill memory with them.
 const MAX_WARNINGS: usize = 1000;
@@ -111,6 +111,10 @@ fn with_outcome(error: aitken::Error, kind: Kind, output: &Path, saved: Option<u
 
 fn trainer(kind: Kind, args: &Run, sources: &Sources) -> Result<Trainer<'static>, Failure> {
     let mut options = args.options.checked()?;
+    // A resumed model may bring its bound with it.
+    if args.options.gives("max-memory") || args.resume.is_some() {
+        resident_code::release_regularly();
+    }
     check_outputs(args, sources)?;
     match args.checkpoint_every.map(|_| signals::stop_on_signals()) {
         Some(Ok(stop)) => {
