@@ -4,6 +4,7 @@ import json
 import pickle
 
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -67,7 +68,10 @@ def test_every_form_of_spans_gives_one_model(tmp_path):
         [rows],
         [iter(rows)],
         [pd.read_parquet(tmp_path / "structs")],
+        [pa.Table.from_pylist(rows)],
         [texts, triples],
+        [pa.array(texts), [set(own) for own in triples]],
+        list(pl.DataFrame(rows).get_columns()),
         [pd.Series(texts), ([*row["spans"]] for row in rows)],
         [[(text, {"entities": own}) for text, own in zip(texts, triples, strict=True)]],
     ]

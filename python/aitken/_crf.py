@@ -4,7 +4,7 @@ import itertools
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
@@ -204,6 +204,9 @@ class CRF(Estimator):
         check_is_fitted(self)
         if isinstance(texts, str | bytes | os.PathLike):
             raise TypeError("extract takes several texts\nhelp: call extract([text])[0]")
+        if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+            raise TypeError("extract takes texts, and not a table\nhelp: give the column of texts")
+        texts = _spans.as_list(texts)
         with _locks.of(self).state:
             if _inputs.is_stream(texts):
                 # A generator may take long, and may use this estimator itself.

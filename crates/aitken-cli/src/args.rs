@@ -330,10 +330,6 @@ impl TrainingOptions {
         Ok(options)
     }
 
-    pub fn gives(&self, flag: &str) -> bool {
-        self.0.iter().any(|(name, _)| name == flag)
-    }
-
     /// `--threads`, once [`Self::checked`] has passed it.
     pub fn threads(&self) -> usize {
         let given = self.0.iter().find(|(name, _)| name == "threads");

@@ -83,6 +83,6 @@ mod linux {
             mapping("60-70", "r-xp", 0, 0),
         ];
         assert_eq!(unchanged_code(&smaps.concat(), 0x28), [0x10..0x20, 0x20..0x30]);
-        assert_eq!(unchanged_code(&smaps.concat(), 0x68), []);
+        assert!(unchanged_code(&smaps.concat(), 0x68).is_empty());
     }
 }

@@ -111,10 +111,6 @@ fn with_outcome(error: aitken::Error, kind: Kind, output: &Path, saved: Option<u
 
 fn trainer(kind: Kind, args: &Run, sources: &Sources) -> Result<Trainer<'static>, Failure> {
     let mut options = args.options.checked()?;
-    // A resumed model may bring its bound with it.
-    if args.options.gives("max-memory") || args.resume.is_some() {
-        resident_code::release_regularly();
-    }
     check_outputs(args, sources)?;
     match args.checkpoint_every.map(|_| signals::stop_on_signals()) {
         Some(Ok(stop)) => {
@@ -131,6 +127,9 @@ fn trainer(kind: Kind, args: &Run, sources: &Sources) -> Result<Trainer<'static>
     }
     if let Some(path) = &args.resume {
         trainer = trainer.resume_from(path)?;
+    }
+    if trainer.has_memory_bound() {
+        resident_code::release_regularly();
     }
     if let Some(every) = args.checkpoint_every {
         trainer = trainer.checkpoint(&args.output, every);

@@ -62,7 +62,11 @@ pub fn convert(
     out: &mut Tokens,
 ) -> PyResult<()> {
     if rules != Rules::Crfsuite && is_text(sequence) || sequence.is_instance_of::<PyDict>() {
-        return Err(wrong_type("a sequence", sequence, "a list of tokens for each sequence"));
+        return Err(wrong_type(
+            "a sequence",
+            sequence,
+            "a list of tokens for each sequence; `extract` reads raw text",
+        ));
     }
     if let Ok(converted) = sequence.cast::<ItemSequence>() {
         return copy(&converted.get().0, labels, out);

@@ -76,6 +76,9 @@ fn eval_scores_against_the_spans_as_they_were_given() {
     let (right, scores) = (truth.intersection(&found).count() as f64, folder.json("eval m test"));
     assert_eq!(number(&scores["recall"]), right / truth.len() as f64);
     assert_eq!(number(&scores["precision"]), right / found.len() as f64);
+    let errors = folder.json("eval m test --errors=100")["errors"].as_array().unwrap().clone();
+    assert_eq!(errors.len(), truth.symmetric_difference(&found).count());
+    assert!(errors.iter().any(|own| own["context"] == "at [8]pm" && own["label"] == "TIME"));
     assert!((0.9..1.0).contains(&number(&scores["f1"])), "{scores}");
 }
 
@@ -122,6 +125,11 @@ fn the_exports_of_annotation_tools_give_one_model() {
         format!("\u{feff}{}", pretty(&json!(studio))),
         json!(each(&|own| json!({"text": own["text"], "label": studio_spans(own)}))).to_string(),
         records.iter().map(pretty).collect(),
+        pretty(&json!(each(&|own| json!([own["text"], {"entities": triples(own)}])))),
+        json_lines(each(&|own| json!({"text": own["text"], "spans": own["spans"].to_string()}))),
+        json_lines(each(
+            &|own| json!({"text": own["text"], "ents": [], "spans": {"sc": own["spans"]}}),
+        )),
     ];
     for export in exports {
         folder.write("export", &export);
@@ -165,6 +173,38 @@ fn spans_that_tags_cannot_spell_are_counted() {
         json_lines(vec![json!({"text": "unkindly", "spans": [[2, 6, "STEM"]]}); 20]),
     );
     assert!(folder.json("train crf data -o m")["input"].as_str().unwrap().ends_with("characters"));
+}
+
+#[test]
+fn offsets_that_count_something_else_are_noticed() {
+    let folder = Folder::new();
+    let found = |record: Value| {
+        folder.write("data", json_lines(vec![record; 20]));
+        folder.is_quiet("train crf data -o m");
+        parsed(&folder.pipe("predict m - --raw", "😀 Ada wrote").out)[0]["spans"][0]["text"].clone()
+    };
+    assert_eq!(found(json!({"text": "😀 Ada wrote", "label": [[3, 6, "P"]]})), "Ada");
+    let (tokens, tags) = (["Ada", "wrote"], ["B-P", "O"]);
+    let in_tokens =
+        json!({"text": "Ada wrote", "tokens": tokens, "tags": tags, "entities": [[0, 1, "P"]]});
+    folder.write("data", json_lines(vec![in_tokens; 20]));
+    assert_eq!(folder.json("train crf data -o m")["input"], "lists of tokens and tags");
+    folder
+        .write("data", json_lines(vec![json!({"text": "Ada wrote", "spans": [[0, 2, "P"]]}); 20]));
+    folder.fails("train crf data -o m", 1, "lacks its last letter, as \"Ad\" does");
+    folder.write(
+        "data",
+        json_lines([json!({"text": "a b", "spans": [[0, 1, "P"]]}), json!({"text": "c"})]),
+    );
+    folder.warns_once("train crf data -o m", "data:2: a text has no key for its spans");
+}
+
+#[test]
+fn columns_that_start_with_brackets_and_quotes_are_no_json() {
+    let folder = Folder::trained();
+    for tokens in ["{\n\"\na\n", "[\n[\n\"\n", "a\n{\"b\":1}\n"] {
+        assert_eq!(folder.pipe("predict m -", tokens).out.lines().count(), tokens.lines().count());
+    }
 }
 
 #[test]
@@ -217,6 +257,11 @@ fn a_segmenter_cuts_raw_text_into_words() {
     let scores = folder.json("eval m test");
     assert_eq!([number(&scores["precision"]), number(&scores["recall"])], [0.5, 0.25]);
     assert_eq!(folder.ok("predict m test"), "图书馆 大学\n");
+    for (text, cause) in [("ผม|ชอบ|กิน|\n", "separated by |"), ("我/r 在/p\n", "parts of speech")]
+    {
+        folder.write("data", text);
+        folder.fails("train crf data --format segmented -o m", 1, cause);
+    }
 }
 
 #[test]
@@ -274,6 +319,7 @@ fn bad_records_are_named_with_their_lines() {
         (r#"{"body": "a", "spans": []}"#, "has no text"),
         (r#"{"text": "a", "spans": ["#, "ends in the middle"),
         ("12", "no object"),
+        (r#"{"text": "a", "spans": "0 1 X"}"#, "is not a list of spans"),
         (&long, "more than 100,000 tokens"),
     ] {
         folder.write("data", format!("{}\n{record}\n", folder.text("test")));

@@ -208,6 +208,10 @@ impl Model {
             let error = Error::data("there are no images to score").in_file(&inputs[0]);
             return Err(error.remedy("check the step that wrote this data"));
         }
+        if evaluation.examples == 0 && self.kind() == Kind::Crf {
+            let error = Error::data("there are no sentences to score").in_file(&inputs[0]);
+            return Err(error.remedy("give examples that have been annotated and accepted"));
+        }
         if let Some(warning) = evaluation.unknown_labels(self.labels()) {
             warn_of_all(inputs, warning);
         }

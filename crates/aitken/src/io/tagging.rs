@@ -96,7 +96,7 @@ pub(crate) fn evaluate(
 ) -> Result<u64> {
     let mut batcher = Batcher::new(crf, inputs, Gold::Required, options.skip_bad_lines)?;
     let mut skipped = 0;
-    let wanted = Wanted { marginals: options.errors > 0, ..Wanted::default() };
+    let wanted = Wanted { marginals: options.errors > 0, nbest: 0, spans: options.errors > 0 };
     let new_worker = || {
         let mut decoder = Decoder::new(crf);
         move |batch: &mut Batch| {

@@ -5,6 +5,7 @@ use super::classes::Classes;
 use super::cnn::loss::Loss;
 use super::crf::decoder::{Decoded, Wanted};
 use super::crf::model::Crf;
+use super::crf::span_mistakes::offer_wrong_spans;
 use super::crf::spans::SpanTags;
 use super::error::Result;
 use super::linear::targets::number;
@@ -174,20 +175,24 @@ impl<'a> Evaluator<'a> {
         let predicted: Vec<_> =
             decoded.labels.iter().map(|&id| &*crf.labels()[usize::from(id)]).collect();
         if let Some(text @ (_, passage)) = sentence.passage() {
+            let labels = (&decoded.labels[..], &decoded.span_probabilities[..]);
+            let found = Vec::from_iter(self.span_tags.in_text(crf.labels(), text, labels));
             let truth = passage.spans.iter().map(|span| {
                 (span.bytes[0] as usize, span.bytes[1] as usize, sentence.slice(span.label))
             });
-            let found = self.span_tags.in_text(crf.labels(), text, (&decoded.labels, &[]));
-            let found = found.map(|span| (span.bytes.start, span.bytes.end, span.label));
-            let spans = [&Vec::from_iter(truth)[..], &Vec::from_iter(found)];
+            let places = found.iter().map(|span| (span.bytes.start, span.bytes.end, span.label));
+            let spans = [&Vec::from_iter(truth)[..], &Vec::from_iter(places)];
             self.sequences.add_text([&actual, &predicted], spans);
+            if self.mistakes.is_wanted() {
+                offer_wrong_spans(crf, (sentence, decoded), spans, &mut self.mistakes);
+            }
         } else if !actual.is_empty() {
             self.sequences.add(&actual, &predicted);
         }
         for (token, marginals) in decoded.marginals.chunks(crf.labels().len()).enumerate() {
             let confidence = marginals[usize::from(decoded.labels[token])];
             self.tokens.calibrate(confidence, actual[token] == predicted[token]);
-            if actual[token] == predicted[token] {
+            if actual[token] == predicted[token] || sentence.passage().is_some() {
                 continue;
             }
             let known = crf.states.label_id(actual[token]);

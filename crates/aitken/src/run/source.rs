@@ -143,6 +143,7 @@ pub(crate) fn check_test(model: ModelRef, input: &Input) -> Result<()> {
             count_examples(reader, CHECKED_TEST_CHUNKS).map(drop)
         }
         ModelRef::Crf(crf) => {
+            let inputs = &[input.without_warnings()];
             count_examples(SentenceReader::for_model(crf, inputs, Gold::Required, None), usize::MAX)
                 .map(drop)
         }

@@ -84,6 +84,12 @@ impl<'a> Trainer<'a> {
         Ok(self)
     }
 
+    /// Whether the options or the resumed model set `max-memory`.
+    pub fn has_memory_bound(&self) -> bool {
+        let old = self.resumed.as_ref().map(|resumed| resumed.model.settings());
+        self.setup.settings(old).is_ok_and(|settings| settings.max_memory.is_some())
+    }
+
     /// Names data that the model will be scored on, so that a mismatch is found before training.
     pub fn expect_test(mut self, input: Input) -> Self {
         self.tests.push(input);

@@ -7,31 +7,37 @@ use crate::io::breaks::{Breaks, all_records};
 use crate::io::input::ClassNames;
 use crate::learn::crf::roles::given_tag_names;
 use crate::learn::crf::sample::SentenceSample;
-use crate::model::error::{Error, Result};
+use crate::model::error::{Error, Result, quoted};
 use crate::model::options::{Format, Settings};
 use crate::model::records::layout::{Corpus, Layout, MAX_COLUMNS, Separator, TextLayout};
 use crate::model::records::sentence::Sentence;
-use crate::model::records::tokenizer::Tokenizer;
+use crate::model::records::tokenizer::{Tokenizer, is_word_part};
 
-/// One of this many first lines shows that a file is JSON, though the others are malformed.
-const TELLING_LINES: usize = 5;
+/// JSON is detected from this many lines, since the first may be malformed.
+const DETECTION_LINES: usize = 5;
 
 /// If more than this share of the spans cut a word, the model reads characters.
 const MAX_WIDENED_SHARE: f64 = 0.25;
-const TELLING_SPANS: usize = 10;
 
-/// Whether the first lines of a file are JSON records. For a model of such records, a malformed one
-/// is enough.
+/// With fewer spans than this, a few careless ones would decide how the data is read.
+const MIN_SPANS: usize = 10;
+
+/// Whether the first line, or most of the first lines, look like JSON records. If the model was
+/// trained on such records, the start of an object is enough.
 pub(crate) fn is_json_lines(text: &[u8], is_expected: bool) -> bool {
-    let lines = all_records(text, Breaks::Lines).map(|line| text[line].trim_ascii());
-    lines.filter(|line| !line.is_empty()).take(TELLING_LINES).any(|line| {
-        let is_json = || serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok();
+    let is_record = |line: &[u8]| {
+        let is_pair = || serde_json::from_slice::<(String, serde_json::Map<_, _>)>(line).is_ok();
         match (line[0], line[1..].trim_ascii_start().first()) {
-            (b'{', Some(b'"')) => is_expected || line.ends_with(b"}") && line.contains(&b':'),
-            (b'[', Some(b'"')) => line.ends_with(b"}]") && is_json(),
+            (b'{', Some(b'"')) => is_expected || (line.ends_with(b"}") && line.contains(&b':')),
+            (b'[', Some(b'"')) => is_pair(),
             _ => false,
         }
-    })
+    };
+    let lines = all_records(text, Breaks::Lines).map(|line| text[line].trim_ascii());
+    let lines = lines.filter(|line| !line.is_empty()).take(DETECTION_LINES);
+    let are_records = Vec::from_iter(lines.map(is_record));
+    let count = are_records.iter().filter(|&&is_record| is_record).count();
+    are_records.first() == Some(&true) || 2 * count > are_records.len()
 }
 
 /// The facts that a new model takes from the whole lines at the start of its data.
@@ -57,14 +63,26 @@ pub(crate) fn sample(
         choose_corpus(&lines, class_names, &mut layout)?;
     }
     check_options(layout.text.corpus, settings)?;
-    let is_chosen = layout.text.tokenizer.is_some();
+    if layout.text.corpus == Corpus::Segmented {
+        check_segmented(&lines)?;
+    }
+    let (mut sentences, widened) = read(&lines, kind, &layout)?;
+    let spans = spans_of(&sentences).count();
+    let cuts_words = spans >= MIN_SPANS && widened as f64 > MAX_WIDENED_SHARE * spans as f64;
+    if cuts_words && layout.text.tokenizer.is_none() {
+        if kind == LineKind::Json {
+            // Spans that come with tags often count tokens.
+            layout.text.corpus = Corpus::Tags;
+            choose_corpus(&lines, class_names, &mut layout)?;
+        }
+        if layout.text.corpus == Corpus::Spans {
+            warnings.push(describe_cut_words(&sentences, widened)?);
+        }
+        layout.text.tokenizer = layout.text.corpus.has_text().then_some(Tokenizer::Characters);
+        sentences = read(&lines, kind, &layout)?.0;
+    }
     if layout.text.corpus.has_text() {
         layout.text.tokenizer.get_or_insert_default();
-    }
-    let (mut sentences, has_cut_words) = read(&lines, kind, &layout)?;
-    if has_cut_words && !is_chosen {
-        layout.text.tokenizer = Some(Tokenizer::Characters);
-        sentences = read(&lines, kind, &layout)?.0;
     }
     let column = |at| {
         let cells =
@@ -101,7 +119,10 @@ fn choose_corpus(
                 stored.into_iter().for_each(|names| layout.text.tag_names.clone_from(names));
                 return Ok(());
             }
-            (Ok(_), Some(_)) => return Ok(()),
+            (Ok(_), Some(corpus)) => {
+                layout.text.corpus = corpus;
+                return Ok(());
+            }
             (record, _) => {
                 let error = || record.err().unwrap_or_else(|| no_labels(line, &layout.text));
                 first_error.get_or_insert_with(|| error().at_line(number));
@@ -128,18 +149,62 @@ fn check_options(corpus: Corpus, settings: &Settings) -> Result<()> {
     Err(Error::usage(format!("{flag} does not apply to {data}")).remedy("leave it out"))
 }
 
-/// The good sentences of some lines, and whether many of their spans cut a token.
-fn read(lines: &[(u64, &str)], kind: LineKind, layout: &Layout) -> Result<(Vec<Sentence>, bool)> {
+/// The good sentences of some lines, and the number of their spans that cut a token.
+fn read(lines: &[(u64, &str)], kind: LineKind, layout: &Layout) -> Result<(Vec<Sentence>, usize)> {
     let reading = Reading { layout, purpose: Purpose::Scoring, known: &[], unknown: None };
     let (parser, mut sentences, mut widened) = (LineParser::new(kind, reading)?, Vec::new(), 0);
     for (_, line) in lines {
         let mut sentence = Sentence::default();
-        if let Ok(Parsed::Sentence { misfits, .. }) = parser.parse(line, &mut sentence) {
-            widened += misfits.widened;
+        if let Ok(Parsed::Sentence { misalignments, .. }) = parser.parse(line, &mut sentence) {
+            widened += misalignments.widened;
             sentences.push(sentence);
         }
     }
-    let passages = sentences.iter().filter_map(Sentence::passage);
-    let spans: usize = passages.map(|(_, passage)| passage.spans.len()).sum();
-    Ok((sentences, spans >= TELLING_SPANS && widened as f64 > MAX_WIDENED_SHARE * spans as f64))
+    Ok((sentences, widened))
+}
+
+/// Each span, as its own text and the text that follows it.
+fn spans_of(sentences: &[Sentence]) -> impl Iterator<Item = (&str, &str)> {
+    sentences.iter().filter_map(Sentence::passage).flat_map(|(text, passage)| {
+        let places = passage.spans.iter().map(|span| span.bytes.map(|at| at as usize));
+        places.map(|[start, end]| (&text[start..end], &text[end..]))
+    })
+}
+
+/// The warning for spans that often cut a word, or an error if nearly all lack only one letter.
+fn describe_cut_words(sentences: &[Sentence], widened: usize) -> Result<String> {
+    let left_out = |rest: &str| rest.chars().take(2).take_while(|&next| is_word_part(next)).count();
+    let short = spans_of(sentences).filter(|(_, rest)| left_out(rest) == 1).count();
+    let all = spans_of(sentences).count();
+    let example = spans_of(sentences).max_by_key(|(_, rest)| left_out(rest));
+    let example = quoted(example.map_or("", |(text, _)| text));
+    if 5 * short >= 4 * all {
+        return Err(Error::data(format!(
+            "nearly every span lacks its last letter, as {example} does"
+        ))
+        .remedy(
+            "add 1 to each end, which is left out of its span; or give --tokenizer characters",
+        ));
+    }
+    Ok(format!(
+        "{widened} of the first {all} spans cut a word, as {example} does, so the model reads \
+         characters: check their offsets, or give --tokenizer"
+    ))
+}
+
+/// Refuses segmented text that has something else than blanks between its words.
+fn check_segmented(lines: &[(u64, &str)]) -> Result<()> {
+    let words = || lines.iter().flat_map(|(_, line)| line.split_whitespace());
+    let is_tag = |tag: &str| !tag.is_empty() && tag.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let tagged = words().filter(|word| word.rsplit_once('/').is_some_and(|(_, tag)| is_tag(tag)));
+    let bars: usize = words().map(|word| word.matches('|').count()).sum();
+    let (cause, remedy) = match words().count() {
+        count if bars > count => ("the words are separated by |", "put a space in place of each |"),
+        count if 2 * tagged.count() > count => (
+            "the words have parts of speech after a slash",
+            "remove them, or write one token a line",
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::data(cause).at_line(lines[0].0).remedy(remedy))
 }

@@ -7,6 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
+use crate::io::breaks::MAX_LINE_BYTES;
 use crate::io::input::{Bytes, ClassNames, Input, unreadable};
 use crate::io::seekable::{copy_failed, is_parquet, seekable};
 use crate::io::spool::temporary_room;
@@ -14,8 +15,8 @@ use crate::model::error::{Error, Result};
 
 const NO_ROOM: &str = "give JSON lines, or point TMPDIR at a folder with more room";
 
-/// A document shows itself within this many bytes.
-const START_BYTES: usize = 256;
+/// The first string of a JSON document starts within this many bytes.
+const OPENING_BYTES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Document {
@@ -32,28 +33,47 @@ pub(crate) fn detect(bytes: &mut Bytes) -> Result<Option<Document>> {
     if is_parquet(bytes)? {
         return Ok(Some(Document::Parquet));
     }
-    let (mut start, mut marks) = (Vec::new(), Vec::new());
-    let document = loop {
+    let (mut start, mut failure) = (Vec::new(), None);
+    let taken = std::iter::from_fn(|| {
         let read = bytes.stream.by_ref().take(1).read_to_end(&mut start);
-        if read.map_err(|error| unreadable(&error))? == 0 || start.len() > START_BYTES {
-            break None;
-        }
-        match start[start.len() - 1] {
-            b'\r' | b'\n' if marks == b"{" => marks.push(b'\n'),
-            // These are blanks, the bytes of a byte-order mark, and the other halves of UTF-16.
-            b' ' | b'\t' | b'\r' | b'\n' | 0 | 0xbb | 0xbf | 0xef | 0xfe | 0xff => {}
-            mark => marks.push(mark),
-        }
-        match &marks[..] {
-            b"[{\"" | b"[[\"" => break Some(Document::Array),
-            b"{\n\"" => break Some(Document::Objects),
-            b"" | b"[" | b"[{" | b"[[" | b"{" | b"{\n" => {}
-            _ => break None,
-        }
-    };
+        read.map_err(|error| failure = Some(error)).ok().filter(|&count| count > 0)?;
+        start.last().copied()
+    });
+    // UTF-16 has a zero beside each ASCII character.
+    let document = json_document(taken.take(MAX_LINE_BYTES).filter(|&byte| byte != 0));
+    failure.map_or(Ok(()), |error| Err(unreadable(&error)))?;
     let rest = std::mem::replace(&mut bytes.stream, Box::new(io::empty()));
     bytes.stream = Box::new(Cursor::new(start).chain(rest));
     Ok(document)
+}
+
+/// The JSON document that starts with these bytes. Its brackets must be followed by a whole key or
+/// text, since a file of one token a line may start with brackets and quotes too.
+fn json_document(mut bytes: impl Iterator<Item = u8>) -> Option<Document> {
+    let mut opening = Vec::new();
+    let (document, separator) = bytes.by_ref().take(OPENING_BYTES).find_map(|byte| {
+        match byte {
+            b'\r' | b'\n' if opening == b"{" => opening.push(b'\n'),
+            // These are blanks, and the bytes of byte-order marks.
+            b' ' | b'\t' | b'\r' | b'\n' | 0xbb | 0xbf | 0xef | 0xfe | 0xff => {}
+            byte => opening.push(byte),
+        }
+        match &opening[..] {
+            b"[{\"" => Some(Some((Document::Array, b':'))),
+            b"[[\"" => Some(Some((Document::Array, b','))),
+            b"{\n\"" => Some(Some((Document::Objects, b':'))),
+            b"" | b"[" | b"[{" | b"[[" | b"{" | b"{\n" => None,
+            _ => Some(None),
+        }
+    })??;
+    loop {
+        match bytes.next()? {
+            b'\\' => _ = bytes.next(),
+            b'\r' | b'\n' | b'\t' => return None,
+            b'"' => return (bytes.find(|&byte| byte != b' ')? == separator).then_some(document),
+            _ => {}
+        }
+    }
 }
 
 /// The inputs, with JSON lines in place of each file that is a document. Pipes are left unopened.

@@ -12,7 +12,7 @@ use crate::io::lines::Lines;
 use crate::model::error::{Error, Result};
 use crate::model::records::layout::{Layout, TextLayout};
 use crate::model::records::sentence::{Form, Sentence};
-use crate::model::records::texts::{Misfits, SentenceBuilder};
+use crate::model::records::texts::{Misalignments, SentenceBuilder};
 use crate::model::records::tokenizer::is_blank;
 
 /// What a line is.
@@ -56,7 +56,7 @@ pub(super) struct LineParser {
 /// What a line has turned out to be.
 pub(super) enum Parsed {
     /// A sentence. A text that has no key for its spans is not `is_annotated`.
-    Sentence { misfits: Misfits, is_annotated: bool },
+    Sentence { misalignments: Misalignments, is_annotated: bool },
     /// No example, for this reason.
     Rejected(&'static str),
 }
@@ -77,13 +77,13 @@ impl LineParser {
     }
 
     pub fn parse(&self, line: &str, sentence: &mut Sentence) -> Result<Parsed> {
-        let read = |misfits, is_annotated| Parsed::Sentence { misfits, is_annotated };
+        let read = |misalignments, is_annotated| Parsed::Sentence { misalignments, is_annotated };
         let record = match self.kind {
             LineKind::Raw => {
                 return self
                     .builder
                     .read_text(line, sentence)
-                    .map(|()| read(Misfits::default(), false));
+                    .map(|()| read(Misalignments::default(), false));
             }
             LineKind::Segmented => {
                 // No feature sees a gap. In training, it only keeps two Latin words two tokens.
@@ -91,7 +91,7 @@ impl LineParser {
                 return self
                     .builder
                     .read_segmented(line, gap, sentence)
-                    .map(|misfits| read(misfits, true));
+                    .map(|misalignments| read(misalignments, true));
             }
             LineKind::Json => {
                 Record::parse(line, &self.layout, self.purpose != Purpose::Prediction)?
@@ -110,7 +110,7 @@ impl LineParser {
             Content::Text(text, spans) => {
                 self.builder.read_text(&text, sentence)?;
                 if self.purpose == Purpose::Prediction {
-                    return Ok(read(Misfits::default(), false));
+                    return Ok(read(Misalignments::default(), false));
                 }
                 let located = spans::locate(&text, spans.as_deref().unwrap_or_default())?;
                 let located = located.iter().map(|(bytes, label)| (*bytes, &**label));
@@ -123,7 +123,7 @@ impl LineParser {
                     None if self.purpose == Purpose::Prediction => {}
                     None => return Err(no_labels(line, &self.layout)),
                 }
-                Ok(read(Misfits::default(), true))
+                Ok(read(Misalignments::default(), true))
             }
         }
     }
@@ -186,14 +186,19 @@ impl RecordFile {
             }
             match self.parser.parse(line, sentence) {
                 Ok(Parsed::Rejected(reason)) => self.warn(reason, None, sentence.line),
-                Ok(Parsed::Sentence { misfits, is_annotated }) => {
+                Ok(Parsed::Sentence { misalignments, is_annotated }) => {
                     self.has_labels |= is_annotated;
                     if is_labelled && !self.has_labels && self.unlabelled.is_none() {
                         let error = no_labels(line, &self.parser.layout);
                         self.unlabelled = Some(error.at_line(sentence.line));
                     }
+                    if is_labelled && !is_annotated {
+                        let remedy = "remove it if it has not been annotated, and else give it an empty list";
+                        let cause = "a text has no key for its spans, and is taken to have none";
+                        self.warn(cause, Some(remedy), sentence.line);
+                    }
                     if purpose == Purpose::Training {
-                        self.warn_of(misfits, sentence.line);
+                        self.warn_of(misalignments, sentence.line);
                     }
                     return Ok(Some(Ok(())));
                 }
@@ -209,8 +214,8 @@ impl RecordFile {
         self.unlabelled.take().filter(|_| is_unlabelled).map_or(Ok(None), Err)
     }
 
-    fn warn_of(&self, misfits: Misfits, line: u64) {
-        let Misfits { widened, overlapping, empty } = misfits;
+    fn warn_of(&self, misalignments: Misalignments, line: u64) {
+        let Misalignments { widened, overlapping, empty } = misalignments;
         let finer = Some("a finer --tokenizer could find it exactly");
         for (count, cause, remedy) in [
             (widened, "a span cuts a token, and is widened to whole tokens", finer),

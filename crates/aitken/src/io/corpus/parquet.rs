@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
 use arrow_array::{Array, downcast_dictionary_array, downcast_integer_array};
 use arrow_schema::DataType;
 use parquet::arrow::ProjectionMask;
@@ -91,6 +92,7 @@ fn value(array: &dyn Array, row: usize, feature: &Value) -> Value {
         DataType::Utf8 => array.as_string::<i32>().value(row).into(),
         DataType::LargeUtf8 => array.as_string::<i64>().value(row).into(),
         DataType::Utf8View => array.as_string_view().value(row).into(),
+        DataType::Float64 => array.as_primitive::<Float64Type>().value(row).into(),
         DataType::Boolean => array.as_boolean().value(row).into(),
         DataType::Struct(fields) => {
             // A list of structs may be stored as a struct of lists.

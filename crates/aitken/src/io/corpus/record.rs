@@ -16,6 +16,9 @@ const TOKEN_KEYS: [&str; 2] = ["tokens", "words"];
 const TAG_KEYS: [&str; 5] = ["ner_tags", "tags", "labels", "label", "ner"];
 const SPAN_KEYS: [&str; 6] = ["spans", "entities", "ents", "label", "labels", "annotations"];
 
+/// Under the other keys of spans, a record may also have tags or a class.
+const SPANS_ONLY_KEYS: [&str; 3] = ["spans", "entities", "ents"];
+
 /// What a record holds.
 pub(super) enum Content {
     /// Tokens, and any tags with their key.
@@ -41,8 +44,8 @@ impl<'a> Members<'a> {
         Some(value.get()).filter(|text| text.starts_with(starts))
     }
 
-    /// The lists under these keys whose first items start with one of these characters, and then
-    /// those that are empty.
+    /// The first list under these keys whose first item starts with a byte that `fits`, or else the
+    /// first that is empty. It comes with its key.
     fn list<'k>(&self, keys: &[&'k str], fits: impl Fn(u8) -> bool) -> Option<(&'a str, &'k str)> {
         let lists = || keys.iter().filter_map(|&key| Some((self.get(key, &['['])?, key)));
         let first = |list: &str| list[1..].trim_ascii_start().as_bytes()[0];
@@ -78,7 +81,7 @@ impl Record {
     pub fn parse(line: &str, layout: &TextLayout, is_labelled: bool) -> Result<Self> {
         // spaCy's examples are pairs of a text and an object.
         if let Ok((text, annotations)) = serde_json::from_str::<(String, &RawValue)>(line) {
-            let spans = find_spans(&Members(parse(annotations.get())?), layout)?;
+            let spans = find_spans(&Members(parse(annotations.get())?), &SPAN_KEYS)?;
             return Ok(Self { content: Content::Text(text, spans), rejection: None });
         }
         match parse(line) {
@@ -109,20 +112,18 @@ impl Record {
             _ => None,
         };
         let has_tags = tags.is_some_and(|(list, _)| !list[1..].trim_ascii_start().starts_with(']'));
-        // Prodigy leaves the key out of an answered text that has no spans.
-        let is_answered = answer.is_some() && tokens.is_none();
-        let spans = if is_labelled { find_spans(members, layout)? } else { None };
-        let spans = spans.or(is_answered.then(Vec::new));
+        // Prodigy and Label Studio leave the key out of an annotated text that has no spans.
+        let is_annotated = answer.is_some() || members.0.contains_key("annotation_id");
+        let span_keys = if is_labelled { keys(&layout.label_key, &SPAN_KEYS) } else { Vec::new() };
+        let spans = match find_spans(members, &span_keys) {
+            Err(_) if has_tags && tokens.is_some() => None,
+            spans => spans?,
+        };
+        let spans = spans.or((is_annotated && tokens.is_none()).then(Vec::new));
         let has_one_form = is_labelled && has_tags != spans.is_some();
         let prefers_text = if has_one_form { !has_tags } else { layout.corpus.has_text() };
         let content = match (text, tokens) {
             (Some(text), _) if prefers_text || tokens.is_none() => {
-                if is_labelled && has_tags && spans.is_none() {
-                    return Err(Error::data(
-                        "this record has a list of tags or classes, but no tokens",
-                    )
-                    .remedy("give tokens or spans; classes of whole texts go to `train linear`"));
-                }
                 Content::Text(parse(text)?, spans)
             }
             (_, Some(_)) if tags.is_none() && spans.is_some_and(|spans| !spans.is_empty()) => {
@@ -147,13 +148,21 @@ impl Record {
         let text =
             keys(&layout.word_key, &TEXT_KEYS).into_iter().find_map(|key| data[key].as_str());
         let text = text.or(only).ok_or_else(|| no_text("its data has none under the key text"))?;
-        let all: Vec<Value> =
-            task.get("annotations", &['[']).map(parse).transpose()?.unwrap_or_default();
+        let all: Vec<Value> = ["annotations", "completions"]
+            .into_iter()
+            .find_map(|key| task.get(key, &['[']))
+            .map(parse)
+            .transpose()?
+            .unwrap_or_default();
         let made = all.iter().filter(|annotation| annotation["was_cancelled"] != true);
         let chosen = made.max_by_key(|annotation| annotation["ground_truth"] == true);
         let results = chosen.and_then(|annotation| annotation["result"].as_array());
         let values = results.into_iter().flatten().map(|result| &result["value"]);
-        let spans = values.filter(|value| value.get("labels").is_some()).cloned().collect();
+        // The other results are classes, relations and comments.
+        let has_labels = |value: &&Value| {
+            value.as_object().is_some_and(|own| own.keys().any(|key| key.ends_with("labels")))
+        };
+        let spans = values.filter(has_labels).cloned().collect();
         Ok(Self {
             content: Content::Text(text.to_owned(), Some(spans)),
             rejection: chosen
@@ -171,19 +180,52 @@ impl Record {
     }
 }
 
-/// A record's list of spans. Hugging Face stores one as an object of lists.
-fn find_spans(members: &Members, layout: &TextLayout) -> Result<Option<Vec<Value>>> {
-    let keys = keys(&layout.label_key, &SPAN_KEYS);
-    if let Some((list, _)) = members.list(&keys, |first| matches!(first, b'[' | b'{')) {
-        return parse(list).map(Some);
+/// A record's spans: those under the first key that has any.
+fn find_spans(members: &Members, keys: &[&str]) -> Result<Option<Vec<Value>>> {
+    let (mut empty, mut unreadable) = (None, None);
+    for &key in keys {
+        let Some(json) = members.get(key, &['[', '{', '"']) else { continue };
+        match as_spans(parse(json)?) {
+            Some(spans) if spans.is_empty() => empty = Some(spans),
+            Some(spans) => return Ok(Some(spans)),
+            None if SPANS_ONLY_KEYS.contains(&key) => unreadable = Some(key),
+            None => {}
+        }
     }
-    let Some(object) = keys.iter().find_map(|key| members.get(key, &['{'])) else {
-        return Ok(None);
-    };
-    let columns: serde_json::Map<String, Value> = parse(object)?;
-    let count = columns.values().filter_map(Value::as_array).map(Vec::len).max();
-    let span = |at| columns.iter().map(|(key, list)| (key.clone(), list[at].clone())).collect();
-    Ok(count.map(|count| (0..count).map(span).collect()))
+    match unreadable {
+        Some(key) => {
+            Err(Error::data(format!("the value of {} is not a list of spans", quoted(key))).remedy(
+                r#"write it as [{"start": 0, "end": 3, "label": "PER"}] or [[0, 3, "PER"]]"#,
+            ))
+        }
+        None => Ok(empty),
+    }
+}
+
+/// The spans that a value holds, unless it holds something else, such as tags.
+fn as_spans(value: Value) -> Option<Vec<Value>> {
+    let is_nested = |item: &Value| item.is_array() || item.is_object();
+    match value {
+        // A list that has passed through a CSV file is text.
+        Value::String(text) => as_spans(serde_json::from_str(&text).ok().filter(is_nested)?),
+        Value::Array(items) if items.first().is_none_or(is_nested) => Some(items),
+        Value::Array(ref items) => {
+            matches!(items[..], [Value::Number(_), Value::Number(_), Value::String(_)])
+                .then(|| vec![value])
+        }
+        Value::Object(members) if members.values().all(Value::is_array) => {
+            let lists = || members.values().filter_map(Value::as_array);
+            // spaCy has named groups of spans, and Hugging Face a list for each member of a span.
+            if lists().flatten().all(Value::is_object) {
+                return Some(lists().flatten().cloned().collect());
+            }
+            let span =
+                |at| members.iter().map(|(key, list)| (key.clone(), list[at].clone())).collect();
+            Some((0..lists().map(Vec::len).max()?).map(span).collect())
+        }
+        Value::Object(_) => Some(vec![value]),
+        _ => None,
+    }
 }
 
 fn no_text(keys: &str) -> Error {

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::model::error::{Error, Result, counted, quoted};
 use crate::model::records::sentence::Span;
+use crate::model::records::tokenizer::is_word_part;
 
 const START_KEYS: [&str; 5] = ["start", "start_offset", "start_char", "startOffset", "begin"];
 const END_KEYS: [&str; 4] = ["end", "end_offset", "end_char", "endOffset"];
@@ -19,7 +20,7 @@ struct Written<'a> {
     text: Option<&'a str>,
 }
 
-/// What offsets count. Only a span's own text can show that they do not count code points.
+/// What offsets count.
 #[derive(Clone, Copy)]
 enum Unit {
     CodePoints,
@@ -114,16 +115,33 @@ pub(super) fn locate<'a>(text: &str, spans: &'a [Value]) -> Result<Vec<(Span, Co
         };
         spans.iter().map(bytes).collect::<Result<Vec<_>>>()
     };
-    let has_texts = spans.iter().all(|span| span.text.is_some());
-    let others = [Unit::Utf16, Unit::Bytes, Unit::Shown].into_iter().filter(|_| has_texts);
-    let mut exact = [Unit::CodePoints].into_iter().chain(others);
-    let bytes = exact.find_map(|unit| in_unit(unit, |a, b| a == b).ok());
+    let exactly = |unit| in_unit(unit, |a, b| a == b).ok();
+    let is_whole = |all: &Vec<Span>| !all.as_flattened().iter().any(|&at| is_inside_word(text, at));
+    let mut bytes = exactly(Unit::CodePoints);
+    if spans.iter().all(|span| span.text.is_some()) {
+        bytes =
+            bytes.or_else(|| [Unit::Utf16, Unit::Bytes, Unit::Shown].into_iter().find_map(exactly));
+    } else if !bytes.as_ref().is_some_and(is_whole) {
+        // After an emoji, the offsets of a tool that runs in a browser cut words unless read so.
+        let is_trimmed = |&[start, end]: &Span| {
+            text[start as usize..end as usize].trim().len() as u32 == end - start
+        };
+        bytes = exactly(Unit::Utf16)
+            .filter(|all| is_whole(all) && all.iter().all(is_trimmed))
+            .or(bytes);
+    }
     let bytes = bytes.map_or_else(|| in_unit(Unit::CodePoints, is_alike), Ok)?;
     let labelled = spans
         .into_iter()
         .zip(bytes)
         .flat_map(|(span, bytes)| span.labels.into_iter().map(move |label| (bytes, label)));
     Ok(labelled.collect())
+}
+
+/// Whether a byte lies between two letters or digits of a script that has spaces between its words.
+fn is_inside_word(text: &str, at: u32) -> bool {
+    let (before, after) = text.split_at(at as usize);
+    before.ends_with(is_word_part) && after.starts_with(is_word_part)
 }
 
 /// Whether two texts differ only in blanks, in letter case, or in line ends that are spelled `\n`.

@@ -72,8 +72,14 @@ impl TagReader {
         Ok(())
     }
 
+    /// Whether a string is a whole number that stands for a tag, and not itself a tag.
+    fn is_named_number(&self, text: &String) -> bool {
+        !self.names.is_empty() && text.parse::<i64>().is_ok() && !self.names.contains(text)
+    }
+
     fn label<'a>(&'a self, token: usize, tag: &'a Value) -> Result<Cow<'a, str>> {
         let text: Cow<str> = match (tag, tag.as_f64().filter(|number| number.fract() == 0.0)) {
+            (Value::String(text), _) if self.is_named_number(text) => text.into(),
             (Value::String(text), _) if !text.trim().is_empty() => return Ok(text.trim().into()),
             (Value::Bool(_), _) => return Ok(tag.to_string().into()),
             (_, Some(number)) => number.to_string().into(),

@@ -15,7 +15,7 @@ use crate::model::records::sentence::Sentence;
 
 /// How the files are to be read.
 #[derive(Clone, Copy)]
-pub(super) struct Wish<'a> {
+pub(super) struct ReadOptions<'a> {
     pub tokens: Expected<'a>,
     pub records: Reading<'a>,
     /// Whether each line is a text.
@@ -38,25 +38,25 @@ pub(super) struct AnyFile {
 }
 
 impl AnyFile {
-    pub fn open(opening: &Opening, wish: Wish) -> Result<Self> {
+    pub fn open(opening: &Opening, options: ReadOptions) -> Result<Self> {
         let input = opening.input.clone();
         input.refuse_labels()?;
-        let (mut bytes, corpus) = (opening.bytes()?, wish.records.layout.text.corpus);
-        if !wish.is_raw
+        let (mut bytes, corpus) = (opening.bytes()?, options.records.layout.text.corpus);
+        if !options.is_raw
             && let Some(document) = documents::detect(&mut bytes)?
         {
             let input = documents::as_lines(&input, bytes, document)?;
-            return Self::open(&Opening { input, ..opening.clone() }, wish);
+            return Self::open(&Opening { input, ..opening.clone() }, options);
         }
         let mut lines = Lines::new(bytes, opening);
-        let waits = !wish.is_prompt || input.size().is_some();
+        let waits = !options.is_prompt || input.size().is_some();
         // An empty first line is a text, which a pipe may want an answer to.
-        if waits || !wish.is_raw {
+        if waits || !options.is_raw {
             lines.read_ahead(waits)?;
         }
         let is_json =
             is_json_lines(lines.buffered(), matches!(corpus, Corpus::Tags | Corpus::Spans));
-        let kind = if wish.is_raw {
+        let kind = if options.is_raw {
             if is_json {
                 input.warn(|| {
                     Error::data("this looks like JSON lines, but with --raw each line is a text")
@@ -70,15 +70,15 @@ impl AnyFile {
             (corpus == Corpus::Segmented).then_some(LineKind::Segmented)
         };
         let content = match kind {
-            Some(kind) => Content::Records(RecordFile::new(lines, opening, kind, wish.records)?),
+            Some(kind) => Content::Records(RecordFile::new(lines, opening, kind, options.records)?),
             None => {
-                let (tokens, is_prompt) = (wish.tokens, wish.is_prompt);
+                let (tokens, is_prompt) = (options.tokens, options.is_prompt);
                 Content::Tokens(SentenceFile::new(
                     lines,
                     opening,
                     tokens,
                     is_prompt,
-                    wish.space_tokens,
+                    options.space_tokens,
                 )?)
             }
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::any_file::{AnyFile, Wish};
+use super::any_file::{AnyFile, ReadOptions};
 use super::file::{Gold, Next};
 use super::fit::Expected;
 use super::sample::Sample;
@@ -28,7 +28,7 @@ use crate::model::records::examples::{CheckedSentence, Examples};
 use crate::model::records::layout::{Corpus, Layout};
 use crate::model::records::sentence::Sentence;
 
-/// Records are sampled from a head, which holds this much only if its first record is that long.
+/// The most that a sample of records takes. A head is far shorter, unless one record is that long.
 const SAMPLE_BYTES: usize = crate::io::breaks::MAX_LINE_BYTES - 1;
 
 /// An input, and the order in which it is read.
@@ -204,7 +204,7 @@ impl SentenceReader {
             if sample.paragraphs.is_empty() {
                 return Err(foreign::no_tokens());
             }
-            let is_json = is_json_lines(lines.buffered(), false);
+            let is_json = input.class_names.is_some() || is_json_lines(lines.buffered(), false);
             let kind = match settings.format {
                 Some(CorpusFormat::Segmented) if !is_json => Some(LineKind::Segmented),
                 Some(format) if format.has_records() => Some(LineKind::Json),
@@ -266,14 +266,14 @@ impl SentenceReader {
             let (layout, known) = (&self.layout, &self.known[..]);
             let tokens = Expected { layout, gold: self.gold, known };
             let open = |opening: &Opening| {
-                let wish = Wish {
+                let options = ReadOptions {
                     tokens,
                     records: Reading { layout, purpose: self.purpose, known, unknown: None },
                     is_raw: self.is_raw,
                     is_prompt: self.gold == Gold::Optional || opening.input.is_live(),
                     space_tokens: self.space_tokens,
                 };
-                AnyFile::open(opening, wish)
+                AnyFile::open(opening, options)
             };
             let Some((opening, file)) = self.files.next(open)? else { return Ok(Next::End) };
             if std::mem::replace(&mut self.origin_index, opening.index) != opening.index {

@@ -32,11 +32,11 @@ impl Shard<'_> {
 impl Crf {
     pub(crate) fn merged(crfs: &Shards<&Self>, settings: Settings) -> Result<Self> {
         crfs.require("columns", |crf| (crf.layout.format, crf.layout.columns, crf.layout.label))?;
+        crfs.require("--format", |crf| crf.layout.text.corpus == Corpus::Segmented)?;
+        crfs.require("--tokenizer", |crf| crf.layout.text.tokenizer.clone().unwrap_or_default())?;
         crfs.require("template", |crf| crf.template.as_ref().map(|template| template.text()))?;
         crfs.require("--span-states", |crf| crf.settings.span_states == Some(true))?;
         crfs.require("--sentence", |crf| crf.layout.sentence)?;
-        crfs.require("--format", |crf| crf.layout.text.corpus == Corpus::Segmented)?;
-        crfs.require("--tokenizer", |crf| crf.layout.text.tokenizer.clone().unwrap_or_default())?;
         crfs.require("--tags", |crf| crf.layout.tags)?;
         let mut states = States::new(state_scheme(&settings, &crfs.members[0].layout));
         let (mut vocabulary, mut members) = (Vocabulary::default(), Vec::new());

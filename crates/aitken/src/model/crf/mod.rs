@@ -9,6 +9,7 @@ pub(crate) mod log_lattice;
 pub(crate) mod model;
 pub(crate) mod potentials;
 pub(crate) mod sequence;
+pub(crate) mod span_mistakes;
 pub(crate) mod spans;
 pub(crate) mod states;
 pub(crate) mod viterbi;

@@ -172,7 +172,7 @@ impl SpanScorer {
                 (to, joined.map(|&(from, mass)| mass * step.conditional(from, to)).sum::<f32>())
             }));
             if token == tokens.end {
-                // Nor do those on which it goes on.
+                // Paths on which the span goes on do not count either.
                 return (total(masses) - total(next)).clamp(0.0, 1.0);
             }
             std::mem::swap(masses, next);

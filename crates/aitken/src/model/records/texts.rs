@@ -17,7 +17,7 @@ pub(crate) const OUTSIDE: &str = "O";
 
 /// The numbers of spans that the tags of a text do not spell exactly.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Misfits {
+pub(crate) struct Misalignments {
     /// They start or end inside a token, and have been widened to whole tokens.
     pub widened: usize,
     /// They share a token with a longer span, and have been left out.
@@ -105,7 +105,7 @@ impl SentenceBuilder {
         line: &str,
         gap: &str,
         sentence: &mut Sentence,
-    ) -> Result<Misfits> {
+    ) -> Result<Misalignments> {
         let (mut text, mut words) = (String::with_capacity(line.len()), Vec::new());
         for word in line.split(is_blank).filter(|word| !word.is_empty()) {
             let start = text.len() as u32;
@@ -121,9 +121,11 @@ impl SentenceBuilder {
     ///
     /// A span takes every token that it touches. Of spans that share a token, the one with the most
     /// tokens gets it, then the one that starts first, and then the first label in the alphabet.
-    pub fn annotate(&self, sentence: &mut Sentence, mut spans: Vec<(Span, &str)>) -> Misfits {
-        let mut misfits = Misfits::default();
-        let Form::Text(mut passage) = std::mem::take(&mut sentence.form) else { return misfits };
+    pub fn annotate(&self, sentence: &mut Sentence, mut spans: Vec<(Span, &str)>) -> Misalignments {
+        let mut misalignments = Misalignments::default();
+        let Form::Text(mut passage) = std::mem::take(&mut sentence.form) else {
+            return misalignments;
+        };
         spans.sort_unstable();
         spans.dedup();
         let (places, mut covers, mut first) = (&passage.tokens, Vec::new(), 0);
@@ -131,11 +133,11 @@ impl SentenceBuilder {
             first += places[first..].iter().take_while(|place| place[1] <= start).count();
             let count = places[first..].partition_point(|place| place[0] < end);
             if count == 0 || start == end {
-                misfits.empty += 1;
+                misalignments.empty += 1;
                 continue;
             }
             let last = first + count - 1;
-            misfits.widened += usize::from(places[first][0] < start || places[last][1] > end);
+            misalignments.widened += usize::from(places[first][0] < start || places[last][1] > end);
             covers.push((Reverse(count), first, label));
         }
         covers.sort_unstable();
@@ -146,7 +148,7 @@ impl SentenceBuilder {
             let own = &mut tags[first..first + count];
             // An earlier span is no shorter, so it cannot lie strictly inside this one.
             if own[0] != outside || own[count - 1] != outside {
-                misfits.overlapping += 1;
+                misalignments.overlapping += 1;
                 continue;
             }
             for (at, tag) in own.iter_mut().enumerate() {
@@ -160,7 +162,7 @@ impl SentenceBuilder {
             passage.spans.push(Annotation { bytes, label });
         }
         sentence.form = Form::Text(passage);
-        misfits
+        misalignments
     }
 
     /// The tag of a token in a span: in the model's own scheme if that has one, and else in IOB2.
@@ -207,16 +209,16 @@ mod tests {
     use super::*;
     use crate::model::records::layout::Separator;
 
-    fn tags(known: &str, text: &str, spans: &[(Span, &str)]) -> (String, Misfits) {
+    fn tags(known: &str, text: &str, spans: &[(Span, &str)]) -> (String, Misalignments) {
         let layout = Layout::new(Format::Columns, 2, 1, Separator::Tabs);
         let known = Vec::from_iter(known.split_whitespace().map(String::from));
         let builder = SentenceBuilder::new(&layout, &known).unwrap();
         let mut sentence = Sentence::default();
         builder.read_text(text, &mut sentence).unwrap();
-        let misfits = builder.annotate(&mut sentence, spans.to_vec());
+        let misalignments = builder.annotate(&mut sentence, spans.to_vec());
         (
             Vec::from_iter((0..sentence.len()).map(|token| sentence.cell(token, 1))).join(" "),
-            misfits,
+            misalignments,
         )
     }
 
@@ -230,8 +232,8 @@ mod tests {
             ([15, 17], "z"),
             ([14, 18], "a"),
         ];
-        let misfits = Misfits { widened: 1, overlapping: 2, empty: 1 };
-        let expected = ("B-date I-date I-date B-a O".into(), misfits);
+        let misalignments = Misalignments { widened: 1, overlapping: 2, empty: 1 };
+        let expected = ("B-date I-date I-date B-a O".into(), misalignments);
         assert_eq!(tags("", "Tuesday at 12 noon !", &spans), expected);
     }
 

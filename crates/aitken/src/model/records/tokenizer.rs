@@ -68,6 +68,11 @@ fn role_among_words(character: char) -> Role {
     }
 }
 
+/// Whether `--tokenizer words` joins a character with its neighbours of the same kind.
+pub(crate) fn is_word_part(character: char) -> bool {
+    role_among_words(character) == Role::Joins
+}
+
 /// Whether a character is one of the common ones that never combine with each other.
 #[inline]
 fn is_simple(character: char) -> bool {
