@@ -65,6 +65,11 @@ pub(crate) trait Encoder: Send + 'static {
     /// The number of examples that the encoder has emitted, and the number that it holds back.
     fn counts(&self) -> (usize, usize);
 
+    /// The number of tokens that the encoder holds back, if its examples are sentences.
+    fn held_tokens(&mut self) -> Option<usize> {
+        None
+    }
+
     /// The shuffle buffer, if there is one.
     fn buffer(&mut self) -> Option<&mut dyn Rewind>;
 

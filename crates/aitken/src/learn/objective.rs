@@ -70,6 +70,11 @@ pub(crate) trait Objective: Send + Sync + 'static {
         false
     }
 
+    /// The largest gradient that one example of weight 1 may apply in full at the first step size.
+    fn clip(&self) -> Option<f64> {
+        None
+    }
+
     /// The largest decrease in loss that a damped step may predict, to first order.
     fn max_decrease(&self, loss: f64, _examples: u32) -> f64 {
         2.0 * loss

@@ -4,11 +4,22 @@
 use crate::model::kind::Kind;
 use crate::model::options::Settings;
 
+/// Sentences that are very short count for little, so a CRF also needs about this many tokens.
+const ENOUGH_TOKENS: usize = 250_000;
+
+/// The most passes of a CRF.
+const MOST_CRF_PASSES: usize = 10;
+
+/// How many whole passes it takes a CRF to see nearly enough tokens.
+pub(crate) fn passes_for_few_tokens(tokens: usize) -> u32 {
+    (ENOUGH_TOKENS / tokens.max(1)).clamp(1, MOST_CRF_PASSES) as u32
+}
+
 /// How many whole passes it takes to see nearly enough examples.
 pub fn passes_for_small_data(kind: Kind, examples: usize) -> u32 {
     // The limits come from held-out data. After three passes, a linear model mostly fits noise.
     let (enough_examples, most_passes) = match kind {
-        Kind::Crf => (15_000, 10),
+        Kind::Crf => (15_000, MOST_CRF_PASSES),
         Kind::Linear => (10_000, 3),
         Kind::Cnn => (20_000, 10),
     };

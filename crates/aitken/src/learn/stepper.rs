@@ -260,8 +260,10 @@ impl<O: Objective> Stepper<O> {
         let count = totals.learned().max(self.expected).max(1) as f64;
         let spread = |c: f64| c / count.max(c * settings.eta0 * scale);
         let (l2, l1) = (settings.lambda + spread(2.0 * settings.l2), settings.l1 / count);
+        let clip = |clip| clip * self.mean_pending_weight() * f64::from(self.pending).sqrt();
         Step {
             examples: totals.steps,
+            clip: self.objective.clip().map(clip),
             l2: pending * l2,
             l1: pending * l1,
             scale,

@@ -271,6 +271,10 @@ impl Encoder for SentenceEncoder {
         self.buffer.as_mut().map(|buffer| buffer as _)
     }
 
+    fn held_tokens(&mut self) -> Option<usize> {
+        Some(self.buffer.as_mut()?.records_mut().map(|(sentence, _)| sentence.len()).sum())
+    }
+
     fn counts(&self) -> (usize, usize) {
         (self.given_out, self.buffer.as_ref().map_or(0, ShuffleBuffer::len))
     }

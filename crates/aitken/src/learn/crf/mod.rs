@@ -3,6 +3,7 @@
 pub(crate) mod calibration;
 pub(crate) mod counts;
 pub(crate) mod curvature;
+mod dropout;
 pub(crate) mod encoder;
 pub(crate) mod merge;
 pub(crate) mod objective;

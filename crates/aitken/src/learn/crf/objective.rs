@@ -6,13 +6,14 @@
 use super::calibration::Calibration;
 use super::counts::Counts;
 use super::curvature::Hessian;
+use super::dropout::Dropout;
 use super::previews::LabelPreviews;
 use crate::learn::objective::{Example, Objective, Outcome};
 use crate::model::crf::lattice::Lattice;
 use crate::model::crf::potentials::{Potentials, Tables};
 use crate::model::crf::sequence::Sequence;
 use crate::model::kernels::{Matrix, Simd, vectorised};
-use crate::model::options::{Curvature, Settings};
+use crate::model::options::{Curvature, Method, Settings};
 use crate::model::params::{Feature, Gradient, Params, RowId};
 use crate::model::totals::Totals;
 
@@ -22,6 +23,11 @@ const TOLERANCE: f32 = 0.03;
 
 /// How much of its error a span state passes on to the other states of its label.
 const STATE_SHARE: f32 = 0.5;
+
+/// The errors of all tokens add up on the rows that they share, such as the bias. Under PSA, such a
+/// sum moves a weight no further than this error would at the first step size. Otherwise one early
+/// or long sentence throws those rows far out, and their steps have shrunk before they are back.
+const CLIP: f64 = 1.0;
 
 /// The squared length of an input for which the first step is `--eta0` itself.
 const USUAL_NORM: f64 = 20.0;
@@ -46,6 +52,10 @@ pub(crate) struct CrfObjective {
     /// See [`Chain::share`](super::states::Chain::share). At 0 the gradient is exact.
     share: f32,
     tolerance: f32,
+    clip: Option<f64>,
+    dropout: Option<Dropout>,
+    /// Whether the next gradient is that of a sentence which the weights have seen.
+    is_later_visit: bool,
     /// Absent for the plain objective, which also leaves the steps unscaled.
     pub calibration: Option<Calibration>,
     /// Present if predictions are wanted.
@@ -67,6 +77,8 @@ impl CrfObjective {
             margin: settings.margin as f32,
             share: if settings.span_states == Some(true) && !exact { STATE_SHARE } else { 0.0 },
             tolerance: if exact { 0.0 } else { TOLERANCE },
+            clip: (settings.optimizer == Method::Psa && !exact).then_some(CLIP),
+            dropout: Dropout::of(settings),
             calibration: (!settings.is_plain()).then(|| Calibration::new(inverse_temperature)),
             counts: settings.chooses_weights().then(|| Counts::new(settings)),
             ..Self::default()
@@ -81,7 +93,11 @@ impl CrfObjective {
         params: &Params,
         sink: &mut Gradient,
     ) -> f64 {
-        let Self { margin, share, tables, lattice, pairs, sums, .. } = self;
+        let Self { margin, share, dropout, tables, lattice, pairs, sums, .. } = self;
+        let sequence = match dropout {
+            Some(dropout) if std::mem::take(&mut self.is_later_visit) => dropout.thin(sequence),
+            _ => sequence,
+        };
         let gold = |token: usize| usize::from(sequence.gold[token]);
         let mut potentials = with_margin(simd, params, sequence, *margin, tables);
         let loss =
@@ -128,6 +144,10 @@ impl Objective for CrfObjective {
         self.tolerance
     }
 
+    fn clip(&self) -> Option<f64> {
+        self.clip
+    }
+
     fn prepare(&mut self, sequence: &Sequence, tables: &mut [Params]) {
         tables[0].widen(sequence.chain.width());
     }
@@ -152,6 +172,10 @@ impl Objective for CrfObjective {
             });
             calibration.update(sequence, &lattice.marginals, totals);
         }
+    }
+
+    fn on_later_visit(&mut self, _: &Sequence, _: &[Params]) {
+        self.is_later_visit = true;
     }
 
     fn gradient(

@@ -11,6 +11,7 @@
 
 use super::Step;
 use super::penalty::Penalty;
+use super::row_gradients::RowGradients;
 use crate::model::kernels::{self, Simd, vectorised};
 use crate::model::options::Settings;
 use crate::model::params::{Cell, Feature, Gradient, MAX_STAMP, Params, RowId, RowMut, Slot};
@@ -29,6 +30,7 @@ pub(super) struct Descent {
     slots: Vec<Slot>,
     pub touched: Vec<Slot>,
     due: Vec<RowId>,
+    by_row: RowGradients,
 }
 
 /// A smaller share of a difference would be lost in the rounding of an average.
@@ -91,6 +93,7 @@ impl Descent {
             slots: Vec::new(),
             touched: Vec::new(),
             due: Vec::new(),
+            by_row: RowGradients::default(),
         }
     }
 
@@ -141,8 +144,8 @@ impl Descent {
         prepare: impl Fn(&mut Params, Slot),
         due: impl Fn(u64) -> bool,
     ) {
-        if let Some((mut features, &[error])) = gradient.single().filter(|_| !self.penalty.has_l1())
-        {
+        let is_simple = !self.penalty.has_l1() && step.clip.is_none();
+        if let Some((mut features, &[error])) = gradient.single().filter(|_| is_simple) {
             let factor = (-rate * step.damping) as f32 * error;
             self.due.clear();
             while let Some(first) = features.first() {
@@ -171,11 +174,15 @@ impl Descent {
             self.touched.clear();
             self.touched.extend(self.due.iter().map(|&row| params.slot(row)));
         } else {
-            self.gather(params, gradient);
-            for &slot in &self.touched {
-                prepare(params, slot);
+            if let Some(clip) = step.clip {
+                self.descend_clipped(simd, params, gradient, (rate, step.damping, clip), prepare);
+            } else {
+                self.gather(params, gradient);
+                for &slot in &self.touched {
+                    prepare(params, slot);
+                }
+                self.descend(simd, params, gradient, rate, step);
             }
-            self.descend(simd, params, gradient, rate, step);
             // Unlike `retain`, this avoids a branch that would be hard to predict.
             let mut kept = 0;
             for at in 0..self.touched.len() {
@@ -185,6 +192,32 @@ impl Descent {
             self.touched.truncate(kept);
         }
         self.penalty.charge(rate, step);
+    }
+
+    /// Like `gather` and `descend`, but no weight moves by more than `clip` times the rate.
+    #[inline(always)]
+    fn descend_clipped<S: Simd>(
+        &mut self,
+        simd: S,
+        params: &mut Params,
+        gradient: &Gradient,
+        (rate, damping, clip): (f64, f64, f64),
+        prepare: impl Fn(&mut Params, Slot),
+    ) {
+        self.by_row.take(simd, params, gradient, &mut self.touched);
+        self.penalty.cover(params);
+        let (damped, limit) = ((-rate * damping) as f32, (rate * clip) as f32);
+        for (place, &slot) in self.touched.iter().enumerate() {
+            prepare(params, slot);
+            let (mut row, (error, value)) = (params.row_mut(slot), self.by_row.get(place, gradient));
+            let steps = row.state.get(..error.len()).filter(|_| self.own_steps);
+            kernels::add_clipped(simd, row.weights, (steps, error, damped * value), limit);
+            if self.penalty.has_l1() {
+                self.penalty.absorb(params, slot, rate);
+                row = params.row_mut(slot);
+            }
+            self.count(simd, &mut row);
+        }
     }
 
     /// Gives every row of the gradient a slot, and lists the distinct ones in `touched`.

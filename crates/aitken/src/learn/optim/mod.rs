@@ -5,6 +5,7 @@ pub(crate) mod batch;
 mod descent;
 mod penalty;
 mod psa;
+mod row_gradients;
 mod row_sums;
 mod second_order;
 mod sgd;
@@ -36,6 +37,8 @@ pub(crate) struct Step<'a> {
     pub damping: f64,
     /// The largest decrease in loss that a damped step may predict, to first order.
     pub max_decrease: f64,
+    /// If given, no weight moves further than a gradient of this size would at its first step.
+    pub clip: Option<f64>,
     /// Rows that will be read next. Loading them during the step hides the wait.
     pub upcoming: &'a [Feature],
     /// What the optimiser [needs](Method::needs) of the Hessian.

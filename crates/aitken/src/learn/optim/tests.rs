@@ -43,7 +43,7 @@ impl Row {
             self.weights.iter_mut().for_each(|w| w.eta = eta);
         }
         if let Some(gradient) = gradient {
-            self.descend(s, gradient);
+            self.descend(s, gradient, step.clip.map_or(f64::INFINITY, |clip| clip * s.eta0));
         }
         // The published rule's α acts from the next step on; the rest of its factor acts at once.
         let mut alpha = 1.0;
@@ -60,14 +60,14 @@ impl Row {
         }
     }
 
-    fn descend(&mut self, s: &Settings, gradient: &[f64]) {
+    fn descend(&mut self, s: &Settings, gradient: &[f64], limit: f64) {
         self.updates += 1;
         self.moved |= self.clock < self.half;
         let power = s.average_power;
         let share =
             if self.averaging { (power + 1.0) / (self.updates as f64 + power) } else { 1.0 };
         for (w, g) in self.weights.iter_mut().zip(gradient) {
-            w.value -= w.eta * g;
+            w.value -= (w.eta * g).clamp(-limit, limit);
             (w.average, w.shrunk) = (w.average + share * (w.value - w.average), 1.0);
         }
         self.averaging = self.updates
@@ -109,12 +109,12 @@ impl Row {
 
 fn compare(options: &str, penalty: impl Fn(u64) -> f64) {
     for (narrow_until, products) in [(0, 2), (0, 1), (400, 1), (400, 2), (9, 1)] {
-        compare_shape(options, &penalty, narrow_until, products);
+        compare_shape(options, (&penalty, None), narrow_until, products);
     }
 }
 
 /// Rows are one weight wide for the first `narrow_until` steps.
-fn compare_shape(options: &str, penalty: impl Fn(u64) -> f64, narrow_until: u64, products: usize) {
+fn compare_shape(options: &str, (penalty, clip): (impl Fn(u64) -> f64, Option<f64>), narrow_until: u64, products: usize) {
     let settings = settings(options);
     let (mut params, mut gradient) = (Params::new(1), Gradient::new(0.0));
     let mut optimizer = build(&settings, &mut params);
@@ -156,6 +156,7 @@ fn compare_shape(options: &str, penalty: impl Fn(u64) -> f64, narrow_until: u64,
             scale: 1.0,
             unit: 1.0,
             damping: 1.0,
+            clip,
             ..Step::default()
         };
         if products == 1 && settings.optimizer == Method::Psa {
@@ -202,6 +203,14 @@ fn row_clocks_equal_the_dense_rule() {
     {
         compare(options, |_| 0.0);
         compare(&format!("{options} l2=1"), |t| 2.0 / (t + 20) as f64);
+    }
+}
+
+#[test]
+fn clipped_steps_equal_the_dense_rule() {
+    for (narrow_until, products) in [(0, 2), (0, 5), (9, 3)] {
+        compare_shape("", (|_| 0.0, Some(0.5)), narrow_until, products);
+        compare_shape("l2=1", (|t| 2.0 / (t + 20) as f64, Some(1.0)), narrow_until, products);
     }
 }
 

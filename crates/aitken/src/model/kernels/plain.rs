@@ -18,6 +18,10 @@ pub fn max(row: &[f64]) -> f64 {
     row.iter().copied().fold(f64::NEG_INFINITY, f64::max)
 }
 
+pub fn add_clipped(row: &[f64], a: &[f64], b: &[f64], factor: f64, limit: f64) -> Vec<f64> {
+    each(row.len(), |j| row[j] + (factor * a[j] * b[j]).clamp(-limit, limit))
+}
+
 pub fn max_abs(row: &[f64]) -> f64 {
     max(&each(row.len(), |j| row[j].abs()))
 }

@@ -79,6 +79,12 @@ fn check_rows<S: Simd>(simd: S, random: &mut Random, width: usize) {
         assert_same(&out, &plain::blend(&wa, 1.0, &wb, -0.2));
     }
     out.clone_from(&a);
+    vector::add_clipped(simd, &mut out, (Some(&b), &c, -0.5), 0.2);
+    assert_same(&out, &plain::add_clipped(&wa, &wb, &wc, -0.5, 0.2));
+    out.clone_from(&a);
+    vector::add_clipped(simd, &mut out, (None, &c, -0.5), 0.2);
+    assert_same(&out, &plain::add_clipped(&wa, &vec![1.0; width], &wc, -0.5, 0.2));
+    out.clone_from(&a);
     let mut average = c.clone();
     vector::add_product_and_average(simd, &mut out, (&b, &c, -0.1), &mut average, 0.25);
     assert_same(&out, &plain::add_product(&wa, &wb, &wc, -0.1));

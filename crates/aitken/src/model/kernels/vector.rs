@@ -236,6 +236,26 @@ pub(crate) fn add_product<S: Simd>(simd: S, row: &mut [f32], a: &[f32], b: &[f32
     }
 }
 
+/// row += factor · a ∘ b, with each change limited to ±`limit`. Without `a`, it is all ones.
+#[inline(always)]
+pub(crate) fn add_clipped<S: Simd>(
+    simd: S,
+    row: &mut [f32],
+    (a, b, factor): (Option<&[f32]>, &[f32], f32),
+    limit: f32,
+) {
+    if let [value] = row {
+        *value += (factor * a.map_or(1.0, |a| a[0]) * b[0]).max(-limit).min(limit);
+    }
+    for (at, (row, b)) in blocks_mut(row).iter_mut().zip(blocks(b)).enumerate() {
+        let mut change = load(simd, b) * factor;
+        if let Some(a) = a {
+            change *= load(simd, &blocks(a)[at]);
+        }
+        (load(simd, row) + change.max(-limit).min(limit)).store_array(row);
+    }
+}
+
 /// [`add_product`], and then average += share · (row − average), in one sweep.
 #[inline(always)]
 pub(crate) fn add_product_and_average<S: Simd>(

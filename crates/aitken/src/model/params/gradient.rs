@@ -103,6 +103,12 @@ impl Gradient {
         &self.inputs
     }
 
+    /// The error of one product.
+    #[inline(always)]
+    pub fn error(&self, product: usize) -> &[f32] {
+        &self.errors[product]
+    }
+
     /// The errors of all products, one after another.
     #[inline(always)]
     pub fn errors(&self) -> &[f32] {

@@ -329,7 +329,16 @@ impl Params {
         prefetch_row(self.weights(slot));
     }
 
-    /// Gives a claimed slot a stamp from 1 to [`MAX_STAMP`], and returns whether that changed it.
+    /// The stamp that a claimed slot was last given.
+    #[inline(always)]
+    pub fn stamp_of(&self, slot: Slot) -> u32 {
+        match &self.rows {
+            Rows::Cells(cells) => cells.all()[slot.index()].flags & MAX_STAMP,
+            Rows::Wide(wide) => wide.meta[slot.index()].stamp,
+        }
+    }
+
+    /// Gives a claimed slot a stamp of up to [`MAX_STAMP`], and returns whether that changed it.
     #[inline(always)]
     pub fn stamp(&mut self, slot: Slot, stamp: u32) -> bool {
         let flags = match &mut self.rows {
