@@ -56,7 +56,8 @@ class CRF(Estimator):
 
     A token is a dict or a list of features, as for python-crfsuite, and a value may be a vector
     too. Or it is a word, or a tuple of a word and further columns, and the features are the
-    built-in ones or those of `template`. Labels are strings.
+    built-in ones or those of `template`. Labels are strings, or None where a token has not been
+    annotated.
 
     An option that is None has the default shown, and True and False stand for on and off. On
     little data in memory, `fit` makes several passes unless `passes` is given.

@@ -96,6 +96,7 @@ fn label_text<'a>(label: &'a Bound<PyAny>, rules: Rules) -> PyResult<&'a str> {
         Some("") if rules != Rules::Crfsuite => {
             Err(PyValueError::new_err("the label is empty\nhelp: give it a name"))
         }
+        None if label.is_none() && rules != Rules::Crfsuite => Ok(Tokens::UNKNOWN_LABEL),
         text => text.ok_or_else(|| wrong_type("a label", label, "a string")),
     }
 }

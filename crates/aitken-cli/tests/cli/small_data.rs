@@ -36,6 +36,28 @@ fn the_passes_follow_the_number_of_examples_and_the_summary_gives_them() {
 }
 
 #[test]
+fn a_crf_gets_them_for_few_tokens_too() {
+    let folder = Folder::new();
+    folder.write("short", format!("{}\n", "a O\nb B-X\n".repeat(5)).repeat(8_000));
+    folder.write("template", "U:%x[0,0]\n");
+    assert_eq!(passes(&folder, "crf short --template template"), 3.0);
+}
+
+#[test]
+fn dropout_acts_on_later_passes_and_gives_way_to_a_penalty() {
+    let folder = Folder::new();
+    let answers = |flags: &str| {
+        folder.ok(&format!("train crf test -o m {flags}"));
+        folder.ok("predict m test --probabilities")
+    };
+    for (flags, drops) in
+        [("--passes 1", false), ("--passes 2", true), ("--passes 2 --l2 1", false)]
+    {
+        assert_eq!(answers(flags) != answers(&format!("{flags} --dropout 0")), drops, "{flags}");
+    }
+}
+
+#[test]
 fn the_further_passes_help() {
     let folder = Folder::new();
     folder.write("rows", sparse_rows(2000, 1));

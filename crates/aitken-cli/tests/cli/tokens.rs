@@ -6,3 +6,4 @@ mod foreign;
 mod roles;
 mod schemes;
 mod tables;
+mod unknown;

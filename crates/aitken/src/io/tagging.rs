@@ -177,8 +177,8 @@ impl Batcher {
         let (Item { sentence, given, .. }, layout) = (item, &self.reader.layout);
         given.clear();
         let Some(states) = &self.given else { return Ok(()) };
-        for token in 0..sentence.len() {
-            let label = given_label(states, layout.format, sentence.cell(token, layout.label));
+        for (token, text) in layout.labels(sentence).enumerate() {
+            let label = text.map_or(Ok(None), |text| given_label(states, layout.format, text));
             given.push(label.map_err(|error| error.at_line(sentence.line_of(token)))?);
         }
         Ok(())

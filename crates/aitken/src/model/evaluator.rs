@@ -181,10 +181,15 @@ impl<'a> Evaluator<'a> {
             let found = found.map(|span| (span.bytes.start, span.bytes.end, span.label));
             let spans = [&Vec::from_iter(truth)[..], &Vec::from_iter(found)];
             self.sequences.add_text([&actual, &predicted], spans);
+        } else if actual.iter().any(|label| crf.layout.is_unknown(label)) {
+            self.sequences.add_partial(&Vec::from_iter(crf.layout.labels(sentence)), &predicted);
         } else if !actual.is_empty() {
             self.sequences.add(&actual, &predicted);
         }
         for (token, marginals) in decoded.marginals.chunks(crf.labels().len()).enumerate() {
+            if crf.layout.is_unknown(actual[token]) {
+                continue;
+            }
             let confidence = marginals[usize::from(decoded.labels[token])];
             self.tokens.calibrate(confidence, actual[token] == predicted[token]);
             if actual[token] == predicted[token] {

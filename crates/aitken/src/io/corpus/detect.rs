@@ -46,6 +46,7 @@ pub(crate) fn sample(
         lines.filter_map(|(number, line)| Some((number, str::from_utf8(&text[line]).ok()?)));
     let lines = Vec::from_iter(lines.filter(|(_, line)| !line.trim().is_empty()));
     let mut layout = Layout::new(Format::Columns, 2, 1, Separator::Either);
+    layout.unknown_label.clone_from(&settings.unknown_label);
     layout.text = TextLayout {
         corpus: if kind == LineKind::Json { Corpus::Spans } else { Corpus::Segmented },
         tokenizer: settings.tokenizer.as_deref().map(Tokenizer::parse).transpose()?,
@@ -73,7 +74,8 @@ pub(crate) fn sample(
             sentences.iter().flat_map(|own| (0..own.len()).map(move |token| own.cell(token, at)));
         Vec::from_iter(cells)
     };
-    let (words, labels) = (column(0), column(layout.label));
+    let (words, mut labels) = (column(0), column(layout.label));
+    labels.retain(|label| !layout.is_unknown(label));
     if !labels.is_empty() && labels.iter().all(|label| label.parse::<u32>().is_ok()) {
         warnings.push(
             "the tags are whole numbers without names, so they are not learned or scored as spans: \
@@ -132,7 +134,12 @@ fn check_options(corpus: Corpus, settings: &Settings) -> Result<()> {
 
 /// The good sentences of some lines, and whether many of their spans cut a token.
 fn read(lines: &[(u64, &str)], kind: LineKind, layout: &Layout) -> Result<(Vec<Sentence>, bool)> {
-    let reading = Reading { layout, purpose: Purpose::Training, known: &[], unknown: None };
+    let reading = Reading {
+        layout,
+        purpose: Purpose::Training,
+        known: &[],
+        unknown: layout.unknown_label.as_deref(),
+    };
     let (parser, mut sentences, mut widened) = (LineParser::new(kind, reading)?, Vec::new(), 0);
     for (_, line) in lines {
         let mut sentence = Sentence::default();

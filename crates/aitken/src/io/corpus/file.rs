@@ -67,9 +67,10 @@ impl LineParser {
         Reading { layout, purpose, known, unknown }: Reading,
     ) -> Result<Self> {
         let is_number = |label: &String| label.parse::<i64>().is_ok();
+        let labels = || known.iter().filter(|label| !layout.is_unknown(label));
         let tags = TagReader {
             names: layout.text.tag_names.clone(),
-            needs_names: !known.is_empty() && !known.iter().any(is_number),
+            needs_names: labels().next().is_some() && !labels().any(is_number),
             unknown: unknown.or((purpose == Purpose::Completion).then_some("?")).map(String::from),
         };
         let builder = SentenceBuilder::new(layout, known)?;

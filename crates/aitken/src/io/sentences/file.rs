@@ -261,6 +261,7 @@ fn parse(
     // In the other fields of CoNLL-U, `_` can mean that there is nothing to say.
     let upos = layout.format == Format::Conllu && layout.label == CONLLU_UPOS;
     let unlabelled = |&token: &usize| match sentence.cell(token, layout.label) {
+        label if layout.is_unknown(label) => false,
         "_" => upos && gold == Gold::Required,
         label => label.is_empty(),
     };
@@ -271,7 +272,7 @@ fn parse(
     match (0..sentence.len()).take_while(|_| checked).find(unlabelled) {
         Some(token) => Err(Error::data("this token has no label")
             .at_line(sentence.line_of(token))
-            .remedy("give every token a label")),
+            .remedy("give every token a label, or train with --unknown-label")),
         None => Ok(()),
     }
 }

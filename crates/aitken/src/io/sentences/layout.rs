@@ -95,7 +95,8 @@ fn detect_columns(
     let plain =
         Layout::new(Format::Columns, outline.columns, outline.columns - 1, outline.separator);
     let mut layout = Layout { names: outline.names.clone(), ..plain };
-    let (given, mut tokens) = (GivenRoles::new(&layout, settings)?, Tokens::of(&outline));
+    let (given, mut tokens) =
+        (GivenRoles::new(&layout, settings)?, Tokens::of(&outline, settings.unknown_label.clone()));
     Chooser { tokens: &mut tokens, given, has_template, warnings }.choose(&mut layout)?;
     layout.has_comments =
         Comments::detect((sample, &outline), Some(layout.label), &[], false).are_used;

@@ -175,7 +175,8 @@ impl SentenceReader {
             && crf.layout.inputs().len() == 1
             && crf.template.iter().flat_map(|template| template.attributes_of(" ")).any(is_known);
         let reader = Self::new(inputs, crf.layout.clone(), gold, crf.settings.normalize, seed);
-        Self { known: crf.labels().to_vec(), space_tokens, ..reader }
+        let known = crf.labels().iter().chain(&crf.layout.unknown_label).cloned().collect();
+        Self { known, space_tokens, ..reader }
     }
 
     /// A reader of data for a model to learn from.
@@ -268,7 +269,12 @@ impl SentenceReader {
             let open = |opening: &Opening| {
                 let wish = Wish {
                     tokens,
-                    records: Reading { layout, purpose: self.purpose, known, unknown: None },
+                    records: Reading {
+                        layout,
+                        purpose: self.purpose,
+                        known,
+                        unknown: layout.unknown_label.as_deref(),
+                    },
                     is_raw: self.is_raw,
                     is_prompt: self.gold == Gold::Optional || opening.input.is_live(),
                     space_tokens: self.space_tokens,

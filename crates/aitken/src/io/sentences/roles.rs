@@ -33,10 +33,11 @@ pub(super) struct Tokens {
     rows: Vec<Vec<String>>,
     /// For each token, whether it starts a sentence.
     starts: Vec<bool>,
+    unknown_label: Option<String>,
 }
 
 impl Tokens {
-    pub fn of(outline: &Outline) -> Self {
+    pub fn of(outline: &Outline, unknown_label: Option<String>) -> Self {
         let (mut rows, mut starts) = (Vec::new(), Vec::new());
         for lines in &outline.sentences {
             let first = rows.len();
@@ -45,7 +46,7 @@ impl Tokens {
             );
             starts.extend((first..rows.len()).map(|token| token == first));
         }
-        Self { rows, starts }
+        Self { rows, starts, unknown_label }
     }
 
     pub fn column(&self, column: usize) -> impl Iterator<Item = &str> {
@@ -125,7 +126,10 @@ impl Tokens {
 
     /// Whether a column holds span tags. They may all be `O`.
     fn holds_tags(&self, column: usize) -> bool {
-        nearly_all(self.column(column).filter(|cell| is_tag(cell)).count(), self.rows.len())
+        let is_unknown = |cell| self.unknown_label.as_deref().is_some_and(|own| own == cell);
+        let given = || self.column(column).filter(|&cell| !is_unknown(cell));
+        given().next().is_some()
+            && nearly_all(given().filter(|cell| is_tag(cell)).count(), given().count())
     }
 
     /// The types of the spans in a column.

@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::crf::sequence::Sequence;
+use crate::model::crf::states::UNKNOWN;
 use crate::model::kernels::Matrix;
 use crate::model::totals::Totals;
 
@@ -65,7 +66,9 @@ impl Calibration {
     /// Updates the inverse temperature from a sentence's `marginals` at its present value.
     pub fn update(&mut self, sequence: &Sequence, marginals: &Matrix, totals: &Totals) {
         let (chain, mut gap, mut slope) = (&sequence.chain, 0.0, 0.0);
-        for (states, &gold) in marginals.iter().zip(&sequence.gold) {
+        for (states, &gold) in
+            marginals.iter().zip(&sequence.gold).filter(|pair| *pair.1 != UNKNOWN)
+        {
             self.by_label.clear();
             chain.add_by_label(states, &mut self.by_label);
             let top = self.by_label.iter().copied().fold(0.0, f32::max);

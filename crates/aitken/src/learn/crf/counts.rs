@@ -29,14 +29,15 @@ impl Counts {
 
     pub fn add(&mut self, sequence: &Sequence) {
         self.counts.widen(sequence.chain.width());
-        for token in 0..sequence.len() {
-            let state = usize::from(sequence.gold[token]);
-            let before = token.checked_sub(1).map(|at| usize::from(sequence.gold[at]));
-            let edges = before.map_or(&[][..], |from| sequence.edges(token, from));
+        for token in (0..sequence.len()).filter(|&token| sequence.is_labelled(token)) {
+            let before = token.checked_sub(1).filter(|&at| sequence.is_labelled(at));
+            let sources = before.into_iter().flat_map(|at| sequence.gold_states(at));
+            let edges = sources.flat_map(|from| sequence.edges(token, from));
             for &Feature { row, value } in sequence.features(token).iter().chain(edges) {
                 let slot = self.counts.claim(row);
-                self.counts.row_mut(slot).weights[state] +=
-                    (sequence.weight * value.abs()).max(f32::MIN_POSITIVE);
+                let counts = self.counts.row_mut(slot).weights;
+                let size = (sequence.weight * value.abs()).max(f32::MIN_POSITIVE);
+                sequence.gold_states(token).for_each(|state| counts[state] += size);
             }
         }
         for row in sequence.edges.iter().map(|edge| edge.row as usize) {

@@ -22,12 +22,12 @@ use crate::model::classes::{MAX_UNREPEATED, unrepeated};
 use crate::model::crf::encoder::{Centres, FeatureEncoder, Names, split_name};
 use crate::model::crf::model::{Crf, state_scheme};
 use crate::model::crf::sequence::Sequence;
-use crate::model::crf::states::{StateId, States};
-use crate::model::error::{Error, Result};
+use crate::model::crf::states::{StateId, States, UNKNOWN};
+use crate::model::error::{Error, Result, quoted};
 use crate::model::features::{Template, Vocabulary};
 use crate::model::file::ModelFile;
 use crate::model::kernels::{LANES, padded};
-use crate::model::options::{Format, Settings, Share, refuse_changes};
+use crate::model::options::{Format, Settings, Share, TagScheme, refuse_changes};
 use crate::model::params::{Params, RowId};
 use crate::model::records::examples::Examples;
 use crate::model::records::sentence::Sentence;
@@ -51,6 +51,8 @@ pub(crate) struct SentenceEncoder {
     previewed: Option<Vec<Sentence>>,
     /// The sequence that is being packed for the cache.
     sequence: Sequence,
+    /// Whether the cache holds a sentence with an unknown label.
+    has_packed_unknown: bool,
     given_out: usize,
     /// How many tokens in a row have brought a new state.
     new_labels: usize,
@@ -75,7 +77,7 @@ impl SentenceEncoder {
         template: Option<&Template>,
         mode: Mode,
     ) -> Result<Self> {
-        let SentenceSample { mut layout, has_character_tokens, tags } = sample;
+        let SentenceSample { mut layout, has_character_tokens, labels } = sample;
         let has_attributes = layout.format == Format::Crfsuite;
         let template = match template {
             Some(_) if has_attributes => {
@@ -99,6 +101,11 @@ impl SentenceEncoder {
         };
         // Without span states, a model of attributes is one that CRFsuite could hold too.
         let spans = *settings.span_states.get_or_insert(!has_attributes);
+        layout.unknown_label.clone_from(&settings.unknown_label);
+        let known = labels.into_iter().filter(|label| !layout.is_unknown(label));
+        // Training takes tags to be prefixes, unless the sample shows one of these schemes.
+        let tags = TagScheme::detect(&Vec::from_iter(known))
+            .filter(|scheme| matches!(scheme, TagScheme::Suffix | TagScheme::Grobid));
         layout.tags = settings.tags.or(tags.filter(|_| spans));
         if let Some(name) = &settings.tokenizer {
             layout.text.tokenizer = Some(Tokenizer::parse(name)?);
@@ -146,6 +153,13 @@ impl SentenceEncoder {
             ),
             ("--template", template.is_some_and(is_other_template)),
         ])?;
+        if let Some(label) = &settings.unknown_label {
+            if crf.states.label_id(label).is_some() {
+                let cause = format!("--unknown-label {} is a label of the model", quoted(label));
+                return Err(Error::usage(cause).remedy("mark the unknown labels with other text"));
+            }
+            crf.layout.unknown_label = Some(label.clone());
+        }
         crf.settings = settings;
         Ok(Self::new(crf, mode))
     }
@@ -158,6 +172,7 @@ impl SentenceEncoder {
             crf,
             previewed: mode.previews.then(Vec::new),
             sequence: Sequence::default(),
+            has_packed_unknown: false,
             given_out: 0,
             new_labels: 0,
             lone_tokens: Some(0),
@@ -166,7 +181,7 @@ impl SentenceEncoder {
     }
 
     /// Finds the next good sentence that has tokens, and overwrites `gold` with its states, unless
-    /// its weight is 0. The sentence stays at the front of the batch.
+    /// it is weightless. The sentence stays at the front of the batch.
     fn peek<'a>(
         &mut self,
         batch: &mut Batch<'a>,
@@ -175,9 +190,11 @@ impl SentenceEncoder {
     ) -> Result<Option<&'a Sentence>> {
         while let (Examples::Sentences(all), Some(index)) = (batch.examples, batch.peek()) {
             let sentence = &all[index].sentence;
-            if sentence.len() > 0 && sentence.weight == 0.0 {
-                let label = sentence.cell(0, self.crf.layout.label);
-                self.spare_label.get_or_insert_with(|| label.to_owned());
+            if sentence.len() > 0 && self.is_weightless(sentence) {
+                if self.spare_label.is_none() {
+                    let label = self.crf.layout.labels(sentence).flatten().next();
+                    self.spare_label = label.map(String::from);
+                }
                 return Ok(Some(sentence));
             } else if sentence.len() > 0 {
                 self.number_labels(sentence, gold, observe)
@@ -189,6 +206,11 @@ impl SentenceEncoder {
         Ok(None)
     }
 
+    /// Whether a sentence has nothing to teach: its weight is 0, or none of its labels is given.
+    fn is_weightless(&self, sentence: &Sentence) -> bool {
+        sentence.weight == 0.0 || self.crf.layout.labels(sentence).all(|label| label.is_none())
+    }
+
     fn number_labels(
         &mut self,
         sentence: &Sentence,
@@ -197,9 +219,8 @@ impl SentenceEncoder {
     ) -> Result<()> {
         let Crf { states, layout, .. } = &mut self.crf;
         let before = states.list().len();
-        let labels = (0..sentence.len()).map(|token| sentence.cell(token, layout.label));
         states
-            .encode(labels, gold)
+            .encode_partial(layout.labels(sentence), gold)
             .map_err(|(token, error)| error.at_line(sentence.line_of(token)))?;
         let are_all_new = states.list().len() - before >= sentence.len();
         self.new_labels = if are_all_new { self.new_labels + sentence.len() } else { 0 };
@@ -230,15 +251,25 @@ impl SentenceEncoder {
         Encoded::Example
     }
 
+    /// Brings the chain up to date with the states.
+    fn update_chain(&mut self, adds_hidden: bool) {
+        let Crf { chain, states, .. } = &mut self.crf;
+        if adds_hidden {
+            states.add_hidden();
+        }
+        if chain.states != states.list().len() {
+            *chain = Arc::new(states.chain());
+        }
+    }
+
     /// Fills all of `out` but its gold states.
     fn expand(&mut self, sentence: &Sentence, out: &mut Sequence) -> Encoded {
         if self.crf.template.is_none() && self.crf.scales_values() {
             self.ranges.observe(sentence, &mut self.crf);
         }
-        let Crf { chain, centres, states, vocabulary, .. } = &mut self.crf;
-        if chain.states != states.list().len() {
-            *chain = Arc::new(states.chain());
-        }
+        // Hidden states are added as late as possible, when the most labels have been seen.
+        self.update_chain(!self.crf.settings.is_cached() && out.gold.contains(&UNKNOWN));
+        let Crf { chain, centres, vocabulary, .. } = &mut self.crf;
         self.features.encode(sentence, (chain, centres), &mut Names::Growing(vocabulary), out);
         if let Some(previewed) = &mut self.previewed {
             previewed.push(sentence.clone());
@@ -294,7 +325,7 @@ impl Encoder for SentenceEncoder {
                 return Ok(Encoded::NeedsRoom);
             }
             batch.advance();
-            if sentence.weight == 0.0 {
+            if self.is_weightless(sentence) {
                 return Ok(self.expand_weightless(sentence, out));
             }
             let Some(buffer) = &mut self.buffer else { return Ok(self.expand(sentence, out)) };
@@ -314,11 +345,12 @@ impl Encoder for SentenceEncoder {
         let (mut sequence, mut encoded) = (std::mem::take(&mut self.sequence), Encoded::Nothing);
         if let Some(sentence) = self.peek(batch, &mut sequence.gold, observe)? {
             batch.advance();
-            if sentence.weight == 0.0 {
+            if self.is_weightless(sentence) {
                 encoded = Encoded::Weightless;
             } else {
                 self.features.defers_scales = true;
                 encoded = self.expand(sentence, &mut sequence);
+                self.has_packed_unknown |= sequence.gold.contains(&UNKNOWN);
                 record::pack(&sequence, out);
             }
         }
@@ -327,6 +359,7 @@ impl Encoder for SentenceEncoder {
     }
 
     fn unpacker(&mut self) -> impl Unpack<Example = Sequence> {
+        self.update_chain(self.has_packed_unknown);
         record::Unpacker::new(self.crf.chain.clone(), &mut self.crf.vocabulary)
     }
 
@@ -391,7 +424,9 @@ impl Encoder for SentenceEncoder {
                 sentence.save_or_load(stream, layout.columns);
                 stream.list(gold);
                 stream.require(gold.len() == sentence.len());
-                stream.require(gold.iter().all(|&state| usize::from(state) < states.list().len()));
+                let is_state = |&state: &StateId| usize::from(state) < states.list().len();
+                stream.require(gold.iter().all(|state| is_state(state) || *state == UNKNOWN));
+                stream.require(gold.iter().any(is_state) || gold.is_empty());
             });
         }
         if stream.is_reading() {
@@ -403,6 +438,10 @@ impl Encoder for SentenceEncoder {
         if let Some(label) = self.spare_label.as_deref().filter(|_| self.crf.labels().is_empty()) {
             let labels = std::iter::once(label);
             self.crf.states.encode(labels, &mut Vec::new()).map_err(|(_, error)| error)?;
+        }
+        if self.crf.labels().is_empty() && stepper.totals.weightless > 0 {
+            return Err(Error::data("every label is unknown, so there is nothing to learn from")
+                .remedy("label some tokens, or choose their column with --label"));
         }
         self.prepare_view(&stepper.objective);
         self.crf.totals = stepper.totals;

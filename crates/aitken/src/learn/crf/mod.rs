@@ -7,6 +7,7 @@ mod dropout;
 pub(crate) mod encoder;
 pub(crate) mod merge;
 pub(crate) mod objective;
+mod partial;
 pub(crate) mod previews;
 mod ranges;
 pub(crate) mod record;

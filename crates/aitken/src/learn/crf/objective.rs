@@ -7,11 +7,13 @@ use super::calibration::Calibration;
 use super::counts::Counts;
 use super::curvature::Hessian;
 use super::dropout::Dropout;
+use super::partial::GoldPaths;
 use super::previews::LabelPreviews;
 use crate::learn::objective::{Example, Objective, Outcome};
 use crate::model::crf::lattice::Lattice;
 use crate::model::crf::potentials::{Potentials, Tables};
 use crate::model::crf::sequence::Sequence;
+use crate::model::crf::states::UNKNOWN;
 use crate::model::kernels::{Matrix, Simd, vectorised};
 use crate::model::options::{Curvature, Method, Settings};
 use crate::model::params::{Feature, Gradient, Params, RowId};
@@ -65,6 +67,7 @@ pub(crate) struct CrfObjective {
     hessian: Hessian,
     tables: Tables,
     lattice: Lattice,
+    gold_paths: GoldPaths,
     pairs: Matrix,
     sums: Vec<f32>,
 }
@@ -93,18 +96,26 @@ impl CrfObjective {
         params: &Params,
         sink: &mut Gradient,
     ) -> f64 {
-        let Self { margin, share, dropout, tables, lattice, pairs, sums, .. } = self;
+        let Self { margin, share, dropout, tables, lattice, gold_paths, pairs, sums, .. } = self;
         let sequence = match dropout {
             Some(dropout) if std::mem::take(&mut self.is_later_visit) => dropout.thin(sequence),
             _ => sequence,
         };
         let gold = |token: usize| usize::from(sequence.gold[token]);
         let mut potentials = with_margin(simd, params, sequence, *margin, tables);
-        let loss =
-            lattice.solve(simd, &mut potentials) - potentials.path_score(simd, &sequence.gold);
+        let mut partial = None;
+        let gold_score = if sequence.gold.contains(&UNKNOWN) {
+            partial.insert(gold_paths.solve(simd, params, sequence, *margin)).log_z
+        } else {
+            potentials.path_score(simd, &sequence.gold)
+        };
+        let loss = lattice.solve(simd, &mut potentials) - gold_score;
         for token in 0..sequence.len() {
             let error = &mut lattice.marginals[token];
-            error[gold(token)] -= 1.0;
+            match &partial {
+                Some(paths) => paths.subtract_states(simd, token, error),
+                None => error[gold(token)] -= 1.0,
+            }
             if *share > 0.0 && sink.takes(simd, error) {
                 sequence.chain.share(error, *share, sums);
             }
@@ -112,7 +123,10 @@ impl CrfObjective {
         }
         for run in sequence.edge_runs().filter(|_| sequence.edge_attributes > 0) {
             lattice.pairs(simd, &mut potentials, run.clone(), pairs);
-            run.clone().for_each(|token| pairs[gold(token - 1)][gold(token)] -= 1.0);
+            match &mut partial {
+                Some(paths) => paths.subtract_pairs(simd, run.clone(), pairs),
+                None => run.clone().for_each(|token| pairs[gold(token - 1)][gold(token)] -= 1.0),
+            }
             for from in 0..pairs.rows() {
                 sink.add(simd, sequence.edges(run.start, from), &pairs[from], sequence.weight);
             }
@@ -131,8 +145,14 @@ fn with_margin<'a, S: Simd>(
 ) -> Potentials<'a> {
     tables.invalidate();
     let potentials = Potentials::new(simd, params, sequence, 1.0, tables);
-    for (token, &gold) in sequence.gold.iter().enumerate() {
-        potentials.nodes[token][usize::from(gold)] -= margin;
+    if sequence.gold.contains(&UNKNOWN) {
+        for token in (0..sequence.len()).filter(|&token| sequence.is_labelled(token)) {
+            sequence.gold_states(token).for_each(|state| potentials.nodes[token][state] -= margin);
+        }
+    } else {
+        for (token, &gold) in sequence.gold.iter().enumerate() {
+            potentials.nodes[token][usize::from(gold)] -= margin;
+        }
     }
     potentials
 }
@@ -202,6 +222,7 @@ impl Objective for CrfObjective {
     }
 
     /// Adds the Hessian-vector product, the only kind of curvature that a CRF provides.
+    /// With unknown labels it is that of log Z alone, which is an upper bound and never negative.
     fn curvature(
         &mut self,
         _: Curvature,

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::model::error::{Error, Result};
-use crate::model::options::{Settings, TagScheme};
+use crate::model::options::Settings;
 use crate::model::records::layout::Layout;
 use crate::model::records::tokens::Tokens;
 
@@ -12,19 +12,17 @@ pub(crate) struct SentenceSample {
     pub layout: Layout,
     /// Whether nearly every token is one character, as in text that is written without spaces.
     pub has_character_tokens: bool,
-    /// The scheme of the tags, if training must know it and it is not the usual one of prefixes.
-    pub tags: Option<TagScheme>,
+    /// The different labels.
+    pub labels: HashSet<String>,
 }
 
 impl SentenceSample {
     pub fn new(layout: Layout, words: &[&str], labels: &[&str]) -> Self {
         let single = words.iter().filter(|word| word.graphemes(true).nth(1).is_none()).count();
-        let labels: HashSet<_> = labels.iter().map(|&label| label.to_owned()).collect();
-        let tags = TagScheme::detect(&Vec::from_iter(labels));
         Self {
             layout,
             has_character_tokens: 10 * single >= 9 * words.len(),
-            tags: tags.filter(|scheme| matches!(scheme, TagScheme::Suffix | TagScheme::Grobid)),
+            labels: labels.iter().map(|&label| label.to_owned()).collect(),
         }
     }
 

@@ -209,7 +209,8 @@ impl Descent {
         let (damped, limit) = ((-rate * damping) as f32, (rate * clip) as f32);
         for (place, &slot) in self.touched.iter().enumerate() {
             prepare(params, slot);
-            let (mut row, (error, value)) = (params.row_mut(slot), self.by_row.get(place, gradient));
+            let (mut row, (error, value)) =
+                (params.row_mut(slot), self.by_row.get(place, gradient));
             let steps = row.state.get(..error.len()).filter(|_| self.own_steps);
             kernels::add_clipped(simd, row.weights, (steps, error, damped * value), limit);
             if self.penalty.has_l1() {

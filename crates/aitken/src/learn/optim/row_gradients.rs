@@ -60,7 +60,8 @@ impl RowGradients {
                     Source::Product(first, value) => {
                         let sum = sums.rows();
                         sums.reshape(sum + 1, error.len());
-                        let first = [(gradient.error(first as usize), value), (error, feature.value)];
+                        let first =
+                            [(gradient.error(first as usize), value), (error, feature.value)];
                         for (at, total) in sums[sum].iter_mut().enumerate() {
                             *total = first.iter().map(|(error, value)| value * error[at]).sum();
                         }

@@ -114,7 +114,12 @@ fn compare(options: &str, penalty: impl Fn(u64) -> f64) {
 }
 
 /// Rows are one weight wide for the first `narrow_until` steps.
-fn compare_shape(options: &str, (penalty, clip): (impl Fn(u64) -> f64, Option<f64>), narrow_until: u64, products: usize) {
+fn compare_shape(
+    options: &str,
+    (penalty, clip): (impl Fn(u64) -> f64, Option<f64>),
+    narrow_until: u64,
+    products: usize,
+) {
     let settings = settings(options);
     let (mut params, mut gradient) = (Params::new(1), Gradient::new(0.0));
     let mut optimizer = build(&settings, &mut params);

@@ -82,6 +82,11 @@ impl Lattice {
         })
     }
 
+    /// Whether the last sentence had to be solved on logarithms.
+    pub fn is_in_log_space(&self) -> bool {
+        self.fallback.is_some()
+    }
+
     /// Loads M for the step that reaches `token`, and returns the log of the factor left out of it.
     #[inline(always)]
     fn load_steps<S: Simd>(&mut self, simd: S, potentials: &mut Potentials, token: usize) -> f32 {

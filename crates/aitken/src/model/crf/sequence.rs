@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::states::{Chain, StateId};
+use super::states::{Chain, StateId, UNKNOWN};
 use crate::model::params::Feature;
 
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub(crate) struct Sequence {
     pub edge_attributes: usize,
     /// Whether each step has its own edges. If not, `edges` holds one step that serves for all.
     pub edges_vary: bool,
-    /// In training, the gold states and the weight of the sentence.
+    /// In training, the gold states, some of which may be [`UNKNOWN`], and the sentence's weight.
     pub gold: Vec<StateId>,
     pub weight: f32,
     /// Whether this is a copy of a heavy sentence that is counted with another copy.
@@ -36,6 +36,21 @@ impl Sequence {
     #[inline(always)]
     pub fn features(&self, token: usize) -> &[Feature] {
         &self.features[self.starts[token]..self.starts[token + 1]]
+    }
+
+    #[inline(always)]
+    pub fn is_labelled(&self, token: usize) -> bool {
+        self.gold[token] != UNKNOWN
+    }
+
+    /// The states that agree with the given labels of a token and its neighbours, in ascending order.
+    #[inline(always)]
+    pub fn gold_states(&self, token: usize) -> impl Iterator<Item = usize> {
+        let is_fixed = |at: usize| self.gold.get(at) != Some(&UNKNOWN);
+        let fixed = [is_fixed(token.wrapping_sub(1)), is_fixed(token + 1)];
+        let given = self.is_labelled(token).then(|| self.chain.variants(self.gold[token], fixed));
+        let all = if given.is_some() { 0..0 } else { 0..self.chain.states };
+        given.into_iter().flatten().chain(all)
     }
 
     /// The features of the step that reaches `token` from the state `from`.

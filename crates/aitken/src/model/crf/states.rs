@@ -26,6 +26,9 @@ const COMPLETE_UP_TO: usize = 64;
 
 pub(crate) type StateId = u16;
 
+/// Stands in a gold path for the state of a token whose label is not given.
+pub(crate) const UNKNOWN: StateId = StateId::MAX;
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct State {
     pub label: u16,
@@ -88,14 +91,32 @@ impl States {
         labels: impl Iterator<Item = &'a str>,
         out: &mut Vec<StateId>,
     ) -> std::result::Result<(), (usize, Error)> {
+        self.encode_partial(labels.map(Some), out)
+    }
+
+    /// Like [`Self::encode`], with [`UNKNOWN`] for each `None`. Next to one, a token gets the state
+    /// that its own tag suggests, which is one of several that it may have.
+    pub fn encode_partial<'a>(
+        &mut self,
+        labels: impl Iterator<Item = Option<&'a str>>,
+        out: &mut Vec<StateId>,
+    ) -> std::result::Result<(), (usize, Error)> {
         out.clear();
         let (scheme, known) = (self.scheme, self.states.len());
-        let mut labels = labels.map(|label| (label, tag(scheme, label))).peekable();
-        let mut left = labels.peek().is_some_and(|first| joins(EDGE, first.1));
-        while let Some((label, tag)) = labels.next() {
-            let right = joins(tag, labels.peek().map_or(EDGE, |next| next.1));
+        let mut labels = labels.map(|label| label.map(|own| (own, tag(scheme, own)))).peekable();
+        // Whether the next token joins the one before, if both labels are given.
+        let mut joined = labels.peek().and_then(|first| first.map(|first| joins(EDGE, first.1)));
+        while let Some(given) = labels.next() {
+            let Some((label, tag)) = given else {
+                out.push(UNKNOWN);
+                joined = None;
+                continue;
+            };
+            let left = joined.unwrap_or(tag.is_some_and(|tag| tag.continues));
+            let next = labels.peek().map_or(Some(EDGE), |next| next.map(|next| next.1));
+            joined = next.map(|next| joins(tag, next));
+            let right = joined.unwrap_or(tag.is_some_and(|tag| tag.stays_open));
             out.push(self.state(label, left, right).map_err(|error| (out.len(), error))?);
-            left = right;
         }
         if scheme.is_some() && self.states.len() > known {
             self.complete();
@@ -125,6 +146,28 @@ impl States {
                 {
                     // There is room: the limit is far above `COMPLETE_UP_TO`.
                     let _ = self.state(label, left, right);
+                }
+            }
+        }
+    }
+
+    /// Adds the states that unknown labels may hide. Unless some tag marks the start of a span, a
+    /// span may start on any tag, and likewise for the end.
+    pub fn add_hidden(&mut self) {
+        let scheme = self.scheme;
+        let tags = || self.labels.iter().filter_map(|label| tag(scheme, label));
+        let marks_start = tags().any(|tag| !tag.continues);
+        let marks_end = tags().any(|tag| !tag.stays_open);
+        for id in 0..self.labels.len() {
+            let Some(own) = tag(scheme, &self.labels[id]) else { continue };
+            let (outside, continues, stays_open) =
+                (own == SpanTag::OUTSIDE, own.continues, own.stays_open);
+            for left in [continues, continues && marks_start && !outside] {
+                for right in [stays_open, stays_open && marks_end && !outside] {
+                    if self.state_ids[id][2 * usize::from(left) + usize::from(right)].is_none() {
+                        // At the limit, training goes on with the states that there are.
+                        let _ = self.state(&self.labels[id].clone(), left, right);
+                    }
                 }
             }
         }
@@ -177,7 +220,13 @@ impl States {
             }
         }
         let labels = self.states.iter().map(|state| state.label).collect();
-        Chain { states: count, labels, label_count: self.labels.len(), steps, places }
+        let by_label = self.state_ids.iter().map(|ids| {
+            let mut own: Vec<_> = ids.iter().flatten().map(|&id| usize::from(id)).collect();
+            own.sort_unstable();
+            own
+        });
+        let (by_label, list) = (by_label.collect(), self.states.clone());
+        Chain { states: count, labels, list, by_label, steps, places }
     }
 }
 
@@ -195,7 +244,9 @@ pub(crate) struct Chain {
     pub states: usize,
     /// Each state's label.
     pub labels: Vec<u16>,
-    label_count: usize,
+    list: Vec<State>,
+    /// Each label's states, in ascending order.
+    by_label: Vec<Vec<usize>>,
     /// The score to add to each transition, from each state to each state.
     pub steps: Matrix,
     places: Matrix,
@@ -207,12 +258,22 @@ impl Chain {
         self.places.width()
     }
 
+    /// The states with the same label as `state`, and the same joins on the sides that are `fixed`.
+    #[inline(always)]
+    pub fn variants(&self, state: StateId, fixed: [bool; 2]) -> impl Iterator<Item = usize> {
+        let own = self.list[usize::from(state)];
+        self.by_label[usize::from(own.label)].iter().copied().filter(move |&other| {
+            (!fixed[0] || self.list[other].joins_left == own.joins_left)
+                && (!fixed[1] || self.list[other].joins_right == own.joins_right)
+        })
+    }
+
     /// Passes a share of each state's error on to the other states of its label, as if part of
     /// their weights were shared. A rare state then learns from the other states of its label.
     #[inline(always)]
     pub fn share(&self, error: &mut [f32], share: f32, sums: &mut Vec<f32>) {
         sums.clear();
-        sums.resize(self.label_count, 0.0);
+        sums.resize(self.by_label.len(), 0.0);
         self.labels.iter().zip(&*error).for_each(|(&label, e)| sums[usize::from(label)] += e);
         self.labels
             .iter()
@@ -223,7 +284,7 @@ impl Chain {
     /// Appends the probability of each label, given that of each state.
     pub fn add_by_label(&self, states: &[f32], out: &mut Vec<f32>) {
         let start = out.len();
-        out.resize(start + self.label_count, 0.0);
+        out.resize(start + self.by_label.len(), 0.0);
         let labels = &mut out[start..];
         self.labels.iter().zip(states).for_each(|(&label, p)| labels[usize::from(label)] += p);
         let sum: f32 = labels.iter().sum();

@@ -41,12 +41,15 @@ B
 ";
 
 /// The template for tokens of one character. Their affixes and word forms would all be the same
-/// feature, and would drown the pairs that matter.
+/// feature, and would drown the pairs that matter. The two nearest pairs come twice, with and without
+/// their digits, which also doubles the speed at which they are learned.
 const CHARACTERS: &str = "\
 Ubias
 Uc-1:%lower[-1,@]
 Uc0:%lower[0,@]
 Uc+1:%lower[1,@]
+Ulower-1,0:%lower[-1,@] %lower[0,@]
+Ulower0,+1:%lower[0,@] %lower[1,@]
 Uc-2,c-1:%norm[-2,@] %norm[-1,@]
 Uc-1,c0:%norm[-1,@] %norm[0,@]
 Uc0,c+1:%norm[0,@] %norm[1,@]

@@ -37,6 +37,30 @@ impl SequenceScorer {
         }
     }
 
+    /// Counts a sentence that has unknown labels. A span counts, whether it is true or predicted,
+    /// only if the labels of its tokens and of both their neighbours are given.
+    pub fn add_partial(&mut self, actual: &[Option<&str>], predicted: &[&str]) {
+        let pairs = actual.iter().zip(predicted).filter_map(|(own, other)| Some(((*own)?, *other)));
+        let (given, answers): (Vec<_>, Vec<_>) = pairs.unzip();
+        if given.is_empty() {
+            return;
+        }
+        self.add_tokens(&given, &answers);
+        self.right += u64::from(given == answers);
+        if let Some(scheme) = self.scheme {
+            let filled: Vec<_> = actual.iter().map(|label| label.unwrap_or("O")).collect();
+            let [truth, found] = [&filled[..], predicted].map(|labels| {
+                let mut spans = Vec::new();
+                scheme.spans(labels, &mut spans);
+                spans.retain(|&(first, last, _)| {
+                    !actual[first.saturating_sub(1)..actual.len().min(last + 2)].contains(&None)
+                });
+                spans
+            });
+            self.add_spans(&truth, &found);
+        }
+    }
+
     /// Counts a raw text. Its true spans, in ascending order, need not be those that its tags spell.
     pub fn add_text(&mut self, [actual, predicted]: [&[&str]; 2], [truth, found]: [&[Span]; 2]) {
         self.add_tokens(actual, predicted);

@@ -113,6 +113,9 @@ options! {
     common [Crf] tags: Option<TagScheme> = "auto", "tags" "auto|prefix|suffix|grobid|bare|none",
         "How labels mark spans: B-PER, PER-B, GROBID's I-<x> and <x>, runs of one label, or not at all";
     #[serde(skip)]
+    common [Crf] unknown_label: Option<String> = "", "unknown-label" "TEXT",
+        "A tag that means \"not annotated\": training sums over the labels that it may stand for, and eval leaves it out";
+    #[serde(skip)]
     common [Linear] row_format: Option<RowFormat> = "auto", "format" "auto|libsvm|vw|csv|tsv|jsonl|parquet|fasttext|array",
         "Format of the data; `auto` detects it from the content";
     #[serde(skip)]

@@ -5,12 +5,16 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::names::same_name;
+use super::sentence::Sentence;
 use super::tokenizer::Tokenizer;
 use crate::model::error::{Error, Result, counted, on_one_line, quoted};
 use crate::model::options::{CorpusFormat, Format, TagScheme};
 
 /// A file of tokens has at most this many columns.
 pub(crate) const MAX_COLUMNS: usize = 1 << 16;
+
+/// The label of a token in memory whose label is not given. No file of text has it.
+pub(crate) const NO_LABEL: &str = "\0";
 
 /// The shape of a model's training data. The model stores it, and reads later data the same way.
 /// Columns are counted from 0.
@@ -39,6 +43,9 @@ pub(crate) struct Layout {
     /// How the labels mark spans. Without it, training reads prefixes, and scoring detects it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tags: Option<TagScheme>,
+    /// The text that stands in place of a label which is not given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unknown_label: Option<String>,
     #[serde(default, skip_serializing_if = "TextLayout::is_default")]
     pub text: TextLayout,
 }
@@ -136,6 +143,7 @@ impl Layout {
             names: Vec::new(),
             has_comments: false,
             tags: None,
+            unknown_label: None,
             text: TextLayout::default(),
         }
     }
@@ -212,6 +220,20 @@ impl Layout {
         Error::usage(format!("{flag} {} is not a column{role}", quoted(name))).remedy(remedy)
     }
 
+    /// Whether a cell says that its token's label is not given. With `--unknown-label`, so does an
+    /// empty one.
+    #[inline]
+    pub fn is_unknown(&self, label: &str) -> bool {
+        label == NO_LABEL
+            || self.unknown_label.as_ref().is_some_and(|own| own == label || label.is_empty())
+    }
+
+    /// Each token's label, if it is given.
+    pub fn labels<'a>(&self, sentence: &'a Sentence) -> impl Iterator<Item = Option<&'a str>> {
+        let cells = (0..sentence.len()).map(|token| sentence.cell(token, self.label));
+        cells.map(|label| (!self.is_unknown(label)).then_some(label))
+    }
+
     /// Whether features may read a column.
     pub fn is_input(&self, column: usize) -> bool {
         column != self.label
@@ -257,6 +279,7 @@ impl Layout {
         self.has_roles()
             || self.has_comments
             || self.tags.is_some()
+            || self.unknown_label.is_some()
             || self.text.corpus != Corpus::Lines
             || self.separator.delimiter().is_some()
     }

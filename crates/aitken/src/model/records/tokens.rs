@@ -1,6 +1,6 @@
 //! A sentence that a program passes in memory.
 
-use super::layout::{Layout, Separator};
+use super::layout::{Layout, NO_LABEL, Separator};
 use super::sentence::Sentence;
 use crate::model::error::{Error, Result, counted};
 use crate::model::options::Format;
@@ -19,6 +19,9 @@ impl Tokens {
 
     /// Values of attributes beyond this would overflow the scores, which are 32-bit.
     pub const MAX_VALUE: f32 = 1e12;
+
+    /// The label of a token that has not been annotated.
+    pub const UNKNOWN_LABEL: &str = NO_LABEL;
 
     /// Clears the tokens, to start the sentence with this index in the data, from 0.
     pub fn reset(&mut self, number: usize, weight: f32) {

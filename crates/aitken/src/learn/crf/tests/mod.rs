@@ -3,6 +3,7 @@
 mod decoding;
 mod extremes;
 mod gradients;
+mod partial;
 mod reference;
 
 use crate::io::input::Input;
