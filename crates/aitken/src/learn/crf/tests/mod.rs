@@ -5,6 +5,7 @@ mod extremes;
 mod gradients;
 mod partial;
 mod reference;
+mod spans;
 
 use crate::io::input::Input;
 use crate::io::sentences::file::Gold;
