@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 from statistics import mean
 
 from benchmarks import plots
@@ -38,6 +39,29 @@ def accuracy(aitken: Aitken, data: Path) -> Table:
             f"{f1('--preset', 'paper', '--optimizer', 'sgd'):.2f}",
             f"{aitken.train(task, '--preset', 'paper')['weights']:,}",
         ]
+
+
+def with_half_of_the_tags(task: Task, seed: int) -> tuple[Task, Task]:
+    """The task with a random half of its tags hidden, and with a random half of its sentences."""
+    sentences, random = parse(read_text(task.train)), Random(seed)
+    hidden = [[[*row[:-1], random.choice([row[-1], "?"])] for row in s] for s in sentences]
+    half = random.sample(sentences, len(sentences) // 2)
+    flags = (*task.flags, "--unknown-label", "?")
+    return (
+        replace(task, train=write(task.train.with_suffix(".hidden"), hidden), flags=flags),
+        replace(task, train=write(task.train.with_suffix(".half"), half)),
+    )
+
+
+def partial(aitken: Aitken, data: Path) -> Table:
+    task = Tasks(data, aitken.work).chunking()
+    runs = [
+        [aitken.f1(own, "--seed", seed) for own in with_half_of_the_tags(task, seed)]
+        for seed in SEEDS
+    ]
+    yield ["Chunking", "F1, 5 seeds"]
+    yield ["Half of the tags, at random", spread([run[0] for run in runs])]
+    yield ["Half of the sentences", spread([run[1] for run in runs])]
 
 
 def span_f1(sentences: list[Sentence], labels: list[list[str]]) -> float:

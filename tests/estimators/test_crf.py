@@ -140,3 +140,14 @@ def test_no_data_and_too_few_labels_are_refused():
         CRF().fit([["a"], ["b"]], [["A"]])
     with pytest.raises(FileNotFoundError, match="absent.txt"):
         CRF().fit("absent.txt")
+
+
+def test_a_tag_of_none_is_unknown(references):
+    words, labels, test_words, test_labels = references
+    draws = np.random.default_rng(0)
+    hidden = [[tag if draws.random() < 0.5 else None for tag in tags] for tags in labels]
+    model = CRF().fit(words, hidden)
+    assert set(model.classes_) == {tag for tags in hidden for tag in tags} - {None}
+    assert model.score(test_words, test_labels) > 0.95
+    given = sum(tag is not None for tags in hidden for tag in tags)
+    assert model.evaluate(words, hidden)["tokens"] == given

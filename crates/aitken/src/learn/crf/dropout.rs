@@ -11,16 +11,20 @@ use rand_pcg::rand_core::{Rng, SeedableRng};
 use crate::model::crf::sequence::Sequence;
 use crate::model::options::Settings;
 
-/// The share that `--dropout auto` leaves out. Held-out scores are level from 0.2 to 0.3.
+/// The share that `--dropout auto` leaves out of small data. Held-out scores are level from 0.15 to 0.3.
 const USUAL_SHARE: f64 = 0.25;
+
+/// That share fades out between these numbers of tokens. With more, dropout lowers held-out scores.
+const FADING_TOKENS: [f64; 2] = [75_000.0, 150_000.0];
 
 /// With fewer indicators a token than this, the others could not stand in for one that is left out.
 const ENOUGH_INDICATORS: usize = 8;
 
 pub(super) struct Dropout {
-    /// An attribute is left out if a random 32-bit number is below this.
-    threshold: u32,
-    least_indicators: usize,
+    /// The share to leave out, if the user has chosen it.
+    chosen: Option<f64>,
+    /// The number of tokens in the first pass.
+    pub tokens: u64,
     random: Pcg64Mcg,
     thinned: Sequence,
 }
@@ -29,22 +33,30 @@ impl Dropout {
     /// The dropout that the settings ask for, if any. A penalty takes the place of the usual one.
     pub fn of(settings: &Settings) -> Option<Self> {
         let is_usual = !settings.is_exact() && !settings.is_penalised();
-        let share = settings.dropout.or(is_usual.then_some(USUAL_SHARE))?;
-        (share > 0.0).then(|| Self {
-            threshold: (share * f64::from(u32::MAX)) as u32,
-            least_indicators: if settings.dropout.is_some() { 0 } else { ENOUGH_INDICATORS },
+        settings.dropout.map_or(is_usual, |share| share > 0.0).then(|| Self {
+            chosen: settings.dropout,
+            tokens: 0,
             random: Pcg64Mcg::seed_from_u64(settings.seed),
             thinned: Sequence::default(),
         })
     }
 
+    fn usual_share(&self, sequence: &Sequence) -> f64 {
+        let [start, end] = FADING_TOKENS;
+        let strength = ((end - self.tokens as f64) / (end - start)).clamp(0.0, 1.0);
+        let indicators = || sequence.features.iter().filter(|feature| feature.value == 1.0).count();
+        let is_wanted = strength > 0.0 && indicators() >= ENOUGH_INDICATORS * sequence.len();
+        if is_wanted { strength * USUAL_SHARE } else { 0.0 }
+    }
+
     /// The sequence without a random share of its attributes. It keeps all its transitions.
     pub fn thin<'a>(&'a mut self, whole: &'a Sequence) -> &'a Sequence {
-        let indicators = whole.features.iter().filter(|feature| feature.value == 1.0).count();
-        if indicators < self.least_indicators * whole.len() {
+        let share = self.chosen.unwrap_or_else(|| self.usual_share(whole));
+        if share == 0.0 {
             return whole;
         }
-        let Self { threshold, random, thinned, .. } = self;
+        let threshold = (share * f64::from(u32::MAX)) as u32;
+        let Self { random, thinned, .. } = self;
         thinned.features.clone_from(&whole.features);
         thinned.starts.clear();
         let mut kept = 0;
@@ -53,7 +65,7 @@ impl Dropout {
             // Unlike a filter, this avoids a branch that would be hard to predict.
             for &feature in whole.features(token) {
                 thinned.features[kept] = feature;
-                kept += usize::from(random.next_u32() >= *threshold);
+                kept += usize::from(random.next_u32() >= threshold);
             }
         }
         thinned.starts.push(kept);

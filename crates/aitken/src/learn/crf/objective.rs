@@ -182,6 +182,7 @@ impl Objective for CrfObjective {
 
     fn on_first_visit(&mut self, sequence: &Sequence, tables: &[Params], totals: &Totals) {
         self.preview(sequence, tables);
+        self.dropout.iter_mut().for_each(|dropout| dropout.tokens += sequence.len() as u64);
         let params = &tables[0];
         let Self { calibration: Some(calibration), tables, lattice, .. } = self else { return };
         if calibration.wants_probe(totals) {

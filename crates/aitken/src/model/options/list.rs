@@ -228,7 +228,7 @@ options! {
         "A weight's nth value counts in the average as n to this power";
     #[serde(skip_serializing_if = "Option::is_none")]
     expert [Crf] dropout: Option<f64> = "auto", "dropout" "X", in Some(0.0)..=Some(0.9), "a number from 0 to 0.9", for Stochastic,
-        "Share of the attributes that each pass after the first leaves out; `auto` is 0.25, or 0 with a penalty or few attributes";
+        "Share of the attributes that each pass after the first leaves out; `auto` is 0.25 for small data without a penalty";
     expert [Crf] span_states: Option<bool> = "auto", "span-states" "auto|on|off",
         "Learn the start, middle and end of a span apart; `auto` is on but for CRFsuite data";
     expert [Crf] centre_values: bool = "on", "centre" "on|off",
