@@ -186,10 +186,15 @@ impl<'a> Evaluator<'a> {
             if self.mistakes.is_wanted() {
                 offer_wrong_spans(crf, (sentence, decoded), spans, &mut self.mistakes);
             }
+        } else if actual.iter().any(|label| crf.layout.is_unknown(label)) {
+            self.sequences.add_partial(&Vec::from_iter(crf.layout.labels(sentence)), &predicted);
         } else if !actual.is_empty() {
             self.sequences.add(&actual, &predicted);
         }
         for (token, marginals) in decoded.marginals.chunks(crf.labels().len()).enumerate() {
+            if crf.layout.is_unknown(actual[token]) {
+                continue;
+            }
             let confidence = marginals[usize::from(decoded.labels[token])];
             self.tokens.calibrate(confidence, actual[token] == predicted[token]);
             if actual[token] == predicted[token] || sentence.passage().is_some() {

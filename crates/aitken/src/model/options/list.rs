@@ -113,6 +113,9 @@ options! {
     common [Crf] tags: Option<TagScheme> = "auto", "tags" "auto|prefix|suffix|grobid|bare|none",
         "How labels mark spans: B-PER, PER-B, GROBID's I-<x> and <x>, runs of one label, or not at all";
     #[serde(skip)]
+    common [Crf] unknown_label: Option<String> = "", "unknown-label" "TEXT",
+        "A tag that means \"not annotated\": training sums over the labels that it may stand for, and eval leaves it out";
+    #[serde(skip)]
     common [Linear] row_format: Option<RowFormat> = "auto", "format" "auto|libsvm|vw|csv|tsv|jsonl|parquet|fasttext|array",
         "Format of the data; `auto` detects it from the content";
     #[serde(skip)]
@@ -223,6 +226,9 @@ options! {
         "Save an average of the weights' recent values";
     expert [Crf Linear Cnn] average_power: f64 = "4", "average-power" "X", in 0.0..=1e3, "a number from 0 to 1000", for Averaging,
         "A weight's nth value counts in the average as n to this power";
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expert [Crf] dropout: Option<f64> = "auto", "dropout" "X", in Some(0.0)..=Some(0.9), "a number from 0 to 0.9", for Stochastic,
+        "Share of the attributes that each pass after the first leaves out; `auto` is 0.25 for small data without a penalty";
     expert [Crf] span_states: Option<bool> = "auto", "span-states" "auto|on|off",
         "Learn the start, middle and end of a span apart; `auto` is on but for CRFsuite data";
     expert [Crf] centre_values: bool = "on", "centre" "on|off",
