@@ -10,6 +10,7 @@ use clap::{
 };
 
 use crate::examples;
+use crate::resources::named_file;
 use crate::sources::Spelling;
 
 /// Learn in one pass over a stream
@@ -66,6 +67,10 @@ pub struct TrainLinear {
     /// LIBSVM, Vowpal Wabbit text, CSV, TSV, .npy or IDX, plain or compressed; - is standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
+    /// Word vectors for the texts, which the model stores: a text file of word2vec, GloVe or
+    /// fastText, or a folder with vocab.txt and model.safetensors
+    #[arg(long, value_name = "PATH")]
+    pub vectors: Option<PathBuf>,
     #[command(flatten)]
     pub labels: LabelFiles,
     #[command(flatten)]
@@ -92,6 +97,13 @@ pub struct TrainCrf {
     /// CRF++ feature template [default: the built-in features]
     #[arg(long, value_name = "FILE")]
     pub template: Option<PathBuf>,
+    /// Word vectors, which the model stores: a text file of word2vec, GloVe or fastText, or a folder
+    /// with vocab.txt and model.safetensors
+    #[arg(long, value_name = "PATH")]
+    pub vectors: Option<PathBuf>,
+    /// A list of phrases, one a line, which the model stores; give it once for each list
+    #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
+    pub lexicon: Vec<(String, PathBuf)>,
     #[command(flatten)]
     pub run: Run,
 }

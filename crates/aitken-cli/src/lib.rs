@@ -10,6 +10,7 @@ mod examples;
 mod out_of_memory;
 mod progress;
 mod report;
+mod resources;
 mod roles;
 mod scores;
 mod show;
@@ -59,10 +60,10 @@ fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
     match command {
         Command::Train { model: Train::Crf(args) } => train::crf(&args, out)?,
         Command::Train { model: Train::Linear(args) } => {
-            train::rows(Kind::Linear, &args.data, &args.labels, &args.run, out)?
+            train::rows(Kind::Linear, &args.data, &args.labels, args.vectors.as_ref(), &args.run, out)?
         }
         Command::Train { model: Train::Cnn(args) } => {
-            train::rows(Kind::Cnn, &args.images, &args.labels, &args.run, out)?
+            train::rows(Kind::Cnn, &args.images, &args.labels, None, &args.run, out)?
         }
         Command::Predict(args) => {
             let mut options = PredictOptions::default();

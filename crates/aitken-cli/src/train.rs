@@ -14,6 +14,7 @@ use serde::Serialize;
 use crate::args::{LabelFiles, Run, TrainCrf};
 use crate::progress::Display;
 use crate::report::{self, History, Page, Scored, Training};
+use crate::resources::ResourceFiles;
 use crate::{Failure, equation, roles, scores, show, signals};
 
 /// The summary keeps this many warnings, so that an endless run does not fill memory with them.
@@ -38,6 +39,7 @@ struct Sources<'a> {
     data_paths: &'a [PathBuf],
     test: Option<Input>,
     template: Option<Input>,
+    resources: ResourceFiles<'a>,
     /// The files that no output may overwrite.
     paths: Vec<&'a PathBuf>,
 }
@@ -48,6 +50,7 @@ pub fn crf(args: &TrainCrf, out: &mut impl Write) -> Result<(), Failure> {
         data_paths: &args.data,
         test: args.run.spelling.inputs(args.run.test.as_slice(), &[])?.pop(),
         template: args.run.spelling.inputs(args.template.as_slice(), &[])?.pop(),
+        resources: ResourceFiles { vectors: args.vectors.as_ref(), lexicons: &args.lexicon },
         paths: args.data.iter().chain(&args.template).chain(&args.run.test).collect(),
     };
     train(Kind::Crf, &args.run, sources, out)
@@ -58,6 +61,7 @@ pub fn rows(
     kind: Kind,
     data: &[PathBuf],
     labels: &LabelFiles,
+    vectors: Option<&PathBuf>,
     args: &Run,
     out: &mut impl Write,
 ) -> Result<(), Failure> {
@@ -66,6 +70,7 @@ pub fn rows(
         data_paths: data,
         test: args.spelling.inputs(args.test.as_slice(), labels.test_labels.as_slice())?.pop(),
         template: None,
+        resources: ResourceFiles { vectors, lexicons: &[] },
         paths: data.iter().chain(labels.paths()).chain(&args.test).collect(),
     };
     train(kind, args, sources, out)
@@ -73,7 +78,9 @@ pub fn rows(
 
 /// Refuses any output that would destroy an input or another output, or that cannot be written.
 fn check_outputs(args: &Run, sources: &Sources) -> aitken::Result<()> {
+    let resources = sources.resources.paths();
     let mut inputs: Vec<&Path> = sources.paths.iter().map(|path| path.as_path()).collect();
+    inputs.extend(resources.iter().map(PathBuf::as_path));
     let model = Output::new(&args.output, OutputKind::Model).resumed_from(args.resume.as_deref());
     model.check_inputs(&inputs)?;
     model.check()?;
@@ -112,6 +119,13 @@ fn with_outcome(error: aitken::Error, kind: Kind, output: &Path, saved: Option<u
 fn trainer(kind: Kind, args: &Run, sources: &Sources) -> Result<Trainer<'static>, Failure> {
     let mut options = args.options.checked()?;
     check_outputs(args, sources)?;
+    let resources = sources.resources.paths();
+    let from_stdin = resources.iter().filter(|path| path.as_os_str() == "-").count();
+    if from_stdin > usize::from(sources.paths.iter().all(|path| path.as_os_str() != "-")) {
+        let message = "standard input can be read only once\nhelp: give `-` once, and files for the rest";
+        return Err(Failure::Usage(message.into()));
+    }
+    sources.resources.read(&args.spelling, &mut options)?;
     match args.checkpoint_every.map(|_| signals::stop_on_signals()) {
         Some(Ok(stop)) => {
             options.stop_on(stop);

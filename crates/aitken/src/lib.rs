@@ -65,6 +65,7 @@ pub use model::metrics::{
 pub use model::options::{OptionSpec, Options, Stop};
 pub use model::predictor::{Answer, Predictor, Record};
 pub use model::records::block::Value;
+pub use model::resources::{Lexicon, Vectors};
 #[cfg(feature = "io")]
 pub use {
     io::evaluate_options::EvaluateOptions,

@@ -21,6 +21,8 @@ pub(crate) mod images;
 pub(crate) mod input;
 pub(crate) mod interleaver;
 pub(crate) mod kept_columns;
+mod lexicon_file;
+mod side_file;
 pub(crate) mod line_ends;
 pub(crate) mod lines;
 pub(crate) mod mismatch_watch;
@@ -41,6 +43,7 @@ pub(crate) mod spool;
 pub(crate) mod stoppable;
 pub(crate) mod tagging;
 pub(crate) mod template_file;
+mod vectors;
 #[cfg(test)]
 mod tests;
 pub(crate) mod warnings;

@@ -42,3 +42,5 @@ pub(crate) mod tally;
 pub(crate) mod threads;
 pub(crate) mod trace;
 pub(crate) mod training;
+#[cfg(feature = "io")]
+pub(crate) mod vectors;

@@ -19,7 +19,7 @@ use crate::model::any::{AnyModel, Model};
 use crate::model::error::{Error, Result};
 use crate::model::features::Template;
 use crate::model::kind::Kind;
-use crate::model::options::{Options, Settings};
+use crate::model::options::{Options, Settings, refuse_changes};
 use crate::model::records::block::Block;
 use crate::model::records::images::image_rows;
 use crate::model::records::schema::Spelling;
@@ -57,6 +57,12 @@ impl Setup {
     pub fn settings(&self, old: Option<&Settings>) -> Result<Settings> {
         if self.template.is_some() && self.kind != Kind::Crf {
             return Err(Error::usage("only a CRF has a template").remedy("leave it out"));
+        }
+        let resources = &self.options.resources;
+        if !resources.lexicons.is_empty() && self.kind != Kind::Crf {
+            return Err(Error::usage("only a CRF takes a lexicon").remedy("leave it out"));
+        } else if resources.vectors.is_some() && self.kind == Kind::Cnn {
+            return Err(Error::usage("a net takes no word vectors").remedy("leave them out"));
         }
         let old = old.map(|old| Settings { restart_after: 0, ..old.clone() });
         let settings = self.options.resolve(self.kind, old.as_ref())?;
@@ -118,9 +124,9 @@ impl Setup {
                 linear::setup::start(settings, *sample, (&self.options, mode), repeats)
             }
             Sample::Sentences(sample) => {
-                let template = self.template.as_ref();
+                let features = (self.template.as_ref(), &self.options.resources);
                 Training::repeating(
-                    SentenceEncoder::start(settings, sample, template, mode)?,
+                    SentenceEncoder::start(settings, sample, features, mode)?,
                     repeats,
                 )
             }
@@ -145,6 +151,7 @@ impl Setup {
     pub fn resume(&self, model: Model) -> Result<Box<dyn Engine>> {
         model.kind().expect(self.kind)?;
         let (settings, mode) = (self.settings(Some(model.settings()))?, self.mode);
+        refuse_changes(&self.options.resources.changes(&model.resources()))?;
         let engine = match model.0 {
             AnyModel::Linear(linear) => {
                 linear::setup::resume(*linear, settings, (&self.options, mode))

@@ -7,6 +7,7 @@ use super::cnn::model::Cnn;
 use super::crf::model::Crf;
 use super::cut_off::CutOff;
 use super::decision::{Rule, usual_positive_class};
+use super::resources::Resources;
 use super::error::Result;
 use super::file;
 use super::inspection::{ColumnRole, Inspection};
@@ -105,7 +106,7 @@ impl<'a> ModelRef<'a> {
     /// Says in words how the model reads its data.
     pub fn describe_input(self) -> String {
         match self {
-            Self::Crf(crf) => crf.layout.to_string(),
+            Self::Crf(crf) => crf.description(),
             Self::Linear(linear) => linear.description(),
             Self::Cnn(net) => format!("{}, with {} classes", net.input(), net.classes.len()),
         }
@@ -178,6 +179,15 @@ impl Model {
 
     pub(crate) fn settings(&self) -> &Settings {
         self.borrowed().settings()
+    }
+
+    /// The word vectors and the lexicons that the model holds.
+    pub(crate) fn resources(&self) -> Resources {
+        match &self.0 {
+            AnyModel::Crf(crf) => crf.resources.clone(),
+            AnyModel::Linear(linear) => linear.resources(),
+            AnyModel::Cnn(_) => Resources::default(),
+        }
     }
 
     /// The number of examples that the model has learned from.

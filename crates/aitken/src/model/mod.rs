@@ -26,6 +26,7 @@ pub(crate) mod options;
 pub(crate) mod params;
 pub(crate) mod predictor;
 pub(crate) mod records;
+pub(crate) mod resources;
 pub(crate) mod shards;
 pub(crate) mod state_stream;
 pub(crate) mod totals;

@@ -171,7 +171,7 @@ impl Driver<'_, '_> {
         let Some(Resumed { model, checkpoint }) = resumed else {
             return Ok((Origin::Head(head), None));
         };
-        let old = model.settings().clone();
+        let (old, resources) = (model.settings().clone(), model.resources());
         let mut engine = self.setup.resume(model)?;
         let Some(Checkpoint { path, mut header, mut state }) = checkpoint else {
             return Ok((Origin::Engine(engine), None));
@@ -198,6 +198,7 @@ impl Driver<'_, '_> {
         options.iter().rev().for_each(|(name, value)| self.setup.options.set_default(name, value));
         let template = template.map(|text| Template::parse("the model's template", &text));
         self.setup.template = template.transpose()?;
+        self.setup.options.resources = resources;
         Ok((Origin::Head(head), Some(header)))
     }
 

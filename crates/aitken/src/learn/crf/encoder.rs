@@ -31,6 +31,7 @@ use crate::model::options::{Format, Settings, Share, refuse_changes};
 use crate::model::params::{Params, RowId};
 use crate::model::records::examples::Examples;
 use crate::model::records::sentence::Sentence;
+use crate::model::resources::Resources;
 use crate::model::state_stream::StateStream;
 use crate::model::totals::Totals;
 
@@ -71,11 +72,15 @@ impl SentenceEncoder {
     pub fn start(
         mut settings: Settings,
         sample: SentenceSample,
-        template: Option<&Template>,
+        (template, resources): (Option<&Template>, &Resources),
         mode: Mode,
     ) -> Result<Self> {
         let SentenceSample { mut layout, has_character_tokens, tags } = sample;
         let has_attributes = layout.format == Format::Crfsuite;
+        if let Some(flag) = resources.flag().filter(|_| has_attributes) {
+            return Err(Error::usage(format!("{flag} needs words, and these tokens are attributes"))
+                .remedy(format!("give each token as a word or as columns, or leave {flag} out")));
+        }
         let template = match template {
             Some(_) if has_attributes => {
                 return Err(Error::usage(
@@ -83,7 +88,7 @@ impl SentenceEncoder {
                 )
                 .remedy("leave --template out, or give --format columns"));
             }
-            Some(_) if settings.word.is_some() => {
+            Some(_) if settings.word.is_some() && resources.flag().is_none() => {
                 return Err(Error::usage(
                     "--word is for the built-in features, and a template names its own columns",
                 )
@@ -112,6 +117,7 @@ impl SentenceEncoder {
             inverse_temperature: 1.0,
             has_raw_values: false,
             centres: Centres::new(),
+            resources: resources.clone(),
             stored_leads: Vec::new(),
         };
         Ok(Self::new(crf, mode))
@@ -329,10 +335,10 @@ impl Encoder for SentenceEncoder {
         stepper: &mut Stepper<CrfObjective>,
         evictor: &mut Evictor,
     ) -> Result<bool> {
-        let Crf { states, vocabulary, .. } = &mut self.crf;
+        let Crf { states, vocabulary, resources, .. } = &mut self.crf;
         let (count, fixed) = (states.list().len(), self.features.fixed_names());
         // The chain's steps, and the sums of pairs that a gradient takes.
-        let other_bytes = 32 * count * count;
+        let other_bytes = 32 * count * count + resources.footprint();
         let table =
             Holdings { vocabulary, width: padded(count), row_bytes: FEATURE_BYTES, other_bytes };
         let renumbered = evictor.trim(stepper, table, |names, pin| {

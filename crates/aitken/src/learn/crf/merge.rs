@@ -32,6 +32,9 @@ impl Crf {
     pub(crate) fn merged(crfs: &Shards<&Self>, settings: Settings) -> Result<Self> {
         crfs.require("columns", |crf| (crf.layout.format, crf.layout.columns, crf.layout.label))?;
         crfs.require("template", |crf| crf.template.as_ref().map(|template| template.text()))?;
+        crfs.require("--vectors", |crf| &crf.resources.vectors)?;
+        crfs.require("--lexicon", |crf| &crf.resources.lexicons)?;
+        crfs.require("--word", |crf| crf.resources.flag().map(|_| crf.layout.inputs()[0]))?;
         crfs.require("--span-states", |crf| crf.settings.span_states == Some(true))?;
         crfs.require("--sentence", |crf| crf.layout.sentence)?;
         crfs.require("--tags", |crf| crf.layout.tags)?;
@@ -80,6 +83,7 @@ impl Crf {
                 / models.len() as f32,
             has_raw_values: first.has_raw_values,
             centres: mean_centres(models),
+            resources: first.resources.clone(),
             stored_leads: Vec::new(),
         })
     }

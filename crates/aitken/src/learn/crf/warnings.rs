@@ -1,8 +1,10 @@
 //! Warnings about sentences that were probably not read as the user intended.
 
 use crate::model::crf::model::Crf;
+use crate::model::crf::resource_features::match_name;
 use crate::model::error::quoted;
-use crate::model::params::Params;
+use crate::model::key::Key;
+use crate::model::params::{NO_ROW, Params};
 use crate::model::totals::Totals;
 
 pub(crate) fn data_warnings(crf: &Crf, totals: &Totals, params: &Params) -> Vec<String> {
@@ -28,6 +30,14 @@ pub(crate) fn data_warnings(crf: &Crf, totals: &Totals, params: &Params) -> Vec<
              look for a header row or a typing error",
             quoted(stray)
         ));
+    }
+    for lexicon in &crf.resources.lexicons {
+        if crf.vocabulary.find(Key::of(match_name(lexicon, 0).as_bytes()).hash) == NO_ROW {
+            warnings.push(format!(
+                "no phrase of the lexicon {} occurs in the data, so the model has not learned to use it",
+                lexicon.name()
+            ));
+        }
     }
     if totals.mean_input_norm() < 0.1 {
         warnings.push(

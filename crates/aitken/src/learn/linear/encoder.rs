@@ -27,6 +27,7 @@ use crate::model::linear::scaling::Scaling;
 use crate::model::params::{Params, RowId};
 use crate::model::records::examples::Examples;
 use crate::model::records::rows::Rows;
+use crate::model::resources::Vectors;
 use crate::model::state_stream::StateStream;
 
 const MAX_SPARE: usize = 16;
@@ -321,6 +322,7 @@ impl Encoder for RowEncoder {
         let width = row_width(targets.classes.len());
         // A dense weight has four values of state, and two copies while it is saved.
         let other_bytes = schema.width() * (28 * width + 256) + names.array_bytes();
+        let other_bytes = other_bytes + schema.vectors.as_ref().map_or(0, Vectors::footprint);
         let held = self.buffer.iter_mut().flat_map(ShuffleBuffer::records_mut);
         let mut held: Vec<_> = held.map(|(example, _)| &mut example.sparse).collect();
         let table = Holdings {

@@ -157,6 +157,7 @@ pub(super) fn merged_schema(models: &Shards<&Linear>) -> Result<Schema> {
         &model.schema.column_crosses.edges
     })?;
     models.require("--ngrams or --char-ngrams", |model| model.schema.ngrams)?;
+    models.require("--vectors", |model| &model.schema.vectors)?;
     models.require("counting of words", |model| {
         model.schema.words_count_once && model.schema.has_documents()
     })?;

@@ -12,9 +12,10 @@ use crate::model::error::{Error, Result};
 use crate::model::kind::Kind;
 use crate::model::linear::model::Linear;
 use crate::model::linear::targets::Targets;
-use crate::model::options::{Loss, Method, Options, Settings, Task, refuse_changes};
+use crate::model::options::{Loss, Method, Options, Settings, Share, Task, refuse_changes};
 use crate::model::records::ngrams::Ngrams;
 use crate::model::records::schema::Schema;
+use crate::model::resources::Vectors;
 
 /// Whoever gives one of these options has a stochastic optimiser in mind.
 const STEP_OPTIONS: [&str; 9] =
@@ -33,10 +34,15 @@ fn suits_newton(settings: &Settings, columns: usize) -> bool {
 /// gets sparse weights.
 pub(crate) fn start(
     mut settings: Settings,
-    sample: RowSample,
+    mut sample: RowSample,
     (options, mode): (&Options, Mode),
     may_repeat: Option<Kind>,
 ) -> Result<Box<dyn Engine>> {
+    if options.resources.vectors.is_some() && !sample.schema.has_text() {
+        return Err(Error::usage(format!("--vectors needs text, and the data is {}", sample.schema))
+            .remedy("leave --vectors out, or name a table's columns of text with --text"));
+    }
+    sample.schema.vectors.clone_from(&options.resources.vectors);
     let is_chosen = options.gives("optimizer") || STEP_OPTIONS.iter().any(|own| options.gives(own));
     if sparsemax::is_asked(&settings, &sample)
         || !is_chosen && sparsemax::is_suited(&settings, &sample)
@@ -152,6 +158,12 @@ fn engine(
         model.tracked.calibration.noise = 0.0;
     }
     settings.check_newton()?;
+    // Newton's method leaves a quarter of the model's memory for all that is not its own.
+    let needed = 4 * model.schema.vectors.as_ref().map_or(0, Vectors::footprint);
+    if needed > settings.memory_for(Share::Model) {
+        return Err(Error::usage("--max-memory is too small for these vectors")
+            .remedy(format!("give {}M or more", Settings::bound_for_model(needed).div_ceil(1 << 20))));
+    }
     check_fit(settings, model.schema.width())?;
     if (options.gives("l2") || options.gives("lambda")) && settings.l2 + settings.lambda == 0.0 {
         settings.l2 = NO_PENALTY;

@@ -64,6 +64,7 @@ impl Crf {
             inverse_temperature: 1.0,
             has_raw_values: true,
             centres: Default::default(),
+            resources: Default::default(),
             stored_leads: Vec::new(),
         })
     }

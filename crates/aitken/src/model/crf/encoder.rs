@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::resource_features::ResourceFeatures;
 use super::sequence::Sequence;
 use super::states::{Chain, StateId};
 use crate::model::features::{Attributes, Expander, Template, Vocabulary};
@@ -87,6 +88,8 @@ pub(crate) struct FeatureEncoder {
     scale_values: bool,
     /// Whether the division by scales is deferred until the scales are final.
     pub defers_scales: bool,
+    /// Present if the model has word vectors or lexicons.
+    pub resources: Option<ResourceFeatures>,
     fixed_names: Vec<String>,
     /// The rows of `fixed_names`, by previous state.
     fixed_edges: Vec<Feature>,
@@ -102,6 +105,7 @@ impl FeatureEncoder {
             expander: template.map(Expander::new),
             scale_values,
             defers_scales: false,
+            resources: None,
             fixed_names: fixed_names.unwrap_or_else(|| vec![PLAIN_EDGE.to_owned()]),
             fixed_edges: Vec::new(),
             attributes: Attributes::default(),
@@ -111,6 +115,7 @@ impl FeatureEncoder {
 
     pub fn limit_caches(&mut self, bytes: usize) {
         self.expander.iter_mut().for_each(|expander| expander.limit_caches(bytes));
+        self.resources.iter_mut().for_each(|resources| resources.limit_cache(bytes));
     }
 
     /// Call this when rows may have been added or renumbered by someone else.
@@ -162,6 +167,12 @@ impl FeatureEncoder {
                 }
                 out.input_norm = out.features.iter().map(|f| f64::from(f.value).powi(2)).sum();
             }
+        }
+        if let Some(resources) = &mut self.resources {
+            let row = |hash, parts: [&str; 2]| {
+                names.row(hash, |name| parts.iter().for_each(|part| name.extend(part.bytes())))
+            };
+            resources.add(sentence, row, out);
         }
         self.edges(sentence, chain.states, names, out);
     }

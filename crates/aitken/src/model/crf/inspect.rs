@@ -16,7 +16,7 @@ impl Crf {
             weights: (self.vocabulary.len() * self.chain.states) as u64,
             examples: self.totals.examples,
             settings: self.settings.stored(Kind::Crf),
-            input: self.layout.to_string(),
+            input: self.description(),
             columns: Vec::new(),
             template: self.template.as_ref().map(|template| template.text().to_owned()),
             cut_off: None,

@@ -8,6 +8,7 @@ pub(crate) mod lattice;
 pub(crate) mod log_lattice;
 pub(crate) mod model;
 pub(crate) mod potentials;
+pub(crate) mod resource_features;
 pub(crate) mod sequence;
 pub(crate) mod states;
 pub(crate) mod viterbi;

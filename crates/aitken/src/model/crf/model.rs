@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::encoder::{Centres, FeatureEncoder, split_name};
+use super::resource_features::ResourceFeatures;
 use super::states::{Chain, State, States};
 use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::foreign_kind;
@@ -15,6 +16,7 @@ use crate::model::kind::Kind;
 use crate::model::options::{Format, Settings, TagScheme};
 use crate::model::params::{Params, RowId};
 use crate::model::records::layout::Layout;
+use crate::model::resources::Resources;
 use crate::model::totals::Totals;
 
 /// Weights below this share of a typical one are left out of the file. The bound is relative
@@ -41,6 +43,8 @@ pub struct Crf {
     /// Whether training leaves the values of attributes unscaled, as imported weights expect them.
     pub(crate) has_raw_values: bool,
     pub(crate) centres: Centres,
+    /// The word vectors and the lexicons. Only a model with a template has any.
+    pub(crate) resources: Resources,
     /// The file's section of [`Leads`], which only further training reads.
     pub(crate) stored_leads: Vec<u8>,
 }
@@ -78,7 +82,9 @@ impl Crf {
             file::unpack::<Header, 3>(bytes, Kind::Crf, SECTIONS)?;
         let Header { settings, layout, totals, inverse_temperature, .. } = header;
         let settings = file::settings(Kind::Crf, &settings)?;
+        let resources = Resources::from_sections(|name| file::optional_section(bytes, name))?;
         let valid = layout.is_valid()
+            && (resources.flag().is_none() || header.template.is_some())
             && header.template.is_none() == (layout.format == Format::Crfsuite)
             && (1e-3..=1e3).contains(&inverse_temperature)
             && header.centres.values().all(|centre| centre.is_finite())
@@ -114,6 +120,7 @@ impl Crf {
             inverse_temperature,
             has_raw_values: header.has_raw_values,
             centres: header.centres,
+            resources,
             stored_leads: file::optional_section(bytes, LEADS_SECTION).to_vec(),
         })
     }
@@ -133,7 +140,16 @@ impl Crf {
     }
 
     pub(crate) fn encoder(&self) -> FeatureEncoder {
-        FeatureEncoder::new(self.template.as_ref(), self.scales_values())
+        let mut encoder = FeatureEncoder::new(self.template.as_ref(), self.scales_values());
+        if self.resources.flag().is_some() {
+            encoder.resources = Some(ResourceFeatures::new(&self.resources, self.layout.inputs()[0]));
+        }
+        encoder
+    }
+
+    /// How the model reads data.
+    pub(crate) fn description(&self) -> String {
+        self.resources.describe(self.layout.to_string())
     }
 
     /// Whether training brings the values of attributes to one scale.
@@ -179,6 +195,7 @@ impl Crf {
         }
         let is_rescaled = !self.centres.is_empty() || kept.iter().copied().any(is_scaled_up);
         let is_third = is_rescaled || self.layout.needs_third_version();
+        let is_third = is_third || self.resources.flag().is_some();
         let version = if is_third { Version::Third } else { precision.version() };
         let header = Header {
             settings: self.settings.stored(Kind::Crf),
@@ -196,9 +213,9 @@ impl Crf {
         let mut sections: Vec<_> =
             SECTIONS.into_iter().zip(sections.iter().map(Vec::as_slice)).collect();
         sections.extend((!leads.is_empty()).then_some((LEADS_SECTION, &packed_leads[..])));
-        Ok(ModelFile::new(
-            file::pack_as(version, Kind::Crf, &header, &sections),
-            (rows * header.states.len()) as u64,
-        ))
+        let bytes = self.resources.with_sections(|more| {
+            file::pack_as(version, Kind::Crf, &header, &[sections, more].concat())
+        });
+        Ok(ModelFile::new(bytes, (rows * header.states.len()) as u64))
     }
 }

@@ -13,14 +13,14 @@ type Place = (usize, RowId);
 impl Linear {
     /// How the model reads data, and what it predicts.
     pub(crate) fn description(&self) -> String {
-        match self.labels().len() {
+        self.resources().describe(match self.labels().len() {
             0 => format!("{}, for regression", self.schema),
             count if self.schema.multi_label => {
                 format!("{}, with sets of {}", self.schema, counted(count, "label"))
             }
             1 => format!("{}, with 1 class", self.schema),
             classes => format!("{}, with {} classes", self.schema, classes),
-        }
+        })
     }
 
     /// Describes the model, with the `top` strongest features of each class.

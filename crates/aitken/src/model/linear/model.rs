@@ -23,6 +23,8 @@ use crate::model::kind::Kind;
 use crate::model::options::{Loss, Method, RowFormat, Settings};
 use crate::model::params::{NO_ROW, Params, RowId};
 use crate::model::records::schema::Schema;
+use crate::model::resources::vectors::VECTORS_SECTION;
+use crate::model::resources::{Resources, Vectors};
 use crate::model::state_stream::MAX_COUNT;
 use crate::model::totals::Totals;
 
@@ -128,6 +130,7 @@ impl Linear {
         let (header, [dense, moments, names, rows, tallies]) =
             file::unpack::<Header, 5>(bytes, Kind::Linear, SECTIONS)?;
         let Header { mut schema, tracked, totals, dense_updates, .. } = header;
+        schema.vectors = Vectors::from_section(file::optional_section(bytes, VECTORS_SECTION))?;
         let (settings, width) = (file::settings(Kind::Linear, &header.settings)?, schema.width());
         let targets = Targets::restore(header.targets, MAX_CLASSES).filter(|targets| {
             settings.loss.map(|loss| loss.is_regression()) == Some(targets.origin.is_some())
@@ -191,6 +194,10 @@ impl Linear {
     /// The classes, in the order in which training first saw them. A regressor has none.
     pub fn labels(&self) -> &[String] {
         self.targets.classes.names()
+    }
+
+    pub(crate) fn resources(&self) -> Resources {
+        Resources { vectors: self.schema.vectors.clone(), ..Resources::default() }
     }
 
     /// How a regressor's score becomes its prediction.
@@ -326,7 +333,9 @@ impl Linear {
         sections.extend((!leads.is_empty()).then_some((LEADS_SECTION, &packed_leads[..])));
         sections.extend(summary.map(|bytes| (SUMMARY, bytes)));
         sections.extend(self.settings.nonlinear.then_some((TREES, &trees[..])));
+        sections.extend(self.schema.vectors.as_ref().map(Vectors::section));
         let is_new = header.raw_sparse
+            || self.schema.vectors.is_some()
             || header.cut_off.is_some()
             || self.schema.tidy_cells
             || self.settings.predicts_counts()

@@ -25,6 +25,7 @@ pub(crate) use threshold::Threshold;
 
 use crate::model::error::{Error, Result, quoted};
 use crate::model::kind::Kind;
+use crate::model::resources::{Lexicon, MAX_LEXICONS, Resources, Vectors};
 
 /// One training option, described for a front end.
 #[derive(Clone, Copy, Debug)]
@@ -74,6 +75,7 @@ fn inapplicable(kind: Kind, name: &str) -> Error {
 pub struct Options {
     given: Vec<(String, String)>,
     pub(crate) stop: Stop,
+    pub(crate) resources: Resources,
 }
 
 impl Options {
@@ -94,6 +96,27 @@ impl Options {
             _ => {}
         }
         self.given.push((name.to_owned(), value.to_owned()));
+        Ok(self)
+    }
+
+    /// Gives a CRF, or the texts of a linear model, word vectors. The model stores them.
+    pub fn set_vectors(&mut self, vectors: Vectors) -> &mut Self {
+        self.resources.vectors = Some(vectors);
+        self
+    }
+
+    /// Gives a CRF a list of phrases, whose matches are features. The model stores it.
+    pub fn add_lexicon(&mut self, lexicon: Lexicon) -> Result<&mut Self> {
+        let lexicons = &mut self.resources.lexicons;
+        let Err(place) = lexicons.binary_search_by_key(&lexicon.name(), Lexicon::name) else {
+            return Err(Error::usage(format!("two lexicons are named {}", lexicon.name()))
+                .remedy("give each a name of its own, or join their phrases"));
+        };
+        if lexicons.len() == MAX_LEXICONS {
+            return Err(Error::usage(format!("a model takes at most {MAX_LEXICONS} lexicons"))
+                .remedy("join those of like phrases"));
+        }
+        lexicons.insert(place, lexicon);
         Ok(self)
     }
 

@@ -315,6 +315,11 @@ impl ColumnUse {
             Some(ngrams) => rows.push_ngrams(ngrams, &self.prefix.0, cell),
             None => self.take_words(syntax, cell, rows),
         }
+        if let Some(vectors) = &syntax.schema.vectors
+            && !syntax.schema.prepares_text
+        {
+            rows.push_text_vector(vectors, self.prefix(), cell);
+        }
     }
 
     fn take_words(&self, syntax: &Syntax, cell: &str, rows: &mut Rows) {

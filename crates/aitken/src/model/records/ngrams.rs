@@ -8,6 +8,7 @@
 //! inside the brackets is the start or the end of a word.
 
 use std::ops::Range;
+use std::str::SplitTerminator;
 
 use serde::{Deserialize, Serialize};
 use unicode_properties::UnicodeEmoji;
@@ -92,6 +93,14 @@ fn parts(prepared: &[u8]) -> impl Iterator<Item = Parts> {
     let (mut ends, mut start) = (memchr::memchr_iter(END, prepared), 0);
     let mut next = move || ends.next().map(|end| std::mem::replace(&mut start, end + 1)..end);
     std::iter::from_fn(move || Some(Parts { prefix: next()?, words: next()?, characters: next()? }))
+}
+
+/// For each of some prepared texts, the prefix of its names and its words.
+pub(crate) fn prepared_texts(prepared: &[u8]) -> impl Iterator<Item = (&[u8], SplitTerminator<'_, char>)> {
+    parts(prepared).map(|Parts { prefix, words, .. }| {
+        let words = str::from_utf8(&prepared[words]).unwrap_or_default();
+        (&prepared[prefix], words.split_terminator(' '))
+    })
 }
 
 /// The words of some prepared texts, each with the prefix of its name.

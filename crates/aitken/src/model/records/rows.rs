@@ -9,6 +9,9 @@ use super::ngrams::{Expansion, Ngrams};
 use super::total_rows::{LargeRow, TotalsJudge};
 use crate::model::error::Error;
 use crate::model::key::Key;
+use super::ngrams::words;
+use crate::model::resources::Vectors;
+use crate::model::resources::text_vector::{TextVector, dimension_name};
 use crate::model::params::Feature;
 
 /// A feature numbered below this keeps its number. Any other is the chunk's name `row − DIRECT`.
@@ -283,6 +286,20 @@ impl Rows {
             self.name_ends.push(self.names.len());
         }
         self.texts.truncate(start);
+    }
+
+    /// Adds a feature for each dimension of a text's vector.
+    pub(crate) fn push_text_vector(&mut self, vectors: &Vectors, prefix: NamePart, text: &str) {
+        let mut vector = TextVector::default();
+        static LENGTH: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| crate::model::resources::knob("PLEN", 3.0));
+        vector.fill(vectors, words(&text.to_lowercase()), *LENGTH);
+        for (dimension, &value) in vector.values.iter().enumerate() {
+            let name = dimension_name(dimension);
+            self.push_shared(Key::extended(prefix.1.hash, name), |out| {
+                out.extend(prefix.0.iter().chain(name));
+            });
+            self.features.last_mut().expect("one has been pushed").value = value;
+        }
     }
 
     /// Adds to the value of a feature that the row may have already.

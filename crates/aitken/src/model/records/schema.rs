@@ -12,6 +12,7 @@ use super::total_rows::TotalRows;
 use crate::model::error::{Error, counted};
 use crate::model::inspection::ColumnRole;
 use crate::model::options::RowFormat;
+use crate::model::resources::Vectors;
 
 /// The role of a column of a table.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -159,6 +160,9 @@ pub(crate) struct Schema {
     /// Whether parsed rows hold their texts prepared, for the model to find their n-grams.
     #[serde(default, skip_serializing_if = "is_default")]
     pub prepares_text: bool,
+    /// The vectors of a text's words. A model file has them in a section of their own.
+    #[serde(skip)]
+    pub vectors: Option<Vectors>,
     /// Whether a row has a set of labels.
     #[serde(default, skip_serializing_if = "is_default")]
     pub multi_label: bool,
@@ -205,6 +209,7 @@ impl Schema {
             words_count_once: false,
             ngrams: None,
             prepares_text: false,
+            vectors: None,
             multi_label: false,
             indicators: 0,
             crosses: Vec::new(),

@@ -5,6 +5,7 @@ use crate::learn::eviction::too_small;
 use crate::model::error::Result;
 use crate::model::linear::model::Linear;
 use crate::model::params::{RowId, numbered};
+use crate::model::resources::Vectors;
 
 /// A row's memory counts this many times, for the free blocks and for the file that is made of it.
 const COPIES: usize = 2;
@@ -18,7 +19,8 @@ const KEPT_SHARE: f64 = 0.7;
 
 pub(super) fn footprint(model: &mut Linear) -> usize {
     let names = model.names.vocabulary.footprint(FEATURE_BYTES);
-    names + COPIES * table(model).bytes() + CLASS_BYTES * model.labels().len()
+    let vectors = model.schema.vectors.as_ref().map_or(0, Vectors::footprint);
+    names + vectors + COPIES * table(model).bytes() + CLASS_BYTES * model.labels().len()
 }
 
 /// A feature matters by its largest weight, times the gradient that it has seen.

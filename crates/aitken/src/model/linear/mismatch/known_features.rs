@@ -13,6 +13,7 @@ use crate::model::linear::model::Linear;
 use crate::model::options::Loss;
 use crate::model::params::{NO_ROW, RowId};
 use crate::model::records::crosses::is_cross;
+use crate::model::resources::text_vector::is_dimension;
 use crate::model::records::ngrams::{is_word, prepared_words};
 use crate::model::records::numbers::shown;
 use crate::model::records::rows::{DIRECT, Rows};
@@ -104,7 +105,9 @@ impl<'a> KnownFeatures<'a> {
                 Some(at) => (rows.name(at), names.vocabulary.find(rows.hashes[at])),
                 None => (digits.format(feature.row).as_bytes(), names.row_of_index(feature.row)),
             };
-            self.count(name, found, weight);
+            if schema.vectors.is_none() || !is_dimension(name) {
+                self.count(name, found, weight);
+            }
         }
         for name in prepared_words(rows.texts(index)).map(|parts| parts.concat()) {
             self.count(&name, names.vocabulary.find(Key::of(&name).hash), weight);

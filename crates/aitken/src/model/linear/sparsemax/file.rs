@@ -20,6 +20,7 @@ use crate::model::linear::tracked::Tracked;
 use crate::model::options::{Loss, Method};
 use crate::model::params::{LabelRows, LabelWeight, RowId};
 use crate::model::records::schema::Schema;
+use crate::model::resources::vectors::{VECTORS_SECTION, Vectors};
 use crate::model::totals::Totals;
 
 pub(crate) const ROWS_SECTION: &str = "label_rows";
@@ -128,14 +129,16 @@ impl Linear {
             cut_off: self.cut_off.clone(),
         };
         let moments = self.scaling.dense.to_bytes();
-        let sections: Vec<_> = SECTIONS.into_iter().zip([&rows[..], &moments, &names]).collect();
+        let mut sections: Vec<_> = SECTIONS.into_iter().zip([&rows[..], &moments, &names]).collect();
+        sections.extend(self.schema.vectors.as_ref().map(Vectors::section));
         Ok(ModelFile::new(file::pack_as(Version::Third, Kind::Linear, &header, &sections), count))
     }
 
     pub(crate) fn unpack_sparse(bytes: &[u8]) -> Result<Self> {
         let (header, [rows, moments, names]) =
             file::unpack::<Header, 3>(bytes, Kind::Linear, SECTIONS)?;
-        let Header { schema, units, state_steps, tracked, totals, cut_off, .. } = header;
+        let Header { mut schema, units, state_steps, tracked, totals, cut_off, .. } = header;
+        schema.vectors = Vectors::from_section(file::optional_section(bytes, VECTORS_SECTION))?;
         let settings = file::settings(Kind::Linear, &header.settings)?;
         let targets = Targets::restore(header.targets, MAX_SPARSE_CLASSES).filter(|targets| {
             (settings.optimizer, settings.loss) == (Method::RowAdagrad, Some(Loss::Sparsemax))

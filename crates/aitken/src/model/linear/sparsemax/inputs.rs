@@ -11,8 +11,9 @@ use crate::model::key::Key;
 use crate::model::linear::example::INTERCEPT;
 use crate::model::linear::model::Linear;
 use crate::model::params::{Feature, NO_ROW, RowId};
-use crate::model::records::ngrams::{Expansion, Ngrams};
+use crate::model::records::ngrams::{Expansion, Ngrams, prepared_texts};
 use crate::model::records::rows::{DIRECT, Rows};
+use crate::model::resources::text_vector::{TextVector, dimension_name};
 
 /// The intercept's value, which is about that of one n-gram of a short text.
 pub(crate) const INTERCEPT_VALUE: f32 = 0.1;
@@ -47,20 +48,37 @@ pub(crate) fn with_name<T>(rows: &Rows, feature: &Feature, see: impl FnOnce(&[u8
 #[derive(Clone, Copy)]
 pub(super) enum Source {
     Ngram(usize),
+    /// A dimension of a text's vector.
+    Vector(usize),
     Named(usize),
     Number(usize),
     Intercept,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Dimension {
+    hash: u64,
+    /// The number of the text, and of the dimension in its vector.
+    pub text: usize,
+    pub index: usize,
+    /// The factor on the sum of the text's word vectors.
+    pub factor: f32,
+}
+
+static VECTOR_LENGTH: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| crate::model::resources::knob("TLEN", 1.0));
+
 /// The features of one row. Its memory is reused from one row to the next.
 #[derive(Default)]
 pub(crate) struct Inputs {
-    /// The n-grams, then the other sparse features, then the numbers and the intercept. An unknown
+    /// The n-grams, the vectors, the other sparse features, the numbers and the intercept. An unknown
     /// feature has [`NO_ROW`], and still counts in the length.
     all: Vec<Feature>,
     /// The features that the model has.
     pub known: Vec<Feature>,
     pub(super) ngrams: Expansion,
+    /// The dimensions of the texts' vectors.
+    pub(super) dimensions: Vec<Dimension>,
+    vector: TextVector,
     /// The hashes of the other sparse features.
     hashes: Vec<u64>,
     found: Vec<RowId>,
@@ -84,6 +102,18 @@ impl Inputs {
         for count in ngrams.counts() {
             let (value, rows) = ((count as f32).sqrt().recip(), &found[all.len()..][..count]);
             all.extend(rows.iter().map(|&row| Feature { row, value }));
+        }
+        self.dimensions.clear();
+        if let Some(vectors) = &model.schema.vectors {
+            for (text, (prefix, words)) in prepared_texts(texts).enumerate() {
+                let factor = self.vector.fill(vectors, words, *VECTOR_LENGTH);
+                let prefix = Key::of(prefix).hash;
+                for (index, &value) in self.vector.values.iter().enumerate() {
+                    let hash = Key::extended(prefix, dimension_name(index));
+                    self.dimensions.push(Dimension { hash, text, index, factor });
+                    all.push(Feature { row: model.names.vocabulary.find(hash), value });
+                }
+            }
         }
         hashes.clear();
         let (first, mut squares) = (all.len(), 0.0);
@@ -130,10 +160,12 @@ impl Inputs {
     }
 
     fn source(&self, at: usize) -> Source {
-        let named = self.ngrams.hashes.len();
+        let vectors = self.ngrams.hashes.len();
+        let named = vectors + self.dimensions.len();
         let numbers = named + self.hashes.len();
         match at {
-            _ if at < named => Source::Ngram(at),
+            _ if at < vectors => Source::Ngram(at),
+            _ if at < named => Source::Vector(at - vectors),
             _ if at < numbers => Source::Named(at - named),
             _ if at < numbers + self.numbers.len() => Source::Number(at - numbers),
             _ => Source::Intercept,
@@ -159,6 +191,11 @@ impl Inputs {
             let row = match self.source(at) {
                 Source::Ngram(at) if admits(ngrams.hashes[at]) || ngrams.is_word(at, texts) => {
                     vocabulary.intern(ngrams.hashes[at], |out| ngrams.spell(at, texts, out))
+                }
+                Source::Vector(at) => {
+                    let Dimension { hash, text, index, .. } = self.dimensions[at];
+                    let prefix = prepared_texts(texts).nth(text).map_or(&[][..], |own| own.0);
+                    vocabulary.intern(hash, |out| out.extend(prefix.iter().chain(dimension_name(index))))
                 }
                 Source::Named(at) => {
                     vocabulary.intern(self.hashes[at], |out| out.extend_from_slice(name(at)))
