@@ -10,5 +10,6 @@ pub(crate) mod model;
 pub(crate) mod potentials;
 pub(crate) mod resource_features;
 pub(crate) mod sequence;
+pub(crate) mod spans;
 pub(crate) mod states;
 pub(crate) mod viterbi;
