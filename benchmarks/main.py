@@ -87,6 +87,18 @@ SUITES = {
         ["accuracy", "fasttext", "tf-idf", "many-classes"],
         "text.md",
     ),
+    "vectors": (
+        [
+            *(f"wnut17/{part}.conll.gz" for part in ["train", "test"]),
+            *(
+                f"text/{name}/{part}.csv.gz"
+                for name in ["banking77", "clinc150"]
+                for part in ["train", "test"]
+            ),
+        ],
+        ["names", "texts"],
+        "vectors.md",
+    ),
     "formats": ([], ["training", "reading"], "formats.md"),
     "growth": ([], ["tenfold"], "benchmarks.md"),
     "paper": (

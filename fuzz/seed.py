@@ -58,6 +58,8 @@ TEXTS = {
     "template": [
         "# note\nU0:%x[-1,0]/%lower[0,0]\nU1:%ngrams[0,0,3]\nU2:%suffix[0,0,2]\nB\nB1:%shape[0,0]\n"
     ],
+    "vectors": ["3 2\nAda 1 -2.5 \nété 0 1e-3\nin 4 4\n", "ada\t1\t2\t3\r\n. . . 0 0 1\nin 2 1 0\n"],
+    "lexicon": ['Ada wrote\r\n\n"ÉTÉ"\nStraße 1\n~~~\nAda\nwrote\n'],
     "net": [
         "conv 4 3x3 pad 1, relu, pool 3x3 stride 2, conv 5 2x2 stride 2 kernel-biases, tanh, "
         "dense 8, relu, output",
@@ -125,6 +127,27 @@ def with_trees(binary: str) -> bytes:
         return out.read_bytes()
 
 
+def embeddings() -> Iterator[bytes]:
+    """A vocabulary and its tensor, in each type."""
+    for kind, code in [("F32", "f"), ("F16", "e"), ("BF16", "e")]:
+        data = struct.pack(f"<8{code}", 0, 0, 1, 2, -1, 0.5, 3, 1)
+        tensor = {"dtype": kind, "shape": [4, 2], "data_offsets": [0, len(data)]}
+        header = json.dumps({"word_embeddings.weight": tensor}).encode()
+        yield b"[PAD]\nad\n##a\nin" + DIVIDER + struct.pack("<Q", len(header)) + header + data
+
+
+def with_resources(binary: str) -> bytes:
+    """A small tagger with vectors and a lexicon."""
+    with tempfile.TemporaryDirectory() as work:
+        vectors, phrases, out = (Path(work) / name for name in ["vectors", "phrases", "out"])
+        vectors.write_text(TEXTS["vectors"][0], encoding="utf-8")
+        phrases.write_text("Ada wrote\nin\n")
+        flags = ["-q", f"--vectors={vectors}", f"--lexicon=a={phrases}"]
+        command = [binary, "train", "crf", "-", "-o", str(out), *flags]
+        subprocess.run(command, input=b"Ada B-PER\nwrote O\n", check=True)
+        return out.read_bytes()
+
+
 def seeds(binary: str) -> Iterator[tuple[str, bytes]]:
     for target, texts in TEXTS.items():
         for text in texts:
@@ -147,6 +170,8 @@ def seeds(binary: str) -> Iterator[tuple[str, bytes]]:
     for path in sorted(FIXTURES.glob("*.model")):
         yield "checkpoint" if path.name.startswith("c") else "model", unsealed(path.read_bytes())
     yield "model", unsealed(with_trees(binary))
+    yield "model", unsealed(with_resources(binary))
+    yield from (("embeddings", seed) for seed in embeddings())
     yield "crfsuite-model", for_crfsuite(binary)
     for solver, classes, weights in [("L2R_LR", 2, "1\n-2\n.5\n"), ("MCSVM_CS", 3, "1 0 -1\n" * 3)]:
         names = " ".join("123"[:classes])

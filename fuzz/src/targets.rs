@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use aitken::{ExportFormat, Input, Kind, Model, Options, PredictOptions, Template, Trainer};
+use aitken::{Lexicon, Vectors};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use xxhash_rust::xxh3::xxh3_64;
@@ -62,12 +63,37 @@ pub fn run(target: &str, bytes: &[u8]) {
                 learn(trainer(Kind::Crf, &[]).template(template), &words, words.clone());
             }
         }
+        "vectors" => learn_with_vectors(&data),
+        "embeddings" => {
+            let folder = tempfile::tempdir().expect("there is room");
+            for (name, bytes) in [("vocab.txt", first), ("model.safetensors", second)] {
+                std::fs::write(folder.path().join(name), bytes).expect("there is room");
+            }
+            learn_with_vectors(&Input::file(folder.path()));
+        }
+        "lexicon" => {
+            let (words, mut options) = (Input::memory("data", WORDS), Options::default());
+            if Lexicon::read("list", &data).and_then(|own| options.add_lexicon(own)).is_ok() {
+                learn(Trainer::new(Kind::Crf, options), &words, Input::memory("new", second));
+            }
+        }
         "net" if is_large(&text) => {}
         "net" => learn(trainer(Kind::Cnn, &[("net", &text)]), &images(), images()),
         "model" => open(&sealed(bytes).0),
         "checkpoint" => resume(bytes),
         "crfsuite-model" | "liblinear-model" => open(bytes),
         _ => panic!("there is no target {target}"),
+    }
+}
+
+fn learn_with_vectors(input: &Input) {
+    let Ok(vectors) = Vectors::read(input) else { return };
+    let mut options = Options::default();
+    options.set_vectors(vectors);
+    for (kind, text) in [(Kind::Crf, WORDS), (Kind::Linear, "__label__a Ada\n__label__b in été\n")]
+    {
+        let data = Input::memory("data", text);
+        learn(Trainer::new(kind, options.clone()), &data, data.clone());
     }
 }
 

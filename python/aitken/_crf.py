@@ -15,6 +15,7 @@ from aitken._data import Data, Example, Sequences
 from aitken._estimator import Estimator, Self
 from aitken._learned import warn
 from aitken._options import with_options
+from aitken._resources import Lexicons, Location
 from aitken._sequence_list import SequenceList
 from aitken._weights import ParsedDump
 
@@ -65,13 +66,26 @@ class CRF(Estimator):
     ----------
     template : path or str, default None
         A CRF++ template: its file, or its text.
+    vectors : path, default None
+        Word vectors, which the model stores: a text file of word2vec, GloVe or
+        fastText, or a folder with vocab.txt and model.safetensors.
+    lexicons : dict, default None
+        Lists of phrases by their names, which the model stores. Each is a collection of strings, or
+        the path of a file with one phrase a line.
     """
 
     _kind = "crf"
 
-    def __init__(self, *, template: str | os.PathLike[str] | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        *,
+        template: str | os.PathLike[str] | None = None,
+        vectors: Location | None = None,
+        lexicons: Lexicons | None = None,
+        **options: Any,
+    ) -> None:
         super().__init__(**options)
-        self.template = template
+        self.template, self.vectors, self.lexicons = template, vectors, lexicons
         # eli5 knows a CRF by its class, and asks only for the attributes below.
         if explain := getattr(sys.modules.get("eli5"), "explain_weights_sklearn_crfsuite", None):
             sys.modules["eli5"].explain_weights.register(CRF, explain)

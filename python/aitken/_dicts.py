@@ -51,7 +51,7 @@ class DictEstimator(RowEstimator):
             raise ValueError(f"y is {y!r}\nhelp: give one label; `partial_fit` takes batches")
         targets = self._targets(np.asarray([y]))
         label = targets[1][0] if isinstance(targets, tuple) else float(targets[0])
-        session = self._learned.open(self._session_options(), None)
+        session = self._learned.open(self._session_options(), None, self._resources())
         session.learn_one(x, label, weight, warn)
         classes = self._list_classes()
         if classes or isinstance(self, RegressorMixin):

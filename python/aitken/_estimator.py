@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from aitken import _inputs, _locks, _native, _options
 from aitken._data import Data
 from aitken._learned import Learned, warn
+from aitken._resources import Lexicons, Location, Resources
 
 Self = TypeVar("Self", bound="Estimator")
 T = TypeVar("T")
@@ -24,6 +25,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     # The attributes that training sets, besides those whose names end in an underscore.
     _private_fitted: ClassVar[tuple[str, ...]] = ("_learned",)
     _learned: Learned
+    # Only some estimators take these, and a pickle of an earlier release lacks them.
+    vectors: Location | None = None
+    lexicons: Lexicons | None = None
 
     def __init__(self, **options: Any) -> None:
         _options.refuse_unknown(type(self).__name__, self._kind, options)
@@ -152,6 +156,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _template(self) -> str | None:
         return None
 
+    def _resources(self) -> Resources:
+        return Resources(self.vectors, self.lexicons)
+
+    def _take_model(self, file: bytes) -> None:
+        """Takes a model that has been trained with the present parameters."""
+        self._learned = Learned(self._kind, _native.Model(file))
+        self._learned.resource_summary = self._resources().summary
+
     def _labelled(self, X: Any, y: Any, weights: Any) -> Data:
         """The data as the compiled module takes it."""
         raise NotImplementedError
@@ -180,8 +192,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         files = _inputs.files(X, y, weights)
         data = files or self._labelled(X, y, weights)
         options, template = self._spelled(), self._template()
-        file, report = _native.train(self._kind, data, options, warn, template)
-        self._learned, self.report_ = Learned(self._kind, _native.Model(file)), report
+        resources = self._resources().read()
+        file, self.report_ = _native.train(
+            self._kind, data, options, warn, template, None, resources
+        )
+        self._take_model(file)
         if files:
             self._describe()
 
@@ -202,10 +217,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if folds is None and test_last is None:
             raise ValueError("nothing is held out\nhelp: give folds=5 or test_last=0.2")
         with self._fitting() as twin:
-            file, report = _native.train_and_evaluate(
-                self._kind, files, twin._spelled(), warn, twin._template(), test_last, folds
+            options, template, resources = (
+                twin._spelled(),
+                twin._template(),
+                twin._resources().read(),
             )
-            twin._learned, twin.report_ = Learned(self._kind, _native.Model(file)), report
+            file, report = _native.train_and_evaluate(
+                self._kind, files, options, warn, template, test_last, folds, resources
+            )
+            twin._take_model(file)
+            twin.report_ = report
             twin._describe()
         return report
 
@@ -218,7 +239,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return options
 
     def _go_on(self, data: Data) -> None:
-        self.report_ = self._learned.go_on(data, self._session_options(), self._template())
+        options, template = self._session_options(), self._template()
+        self.report_ = self._learned.go_on(data, options, template, self._resources())
 
     def _evaluate(self, data: Data, errors: int) -> dict[str, Any]:
         scores = self._model.evaluate(data, self._threads(), errors, warn)

@@ -2,11 +2,12 @@
 
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from aitken import _native
 from aitken._data import Data
+from aitken._resources import Resources
 from aitken._weights import ParsedDump, describe
 
 
@@ -25,6 +26,9 @@ class Learned:
     _calls = 0
     # For rows that come as dicts: the class of each of the model's labels.
     classes: list[Any] | None = None
+    # A summary of the vectors and lexicons that the model was given, and what was read of them.
+    resource_summary: Sequence[Any] = ()
+    _resources: _native.Resources | None = None
 
     def __init__(self, kind: str, model: _native.Model | None = None) -> None:
         self.kind = kind
@@ -47,12 +51,14 @@ class Learned:
             "model": self._model if frozen is None else None,
             "settings": self._settings,
             "session": frozen,
+            "resources": self.resource_summary,
         }
 
     @classmethod
     def of_state(cls, state: dict[str, Any]) -> "Learned":
         learned = cls(state["kind"], state["model"])
         learned.is_resumed, learned._settings = state["is_resumed"], state["settings"]
+        learned.resource_summary = state.get("resources", ())
         if state["session"] is not None:
             learned.session = _native.Session(learned.kind, *state["settings"])
             learned.session.__setstate__(state["session"])
@@ -70,7 +76,7 @@ class Learned:
         twin = Learned(self.kind)
         vars(twin).update(vars(self))
         if self.session is not None and self._settings is not None:
-            twin.session = _native.Session(self.kind, *self._settings)
+            twin.session = _native.Session(self.kind, *self._settings, None, self._resources)
             twin.session.restore(self.session.restore_point())
         return twin
 
@@ -147,16 +153,24 @@ class Learned:
         self._weights = self._weights or describe(model)
         return self._weights
 
-    def open(self, options: dict[str, str], template: str | None) -> _native.Session:
+    def open(
+        self, options: dict[str, str], template: str | None, resources: Resources
+    ) -> _native.Session:
         """The session to learn more with. If the options have changed, it is a new one."""
-        if self.session is None or self._settings != (options, template):
+        has_same_resources = resources.summary == self.resource_summary
+        if self.session is None or self._settings != (options, template) or not has_same_resources:
             start = None if self.is_empty else self.model
-            self.session = _native.Session(self.kind, options, template, start)
+            # A model holds what it was given, and those files may be gone.
+            read = None if start is not None and has_same_resources else resources.read()
+            self.session = _native.Session(self.kind, options, template, start, read)
+            self._resources, self.resource_summary = read, resources.summary
         self._settings, self._stale = (options, template), True
         self.classes = None
         self._calls += 1
         return self.session
 
-    def go_on(self, data: Data, options: dict[str, str], template: str | None) -> dict[str, Any]:
+    def go_on(
+        self, data: Data, options: dict[str, str], template: str | None, resources: Resources
+    ) -> dict[str, Any]:
         """Learns from one more batch, and returns the report. After a failure, restore it."""
-        return self.open(options, template).learn(data, warn)
+        return self.open(options, template, resources).learn(data, warn)

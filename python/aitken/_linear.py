@@ -15,6 +15,7 @@ from aitken._estimator import Self
 from aitken._label_sets import SetClassifier
 from aitken._learned import warn
 from aitken._options import with_options
+from aitken._resources import Location
 
 REGRESSION_LOSSES = ("squared", "huber", "poisson", "quantile")
 
@@ -156,11 +157,16 @@ class LinearClassifier(Linear, BaseLinearClassifier):
     zero_based : bool, default None
         Whether a matrix's first column is the index 0 of LIBSVM files, and not the index 1. None
         is False for a new model, and else what the model has stored.
+    vectors : path, default None
+        Word vectors for the texts, which the model stores: a text file of word2vec, GloVe or
+        fastText, or a folder with vocab.txt and model.safetensors.
     """
 
-    def __init__(self, *, zero_based: bool | None = None, **options: Any) -> None:
+    def __init__(
+        self, *, zero_based: bool | None = None, vectors: Location | None = None, **options: Any
+    ) -> None:
         super().__init__(**options)
-        self.zero_based = zero_based
+        self.zero_based, self.vectors = zero_based, vectors
 
     def predict_one(self, x: Row) -> Any:
         """The class of one row, which is a dict. It is None until something has been learned."""
@@ -202,11 +208,16 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
     zero_based : bool, default None
         Whether a matrix's first column is the index 0 of LIBSVM files, and not the index 1. None
         is False for a new model, and else what the model has stored.
+    vectors : path, default None
+        Word vectors for the texts, which the model stores: a text file of word2vec, GloVe or
+        fastText, or a folder with vocab.txt and model.safetensors.
     """
 
-    def __init__(self, *, zero_based: bool | None = None, **options: Any) -> None:
+    def __init__(
+        self, *, zero_based: bool | None = None, vectors: Location | None = None, **options: Any
+    ) -> None:
         super().__init__(**options)
-        self.zero_based = zero_based
+        self.zero_based, self.vectors = zero_based, vectors
 
     def _targets(self, y: Array) -> Column:
         y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)

@@ -95,12 +95,24 @@ def to_crfsuite(model: Model, labels: list[str]) -> tuple[bytes, dict[str, Any]]
     """The file with its labels in this order, and the weights' `count`, `sum` and `squares`."""
 
 @final
+class Resources:
+    def __new__(
+        cls, vectors: File | None, files: list[tuple[str, File]], lists: list[tuple[str, list[str]]]
+    ) -> Resources:
+        """Reads the vectors, and the lexicons that are files or lists of phrases."""
+
+@final
 class RestorePoint: ...
 
 @final
 class Session:
     def __new__(
-        cls, kind: str, options: dict[str, str], template: str | None, resume: Model | None = None
+        cls,
+        kind: str,
+        options: dict[str, str],
+        template: str | None,
+        resume: Model | None = None,
+        resources: Resources | None = None,
     ) -> Session: ...
     def restore_point(self) -> RestorePoint: ...
     def restore(self, point: RestorePoint) -> None: ...
@@ -161,6 +173,7 @@ def train(
     on_event: _OnEvent,
     template: str | None = None,
     resume: Model | None = None,
+    resources: Resources | None = None,
 ) -> tuple[bytes, dict[str, Any]]:
     """Returns the model's file and the report. Options are spelled as for the command."""
 
@@ -172,5 +185,6 @@ def train_and_evaluate(
     template: str | None,
     test_last: float | None,
     folds: int | None,
+    resources: Resources | None,
 ) -> tuple[bytes, dict[str, Any]]:
     """Like `train` on files. The report also has the scores of `test` and `folds`."""

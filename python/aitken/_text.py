@@ -13,6 +13,7 @@ from aitken._data import Data, Texts
 from aitken._estimator import Self
 from aitken._linear import BaseLinearClassifier
 from aitken._options import with_options
+from aitken._resources import Location
 
 SURROGATE = re.compile(r"[\ud800-\udfff]")
 
@@ -58,13 +59,17 @@ class TextClassifier(BaseLinearClassifier):
 
     Parameters
     ----------
+    vectors : path, default None
+        Word vectors, which the model stores: a text file of word2vec, GloVe or
+        fastText, or a folder with vocab.txt and model.safetensors.
     """
 
     _kind = "linear"
     _private_fitted = ("_learned", "_has_sets", "_has_indicators")
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, *, vectors: Location | None = None, **options: Any) -> None:
         super().__init__(**options)
+        self.vectors = vectors
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -16,7 +16,6 @@ from aitken import _native, _shards
 from aitken._data import Data, Files
 from aitken._estimator import Estimator, Self
 from aitken._inputs import listed
-from aitken._learned import Learned
 
 try:
     import dask
@@ -64,6 +63,7 @@ def _learn(estimator: Estimator, data: Data, before: _Outcome | None) -> _Outcom
         lambda event, facts: texts.append(facts["text"]) if event == "warning" else None,
         estimator._template(),
         _native.Model(before.file) if before.file else None,
+        None if before.file else estimator._resources().read(),
     )
     return replace(
         before,
@@ -252,7 +252,7 @@ def _adopt(estimator: Any, outcome: _Outcome, report: dict[str, int], is_frame: 
         vars(twin).update(outcome.attributes)
         if outcome.classes:
             twin._add_classes(np.unique(outcome.classes))
-        twin._learned = Learned(twin._kind, _native.Model(outcome.file))
+        twin._take_model(outcome.file)
         if not is_frame:
             twin._describe()
         counts = {"examples": outcome.examples, "skipped": outcome.skipped, "passes": 1}

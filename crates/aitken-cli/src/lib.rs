@@ -59,9 +59,14 @@ fn check_standard_output(args: &Apply) -> aitken::Result<()> {
 fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
     match command {
         Command::Train { model: Train::Crf(args) } => train::crf(&args, out)?,
-        Command::Train { model: Train::Linear(args) } => {
-            train::rows(Kind::Linear, &args.data, &args.labels, args.vectors.as_ref(), &args.run, out)?
-        }
+        Command::Train { model: Train::Linear(args) } => train::rows(
+            Kind::Linear,
+            &args.data,
+            &args.labels,
+            args.vectors.as_ref(),
+            &args.run,
+            out,
+        )?,
         Command::Train { model: Train::Cnn(args) } => {
             train::rows(Kind::Cnn, &args.images, &args.labels, None, &args.run, out)?
         }

@@ -35,7 +35,8 @@ impl ResourceFiles<'_> {
 
     /// Reads the files into the options.
     pub fn read(&self, spelling: &Spelling, options: &mut Options) -> Result<(), Failure> {
-        let input = |path| Ok::<_, Failure>(spelling.inputs(std::slice::from_ref(path), &[])?.remove(0));
+        let input =
+            |path| Ok::<_, Failure>(spelling.inputs(std::slice::from_ref(path), &[])?.remove(0));
         for (name, path) in self.lexicons {
             options.add_lexicon(Lexicon::read(name, &input(path)?)?)?;
         }

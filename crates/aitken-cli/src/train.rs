@@ -122,7 +122,8 @@ fn trainer(kind: Kind, args: &Run, sources: &Sources) -> Result<Trainer<'static>
     let resources = sources.resources.paths();
     let from_stdin = resources.iter().filter(|path| path.as_os_str() == "-").count();
     if from_stdin > usize::from(sources.paths.iter().all(|path| path.as_os_str() != "-")) {
-        let message = "standard input can be read only once\nhelp: give `-` once, and files for the rest";
+        let message =
+            "standard input can be read only once\nhelp: give `-` once, and files for the rest";
         return Err(Failure::Usage(message.into()));
     }
     sources.resources.read(&args.spelling, &mut options)?;

@@ -33,6 +33,8 @@ pub fn in_python_terms(message: &str) -> String {
         let mut specs = [Kind::Crf, Kind::Linear, Kind::Cnn].into_iter().flat_map(Options::specs);
         match matches!(name, "folds" | "test-last") || specs.any(|spec| spec.name == name) {
             true => format!("{text}`{}`{rest}", keyword(name)),
+            false if name == "vectors" => format!("{text}`vectors`{rest}"),
+            false if name == "lexicon" => format!("{text}`lexicons`{rest}"),
             false if matches!(name, "encoding" | "decimal") => {
                 format!("{text}`aitken.File(path, {name}=...)`{rest}")
             }

@@ -9,6 +9,7 @@ mod items;
 mod labeller;
 mod matrices;
 mod model;
+mod resources;
 mod sequences;
 mod session;
 mod spans;
@@ -33,6 +34,8 @@ mod _native {
     use crate::labeller::Labeller;
     #[pymodule_export]
     use crate::model::Model;
+    #[pymodule_export]
+    use crate::resources::Resources;
     #[pymodule_export]
     use crate::session::{RestorePoint, Session};
     #[pymodule_export]

@@ -18,6 +18,7 @@ use crate::fields;
 use crate::items::Rules;
 use crate::labeller::{Tagger, interned};
 use crate::model::{Model, to_python};
+use crate::resources::Resources;
 use crate::train::Setup;
 use crate::watcher::{Watcher, tell};
 
@@ -116,15 +117,16 @@ impl Session {
 #[pymethods]
 impl Session {
     #[new]
-    #[pyo3(signature = (kind, options, template, resume = None))]
+    #[pyo3(signature = (kind, options, template, resume = None, resources = None))]
     fn new(
         py: Python,
         kind: &str,
         options: BTreeMap<String, String>,
         template: Option<String>,
         resume: Option<&Bound<Model>>,
+        resources: Option<&Resources>,
     ) -> PyResult<Self> {
-        let setup = Setup::new(kind, &options, template.as_deref())?;
+        let setup = Setup::new(kind, &options, template.as_deref(), resources)?;
         let bytes = resume.map(|model| model.get().bytes.as_bytes(py));
         let session = py.detach(|| setup.clone().session(bytes, true)).map_err(raise)?;
         let (shortcut, caller) = Default::default();

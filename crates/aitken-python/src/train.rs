@@ -12,6 +12,7 @@ use crate::data::Data;
 use crate::errors::{in_python_terms, keyword, raise};
 use crate::items::Rules;
 use crate::model::{Model, to_python};
+use crate::resources::Resources;
 use crate::watcher::Watcher;
 
 fn kind_of(name: &str) -> PyResult<Kind> {
@@ -58,11 +59,13 @@ impl Setup {
         kind: &str,
         given: &BTreeMap<String, String>,
         template: Option<&str>,
+        resources: Option<&Resources>,
     ) -> PyResult<Self> {
         let mut options = Options::default();
         for (name, value) in given {
             options.set(name, value).map_err(raise)?;
         }
+        resources.iter().try_for_each(|own| own.add_to(&mut options))?;
         let template = template.map(|text| Template::parse("template", text)).transpose();
         Ok(Self { kind: kind_of(kind)?, options, template: template.map_err(raise)? })
     }
@@ -80,7 +83,7 @@ impl Setup {
 
 /// Returns the bytes of the model's file, and the report.
 #[pyfunction]
-#[pyo3(signature = (kind, data, options, on_event, template = None, resume = None))]
+#[pyo3(signature = (kind, data, options, on_event, template = None, resume = None, resources = None))]
 pub fn train<'py>(
     kind: &str,
     data: Data<'py>,
@@ -88,9 +91,11 @@ pub fn train<'py>(
     on_event: &Bound<'py, PyAny>,
     template: Option<&str>,
     resume: Option<&Bound<'py, Model>>,
+    resources: Option<&Resources>,
 ) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyAny>)> {
     let py = on_event.py();
-    let (mut setup, mut watcher) = (Setup::new(kind, &options, template)?, Watcher::new(on_event));
+    let (mut setup, mut watcher) =
+        (Setup::new(kind, &options, template, resources)?, Watcher::new(on_event));
     setup.options.stop_on(watcher.stop.clone());
     let rules = Rules::of(resume.map(|model| &model.get().model), template.is_some());
     let resume = resume.map(|model| model.get().bytes.as_bytes(py));
@@ -112,6 +117,7 @@ pub fn train<'py>(
 /// Trains on files with some of their data held out. Returns the bytes of the model's file, and the
 /// report with the scores of `test` and `folds`.
 #[pyfunction]
+#[allow(clippy::too_many_arguments)]
 pub fn train_and_evaluate<'py>(
     kind: &str,
     data: Data<'py>,
@@ -120,9 +126,11 @@ pub fn train_and_evaluate<'py>(
     template: Option<&str>,
     test_last: Option<f64>,
     folds: Option<usize>,
+    resources: Option<&Resources>,
 ) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyAny>)> {
     let py = on_event.py();
-    let (mut setup, mut watcher) = (Setup::new(kind, &options, template)?, Watcher::new(on_event));
+    let (mut setup, mut watcher) =
+        (Setup::new(kind, &options, template, resources)?, Watcher::new(on_event));
     setup.options.stop_on(watcher.stop.clone());
     let inputs = data.inputs(&watcher.stop)?.unwrap_or_default();
     let mut parts = HoldOutOptions::default();

@@ -20,6 +20,7 @@ mod mismatch;
 mod outputs;
 mod predict;
 mod records;
+mod resources;
 mod resuming;
 mod roles;
 mod scales;

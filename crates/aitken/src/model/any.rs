@@ -7,7 +7,6 @@ use super::cnn::model::Cnn;
 use super::crf::model::Crf;
 use super::cut_off::CutOff;
 use super::decision::{Rule, usual_positive_class};
-use super::resources::Resources;
 use super::error::Result;
 use super::file;
 use super::inspection::{ColumnRole, Inspection};
@@ -15,6 +14,7 @@ use super::kind::Kind;
 use super::linear::model::Linear;
 use super::linear::targets::Origin;
 use super::options::Settings;
+use super::resources::Resources;
 
 /// A trained model of any [`Kind`]. Any number of threads can share one.
 pub struct Model(pub(crate) AnyModel);

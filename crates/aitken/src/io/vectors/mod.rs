@@ -13,7 +13,7 @@ impl Vectors {
     pub fn read(input: &Input) -> Result<Self> {
         let cache = std::env::var("VCACHE").ok();
         if let Some(bytes) = cache.as_ref().and_then(|path| std::fs::read(path).ok()) {
-            return Self::new(bytes);
+            return Self::open(bytes);
         }
         let vectors = match input.folder() {
             Some(path) => folder::read(path),

@@ -31,8 +31,8 @@ use crate::model::options::{Format, Settings, Share, refuse_changes};
 use crate::model::params::{Params, RowId};
 use crate::model::records::examples::Examples;
 use crate::model::records::sentence::Sentence;
-use crate::model::resources::Resources;
 use crate::model::records::tokenizer::Tokenizer;
+use crate::model::resources::Resources;
 use crate::model::state_stream::StateStream;
 use crate::model::totals::Totals;
 
@@ -79,8 +79,10 @@ impl SentenceEncoder {
         let SentenceSample { mut layout, has_character_tokens, tags } = sample;
         let has_attributes = layout.format == Format::Crfsuite;
         if let Some(flag) = resources.flag().filter(|_| has_attributes) {
-            return Err(Error::usage(format!("{flag} needs words, and these tokens are attributes"))
-                .remedy(format!("give each token as a word or as columns, or leave {flag} out")));
+            return Err(Error::usage(format!(
+                "{flag} needs words, and these tokens are attributes"
+            ))
+            .remedy(format!("give each token as a word or as columns, or leave {flag} out")));
         }
         let template = match template {
             Some(_) if has_attributes => {

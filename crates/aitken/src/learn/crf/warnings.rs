@@ -1,7 +1,7 @@
 //! Warnings about sentences that were probably not read as the user intended.
 
 use crate::model::crf::model::Crf;
-use crate::model::crf::resource_features::match_name;
+use crate::model::crf::resource_features::{FIRST_DIMENSION, match_name};
 use crate::model::error::quoted;
 use crate::model::key::Key;
 use crate::model::params::{NO_ROW, Params};
@@ -31,8 +31,12 @@ pub(crate) fn data_warnings(crf: &Crf, totals: &Totals, params: &Params) -> Vec<
             quoted(stray)
         ));
     }
+    let lacks = |name: &str| crf.vocabulary.find(Key::of(name.as_bytes()).hash) == NO_ROW;
+    if crf.resources.vectors.is_some() && lacks(FIRST_DIMENSION) {
+        warnings.push(format!("no word of the data has a vector; the data was read as {layout}"));
+    }
     for lexicon in &crf.resources.lexicons {
-        if crf.vocabulary.find(Key::of(match_name(lexicon, 0).as_bytes()).hash) == NO_ROW {
+        if lacks(&match_name(lexicon, 0)) {
             warnings.push(format!(
                 "no phrase of the lexicon {} occurs in the data, so the model has not learned to use it",
                 lexicon.name()

@@ -39,8 +39,11 @@ pub(crate) fn start(
     may_repeat: Option<Kind>,
 ) -> Result<Box<dyn Engine>> {
     if options.resources.vectors.is_some() && !sample.schema.has_text() {
-        return Err(Error::usage(format!("--vectors needs text, and the data is {}", sample.schema))
-            .remedy("leave --vectors out, or name a table's columns of text with --text"));
+        return Err(Error::usage(format!(
+            "--vectors needs text, and the data is {}",
+            sample.schema
+        ))
+        .remedy("leave --vectors out, or name a table's columns of text with --text"));
     }
     sample.schema.vectors.clone_from(&options.resources.vectors);
     let is_chosen = options.gives("optimizer") || STEP_OPTIONS.iter().any(|own| options.gives(own));
@@ -161,8 +164,10 @@ fn engine(
     // Newton's method leaves a quarter of the model's memory for all that is not its own.
     let needed = 4 * model.schema.vectors.as_ref().map_or(0, Vectors::footprint);
     if needed > settings.memory_for(Share::Model) {
-        return Err(Error::usage("--max-memory is too small for these vectors")
-            .remedy(format!("give {}M or more", Settings::bound_for_model(needed).div_ceil(1 << 20))));
+        return Err(Error::usage("--max-memory is too small for these vectors").remedy(format!(
+            "give {}M or more",
+            Settings::bound_for_model(needed).div_ceil(1 << 20)
+        )));
     }
     check_fit(settings, model.schema.width())?;
     if (options.gives("l2") || options.gives("lambda")) && settings.l2 + settings.lambda == 0.0 {

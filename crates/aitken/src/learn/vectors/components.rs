@@ -4,7 +4,6 @@ use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
 use crate::model::kernels::double::{Product, Strided, add_scaled, dot};
-use crate::model::resources::knob;
 
 /// Axes of nearly equal variance are still mixed after this many rounds, which does no harm.
 const ROUNDS: usize = 16;
@@ -75,18 +74,15 @@ impl Components {
         let start = (0..most.min(size) * size).map(|_| f64::from(random.next_u32() as i32));
         let (mut axes, mut variances) = orthonormal(&mut Vec::from_iter(start), size, 0.0);
         for _ in 0..ROUNDS {
-            let (mut next, product) = (vec![0.0; axes.len()], Product::new(variances.len(), size, size));
+            let (mut next, product) =
+                (vec![0.0; axes.len()], Product::new(variances.len(), size, size));
             let factors = (Strided::rows(&axes, size), Strided::rows(&covariance, size));
             product.add((&mut next, size), 1.0, factors.0, factors.1);
             (axes, variances) = orthonormal(&mut next, size, least);
             variances.first()?;
         }
-        let power = f64::from(knob("WHITEN", 0.0));
-        let total: f64 = variances.iter().map(|own| own.powf(1.0 - power)).sum();
-        for (axis, variance) in axes.chunks_mut(size).zip(variances) {
-            let factor = (variance.powf(power) * total).sqrt().recip();
-            axis.iter_mut().for_each(|value| *value *= factor);
-        }
+        let factor = variances.iter().sum::<f64>().sqrt().recip();
+        axes.iter_mut().for_each(|value| *value *= factor);
         Some(Self { mean, axes })
     }
 
@@ -103,7 +99,9 @@ impl Components {
             let (mut out, block) = (vec![0.0; rows * count], Strided::rows(block, size));
             Product::new(rows, size, count).add((&mut out, count), 1.0, block, axes);
             // A vector after the sample may be far longer than any in it.
-            all.extend(out.iter().map(|value| value.clamp(f32::MIN.into(), f32::MAX.into()) as f32));
+            all.extend(
+                out.iter().map(|value| value.clamp(f32::MIN.into(), f32::MAX.into()) as f32),
+            );
         });
         all
     }
@@ -121,7 +119,8 @@ mod tests {
         let mut draw = |rows, columns| {
             DMatrix::from_fn(rows, columns, |_, _| f64::from(random.next_u32() as i32) / 2e9)
         };
-        let spreads = DMatrix::from_fn(size, size, |a, b| f64::from(a == b) * 0.6_f64.powi(a as i32));
+        let spreads =
+            DMatrix::from_fn(size, size, |a, b| f64::from(a == b) * 0.6_f64.powi(a as i32));
         let centred = draw(size, size).qr().q() * spreads * draw(size, count);
         let vectors = Vec::from_iter(centred.iter().map(|value| (value + 5.0) as f32));
         let mean = centred.column_mean();

@@ -1,8 +1,7 @@
-//! Prepares word vectors for a model: centres them, keeps their principal components, quantises them
-//! and finds their clusters. The result depends only on the vectors and their order.
+//! Prepares word vectors for a model: centres them, keeps their principal components, and quantises
+//! those. The result depends only on the vectors and their order.
 
 mod components;
-mod k_means;
 
 use hashbrown::HashSet;
 use unicode_normalization::UnicodeNormalization;
@@ -10,7 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::model::error::{Error, Result};
 use crate::model::key::Key;
 use crate::model::resources::pieces::MAX_WORD_CHARACTERS;
-use crate::model::resources::vectors::{Shape, quantise, set_length};
+use crate::model::resources::vectors::quantise;
 use crate::model::resources::{Vectors, knob};
 use components::Components;
 
@@ -20,10 +19,13 @@ pub(crate) const MAX_WORDS: usize = 100_000;
 /// Finding the principal components takes time in the square of the dimensions.
 pub(crate) const MAX_DIMENSIONS: usize = 2048;
 
+/// The principal components are those of this many words at the start.
+const SAMPLE_WORDS: usize = 16_384;
+
 /// Takes the vectors one by one, commonest first. It holds no more of them than its sample.
 pub(crate) struct VectorsBuilder {
-    shape: Shape,
     dimensions: usize,
+    may_have_pieces: bool,
     /// The words, each on a line, and their hashes.
     words: String,
     seen: HashSet<u64>,
@@ -31,26 +33,25 @@ pub(crate) struct VectorsBuilder {
     pending: Vec<f32>,
     /// Present once the sample is complete.
     components: Option<Components>,
-    /// The stored form of the vectors so far, and of the clusters' centres.
+    /// The stored form of the vectors so far.
     stored: Vec<u8>,
-    centres: Vec<u8>,
 }
 
 impl VectorsBuilder {
     /// `may_have_pieces` says that a word which starts with `##` is a piece of WordPiece.
     pub fn new(dimensions: usize, may_have_pieces: bool) -> Result<Self> {
         if !(2..=MAX_DIMENSIONS).contains(&dimensions) {
-            let cause = format!("a vector must have 2 to {MAX_DIMENSIONS} numbers, not {dimensions}");
+            let cause =
+                format!("a vector must have 2 to {MAX_DIMENSIONS} numbers, not {dimensions}");
             return Err(Error::data(cause)
                 .remedy("give a word and its numbers on each line, with blanks between them"));
         }
-        let (words, seen, pending, components, stored, centres) = Default::default();
-        let shape = Shape { may_have_pieces, dimensions: 0, words: 0, clusterings: Vec::new() };
-        Ok(Self { shape, dimensions, words, seen, pending, components, stored, centres })
+        let (words, seen, pending, components, stored) = Default::default();
+        Ok(Self { dimensions, may_have_pieces, words, seen, pending, components, stored })
     }
 
     pub fn is_full(&self) -> bool {
-        self.shape.words == MAX_WORDS
+        self.seen.len() == MAX_WORDS
     }
 
     /// Adds a word with its finite values. It is left out if it has come before, or could never match.
@@ -61,50 +62,42 @@ impl VectorsBuilder {
             return Ok(());
         }
         self.words.extend([&word, "\n"]);
-        self.shape.words += 1;
         self.pending.extend_from_slice(vector);
-        if self.pending.len() >= *SAMPLE * self.dimensions { self.reduce() } else { Ok(()) }
-    }
-
-    /// Reduces and stores the pending vectors. The first call takes them as the sample.
-    fn reduce(&mut self) -> Result<()> {
-        let is_sample = self.components.is_none();
-        let components = match &mut self.components {
-            Some(components) => components,
-            none => {
-                let found = Components::of(&self.pending, self.dimensions, knob("DIMS", 64.0) as usize);
-                none.insert(found.ok_or_else(|| {
-                    Error::data("the vectors are all the same").remedy("give two or more that differ")
-                })?)
-            }
-        };
-        let (mut reduced, dimensions) = (components.project(&self.pending), components.len());
-        self.pending.clear();
-        reduced.chunks(dimensions).for_each(|vector| quantise(vector, &mut self.stored));
-        if is_sample {
-            self.shape.dimensions = dimensions;
-            reduced.chunks_mut(dimensions).for_each(|vector| _ = set_length(vector, 1.0));
-            let counts = std::env::var("KS").unwrap_or("64,256,1024".into());
-            for count in counts.split_terminator(',').map(|x| x.parse::<usize>().unwrap()) {
-                let centres = k_means::centres(&reduced, dimensions, count);
-                centres.chunks(dimensions).for_each(|centre| quantise(centre, &mut self.centres));
-                self.shape.clusterings.push(count);
-            }
+        if self.pending.len() >= SAMPLE_WORDS * self.dimensions {
+            self.reduce()?;
         }
         Ok(())
     }
 
+    /// Reduces and stores the pending vectors. The first call takes them as the sample. Returns the
+    /// number of dimensions that are kept.
+    fn reduce(&mut self) -> Result<usize> {
+        let components = match &mut self.components {
+            Some(components) => components,
+            none => {
+                let found =
+                    Components::of(&self.pending, self.dimensions, knob("DIMS", 64.0) as usize);
+                none.insert(found.ok_or_else(|| {
+                    Error::data("the vectors are all the same")
+                        .remedy("give two or more that differ")
+                })?)
+            }
+        };
+        let (reduced, dimensions) = (components.project(&self.pending), components.len());
+        self.pending.clear();
+        reduced.chunks(dimensions).for_each(|vector| quantise(vector, &mut self.stored));
+        Ok(dimensions)
+    }
+
     pub fn finish(mut self) -> Result<Vectors> {
-        if self.shape.words == 0 {
+        if self.seen.is_empty() {
             return Err(no_vectors());
         }
-        self.reduce()?;
-        let Self { shape, stored, centres, words, .. } = self;
-        Vectors::new([&shape.to_bytes()[..], &stored, &centres, words.as_bytes()].concat())
+        let kept = self.reduce()?;
+        Vectors::new(&self.stored, &self.words, kept, self.may_have_pieces)
     }
 }
 
 pub(crate) fn no_vectors() -> Error {
     Error::data("there are no vectors").remedy("give a word and its numbers on each line")
 }
-static SAMPLE: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| knob("SAMPLE", 16384.0) as usize);

@@ -115,7 +115,6 @@ impl FeatureEncoder {
 
     pub fn limit_caches(&mut self, bytes: usize) {
         self.expander.iter_mut().for_each(|expander| expander.limit_caches(bytes));
-        self.resources.iter_mut().for_each(|resources| resources.limit_cache(bytes));
     }
 
     /// Call this when rows may have been added or renumbered by someone else.

@@ -142,7 +142,8 @@ impl Crf {
     pub(crate) fn encoder(&self) -> FeatureEncoder {
         let mut encoder = FeatureEncoder::new(self.template.as_ref(), self.scales_values());
         if self.resources.flag().is_some() {
-            encoder.resources = Some(ResourceFeatures::new(&self.resources, self.layout.inputs()[0]));
+            encoder.resources =
+                Some(ResourceFeatures::new(&self.resources, self.layout.inputs()[0]));
         }
         encoder
     }

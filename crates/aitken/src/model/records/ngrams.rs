@@ -96,7 +96,9 @@ fn parts(prepared: &[u8]) -> impl Iterator<Item = Parts> {
 }
 
 /// For each of some prepared texts, the prefix of its names and its words.
-pub(crate) fn prepared_texts(prepared: &[u8]) -> impl Iterator<Item = (&[u8], SplitTerminator<'_, char>)> {
+pub(crate) fn prepared_texts(
+    prepared: &[u8],
+) -> impl Iterator<Item = (&[u8], SplitTerminator<'_, char>)> {
     parts(prepared).map(|Parts { prefix, words, .. }| {
         let words = str::from_utf8(&prepared[words]).unwrap_or_default();
         (&prepared[prefix], words.split_terminator(' '))

@@ -5,14 +5,14 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use super::crosses::CrossScratch;
+use super::ngrams::words;
 use super::ngrams::{Expansion, Ngrams};
 use super::total_rows::{LargeRow, TotalsJudge};
 use crate::model::error::Error;
 use crate::model::key::Key;
-use super::ngrams::words;
+use crate::model::params::Feature;
 use crate::model::resources::Vectors;
 use crate::model::resources::text_vector::{TextVector, dimension_name};
-use crate::model::params::Feature;
 
 /// A feature numbered below this keeps its number. Any other is the chunk's name `row − DIRECT`.
 pub(crate) const DIRECT: u32 = 1 << 22;
@@ -291,9 +291,12 @@ impl Rows {
     /// Adds a feature for each dimension of a text's vector.
     pub(crate) fn push_text_vector(&mut self, vectors: &Vectors, prefix: NamePart, text: &str) {
         let mut vector = TextVector::default();
-        static LENGTH: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| crate::model::resources::knob("PLEN", 3.0));
+        static PD: std::sync::LazyLock<f32> =
+            std::sync::LazyLock::new(|| crate::model::resources::knob("PDIMS", 999.0));
+        static LENGTH: std::sync::LazyLock<f32> =
+            std::sync::LazyLock::new(|| crate::model::resources::knob("PLEN", 3.0));
         vector.fill(vectors, words(&text.to_lowercase()), *LENGTH);
-        for (dimension, &value) in vector.values.iter().enumerate() {
+        for (dimension, &value) in vector.values.iter().enumerate().take(*PD as usize) {
             let name = dimension_name(dimension);
             self.push_shared(Key::extended(prefix.1.hash, name), |out| {
                 out.extend(prefix.0.iter().chain(name));

@@ -1,15 +1,14 @@
 //! What a model knows of words besides its training data: their vectors, and lists of phrases.
 //! A model stores these, so that it needs no second file.
 
-pub(crate) mod clusters;
 pub(crate) mod lexicon;
 pub(crate) mod pieces;
 pub(crate) mod text_vector;
 pub(crate) mod vectors;
 
 pub use lexicon::Lexicon;
-pub use vectors::Vectors;
 use vectors::VECTORS_SECTION;
+pub use vectors::Vectors;
 
 use super::error::{Result, counted, damaged};
 

@@ -95,7 +95,7 @@ impl WordIndex {
             word = without_accents(&word).into();
         }
         // Beside whole words, such marks as that of a hashtag would only blur the meaning.
-        let skips_marks = (!self.has_pieces || *SKIP > 0.0) && word.contains(char::is_alphanumeric);
+        let skips_marks = !self.has_pieces && word.contains(char::is_alphanumeric);
         for part in parts(&word).filter(|own| !skips_marks || own.contains(char::is_alphanumeric)) {
             let before = out.len();
             if let Some(entry) = self.find_in_any_case(part) {
@@ -111,14 +111,14 @@ impl WordIndex {
         let mut prefix = "";
         while !rest.is_empty() {
             let mut ends = (1..=rest.len()).rev().filter(|&end| rest.is_char_boundary(end));
-            let (entry, end) = ends.find_map(|end| Some((self.find(prefix, &rest[..end])?, end)))?;
+            let (entry, end) =
+                ends.find_map(|end| Some((self.find(prefix, &rest[..end])?, end)))?;
             out.push(entry);
             (prefix, rest) = (CONTINUATION, &rest[end..]);
         }
         Some(())
     }
 }
-static SKIP: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| super::knob("SKIP", 0.0));
 
 #[cfg(test)]
 mod tests {

@@ -7,10 +7,11 @@ mod vectors;
 use lexicons::LexiconFeatures;
 pub(crate) use lexicons::match_name;
 use prefix::RowOfName;
+pub(crate) use vectors::FIRST_DIMENSION;
 use vectors::VectorFeatures;
 
 use super::sequence::Sequence;
-use crate::model::params::Feature;
+use crate::model::params::{Feature, squared_length};
 use crate::model::records::sentence::Sentence;
 use crate::model::resources::Resources;
 
@@ -33,26 +34,22 @@ impl ResourceFeatures {
         }
     }
 
-    pub fn limit_cache(&mut self, bytes: usize) {
-        self.vectors.iter_mut().for_each(|own| own.cache_bytes = own.cache_bytes.min(bytes));
-    }
-
     /// Adds to the features of each token, and to their norm.
     pub fn add(&mut self, sentence: &Sentence, mut rows: impl RowOfName, out: &mut Sequence) {
         let Self { column, vectors, lexicons, plain } = self;
         let words = || (0..sentence.len()).map(|token| sentence.cell(token, *column));
-        vectors.iter_mut().for_each(|own| own.prepare(words()));
+        vectors.iter_mut().for_each(VectorFeatures::forget_rows);
         lexicons.iter_mut().for_each(|own| own.prepare(words()));
         std::mem::swap(plain, &mut out.features);
         out.features.clear();
         let mut start = 0;
-        for token in 0..sentence.len() {
+        for (token, word) in words().enumerate() {
             let end = out.starts[token + 1];
             out.features.extend_from_slice(&plain[std::mem::replace(&mut start, end)..end]);
-            vectors.iter_mut().for_each(|own| own.add(token, &mut rows, &mut out.features));
+            vectors.iter_mut().for_each(|own| own.add(word, &mut rows, &mut out.features));
             lexicons.iter().for_each(|own| own.add(token, &mut rows, &mut out.features));
             out.starts[token + 1] = out.features.len();
         }
-        out.input_norm = crate::model::params::squared_length(&out.features).into();
+        out.input_norm = squared_length(&out.features).into();
     }
 }

@@ -13,11 +13,11 @@ use crate::model::linear::model::Linear;
 use crate::model::options::Loss;
 use crate::model::params::{NO_ROW, RowId};
 use crate::model::records::crosses::is_cross;
-use crate::model::resources::text_vector::is_dimension;
 use crate::model::records::ngrams::{is_word, prepared_words};
 use crate::model::records::numbers::shown;
 use crate::model::records::rows::{DIRECT, Rows};
 use crate::model::records::schema::Role;
+use crate::model::resources::text_vector::is_dimension;
 
 /// Values are judged if at least this share of them should be known.
 const LEAST_EXPECTED: f64 = 0.5;

@@ -48,7 +48,8 @@ impl Linear {
         inputs.fill_parsed(self, rows, index);
         let (mut base, mut shares, mut places) = (0.0, Vec::<Share>::new(), HashMap::new());
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let column_of = |prefix: &[u8]| prefix.split_last().map_or(PLAIN_TEXT.into(), |own| text(own.1));
+        let column_of =
+            |prefix: &[u8]| prefix.split_last().map_or(PLAIN_TEXT.into(), |own| text(own.1));
         // For each text, what a unit in each dimension of a word's vector adds to the score.
         let dimensions = self.schema.vectors.as_ref().map_or(0, Vectors::dimensions);
         let mut effects = vec![vec![0.0; dimensions]; prepared_texts(texts).count()];
@@ -101,9 +102,15 @@ impl Linear {
                         continue;
                     }
                     let column = column_of(prefix);
-                    let place = *places.entry((column.clone(), word.into())).or_insert(shares.len());
+                    let place =
+                        *places.entry((column.clone(), word.into())).or_insert(shares.len());
                     if place == shares.len() {
-                        shares.push(Share { column, value: word.into(), absent: false, share: 0.0 });
+                        shares.push(Share {
+                            column,
+                            value: word.into(),
+                            absent: false,
+                            share: 0.0,
+                        });
                     }
                     let terms = vector.iter().zip(&effects).map(|(&own, by)| f64::from(own) * by);
                     shares[place].share += terms.sum::<f64>();

@@ -129,7 +129,8 @@ impl Linear {
             cut_off: self.cut_off.clone(),
         };
         let moments = self.scaling.dense.to_bytes();
-        let mut sections: Vec<_> = SECTIONS.into_iter().zip([&rows[..], &moments, &names]).collect();
+        let mut sections: Vec<_> =
+            SECTIONS.into_iter().zip([&rows[..], &moments, &names]).collect();
         sections.extend(self.schema.vectors.as_ref().map(Vectors::section));
         Ok(ModelFile::new(file::pack_as(Version::Third, Kind::Linear, &header, &sections), count))
     }

@@ -65,7 +65,8 @@ pub(super) struct Dimension {
     pub factor: f32,
 }
 
-static VECTOR_LENGTH: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| crate::model::resources::knob("TLEN", 1.0));
+static VECTOR_LENGTH: std::sync::LazyLock<f32> =
+    std::sync::LazyLock::new(|| crate::model::resources::knob("TLEN", 1.0));
 
 /// The features of one row. Its memory is reused from one row to the next.
 #[derive(Default)]
@@ -195,7 +196,8 @@ impl Inputs {
                 Source::Vector(at) => {
                     let Dimension { hash, text, index, .. } = self.dimensions[at];
                     let prefix = prepared_texts(texts).nth(text).map_or(&[][..], |own| own.0);
-                    vocabulary.intern(hash, |out| out.extend(prefix.iter().chain(dimension_name(index))))
+                    vocabulary
+                        .intern(hash, |out| out.extend(prefix.iter().chain(dimension_name(index))))
                 }
                 Source::Named(at) => {
                     vocabulary.intern(self.hashes[at], |out| out.extend_from_slice(name(at)))

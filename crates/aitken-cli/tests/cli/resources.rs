@@ -1,0 +1,5 @@
+//! `--vectors` and `--lexicon`.
+
+mod files;
+mod learning;
+mod words;
