@@ -11,6 +11,7 @@ mod out_of_memory;
 mod progress;
 mod report;
 mod resources;
+mod resident_code;
 mod roles;
 mod scores;
 mod show;
