@@ -3,9 +3,11 @@
 pub(crate) mod calibration;
 pub(crate) mod counts;
 pub(crate) mod curvature;
+mod dropout;
 pub(crate) mod encoder;
 pub(crate) mod merge;
 pub(crate) mod objective;
+mod partial;
 pub(crate) mod previews;
 mod ranges;
 pub(crate) mod record;
