@@ -68,7 +68,10 @@ TEXTS = {
     "template": [
         "# note\nU0:%x[-1,0]/%lower[0,0]\nU1:%ngrams[0,0,3]\nU2:%suffix[0,0,2]\nB\nB1:%shape[0,0]\n"
     ],
-    "vectors": ["3 2\nAda 1 -2.5 \nété 0 1e-3\nin 4 4\n", "ada\t1\t2\t3\r\n. . . 0 0 1\nin 2 1 0\n"],
+    "vectors": [
+        "3 2\nAda 1 -2.5 \nété 0 1e-3\nin 4 4\n",
+        "ada\t1\t2\t3\r\n. . . 0 0 1\nin 2 1 0\n",
+    ],
     "lexicon": ['Ada wrote\r\n\n"ÉTÉ"\nStraße 1\n~~~\nAda\nwrote\n'],
     "net": [
         "conv 4 3x3 pad 1, relu, pool 3x3 stride 2, conv 5 2x2 stride 2 kernel-biases, tanh, "

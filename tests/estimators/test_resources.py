@@ -28,6 +28,7 @@ def vectors(tmp_path):
     return path
 
 
+@pytest.mark.filterwarnings("error")
 def test_each_estimator_learns_from_vectors(vectors):
     frame, amounts = pd.DataFrame({"note": WORDS}), np.arange(300.0) % 3
     for model, x, y, seen in [

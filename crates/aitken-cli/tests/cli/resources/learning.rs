@@ -41,8 +41,10 @@ fn resuming_and_merging_need_no_files_and_refuse_others() {
     for (kind, data, flags) in
         [("crf", "tokens", LEXICONS), ("linear", "texts", "--text note --max-memory 32M")]
     {
-        let train = format!("train {kind} {data}.train {flags} --shuffle off");
-        folder.ok(&format!("{train} --vectors vectors --checkpoint-every 1000000 -o m"));
+        let train = format!("train {kind} {data}.train {flags}");
+        folder.ok(&format!(
+            "{train} --vectors vectors --shuffle off --checkpoint-every 1000000 -o m"
+        ));
         folder.ok(&format!("{train} --vectors other -o different"));
         let resume = format!("train {kind} {data}.test --resume m");
         folder.ok(&format!("{resume} -o bare"));
@@ -50,7 +52,7 @@ fn resuming_and_merging_need_no_files_and_refuse_others() {
         assert!(folder.bytes("bare") == folder.bytes("given"));
         folder.fails(&format!("{resume} --vectors other -o x"), 2, "--vectors differs");
 
-        folder.ok(&format!("{train} --vectors vectors --passes 2 -o twin"));
+        folder.ok(&format!("{train} --vectors vectors --seed 1 -o twin"));
         folder.ok("merge m twin -o merged");
         assert!(number(&folder.json(&format!("eval merged {data}.test"))["accuracy"]) > 0.9);
         folder.fails("merge m different -o x", 2, "--vectors");

@@ -11,17 +11,10 @@ impl Vectors {
     /// Reads a text file of word2vec, GloVe or fastText, or a folder with `vocab.txt` and
     /// `model.safetensors`. Only the first 100,000 words are read.
     pub fn read(input: &Input) -> Result<Self> {
-        let cache = std::env::var("VCACHE").ok();
-        if let Some(bytes) = cache.as_ref().and_then(|path| std::fs::read(path).ok()) {
-            return Self::open(bytes);
-        }
         let vectors = match input.folder() {
             Some(path) => folder::read(path),
             None => check_inputs([input]).and_then(|()| text::read(input)),
         };
-        if let (Some(path), Ok(own)) = (cache, &vectors) {
-            std::fs::write(path, own.section().1).unwrap();
-        }
         vectors.map_err(|error| error.in_file(input))
     }
 }

@@ -16,9 +16,10 @@ const BLOCK_VECTORS: usize = 512;
 
 pub(super) struct Components {
     mean: Vec<f64>,
-    /// The axes one after another, by falling variance. They are scaled so that the sample's
-    /// projections have a mean squared length of 1.
+    /// The axes one after another, by falling variance. Each is divided by its deviation.
     axes: Vec<f64>,
+    /// The deviation along each axis, on a scale in which their squares add up to 1.
+    pub deviations: Vec<f32>,
 }
 
 /// Calls `see` with blocks of the vectors, less their mean.
@@ -81,18 +82,17 @@ impl Components {
             (axes, variances) = orthonormal(&mut next, size, least);
             variances.first()?;
         }
-        let factor = variances.iter().sum::<f64>().sqrt().recip();
-        axes.iter_mut().for_each(|value| *value *= factor);
-        Some(Self { mean, axes })
+        for (axis, variance) in axes.chunks_mut(size).zip(&variances) {
+            axis.iter_mut().for_each(|value| *value /= variance.sqrt());
+        }
+        let total: f64 = variances.iter().sum();
+        let deviations = variances.iter().map(|own| (own / total).sqrt() as f32).collect();
+        Some(Self { mean, axes, deviations })
     }
 
-    pub fn len(&self) -> usize {
-        self.axes.len() / self.mean.len()
-    }
-
-    /// The components of some vectors, one after another.
+    /// The components of some vectors, one after another. In the sample, each has the variance 1.
     pub fn project(&self, vectors: &[f32]) -> Vec<f32> {
-        let (size, count) = (self.mean.len(), self.len());
+        let (size, count) = (self.mean.len(), self.deviations.len());
         let (mut all, axes) = (Vec::new(), Strided::rows(&self.axes, size).transposed());
         for_each_block(vectors, &self.mean, |block| {
             let rows = block.len() / size;
@@ -128,17 +128,22 @@ mod tests {
         let mut expected = Vec::from_iter(covariance.symmetric_eigenvalues().iter().copied());
         expected.sort_by(|a, b| b.total_cmp(a));
 
-        let projected = Components::of(&vectors, size, 3).unwrap().project(&vectors);
+        let components = Components::of(&vectors, size, 3).unwrap();
+        let projected = components.project(&vectors);
         for at in 0..3 {
             let squares: f32 = projected.iter().skip(at).step_by(3).map(|own| own * own).sum();
             let share = expected[at] / expected[..3].iter().sum::<f64>();
-            assert!((f64::from(squares) / count as f64 - share).abs() < 1e-4);
+            assert!((f64::from(components.deviations[at]).powi(2) - share).abs() < 1e-4);
+            assert!((squares / count as f32 - 1.0).abs() < 1e-3);
         }
     }
 
     #[test]
     fn directions_without_variance_are_dropped() {
-        assert_eq!(Components::of(&[1.0, 2.0, 3.0, 2.0, 4.0, 6.0], 3, 3).unwrap().len(), 1);
+        assert_eq!(
+            Components::of(&[1.0, 2.0, 3.0, 2.0, 4.0, 6.0], 3, 3).unwrap().deviations,
+            [1.0]
+        );
         assert!(Components::of(&[0.1, 0.7, 0.1, 0.7, 0.1, 0.7], 2, 2).is_none());
     }
 }

@@ -8,9 +8,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::model::error::{Error, Result};
 use crate::model::key::Key;
+use crate::model::resources::Vectors;
 use crate::model::resources::pieces::MAX_WORD_CHARACTERS;
-use crate::model::resources::vectors::quantise;
-use crate::model::resources::{Vectors, knob};
+use crate::model::resources::vectors::{MAX_STORED_DIMENSIONS, quantise};
 use components::Components;
 
 /// A model keeps the vectors of this many words.
@@ -70,31 +70,31 @@ impl VectorsBuilder {
     }
 
     /// Reduces and stores the pending vectors. The first call takes them as the sample. Returns the
-    /// number of dimensions that are kept.
-    fn reduce(&mut self) -> Result<usize> {
+    /// deviations of the components.
+    fn reduce(&mut self) -> Result<Vec<f32>> {
         let components = match &mut self.components {
             Some(components) => components,
             none => {
-                let found =
-                    Components::of(&self.pending, self.dimensions, knob("DIMS", 64.0) as usize);
+                let found = Components::of(&self.pending, self.dimensions, MAX_STORED_DIMENSIONS);
                 none.insert(found.ok_or_else(|| {
                     Error::data("the vectors are all the same")
                         .remedy("give two or more that differ")
                 })?)
             }
         };
-        let (reduced, dimensions) = (components.project(&self.pending), components.len());
+        let (reduced, dimensions) =
+            (components.project(&self.pending), components.deviations.len());
         self.pending.clear();
         reduced.chunks(dimensions).for_each(|vector| quantise(vector, &mut self.stored));
-        Ok(dimensions)
+        Ok(components.deviations.clone())
     }
 
     pub fn finish(mut self) -> Result<Vectors> {
         if self.seen.is_empty() {
             return Err(no_vectors());
         }
-        let kept = self.reduce()?;
-        Vectors::new(&self.stored, &self.words, kept, self.may_have_pieces)
+        let deviations = self.reduce()?;
+        Vectors::new(&self.stored, &self.words, &deviations, self.may_have_pieces)
     }
 }
 

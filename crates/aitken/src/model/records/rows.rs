@@ -294,7 +294,7 @@ impl Rows {
         static PD: std::sync::LazyLock<f32> =
             std::sync::LazyLock::new(|| crate::model::resources::knob("PDIMS", 999.0));
         static LENGTH: std::sync::LazyLock<f32> =
-            std::sync::LazyLock::new(|| crate::model::resources::knob("PLEN", 3.0));
+            std::sync::LazyLock::new(|| crate::model::resources::knob("PLEN", 24.0));
         vector.fill(vectors, words(&text.to_lowercase()), *LENGTH);
         for (dimension, &value) in vector.values.iter().enumerate().take(*PD as usize) {
             let name = dimension_name(dimension);

@@ -38,7 +38,6 @@ pub(super) struct LexiconFeatures {
     folded: String,
     bounds: Vec<usize>,
     capitals: Vec<bool>,
-    value: f32,
 }
 
 impl LexiconFeatures {
@@ -49,8 +48,7 @@ impl LexiconFeatures {
             places: Vec::new(),
         };
         let (folded, bounds, capitals) = Default::default();
-        let value = crate::model::resources::knob("LEXV", 1.0);
-        Self { all: lexicons.iter().map(matches).collect(), folded, bounds, capitals, value }
+        Self { all: lexicons.iter().map(matches).collect(), folded, bounds, capitals }
     }
 
     /// Finds the phrases in a sentence.
@@ -85,12 +83,10 @@ impl LexiconFeatures {
                 let seen = token.checked_add_signed(offset).and_then(|at| places.get(at));
                 let Some(&bits) = seen.filter(|&&bits| bits != 0) else { continue };
                 let own = (0..PLACES.len()).filter(|place| bits >> place & 1 == 1);
-                let start = out.len();
                 out.extend(own.map(|place| prefix.indicator(PLACES[place], rows)));
                 if offset == 0 {
                     out.push(prefix.indicator("", rows));
                     out.extend(self.capitals[token].then(|| prefix.indicator(CAPITAL, rows)));
-                    out[start..].iter_mut().for_each(|own| own.value = self.value);
                 }
             }
         }

@@ -20,8 +20,6 @@ pub(super) struct VectorFeatures {
     vector: Vec<f32>,
     pieces: Vec<u32>,
     length: f32,
-    rank: f32,
-    rank_prefix: Prefix,
 }
 
 impl VectorFeatures {
@@ -33,9 +31,7 @@ impl VectorFeatures {
             rows: Vec::new(),
             vector,
             pieces: Vec::new(),
-            length: knob("LEN", 4.0),
-            rank: knob("RANK", 0.0),
-            rank_prefix: Prefix::new("rank:".into()),
+            length: knob("LEN", 5.0),
         }
     }
 
@@ -49,17 +45,6 @@ impl VectorFeatures {
         self.vector.fill(0.0);
         if !self.vectors.add(word, &mut self.vector, &mut self.pieces) {
             return;
-        }
-        if self.rank > 0.0 {
-            let kind = match self.pieces[..] {
-                [one] => (one + 1).ilog2(),
-                _ => 20 + self.pieces.len().min(5) as u32,
-            };
-            let kind = 2 * kind + u32::from(word.starts_with(char::is_uppercase));
-            out.push(Feature {
-                row: self.rank_prefix.row(itoa::Buffer::new().format(kind), rows),
-                value: self.rank,
-            });
         }
         set_length(&mut self.vector, self.length);
         if self.rows.is_empty() {

@@ -17,6 +17,7 @@ use crate::model::records::ngrams::{is_word, prepared_words};
 use crate::model::records::numbers::shown;
 use crate::model::records::rows::{DIRECT, Rows};
 use crate::model::records::schema::Role;
+use crate::model::resources::Vectors;
 use crate::model::resources::text_vector::is_dimension;
 
 /// Values are judged if at least this share of them should be known.
@@ -36,6 +37,8 @@ struct Group<'a> {
     prefix_length: usize,
     /// Whether it is a prepared text, of whose n-grams only the words are compared.
     is_prepared: bool,
+    /// In a text, a word that has one of these vectors is known too.
+    vectors: Option<&'a Vectors>,
     /// The number of sampled values, the weight of all of them, and that of the known ones.
     count: usize,
     all: f64,
@@ -76,17 +79,25 @@ impl<'a> KnownFeatures<'a> {
                 column: Some(&column.name),
                 prefix_length,
                 is_prepared,
+                vectors: model.schema.vectors.as_ref().filter(|_| column.role == Role::Text),
                 ..Group::default()
             });
         }
-        let all = Group { is_prepared: model.schema.prepares_text, ..Group::default() };
+        let all = Group {
+            is_prepared: model.schema.prepares_text,
+            vectors: model.schema.vectors.as_ref(),
+            ..Group::default()
+        };
         groups.extend((!model.schema.is_table()).then_some(all));
         Self { model, groups, prefixes, rows: 0.0 }
     }
 
-    /// The group of a feature. The one that marks a missing value has none, nor has a cross.
+    /// The group of a feature. The one that marks a missing value has none, nor has a cross or a
+    /// dimension of a vector.
     fn group_of(&self, name: &[u8]) -> Option<usize> {
-        if !self.model.schema.is_table() {
+        if self.model.schema.vectors.is_some() && is_dimension(name) {
+            return None;
+        } else if !self.model.schema.is_table() {
             return Some(0);
         } else if is_cross(&self.model.schema, name) {
             return None;
@@ -105,9 +116,7 @@ impl<'a> KnownFeatures<'a> {
                 Some(at) => (rows.name(at), names.vocabulary.find(rows.hashes[at])),
                 None => (digits.format(feature.row).as_bytes(), names.row_of_index(feature.row)),
             };
-            if schema.vectors.is_none() || !is_dimension(name) {
-                self.count(name, found, weight);
-            }
+            self.count(name, found, weight);
         }
         for name in prepared_words(rows.texts(index)).map(|parts| parts.concat()) {
             self.count(&name, names.vocabulary.find(Key::of(&name).hash), weight);
@@ -124,7 +133,11 @@ impl<'a> KnownFeatures<'a> {
         let Some(at) = self.group_of(name) else { return };
         let group = &mut self.groups[at];
         (group.count, group.all) = (group.count + 1, group.all + weight);
-        if found != NO_ROW {
+        let has_vector = |vectors: &Vectors| {
+            let word = String::from_utf8_lossy(&name[group.prefix_length..]);
+            vectors.add(&word, &mut [], &mut Vec::new())
+        };
+        if found != NO_ROW || group.vectors.is_some_and(has_vector) {
             group.known += weight;
         } else if group.unknown_example.is_empty() {
             group.unknown_example = name.to_vec();

@@ -66,7 +66,7 @@ pub(super) struct Dimension {
 }
 
 static VECTOR_LENGTH: std::sync::LazyLock<f32> =
-    std::sync::LazyLock::new(|| crate::model::resources::knob("TLEN", 1.0));
+    std::sync::LazyLock::new(|| crate::model::resources::knob("TLEN", 1.5));
 
 /// The features of one row. Its memory is reused from one row to the next.
 #[derive(Default)]
