@@ -58,6 +58,22 @@ TEXTS = {
     "template": [
         "# note\nU0:%x[-1,0]/%lower[0,0]\nU1:%ngrams[0,0,3]\nU2:%suffix[0,0,2]\nB\nB1:%shape[0,0]\n"
     ],
+    "wapiti-pattern": [
+        '*\nU:%X[ 0,0]/%x[@-1,0] # note\n*:%t[-1,0,"^\\u\\l*$"]\nb:%M[1,0,".?\\".?$"]\n'
+    ],
+    "wapiti-model": [
+        '#mdl#2#4\n#rdr#3/0/0\n1:b,\n9:u:%X[0,0],\n16:*:%m[0,0,"^.?"],\n#qrk#2\n1:O,\n5:B-PER,\n'
+        "#qrk#3\n1:b,\n5:u:ada,\n3:*:w,\n1=0x1.8p-2\n5=-1.5e+00\n6=0x1p+0\n10=2\n"
+    ],
+    "crfpp-model": [
+        "version: 100\ncost-factor: 1\nmaxid: 6\nxsize: 1\n\nB-PER\nO\n\nU0:%x[0,0]\nB\n\n"
+        "2 B\n0 U0:Ada\n\n0.5\n-0.5\n0\n1.25\n0\n-1\n"
+    ],
+    "label-columns": [
+        'word,upos,feats\né,N+,"a,b"\nb,V,\n\nc,N\\,_\n',
+        "a B-X N\nb O V+\n\n~~~\na\nb\n",
+        "1\tde\tde\tADP\t_\t_\t3\tcase\t_\t_\n2\tel\tel\tDET\t_\tA=b|C=d\t3\tdet\t_\t_\n",
+    ],
     "net": [
         "conv 4 3x3 pad 1, relu, pool 3x3 stride 2, conv 5 2x2 stride 2 kernel-biases, tanh, "
         "dense 8, relu, output",

@@ -33,6 +33,12 @@ pub fn run(target: &str, bytes: &[u8]) {
                 learn(trainer(Kind::Crf, flags), &data, Input::memory("new", second));
             }
         }
+        "label-columns" => {
+            for label in ["2,3", "upos,feats"] {
+                let flags = [("label", label), ("skip-bad-lines", "on")];
+                learn(trainer(Kind::Crf, &flags), &data, Input::memory("new", second));
+            }
+        }
         "libsvm" | "csv" | "jsonl" | "fasttext" => told(Kind::Linear, target),
         "cells" => {
             // Each line is a cell, which is read as whatever it seems, as a time and as an amount.
@@ -56,7 +62,7 @@ pub fn run(target: &str, bytes: &[u8]) {
             learn(trainer(Kind::Linear, &[]), &data, data.clone());
             learn(trainer(Kind::Cnn, &[("net", "dense 2")]), &data, data.clone());
         }
-        "template" => {
+        "template" | "wapiti-pattern" => {
             let words = Input::memory("data", WORDS);
             if let Ok(template) = Template::parse("template", &text) {
                 learn(trainer(Kind::Crf, &[]).template(template), &words, words.clone());
@@ -66,7 +72,7 @@ pub fn run(target: &str, bytes: &[u8]) {
         "net" => learn(trainer(Kind::Cnn, &[("net", &text)]), &images(), images()),
         "model" => open(&sealed(bytes).0),
         "checkpoint" => resume(bytes),
-        "crfsuite-model" | "liblinear-model" => open(bytes),
+        "crfsuite-model" | "liblinear-model" | "wapiti-model" | "crfpp-model" => open(bytes),
         _ => panic!("there is no target {target}"),
     }
 }

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator, Sized
 from pathlib import Path
@@ -62,7 +63,7 @@ class CRF(Estimator):
     Parameters
     ----------
     template : path or str, default None
-        A CRF++ template: its file, or its text.
+        A template of CRF++ or a pattern file of Wapiti: its path, or its text.
     """
 
     _kind = "crf"
@@ -77,7 +78,7 @@ class CRF(Estimator):
     def _template(self) -> str | None:
         template = self.template
         if template is None or (
-            isinstance(template, str) and ("\n" in template or "%x[" in template)
+            isinstance(template, str) and ("\n" in template or re.search(r"%[xtmXTM]\[", template))
         ):
             return template
         return Path(template).read_text(encoding="utf-8-sig")

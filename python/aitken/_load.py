@@ -12,7 +12,7 @@ from aitken._text import TextClassifier
 def load(
     path: str | os.PathLike[str],
 ) -> CRF | LinearClassifier | LinearRegressor | TextClassifier | CNNClassifier:
-    """The estimator of a file from `save`, from the command, from CRFsuite or from LIBLINEAR.
+    """The estimator of a file from `save`, the command, CRFsuite, Wapiti, CRF++ or LIBLINEAR.
 
     `partial_fit` goes on from the model, with its settings. Labels that are all plain numbers
     come back as numbers.

@@ -89,7 +89,7 @@ pub struct TrainCrf {
     /// CoNLL columns, CoNLL-U or CRFsuite attributes, plain or compressed; - is standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
-    /// CRF++ feature template [default: the built-in features]
+    /// Feature template of CRF++, or pattern file of Wapiti [default: the built-in features]
     #[arg(long, value_name = "FILE")]
     pub template: Option<PathBuf>,
     #[command(flatten)]
@@ -141,7 +141,7 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Apply {
-    /// A model of aitken, CRFsuite or LIBLINEAR
+    /// A model of aitken, CRFsuite, Wapiti, CRF++ or LIBLINEAR
     pub model: PathBuf,
     /// Data in the form of the training data; - is standard input
     #[arg(required = true)]
@@ -224,7 +224,7 @@ pub struct Predict {
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A model of aitken, CRFsuite or LIBLINEAR
+    /// A model of aitken, CRFsuite, Wapiti, CRF++ or LIBLINEAR
     pub model: PathBuf,
     /// How many features to list for each label; a large N also lists every coefficient
     #[arg(long, value_name = "N", default_value_t = 10)]
@@ -239,7 +239,7 @@ pub struct Inspect {
 
 #[derive(Args)]
 pub struct Export {
-    /// A model of aitken, CRFsuite or LIBLINEAR
+    /// A model of aitken, CRFsuite, Wapiti, CRF++ or LIBLINEAR
     pub model: PathBuf,
     /// Where to write it
     #[arg(short, long, value_name = "FILE")]

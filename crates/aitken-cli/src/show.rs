@@ -116,6 +116,11 @@ pub fn evaluation(evaluation: &Evaluation, out: &mut impl Write) -> io::Result<(
     if let Some(share) = evaluation.sequence_accuracy {
         writeln!(out, "Every label is right in {} of the sentences.", scores::percent(share))?;
     }
+    for column in &evaluation.columns {
+        let (name, accuracy) = (safe(&column.name), scores::percent(column.accuracy));
+        let f1 = column.f1.map(|f1| format!(", span F1 {}", scores::percent(f1)));
+        writeln!(out, "Column {name}: accuracy {accuracy}{}.", f1.unwrap_or_default())?;
+    }
     writeln!(out, "{}", headline(evaluation))
 }
 
@@ -125,7 +130,8 @@ fn headline(evaluation: &Evaluation) -> String {
     let examples = counted(evaluation.examples, noun);
     let first = match (evaluation.accuracy.map(|accuracy| 100.0 * accuracy), evaluation.tokens) {
         (Some(accuracy), Some(tokens)) => {
-            format!("Token accuracy {accuracy:.2}% on {} in {examples}", counted(tokens, "tokens"))
+            let name = if evaluation.columns.is_empty() { "Token" } else { "Joint token" };
+            format!("{name} accuracy {accuracy:.2}% on {} in {examples}", counted(tokens, "tokens"))
         }
         (Some(_), None) if evaluation.micro_f1.is_some() => {
             let [first, f1, whole] =

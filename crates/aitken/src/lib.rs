@@ -60,7 +60,7 @@ pub use model::inspection::{
 };
 pub use model::kind::Kind;
 pub use model::metrics::{
-    CrossValidation, Diagnostics, Evaluation, Mistake, ProbabilityBin, Scores,
+    ColumnScores, CrossValidation, Diagnostics, Evaluation, Mistake, ProbabilityBin, Scores,
 };
 pub use model::options::{OptionSpec, Options, Stop};
 pub use model::predictor::{Answer, Predictor, Record};

@@ -3,6 +3,8 @@
 mod comments;
 mod corpus;
 mod foreign;
+mod label_columns;
 mod roles;
 mod schemes;
 mod tables;
+mod text_models;

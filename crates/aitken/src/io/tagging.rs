@@ -13,6 +13,8 @@ use crate::model::crf::states::States;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::evaluator::Evaluator;
 use crate::model::options::Format;
+use crate::model::records::joint_label::{self, UNKNOWN};
+use crate::model::records::layout::Layout;
 use crate::model::records::sentence::Sentence;
 
 const BATCH_TOKENS: usize = 2048;
@@ -162,17 +164,24 @@ impl Batcher {
         given.clear();
         let Some(states) = &self.given else { return Ok(()) };
         for token in 0..sentence.len() {
-            let label = given_label(states, layout.format, sentence.cell(token, layout.label));
+            let label = given_label(states, layout, sentence.cell(token, layout.label));
             given.push(label.map_err(|error| error.at_line(sentence.line_of(token)))?);
         }
         Ok(())
     }
 }
 
-fn given_label(states: &States, format: Format, text: &str) -> Result<Option<LabelId>> {
+fn given_label(states: &States, layout: &Layout, text: &str) -> Result<Option<LabelId>> {
+    let parts = joint_label::split(text, layout.label_count());
+    let is_blank =
+        |part: &String| part == UNKNOWN || (part == "_" && layout.format == Format::Conllu);
     match states.label_id(text) {
-        _ if text == "?" => Ok(None),
-        None if text == "_" && format == Format::Conllu => Ok(None),
+        _ if parts.iter().all(|part| part == UNKNOWN) => Ok(None),
+        None if parts.iter().all(is_blank) => Ok(None),
+        None if parts.iter().any(is_blank) => {
+            Err(Error::data(format!("the label {} is given only in part", quoted(text)))
+                .remedy("give a token's labels in all of their columns, or in none"))
+        }
         None => Err(Error::data(format!("the model has no label {}", quoted(text)))
             .remedy("write ? where the label is unknown; `aitken inspect` lists the labels")),
         known => Ok(known),

@@ -113,7 +113,7 @@ impl<'a> ModelRef<'a> {
 }
 
 impl Model {
-    /// Opens a model file or a checkpoint: ours, CRFsuite's or LIBLINEAR's.
+    /// Opens a model file or a checkpoint: ours, or one of CRFsuite, Wapiti, CRF++ or LIBLINEAR.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         file::open(path.as_ref(), Self::from_bytes).map(|(model, _)| model)
     }

@@ -8,8 +8,8 @@ use super::crf::model::Crf;
 use super::error::Result;
 use super::linear::targets::number;
 use super::metrics::{
-    ClassScorer, Diagnostics, Evaluation, LossScorer, Mistake, NumberScorer, SequenceScorer,
-    SetScorer, SetVerdict, Verdict, WorstMistakes,
+    ClassScorer, ColumnScorer, Diagnostics, Evaluation, LossScorer, Mistake, NumberScorer,
+    SequenceScorer, SetScorer, SetVerdict, Verdict, WorstMistakes,
 };
 use super::options::{Format, NetLoss};
 use super::records::block::Block;
@@ -72,6 +72,7 @@ pub struct Evaluator<'a> {
     sets: Option<SetScorer>,
     numbers: NumberScorer,
     sequences: SequenceScorer,
+    columns: ColumnScorer,
     /// The calibration of a CRF's tokens.
     tokens: Diagnostics,
     pub(crate) mistakes: WorstMistakes,
@@ -105,6 +106,10 @@ impl<'a> Evaluator<'a> {
             sets: view.model.label_threshold().and(view.model.classes()).map(SetScorer::new),
             numbers: NumberScorer::default(),
             sequences: SequenceScorer::new(model.as_crf().and_then(Crf::tag_scheme)),
+            columns: model
+                .as_crf()
+                .map(|crf| ColumnScorer::new(&crf.layout, crf.labels()))
+                .unwrap_or_default(),
             tokens: Diagnostics::default(),
             mistakes: WorstMistakes::default(),
             squares: 0.0,
@@ -174,6 +179,7 @@ impl<'a> Evaluator<'a> {
             return;
         }
         self.sequences.add(&actual, &predicted);
+        self.columns.add(&actual, &predicted);
         for (token, marginals) in decoded.marginals.chunks(crf.labels().len()).enumerate() {
             let confidence = marginals[usize::from(decoded.labels[token])];
             self.tokens.calibrate(confidence, actual[token] == predicted[token]);
@@ -209,7 +215,11 @@ impl<'a> Evaluator<'a> {
     /// The scores of all examples so far.
     pub fn finish(self) -> Evaluation {
         let evaluation = match self.view.model {
-            ModelRef::Crf(_) => Evaluation { diagnostics: self.tokens, ..self.sequences.finish() },
+            ModelRef::Crf(_) => Evaluation {
+                diagnostics: self.tokens,
+                columns: self.columns.finish(),
+                ..self.sequences.finish()
+            },
             ModelRef::Linear(linear) => match linear.origin() {
                 Some(origin) => {
                     let mut evaluation = self.numbers.finish(origin.value(0.0));

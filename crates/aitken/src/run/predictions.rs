@@ -14,6 +14,7 @@ use crate::model::crf::model::Crf;
 use crate::model::error::{Error, Result, on_one_line};
 use crate::model::linear::targets::Origin;
 use crate::model::options::Format;
+use crate::model::records::joint_label::values_by_column;
 use crate::model::records::sentence::Sentence;
 
 pub(crate) struct Predictions<'a> {
@@ -106,7 +107,9 @@ fn print_sentence(crf: &Crf, mut sentence: Sentence, mut labels: Vec<LabelId>, o
 
 /// Returns a test of whether a line could be one of the model's predictions in training.
 pub(crate) fn line_test(model: &Model) -> impl Fn(&str) -> bool {
-    let labels: HashSet<_> = model.labels().iter().map(|label| on_one_line(label)).collect();
+    let count = model.as_crf().map_or(1, |crf| crf.layout.label_count());
+    let parts = values_by_column(model.labels(), count).concat();
+    let labels: HashSet<_> = parts.iter().map(|part| on_one_line(part).into_owned()).collect();
     let layout = model.as_crf().map(|crf| &crf.layout).filter(|own| own.format != Format::Crfsuite);
     move |line| match layout {
         Some(layout) => could_be_printed(layout, line, |cell| labels.contains(cell)),

@@ -1,4 +1,4 @@
-//! Files that are not one token a line, and models of other tools.
+//! Files that are not one token a line.
 
 use crate::support::Folder;
 
@@ -32,24 +32,5 @@ fn annotations_and_running_text_are_named_for_what_they_are() {
         "Ada B-Person\n",
     ] {
         assert_eq!(folder.pipe("predict m -", text).out.lines().count(), text.lines().count());
-    }
-}
-
-#[test]
-fn the_models_of_wapiti_and_crfpp_are_named() {
-    let folder = Folder::new();
-    let binary =
-        [&100_u64.to_le_bytes()[..], &1_f64.to_le_bytes(), &[24, 0, 0, 0, 1, 0, 0, 0]].concat();
-    for (bytes, tool) in [
-        (&b"#mdl#2#1\n#rdr#1/0/0\n9:u:%x[0,0],\n#qrk#1\n1:O,\n"[..], "Wapiti"),
-        (b"version: 100\ncost-factor: 1\nmaxid: 2\nxsize: 1\n\nO\n", "CRF++"),
-        (&binary, "CRF++"),
-    ] {
-        folder.write("model", bytes);
-        for command in
-            ["predict model test", "inspect model", "train crf train -o m --resume model"]
-        {
-            folder.fails(command, 1, &format!("model: this is a model of {tool}, which"));
-        }
     }
 }

@@ -1,8 +1,10 @@
 //! Prints predictions: into the user's own lines, or as JSON.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use super::{Distribution, PredictOptions};
 use crate::io::sentences::sample::is_document_mark;
@@ -10,7 +12,8 @@ use crate::model::crf::decoder::{Decoded, LabelId};
 use crate::model::crf::model::Crf;
 use crate::model::error::on_one_line;
 use crate::model::options::Format;
-use crate::model::records::layout::Layout;
+use crate::model::records::joint_label;
+use crate::model::records::layout::{Layout, Separator};
 use crate::model::records::sentence::Sentence;
 
 /// The name that a header gets for the column of predicted labels.
@@ -25,6 +28,9 @@ pub(crate) struct Printer<'a> {
 #[derive(Serialize)]
 struct Line<'a> {
     labels: Vec<&'a str>,
+    /// The parts of joint labels, by the names of their columns.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    columns: Map<String, Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     probabilities: Vec<Distribution<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -71,8 +77,10 @@ impl<'a> Printer<'a> {
             labels: spell(labels),
             probability: *probability,
         };
+        let labels: Vec<_> = spell(&decoded.labels);
         let record = Line {
-            labels: spell(&decoded.labels),
+            columns: self.columns(&labels),
+            labels,
             probabilities: decoded
                 .marginals
                 .chunks(names.len())
@@ -84,23 +92,52 @@ impl<'a> Printer<'a> {
         out.push(b'\n');
     }
 
+    fn columns(&self, labels: &[&str]) -> Map<String, Value> {
+        let layout = &self.crf.layout;
+        if !layout.has_joint_labels() {
+            return Map::new();
+        }
+        let count = layout.label_count();
+        let rows: Vec<_> = labels.iter().map(|label| joint_label::split(label, count)).collect();
+        let values = |at: usize| Value::from_iter(rows.iter().map(|parts| &*parts[at]));
+        layout
+            .label_columns()
+            .enumerate()
+            .map(|(at, own)| (layout.name_of(own), values(at)))
+            .collect()
+    }
+
+    /// Overwrites `cells` with what is printed for a label, in each of its columns.
+    fn spell(&self, label: &'a str, cells: &mut Vec<Cow<'a, str>>) {
+        let layout = &self.crf.layout;
+        cells.clear();
+        if layout.has_joint_labels() {
+            let parts = joint_label::split(label, layout.label_count());
+            cells.extend(parts.iter().map(|part| on_one_line(part).into_owned().into()));
+        } else {
+            cells.push(on_one_line(label));
+        }
+    }
+
     fn lines(&self, sentence: &Sentence, labels: &[LabelId], marginals: &[f32], out: &mut Vec<u8>) {
         let (names, layout) = (self.labels, &self.crf.layout);
+        let mut cells = Vec::new();
         for (line, token) in sentence.lines() {
             let id = token.map(|token| usize::from(labels[token]));
             let probability =
                 token.zip(id).and_then(|(token, id)| marginals.get(token * names.len() + id));
-            let label = id.map(|id| on_one_line(&names[id]));
-            match (layout.format, label.as_deref()) {
+            let label = id.map(|id| {
+                self.spell(&names[id], &mut cells);
+                &cells[..]
+            });
+            match (layout.format, label) {
                 (Format::Crfsuite, None) => continue,
                 (Format::Crfsuite, Some(label)) => {
-                    out.extend_from_slice(label.as_bytes());
+                    out.extend_from_slice(label[0].as_bytes());
                     probability.map(|p| write!(out, "\t{p:.6}"));
                 }
                 (Format::Conllu, None) => out.extend_from_slice(line.as_bytes()),
-                (Format::Conllu, Some(label)) => {
-                    conllu_line(line, layout.label, label, probability, out)
-                }
+                (Format::Conllu, Some(label)) => conllu_line(line, layout, label, probability, out),
                 (Format::Columns, label) => {
                     self.columns_line(line, sentence.separator, label, probability, out);
                 }
@@ -115,7 +152,7 @@ impl<'a> Printer<'a> {
         &self,
         line: &str,
         separator: u8,
-        label: Option<&str>,
+        label: Option<&[Cow<str>]>,
         probability: Option<&f32>,
         out: &mut Vec<u8>,
     ) {
@@ -125,12 +162,27 @@ impl<'a> Printer<'a> {
         }
         let is_space = line.trim_ascii().is_empty();
         out.extend_from_slice((if is_space { line } else { line.trim_ascii_end() }).as_bytes());
-        out.push(separator);
-        let cell = label.unwrap_or(if is_mark { "O" } else { HEADER_NAME });
-        if matches!(separator, b',' | b';') && cell.contains([char::from(separator), '"']) {
-            let _ = write!(out, "\"{}\"", cell.replace('"', "\"\""));
-        } else {
-            out.extend_from_slice(cell.as_bytes());
+        let layout = &self.crf.layout;
+        for (at, column) in layout.label_columns().enumerate() {
+            let cell = match label {
+                Some(cells) => Cow::from(&*cells[at]),
+                None if is_mark => "O".into(),
+                None => header_name(layout, column),
+            };
+            out.push(separator);
+            let is_csv = matches!(separator, b',' | b';');
+            if is_csv && cell.contains([char::from(separator), '"']) {
+                let _ = write!(out, "\"{}\"", cell.replace('"', "\"\""));
+            } else if cell.is_empty()
+                && layout.has_joint_labels()
+                && !is_csv
+                && layout.separator != Separator::Tsv
+            {
+                // Blanks cannot enclose an empty cell.
+                out.push(b'_');
+            } else {
+                out.extend_from_slice(cell.as_bytes());
+            }
         }
         if self.options.probabilities {
             out.push(separator);
@@ -142,7 +194,16 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// Whether a line could have been printed in training by a model that reads columns.
+/// The name that a header gets for the predictions of one column of labels.
+fn header_name(layout: &Layout, column: usize) -> Cow<'static, str> {
+    match layout.has_joint_labels() {
+        true => format!("{HEADER_NAME}_{}", on_one_line(&layout.name_of(column))).into(),
+        false => HEADER_NAME.into(),
+    }
+}
+
+/// Whether a line could have been printed in training by a model that reads columns. With
+/// joint labels, `is_label` knows their parts.
 pub(crate) fn could_be_printed(
     layout: &Layout,
     line: &str,
@@ -152,24 +213,27 @@ pub(crate) fn could_be_printed(
     let delimiter = layout.separator.delimiter().map_or(blank, char::from);
     let is_table = layout.separator.delimiter().is_some();
     let cells: Vec<_> = line.split(delimiter).filter(|cell| is_table || !cell.is_empty()).collect();
+    let last_name = header_name(layout, layout.label_columns().last().unwrap_or_default());
     // A quoted cell or a label with a space is counted as several.
     let is_answer = |start: usize| {
         let answer = cells[start..].join(&delimiter.to_string());
-        is_label(answer.trim_matches('"')) || answer == HEADER_NAME
+        is_label(answer.trim_matches('"')) || answer == last_name
     };
     line.is_empty() || line.starts_with('#') || (layout.columns..cells.len()).any(is_answer)
 }
 
-/// The label goes into its own field, and its probability into MISC.
+/// The label goes into its own fields, and its probability into MISC.
 fn conllu_line(
     line: &str,
-    column: usize,
-    label: &str,
+    layout: &Layout,
+    label: &[Cow<str>],
     probability: Option<&f32>,
     out: &mut Vec<u8>,
 ) {
     let mut fields: Vec<&str> = line.trim_ascii_end().split('\t').collect();
-    fields[column] = label;
+    for (column, cell) in layout.label_columns().zip(label) {
+        fields[column] = cell;
+    }
     let misc = fields.pop().unwrap_or_default();
     let _ = match probability {
         None => write!(out, "{}\t{misc}", fields.join("\t")),

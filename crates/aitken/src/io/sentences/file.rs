@@ -8,7 +8,7 @@ use super::fit::Expected;
 pub(crate) use super::fit::Gold;
 use super::foreign::{self, no_tokens};
 use super::sample::{LAYOUT_BYTES, Sample, is_document_mark};
-use super::{conllu, crfsuite};
+use super::{conllu, crfsuite, ragged};
 use crate::io::block_shuffler::ReadOrder;
 use crate::io::breaks::{Breaks, MAX_SENTENCE_LINES, too_long};
 use crate::io::encoding::not_utf8;
@@ -18,6 +18,7 @@ use crate::io::selection::Selection;
 use crate::io::sentence_column::{SentenceColumn, is_empty_row};
 use crate::model::error::{Error, Result};
 use crate::model::options::Format;
+use crate::model::records::joint_label;
 use crate::model::records::layout::{CONLLU_UPOS, Layout};
 use crate::model::records::sentence::Sentence;
 
@@ -256,24 +257,39 @@ fn parse(
         not_utf8(block.line + memchr::memchr_iter(b'\n', valid).count() as u64)
     })?;
     match layout.format {
+        Format::Columns if layout.is_ragged => ragged::parse(sentence, layout, labelled)?,
         Format::Columns => file.parser.parse(sentence)?,
         Format::Conllu => conllu::parse(sentence)?,
         Format::Crfsuite => crfsuite::parse(sentence, file.has_labels.then_some(labelled))?,
     }
     // In the other fields of CoNLL-U, `_` can mean that there is nothing to say.
-    let upos = layout.format == Format::Conllu && layout.label == CONLLU_UPOS;
-    let unlabelled = |&token: &usize| match sentence.cell(token, layout.label) {
-        "_" => upos && gold == Gold::Required,
-        label => label.is_empty(),
+    let needs_upos =
+        layout.format == Format::Conllu && layout.is_label(CONLLU_UPOS) && gold == Gold::Required;
+    let unlabelled = |&token: &usize| {
+        (needs_upos && sentence.cell(token, CONLLU_UPOS) == "_")
+            || layout.label_columns().all(|column| sentence.cell(token, column).is_empty())
     };
     // Blanks cannot enclose an empty cell.
     let may_be_empty =
         layout.format != Format::Columns || file.parser.separator.delimiter().is_some();
     let checked = labelled && may_be_empty;
-    match (0..sentence.len()).take_while(|_| checked).find(unlabelled) {
-        Some(token) => Err(Error::data("this token has no label")
+    if let Some(token) = (0..sentence.len()).take_while(|_| checked).find(unlabelled) {
+        return Err(Error::data("this token has no label")
             .at_line(sentence.line_of(token))
-            .remedy("give every token a label")),
-        None => Ok(()),
+            .remedy("give every token a label"));
+    }
+    if labelled && layout.has_joint_labels() {
+        join_labels(sentence, layout);
+    }
+    Ok(())
+}
+
+/// Puts each token's joint label in the first column of labels.
+fn join_labels(sentence: &mut Sentence, layout: &Layout) {
+    let mut label = String::new();
+    for token in 0..sentence.len() {
+        joint_label::join(layout.label_columns().map(|at| sentence.cell(token, at)), &mut label);
+        let cell = sentence.tokens[token][0] as usize + layout.label;
+        sentence.cells[cell] = sentence.append(&label);
     }
 }

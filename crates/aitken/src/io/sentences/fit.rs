@@ -3,7 +3,7 @@
 use super::columns::ColumnParser;
 use super::comments::Comments;
 use super::crfsuite;
-use super::foreign::ONE_A_LINE;
+use super::foreign::{self, ONE_A_LINE};
 use super::header::is_sentence_name;
 use super::layout::detect_format;
 use super::outline::{Outline, detect_table};
@@ -12,6 +12,9 @@ use crate::model::error::{Error, Result, counted, quoted};
 use crate::model::metrics::is_tag;
 use crate::model::options::Format;
 use crate::model::records::layout::{Layout, Separator};
+
+/// Fewer lines than this may all have labels that are new to the model.
+const MANY_LINES: usize = 20;
 
 /// Whether the data must have its labels.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,7 +30,7 @@ pub(crate) enum Gold {
 pub(super) struct Expected<'a> {
     pub layout: &'a Layout,
     pub gold: Gold,
-    /// The model's labels. They distinguish `York LOC` from the token `New York`.
+    /// The model's labels, in all its columns of them. They distinguish `York LOC` from the token `New York`.
     pub known: &'a [String],
 }
 
@@ -85,6 +88,9 @@ impl Expected<'_> {
     /// Works out how a file separates its columns, and which of the model's it has.
     pub fn fit_columns(self, sample: &Sample, table: Option<Separator>) -> Result<ColumnParser> {
         let layout = self.layout;
+        if layout.is_ragged {
+            return self.fit_ragged(sample, table);
+        }
         let names: Vec<_> = layout.names.iter().map(String::as_str).collect();
         let mut outline = Outline::new(sample, table, &names);
         let lines = outline.lines();
@@ -124,10 +130,44 @@ impl Expected<'_> {
         })
     }
 
+    /// Checks a file for a model of Wapiti or CRF++. Nearly any line would pass for a token there, so
+    /// this refuses the files that are clearly something else.
+    fn fit_ragged(self, sample: &Sample, table: Option<Separator>) -> Result<ColumnParser> {
+        let (lines, separator, inputs) = (sample.lines(), Separator::Blanks, self.layout.label);
+        let (columns, agreeing) = separator.usual_count(&lines);
+        let sentences = vec![lines.clone()];
+        let outline =
+            Outline { separator, header: None, names: Vec::new(), sentences, columns, agreeing };
+        let has_label = |row: Vec<String>| {
+            row.last().is_some_and(|last| self.is_label(last) || is_tag(last) || last == "?")
+        };
+        foreign::check_columns(&outline).map_err(|error| error.at_line(sample.first))?;
+        if table.is_some_and(|table| table != Separator::Tsv) {
+            return Err(self.mismatch("the form of a CSV file", sample));
+        } else if columns == inputs {
+            self.check_inputs(sample, &outline)?;
+        } else if self.gold != Gold::Optional
+            && agreeing >= MANY_LINES
+            && !outline.rows().any(has_label)
+        {
+            return Err(self.mismatch("no known label in its last column", sample));
+        }
+        let uses_spaces = columns > 1 && !lines[0].trim_ascii().contains('\t');
+        let label = (columns > inputs).then(|| columns - 1);
+        Ok(ColumnParser {
+            separator,
+            uses_spaces,
+            count: columns,
+            label,
+            ..ColumnParser::default()
+        })
+    }
+
     /// Cells with spaces can mislead the detection on a few lines, or on a list of bare tokens.
     fn reconsider_tabs(self, outline: &mut Outline, lines: &[&str]) {
         let (layout, by_tabs) = (self.layout, Separator::Tabs.usual_count(lines));
         let is_full = outline.columns == layout.columns;
+        let unlabelled = layout.columns - layout.label_count();
         let has_label = |line: &&str| {
             line.split_ascii_whitespace().nth(layout.label).is_some_and(|cell| self.is_label(cell))
         };
@@ -135,9 +175,9 @@ impl Expected<'_> {
             || layout.separator.delimiter().is_some())
             && self.gold == Gold::Optional
             && by_tabs.1 == lines.len()
-            && [layout.columns - 1, layout.inputs().len()].contains(&by_tabs.0)
+            && [unlabelled, layout.inputs().len()].contains(&by_tabs.0)
             && !(is_full && lines.iter().any(has_label))
-            && (by_tabs.0 + 1 == layout.columns || outline.agreeing < lines.len());
+            && (by_tabs.0 == unlabelled || outline.agreeing < lines.len());
         let fits = is_full && outline.agreeing == lines.len();
         if is_bare
             || (layout.separator != Separator::Blanks && !fits && by_tabs.0 == layout.columns)
@@ -152,11 +192,12 @@ impl Expected<'_> {
     fn by_name(self, outline: &Outline) -> Option<Vec<Option<usize>>> {
         let (layout, names) = (self.layout, &outline.names);
         let present: Vec<_> = names.iter().map(|name| layout.named(name)).collect();
-        let label = (self.gold != Gold::Optional).then_some(layout.label);
+        let labels: Vec<_> =
+            layout.label_columns().filter(|_| self.gold != Gold::Optional).collect();
         let has = |&column: &usize| present.contains(&Some(column));
         let is_missed =
             |(name, column): (&String, &Option<usize>)| column.is_none() && is_sentence_name(name);
-        let fits = layout.inputs().iter().chain(&label).all(has)
+        let fits = layout.inputs().iter().chain(&labels).all(has)
             && present.len() == outline.columns
             && !names.iter().zip(&present).any(is_missed);
         fits.then_some(present)
@@ -168,7 +209,7 @@ impl Expected<'_> {
         let layout = self.layout;
         let all: Vec<_> = (0..layout.columns).collect();
         let used: Vec<_> =
-            (0..layout.columns).filter(|&at| layout.is_input(at) || at == layout.label).collect();
+            (0..layout.columns).filter(|&at| layout.is_input(at) || layout.is_label(at)).collect();
         let has_label = |present: &[usize]| {
             let place = present.iter().position(|&column| column == layout.label).unwrap_or(0);
             outline.rows().any(|row| self.is_label(&row[place]) || row[place] == "?")
@@ -179,7 +220,7 @@ impl Expected<'_> {
             return Some(used);
         }
         let unlabelled = [all, used].map(|mut present| {
-            present.retain(|&column| column != layout.label);
+            present.retain(|&column| !layout.is_label(column));
             present
         });
         let fits = |present: &Vec<usize>| present.len() == outline.columns;
@@ -239,7 +280,7 @@ impl Expected<'_> {
 
     /// Refuses a file that seems to lack its labels, but that has them and lacks an input.
     fn check_inputs(self, sample: &Sample, outline: &Outline) -> Result<()> {
-        let is_last = self.layout.label + 1 == self.layout.columns;
+        let is_last = self.layout.is_label(self.layout.columns - 1);
         let ends_in_label = |row: Vec<String>| row.last().is_some_and(|last| self.is_label(last));
         if outline.columns > 1
             && outline.agreeing > 0

@@ -3,7 +3,7 @@
 use super::outline::Outline;
 use super::sample::Sample;
 use crate::model::error::{Error, Result};
-use crate::model::exchange::unreadable_model;
+use crate::model::exchange::text_model_tool;
 
 pub(super) const ONE_A_LINE: &str = "give one token a line, and a blank line after each sentence";
 
@@ -20,8 +20,8 @@ pub(super) fn check_format(sample: &Sample) -> Result<()> {
         "JSON, which a CRF does not read"
     } else if first.starts_with("<?xml") {
         "XML, which a CRF does not read"
-    } else if let Some(tool) = unreadable_model(lines.join("\n").as_bytes()) {
-        let error = Error::data(format!("this is a model of {tool}, and not data"));
+    } else if let Some(tool) = text_model_tool(lines.join("\n").as_bytes()) {
+        let error = Error::data(format!("this is a model of {}, and not data", tool.name()));
         return Err(error.at_line(sample.first).remedy(ONE_A_LINE));
     } else {
         return Ok(());

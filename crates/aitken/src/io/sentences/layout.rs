@@ -64,7 +64,7 @@ pub(super) fn detect(
         }
         Format::Crfsuite => Layout::attributes(),
     };
-    layout.label = GivenRoles::new(&layout, settings)?.label.unwrap_or(layout.label);
+    layout.set_labels(&GivenRoles::new(&layout, settings)?.labels);
     let column = |at| Vec::from_iter(lines.iter().filter_map(|line| line.split('\t').nth(at)));
     let (words, labels) = (column(CONLLU_FORM), column(layout.label));
     Ok(SentenceSample::new(layout, &words, &labels))

@@ -11,6 +11,7 @@ mod foreign;
 mod header;
 mod layout;
 mod outline;
+mod ragged;
 pub(crate) mod reader;
 mod roles;
 pub(crate) mod sample;

@@ -20,6 +20,7 @@ use crate::model::key::Key;
 use crate::model::options::{Format, Settings};
 use crate::model::params::NO_ROW;
 use crate::model::records::examples::{CheckedSentence, Examples};
+use crate::model::records::joint_label::values_by_column;
 use crate::model::records::layout::Layout;
 use crate::model::records::sentence::Sentence;
 
@@ -142,10 +143,12 @@ impl SentenceReader {
         let is_known = |name: String| crf.vocabulary.find(Key::of(name.as_bytes()).hash) != NO_ROW;
         let space_tokens = gold == Gold::Optional
             && crf.layout.format == Format::Columns
+            && !crf.layout.is_ragged
             && crf.layout.inputs().len() == 1
             && crf.template.iter().flat_map(|template| template.attributes_of(" ")).any(is_known);
         let reader = Self::new(inputs, crf.layout.clone(), gold, crf.settings.normalize, seed);
-        Self { known: crf.labels().to_vec(), space_tokens, ..reader }
+        let known = values_by_column(crf.labels(), crf.layout.label_count()).concat();
+        Self { known, space_tokens, ..reader }
     }
 
     /// Detects the layout of training data from its start. Any warnings are added to the list.

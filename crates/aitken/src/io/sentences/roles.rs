@@ -208,7 +208,7 @@ impl Chooser<'_> {
                 )));
         }
         free.retain(|&at| Some(at) != layout.sentence);
-        let label = self.given.label.or_else(|| self.guess_label(layout, &free));
+        let label = self.given.labels.first().copied().or_else(|| self.guess_label(layout, &free));
         free.retain(|&at| Some(at) != label);
         let word = self.given.word.or_else(|| self.guess_word(layout, &free));
         let (Some(label), Some(word)) = (label, word) else {
@@ -217,6 +217,7 @@ impl Chooser<'_> {
         };
         free.retain(|&at| at != word);
         (layout.label, layout.ignored) = (label, self.given.ignored.clone());
+        layout.set_labels(&self.given.labels);
         if self.given.guesses_ignored && !self.has_template {
             for column in free {
                 if self.is_useless(column, word) || self.is_second_annotation(layout, column) {
@@ -318,11 +319,15 @@ impl Chooser<'_> {
     /// noun phrases and other chunks, which a tagger supplies.
     fn is_second_annotation(&mut self, layout: &Layout, column: usize) -> bool {
         let tokens = &*self.tokens;
-        let are_tags = tokens.holds_tags(column) && tokens.holds_tags(layout.label);
-        if !are_tags || tokens.holds_chunks(column, layout.label) {
+        let tagged = layout.label_columns().filter(|&label| {
+            tokens.holds_tags(column)
+                && tokens.holds_tags(label)
+                && !tokens.holds_chunks(column, label)
+        });
+        let Some(label) = tagged.max_by_key(|&label| tokens.are_alike(column, label)) else {
             return false;
-        }
-        let is_alike = tokens.are_alike(column, layout.label);
+        };
+        let is_alike = tokens.are_alike(column, label);
         let (number, described) = (column + 1, layout.describe(column));
         let treatment = match is_alike {
             true => "left out, since it would give them away: give --ignore none to use it".into(),
@@ -333,7 +338,7 @@ impl Chooser<'_> {
         self.warnings.push(format!(
             "two columns hold tags. The labels are in column {}, and column {described} is {treatment}, \
              or --label {number} to learn it",
-            layout.describe(layout.label)
+            layout.describe(label)
         ));
         is_alike
     }

@@ -127,7 +127,7 @@ impl SentenceEncoder {
         settings.span_states = settings.span_states.or(old.span_states);
         GivenRoles::new(&crf.layout, &settings)?.check_unchanged(&crf.layout)?;
         let is_other_template =
-            |new: &Template| crf.template.as_ref().is_none_or(|old| old.text() != new.text());
+            |new: &Template| crf.template.as_ref().is_none_or(|old| !old.has_lines_of(new));
         refuse_changes(&[
             ("--preset", settings.preset != old.preset),
             ("--span-states", settings.span_states != old.span_states),

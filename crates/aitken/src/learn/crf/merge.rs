@@ -31,6 +31,7 @@ impl Shard<'_> {
 impl Crf {
     pub(crate) fn merged(crfs: &Shards<&Self>, settings: Settings) -> Result<Self> {
         crfs.require("columns", |crf| (crf.layout.format, crf.layout.columns, crf.layout.label))?;
+        crfs.require("--label", |crf| crf.layout.more_labels.clone())?;
         crfs.require("template", |crf| crf.template.as_ref().map(|template| template.text()))?;
         crfs.require("--span-states", |crf| crf.settings.span_states == Some(true))?;
         crfs.require("--sentence", |crf| crf.layout.sentence)?;

@@ -3,20 +3,34 @@
 
 use crate::model::error::{Error, Result};
 use crate::model::options::{Settings, refuse_changes};
-use crate::model::records::layout::Layout;
+use crate::model::records::layout::{Layout, MAX_LABEL_COLUMNS};
 
 /// The value of `--sentence` and `--ignore` that turns their guess off.
 const NONE: &str = "none";
 
 /// The columns that the options name.
 pub(crate) struct GivenRoles {
-    pub label: Option<usize>,
+    /// The columns of labels. This is empty if `--label` is not given.
+    pub labels: Vec<usize>,
     pub word: Option<usize>,
     /// `Some(None)` if the user has said that no column numbers the sentences.
     pub sentence: Option<Option<usize>>,
     pub ignored: Vec<usize>,
     /// Whether further columns may be left out.
     pub guesses_ignored: bool,
+}
+
+/// The columns that `--label` lists.
+fn label_columns(layout: &Layout, list: &str) -> Result<Vec<usize>> {
+    let single = layout.column("--label", list).map(|column| vec![column]);
+    let columns = single.or_else(|_| layout.listed_columns("--label", list))?;
+    let mut labelled = layout.clone();
+    labelled.set_labels(&columns);
+    if !labelled.has_valid_labels() {
+        return Err(Error::usage("--label names a column twice, or too many")
+            .remedy(format!("give up to {MAX_LABEL_COLUMNS} different columns")));
+    }
+    Ok(columns)
 }
 
 impl GivenRoles {
@@ -31,7 +45,10 @@ impl GivenRoles {
             settings.ignored_columns.iter().flat_map(|list| list.split(',')).collect();
         let named: Vec<_> = listed.iter().copied().filter(|name| !is_none(name)).collect();
         let roles = Self {
-            label: column("--label", settings.label.as_deref())?,
+            labels: settings
+                .label
+                .as_ref()
+                .map_or(Ok(Vec::new()), |list| label_columns(layout, list))?,
             word: column("--word", settings.word.as_deref())?,
             sentence: sentence.map(|name| column("--sentence", name)).transpose()?,
             ignored: match named[..] {
@@ -53,13 +70,10 @@ impl GivenRoles {
 
     /// Each column that is named, with its flag.
     fn all(&self) -> impl Iterator<Item = (&str, usize)> {
-        let single = [
-            ("--label", self.label),
-            ("--word", self.word),
-            ("--sentence", self.sentence.flatten()),
-        ];
+        let single = [("--word", self.word), ("--sentence", self.sentence.flatten())];
         let single = single.into_iter().filter_map(|(flag, column)| Some((flag, column?)));
-        single.chain(self.ignored.iter().map(|&column| ("--ignore", column)))
+        let labels = self.labels.iter().map(|&column| ("--label", column));
+        labels.chain(single).chain(self.ignored.iter().map(|&column| ("--ignore", column)))
     }
 
     /// Whether an option names this column.
@@ -86,7 +100,7 @@ impl GivenRoles {
         let is_ignore_same = self.ignored.iter().all(is_ignored)
             && (self.guesses_ignored || layout.ignored.iter().all(|at| self.ignored.contains(at)));
         refuse_changes(&[
-            ("--label", self.label.is_some_and(|label| label != layout.label)),
+            ("--label", !self.labels.is_empty() && !layout.label_columns().eq(self.labels.clone())),
             ("--word", self.word.is_some_and(|word| Some(&word) != layout.inputs().first())),
             ("--sentence", self.sentence.is_some_and(|sentence| sentence != layout.sentence)),
             ("--ignore", !is_ignore_same),

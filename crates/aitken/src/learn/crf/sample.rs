@@ -20,7 +20,8 @@ impl SentenceSample {
     pub fn new(layout: Layout, words: &[&str], labels: &[&str]) -> Self {
         let single = words.iter().filter(|word| word.graphemes(true).nth(1).is_none()).count();
         let labels: HashSet<_> = labels.iter().map(|&label| label.to_owned()).collect();
-        let tags = TagScheme::detect(&Vec::from_iter(labels));
+        let tags =
+            TagScheme::detect(&Vec::from_iter(labels)).filter(|_| !layout.has_joint_labels());
         Self {
             layout,
             has_character_tokens: 10 * single >= 9 * words.len(),

@@ -17,7 +17,7 @@ use crate::model::params::{Params, RowId};
 use crate::model::records::layout::Layout;
 use crate::model::totals::Totals;
 
-/// An imported model keeps CRFsuite's objective, and takes values and text as they are.
+/// An imported model keeps its tool's objective, and takes values and text as they are.
 /// It has no update counts to show which weights have converged, so all steps start small.
 const SETTINGS: [(&str, &str); 4] =
     [("margin", "0"), ("span-states", "off"), ("normalize", "off"), ("eta0", "0.02")];
@@ -35,13 +35,9 @@ impl Crf {
             return Err(Error::data(format!("the attribute {name} of this model is not UTF-8"))
                 .remedy("convert the data to UTF-8, and train again"));
         }
-        let labels: Vec<String> = labels.into_iter().map(str::to_owned).collect();
-        let plain = |label| State { label, joins_left: false, joins_right: false };
-        let states: Vec<_> = (0..count as u16).map(plain).collect();
         let edges: Vec<_> = (0..count).map(plain_edge_name).collect();
         let names: Vec<_> = edges.iter().map(Vec::as_slice).chain(attributes).collect();
-        let (states, vocabulary) = States::restore(None, &labels, &states)
-            .zip(Vocabulary::from_names(&names))
+        let vocabulary = Vocabulary::from_names(&names)
             .ok_or_else(|| damaged("this CRFsuite file has a name twice"))?;
         let mut params = Params::new(padded(count));
         for (first, weights) in [(0, transitions), (count, weights)] {
@@ -50,6 +46,20 @@ impl Crf {
                 params.row_mut(slot).weights[label] += value as f32;
             }
         }
+        Self::imported(&labels, vocabulary, params)
+    }
+
+    /// A model of attributes with another tool's weights, which have one state for each label.
+    pub(super) fn imported(
+        labels: &[&str],
+        vocabulary: Vocabulary,
+        params: Params,
+    ) -> Result<Self> {
+        let labels: Vec<String> = labels.iter().map(|&label| label.to_owned()).collect();
+        let plain = |label| State { label, joins_left: false, joins_right: false };
+        let states: Vec<_> = (0..labels.len() as u16).map(plain).collect();
+        let states = States::restore(None, &labels, &states)
+            .ok_or_else(|| damaged("it has a name twice among its labels"))?;
         let mut options = Options::default();
         SETTINGS.iter().try_for_each(|(name, value)| options.set(name, value).map(drop))?;
         Ok(Self {

@@ -10,4 +10,5 @@ pub(crate) mod model;
 pub(crate) mod potentials;
 pub(crate) mod sequence;
 pub(crate) mod states;
+mod text_model;
 pub(crate) mod viterbi;

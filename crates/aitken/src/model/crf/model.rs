@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::encoder::{Centres, FeatureEncoder, split_name};
 use super::states::{Chain, State, States};
 use crate::model::error::{Error, Result, damaged};
-use crate::model::exchange::foreign_kind;
-use crate::model::features::{Template, Vocabulary};
+use crate::model::exchange::text_model::Tool;
+use crate::model::exchange::{crfpp, foreign_kind, text_model_tool, wapiti};
+use crate::model::features::{Dialect, Template, Vocabulary};
 use crate::model::file::{self, LEADS_SECTION, Leads, ModelFile, PackedRows, Precision, Version};
 use crate::model::kernels::padded;
 use crate::model::kind::Kind;
@@ -50,6 +51,8 @@ struct Header {
     settings: serde_json::Map<String, serde_json::Value>,
     layout: Layout,
     template: Option<String>,
+    #[serde(default, skip_serializing_if = "Dialect::is_default")]
+    dialect: Dialect,
     labels: Vec<String>,
     states: Vec<State>,
     rows: usize,
@@ -62,15 +65,22 @@ struct Header {
     centres: Centres,
 }
 
-/// The scheme by which a model with span states reads its tags.
+/// The scheme by which a model with span states reads its tags. Joint labels mark no spans.
 pub(crate) fn state_scheme(settings: &Settings, layout: &Layout) -> Option<TagScheme> {
-    (settings.span_states == Some(true)).then(|| layout.tags.unwrap_or(TagScheme::Prefix))
+    (settings.span_states == Some(true) && !layout.has_joint_labels())
+        .then(|| layout.tags.unwrap_or(TagScheme::Prefix))
 }
 
 impl Crf {
     /// Opens a model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        if foreign_kind(bytes) == Some(Kind::Crf) {
+        if let Some(tool) = text_model_tool(bytes) {
+            let model = match tool {
+                Tool::Wapiti => wapiti::read(bytes)?,
+                Tool::Crfpp => crfpp::read(bytes)?,
+            };
+            return Self::from_text_model(&model, bytes.len());
+        } else if foreign_kind(bytes) == Some(Kind::Crf) {
             return Self::from_crfsuite(bytes);
         }
         let bytes = &*file::expanded(bytes, Kind::Crf)?;
@@ -89,7 +99,7 @@ impl Crf {
             .filter(|_| valid)
             .ok_or_else(|| damaged("its settings contradict each other"))?;
         let template = header.template.map(|text| {
-            let template = Template::parse("the model's template", &text)?;
+            let template = Template::parse_as(header.dialect, &text)?;
             template.check(&layout).map(|()| template)
         });
         let template = template.transpose().map_err(|_| damaged("its template is malformed"))?;
@@ -126,6 +136,7 @@ impl Crf {
     /// How the labels mark spans, if they do.
     pub(crate) fn tag_scheme(&self) -> Option<TagScheme> {
         match self.layout.tags {
+            _ if self.layout.has_joint_labels() => None,
             None => TagScheme::detect(self.labels()),
             Some(TagScheme::Bare) => Some(TagScheme::Bare),
             Some(scheme) => scheme.fits(self.labels()).then_some(scheme),
@@ -159,7 +170,11 @@ impl Crf {
         if self.settings.is_paper() || self.has_raw_values { 0.0 } else { PRUNE_SHARE }
     }
 
+    /// A model of Wapiti or CRF++ keeps every digit, since this is how it is converted to our format.
     pub(crate) fn to_compact(&self) -> Result<ModelFile> {
+        if self.layout.is_ragged && self.totals.examples == 0 {
+            return self.pack(Precision::Full, 0.0, &[]);
+        }
         self.pack(Precision::Compact, COMPACT_SHARE, &[])
     }
 
@@ -178,12 +193,14 @@ impl Crf {
             leads.pack(&self.params, kept.iter().copied(), Some(floor), &mut packed_leads);
         }
         let is_rescaled = !self.centres.is_empty() || kept.iter().copied().any(is_scaled_up);
-        let is_third = is_rescaled || self.layout.needs_third_version();
+        let dialect = self.template.as_ref().map(|own| own.dialect).unwrap_or_default();
+        let is_third = is_rescaled || !dialect.is_default() || self.layout.needs_third_version();
         let version = if is_third { Version::Third } else { precision.version() };
         let header = Header {
             settings: self.settings.stored(Kind::Crf),
             layout: self.layout.clone(),
             template: self.template.as_ref().map(|template| template.text().to_owned()),
+            dialect,
             labels: self.labels().to_vec(),
             states: self.states.list().to_vec(),
             rows,

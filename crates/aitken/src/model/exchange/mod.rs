@@ -1,12 +1,16 @@
 //! Other tools' model files, as bytes and plain lists. Each model converts itself to and from these.
 
 mod cqdb;
+pub(crate) mod crfpp;
 pub(crate) mod crfsuite;
 pub(crate) mod liblinear;
+pub(crate) mod text_model;
+pub(crate) mod wapiti;
 
 use std::fmt;
 use std::str::FromStr;
 
+use self::text_model::{BYTE_ORDER_MARK, Tool};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::kind::Kind;
 
@@ -65,20 +69,15 @@ impl FromStr for ExportFormat {
 /// The kind of model in another tool's file, detected from its first bytes.
 pub(crate) fn foreign_kind(bytes: &[u8]) -> Option<Kind> {
     let starts = [(crfsuite::MAGIC, Kind::Crf), (liblinear::MAGIC, Kind::Linear)];
-    starts.into_iter().find(|(magic, _)| bytes.starts_with(magic)).map(|(_, kind)| kind)
+    let found = starts.into_iter().find(|(magic, _)| bytes.starts_with(magic));
+    found.map(|(_, kind)| kind).or(text_model_tool(bytes).map(|_| Kind::Crf))
 }
 
-/// The name of the tool whose model starts with these bytes, if we cannot read its models.
-pub(crate) fn unreadable_model(bytes: &[u8]) -> Option<&'static str> {
-    // CRF++'s binary model starts with its version, 100, and a cost factor as a double.
-    let cost =
-        bytes.get(8..).and_then(|rest| rest.first_chunk()).map(|&own| f64::from_le_bytes(own));
-    let is_binary = bytes.starts_with(&[100, 0, 0, 0]) && cost.is_some_and(|cost| cost > 0.0);
-    let is_text = bytes
-        .strip_prefix(b"version: 100")
-        .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"cost-factor:"));
-    match bytes.starts_with(b"#mdl#") {
-        true => Some("Wapiti"),
-        false => (is_binary || is_text).then_some("CRF++"),
+/// The tool whose text model starts with these bytes, if it is Wapiti or CRF++.
+pub(crate) fn text_model_tool(bytes: &[u8]) -> Option<Tool> {
+    let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
+    if bytes.starts_with(wapiti::MAGIC) {
+        return Some(Tool::Wapiti);
     }
+    crfpp::is_text_model(bytes).then_some(Tool::Crfpp)
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::functions::{Function, Word};
-use super::template::{Line, MAX_REACH, Template};
+use super::functions::Word;
+use super::template::{Line, Reading, Template};
 use crate::model::kernels::vectorised;
 use crate::model::key::Key;
 use crate::model::records::sentence::Sentence;
@@ -30,24 +30,48 @@ struct Cache {
     /// For each word, where the values of each function start, and where the last ones end.
     bounds: Vec<u32>,
     values: Vec<Value>,
-    text: String,
+    text: Vec<u8>,
+}
+
+/// The memory that functions and commands reuse from word to word.
+#[derive(Default)]
+struct Scratch {
+    word: Word,
+    match_ends: Vec<Option<usize>>,
 }
 
 impl Cache {
-    fn entry(&mut self, hash: u64, text: &str, functions: &[Function], word: &mut Word) -> u32 {
-        *self.words.entry(hash).or_insert_with(|| {
-            let entry = self.bounds.len() as u32;
-            word.set(text);
-            for &function in functions {
-                self.bounds.push(self.values.len() as u32);
-                word.apply(function, |value| {
-                    let start = self.text.len() as u32;
-                    self.text.push_str(value);
-                    let text = start..self.text.len() as u32;
-                    self.values.push(Value { key: Key::of(value.as_bytes()), text });
-                });
+    fn entry(
+        &mut self,
+        hash: u64,
+        cell: &str,
+        functions: &[Reading],
+        scratch: &mut Scratch,
+    ) -> u32 {
+        let Self { words, bounds, values, text } = self;
+        *words.entry(hash).or_insert_with(|| {
+            let entry = bounds.len() as u32;
+            scratch.word.set(cell);
+            for reading in functions {
+                bounds.push(values.len() as u32);
+                let mut start = text.len();
+                let mut end_value = |text: &[u8]| {
+                    let key = Key::of(&text[start..]);
+                    values.push(Value { key, text: start as u32..text.len() as u32 });
+                    start = text.len();
+                };
+                match reading {
+                    Reading::Function(function) => scratch.word.apply(*function, |value| {
+                        text.extend_from_slice(value.as_bytes());
+                        end_value(text);
+                    }),
+                    Reading::Command(command) => {
+                        command.apply(cell, &mut scratch.match_ends, text);
+                        end_value(text);
+                    }
+                }
             }
-            self.bounds.push(self.values.len() as u32);
+            bounds.push(values.len() as u32);
             entry
         })
     }
@@ -64,7 +88,7 @@ impl Cache {
 struct Column {
     index: usize,
     /// The functions that the template applies to this column, besides reading its text.
-    functions: Vec<Function>,
+    functions: Vec<Reading>,
     cache: Cache,
     /// Each token's hash, and its entry in the cache.
     keys: Vec<Key>,
@@ -96,13 +120,15 @@ pub(crate) struct Expander {
     edges: Vec<Line>,
     columns: Vec<Column>,
     origins: Vec<Origin>,
-    /// CRF++'s stand-ins for tokens outside the sentence: `_B-reach` to `_B-1`, then `_B+1` on.
-    outside: Vec<(String, Key)>,
+    /// The stand-ins for tokens outside the sentence, such as `_B-reach` to `_B-1`, then `_B+1` on.
+    outside: Vec<String>,
+    /// Each view's keys for those stand-ins.
+    outside_keys: Vec<Vec<Key>>,
     reach: usize,
     /// Each view's keys, from `reach` tokens before the sentence to `reach` after it.
     keys: Vec<Vec<Key>>,
     line_hashes: Vec<u64>,
-    word: Word,
+    scratch: Scratch,
     cache_bytes: usize,
 }
 
@@ -113,36 +139,56 @@ fn place_of<T>(list: &mut Vec<T>, is: impl Fn(&T) -> bool, new: T) -> usize {
     })
 }
 
+/// Appends a view's value for a stand-in. Only Wapiti's commands apply to one.
+fn write_outside(reading: Option<&Reading>, name: &str, out: &mut Vec<u8>) {
+    match reading {
+        Some(Reading::Command(command)) => command.apply(name, &mut Vec::new(), out),
+        Some(Reading::Function(_)) | None => out.extend_from_slice(name.as_bytes()),
+    }
+}
+
 impl Expander {
     pub fn new(template: &Template) -> Self {
         let mut columns = Vec::new();
         let origins = template.views.iter().map(|view| {
             let new = Column { index: view.column, ..Column::default() };
             let column = place_of(&mut columns, |column| column.index == view.column, new);
-            let function = (view.function != Function::Text).then(|| {
-                columns[column].functions.push(view.function);
+            let function = (view.reading != Reading::TEXT).then(|| {
+                columns[column].functions.push(view.reading.clone());
                 columns[column].functions.len() - 1
             });
             Origin { column, function }
         });
         let origins: Vec<_> = origins.collect();
         let parts = template.lines.iter().flat_map(|line| &line.parts);
-        let reach = parts.map(|part| part.offset.unsigned_abs()).max().unwrap_or(0).min(MAX_REACH);
-        let before = (1..=reach).rev().map(|distance| format!("_B-{distance}"));
-        let outside = before.chain((1..=reach).map(|distance| format!("_B+{distance}")));
+        // The absolute row 0 is the one before the sentence.
+        let reaches = parts.map(|part| part.offset.unsigned_abs().max(part.is_absolute.into()));
+        let (reach, dialect) = (reaches.max().unwrap_or(0), template.dialect);
+        let before = (1..=reach).rev().map(|distance| dialect.outside_name('-', distance));
+        let after = (1..=reach).map(|distance| dialect.outside_name('+', distance));
+        let outside: Vec<_> = before.chain(after).collect();
+        let outside_keys = template.views.iter().map(|view| {
+            let key = |name: &String| {
+                let mut value = Vec::new();
+                write_outside(Some(&view.reading), name, &mut value);
+                Key::of(&value)
+            };
+            outside.iter().map(key).collect()
+        });
         let lines =
             |keep: fn(&&Line) -> bool| template.lines.iter().filter(keep).cloned().collect();
         Self {
             singles: lines(|line| !line.edge && line.plural.is_none()),
             plurals: lines(|line| line.plural.is_some()),
             edges: lines(|line| line.edge && !line.parts.is_empty()),
-            outside: outside.map(|text| (text.clone(), Key::of(text.as_bytes()))).collect(),
+            outside_keys: outside_keys.collect(),
+            outside,
             keys: vec![Vec::new(); origins.len()],
             columns,
             origins,
             reach,
             line_hashes: Vec::new(),
-            word: Word::default(),
+            scratch: Scratch::default(),
             cache_bytes: CACHE_BYTES,
         }
     }
@@ -191,22 +237,25 @@ impl Expander {
                 entries.clear();
                 let words = cells.zip(keys.iter());
                 entries.extend(
-                    words.map(|(cell, key)| cache.entry(key.hash, cell, functions, &mut self.word)),
+                    words.map(|(cell, key)| {
+                        cache.entry(key.hash, cell, functions, &mut self.scratch)
+                    }),
                 );
             }
         }
-        let (before, after) = self.outside.split_at(self.reach);
-        for (keys, origin) in self.keys.iter_mut().zip(&self.origins) {
+        let views = self.origins.iter().zip(&self.outside_keys);
+        for (keys, (origin, outside)) in self.keys.iter_mut().zip(views) {
+            let (before, after) = outside.split_at(self.reach);
             let column = &self.columns[origin.column];
             keys.clear();
-            keys.extend(before.iter().map(|(_, key)| key));
+            keys.extend_from_slice(before);
             match origin.function {
                 None => keys.extend_from_slice(&column.keys),
                 Some(function) => keys.extend(column.entries.iter().map(|&entry| {
                     column.cache.values(entry, function).first().map_or(Key::EMPTY, |v| v.key)
                 })),
             }
-            keys.extend(after.iter().map(|(_, key)| key));
+            keys.extend_from_slice(after);
         }
     }
 
@@ -216,7 +265,13 @@ impl Expander {
         let start = out.len();
         out.resize(start + tokens, line.head.key.hash);
         for part in &line.parts {
-            let keys = &self.keys[part.view][self.reach.wrapping_add_signed(part.offset)..];
+            let first = self.reach.wrapping_add_signed(part.place(0, tokens));
+            let keys = &self.keys[part.view][first..];
+            if part.is_absolute {
+                let hashes = out[start..].iter_mut();
+                hashes.for_each(|hash| *hash = part.then.key.after(keys[0].after(*hash)));
+                continue;
+            }
             let hashes = out[start..].iter_mut().zip(keys);
             match part.then.key {
                 Key::EMPTY => hashes.for_each(|(hash, key)| *hash = key.after(*hash)),
@@ -277,18 +332,24 @@ impl Expander {
         for (index, part) in line.parts.iter().enumerate() {
             let origin = self.origins[part.view];
             let column = &self.columns[origin.column];
-            let padded = (token + self.reach).wrapping_add_signed(part.offset);
-            let text = match (padded.checked_sub(self.reach), origin.function) {
-                (None, _) => &self.outside[padded].0,
-                (Some(at), _) if at >= sentence.len() => &self.outside[padded - sentence.len()].0,
-                (Some(at), None) => sentence.cell(at, column.index),
+            let padded = self.reach.wrapping_add_signed(part.place(token, sentence.len()));
+            let reading = origin.function.map(|function| &column.functions[function]);
+            match (padded.checked_sub(self.reach), origin.function) {
+                (None, _) => write_outside(reading, &self.outside[padded], out),
+                (Some(at), _) if at >= sentence.len() => {
+                    write_outside(reading, &self.outside[padded - sentence.len()], out);
+                }
+                (Some(at), None) => {
+                    out.extend_from_slice(sentence.cell(at, column.index).as_bytes())
+                }
                 (Some(at), Some(function)) => {
                     let nth = if line.plural == Some(index) { nth } else { 0 };
                     let text = &column.cache.values(column.entries[at], function)[nth].text;
-                    &column.cache.text[text.start as usize..text.end as usize]
+                    out.extend_from_slice(
+                        &column.cache.text[text.start as usize..text.end as usize],
+                    );
                 }
-            };
-            out.extend_from_slice(text.as_bytes());
+            }
             out.extend_from_slice(part.then.text.as_bytes());
         }
     }

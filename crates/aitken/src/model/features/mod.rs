@@ -3,12 +3,15 @@
 mod builtin;
 mod expand;
 mod functions;
+mod regex;
 mod template;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
+mod wapiti;
 
 pub(crate) use expand::{Attributes, Expander};
+pub(crate) use template::Dialect;
 #[cfg(feature = "io")]
 pub(crate) use template::MAX_TEMPLATE_BYTES;
 pub use template::Template;

@@ -2,7 +2,7 @@
 
 use super::expand::{Attributes, Expander};
 use super::functions::{Function, Word};
-use super::template::Template;
+use super::template::{Dialect, Template};
 use crate::io::input::Input;
 use crate::model::key::Key;
 use crate::model::options::Format;
@@ -83,10 +83,66 @@ fn hashes_and_names_equal_a_naive_expansion() {
     }
 }
 
+/// The expected names follow Wapiti's manual, and are written out for the tokens `É12` and `Ab`.
+#[test]
+fn wapitis_patterns_give_wapitis_names() {
+    let cases: [(&str, [&[u8]; 2]); 10] = [
+        ("U:%X[ 0,0] # note", ["u:É12".as_bytes(), b"u:ab"]),
+        ("u%x[-5,0]/%x[5,0]", [b"u_x-#/_x+4", b"u_x-4/_x+#"]),
+        ("u%x[-010,0]%x[+1,1]", [b"u_x-#V", b"u_x-#_x+1"]),
+        ("u%x[@2,1]%x[@-2,1].", [b"uVN.", b"uVN."]),
+        ("u%x[@0,0]%x[@3,0]%x[@-4,0]", [b"u_x-1_x+1_x-2", b"u_x-1_x+1_x-2"]),
+        (r#"u%t[0,0,"^\u"]"#, [b"ufalse", b"utrue"]),
+        (r#"u%t[-1,0,"^_x"]%m[1,0,".?.?$"]"#, [b"utrueAb", b"ufalse+1"]),
+        (r#"u%M[0,0,"^.?"]"#, [b"u\xc3", b"ua"]),
+        (r#"u%m[0,0,"\d\d*"]|%t[0,0,"%]\""]"#, [b"u1|false", b"u|false"]),
+        ("*:%X[@1,1]%x[0,1]", [b"*:nN", b"*:nV"]),
+    ];
+    let data = Input::memory("d", "É12 N O\nAb V O\n");
+    let (mut sentence, mut found) = (Sentence::default(), Attributes::default());
+    let mut reader = crate::testing::sentence_reader(data, &Default::default()).unwrap();
+    assert!(reader.read_strictly(&mut sentence).unwrap());
+    for (line, names) in cases {
+        let mut expander = Expander::new(&Template::parse("t", line).unwrap());
+        expander.expand(&sentence, &mut found);
+        let hashes = names.map(|name| Key::of(name).hash);
+        assert_eq!(found.hashes, hashes, "{line}");
+        assert_eq!(found.edges, if line.starts_with('*') { &hashes[..] } else { &[] }, "{line}");
+        for (token, name) in names.into_iter().enumerate() {
+            let mut written = Vec::new();
+            expander.write_name(&sentence, token, 0, &mut written);
+            assert_eq!(written, name, "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_template_is_wapitis_only_if_it_cannot_be_read_otherwise() {
+    let cases = [
+        ("U0:%x[0,0] # note\nB", Dialect::Crfpp),
+        ("# u:%t[0,0,\"a\"]\nU[@1]:%x[0,0]", Dialect::Crfpp),
+        ("U0:%x[0,0] # 100%\nB", Dialect::Wapiti),
+        ("U0:%x[0,0]\nb", Dialect::Wapiti),
+        ("U0:%X[0,0]\r\nB\r\n", Dialect::Wapiti),
+    ];
+    for (text, dialect) in cases {
+        assert_eq!(Template::parse("t", text).unwrap().dialect, dialect, "{text}");
+    }
+}
+
 #[test]
 fn bad_templates_name_their_line() {
     let cases = [
-        ("u00:%x[0,0]", "capital U"),
+        ("x00:%x[0,0]", "capital U"),
+        ("u00:%lower[0,0]", "is not a macro"),
+        ("u00:%t[0,0]", "is not a macro"),
+        ("u00:%x[0,0,\"a\"]", "is not a macro"),
+        ("u00:%t[0,0,\"#\"]", "even between quotes"),
+        ("u00:%m[0,0,\"a\\\"]", "is not a macro"),
+        ("u00:%m[0,0,\"a**\"]", "nothing to repeat"),
+        ("U00:%x[@-65,0]", "out of range"),
+        ("*00:%X[0,2]", "is the label"),
+        ("U00:%lower[0,0]\n*", "line 4 makes this a pattern file of Wapiti"),
         ("U00:%x[0]", "is not a macro"),
         ("U00:%x[0,-1]", "is not a macro"),
         ("U00:%y[0,0]", "is not a macro"),

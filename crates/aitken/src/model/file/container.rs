@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::trailer::{StateSource, TRAILER, model_length, without_state};
 use crate::model::error::{Error, Result, damaged, quoted};
-use crate::model::exchange::{foreign_kind, unreadable_model};
+use crate::model::exchange::{crfpp, foreign_kind};
 use crate::model::kind::Kind;
 use crate::model::options::Settings;
 use serde_json::{Map, Value};
@@ -86,9 +86,9 @@ pub(crate) fn is_own_model(bytes: &[u8]) -> bool {
 fn check_magic(bytes: &[u8]) -> Result<()> {
     if is_own_model(bytes) {
         return Ok(());
-    } else if let Some(tool) = unreadable_model(bytes) {
-        return Err(Error::data(format!("this is a model of {tool}, which aitken cannot read"))
-            .remedy("train again on its data, with `aitken train crf`"));
+    } else if crfpp::is_binary_model(bytes) {
+        return Err(Error::data("this is a binary model of CRF++, which aitken cannot read")
+            .remedy("give the text model, which `crf_learn -t` writes beside it as MODEL.txt"));
     }
     let cause = match bytes {
         [] => "the file is empty, so it is not a model",
@@ -96,7 +96,7 @@ fn check_magic(bytes: &[u8]) -> Result<()> {
         _ => "this is not an aitken model, or its start is damaged",
     };
     Err(Error::data(cause)
-        .remedy("give a model of aitken, CRFsuite or LIBLINEAR; the model comes before the data"))
+        .remedy("give a model of aitken, CRFsuite, Wapiti, CRF++ or LIBLINEAR; the model comes before the data"))
 }
 
 /// Reads a model file, and hands its bytes to `parse`. Any error names the file. Returns the

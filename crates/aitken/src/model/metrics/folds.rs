@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::diagnostics::Diagnostics;
+use super::label_columns::ColumnScores;
 use super::mistakes::Mistake;
 use super::{Counts, Evaluation};
 
@@ -89,6 +90,8 @@ impl CrossValidation {
             }
         }
         mean.labels = Counts::scores_of(&mean.counts);
+        mean.columns =
+            ColumnScores::means(&Vec::from_iter(folds.iter().map(|fold| &*fold.columns)));
         let diagnostics: Vec<_> = folds.iter().map(|fold| &fold.diagnostics).collect();
         mean.diagnostics = Diagnostics::pooled(&diagnostics);
         let mistakes = folds.into_iter().flat_map(|fold| fold.errors).flatten();

@@ -3,6 +3,7 @@
 mod classes;
 mod diagnostics;
 mod folds;
+mod label_columns;
 mod label_sets;
 mod mistakes;
 mod order;
@@ -18,6 +19,8 @@ pub(crate) use classes::{ClassScorer, NumberScorer, Verdict};
 pub use diagnostics::{Diagnostics, ProbabilityBin};
 pub use folds::CrossValidation;
 use hashbrown::HashSet;
+pub(crate) use label_columns::ColumnScorer;
+pub use label_columns::ColumnScores;
 pub(crate) use label_sets::{SetScorer, SetVerdict};
 pub use mistakes::Mistake;
 pub(crate) use mistakes::WorstMistakes;
@@ -71,6 +74,9 @@ pub struct Evaluation {
     /// For a CRF, the share of sentences in which every label is right.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sequence_accuracy: Option<f64>,
+    /// For a CRF with several columns of labels, the scores of each. All others are of joint labels.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<ColumnScores>,
     /// Whether a CRF's tags mark spans, so that the scores below count spans and not tokens.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spans: Option<bool>,

@@ -73,7 +73,7 @@ options! {
         "Format of the data; `auto` detects it from the content";
     #[serde(skip)]
     common [Crf] label: Option<String> = "auto", "label" "COL",
-        "Column of the labels, by name or by number from 1; `auto` is usually the last, or UPOS";
+        "Column of the labels, by name or by number from 1, or several as in `upos,feats`; `auto` is usually the last, or UPOS";
     #[serde(skip)]
     common [Crf] word: Option<String> = "auto", "word" "COL",
         "Column of the words; `auto` is the first that holds no numbers of tokens or sentences";

@@ -11,6 +11,9 @@ use crate::model::options::{Format, TagScheme};
 /// A file of tokens has at most this many columns.
 pub(crate) const MAX_COLUMNS: usize = 1 << 16;
 
+/// At most this many columns are labels. Every combination of their values is a state of the chain.
+pub(crate) const MAX_LABEL_COLUMNS: usize = 64;
+
 /// The shape of a model's training data. The model stores it, and reads later data the same way.
 /// Columns are counted from 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,7 +22,14 @@ pub(crate) struct Layout {
     /// The number of columns, the label's included. CRFsuite data has 1, for its label.
     pub columns: usize,
     pub label: usize,
+    /// Any further columns of labels. Once a sentence is read, the first holds the joint label.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_labels: Vec<usize>,
     pub separator: Separator,
+    /// Whether a line may have any number of further cells between its inputs and its label. A model
+    /// of Wapiti or CRF++ does not say how many its training data had.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_ragged: bool,
     /// The column of words, if it is not the first of the input columns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub word: Option<usize>,
@@ -84,7 +94,9 @@ impl Layout {
             format,
             columns,
             label,
+            more_labels: Vec::new(),
             separator,
+            is_ragged: false,
             word: None,
             sentence: None,
             ignored: Vec::new(),
@@ -157,9 +169,50 @@ impl Layout {
         Error::usage(format!("{flag} {} is not a column{role}", quoted(name))).remedy(remedy)
     }
 
+    /// The columns of labels, in the order of the parts of a joint label.
+    pub fn label_columns(&self) -> impl Iterator<Item = usize> + Clone {
+        std::iter::once(self.label).chain(self.more_labels.iter().copied())
+    }
+
+    /// Makes these the columns of labels, unless there are none.
+    pub fn set_labels(&mut self, columns: &[usize]) {
+        if let [first, more @ ..] = columns {
+            (self.label, self.more_labels) = (*first, more.to_vec());
+        }
+    }
+
+    pub fn label_count(&self) -> usize {
+        1 + self.more_labels.len()
+    }
+
+    pub fn has_joint_labels(&self) -> bool {
+        !self.more_labels.is_empty()
+    }
+
+    pub fn is_label(&self, column: usize) -> bool {
+        self.label_columns().any(|own| own == column)
+    }
+
+    /// Whether the columns of labels exist, differ, and are within their limit.
+    pub fn has_valid_labels(&self) -> bool {
+        let is_new = |(index, at)| !self.label_columns().take(index).any(|own| own == at);
+        self.label_count() <= MAX_LABEL_COLUMNS
+            && self.label_columns().all(|at| at < self.columns)
+            && self.label_columns().enumerate().all(is_new)
+    }
+
+    /// What the output calls a column: its name if that is its alone, or else its number from 1.
+    pub fn name_of(&self, column: usize) -> String {
+        match self.names.get(column) {
+            _ if self.format == Format::Conllu => CONLLU_NAMES[column].to_owned(),
+            Some(name) if !name.is_empty() && self.named(name) == Some(column) => name.clone(),
+            _ => (column + 1).to_string(),
+        }
+    }
+
     /// Whether features may read a column.
     pub fn is_input(&self, column: usize) -> bool {
-        column != self.label
+        !self.is_label(column)
             && Some(column) != self.sentence
             && self.ignored.binary_search(&column).is_err()
     }
@@ -177,14 +230,18 @@ impl Layout {
     /// Whether the fields are consistent. A stored model's layout must be.
     pub fn is_valid(&self) -> bool {
         let has_valid_roles = || {
-            let is_free = |&column: &usize| column < self.columns && column != self.label;
+            let is_free = |&column: &usize| column < self.columns && !self.is_label(column);
             self.ignored.is_sorted()
                 && self.ignored.iter().chain(&self.sentence).chain(&self.word).all(is_free)
                 && self.word.is_none_or(|word| self.is_input(word))
                 && [0, self.columns].contains(&self.names.len())
                 && !self.inputs().is_empty()
         };
-        self.label < self.columns
+        let is_plain = self.format == Format::Columns
+            && self.label.checked_add(1) == Some(self.columns)
+            && !(self.has_roles() || self.has_joint_labels());
+        self.has_valid_labels()
+            && (is_plain || !self.is_ragged)
             && match self.format {
                 Format::Columns => self.columns <= MAX_COLUMNS && has_valid_roles(),
                 Format::Conllu => self.columns == CONLLU_NAMES.len() && !self.has_roles(),
@@ -200,6 +257,8 @@ impl Layout {
     /// Whether a reader of the first two versions of the model format would misread such data.
     pub fn needs_third_version(&self) -> bool {
         self.has_roles()
+            || self.has_joint_labels()
+            || self.is_ragged
             || self.has_comments
             || self.tags.is_some()
             || self.separator.delimiter().is_some()
@@ -214,8 +273,13 @@ impl Layout {
     }
 
     fn fmt_columns(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (count, label) = (counted(self.columns, "column"), self.describe(self.label));
-        write!(f, "{count}, labels in column {label}")?;
+        if self.is_ragged {
+            return write!(f, "{} or more, with any labels last", counted(self.label, "column"));
+        }
+        let labels: Vec<_> = self.label_columns().map(|at| self.describe(at)).collect();
+        let (count, plural) =
+            (counted(self.columns, "column"), if self.has_joint_labels() { "s" } else { "" });
+        write!(f, "{count}, labels in column{plural} {}", labels.join(" and "))?;
         if !self.has_roles() && self.label + 1 == self.columns {
             return Ok(());
         }
@@ -237,7 +301,8 @@ impl fmt::Display for Layout {
         match self.format {
             Format::Columns => self.fmt_columns(f)?,
             Format::Conllu => {
-                write!(f, "CoNLL-U, labels in {}", CONLLU_NAMES[self.label].to_uppercase())?;
+                let labels = self.label_columns().map(|at| CONLLU_NAMES[at].to_uppercase());
+                write!(f, "CoNLL-U, labels in {}", Vec::from_iter(labels).join(" and "))?;
             }
             Format::Crfsuite => f.write_str("CRFsuite attributes")?,
         }

@@ -8,6 +8,7 @@ pub(crate) mod crosses;
 pub(crate) mod examples;
 pub(crate) mod images;
 pub(crate) mod indicators;
+pub(crate) mod joint_label;
 pub(crate) mod label_sets;
 pub(crate) mod layout;
 pub(crate) mod levels;

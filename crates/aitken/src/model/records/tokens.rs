@@ -144,8 +144,8 @@ impl Tokens {
         for token in 0..tokens.len() {
             let end = tokens.get(token + 1).map_or(cells.len(), |next| next[0] as usize);
             let (own, start) = (&cells[tokens[token][0] as usize..end], arranged.len());
-            if own.len() == layout.columns {
-                arranged.extend_from_slice(own);
+            if own.len() == layout.columns || (layout.is_ragged && own.len() > layout.columns) {
+                arranged.extend_from_slice(&own[..layout.columns]);
                 arranged[start..=start + layout.label].rotate_left(1);
             } else if own.len() == inputs.len() + 1 {
                 arranged.resize(start + layout.columns, blank);
