@@ -69,7 +69,7 @@ impl OutputKind {
     pub(super) fn other_file(self) -> String {
         match self {
             Self::Model => "is not a model".into(),
-            Self::Export => "is not a model of CRFsuite or LIBLINEAR, or an ONNX export".into(),
+            Self::Export => "is not a model of another tool, or an ONNX export".into(),
             Self::Predictions => "does not look like the predictions of an earlier run".into(),
             Self::Log | Self::Text { .. } => format!("is not an earlier {self}"),
         }
