@@ -16,6 +16,10 @@ use crate::model::records::layout::{Layout, MAX_COLUMNS, Separator};
 const FREE_BYTES: usize = 256 << 20;
 const BYTES_PER_FILE_BYTE: usize = 64;
 
+/// The first step size of further training. Wapiti's models are sparse and have many attributes for
+/// pairs of labels, and the step of other imported models undoes what they have learned.
+const WAPITI_ETA0: f64 = 0.003;
+
 impl Crf {
     pub(crate) fn from_text_model(model: &TextModel, file_bytes: usize) -> Result<Self> {
         let count = model.labels.len();
@@ -31,7 +35,10 @@ impl Crf {
         let plain = Layout::new(Format::Columns, inputs + 1, inputs, Separator::Blanks);
         let max_bytes = FREE_BYTES.saturating_add(file_bytes.saturating_mul(BYTES_PER_FILE_BYTE));
         let (vocabulary, params) = rows(model, &template, max_bytes)?;
-        let imported = Self::imported(&model.labels, vocabulary, params)?;
+        let mut imported = Self::imported(&model.labels, vocabulary, params)?;
+        if model.tool == Tool::Wapiti {
+            imported.settings.eta0 = WAPITI_ETA0;
+        }
         Ok(Self {
             layout: Layout { is_ragged: true, ..plain },
             template: Some(template),
