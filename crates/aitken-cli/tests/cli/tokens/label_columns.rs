@@ -67,8 +67,11 @@ fn no_column_of_labels_is_a_feature() {
     let line = |_, [word, upos, feats]: [&str; 3]| format!("{upos} {word} {feats}");
     folder.write("data", sentence(line).repeat(40));
     folder.ok("train crf data --label 1,3 -o m");
-    let template = folder.ok("inspect m --template");
-    assert!(template.contains(",1]") && !template.contains(",0]") && !template.contains(",2]"));
+    let probabilities = |[upos, feats]: [&str; 2]| {
+        folder.write("new", format!("{upos} unseen {feats}\n"));
+        folder.json("predict m new --probabilities")
+    };
+    assert_eq!(probabilities(["PRON", "Case=Acc,Dat"]), probabilities(["PUNCT", "_"]));
     folder.write("words", sentence(|_, [word, ..]| word.to_owned()));
     assert_eq!(folder.ok("predict m words"), sentence(|_, token| token.join("\t")));
     folder.write("template", "U:%x[0,1]\nU:%x[-1,2]\n");
