@@ -9,6 +9,7 @@ pub(crate) mod log_lattice;
 pub(crate) mod model;
 pub(crate) mod potentials;
 pub(crate) mod sequence;
+pub(crate) mod spans;
 pub(crate) mod states;
 mod text_model;
 pub(crate) mod viterbi;
