@@ -88,7 +88,7 @@ impl<'a, 'b> Feed<'a, 'b> {
         let inputs = &source.inputs;
         (self.position, self.reads_pipe) = (Position::default(), inputs.iter().any(Input::is_live));
         let flow = match source.reader {
-            AnyReader::Rows(reader) => self.read_with(reader, inputs, from),
+            AnyReader::Rows(reader) => self.read_with(*reader, inputs, from),
             AnyReader::Sentences(reader) => self.read_with(*reader, inputs, from),
             AnyReader::Images(reader) => self.read_with(*reader, inputs, from),
         };

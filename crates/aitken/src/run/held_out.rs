@@ -74,13 +74,13 @@ fn text_format(setup: &Setup, resumed: Option<&Model>, inputs: &[Input]) -> Resu
         (_, Some(ModelRef::Linear(linear))) => {
             TextFormat::Rows(linear.schema.clone().into(), normalize)
         }
-        (_, Some(ModelRef::Crf(crf))) => TextFormat::Sentences(crf.layout.clone()),
+        (_, Some(ModelRef::Crf(crf))) => TextFormat::Sentences(Box::new(crf.layout.clone())),
         _ => {
             let head = SharedHead::new(Head::new(setup.kind));
             let inputs = head.fill(inputs.iter().map(Input::without_warnings).collect(), &|| {})?;
             match sample_of_text(setup, &head.get(), &inputs, &mut drop)? {
                 Sample::Rows(sample) => TextFormat::Rows(sample.schema.into(), normalize),
-                Sample::Sentences(sample) => TextFormat::Sentences(sample.layout),
+                Sample::Sentences(sample) => TextFormat::Sentences(Box::new(sample.layout)),
                 Sample::Images(_) => TextFormat::Images,
             }
         }

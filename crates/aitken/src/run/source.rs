@@ -25,7 +25,7 @@ use crate::model::warning_groups::grouped;
 const CHECKED_TEST_CHUNKS: usize = 16;
 
 pub(crate) enum AnyReader {
-    Rows(RowReader),
+    Rows(Box<RowReader>),
     Sentences(Box<SentenceReader>),
     Images(Box<ImageReader>),
 }
@@ -69,10 +69,10 @@ impl Source {
         let reader = match engine.model() {
             ModelRef::Linear(linear) => {
                 let reader = RowReader::for_model(linear, inputs, true, seed);
-                AnyReader::Rows(match mixing.copy_of_parquet(inputs)? {
+                AnyReader::Rows(Box::new(match mixing.copy_of_parquet(inputs)? {
                     Some(copy) => reader.with_copy(copy, inputs, seed),
                     None => reader,
-                })
+                }))
             }
             ModelRef::Crf(crf) => {
                 AnyReader::Sentences(SentenceReader::for_training(crf, inputs).into())

@@ -25,7 +25,7 @@ use crate::model::records::sentence::Sentence;
 pub(crate) enum TextFormat {
     /// With whether names are compared in their composed form.
     Rows(std::sync::Arc<Schema>, bool),
-    Sentences(Layout),
+    Sentences(Box<Layout>),
     /// The labels of an array, one a line.
     Labels,
     /// The data is images, and no text is expected.
@@ -70,7 +70,7 @@ impl TextFormat {
             }
             Self::Sentences(layout) => {
                 let reader =
-                    SentenceReader::new(&inputs, layout.clone(), Gold::Required, false, None);
+                    SentenceReader::new(&inputs, (**layout).clone(), Gold::Required, false, None);
                 visit_sentences(reader, visit)
             }
             Self::Labels => {

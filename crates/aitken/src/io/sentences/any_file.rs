@@ -27,8 +27,8 @@ pub(super) struct Wish<'a> {
 }
 
 enum Content {
-    Tokens(SentenceFile),
-    Records(RecordFile),
+    Tokens(Box<SentenceFile>),
+    Records(Box<RecordFile>),
 }
 
 pub(super) struct AnyFile {
@@ -70,16 +70,18 @@ impl AnyFile {
             (corpus == Corpus::Segmented).then_some(LineKind::Segmented)
         };
         let content = match kind {
-            Some(kind) => Content::Records(RecordFile::new(lines, opening, kind, wish.records)?),
+            Some(kind) => {
+                Content::Records(Box::new(RecordFile::new(lines, opening, kind, wish.records)?))
+            }
             None => {
                 let (tokens, is_prompt) = (wish.tokens, wish.is_prompt);
-                Content::Tokens(SentenceFile::new(
+                Content::Tokens(Box::new(SentenceFile::new(
                     lines,
                     opening,
                     tokens,
                     is_prompt,
                     wish.space_tokens,
-                )?)
+                )?))
             }
         };
         Ok(Self { input, content })
