@@ -1,6 +1,7 @@
 //! From records to rows: templates, the functions that they call, and the table of names.
 
 mod builtin;
+mod dialect;
 mod expand;
 mod functions;
 mod regex;
@@ -10,8 +11,8 @@ mod tests;
 mod vocabulary;
 mod wapiti;
 
+pub(crate) use dialect::Dialect;
 pub(crate) use expand::{Attributes, Expander};
-pub(crate) use template::Dialect;
 #[cfg(feature = "io")]
 pub(crate) use template::MAX_TEMPLATE_BYTES;
 pub use template::Template;

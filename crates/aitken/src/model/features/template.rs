@@ -1,7 +1,6 @@
 //! Feature templates: CRF++'s language with more functions than `%x`, and Wapiti's patterns.
 
-use serde::{Deserialize, Serialize};
-
+use super::dialect::Dialect;
 use super::functions::{Function, SYNOPSIS};
 use super::wapiti::{self, Call, Command};
 use crate::model::error::{Error, Result, counted, quoted};
@@ -15,38 +14,6 @@ const MAX_LENGTH: usize = 64;
 /// Limits on a template: its bytes, and its total number of lines and macros.
 pub(crate) const MAX_TEMPLATE_BYTES: usize = 1 << 20;
 const MAX_PARTS: usize = 10_000;
-
-/// The language of a template.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Dialect {
-    #[default]
-    Crfpp,
-    Wapiti,
-}
-
-impl Dialect {
-    pub fn is_default(&self) -> bool {
-        *self == Self::default()
-    }
-
-    /// A line without any comment, and without the blanks around it.
-    pub fn content(self, line: &str) -> &str {
-        match self {
-            Self::Crfpp if line.trim().starts_with('#') => "",
-            Self::Crfpp => line.trim(),
-            Self::Wapiti => wapiti::content(line),
-        }
-    }
-
-    /// The cell of a token this far before (`-`) or after (`+`) the sentence.
-    pub(super) fn outside_name(self, sign: char, distance: usize) -> String {
-        match self {
-            Self::Crfpp => format!("_B{sign}{distance}"),
-            Self::Wapiti => wapiti::outside_name(sign, distance),
-        }
-    }
-}
 
 /// Feature templates in the language of CRF++ or of Wapiti, which `docs/templates.md` describes.
 #[derive(Clone, Debug)]

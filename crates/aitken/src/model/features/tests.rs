@@ -1,8 +1,9 @@
 //! Template expansion by hashes, against expansion by plain string replacement.
 
+use super::dialect::Dialect;
 use super::expand::{Attributes, Expander};
 use super::functions::{Function, Word};
-use super::template::{Dialect, Template};
+use super::template::Template;
 use crate::io::input::Input;
 use crate::model::key::Key;
 use crate::model::options::Format;
