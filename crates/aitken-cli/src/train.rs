@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::args::{LabelFiles, Run, TrainCrf};
 use crate::progress::Display;
 use crate::report::{self, History, Page, Scored, Training};
-use crate::{Failure, equation, roles, scores, show, signals};
+use crate::{Failure, equation, resident_code, roles, scores, show, signals};
 
 /// The summary keeps this many warnings, so that an endless run does not fill memory with them.
 const MAX_WARNINGS: usize = 1000;
@@ -127,6 +127,9 @@ fn trainer(kind: Kind, args: &Run, sources: &Sources) -> Result<Trainer<'static>
     }
     if let Some(path) = &args.resume {
         trainer = trainer.resume_from(path)?;
+    }
+    if trainer.has_memory_bound() {
+        resident_code::release_regularly();
     }
     if let Some(every) = args.checkpoint_every {
         trainer = trainer.checkpoint(&args.output, every);
