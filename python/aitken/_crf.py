@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from pathlib import Path
@@ -66,7 +67,7 @@ class CRF(Estimator):
     Parameters
     ----------
     template : path or str, default None
-        A CRF++ template: its file, or its text.
+        A template of CRF++ or a pattern file of Wapiti: its path, or its text.
     vectors : path, default None
         Word vectors, which the model stores: a text file of word2vec, GloVe or
         fastText, or a folder with vocab.txt and model.safetensors.
@@ -94,7 +95,7 @@ class CRF(Estimator):
     def _template(self) -> str | None:
         template = self.template
         if template is None or (
-            isinstance(template, str) and ("\n" in template or "%x[" in template)
+            isinstance(template, str) and ("\n" in template or re.search(r"%[xtmXTM]\[", template))
         ):
             return template
         return Path(template).read_text(encoding="utf-8-sig")

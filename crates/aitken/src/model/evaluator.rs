@@ -10,8 +10,8 @@ use super::crf::spans::SpanTags;
 use super::error::Result;
 use super::linear::targets::number;
 use super::metrics::{
-    ClassScorer, Diagnostics, Evaluation, LossScorer, Mistake, NumberScorer, SequenceScorer,
-    SetScorer, SetVerdict, Verdict, WorstMistakes,
+    ClassScorer, ColumnScorer, Diagnostics, Evaluation, LossScorer, Mistake, NumberScorer,
+    SequenceScorer, SetScorer, SetVerdict, Verdict, WorstMistakes,
 };
 use super::options::{Format, NetLoss};
 use super::records::block::Block;
@@ -74,6 +74,7 @@ pub struct Evaluator<'a> {
     sets: Option<SetScorer>,
     numbers: NumberScorer,
     sequences: SequenceScorer,
+    columns: ColumnScorer,
     span_tags: SpanTags,
     /// The calibration of a CRF's tokens.
     tokens: Diagnostics,
@@ -108,6 +109,10 @@ impl<'a> Evaluator<'a> {
             sets: view.model.label_threshold().and(view.model.classes()).map(SetScorer::new),
             numbers: NumberScorer::default(),
             sequences: SequenceScorer::new(model.as_crf().and_then(Crf::tag_scheme)),
+            columns: model
+                .as_crf()
+                .map(|crf| ColumnScorer::new(&crf.layout, crf.labels()))
+                .unwrap_or_default(),
             span_tags: model.as_crf().map(SpanTags::of).unwrap_or_default(),
             tokens: Diagnostics::default(),
             mistakes: WorstMistakes::default(),
@@ -188,8 +193,13 @@ impl<'a> Evaluator<'a> {
             }
         } else if actual.iter().any(|label| crf.layout.is_unknown(label)) {
             self.sequences.add_partial(&Vec::from_iter(crf.layout.labels(sentence)), &predicted);
+            let is_given = |(label, _): &(&str, &str)| !crf.layout.is_unknown(label);
+            let pairs = actual.iter().copied().zip(predicted.iter().copied()).filter(is_given);
+            let (actual, predicted): (Vec<_>, Vec<_>) = pairs.unzip();
+            self.columns.add(&actual, &predicted);
         } else if !actual.is_empty() {
             self.sequences.add(&actual, &predicted);
+            self.columns.add(&actual, &predicted);
         }
         for (token, marginals) in decoded.marginals.chunks(crf.labels().len()).enumerate() {
             if crf.layout.is_unknown(actual[token]) {
@@ -229,7 +239,11 @@ impl<'a> Evaluator<'a> {
     /// The scores of all examples so far.
     pub fn finish(self) -> Evaluation {
         let evaluation = match self.view.model {
-            ModelRef::Crf(_) => Evaluation { diagnostics: self.tokens, ..self.sequences.finish() },
+            ModelRef::Crf(_) => Evaluation {
+                diagnostics: self.tokens,
+                columns: self.columns.finish(),
+                ..self.sequences.finish()
+            },
             ModelRef::Linear(linear) => match linear.origin() {
                 Some(origin) => {
                     let mut evaluation = self.numbers.finish(origin.value(0.0));

@@ -12,6 +12,7 @@ mod foreign;
 mod header;
 mod layout;
 mod outline;
+mod ragged;
 pub(crate) mod reader;
 mod roles;
 pub(crate) mod sample;

@@ -25,6 +25,7 @@ use crate::model::key::Key;
 use crate::model::options::{CorpusFormat, Format, Settings};
 use crate::model::params::NO_ROW;
 use crate::model::records::examples::{CheckedSentence, Examples};
+use crate::model::records::joint_label::values_by_column;
 use crate::model::records::layout::{Corpus, Layout};
 use crate::model::records::sentence::Sentence;
 
@@ -172,10 +173,12 @@ impl SentenceReader {
         let is_known = |name: String| crf.vocabulary.find(Key::of(name.as_bytes()).hash) != NO_ROW;
         let space_tokens = gold == Gold::Optional
             && crf.layout.format == Format::Columns
+            && !crf.layout.is_ragged
             && crf.layout.inputs().len() == 1
             && crf.template.iter().flat_map(|template| template.attributes_of(" ")).any(is_known);
         let reader = Self::new(inputs, crf.layout.clone(), gold, crf.settings.normalize, seed);
-        let known = crf.labels().iter().chain(&crf.layout.unknown_label).cloned().collect();
+        let mut known = values_by_column(crf.labels(), crf.layout.label_count()).concat();
+        known.extend(crf.layout.unknown_label.clone());
         Self { known, space_tokens, ..reader }
     }
 

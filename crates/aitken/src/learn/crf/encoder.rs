@@ -113,7 +113,7 @@ impl SentenceEncoder {
         // Training takes tags to be prefixes, unless the sample shows one of these schemes.
         let tags = TagScheme::detect(&Vec::from_iter(known))
             .filter(|scheme| matches!(scheme, TagScheme::Suffix | TagScheme::Grobid));
-        layout.tags = settings.tags.or(tags.filter(|_| spans));
+        layout.tags = settings.tags.or(tags.filter(|_| spans && !layout.has_joint_labels()));
         if let Some(name) = &settings.tokenizer {
             layout.text.tokenizer = Some(Tokenizer::parse(name)?);
         } else if has_character_tokens && !has_attributes {
@@ -148,7 +148,7 @@ impl SentenceEncoder {
         settings.span_states = settings.span_states.or(old.span_states);
         check_unchanged_roles(&crf.layout, &settings)?;
         let is_other_template =
-            |new: &Template| crf.template.as_ref().is_none_or(|old| old.text() != new.text());
+            |new: &Template| crf.template.as_ref().is_none_or(|old| !old.has_lines_of(new));
         refuse_changes(&[
             ("--preset", settings.preset != old.preset),
             ("--span-states", settings.span_states != old.span_states),

@@ -32,6 +32,7 @@ impl Shard<'_> {
 impl Crf {
     pub(crate) fn merged(crfs: &Shards<&Self>, settings: Settings) -> Result<Self> {
         crfs.require("columns", |crf| (crf.layout.format, crf.layout.columns, crf.layout.label))?;
+        crfs.require("--label", |crf| crf.layout.more_labels.clone())?;
         crfs.require("--format", |crf| crf.layout.text.corpus == Corpus::Segmented)?;
         crfs.require("--tokenizer", |crf| crf.layout.text.tokenizer.clone().unwrap_or_default())?;
         crfs.require("template", |crf| crf.template.as_ref().map(|template| template.text()))?;

@@ -13,4 +13,5 @@ pub(crate) mod sequence;
 pub(crate) mod span_mistakes;
 pub(crate) mod spans;
 pub(crate) mod states;
+mod text_model;
 pub(crate) mod viterbi;
