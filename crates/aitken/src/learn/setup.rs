@@ -33,7 +33,7 @@ const SMALL_TABLE_CELLS: usize = 1 << 19;
 /// The facts that a new model takes from the start of the training data.
 pub(crate) enum Sample {
     Rows(Box<RowSample>),
-    Sentences(SentenceSample),
+    Sentences(Box<SentenceSample>),
     Images(ImageSample),
 }
 
@@ -95,7 +95,7 @@ impl Setup {
                 let all = blocks.iter().map(Block::sentences).collect::<Result<Vec<_>>>()?;
                 let filled = all.into_iter().flatten().filter(|tokens| tokens.count() > 0);
                 let first: Vec<_> = filled.take(SAMPLE_EXAMPLES).collect();
-                Sample::Sentences(SentenceSample::of_tokens(&first, &settings)?)
+                Sample::Sentences(Box::new(SentenceSample::of_tokens(&first, &settings)?))
             }
             Kind::Cnn => {
                 let records = records()?;
@@ -126,7 +126,7 @@ impl Setup {
             Sample::Sentences(sample) => {
                 let features = (self.template.as_ref(), &self.options.resources);
                 Training::repeating(
-                    SentenceEncoder::start(settings, sample, features, mode)?,
+                    SentenceEncoder::start(settings, *sample, features, mode)?,
                     repeats,
                 )
             }

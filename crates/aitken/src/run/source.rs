@@ -123,7 +123,7 @@ pub(crate) fn sample_of_text(
         text.class_names = inputs.first().and_then(|first| first.class_names.clone());
         let sample = SentenceReader::sample(&text, &settings, has_template, &mut warnings)?;
         warnings.into_iter().map(Event::Warning).for_each(observe);
-        return Ok(Sample::Sentences(sample));
+        return Ok(Sample::Sentences(Box::new(sample)));
     }
     let head = match head.parquet_files() {
         [] => &[text()?],

@@ -219,7 +219,9 @@ mod tests {
             let lexicon = Lexicon::new("x", [phrase]).unwrap();
             assert_eq!(matches(&lexicon, tokens), vec![0..tokens.len(); 1], "{phrase}");
         }
-        assert_eq!(matches(&Lexicon::new("x", ["york"]).unwrap(), &["Yorkshire", "NewYork"]), []);
+        assert!(
+            matches(&Lexicon::new("x", ["york"]).unwrap(), &["Yorkshire", "NewYork"]).is_empty()
+        );
     }
 
     proptest::proptest! {
