@@ -6,12 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import corpora, linear_sets
+from benchmarks import corpora, linear_sets, span_sets
 from benchmarks.command import TARGET, Aitken, markdown
 
 # For each kind of model: its files, its tables, and the page that says where the files are from.
 SUITES = {
-    "crf": (corpora.FILES, ["accuracy", "speed", "scale"], "benchmarks.md"),
+    "crf": (corpora.FILES, ["accuracy", "partial", "speed", "scale"], "benchmarks.md"),
+    "spans": (span_sets.FILES, ["accuracy", "raw", "segmenting"], "spans.md"),
     "linear": (
         linear_sets.FILES,
         ["accuracy", "speed", "order", "pipes", "ocr", "fd"],
@@ -86,6 +87,18 @@ SUITES = {
         ],
         ["accuracy", "fasttext", "tf-idf", "many-classes"],
         "text.md",
+    ),
+    "vectors": (
+        [
+            *(f"wnut17/{part}.conll.gz" for part in ["train", "test"]),
+            *(
+                f"text/{name}/{part}.csv.gz"
+                for name in ["banking77", "clinc150"]
+                for part in ["train", "test"]
+            ),
+        ],
+        ["names", "texts"],
+        "vectors.md",
     ),
     "formats": ([], ["training", "reading"], "formats.md"),
     "growth": ([], ["tenfold"], "benchmarks.md"),

@@ -23,6 +23,16 @@ TEXTS = {
         "# id = 1\n1 Oslo B-Place Name\n2 # O\n\n# s2 x\n1 é PER-B\n2 b O\n",
         "I-<a>\t0\t3\tAda\n<a>\t4\t5\té\n\n<other>\t6\t7\tb\n~~~\nAda\n",
     ],
+    "spans": [
+        '{"text": "é😀 8pm\\r\\nb", "spans": [{"start": 4, "end": 5, "label": "X", "text": "8"}]}\n'
+        '{"text": "a b", "label": [[0, 3, "Y"], [2, 3, 1]], "answer": "accept", "v": NaN}\n'
+        '["a", {"entities": [[0, 1, "X"]]}]\n{"text": "b", "answer": "reject"}\n',
+        '{"tokens": ["a", "é"], "ner_tags": ["B-X", "O"]}\n{"tokens": [["b"]], "tags": [1]}\n',
+        '[{"data": {"text": "a é"},\n"annotations": [{"result": [{"value": '
+        '{"start": 2, "end": 3, "labels": ["X"]}}]}]}]',
+        "北京  大学 a1\nที่ นี่\n",
+    ],
+    "tokenizer": ["\\d+|\\p{L}+\n~~~\n8pm é\n", "blanks\n~~~\n👩‍👩‍👧 e\u0301\n"],
     "token-table": [
         'Sentence #,Word,POS,Tag\nSentence: 1,é,N,B-X\n,",",X,O\n,,,\nSentence: 2,"""",X,O\n'
         "~~~\nword,pos,sentence #\na,N,1\n",
@@ -57,6 +67,27 @@ TEXTS = {
     ],
     "template": [
         "# note\nU0:%x[-1,0]/%lower[0,0]\nU1:%ngrams[0,0,3]\nU2:%suffix[0,0,2]\nB\nB1:%shape[0,0]\n"
+    ],
+    "vectors": [
+        "3 2\nAda 1 -2.5 \nété 0 1e-3\nin 4 4\n",
+        "ada\t1\t2\t3\r\n. . . 0 0 1\nin 2 1 0\n",
+    ],
+    "lexicon": ['Ada wrote\r\n\n"ÉTÉ"\nStraße 1\n~~~\nAda\nwrote\n'],
+    "wapiti-pattern": [
+        '*\nU:%X[ 0,0]/%x[@-1,0] # note\n*:%t[-1,0,"^\\u\\l*$"]\nb:%M[1,0,".?\\".?$"]\n'
+    ],
+    "wapiti-model": [
+        '#mdl#2#4\n#rdr#3/0/0\n1:b,\n9:u:%X[0,0],\n15:*:%m[0,0,"^.?"],\n#qrk#2\n1:O,\n5:B-PER,\n'
+        "#qrk#3\n1:b,\n5:u:ada,\n3:*:w,\n1=0x1.8p-2\n5=-1.5e+00\n6=0x1p+0\n10=2\n"
+    ],
+    "crfpp-model": [
+        "version: 100\ncost-factor: 1\nmaxid: 6\nxsize: 1\n\nB-PER\nO\n\nU0:%x[0,0]\nB\n\n"
+        "2 B\n0 U0:Ada\n\n0.5\n-0.5\n0\n1.25\n0\n-1\n"
+    ],
+    "label-columns": [
+        'word,upos,feats\né,N+,"a,b"\nb,V,\n\nc,N\\,_\n',
+        "a B-X N\nb O V+\n\n~~~\na\nb\n",
+        "1\tde\tde\tADP\t_\t_\t3\tcase\t_\t_\n2\tel\tel\tDET\t_\tA=b|C=d\t3\tdet\t_\t_\n",
     ],
     "net": [
         "conv 4 3x3 pad 1, relu, pool 3x3 stride 2, conv 5 2x2 stride 2 kernel-biases, tanh, "
@@ -125,6 +156,27 @@ def with_trees(binary: str) -> bytes:
         return out.read_bytes()
 
 
+def embeddings() -> Iterator[bytes]:
+    """A vocabulary and its tensor, in each type."""
+    for kind, code in [("F32", "f"), ("F16", "e"), ("BF16", "e")]:
+        data = struct.pack(f"<8{code}", 0, 0, 1, 2, -1, 0.5, 3, 1)
+        tensor = {"dtype": kind, "shape": [4, 2], "data_offsets": [0, len(data)]}
+        header = json.dumps({"word_embeddings.weight": tensor}).encode()
+        yield b"[PAD]\nad\n##a\nin" + DIVIDER + struct.pack("<Q", len(header)) + header + data
+
+
+def with_resources(binary: str) -> bytes:
+    """A small tagger with vectors and a lexicon."""
+    with tempfile.TemporaryDirectory() as work:
+        vectors, phrases, out = (Path(work) / name for name in ["vectors", "phrases", "out"])
+        vectors.write_text(TEXTS["vectors"][0], encoding="utf-8")
+        phrases.write_text("Ada wrote\nin\n")
+        flags = ["-q", f"--vectors={vectors}", f"--lexicon=a={phrases}"]
+        command = [binary, "train", "crf", "-", "-o", str(out), *flags]
+        subprocess.run(command, input=b"Ada B-PER\nwrote O\n", check=True)
+        return out.read_bytes()
+
+
 def seeds(binary: str) -> Iterator[tuple[str, bytes]]:
     for target, texts in TEXTS.items():
         for text in texts:
@@ -144,9 +196,16 @@ def seeds(binary: str) -> Iterator[tuple[str, bytes]]:
         ]:
             yield "array", data + DIVIDER + labels
     yield from (("parquet", file) for file in parquet_files())
+    spans = [{"start": 0, "end": 1, "label": "X"}]
+    for row in [{"text": "a b", "spans": spans}, {"tokens": ["a", "b"], "ner_tags": [1, 0]}]:
+        file = io.BytesIO()
+        pq.write_table(pa.Table.from_pylist([row]), file, compression="none", store_schema=False)
+        yield "spans", file.getvalue()
     for path in sorted(FIXTURES.glob("*.model")):
         yield "checkpoint" if path.name.startswith("c") else "model", unsealed(path.read_bytes())
     yield "model", unsealed(with_trees(binary))
+    yield "model", unsealed(with_resources(binary))
+    yield from (("embeddings", seed) for seed in embeddings())
     yield "crfsuite-model", for_crfsuite(binary)
     for solver, classes, weights in [("L2R_LR", 2, "1\n-2\n.5\n"), ("MCSVM_CS", 3, "1 0 -1\n" * 3)]:
         names = " ".join("123"[:classes])

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use aitken::{ExportFormat, Input, Kind, Model, Options, PredictOptions, Template, Trainer};
+use aitken::{Lexicon, Vectors};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use xxhash_rust::xxh3::xxh3_64;
@@ -26,11 +27,33 @@ pub fn run(target: &str, bytes: &[u8]) {
     };
     match target {
         "columns" | "conllu" | "crfsuite" => told(Kind::Crf, target),
+        "spans" => {
+            told(Kind::Crf, "jsonl");
+            learn(
+                trainer(Kind::Crf, &[("format", "segmented")]),
+                &data,
+                Input::memory("new", second),
+            );
+        }
+        "tokenizer" => {
+            let flags = [("tokenizer", &*String::from_utf8_lossy(first)), ("passes", "1")];
+            learn(
+                trainer(Kind::Crf, &flags),
+                &Input::memory("data", WORDS),
+                Input::memory("new", second),
+            );
+        }
         "token-table" => {
             let roles =
                 [("sentence", "1"), ("word", "2"), ("tags", "bare"), ("skip-bad-lines", "on")];
             for flags in [&[][..], &roles] {
                 learn(trainer(Kind::Crf, flags), &data, Input::memory("new", second));
+            }
+        }
+        "label-columns" => {
+            for label in ["2,3", "upos,feats"] {
+                let flags = [("label", label), ("skip-bad-lines", "on")];
+                learn(trainer(Kind::Crf, &flags), &data, Input::memory("new", second));
             }
         }
         "libsvm" | "csv" | "jsonl" | "fasttext" => told(Kind::Linear, target),
@@ -56,18 +79,43 @@ pub fn run(target: &str, bytes: &[u8]) {
             learn(trainer(Kind::Linear, &[]), &data, data.clone());
             learn(trainer(Kind::Cnn, &[("net", "dense 2")]), &data, data.clone());
         }
-        "template" => {
+        "template" | "wapiti-pattern" => {
             let words = Input::memory("data", WORDS);
             if let Ok(template) = Template::parse("template", &text) {
                 learn(trainer(Kind::Crf, &[]).template(template), &words, words.clone());
+            }
+        }
+        "vectors" => learn_with_vectors(&data),
+        "embeddings" => {
+            let folder = tempfile::tempdir().expect("there is room");
+            for (name, bytes) in [("vocab.txt", first), ("model.safetensors", second)] {
+                std::fs::write(folder.path().join(name), bytes).expect("there is room");
+            }
+            learn_with_vectors(&Input::file(folder.path()));
+        }
+        "lexicon" => {
+            let (words, mut options) = (Input::memory("data", WORDS), Options::default());
+            if Lexicon::read("list", &data).and_then(|own| options.add_lexicon(own)).is_ok() {
+                learn(Trainer::new(Kind::Crf, options), &words, Input::memory("new", second));
             }
         }
         "net" if is_large(&text) => {}
         "net" => learn(trainer(Kind::Cnn, &[("net", &text)]), &images(), images()),
         "model" => open(&sealed(bytes).0),
         "checkpoint" => resume(bytes),
-        "crfsuite-model" | "liblinear-model" => open(bytes),
+        "crfsuite-model" | "liblinear-model" | "wapiti-model" | "crfpp-model" => open(bytes),
         _ => panic!("there is no target {target}"),
+    }
+}
+
+fn learn_with_vectors(input: &Input) {
+    let Ok(vectors) = Vectors::read(input) else { return };
+    let mut options = Options::default();
+    options.set_vectors(vectors);
+    for (kind, text) in [(Kind::Crf, WORDS), (Kind::Linear, "__label__a Ada\n__label__b in été\n")]
+    {
+        let data = Input::memory("data", text);
+        learn(Trainer::new(kind, options.clone()), &data, data.clone());
     }
 }
 
@@ -113,6 +161,9 @@ fn apply(model: &Model, data: Input) {
     let (data, mut options) = ([data], PredictOptions::default());
     (options.threads, options.probabilities) = (1, true);
     let _ = model.predict(&data, options, &mut Vec::new());
+    options.raw = true;
+    let _ = model.predict(&data, options, &mut Vec::new());
+    options.raw = false;
     (options.explain, options.skip_bad_lines) = (true, true);
     for keep in [None, Some("1-2")] {
         options.keep = keep;

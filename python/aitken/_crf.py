@@ -3,18 +3,20 @@
 import itertools
 import json
 import os
+import re
 import sys
-from collections.abc import Iterator, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from aitken import _inputs, _locks
+from aitken import _inputs, _locks, _spans
 from aitken._data import Data, Example, Sequences
 from aitken._estimator import Estimator, Self
 from aitken._learned import warn
 from aitken._options import with_options
+from aitken._resources import Lexicons, Location
 from aitken._sequence_list import SequenceList
 from aitken._weights import ParsedDump
 
@@ -43,9 +45,11 @@ def _held(example: Example) -> Example:
 
 
 def _batches(X: Any, y: Any, weights: Any) -> Iterator[Data]:
-    examples = map(_held, _examples(X, y, weights))
-    while batch := list(itertools.islice(examples, 1024 if _inputs.is_stream(X) else None)):
-        yield Sequences(batch)
+    size = 1024 if _inputs.is_stream(X) else None
+    records, X, y = _spans.records(X, y, weights)
+    examples = map(_held, _examples(X, y, weights)) if records is None else iter(records)
+    while batch := list(itertools.islice(examples, size)):
+        yield Sequences(batch) if records is None else _spans.json_lines(batch)
 
 
 @with_options("crf")
@@ -54,7 +58,8 @@ class CRF(Estimator):
 
     A token is a dict or a list of features, as for python-crfsuite, and a value may be a vector
     too. Or it is a word, or a tuple of a word and further columns, and the features are the
-    built-in ones or those of `template`. Labels are strings.
+    built-in ones or those of `template`. Labels are strings, or None where a token has not been
+    annotated.
 
     An option that is None has the default shown, and True and False stand for on and off. On
     little data in memory, `fit` makes several passes unless `passes` is given.
@@ -62,14 +67,27 @@ class CRF(Estimator):
     Parameters
     ----------
     template : path or str, default None
-        A CRF++ template: its file, or its text.
+        A template of CRF++ or a pattern file of Wapiti: its path, or its text.
+    vectors : path, default None
+        Word vectors, which the model stores: a text file of word2vec, GloVe or
+        fastText, or a folder with vocab.txt and model.safetensors.
+    lexicons : dict, default None
+        Lists of phrases by their names, which the model stores. Each is a collection of strings, or
+        the path of a file with one phrase a line.
     """
 
     _kind = "crf"
 
-    def __init__(self, *, template: str | os.PathLike[str] | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        *,
+        template: str | os.PathLike[str] | None = None,
+        vectors: Location | None = None,
+        lexicons: Lexicons | None = None,
+        **options: Any,
+    ) -> None:
         super().__init__(**options)
-        self.template = template
+        self.template, self.vectors, self.lexicons = template, vectors, lexicons
         # eli5 knows a CRF by its class, and asks only for the attributes below.
         if explain := getattr(sys.modules.get("eli5"), "explain_weights_sklearn_crfsuite", None):
             sys.modules["eli5"].explain_weights.register(CRF, explain)
@@ -77,12 +95,15 @@ class CRF(Estimator):
     def _template(self) -> str | None:
         template = self.template
         if template is None or (
-            isinstance(template, str) and ("\n" in template or "%x[" in template)
+            isinstance(template, str) and ("\n" in template or re.search(r"%[xtmXTM]\[", template))
         ):
             return template
         return Path(template).read_text(encoding="utf-8-sig")
 
-    def _labelled(self, X: Any, y: Any, weights: Any) -> Sequences:
+    def _labelled(self, X: Any, y: Any, weights: Any) -> Data:
+        records, X, y = _spans.records(X, y, weights)
+        if records is not None:
+            return _spans.json_lines(records)
         examples = _examples(X, y, weights)
         return Sequences(examples if _inputs.is_stream(X) else list(examples))
 
@@ -91,6 +112,9 @@ class CRF(Estimator):
 
         `X` holds sequences of tokens and `y` their labels, as lists or generators. Without `y`,
         `X` gives `(tokens, labels)` pairs, or is a path or a list of paths.
+
+        Or `X` holds raw texts, and `y` a list of spans for each: `(start, end, label)`, or dicts
+        with those keys. Without `y`, `X` may hold records, as a file of JSON lines does.
         """
         self._fit(X, y, sample_weight)
         return self
@@ -156,7 +180,9 @@ class CRF(Estimator):
         lines = self._model.predict_json(
             files, marginals, nbest, self._threads(), warn
         ).splitlines()
-        results = map(json.loads, lines)
+        results = list(map(json.loads, lines))
+        if any("spans" in result for result in results):
+            raise ValueError("these files hold raw text\nhelp: give the texts to `extract`")
         if nbest:
             return [[(one["labels"], one["probability"]) for one in r["nbest"]] for r in results]
         return [result["probabilities" if marginals else "labels"] for result in results]
@@ -185,6 +211,26 @@ class CRF(Estimator):
         if not 1 <= n <= 10_000:
             raise ValueError(f"{n} is not a value for `n`\nhelp: give a number from 1 to 10000")
         return self._label(X, given, nbest=n)
+
+    def extract(self, texts: Iterable[str]) -> list[list[dict[str, Any]]]:
+        """The spans of each raw text, or for a segmenter its words.
+
+        A span has `start`, `end`, `label`, `text` and `probability`, and covers `text[start:end]`.
+        """
+        check_is_fitted(self)
+        if isinstance(texts, str | bytes | os.PathLike):
+            raise TypeError("extract takes several texts\nhelp: call extract([text])[0]")
+        if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+            raise TypeError("extract takes texts, and not a table\nhelp: give the column of texts")
+        texts = _spans.as_list(texts)
+        with _locks.of(self).state:
+            if _inputs.is_stream(texts):
+                # A generator may take long, and may use this estimator itself.
+                self._learned.refresh()
+            labeller = self._learned.labeller
+            if self._learned.is_training:
+                return labeller.extract(texts)
+        return labeller.extract(texts)
 
     def predict_single(self, xseq: Any) -> list[str]:
         """`predict` for one sequence."""

@@ -10,6 +10,7 @@ use clap::{
 };
 
 use crate::examples;
+use crate::resources::named_file;
 use crate::sources::Spelling;
 
 /// Learn in one pass over a stream
@@ -66,6 +67,10 @@ pub struct TrainLinear {
     /// LIBSVM, Vowpal Wabbit text, CSV, TSV, .npy or IDX, plain or compressed; - is standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
+    /// Word vectors for the texts, which the model stores: a text file of word2vec, GloVe or
+    /// fastText, or a folder with vocab.txt and model.safetensors
+    #[arg(long, value_name = "PATH")]
+    pub vectors: Option<PathBuf>,
     #[command(flatten)]
     pub labels: LabelFiles,
     #[command(flatten)]
@@ -89,9 +94,16 @@ pub struct TrainCrf {
     /// CoNLL columns, CoNLL-U or CRFsuite attributes, plain or compressed; - is standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
-    /// CRF++ feature template [default: the built-in features]
+    /// Feature template of CRF++, or pattern file of Wapiti [default: the built-in features]
     #[arg(long, value_name = "FILE")]
     pub template: Option<PathBuf>,
+    /// Word vectors, which the model stores: a text file of word2vec, GloVe or fastText, or a folder
+    /// with vocab.txt and model.safetensors
+    #[arg(long, value_name = "PATH")]
+    pub vectors: Option<PathBuf>,
+    /// A list of phrases, one a line, which the model stores; give it once for each list
+    #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
+    pub lexicon: Vec<(String, PathBuf)>,
     #[command(flatten)]
     pub run: Run,
 }
@@ -141,7 +153,7 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Apply {
-    /// A model of aitken, CRFsuite or LIBLINEAR
+    /// A model of aitken, CRFsuite, Wapiti, CRF++ or LIBLINEAR
     pub model: PathBuf,
     /// Data in the form of the training data; - is standard input
     #[arg(required = true)]
@@ -196,6 +208,9 @@ impl LabelFiles {
 pub struct Predict {
     #[command(flatten)]
     pub apply: Apply,
+    /// For a CRF, each line is a text: print its spans as JSON, or a segmenter's words
+    #[arg(long)]
+    pub raw: bool,
     /// Add each label's probability; with --json, those of all labels
     #[arg(long)]
     pub probabilities: bool,
@@ -224,7 +239,7 @@ pub struct Predict {
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A model of aitken, CRFsuite or LIBLINEAR
+    /// A model of aitken, CRFsuite, Wapiti, CRF++ or LIBLINEAR
     pub model: PathBuf,
     /// How many features to list for each label; a large N also lists every coefficient
     #[arg(long, value_name = "N", default_value_t = 10)]
@@ -239,7 +254,7 @@ pub struct Inspect {
 
 #[derive(Args)]
 pub struct Export {
-    /// A model of aitken, CRFsuite or LIBLINEAR
+    /// A model of aitken, CRFsuite, Wapiti, CRF++ or LIBLINEAR
     pub model: PathBuf,
     /// Where to write it
     #[arg(short, long, value_name = "FILE")]

@@ -10,6 +10,8 @@ mod examples;
 mod out_of_memory;
 mod progress;
 mod report;
+mod resident_code;
+mod resources;
 mod roles;
 mod scores;
 mod show;
@@ -58,17 +60,23 @@ fn check_standard_output(args: &Apply) -> aitken::Result<()> {
 fn run(command: Command, out: &mut impl Write) -> Result<(), Failure> {
     match command {
         Command::Train { model: Train::Crf(args) } => train::crf(&args, out)?,
-        Command::Train { model: Train::Linear(args) } => {
-            train::rows(Kind::Linear, &args.data, &args.labels, &args.run, out)?
-        }
+        Command::Train { model: Train::Linear(args) } => train::rows(
+            Kind::Linear,
+            &args.data,
+            &args.labels,
+            args.vectors.as_ref(),
+            &args.run,
+            out,
+        )?,
         Command::Train { model: Train::Cnn(args) } => {
-            train::rows(Kind::Cnn, &args.images, &args.labels, &args.run, out)?
+            train::rows(Kind::Cnn, &args.images, &args.labels, None, &args.run, out)?
         }
         Command::Predict(args) => {
             let mut options = PredictOptions::default();
             options.probabilities = args.probabilities;
             options.nbest = args.nbest.unwrap_or(0) as usize;
             options.given = args.given;
+            options.raw = args.raw;
             options.keep = args.keep.as_deref();
             options.top = args.top.unwrap_or(0) as usize;
             options.class = args.class.as_deref();

@@ -62,7 +62,11 @@ pub fn convert(
     out: &mut Tokens,
 ) -> PyResult<()> {
     if rules != Rules::Crfsuite && is_text(sequence) || sequence.is_instance_of::<PyDict>() {
-        return Err(wrong_type("a sequence", sequence, "a list of tokens for each sequence"));
+        return Err(wrong_type(
+            "a sequence",
+            sequence,
+            "a list of tokens for each sequence; `extract` reads raw text",
+        ));
     }
     if let Ok(converted) = sequence.cast::<ItemSequence>() {
         return copy(&converted.get().0, labels, out);
@@ -96,6 +100,7 @@ fn label_text<'a>(label: &'a Bound<PyAny>, rules: Rules) -> PyResult<&'a str> {
         Some("") if rules != Rules::Crfsuite => {
             Err(PyValueError::new_err("the label is empty\nhelp: give it a name"))
         }
+        None if label.is_none() && rules != Rules::Crfsuite => Ok(Tokens::UNKNOWN_LABEL),
         text => text.ok_or_else(|| wrong_type("a label", label, "a string")),
     }
 }

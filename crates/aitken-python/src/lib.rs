@@ -9,8 +9,10 @@ mod items;
 mod labeller;
 mod matrices;
 mod model;
+mod resources;
 mod sequences;
 mod session;
+mod spans;
 mod train;
 mod watcher;
 
@@ -32,6 +34,8 @@ mod _native {
     use crate::labeller::Labeller;
     #[pymodule_export]
     use crate::model::Model;
+    #[pymodule_export]
+    use crate::resources::Resources;
     #[pymodule_export]
     use crate::session::{RestorePoint, Session};
     #[pymodule_export]

@@ -47,6 +47,7 @@ pub mod binding;
 mod testing;
 
 pub use model::any::Model;
+pub use model::crf::spans::TextSpan;
 pub use model::cut_off::CutOff;
 pub use model::error::{Error, ErrorKind, Result};
 pub use model::exchange::ExportFormat;
@@ -60,11 +61,12 @@ pub use model::inspection::{
 };
 pub use model::kind::Kind;
 pub use model::metrics::{
-    CrossValidation, Diagnostics, Evaluation, Mistake, ProbabilityBin, Scores,
+    ColumnScores, CrossValidation, Diagnostics, Evaluation, Mistake, ProbabilityBin, Scores,
 };
 pub use model::options::{OptionSpec, Options, Stop};
 pub use model::predictor::{Answer, Predictor, Record};
 pub use model::records::block::Value;
+pub use model::resources::{Lexicon, Vectors};
 #[cfg(feature = "io")]
 pub use {
     io::evaluate_options::EvaluateOptions,

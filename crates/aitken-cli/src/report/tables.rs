@@ -114,12 +114,15 @@ fn commonest_confusions(test: &Evaluation) -> String {
 pub(super) fn mistakes(test: &Evaluation) -> String {
     let item = |mistake: &Mistake| {
         let (description, place) = (scores::description(mistake), scores::place(mistake));
-        let image = |png| format!("<img alt=\"\" src=\"data:image/png;base64,{}\">", BASE64_STANDARD.encode(png));
+        let image = |png| {
+            format!("<img alt=\"\" src=\"data:image/png;base64,{}\">", BASE64_STANDARD.encode(png))
+        };
         let picture = mistake.picture.as_ref().map(image).unwrap_or_default();
         format!("<li>{picture}{} <small>{}</small></li>\n", text(&description), text(&place))
     };
     let all = || test.errors.iter().flatten();
-    let class = if all().any(|own| own.picture.is_some()) { "mistakes pictures" } else { "mistakes" };
+    let class =
+        if all().any(|own| own.picture.is_some()) { "mistakes pictures" } else { "mistakes" };
     let items: String = all().map(item).collect();
     if items.is_empty() { items } else { format!("<ol class=\"{class}\">\n{items}</ol>") }
 }

@@ -3,6 +3,9 @@
 mod comments;
 mod corpus;
 mod foreign;
+mod label_columns;
 mod roles;
 mod schemes;
 mod tables;
+mod text_models;
+mod unknown;

@@ -142,6 +142,8 @@ impl Model {
         if let ModelRef::Crf(crf) = view.model {
             options.check_for_sentences()?;
             return tagging::print_labels(crf, inputs, options, write);
+        } else if options.raw {
+            return Err(Error::usage("--raw applies only to a CRF").remedy("leave it out"));
         } else if options.keep.is_some() && self.kind() != Kind::Linear {
             return Err(no_table());
         }
@@ -207,6 +209,10 @@ impl Model {
         } else if evaluation.examples == 0 && self.kind() == Kind::Cnn {
             let error = Error::data("there are no images to score").in_file(&inputs[0]);
             return Err(error.remedy("check the step that wrote this data"));
+        }
+        if evaluation.examples == 0 && self.kind() == Kind::Crf {
+            let error = Error::data("there are no sentences to score").in_file(&inputs[0]);
+            return Err(error.remedy("give examples that have been annotated and accepted"));
         }
         if let Some(warning) = evaluation.unknown_labels(self.labels()) {
             warn_of_all(inputs, warning);

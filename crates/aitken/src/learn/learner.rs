@@ -145,8 +145,10 @@ impl Learner {
     pub fn save_state(&mut self) -> Result<(ModelFile, Vec<u8>)> {
         let (engine, folder) = (self.require_engine()?, std::env::temp_dir());
         let mut exact = engine.save_state(&folder)?;
-        let has_examples =
-            engine.held() > 0 || engine.has_pending() || engine.has_sample() || engine.model().settings().nonlinear;
+        let has_examples = engine.held() > 0
+            || engine.has_pending()
+            || engine.has_sample()
+            || engine.model().settings().nonlinear;
         let (file, mut state) = if has_examples {
             engine.temporarily(&mut exact, |engine| {
                 engine.drain(&mut drop)?;

@@ -20,7 +20,7 @@ use crate::model::any::{AnyModel, Model};
 use crate::model::error::{Error, Result};
 use crate::model::features::Template;
 use crate::model::kind::Kind;
-use crate::model::options::{Options, Settings};
+use crate::model::options::{Options, Settings, refuse_changes};
 use crate::model::records::block::Block;
 use crate::model::records::images::image_rows;
 use crate::model::records::schema::Spelling;
@@ -34,7 +34,7 @@ const SMALL_TABLE_CELLS: usize = 1 << 19;
 /// The facts that a new model takes from the start of the training data.
 pub(crate) enum Sample {
     Rows(Box<RowSample>),
-    Sentences(SentenceSample),
+    Sentences(Box<SentenceSample>),
     Images(ImageSample),
 }
 
@@ -58,6 +58,12 @@ impl Setup {
     pub fn settings(&self, old: Option<&Settings>) -> Result<Settings> {
         if self.template.is_some() && self.kind != Kind::Crf {
             return Err(Error::usage("only a CRF has a template").remedy("leave it out"));
+        }
+        let resources = &self.options.resources;
+        if !resources.lexicons.is_empty() && self.kind != Kind::Crf {
+            return Err(Error::usage("only a CRF takes a lexicon").remedy("leave it out"));
+        } else if resources.vectors.is_some() && self.kind == Kind::Cnn {
+            return Err(Error::usage("a net takes no word vectors").remedy("leave them out"));
         }
         let old = old.map(|old| Settings { restart_after: 0, ..old.clone() });
         let settings = self.options.resolve(self.kind, old.as_ref())?;
@@ -90,7 +96,7 @@ impl Setup {
                 let all = blocks.iter().map(Block::sentences).collect::<Result<Vec<_>>>()?;
                 let filled = all.into_iter().flatten().filter(|tokens| tokens.count() > 0);
                 let first: Vec<_> = filled.take(SAMPLE_EXAMPLES).collect();
-                Sample::Sentences(SentenceSample::of_tokens(&first, &settings)?)
+                Sample::Sentences(Box::new(SentenceSample::of_tokens(&first, &settings)?))
             }
             Kind::Cnn => {
                 let records = records()?;
@@ -120,9 +126,9 @@ impl Setup {
                 linear::setup::start(settings, *sample, (&self.options, mode), repeats)
             }
             Sample::Sentences(sample) => {
-                let template = self.template.as_ref();
+                let features = (self.template.as_ref(), &self.options.resources);
                 Training::repeating(
-                    SentenceEncoder::start(settings, sample, template, mode)?,
+                    SentenceEncoder::start(settings, *sample, features, mode)?,
                     repeats,
                 )
             }
@@ -140,6 +146,7 @@ impl Setup {
     pub fn resume(&self, model: Model) -> Result<Box<dyn Engine>> {
         model.kind().expect(self.kind)?;
         let (settings, mode) = (self.settings(Some(model.settings()))?, self.mode);
+        refuse_changes(&self.options.resources.changes(&model.resources()))?;
         let engine = match model.0 {
             AnyModel::Linear(linear) => {
                 linear::setup::resume(*linear, settings, (&self.options, mode))

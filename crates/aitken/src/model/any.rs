@@ -14,6 +14,7 @@ use super::kind::Kind;
 use super::linear::model::Linear;
 use super::linear::targets::Origin;
 use super::options::Settings;
+use super::resources::Resources;
 
 /// A trained model of any [`Kind`]. Any number of threads can share one.
 pub struct Model(pub(crate) AnyModel);
@@ -105,7 +106,7 @@ impl<'a> ModelRef<'a> {
     /// Says in words how the model reads its data.
     pub fn describe_input(self) -> String {
         match self {
-            Self::Crf(crf) => crf.layout.to_string(),
+            Self::Crf(crf) => crf.description(),
             Self::Linear(linear) => linear.description(),
             Self::Cnn(net) => format!("{}, with {} classes", net.input(), net.classes.len()),
         }
@@ -113,7 +114,7 @@ impl<'a> ModelRef<'a> {
 }
 
 impl Model {
-    /// Opens a model file or a checkpoint: ours, CRFsuite's or LIBLINEAR's.
+    /// Opens a model file or a checkpoint: ours, or one of CRFsuite, Wapiti, CRF++ or LIBLINEAR.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         file::open(path.as_ref(), Self::from_bytes).map(|(model, _)| model)
     }
@@ -178,6 +179,15 @@ impl Model {
 
     pub(crate) fn settings(&self) -> &Settings {
         self.borrowed().settings()
+    }
+
+    /// The word vectors and the lexicons that the model holds.
+    pub(crate) fn resources(&self) -> Resources {
+        match &self.0 {
+            AnyModel::Crf(crf) => crf.resources.clone(),
+            AnyModel::Linear(linear) => linear.resources(),
+            AnyModel::Cnn(_) => Resources::default(),
+        }
     }
 
     /// The number of examples that the model has learned from.

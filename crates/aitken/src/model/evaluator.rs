@@ -5,11 +5,13 @@ use super::classes::Classes;
 use super::cnn::loss::Loss;
 use super::crf::decoder::{Decoded, Wanted};
 use super::crf::model::Crf;
+use super::crf::span_mistakes::offer_wrong_spans;
+use super::crf::spans::SpanTags;
 use super::error::Result;
 use super::linear::targets::number;
 use super::metrics::{
-    ClassScorer, Diagnostics, Evaluation, LossScorer, Mistake, NumberScorer, SequenceScorer,
-    SetScorer, SetVerdict, Verdict, WorstMistakes,
+    ClassScorer, ColumnScorer, Diagnostics, Evaluation, LossScorer, Mistake, NumberScorer,
+    SequenceScorer, SetScorer, SetVerdict, Verdict, WorstMistakes,
 };
 use super::options::{Format, NetLoss};
 use super::records::block::Block;
@@ -72,6 +74,8 @@ pub struct Evaluator<'a> {
     sets: Option<SetScorer>,
     numbers: NumberScorer,
     sequences: SequenceScorer,
+    columns: ColumnScorer,
+    span_tags: SpanTags,
     /// The calibration of a CRF's tokens.
     tokens: Diagnostics,
     pub(crate) mistakes: WorstMistakes,
@@ -105,6 +109,11 @@ impl<'a> Evaluator<'a> {
             sets: view.model.label_threshold().and(view.model.classes()).map(SetScorer::new),
             numbers: NumberScorer::default(),
             sequences: SequenceScorer::new(model.as_crf().and_then(Crf::tag_scheme)),
+            columns: model
+                .as_crf()
+                .map(|crf| ColumnScorer::new(&crf.layout, crf.labels()))
+                .unwrap_or_default(),
+            span_tags: model.as_crf().map(SpanTags::of).unwrap_or_default(),
             tokens: Diagnostics::default(),
             mistakes: WorstMistakes::default(),
             squares: 0.0,
@@ -170,14 +179,35 @@ impl<'a> Evaluator<'a> {
         let actual: Vec<_> = (0..sentence.len()).map(label_of).collect();
         let predicted: Vec<_> =
             decoded.labels.iter().map(|&id| &*crf.labels()[usize::from(id)]).collect();
-        if actual.is_empty() {
-            return;
+        if let Some(text @ (_, passage)) = sentence.passage() {
+            let labels = (&decoded.labels[..], &decoded.span_probabilities[..]);
+            let found = Vec::from_iter(self.span_tags.in_text(crf.labels(), text, labels));
+            let truth = passage.spans.iter().map(|span| {
+                (span.bytes[0] as usize, span.bytes[1] as usize, sentence.slice(span.label))
+            });
+            let places = found.iter().map(|span| (span.bytes.start, span.bytes.end, span.label));
+            let spans = [&Vec::from_iter(truth)[..], &Vec::from_iter(places)];
+            self.sequences.add_text([&actual, &predicted], spans);
+            if self.mistakes.is_wanted() {
+                offer_wrong_spans(crf, (sentence, decoded), spans, &mut self.mistakes);
+            }
+        } else if actual.iter().any(|label| crf.layout.is_unknown(label)) {
+            self.sequences.add_partial(&Vec::from_iter(crf.layout.labels(sentence)), &predicted);
+            let is_given = |(label, _): &(&str, &str)| !crf.layout.is_unknown(label);
+            let pairs = actual.iter().copied().zip(predicted.iter().copied()).filter(is_given);
+            let (actual, predicted): (Vec<_>, Vec<_>) = pairs.unzip();
+            self.columns.add(&actual, &predicted);
+        } else if !actual.is_empty() {
+            self.sequences.add(&actual, &predicted);
+            self.columns.add(&actual, &predicted);
         }
-        self.sequences.add(&actual, &predicted);
         for (token, marginals) in decoded.marginals.chunks(crf.labels().len()).enumerate() {
+            if crf.layout.is_unknown(actual[token]) {
+                continue;
+            }
             let confidence = marginals[usize::from(decoded.labels[token])];
             self.tokens.calibrate(confidence, actual[token] == predicted[token]);
-            if actual[token] == predicted[token] {
+            if actual[token] == predicted[token] || sentence.passage().is_some() {
                 continue;
             }
             let known = crf.states.label_id(actual[token]);
@@ -209,7 +239,11 @@ impl<'a> Evaluator<'a> {
     /// The scores of all examples so far.
     pub fn finish(self) -> Evaluation {
         let evaluation = match self.view.model {
-            ModelRef::Crf(_) => Evaluation { diagnostics: self.tokens, ..self.sequences.finish() },
+            ModelRef::Crf(_) => Evaluation {
+                diagnostics: self.tokens,
+                columns: self.columns.finish(),
+                ..self.sequences.finish()
+            },
             ModelRef::Linear(linear) => match linear.origin() {
                 Some(origin) => {
                     let mut evaluation = self.numbers.finish(origin.value(0.0));

@@ -23,6 +23,7 @@ use crate::model::error::{Error, Result};
 use crate::model::features::Template;
 use crate::model::file::ModelFile;
 use crate::model::kind::Kind;
+use crate::model::options::CorpusFormat;
 
 pub(crate) struct Resumed {
     pub model: Model,
@@ -171,7 +172,7 @@ impl Driver<'_, '_> {
         let Some(Resumed { model, checkpoint }) = resumed else {
             return Ok((Origin::Head(head), None));
         };
-        let old = model.settings().clone();
+        let (old, resources) = (model.settings().clone(), model.resources());
         let mut engine = self.setup.resume(model)?;
         let Some(Checkpoint { path, mut header, mut state }) = checkpoint else {
             return Ok((Origin::Engine(engine), None));
@@ -198,11 +199,13 @@ impl Driver<'_, '_> {
         options.iter().rev().for_each(|(name, value)| self.setup.options.set_default(name, value));
         let template = template.map(|text| Template::parse("the model's template", &text));
         self.setup.template = template.transpose()?;
+        self.setup.options.resources = resources;
         Ok((Origin::Head(head), Some(header)))
     }
 
     /// Makes the engine of a new model, which first learns from any data of an earlier run.
-    fn start(&mut self, old: Head, inputs: Vec<Input>) -> Result<Started> {
+    fn start(&mut self, mut old: Head, inputs: Vec<Input>) -> Result<Started> {
+        old.is_segmented = self.setup.settings(None)?.format == Some(CorpusFormat::Segmented);
         let is_live = inputs.iter().any(Input::is_live);
         let (earlier, shared) = (old.inputs(), Arc::new(SharedHead::new(old)));
         let waited = match self.setup.kind {

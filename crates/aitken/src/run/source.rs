@@ -1,6 +1,7 @@
 //! Opens training data with the reader for its kind of model.
 
 use super::mixing::Mixing;
+use crate::io::corpus::documents::files_as_lines;
 use crate::io::head::Head;
 use crate::io::images::chunk::ImageChunk;
 use crate::io::images::reader::{ImageReader, check_images};
@@ -24,8 +25,8 @@ use crate::model::warning_groups::grouped;
 const CHECKED_TEST_CHUNKS: usize = 16;
 
 pub(crate) enum AnyReader {
-    Rows(RowReader),
-    Sentences(SentenceReader),
+    Rows(Box<RowReader>),
+    Sentences(Box<SentenceReader>),
     Images(Box<ImageReader>),
 }
 
@@ -60,18 +61,21 @@ impl Source {
         }
         let check_stop = &|| engine.check_stop();
         let mut mixing = Mixing { settings, linear, check_stop, observe };
-        let inputs = &mixing.prepare(inputs)?;
+        let inputs = &match engine.model() {
+            ModelRef::Crf(_) => mixing.prepare(&files_as_lines(inputs)?)?,
+            ModelRef::Linear(_) | ModelRef::Cnn(_) => mixing.prepare(inputs)?,
+        };
         let (seed, mut facts) = (settings.shuffle_seed(), SourceFacts::default());
         let reader = match engine.model() {
             ModelRef::Linear(linear) => {
                 let reader = RowReader::for_model(linear, inputs, true, seed);
-                AnyReader::Rows(match mixing.copy_of_parquet(inputs)? {
+                AnyReader::Rows(Box::new(match mixing.copy_of_parquet(inputs)? {
                     Some(copy) => reader.with_copy(copy, inputs, seed),
                     None => reader,
-                })
+                }))
             }
             ModelRef::Crf(crf) => {
-                AnyReader::Sentences(SentenceReader::for_model(crf, inputs, Gold::Required, seed))
+                AnyReader::Sentences(SentenceReader::for_training(crf, inputs).into())
             }
             ModelRef::Cnn(net) => {
                 let reader;
@@ -115,9 +119,11 @@ pub(crate) fn sample_of_text(
     let text = || head.sample(&settings).ok_or_else(Error::interrupted);
     if setup.kind == Kind::Crf {
         let has_template = setup.template.is_some();
-        let sample = SentenceReader::sample(&text()?, &settings, has_template, &mut warnings)?;
+        let mut text = text()?;
+        text.class_names = inputs.first().and_then(|first| first.class_names.clone());
+        let sample = SentenceReader::sample(&text, &settings, has_template, &mut warnings)?;
         warnings.into_iter().map(Event::Warning).for_each(observe);
-        return Ok(Sample::Sentences(sample));
+        return Ok(Sample::Sentences(Box::new(sample)));
     }
     let head = match head.parquet_files() {
         [] => &[text()?],
@@ -137,6 +143,7 @@ pub(crate) fn check_test(model: ModelRef, input: &Input) -> Result<()> {
             count_examples(reader, CHECKED_TEST_CHUNKS).map(drop)
         }
         ModelRef::Crf(crf) => {
+            let inputs = &[input.without_warnings()];
             count_examples(SentenceReader::for_model(crf, inputs, Gold::Required, None), usize::MAX)
                 .map(drop)
         }

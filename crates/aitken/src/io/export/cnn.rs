@@ -94,7 +94,13 @@ impl Cnn {
     }
 
     /// A normalisation with fixed statistics is a factor and an offset for each channel.
-    fn norm(&self, graph: &mut Graph, input: &Value, (at, own): (usize, &Statistics), is_flat: bool) -> Value {
+    fn norm(
+        &self,
+        graph: &mut Graph,
+        input: &Value,
+        (at, own): (usize, &Statistics),
+        is_flat: bool,
+    ) -> Value {
         let shape = &[own.means.len(), 1, 1][..if is_flat { 1 } else { 3 }];
         let factors = || own.variances.iter().map(|variance| (variance + EPSILON).sqrt().recip());
         let terms = factors().zip(&own.means).zip(self.tables[at].row(0));

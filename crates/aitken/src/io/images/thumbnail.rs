@@ -26,7 +26,8 @@ pub(crate) fn png(shape: Shape, values: &[f32]) -> Option<Vec<u8>> {
     let pixels = lines.flat_map(|line| line.chunks(shape.channels).step_by(step));
     let byte = |value: &f32| (255.0 * (value - low) / (high - low)).round() as u8;
     let bytes: Vec<u8> = pixels.flat_map(|pixel| &pixel[..channels]).map(byte).collect();
-    let ([height, width], mut file) = (shape.sides().map(|side| side.div_ceil(step) as u32), Vec::new());
+    let ([height, width], mut file) =
+        (shape.sides().map(|side| side.div_ceil(step) as u32), Vec::new());
     PngEncoder::new(&mut file).write_image(&bytes, width, height, kind).ok()?;
     Some(file)
 }

@@ -8,7 +8,7 @@ use super::fit::Expected;
 pub(crate) use super::fit::Gold;
 use super::foreign::{self, no_tokens};
 use super::sample::{LAYOUT_BYTES, Sample, is_document_mark};
-use super::{conllu, crfsuite};
+use super::{conllu, crfsuite, ragged};
 use crate::io::block_shuffler::ReadOrder;
 use crate::io::breaks::{Breaks, MAX_SENTENCE_LINES, too_long};
 use crate::io::encoding::not_utf8;
@@ -18,8 +18,9 @@ use crate::io::selection::Selection;
 use crate::io::sentence_column::{SentenceColumn, is_empty_row};
 use crate::model::error::{Error, Result};
 use crate::model::options::Format;
+use crate::model::records::joint_label;
 use crate::model::records::layout::{CONLLU_UPOS, Layout};
-use crate::model::records::sentence::Sentence;
+use crate::model::records::sentence::{Form, Sentence};
 
 /// About what a sentence takes in a table of tokens, for choosing the size of its blocks.
 const TABLE_SENTENCE_BYTES: usize = 256;
@@ -72,16 +73,14 @@ pub(crate) struct SentenceFile {
 impl SentenceFile {
     /// With `prompt`, reads ahead only as far as a pipe has already delivered. With
     /// `space_tokens`, a line of spaces is a token until a tab shows that the file has labels.
-    pub(super) fn open(
+    pub(super) fn new(
+        mut lines: Lines,
         opening: &Opening,
         expected: Expected,
         prompt: bool,
         space_tokens: bool,
     ) -> Result<Self> {
-        opening.input.refuse_labels()?;
-        let mut lines = Lines::new(opening.bytes()?, opening);
         let waits = !prompt || opening.input.size().is_some();
-        lines.read_ahead(waits)?;
         let start = Sample::peek(&mut lines, waits)?;
         foreign::check_format(&start)?;
         let mut file = Self {
@@ -116,6 +115,11 @@ impl SentenceFile {
         }
         let breaks = file.sentence_column.map_or(Breaks::Sentences, Breaks::Numbered);
         file.plan = file.lines.shuffle_blocks(opening, breaks, sentence_bytes);
+        if opening.input.is_share() {
+            // A share of the file may not contain the sentences that were read ahead.
+            file.head.clear();
+            file.has_tokens = true;
+        }
         Ok(file)
     }
 
@@ -130,12 +134,6 @@ impl SentenceFile {
         }
         let sample = Sample::new(self.head.iter().flat_map(Paragraph::lines))?;
         Ok((sample, bytes / self.head.len().max(1)))
-    }
-
-    /// Drops the sentences read ahead, since a share of the file may not contain them.
-    pub fn drop_head(&mut self) {
-        self.head.clear();
-        self.has_tokens = true;
     }
 
     fn read_block(&mut self, block: &mut Paragraph) -> Result<bool> {
@@ -250,30 +248,59 @@ fn parse(
     sentence.tokens.clear();
     sentence.values.clear();
     (sentence.line, sentence.raw_len, sentence.weight) = (block.line, block.bytes.len(), 1.0);
+    sentence.form = Form::Lines;
     sentence.separator = file.parser.delimiter();
     sentence.text = String::from_utf8(block.bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         not_utf8(block.line + memchr::memchr_iter(b'\n', valid).count() as u64)
     })?;
     match layout.format {
+        Format::Columns if layout.is_ragged => ragged::parse(sentence, layout, labelled)?,
         Format::Columns => file.parser.parse(sentence)?,
         Format::Conllu => conllu::parse(sentence)?,
         Format::Crfsuite => crfsuite::parse(sentence, file.has_labels.then_some(labelled))?,
     }
     // In the other fields of CoNLL-U, `_` can mean that there is nothing to say.
-    let upos = layout.format == Format::Conllu && layout.label == CONLLU_UPOS;
-    let unlabelled = |&token: &usize| match sentence.cell(token, layout.label) {
-        "_" => upos && gold == Gold::Required,
-        label => label.is_empty(),
+    let needs_upos =
+        layout.format == Format::Conllu && layout.is_label(CONLLU_UPOS) && gold == Gold::Required;
+    let unlabelled = |&token: &usize| {
+        let mut labels = layout.label_columns().map(|column| sentence.cell(token, column));
+        let lacks_upos = needs_upos && sentence.cell(token, CONLLU_UPOS) == "_";
+        (lacks_upos && !layout.is_unknown("_"))
+            || (layout.unknown_label.is_none() && labels.all(str::is_empty))
     };
     // Blanks cannot enclose an empty cell.
     let may_be_empty =
         layout.format != Format::Columns || file.parser.separator.delimiter().is_some();
     let checked = labelled && may_be_empty;
-    match (0..sentence.len()).take_while(|_| checked).find(unlabelled) {
-        Some(token) => Err(Error::data("this token has no label")
+    if let Some(token) = (0..sentence.len()).take_while(|_| checked).find(unlabelled) {
+        return Err(Error::data("this token has no label")
             .at_line(sentence.line_of(token))
-            .remedy("give every token a label")),
-        None => Ok(()),
+            .remedy("give every token a label, or train with --unknown-label"));
     }
+    if labelled && layout.has_joint_labels() {
+        join_labels(sentence, layout)?;
+    }
+    Ok(())
+}
+
+/// Puts each token's joint label in the first column of labels. It is unknown if all its parts are.
+fn join_labels(sentence: &mut Sentence, layout: &Layout) -> Result<()> {
+    let mut label = String::new();
+    for token in 0..sentence.len() {
+        let parts = || layout.label_columns().map(|at| sentence.cell(token, at));
+        if parts().all(|part| layout.is_unknown(part)) {
+            continue;
+        }
+        // Beside a label that is given, an empty cell or `_` is a value, such as "no features".
+        if parts().any(|part| layout.is_unknown(part) && !matches!(part, "" | "_")) {
+            return Err(Error::data("this token's label is given only in part")
+                .at_line(sentence.line_of(token))
+                .remedy("give a token's labels in all of their columns, or in none"));
+        }
+        joint_label::join(parts(), &mut label);
+        let cell = sentence.tokens[token][0] as usize + layout.label;
+        sentence.cells[cell] = sentence.append(&label);
+    }
+    Ok(())
 }

@@ -11,7 +11,7 @@ use super::{conllu, crfsuite, foreign};
 use crate::learn::crf::roles::GivenRoles;
 use crate::learn::crf::sample::SentenceSample;
 use crate::model::error::{Error, Result};
-use crate::model::options::{Format, Settings};
+use crate::model::options::{CorpusFormat, Format, Settings};
 use crate::model::records::layout::{
     CONLLU_FORM, CONLLU_NAMES, CONLLU_UPOS, Layout, MAX_COLUMNS, Separator,
 };
@@ -57,14 +57,15 @@ pub(super) fn detect(
     // The empty cells of a table would look like a varying number of attributes.
     let is_table = || detect_table(&lines) == Some(Separator::Tsv);
     let detected = || if is_table() { Format::Columns } else { detect_format(&lines) };
-    let mut layout = match settings.format.unwrap_or_else(detected) {
+    let mut layout = match settings.format.and_then(CorpusFormat::of_lines).unwrap_or_else(detected)
+    {
         Format::Columns => return detect_columns(sample, settings, has_template, warnings),
         Format::Conllu => {
             Layout::new(Format::Conllu, CONLLU_NAMES.len(), CONLLU_UPOS, Separator::Tabs)
         }
         Format::Crfsuite => Layout::attributes(),
     };
-    layout.label = GivenRoles::new(&layout, settings)?.label.unwrap_or(layout.label);
+    layout.set_labels(&GivenRoles::new(&layout, settings)?.labels);
     let column = |at| Vec::from_iter(lines.iter().filter_map(|line| line.split('\t').nth(at)));
     let (words, labels) = (column(CONLLU_FORM), column(layout.label));
     Ok(SentenceSample::new(layout, &words, &labels))
@@ -94,7 +95,8 @@ fn detect_columns(
     let plain =
         Layout::new(Format::Columns, outline.columns, outline.columns - 1, outline.separator);
     let mut layout = Layout { names: outline.names.clone(), ..plain };
-    let (given, mut tokens) = (GivenRoles::new(&layout, settings)?, Tokens::of(&outline));
+    let (given, mut tokens) =
+        (GivenRoles::new(&layout, settings)?, Tokens::of(&outline, settings.unknown_label.clone()));
     Chooser { tokens: &mut tokens, given, has_template, warnings }.choose(&mut layout)?;
     layout.has_comments =
         Comments::detect((sample, &outline), Some(layout.label), &[], false).are_used;

@@ -15,7 +15,8 @@ impl Change {
     /// A shift that is drawn evenly from these random bits.
     pub fn random_shift(shape: Shape, bits: u64) -> [isize; 2] {
         [0, 1].map(|axis| {
-            let most = (shape.sides()[axis] as f64 / crate::model::cnn::knob("SHIFT", 12.0)).round() as u64;
+            let most = (shape.sides()[axis] as f64 / crate::model::cnn::knob("SHIFT", 12.0)).round()
+                as u64;
             ((bits >> (32 * axis) & 0xffff_ffff) % (2 * most + 1)) as isize - most as isize
         })
     }
@@ -30,7 +31,8 @@ impl Change {
             true => (shape.width - 1 - source(x, 1)) * channels,
             false => source(x, 1) * channels,
         };
-        let columns: Vec<_> = (0..shape.width).flat_map(|x| start(x)..start(x) + channels).collect();
+        let columns: Vec<_> =
+            (0..shape.width).flat_map(|x| start(x)..start(x) + channels).collect();
         for (y, out) in out.chunks_exact_mut(line).enumerate() {
             let from = &image[source(y, 0) * line..][..line];
             out.iter_mut().zip(&columns).for_each(|(out, &column)| *out = from[column]);

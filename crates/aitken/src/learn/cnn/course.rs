@@ -77,7 +77,8 @@ impl Course {
         (self.done, self.planned) = (0, passes.unwrap_or(UNKNOWN_PASSES));
         self.held_share = knob("HS", HELD_SHARE).min(sample_size(plan) as f64 / images as f64);
         let holds = self.may_hold && HELD_SHARE * images as f64 >= LEAST_HELD as f64;
-        self.holding = if holds { self.planned - self.planned.div_ceil(knob("HD", 4.0) as u32) } else { 0 };
+        self.holding =
+            if holds { self.planned - self.planned.div_ceil(knob("HD", 4.0) as u32) } else { 0 };
     }
 
     pub fn is_last_pass(&self) -> bool {
@@ -115,7 +116,8 @@ impl Course {
                 continue;
             }
             // An image is flipped in every other pass, which repeats it less than chance would.
-            let is_flipped = changes.flip && (draw(index, u64::MAX) ^ u64::from(self.done)) & 1 == 1;
+            let is_flipped =
+                changes.flip && (draw(index, u64::MAX) ^ u64::from(self.done)) & 1 == 1;
             let shift = changes.shift.then(|| Change::random_shift(plan.input, draw(index, step)));
             let change = Change { is_flipped, shift: shift.unwrap_or_default() };
             change.apply(plan.input, image, self.changed.add_like(batch, index, values));
@@ -132,9 +134,14 @@ impl Course {
     pub fn end_pass(&mut self) -> Due {
         self.done += 1;
         let (seen, wrong) = (std::mem::take(&mut self.seen), std::mem::take(&mut self.wrong));
-        if knob("DBG", 0.0) > 1.0 { eprintln!("DBG pass {} wrong {wrong} of {seen}", self.done); }
+        if knob("DBG", 0.0) > 1.0 {
+            eprintln!("DBG pass {} wrong {wrong} of {seen}", self.done);
+        }
         let has_enough = self.done as usize * seen >= knob("MINI", 2000.0) as usize;
-        if self.may_hold && has_enough && (wrong as f64) < knob("NEG", NEGLIGIBLE_ERROR) * seen as f64 {
+        if self.may_hold
+            && has_enough
+            && (wrong as f64) < knob("NEG", NEGLIGIBLE_ERROR) * seen as f64
+        {
             self.planned = self.planned.min(self.done + self.done.div_ceil(3));
             self.holding = self.holding.min(self.done);
         }

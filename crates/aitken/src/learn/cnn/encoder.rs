@@ -105,7 +105,11 @@ impl ImageEncoder {
     pub fn resume(net: Cnn, settings: Settings, mode: Mode) -> Result<Self> {
         let (old, shape) = (&net.settings, net.plan.input);
         let choice = Choice::parse(settings.net.as_deref())?;
-        let fits = |classes| [Method::Muon, Method::Psa].iter().any(|&method| choice.fit(shape, classes, method) == net.spec);
+        let fits = |classes| {
+            [Method::Muon, Method::Psa]
+                .iter()
+                .any(|&method| choice.fit(shape, classes, method) == net.spec)
+        };
         let is_other_net = !(fits(net.classes.len()) || fits(1))
             || choice.input().is_some_and(|input| input != shape);
         refuse_changes(&[
@@ -142,7 +146,8 @@ impl ImageEncoder {
             && !settings.optimizer.is_batch()
             && !is_batch_size_given
         {
-            let small = if settings.optimizer == Method::Muon { SMALL_MUON_BATCH } else { SMALL_BATCH };
+            let small =
+                if settings.optimizer == Method::Muon { SMALL_MUON_BATCH } else { SMALL_BATCH };
             settings.batch_size = settings.batch_size.min(small);
         }
         *spec = choice.fit(plan.input, classes.len(), settings.optimizer);
@@ -227,7 +232,8 @@ impl Encoder for ImageEncoder {
     }
 
     fn stepper(&mut self) -> Result<Stepper<NetObjective>> {
-        let Cnn { settings, spec, plan, classes, tables, statistics, totals, calibration, .. } = &mut self.net;
+        let Cnn { settings, spec, plan, classes, tables, statistics, totals, calibration, .. } =
+            &mut self.net;
         let images = settings.batch_size as usize;
         if self.unchosen.is_none() {
             plan.check_batch(images)?;
@@ -243,7 +249,11 @@ impl Encoder for ImageEncoder {
         objective.learn_statistics((totals.examples > 0).then_some(statistics));
         let tables = if tables.is_empty() { weights::empty(plan) } else { std::mem::take(tables) };
         let settings = match self.cached_passes {
-            Some(passes) => Settings { passes: Some(passes), cache: settings.cache.min(DEFAULT_PASSES_CACHE), ..settings.clone() },
+            Some(passes) => Settings {
+                passes: Some(passes),
+                cache: settings.cache.min(DEFAULT_PASSES_CACHE),
+                ..settings.clone()
+            },
             None => settings.clone(),
         };
         Ok(Stepper::new(objective, tables, settings, *totals))
@@ -311,7 +321,8 @@ impl Encoder for ImageEncoder {
         let images = settings.batch_size as usize;
         let batches = 4 * images * (2 * plan.record_width + 3 * plan.input.values());
         let sums = 4 * shard_count(plan, images) * plan.sums_width;
-        let sample = if plan.norms.is_empty() { 0 } else { 4 * sample_size(plan) * plan.input.values() };
+        let sample =
+            if plan.norms.is_empty() { 0 } else { 4 * sample_size(plan) * plan.input.values() };
         let needed = 32 * plan.weights() + sums + batches + sample + (8 << 20);
         if needed > settings.memory_for(Share::Model) && self.unchosen.is_none() {
             return Err(too_small(needed));

@@ -48,7 +48,10 @@ impl HeldImage {
     pub fn unpack(&self, out: &mut [f32]) {
         match self.bytes.len() - out.len() {
             0 => out.iter_mut().zip(&self.bytes).for_each(|(out, &byte)| *out = byte.into()),
-            2 => out.iter_mut().zip(&self.bytes).for_each(|(out, &byte)| *out = f32::from(byte) / 255.0),
+            2 => out
+                .iter_mut()
+                .zip(&self.bytes)
+                .for_each(|(out, &byte)| *out = f32::from(byte) / 255.0),
             _ => bytemuck::cast_slice_mut(out).copy_from_slice(&self.bytes),
         }
     }

@@ -61,7 +61,9 @@ impl Choice {
     pub fn fit(&self, shape: Shape, classes: usize, method: Method) -> Spec {
         match *self {
             Self::Fixed(ref spec) => spec.clone(),
-            Self::Fitted { small, .. } if method == Method::Muon => normalised(shape, classes, small),
+            Self::Fitted { small, .. } if method == Method::Muon => {
+                normalised(shape, classes, small)
+            }
             Self::Fitted { small, .. } => plain(shape, classes, small),
         }
     }
@@ -81,11 +83,22 @@ fn normalised(shape: Shape, classes: usize, small: bool) -> Spec {
             if is_first {
                 stack.pool(stack.sides.map(|side| if side < LEAST_POOLED_SIDE { 1 } else { 2 }));
             }
-            stack.items.extend([Item::Norm, if crate::model::cnn::knob("GELU", 1.0) > 0.0 { Item::Gelu } else { Item::Activation(Activation::Relu) }]);
+            stack.items.extend([
+                Item::Norm,
+                if crate::model::cnn::knob("GELU", 1.0) > 0.0 {
+                    Item::Gelu
+                } else {
+                    Item::Activation(Activation::Relu)
+                },
+            ]);
         }
     }
     if stack.sides != [1, 1] {
-        stack.items.push(Item::Pool(Window { size: stack.sides, stride: stack.sides, pad: [0, 0] }));
+        stack.items.push(Item::Pool(Window {
+            size: stack.sides,
+            stride: stack.sides,
+            pad: [0, 0],
+        }));
     }
     stack.items.push(Item::Output);
     Spec(stack.items)
@@ -93,23 +106,23 @@ fn normalised(shape: Shape, classes: usize, small: bool) -> Spec {
 
 /// The net of the other optimisers: a few convolutions, and a dense layer.
 fn plain(shape: Shape, classes: usize, small: bool) -> Spec {
-        let mut stack = Stack { items: Vec::new(), sides: shape.sides() };
-        let (first, maps) = if small { (16, 32) } else { (32, 96) };
-        stack.conv(first, 5, shape.sides().map(|side| side.div_ceil(MAX_FIRST_SIDE)));
+    let mut stack = Stack { items: Vec::new(), sides: shape.sides() };
+    let (first, maps) = if small { (16, 32) } else { (32, 96) };
+    stack.conv(first, 5, shape.sides().map(|side| side.div_ceil(MAX_FIRST_SIDE)));
+    stack.halve();
+    if !small {
+        stack.conv(48, 3, [1, 1]);
+    }
+    stack.conv(maps, 3, [1, 1]);
+    while stack.sides.iter().any(|&side| side > MAX_LAST_SIDE) {
         stack.halve();
-        if !small {
-            stack.conv(48, 3, [1, 1]);
-        }
         stack.conv(maps, 3, [1, 1]);
-        while stack.sides.iter().any(|&side| side > MAX_LAST_SIDE) {
-            stack.halve();
-            stack.conv(maps, 3, [1, 1]);
-        }
-        // Windows that overlap make the dense layer's input far less sensitive to shifts.
-        stack.pool(stack.sides.map(|side| if side < 6 { 1 } else { (side / 2).min(4) }));
-        let units = (2 * classes).next_power_of_two().clamp(128, 1024);
-        stack.items.extend([Item::Dense(units), Item::Activation(Activation::Relu), Item::Output]);
-        Spec(stack.items)
+    }
+    // Windows that overlap make the dense layer's input far less sensitive to shifts.
+    stack.pool(stack.sides.map(|side| if side < 6 { 1 } else { (side / 2).min(4) }));
+    let units = (2 * classes).next_power_of_two().clamp(128, 1024);
+    stack.items.extend([Item::Dense(units), Item::Activation(Activation::Relu), Item::Output]);
+    Spec(stack.items)
 }
 
 /// The layers so far, and the size of their last maps.

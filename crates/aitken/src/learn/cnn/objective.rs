@@ -64,7 +64,9 @@ impl NetObjective {
             damps: !settings.is_exact(),
             factors: steps::factors(settings, &plan),
             calibration: Calibration::new(),
-            probes: settings.optimizer == Method::Muon && settings.average && knob("PROBE", 12.0) > 0.0,
+            probes: settings.optimizer == Method::Muon
+                && settings.average
+                && knob("PROBE", 12.0) > 0.0,
             hits: Hits::default(),
             previews: None,
             unseen: None,
@@ -111,7 +113,9 @@ impl NetObjective {
 
     /// Takes the scores of the last images that went through the net into the calibration.
     fn calibrate(&mut self, (labels, weights): (&[u32], &[f32]), mean_weight: f32) {
-        for (scores, (&class, weight)) in self.shards.scores(&self.plan).zip(labels.iter().zip(weights)) {
+        for (scores, (&class, weight)) in
+            self.shards.scores(&self.plan).zip(labels.iter().zip(weights))
+        {
             self.calibration.see(scores, class as usize, weight / mean_weight, &mut self.spare);
         }
     }
@@ -136,7 +140,12 @@ impl NetObjective {
         let trial = |(index, &class): (usize, &u32)| {
             let of = |class: &u32| f64::from(own[index][*class as usize]);
             let chance = held.labels.iter().map(of).sum::<f64>() / held.len() as f64;
-            Trial { class, own: of(&class), mirrored: mirrored[index][class as usize].into(), chance }
+            Trial {
+                class,
+                own: of(&class),
+                mirrored: mirrored[index][class as usize].into(),
+                chance,
+            }
         };
         flips_keep_class(&held.labels.iter().enumerate().map(trial).collect::<Vec<_>>())
     }
@@ -196,7 +205,8 @@ impl Objective for NetObjective {
         self.recent.iter_mut().for_each(|recent| recent.see(&self.plan, batch));
         let period = knob("PROBE", 12.0) as u64;
         let is_probed = self.probes && self.course.is_single() && step >= period;
-        if let Some(mean_weight) = mean_weight.filter(|_| is_probed && step.is_multiple_of(period)) {
+        if let Some(mean_weight) = mean_weight.filter(|_| is_probed && step.is_multiple_of(period))
+        {
             weights::copy_averages(&self.plan, tables, &mut self.averages);
             self.shards.propagate(&self.plan, &self.averages, batch, Purpose::Scores);
             self.calibration.forget(1.0 - knob("FORGET", 4.0) as f32 / (step / period + 4) as f32);
@@ -205,7 +215,12 @@ impl Objective for NetObjective {
         let is_changed = self.course.change(&self.plan, batch, step);
         let changed = std::mem::take(&mut self.course.changed);
         let learned = if is_changed { &changed } else { batch };
-        self.shards.propagate(&self.plan, tables, learned, Purpose::Gradient(self.loss, self.centre));
+        self.shards.propagate(
+            &self.plan,
+            tables,
+            learned,
+            Purpose::Gradient(self.loss, self.centre),
+        );
         self.shards.collect(&self.plan, self.centre, sinks);
         let answers = || self.shards.scores(&self.plan).zip(&learned.labels);
         let wrong = answers().filter(|&(scores, &class)| argmax(scores) != class as usize).count();

@@ -18,7 +18,9 @@ const SAMPLE_BYTES: usize = 6 << 20;
 
 /// How many images of a net a sample holds.
 pub(crate) fn sample_size(plan: &Plan) -> usize {
-    (SAMPLE_BYTES / 4 / plan.input.values()).clamp(plan.group, 512).min(crate::model::cnn::knob("RING", 512.0) as usize)
+    (SAMPLE_BYTES / 4 / plan.input.values())
+        .clamp(plan.group, 512)
+        .min(crate::model::cnn::knob("RING", 512.0) as usize)
 }
 
 pub(crate) struct Recent {
@@ -51,11 +53,17 @@ impl Recent {
     }
 
     /// The statistics for these weights. They become the earlier ones, and the images are dropped.
-    pub fn settle(&mut self, plan: &Plan, tables: &[Params], workspace: &mut Workspace) -> Vec<Statistics> {
+    pub fn settle(
+        &mut self,
+        plan: &Plan,
+        tables: &[Params],
+        workspace: &mut Workspace,
+    ) -> Vec<Statistics> {
         let (values, images) = (plan.input.values(), self.pixels.len() / plan.input.values());
         let mut counted = sample_size(plan) - images;
         if self.earlier.is_empty() {
-            (self.earlier, counted) = (plan.normalised_channels().map(Statistics::neutral).collect(), 0);
+            (self.earlier, counted) =
+                (plan.normalised_channels().map(Statistics::neutral).collect(), 0);
         }
         if images > 0 {
             let (size, mut records) = (group_size(plan, images), Matrix::default());

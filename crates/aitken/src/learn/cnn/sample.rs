@@ -24,8 +24,10 @@ impl ImageSample {
     /// all the images. Otherwise this returns the passes that are to come from the cache.
     pub fn prepare_passes(&mut self, settings: &Settings) -> Option<u32> {
         let (count, value_bytes) = self.extent?;
-        let passes = Some(default_passes(Kind::Cnn, settings, count)).filter(|&passes| passes > 1)?;
-        let image_bytes = self.shape.values().saturating_mul(value_bytes).saturating_add(OVERHEAD_BYTES);
+        let passes =
+            Some(default_passes(Kind::Cnn, settings, count)).filter(|&passes| passes > 1)?;
+        let image_bytes =
+            self.shape.values().saturating_mul(value_bytes).saturating_add(OVERHEAD_BYTES);
         let is_too_large = count.saturating_mul(image_bytes) >= buffer_bytes(settings);
         if is_too_large && settings.optimizer == Method::Muon && settings.max_memory.is_none() {
             (self.count, self.may_wait) = (Some(count), false);

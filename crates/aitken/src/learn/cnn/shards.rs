@@ -96,7 +96,13 @@ impl Shards {
     }
 
     /// Fills the records, and for a gradient the losses and the shards' sums.
-    pub fn propagate(&mut self, plan: &Plan, tables: &[Params], batch: &MiniBatch, purpose: Purpose) {
+    pub fn propagate(
+        &mut self,
+        plan: &Plan,
+        tables: &[Params],
+        batch: &MiniBatch,
+        purpose: Purpose,
+    ) {
         let Self { workers, records, starts, sums, losses } = self;
         let (images, width) = (batch.len(), plan.record_width);
         if width != records.width() || images > starts.all().offsets().len() {
@@ -116,10 +122,12 @@ impl Shards {
         share_out(&mut workers[..threads], shards, |Worker { workspace, .. }, shards| {
             workspace.see_weights(plan, tables, learns);
             for (shard, ((records, losses), sums)) in shards {
-                let groups = records.chunks_mut(group_size * width).zip(losses.chunks_mut(group_size));
+                let groups =
+                    records.chunks_mut(group_size * width).zip(losses.chunks_mut(group_size));
                 for (number, (records, losses)) in groups.enumerate() {
                     let first = shard * size + number * group_size;
-                    let group = &mut Group { tables, statistics: None, records: Records(records, width) };
+                    let group =
+                        &mut Group { tables, statistics: None, records: Records(records, width) };
                     let pixels = &batch.pixels[first * plan.input.values()..];
                     let (scores, errors) = workspace.forward(plan, group, pixels);
                     for (record, scores) in group.records.iter().zip(scores.chunks(plan.classes)) {
@@ -156,7 +164,8 @@ impl Shards {
                 let gradient = sink.add_row(0, width);
                 gradient.copy_from_slice(&values[..width]);
                 if let Some(values) = values.get(sums.width()..).filter(|_| sums.rows() > 1) {
-                    let others = Rows { values, count: sums.rows() - 1, width, stride: sums.width() };
+                    let others =
+                        Rows { values, count: sums.rows() - 1, width, stride: sums.width() };
                     vectorised!(simd => add_rows(simd, others, gradient));
                 }
                 if centres && plan.is_centred(index) {

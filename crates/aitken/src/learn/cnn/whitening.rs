@@ -63,16 +63,22 @@ impl Whitening {
 
     fn add_patches(&mut self, image: &[f32]) {
         let Self { input, window, .. } = *self;
-        let [down, across] = [0, 1].map(|axis| input.sides()[axis].saturating_sub(window.sides()[axis]) + 1);
+        let [down, across] =
+            [0, 1].map(|axis| input.sides()[axis].saturating_sub(window.sides()[axis]) + 1);
         for _ in 0..PATCHES_EACH.min(down * across) {
             // Multiples of the golden ratio spread evenly over the places.
             let share = (self.patches as f64 * 0.618_033_988_749_895).fract();
             let place = (share * (down * across) as f64) as usize;
             let value = |tap: usize| {
                 let (pixel, channel) = (tap / window.channels, tap % window.channels);
-                let (y, x) = (place / across + pixel / window.width, place % across + pixel % window.width);
+                let (y, x) =
+                    (place / across + pixel / window.width, place % across + pixel % window.width);
                 let is_inside = y < input.height && x < input.width;
-                if is_inside { image[(y * input.width + x) * input.channels + channel].into() } else { 0.0 }
+                if is_inside {
+                    image[(y * input.width + x) * input.channels + channel].into()
+                } else {
+                    0.0
+                }
             };
             let patch: Vec<f64> = (0..window.values()).map(value).collect();
             let outputs: Vec<f64> = self.basis.iter().map(|filter| dot(filter, &patch)).collect();
@@ -94,7 +100,10 @@ impl Whitening {
             let mut row = Vec::new();
             for j in 0..i {
                 row.push((moment(j) - dot(&row, &lower[j])) / lower[j][j]);
-                filter.iter_mut().zip(&filters[j]).for_each(|(own, earlier)| *own -= row[j] * earlier);
+                filter
+                    .iter_mut()
+                    .zip(&filters[j])
+                    .for_each(|(own, earlier)| *own -= row[j] * earlier);
             }
             row.push(((moment(i) - dot(&row, &row)).max(0.0) + ridge).sqrt());
             filter.iter_mut().for_each(|value| *value /= row[i]);
@@ -130,7 +139,9 @@ fn cosines(window: Shape, count: usize) -> Vec<Vec<f64>> {
             let gain = if frequency == 0.0 { 1.0 } else { 2.0 };
             (gain / size).sqrt() * (PI * frequency * (at[axis] as f64 + 0.5) / size).cos()
         };
-        (0..window.values()).map(|tap| (0..3).map(|axis| along(place(tap), axis)).product()).collect()
+        (0..window.values())
+            .map(|tap| (0..3).map(|axis| along(place(tap), axis)).product())
+            .collect()
     };
     frequencies.iter().take(count).map(filter).collect()
 }

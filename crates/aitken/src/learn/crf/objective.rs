@@ -6,13 +6,16 @@
 use super::calibration::Calibration;
 use super::counts::Counts;
 use super::curvature::Hessian;
+use super::dropout::Dropout;
+use super::partial::GoldPaths;
 use super::previews::LabelPreviews;
 use crate::learn::objective::{Example, Objective, Outcome};
 use crate::model::crf::lattice::Lattice;
 use crate::model::crf::potentials::{Potentials, Tables};
 use crate::model::crf::sequence::Sequence;
+use crate::model::crf::states::UNKNOWN;
 use crate::model::kernels::{Matrix, Simd, vectorised};
-use crate::model::options::{Curvature, Settings};
+use crate::model::options::{Curvature, Method, Settings};
 use crate::model::params::{Feature, Gradient, Params, RowId};
 use crate::model::totals::Totals;
 
@@ -22,6 +25,11 @@ const TOLERANCE: f32 = 0.03;
 
 /// How much of its error a span state passes on to the other states of its label.
 const STATE_SHARE: f32 = 0.5;
+
+/// The errors of all tokens add up on the rows that they share, such as the bias. Under PSA, such a
+/// sum moves a weight no further than this error would at the first step size. Otherwise one early
+/// or long sentence throws those rows far out, and their steps have shrunk before they are back.
+const CLIP: f64 = 1.0;
 
 /// The squared length of an input for which the first step is `--eta0` itself.
 const USUAL_NORM: f64 = 20.0;
@@ -46,6 +54,10 @@ pub(crate) struct CrfObjective {
     /// See [`Chain::share`](super::states::Chain::share). At 0 the gradient is exact.
     share: f32,
     tolerance: f32,
+    clip: Option<f64>,
+    dropout: Option<Dropout>,
+    /// Whether the next gradient is that of a sentence which the weights have seen.
+    is_later_visit: bool,
     /// Absent for the plain objective, which also leaves the steps unscaled.
     pub calibration: Option<Calibration>,
     /// Present if predictions are wanted.
@@ -55,6 +67,7 @@ pub(crate) struct CrfObjective {
     hessian: Hessian,
     tables: Tables,
     lattice: Lattice,
+    gold_paths: GoldPaths,
     pairs: Matrix,
     sums: Vec<f32>,
 }
@@ -67,6 +80,8 @@ impl CrfObjective {
             margin: settings.margin as f32,
             share: if settings.span_states == Some(true) && !exact { STATE_SHARE } else { 0.0 },
             tolerance: if exact { 0.0 } else { TOLERANCE },
+            clip: (settings.optimizer == Method::Psa && !exact).then_some(CLIP),
+            dropout: Dropout::of(settings),
             calibration: (!settings.is_plain()).then(|| Calibration::new(inverse_temperature)),
             counts: settings.chooses_weights().then(|| Counts::new(settings)),
             ..Self::default()
@@ -81,14 +96,26 @@ impl CrfObjective {
         params: &Params,
         sink: &mut Gradient,
     ) -> f64 {
-        let Self { margin, share, tables, lattice, pairs, sums, .. } = self;
+        let Self { margin, share, dropout, tables, lattice, gold_paths, pairs, sums, .. } = self;
+        let sequence = match dropout {
+            Some(dropout) if std::mem::take(&mut self.is_later_visit) => dropout.thin(sequence),
+            _ => sequence,
+        };
         let gold = |token: usize| usize::from(sequence.gold[token]);
         let mut potentials = with_margin(simd, params, sequence, *margin, tables);
-        let loss =
-            lattice.solve(simd, &mut potentials) - potentials.path_score(simd, &sequence.gold);
+        let mut partial = None;
+        let gold_score = if sequence.gold.contains(&UNKNOWN) {
+            partial.insert(gold_paths.solve(simd, params, sequence, *margin)).log_z
+        } else {
+            potentials.path_score(simd, &sequence.gold)
+        };
+        let loss = lattice.solve(simd, &mut potentials) - gold_score;
         for token in 0..sequence.len() {
             let error = &mut lattice.marginals[token];
-            error[gold(token)] -= 1.0;
+            match &partial {
+                Some(paths) => paths.subtract_states(simd, token, error),
+                None => error[gold(token)] -= 1.0,
+            }
             if *share > 0.0 && sink.takes(simd, error) {
                 sequence.chain.share(error, *share, sums);
             }
@@ -96,7 +123,10 @@ impl CrfObjective {
         }
         for run in sequence.edge_runs().filter(|_| sequence.edge_attributes > 0) {
             lattice.pairs(simd, &mut potentials, run.clone(), pairs);
-            run.clone().for_each(|token| pairs[gold(token - 1)][gold(token)] -= 1.0);
+            match &mut partial {
+                Some(paths) => paths.subtract_pairs(simd, run.clone(), pairs),
+                None => run.clone().for_each(|token| pairs[gold(token - 1)][gold(token)] -= 1.0),
+            }
             for from in 0..pairs.rows() {
                 sink.add(simd, sequence.edges(run.start, from), &pairs[from], sequence.weight);
             }
@@ -115,8 +145,14 @@ fn with_margin<'a, S: Simd>(
 ) -> Potentials<'a> {
     tables.invalidate();
     let potentials = Potentials::new(simd, params, sequence, 1.0, tables);
-    for (token, &gold) in sequence.gold.iter().enumerate() {
-        potentials.nodes[token][usize::from(gold)] -= margin;
+    if sequence.gold.contains(&UNKNOWN) {
+        for token in (0..sequence.len()).filter(|&token| sequence.is_labelled(token)) {
+            sequence.gold_states(token).for_each(|state| potentials.nodes[token][state] -= margin);
+        }
+    } else {
+        for (token, &gold) in sequence.gold.iter().enumerate() {
+            potentials.nodes[token][usize::from(gold)] -= margin;
+        }
     }
     potentials
 }
@@ -126,6 +162,10 @@ impl Objective for CrfObjective {
 
     fn tolerance(&self) -> f32 {
         self.tolerance
+    }
+
+    fn clip(&self) -> Option<f64> {
+        self.clip
     }
 
     fn prepare(&mut self, sequence: &Sequence, tables: &mut [Params]) {
@@ -142,6 +182,7 @@ impl Objective for CrfObjective {
 
     fn on_first_visit(&mut self, sequence: &Sequence, tables: &[Params], totals: &Totals) {
         self.preview(sequence, tables);
+        self.dropout.iter_mut().for_each(|dropout| dropout.tokens += sequence.len() as u64);
         let params = &tables[0];
         let Self { calibration: Some(calibration), tables, lattice, .. } = self else { return };
         if calibration.wants_probe(totals) {
@@ -152,6 +193,10 @@ impl Objective for CrfObjective {
             });
             calibration.update(sequence, &lattice.marginals, totals);
         }
+    }
+
+    fn on_later_visit(&mut self, _: &Sequence, _: &[Params]) {
+        self.is_later_visit = true;
     }
 
     fn gradient(
@@ -178,6 +223,7 @@ impl Objective for CrfObjective {
     }
 
     /// Adds the Hessian-vector product, the only kind of curvature that a CRF provides.
+    /// With unknown labels it is that of log Z alone, which is an upper bound and never negative.
     fn curvature(
         &mut self,
         _: Curvature,

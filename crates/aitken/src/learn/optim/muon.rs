@@ -57,7 +57,9 @@ impl Muon {
     fn rate(&self, step: Step) -> f64 {
         // The scale is divided by the unit of the loss and by √batch size, as SGD needs.
         let t = step.examples as f64;
-        let decay = (1.0 + t / knob("T0", 1e12)).powf(-knob("TP", 0.5)) * ((knob("TOT", 1e12) - t) / knob("LAST", 1.0)).clamp(0.02, 1.0) * ((t + 64.0) / knob("WARM", 1.0)).min(1.0);
+        let decay = (1.0 + t / knob("T0", 1e12)).powf(-knob("TP", 0.5))
+            * ((knob("TOT", 1e12) - t) / knob("LAST", 1.0)).clamp(0.02, 1.0)
+            * ((t + 64.0) / knob("WARM", 1.0)).min(1.0);
         self.eta0 * step.scale * step.unit * self.batch_size / USUAL_BATCH.sqrt() * decay * self.psa
     }
 
@@ -118,18 +120,26 @@ impl Optimizer for Muon {
                 if self.steps % (2 * b) == 1 {
                     if !self.marks[1].is_empty() {
                         let (mut a, mut c) = (0.0, 0.0);
-                        for i in 0..now.len() { let d = self.marks[1][i] - self.marks[0][i]; a += d * (now[i] - self.marks[1][i]); c += d * d; }
+                        for i in 0..now.len() {
+                            let d = self.marks[1][i] - self.marks[0][i];
+                            a += d * (now[i] - self.marks[1][i]);
+                            c += d * d;
+                        }
                         let (u, beta) = (f64::from(a / c).clamp(-0.9, 0.9), knob("PSABETA", 0.8));
                         self.psa *= beta + (knob("PSAALPHA", 1.0) - beta) * (u + 0.9) / 1.8;
                     }
                     self.marks[0] = now;
-                } else { self.marks[1] = now; }
+                } else {
+                    self.marks[1] = now;
+                }
             }
         }
         let (b1, b2) = (knob("B1", 0.9) as f32, knob("B2", 0.99) as f32);
         let [first, second] = [b1, b2].map(|decay| (1.0 - decay.powf(self.steps as f32)).recip());
         let moments = momentum[filters..].iter_mut().zip(&mut self.squares.values_mut()[filters..]);
-        for ((x, g), (m, v)) in direction[filters..].iter_mut().zip(&gradient[filters..]).zip(moments) {
+        for ((x, g), (m, v)) in
+            direction[filters..].iter_mut().zip(&gradient[filters..]).zip(moments)
+        {
             *m += (1.0 - b1) * (g - *m);
             *v += (1.0 - b2) * (g * g - *v);
             *x = first * *m / ((second * *v).sqrt() + 1e-6);

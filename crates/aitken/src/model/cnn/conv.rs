@@ -141,7 +141,8 @@ impl Conv {
                 if fresh { Onto::Zeros } else { Onto::Itself },
             );
         }
-        let biases = &mut gradient[self.taps() * maps..Self::width(self.taps() + self.biases, maps)];
+        let biases =
+            &mut gradient[self.taps() * maps..Self::width(self.taps() + self.biases, maps)];
         if fresh {
             biases.fill(0.0);
         }

@@ -37,7 +37,11 @@ impl Records<'_> {
 }
 
 impl Dense {
-    pub fn new([inputs, units]: [usize; 2], (table, record_at): (usize, usize), group: usize) -> Self {
+    pub fn new(
+        [inputs, units]: [usize; 2],
+        (table, record_at): (usize, usize),
+        group: usize,
+    ) -> Self {
         Self {
             input_rows: Offsets::grid(&[(group, inputs)]),
             error_rows: Offsets::grid(&[(group, units)]),

@@ -97,7 +97,8 @@ impl Calibration {
             let (inverse_temperature, mut slope, mut curvature) = ((low * high).sqrt(), 0.0, 0.0);
             for ((scores, &class), weight) in scores.iter().zip(classes).zip(weights) {
                 let (mean, variance) = moments(scores, inverse_temperature, &mut spare);
-                let (own, any) = (scores[class as usize], scores.iter().sum::<f32>() / scores.len() as f32);
+                let (own, any) =
+                    (scores[class as usize], scores.iter().sum::<f32>() / scores.len() as f32);
                 slope += weight * (mean - own + (own - any) / (count + 2.0));
                 curvature += weight / mean_weight * variance;
             }

@@ -75,7 +75,8 @@ impl Norm {
 impl Operation for Norm {
     fn forward(&self, group: &mut Group, input: &[f32], scratch: &mut Scratch, out: &mut [f32]) {
         let (x, channels) = (self.pixels(group, input), self.shape.channels);
-        let NormScratch { statistics: Statistics { means, variances }, factors } = &mut scratch.norm;
+        let NormScratch { statistics: Statistics { means, variances }, factors } =
+            &mut scratch.norm;
         means.resize(padded(channels), 0.0);
         variances.resize(padded(channels), 0.0);
         match group.statistics {

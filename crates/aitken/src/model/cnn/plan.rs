@@ -84,7 +84,11 @@ impl Plan {
         let mut plan = Self {
             input,
             classes,
-            group: if spec.normalises() { super::knob("G", NORMALISED_GROUP as f64) as usize } else { GROUP },
+            group: if spec.normalises() {
+                super::knob("G", NORMALISED_GROUP as f64) as usize
+            } else {
+                GROUP
+            },
             layers: Vec::new(),
             tables: Vec::new(),
             norms: Vec::new(),
@@ -118,7 +122,8 @@ impl Plan {
                 let cause = format!("is larger than its input, {}x{}", from.height, from.width);
                 fails(&cause, "make it smaller, pad it, or take a stride or a pool out before it")
             })?;
-            (self.values, weights) = (self.values.saturating_add(held), weights.saturating_add(own));
+            (self.values, weights) =
+                (self.values.saturating_add(held), weights.saturating_add(own));
             if self.values > MAX_VALUES / self.group || weights > MAX_WEIGHTS {
                 return Err(too_large());
             }
@@ -135,7 +140,17 @@ impl Plan {
         let (mut activation, mut covered) = (None, 1);
         let mut weigh = |rows, weights, biases, width, fan_in| {
             let feeds_relu = false;
-            self.tables.push(Table { layer, item, rows, weights, biases, width, fan_in, gradient_at, feeds_relu });
+            self.tables.push(Table {
+                layer,
+                item,
+                rows,
+                weights,
+                biases,
+                width,
+                fan_in,
+                gradient_at,
+                feeds_relu,
+            });
         };
         let operation: Box<dyn Operation> = match item {
             Item::Input(_) => return 1,
@@ -187,7 +202,13 @@ impl Plan {
                 weigh(1, 0, input.channels, Norm::width(input.channels), 1);
                 self.sums_width += Norm::width(input.channels);
                 self.norms.push(layer);
-                Box::new(Norm { table, gradient_at, index: self.norms.len() - 1, shape: input, gate })
+                Box::new(Norm {
+                    table,
+                    gradient_at,
+                    index: self.norms.len() - 1,
+                    shape: input,
+                    gate,
+                })
             }
             Item::Dense(_) | Item::Output => {
                 let (inputs, units) = (input.values(), shapes[1].channels);

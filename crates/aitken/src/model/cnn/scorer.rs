@@ -42,7 +42,8 @@ impl ImageScorer {
             if count > 0 {
                 self.records.reshape(count, plan.record_width);
                 let records = Records(self.records.values_mut(), plan.record_width);
-                let group = &mut Group { tables: &net.tables, statistics: Some(&net.statistics), records };
+                let group =
+                    &mut Group { tables: &net.tables, statistics: Some(&net.statistics), records };
                 let scores = self.workspace.forward(plan, group, pixels).0;
                 for (index, scores) in (first..).zip(scores.chunks(plan.classes)) {
                     if !scores.iter().all(|score| score.is_finite()) {

@@ -79,10 +79,13 @@ impl Spec {
                 (Some(_), Item::Input(_)) => Err("must come first".into()),
                 (None | Some(Item::Input(_)), Item::Whiten { .. }) => Ok(item),
                 (_, Item::Whiten { .. }) => Err("must be the first layer after any input".into()),
-                (None | Some(Item::Input(_) | Item::Activation(_) | Item::Gelu), Item::Activation(_)) => {
-                    Err("must follow a conv, whiten, pool, norm, dense or output layer".into())
+                (
+                    None | Some(Item::Input(_) | Item::Activation(_) | Item::Gelu),
+                    Item::Activation(_),
+                ) => Err("must follow a conv, whiten, pool, norm, dense or output layer".into()),
+                (last, Item::Gelu) if last != Some(&Item::Norm) => {
+                    Err("must follow a norm layer".into())
                 }
-                (last, Item::Gelu) if last != Some(&Item::Norm) => Err("must follow a norm layer".into()),
                 (_, Item::Activation(_)) => Ok(item),
                 _ if items.contains(&Item::Output) => Err("comes after the output".into()),
                 _ => Ok(item),
@@ -118,7 +121,9 @@ fn parse_item(text: &str) -> std::result::Result<Item, String> {
             let window = Window { size, stride: [1, 1], pad: [0, 0] };
             match name {
                 "conv" => Item::Conv { maps, window, kernel_biases: false },
-                _ if maps.is_multiple_of(2) && maps <= MAX_WHITENED_MAPS => Item::Whiten { maps, window },
+                _ if maps.is_multiple_of(2) && maps <= MAX_WHITENED_MAPS => {
+                    Item::Whiten { maps, window }
+                }
                 _ => return Err(format!("needs an even number of maps up to {MAX_WHITENED_MAPS}")),
             }
         }
@@ -136,7 +141,10 @@ fn parse_item(text: &str) -> std::result::Result<Item, String> {
     };
     while let Some(word) = words.next() {
         match (&mut item, word) {
-            (Item::Conv { window, .. } | Item::Whiten { window, .. } | Item::Pool(window), "stride") => {
+            (
+                Item::Conv { window, .. } | Item::Whiten { window, .. } | Item::Pool(window),
+                "stride",
+            ) => {
                 window.stride = numbers(words.next(), "a stride", 1)?;
             }
             (Item::Conv { window, .. } | Item::Whiten { window, .. }, "pad") => {

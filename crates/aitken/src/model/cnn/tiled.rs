@@ -73,7 +73,14 @@ impl Tiled {
         group: usize,
     ) -> Self {
         let tiling = Tiling::new((pad, is_pooled), (input, output), group);
-        Self { table, gradient_at, tiling, is_pooled, channels: input.channels, maps: output.channels }
+        Self {
+            table,
+            gradient_at,
+            tiling,
+            is_pooled,
+            channels: input.channels,
+            maps: output.channels,
+        }
     }
 
     /// The layout of U, or with the channels as `width` that of Uᵀ.
@@ -192,7 +199,9 @@ impl Operation for Tiled {
         if pass.fresh {
             bytemuck::fill_zeroes(sums);
         }
-        scratch.gradient.reshape(if self.is_pooled { TAPS } else { PLANES }, self.filter_strides(maps).plane);
+        scratch
+            .gradient
+            .reshape(if self.is_pooled { TAPS } else { PLANES }, self.filter_strides(maps).plane);
         if self.is_pooled {
             bytemuck::fill_zeroes(scratch.gradient.values_mut());
         }

@@ -33,10 +33,15 @@ pub(crate) struct Block<'a> {
 }
 
 impl Tiling {
-    pub fn new((pad, is_pooled): ([usize; 2], bool), (input, output): (Shape, Shape), group: usize) -> Self {
+    pub fn new(
+        (pad, is_pooled): ([usize; 2], bool),
+        (input, output): (Shape, Shape),
+        group: usize,
+    ) -> Self {
         let side = if is_pooled { 1 } else { 2 };
         let counts @ [down, across] = output.sides().map(|outputs| outputs.div_ceil(side));
-        let [height, width] = [0, 1].map(|axis| (2 * counts[axis] + 2).max(pad[axis] + input.sides()[axis]));
+        let [height, width] =
+            [0, 1].map(|axis| (2 * counts[axis] + 2).max(pad[axis] + input.sides()[axis]));
         let (images, line) = ((BLOCK_TILES / (down * across)).clamp(1, group), width * LANES);
         let tile = |number: usize| {
             let (image, y, x) = (number / (down * across), number / across % down, number % across);
@@ -47,7 +52,8 @@ impl Tiling {
             }
         };
         let start = |number: usize| {
-            (number / input.height * height + number % input.height + pad[0]) * line + pad[1] * LANES
+            (number / input.height * height + number % input.height + pad[0]) * line
+                + pad[1] * LANES
         };
         let tiles = (0..images * down * across).map(tile).collect();
         let lines = (0..images * input.height).map(start).collect();

@@ -89,7 +89,9 @@ pub(crate) fn unpack(plan: &Plan, bytes: &[u8], updates: &[u64]) -> Option<Vec<P
 /// Each normalisation's means and then its variances, as bytes. `None` if one is out of range.
 pub(crate) fn pack_statistics(all: &[Statistics]) -> Option<Vec<u8>> {
     let values = all.iter().flat_map(|own| own.means.iter().chain(&own.variances));
-    all.iter().all(Statistics::is_valid).then(|| values.flat_map(|value| value.to_le_bytes()).collect())
+    all.iter()
+        .all(Statistics::is_valid)
+        .then(|| values.flat_map(|value| value.to_le_bytes()).collect())
 }
 
 /// Reverses [`pack_statistics`]. `None` if the data does not fit the plan.

@@ -13,7 +13,15 @@ pub(super) fn defaults(kind: Kind) -> Values {
     match kind {
         Kind::Linear => &[("eta0", "30"), ("beta", "0.7"), ("average-power", "1")],
         Kind::Crf => &[("beta", "0.3"), ("period", "2"), ("least-move", "1")],
-        Kind::Cnn => &[("optimizer", "muon"), ("eta0", "0.05"), ("batch-size", "64"), ("average-power", "8"), ("centre", "off"), ("beta", "0.8"), ("period", "16")],
+        Kind::Cnn => &[
+            ("optimizer", "muon"),
+            ("eta0", "0.05"),
+            ("batch-size", "64"),
+            ("average-power", "8"),
+            ("centre", "off"),
+            ("beta", "0.8"),
+            ("period", "16"),
+        ],
     }
 }
 

@@ -22,6 +22,10 @@ choices! {
     Shuffle { Auto = "auto", Off = "off" }
     NetLoss { CrossEntropy = "cross-entropy", Squared = "squared" }
     Format { Columns = "columns", Conllu = "conllu", Crfsuite = "crfsuite" }
+    CorpusFormat {
+        Columns = "columns", Conllu = "conllu", Crfsuite = "crfsuite", Jsonl = "jsonl",
+        Parquet = "parquet", Segmented = "segmented"
+    }
     TagScheme { Prefix = "prefix", Suffix = "suffix", Grobid = "grobid", Bare = "bare", Plain = "none" }
     RowFormat {
         Libsvm = "libsvm", Vw = "vw", Csv = "csv", Tsv = "tsv", Jsonl = "jsonl",
@@ -32,6 +36,22 @@ choices! {
         SmoothHinge = "smooth-hinge", Hinge = "hinge", SquaredHinge = "squared-hinge",
         Logistic = "logistic", Sparsemax = "sparsemax", Squared = "squared", Huber = "huber",
         Poisson = "poisson", Quantile = "quantile"
+    }
+}
+
+impl CorpusFormat {
+    /// The format of the lines, if each is a token.
+    pub(crate) fn of_lines(self) -> Option<Format> {
+        match self {
+            Self::Columns => Some(Format::Columns),
+            Self::Conllu => Some(Format::Conllu),
+            Self::Crfsuite => Some(Format::Crfsuite),
+            Self::Jsonl | Self::Parquet | Self::Segmented => None,
+        }
+    }
+
+    pub(crate) fn has_records(self) -> bool {
+        matches!(self, Self::Jsonl | Self::Parquet)
     }
 }
 
@@ -70,11 +90,17 @@ options! {
     common [Crf Linear Cnn] seed: u64 = "0", "seed" "N", in 0..=u64::MAX, "a whole number",
         "Seed of the shuffle";
     #[serde(skip)]
-    common [Crf] format: Option<Format> = "auto", "format" "auto|columns|conllu|crfsuite",
-        "Format of the data; `auto` detects it from the content";
+    common [Crf] format: Option<CorpusFormat> = "auto", "format" "auto|columns|conllu|crfsuite|jsonl|parquet|segmented",
+        "Format of the data; `auto` detects all but `segmented`, which is lines of words with blanks between";
+    #[serde(skip)]
+    common [Crf] tokenizer: Option<String> = "auto", "tokenizer" "words|blanks|characters|REGEX",
+        "How raw text is cut into tokens; `auto` is words, unless the spans or the tokens call for characters";
+    #[serde(skip)]
+    common [Crf] tag_names: Option<String> = "", "tag-names" "TAG,...",
+        "The tags that the whole numbers 0, 1, 2 and so on stand for, in JSON lines or Parquet";
     #[serde(skip)]
     common [Crf] label: Option<String> = "auto", "label" "COL",
-        "Column of the labels, by name or by number from 1; `auto` is usually the last, or UPOS";
+        "Column of the labels, by name or by number from 1, or several as in `upos,feats`; `auto` is usually the last, or UPOS";
     #[serde(skip)]
     common [Crf] word: Option<String> = "auto", "word" "COL",
         "Column of the words; `auto` is the first that holds no numbers of tokens or sentences";
@@ -87,6 +113,9 @@ options! {
     #[serde(skip)]
     common [Crf] tags: Option<TagScheme> = "auto", "tags" "auto|prefix|suffix|grobid|bare|none",
         "How labels mark spans: B-PER, PER-B, GROBID's I-<x> and <x>, runs of one label, or not at all";
+    #[serde(skip)]
+    common [Crf] unknown_label: Option<String> = "", "unknown-label" "TEXT",
+        "A tag that means \"not annotated\": training sums over the labels that it may stand for, and eval leaves it out";
     #[serde(skip)]
     common [Linear] row_format: Option<RowFormat> = "auto", "format" "auto|libsvm|vw|csv|tsv|jsonl|parquet|fasttext|array",
         "Format of the data; `auto` detects it from the content";
@@ -198,6 +227,9 @@ options! {
         "Save an average of the weights' recent values";
     expert [Crf Linear Cnn] average_power: f64 = "4", "average-power" "X", in 0.0..=1e3, "a number from 0 to 1000", for Averaging,
         "A weight's nth value counts in the average as n to this power";
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expert [Crf] dropout: Option<f64> = "auto", "dropout" "X", in Some(0.0)..=Some(0.9), "a number from 0 to 0.9", for Stochastic,
+        "Share of the attributes that each pass after the first leaves out; `auto` is 0.25 for small data without a penalty";
     expert [Crf] span_states: Option<bool> = "auto", "span-states" "auto|on|off",
         "Learn the start, middle and end of a span apart; `auto` is on but for CRFsuite data";
     expert [Crf] centre_values: bool = "on", "centre" "on|off",

@@ -5,11 +5,19 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::names::same_name;
-use crate::model::error::{Error, Result, counted, quoted};
-use crate::model::options::{Format, TagScheme};
+use super::sentence::Sentence;
+use super::tokenizer::Tokenizer;
+use crate::model::error::{Error, Result, counted, on_one_line, quoted};
+use crate::model::options::{CorpusFormat, Format, TagScheme};
 
 /// A file of tokens has at most this many columns.
 pub(crate) const MAX_COLUMNS: usize = 1 << 16;
+
+/// The label of a token in memory whose label is not given. No file of text has it.
+pub(crate) const NO_LABEL: &str = "\0";
+
+/// At most this many columns are labels. Every combination of their values is a state of the chain.
+pub(crate) const MAX_LABEL_COLUMNS: usize = 64;
 
 /// The shape of a model's training data. The model stores it, and reads later data the same way.
 /// Columns are counted from 0.
@@ -19,7 +27,14 @@ pub(crate) struct Layout {
     /// The number of columns, the label's included. CRFsuite data has 1, for its label.
     pub columns: usize,
     pub label: usize,
+    /// Any further columns of labels. Once a sentence is read, the first holds the joint label.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_labels: Vec<usize>,
     pub separator: Separator,
+    /// Whether a line may have any number of further cells between its inputs and its label. A model
+    /// of Wapiti or CRF++ does not say how many its training data had.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_ragged: bool,
     /// The column of words, if it is not the first of the input columns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub word: Option<usize>,
@@ -38,6 +53,53 @@ pub(crate) struct Layout {
     /// How the labels mark spans. Without it, training reads prefixes, and scoring detects it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tags: Option<TagScheme>,
+    /// The text that stands in place of a label which is not given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unknown_label: Option<String>,
+    #[serde(default, skip_serializing_if = "TextLayout::is_default")]
+    pub text: TextLayout,
+}
+
+/// What the training data consisted of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Corpus {
+    /// One token a line, or tokens in memory.
+    #[default]
+    Lines,
+    /// Records with a list of tokens and a list of tags.
+    Tags,
+    /// Records with a text and its spans.
+    Spans,
+    /// Lines of words with blanks between them.
+    Segmented,
+}
+
+impl Corpus {
+    /// Whether the tokens were cut from raw text.
+    pub fn has_text(self) -> bool {
+        matches!(self, Self::Spans | Self::Segmented)
+    }
+}
+
+/// How a model reads raw text, and records of JSON or Parquet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TextLayout {
+    pub corpus: Corpus,
+    /// Without one, text is cut into words.
+    pub tokenizer: Option<Tokenizer>,
+    /// The keys of a record's text or tokens and of its labels, if the user has named them.
+    pub word_key: Option<String>,
+    pub label_key: Option<String>,
+    /// The tags that the whole numbers from 0 stand for.
+    pub tag_names: Vec<String>,
+}
+
+impl TextLayout {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// The separator of a file's cells. Only ASCII blanks separate: a no-break space is a token.
@@ -84,19 +146,32 @@ impl Layout {
             format,
             columns,
             label,
+            more_labels: Vec::new(),
             separator,
+            is_ragged: false,
             word: None,
             sentence: None,
             ignored: Vec::new(),
             names: Vec::new(),
             has_comments: false,
             tags: None,
+            unknown_label: None,
+            text: TextLayout::default(),
         }
     }
 
     /// The layout of CRFsuite's data.
     pub fn attributes() -> Self {
         Self::new(Format::Crfsuite, 1, 0, Separator::Tabs)
+    }
+
+    /// Whether a value of `--format` describes the training data.
+    pub fn has_format(&self, format: CorpusFormat) -> bool {
+        match self.text.corpus {
+            Corpus::Lines => format.of_lines() == Some(self.format),
+            Corpus::Tags | Corpus::Spans => format.has_records(),
+            Corpus::Segmented => format == CorpusFormat::Segmented,
+        }
     }
 
     /// The column that a flag names, by its name or by its number from 1.
@@ -157,9 +232,64 @@ impl Layout {
         Error::usage(format!("{flag} {} is not a column{role}", quoted(name))).remedy(remedy)
     }
 
+    /// Whether a cell says that its token's label is not given. With `--unknown-label`, so does an
+    /// empty one.
+    #[inline]
+    pub fn is_unknown(&self, label: &str) -> bool {
+        label == NO_LABEL
+            || self.unknown_label.as_ref().is_some_and(|own| own == label || label.is_empty())
+    }
+
+    /// Each token's label, if it is given.
+    pub fn labels<'a>(&self, sentence: &'a Sentence) -> impl Iterator<Item = Option<&'a str>> {
+        let cells = (0..sentence.len()).map(|token| sentence.cell(token, self.label));
+        cells.map(|label| (!self.is_unknown(label)).then_some(label))
+    }
+
+    /// The columns of labels, in the order of the parts of a joint label.
+    pub fn label_columns(&self) -> impl Iterator<Item = usize> + Clone {
+        std::iter::once(self.label).chain(self.more_labels.iter().copied())
+    }
+
+    /// Makes these the columns of labels, unless there are none.
+    pub fn set_labels(&mut self, columns: &[usize]) {
+        if let [first, more @ ..] = columns {
+            (self.label, self.more_labels) = (*first, more.to_vec());
+        }
+    }
+
+    pub fn label_count(&self) -> usize {
+        1 + self.more_labels.len()
+    }
+
+    pub fn has_joint_labels(&self) -> bool {
+        !self.more_labels.is_empty()
+    }
+
+    pub fn is_label(&self, column: usize) -> bool {
+        self.label_columns().any(|own| own == column)
+    }
+
+    /// Whether the columns of labels exist, differ, and are within their limit.
+    pub fn has_valid_labels(&self) -> bool {
+        let is_new = |(index, at)| !self.label_columns().take(index).any(|own| own == at);
+        self.label_count() <= MAX_LABEL_COLUMNS
+            && self.label_columns().all(|at| at < self.columns)
+            && self.label_columns().enumerate().all(is_new)
+    }
+
+    /// What the output calls a column: its name if that is its alone, or else its number from 1.
+    pub fn name_of(&self, column: usize) -> String {
+        match self.names.get(column) {
+            _ if self.format == Format::Conllu => CONLLU_NAMES[column].to_owned(),
+            Some(name) if !name.is_empty() && self.named(name) == Some(column) => name.clone(),
+            _ => (column + 1).to_string(),
+        }
+    }
+
     /// Whether features may read a column.
     pub fn is_input(&self, column: usize) -> bool {
-        column != self.label
+        !self.is_label(column)
             && Some(column) != self.sentence
             && self.ignored.binary_search(&column).is_err()
     }
@@ -177,14 +307,18 @@ impl Layout {
     /// Whether the fields are consistent. A stored model's layout must be.
     pub fn is_valid(&self) -> bool {
         let has_valid_roles = || {
-            let is_free = |&column: &usize| column < self.columns && column != self.label;
+            let is_free = |&column: &usize| column < self.columns && !self.is_label(column);
             self.ignored.is_sorted()
                 && self.ignored.iter().chain(&self.sentence).chain(&self.word).all(is_free)
                 && self.word.is_none_or(|word| self.is_input(word))
                 && [0, self.columns].contains(&self.names.len())
                 && !self.inputs().is_empty()
         };
-        self.label < self.columns
+        let is_plain = self.format == Format::Columns
+            && self.label.checked_add(1) == Some(self.columns)
+            && !(self.has_roles() || self.has_joint_labels());
+        self.has_valid_labels()
+            && (is_plain || !self.is_ragged)
             && match self.format {
                 Format::Columns => self.columns <= MAX_COLUMNS && has_valid_roles(),
                 Format::Conllu => self.columns == CONLLU_NAMES.len() && !self.has_roles(),
@@ -200,8 +334,12 @@ impl Layout {
     /// Whether a reader of the first two versions of the model format would misread such data.
     pub fn needs_third_version(&self) -> bool {
         self.has_roles()
+            || self.has_joint_labels()
+            || self.is_ragged
             || self.has_comments
             || self.tags.is_some()
+            || self.unknown_label.is_some()
+            || self.text.corpus != Corpus::Lines
             || self.separator.delimiter().is_some()
     }
 
@@ -214,8 +352,13 @@ impl Layout {
     }
 
     fn fmt_columns(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (count, label) = (counted(self.columns, "column"), self.describe(self.label));
-        write!(f, "{count}, labels in column {label}")?;
+        if self.is_ragged {
+            return write!(f, "{} or more, with any labels last", counted(self.label, "column"));
+        }
+        let labels: Vec<_> = self.label_columns().map(|at| self.describe(at)).collect();
+        let (count, plural) =
+            (counted(self.columns, "column"), if self.has_joint_labels() { "s" } else { "" });
+        write!(f, "{count}, labels in column{plural} {}", labels.join(" and "))?;
         if !self.has_roles() && self.label + 1 == self.columns {
             return Ok(());
         }
@@ -235,14 +378,24 @@ impl Layout {
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.format {
+            _ if self.text.corpus == Corpus::Tags => f.write_str("lists of tokens and tags")?,
+            _ if self.text.corpus == Corpus::Spans => f.write_str("texts and their spans")?,
+            _ if self.text.corpus == Corpus::Segmented => f.write_str("segmented text")?,
             Format::Columns => self.fmt_columns(f)?,
             Format::Conllu => {
-                write!(f, "CoNLL-U, labels in {}", CONLLU_NAMES[self.label].to_uppercase())?;
+                let labels = self.label_columns().map(|at| CONLLU_NAMES[at].to_uppercase());
+                write!(f, "CoNLL-U, labels in {}", Vec::from_iter(labels).join(" and "))?;
             }
             Format::Crfsuite => f.write_str("CRFsuite attributes")?,
         }
         if self.has_comments {
             f.write_str(", with comments")?;
+        }
+        if let Some(key) = &self.text.label_key {
+            write!(f, ", labels in {}", quoted(key))?;
+        }
+        if let Some(tokenizer) = &self.text.tokenizer {
+            write!(f, ", with --tokenizer {}", on_one_line(&tokenizer.to_string()))?;
         }
         self.tags.map_or(Ok(()), |scheme| write!(f, ", with --tags {scheme}"))
     }

@@ -70,13 +70,18 @@ fn a_wrong_layer_is_named_with_the_reason() {
 fn fitted_nets_suit_any_image_and_stay_modest() {
     let sides = [1, 2, 3, 5, 7, 8, 9, 13, 14, 15, 28, 32, 48, 49, 64, 100, 224, 1000];
     for (height, width) in sides.into_iter().flat_map(|height| sides.map(|width| (height, width))) {
-        for (method, net) in [Method::Muon, Method::Psa].map(|m| [(m, "auto"), (m, "small")]).concat() {
-            let weights = plan_for(method, net, Shape::new([height, width], 3), 10).unwrap().weights();
+        for (method, net) in
+            [Method::Muon, Method::Psa].map(|m| [(m, "auto"), (m, "small")]).concat()
+        {
+            let weights =
+                plan_for(method, net, Shape::new([height, width], 3), 10).unwrap().weights();
             assert!(weights < 1_000_000, "{net} has {weights} weights for {height}x{width}");
         }
     }
     for method in [Method::Muon, Method::Psa] {
-        let hidden = |classes| plan_for(method, "auto", DIGIT, classes).unwrap().tables.pop().unwrap().fan_in;
+        let hidden = |classes| {
+            plan_for(method, "auto", DIGIT, classes).unwrap().tables.pop().unwrap().fan_in
+        };
         assert!(hidden(300) > hidden(10));
     }
 }

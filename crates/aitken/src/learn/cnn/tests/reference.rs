@@ -38,7 +38,8 @@ impl Tape {
     fn mean_and_factor(&mut self, all: &[usize]) -> (usize, usize) {
         let (count, sum) = (all.len() as f64, self.unit(&[], all));
         let mean = self.push(self.values[sum] / count, vec![(sum, 1.0 / count)]);
-        let gaps: Vec<_> = all.iter().map(|&at| self.difference(at, mean)).map(|at| (at, at)).collect();
+        let gaps: Vec<_> =
+            all.iter().map(|&at| self.difference(at, mean)).map(|at| (at, at)).collect();
         let squares = self.unit(&gaps, &[]);
         let factor = (self.values[squares] / count + 1e-5).powf(-0.5);
         (mean, self.push(factor, vec![(squares, -0.5 * factor.powi(3) / count)]))
@@ -97,10 +98,15 @@ impl Reference<'_> {
                         for map in 0..count {
                             let weight = |row: usize| first + row * count + map;
                             let pair = |tap: usize| {
-                                Some((image[patch[tap / channels]? * channels + tap % channels], weight(tap)))
+                                Some((
+                                    image[patch[tap / channels]? * channels + tap % channels],
+                                    weight(tap),
+                                ))
                             };
                             let pairs: Vec<_> = (0..taps).filter_map(pair).collect();
-                            next.push(tape.unit(&pairs, &(taps..rows).map(weight).collect::<Vec<_>>()));
+                            next.push(
+                                tape.unit(&pairs, &(taps..rows).map(weight).collect::<Vec<_>>()),
+                            );
                         }
                     }
                     (shape, first) = (Shape::new(sides, count), first + rows * count);
@@ -109,7 +115,8 @@ impl Reference<'_> {
                     let (sides, patches) = patches(window, shape);
                     for (image, patch) in images.flat_map(|i| patches.iter().map(move |p| (i, p))) {
                         next.extend((0..channels).filter_map(|c| {
-                            let under = patch.iter().flatten().map(|pixel| image[pixel * channels + c]);
+                            let under =
+                                patch.iter().flatten().map(|pixel| image[pixel * channels + c]);
                             under.max_by(|&a, &b| tape.values[a].total_cmp(&tape.values[b]))
                         }));
                     }
@@ -117,7 +124,8 @@ impl Reference<'_> {
                 }
                 Item::Norm => {
                     let own = |c| maps[c..].iter().step_by(channels).copied().collect::<Vec<_>>();
-                    let moments: Vec<_> = (0..channels).map(|c| tape.mean_and_factor(&own(c))).collect();
+                    let moments: Vec<_> =
+                        (0..channels).map(|c| tape.mean_and_factor(&own(c))).collect();
                     for (&at, c) in maps.iter().zip((0..channels).cycle()) {
                         let (mean, factor) = moments[c];
                         let centred = tape.difference(at, mean);
@@ -154,14 +162,16 @@ impl Reference<'_> {
         }
         assert_eq!(first, weights.len());
         let scores = maps.chunks(self.classes).zip(classes);
-        let losses: Vec<_> = scores.map(|(own, &class)| self.loss(&mut tape, own, class as usize)).collect();
+        let losses: Vec<_> =
+            scores.map(|(own, &class)| self.loss(&mut tape, own, class as usize)).collect();
         tape.unit(&[], &losses);
         tape
     }
 
     /// The rows of biases of the convolution at this index.
     fn biases(&self, index: usize, channels: usize) -> usize {
-        let mut later = self.spec.0[index + 1..].iter().filter(|item| !matches!(item, Item::Pool(_)));
+        let mut later =
+            self.spec.0[index + 1..].iter().filter(|item| !matches!(item, Item::Pool(_)));
         match (self.spec.0[index], later.next()) {
             (Item::Whiten { .. }, _) | (_, Some(Item::Norm)) => 0,
             (Item::Conv { kernel_biases: true, .. }, _) => channels,

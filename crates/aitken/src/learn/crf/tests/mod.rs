@@ -3,7 +3,9 @@
 mod decoding;
 mod extremes;
 mod gradients;
+mod partial;
 mod reference;
+mod spans;
 
 use crate::io::input::Input;
 use crate::io::sentences::file::Gold;

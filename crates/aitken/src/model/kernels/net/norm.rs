@@ -58,7 +58,8 @@ pub(crate) struct Channels<'a> {
 /// Stores the lanes of a vector that belong to a row with so many `lanes` left.
 #[inline(always)]
 fn store_lanes<S: Simd>(simd: S, vector: f32x16<S>, lanes: usize, out: &mut [f32], at: usize) {
-    let whole = if lanes < LANES { merge(simd, lanes, vector, load(simd, out, at)) } else { vector };
+    let whole =
+        if lanes < LANES { merge(simd, lanes, vector, load(simd, out, at)) } else { vector };
     store(whole, out, at);
 }
 
@@ -124,7 +125,8 @@ pub(crate) fn normalise_back<S: Simd>(
                 store_lanes(simd, g, lanes, out, at);
             }
             store_lanes(simd, load(simd, gradient, column) + sum, lanes, gradient, column);
-            let (offset, tilt) = (sum * share, (products[0] + products[1]) * share * factor * factor);
+            let (offset, tilt) =
+                (sum * share, (products[0] + products[1]) * share * factor * factor);
             for at in (0..x.count).map(|row| row * x.stride + column) {
                 let centred = load(simd, x.values, at) - mean;
                 let error = (load(simd, out, at) - centred.mul_add(tilt, offset)) * factor;

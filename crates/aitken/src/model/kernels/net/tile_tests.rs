@@ -19,7 +19,10 @@ fn values(random: &mut Random, count: usize) -> Vec<f32> {
 }
 
 fn assert_near(actual: &[f32], expected: &[f64]) {
-    actual.iter().zip(expected).for_each(|(&actual, &expected)| assert_close(actual, expected, 1e-4));
+    actual
+        .iter()
+        .zip(expected)
+        .for_each(|(&actual, &expected)| assert_close(actual, expected, 1e-4));
 }
 
 /// Calls `visit` with the place of the output, of the input and of the weight of each product.
@@ -62,7 +65,9 @@ fn check_tiles<S: Simd>(simd: S, sizes @ [channels, maps]: [usize; 2], random: &
     plane_products(simd, [rows, channels, maps], (&v, in_v), (&u, in_u), (&mut m, in_m), false);
     let (mut out, mut expected) = (vec![0.0; 4 * TILES * maps], vec![0.0; 4 * TILES * maps]);
     transform_outputs(simd, above, &m, &mut out, None);
-    for_each_product(sizes, |out, at, weight| expected[out] += f64::from(input[at] * weights[weight]));
+    for_each_product(sizes, |out, at, weight| {
+        expected[out] += f64::from(input[at] * weights[weight])
+    });
     assert_near(&out, &expected);
 
     // Below a pool, each error goes to the largest of four outputs.
@@ -79,8 +84,9 @@ fn check_tiles<S: Simd>(simd: S, sizes @ [channels, maps]: [usize; 2], random: &
     }
     let [gradient, lower] = plain_gradients(sizes, [&input, &weights, &spread]);
     let place = |at: usize| {
- let (tap, channel) = (at % FILTER / LANES, at / FILTER / maps * LANES + at % LANES);
- (tap * channels + channel) * maps + at / FILTER % maps };
+        let (tap, channel) = (at % FILTER / LANES, at / FILTER / maps * LANES + at % LANES);
+        (tap * channels + channel) * maps + at / FILTER % maps
+    };
     let filters: Vec<_> = (0..9 * size).map(|at| weights[place(at)]).collect();
     let (mut sums, mut back) = (vec![0.0; 9 * size], vec![0.0; input.len()]);
     let pooled = Pooled { errors: &errors, winners: &winners, maps };
@@ -120,9 +126,11 @@ fn plain_norm(x: &[f64], bias: f64, gate: Gate) -> Vec<f64> {
 
 fn check_norm<S: Simd>(simd: S, width: usize, gate: Gate, random: &mut Random) {
     let (count, room) = (7, 7 * width + LANES);
-    let (x, errors, biases) = (values(random, room), values(random, room), values(random, padded(width)));
+    let (x, errors, biases) =
+        (values(random, room), values(random, room), values(random, padded(width)));
     let [mut means, mut variances, mut gradient] = [0; 3].map(|_| vec![0.0; padded(width)]);
-    let (rows, mut out, mut lower) = (Rows::packed(&x, count, width), vec![0.0; room], vec![0.0; room]);
+    let (rows, mut out, mut lower) =
+        (Rows::packed(&x, count, width), vec![0.0; room], vec![0.0; room]);
     moments(simd, rows, &mut means, &mut variances);
     let factors: Vec<_> = variances.iter().map(|variance| variance.sqrt().recip()).collect();
     let channels = Channels { means: &means, factors: &factors, biases: &biases, gate };

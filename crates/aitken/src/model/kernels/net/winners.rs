@@ -88,7 +88,11 @@ pub(crate) fn add_winners_patches<S: Simd>(
     compiled_for!(simd, {
         // For each tile of a run and a vector of maps: where the patch starts, and the error.
         let mut entries = [([0_u32; LANES], [0.0_f32; LANES]); MAX_RUN];
-        for (run, first) in tiles.tiles.chunks(run).flat_map(|run| vectors(pooled.maps).map(move |first| (run, first))) {
+        for (run, first) in tiles
+            .tiles
+            .chunks(run)
+            .flat_map(|run| vectors(pooled.maps).map(move |first| (run, first)))
+        {
             let entries = &mut entries[..run.len()];
             for (at, tile) in run.iter().enumerate() {
                 load(simd, pooled.errors, tile.output + first).store_array(&mut entries[at].1);
@@ -98,7 +102,8 @@ pub(crate) fn add_winners_patches<S: Simd>(
                     let offset = u32x16::splat(simd, offset as u32).bitcast();
                     offsets = winners.simd_eq(winner).select(offset, offsets);
                 }
-                (offsets.bitcast::<u32x16<S>>() + tile.input as u32).store_array(&mut entries[at].0);
+                (offsets.bitcast::<u32x16<S>>() + tile.input as u32)
+                    .store_array(&mut entries[at].0);
             }
             for (in_slabs, in_filters) in registers::<S>(tiles, pooled.maps) {
                 let gradient = gradient[in_filters + first * FILTER..].as_mut_ptr();
@@ -120,7 +125,11 @@ pub(crate) fn add_winners_patches<S: Simd>(
                             }
                         }
                         for tap in 0..TAPS {
-                            add_register(simd, sums[tap], gradient.add(lane * FILTER + tap * LANES));
+                            add_register(
+                                simd,
+                                sums[tap],
+                                gradient.add(lane * FILTER + tap * LANES),
+                            );
                         }
                     }
                 }
@@ -158,7 +167,8 @@ pub(crate) fn add_winners_filters<S: Simd>(
                         }
                     }
                     for winner in 0..4 {
-                        let (mut mask, offset) = (masks[winner], winner / 2 * line + winner % 2 * LANES);
+                        let (mut mask, offset) =
+                            (masks[winner], winner / 2 * line + winner % 2 * LANES);
                         let mut sums = [S::f32s::splat(simd, 0.0); TAPS];
                         // SAFETY: `check` has covered the filters, and each tile's 4×4 inputs. A
                         // mask has bits only for maps that exist.
@@ -176,7 +186,11 @@ pub(crate) fn add_winners_filters<S: Simd>(
                             let patch = out.add(tile.input).add(offset);
                             for y in 0..3 {
                                 for x in 0..3 {
-                                    add_register(simd, sums[3 * y + x], patch.add(y * line).add(x * LANES));
+                                    add_register(
+                                        simd,
+                                        sums[3 * y + x],
+                                        patch.add(y * line).add(x * LANES),
+                                    );
                                 }
                             }
                         }

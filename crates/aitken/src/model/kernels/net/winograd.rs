@@ -135,7 +135,8 @@ pub(crate) fn fill_slabs<S: Simd>(
         for (line, &start) in lines.iter().enumerate() {
             let pixels = &input[line * width * tiles.channels..];
             for channel in vectors(tiles.channels) {
-                let out = &mut slabs[channel / LANES * tiles.slab + start..].as_chunks_mut().0[..width];
+                let out =
+                    &mut slabs[channel / LANES * tiles.slab + start..].as_chunks_mut().0[..width];
                 let mut at = channel;
                 for out in out {
                     load(simd, pixels, at).store_array(out);
@@ -159,7 +160,8 @@ pub(crate) fn read_slabs<S: Simd>(
             let pixels = &mut out[line * width * tiles.channels..];
             for channel in vectors(tiles.channels) {
                 let mut at = channel;
-                for values in &slabs[channel / LANES * tiles.slab + start..].as_chunks().0[..width] {
+                for values in &slabs[channel / LANES * tiles.slab + start..].as_chunks().0[..width]
+                {
                     store(f32x16::load_array_ref(simd, values), pixels, at);
                     at = at.wrapping_add(tiles.channels);
                 }
