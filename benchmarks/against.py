@@ -35,7 +35,10 @@ CASES = {
     "news20": [*ANY_KIND, *STREAMS, "--passes auto", "--class-weight balanced"],
     "census": [*ANY_KIND, *STREAMS, "--optimizer lbfgs --iterations 5", "--optimizer sgd --l2 1"],
     "bike": [*ANY_KIND, "--loss huber", "--loss squared --optimizer 2sgd", "--loss squared"],
-    "mnist": ["", "--net small --shuffle off", "--net small --passes 2", "--net small --drift"],
+    "mnist": [
+        f"--optimizer psa {case}"
+        for case in ["", "--net small --shuffle off", "--net small --passes 2", "--net small --drift"]
+    ],
 }
 
 

@@ -7,15 +7,21 @@ import shutil
 import subprocess
 import sys
 import threading
-from itertools import product
+from collections.abc import Iterable
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from typing import Any
 
-from benchmarks.command import ROOT, SEEDS, TARGET, Aitken, Table, spread
-from benchmarks.corpora import MNIST
+import numpy as np
 
-IMAGES, TORCH = 60_000, "2.13.0"
+from benchmarks.command import ROOT, SEEDS, TARGET, Aitken, Table, spread
+from benchmarks.corpora import CIFAR, MNIST
+from benchmarks.synthetic import Array, read_idx
+
+TORCH = "2.13.0"
+
+# Where Debian's `dataset-fashion-mnist` puts its files.
+DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 # The flags of each of the paper's runs, and its error in the paper.
 PAPER = {
@@ -26,14 +32,14 @@ PAPER = {
 }
 
 
-class Mnist:
-    """Trains on uncompressed copies of the files."""
+class Images:
+    """A data set as uncompressed arrays: images and labels to train on, and to test on."""
 
-    def __init__(self, aitken: Aitken, data: Path) -> None:
+    def __init__(self, aitken: Aitken, arrays: Iterable[Array]) -> None:
         self.aitken = aitken
-        self.files = [aitken.work / Path(name).stem for name in MNIST]
-        for name, file in zip(MNIST, self.files, strict=True):
-            file.write_bytes(gzip.decompress((data / name).read_bytes()))
+        self.files = [aitken.work / f"{name}.npy" for name in ["x", "y", "test-x", "test-y"]]
+        for file, array in zip(self.files, arrays, strict=True):
+            np.save(file, array[..., None] if array.ndim == 3 else array)
 
     def arguments(self, *flags: object) -> list[object]:
         data = [self.files[0], "--labels", self.files[1]]
@@ -44,35 +50,105 @@ class Mnist:
         summary: dict[str, Any] = json.loads(self.aitken.run(*self.arguments(*flags, *test)))
         return summary
 
+    def calibration_error(self) -> float:
+        """The last model's mean gap between confidence and accuracy, over ten bins of equal size."""
+        flags = [self.files[2], "--json", "--probabilities"]
+        lines = self.aitken.run("predict", self.aitken.model, *flags).splitlines()
+        answers = [json.loads(line) for line in lines]
+        confidence = np.array([answer["probabilities"][answer["label"]] for answer in answers])
+        is_right = np.array([int(answer["label"]) for answer in answers]) == np.load(self.files[3])
+        bins = np.array_split((confidence - is_right)[np.argsort(confidence)], 10)
+        return mean(abs(float(gaps.mean())) for gaps in bins)
+
+
+def digits(aitken: Aitken, data: Path) -> Images:
+    return Images(aitken, (read_idx(data / name) for name in MNIST))
+
+
+def clothes(aitken: Aitken, data: Path) -> Images:
+    folder = next(filter(Path.is_dir, [data / "fashion-mnist", DEBIAN_FASHION]), None)
+    if folder is None:
+        sys.exit(f"Install Debian's dataset-fashion-mnist, or put its files in {data}/fashion-mnist.")
+    return Images(aitken, (read_idx(folder / Path(name).name) for name in MNIST))
+
+
+def photographs(aitken: Aitken, data: Path, count: int | None = None) -> Images:
+    """Half of CIFAR-10, or its first `count` training pictures."""
+    parts = []
+    for name in CIFAR:
+        with gzip.open(data / name) as file:
+            parts.append(np.load(file))
+    train = [np.concatenate(parts[at:4:2])[:count] for at in [0, 1]]
+    return Images(aitken, [*train, *parts[4:]])
+
 
 def error(summary: dict[str, Any]) -> float:
     return 100 * (1 - float(summary["test"]["accuracy"]))
 
 
-def over_seeds(mnist: Mnist, flags: str) -> tuple[list[dict[str, Any]], list[str]]:
-    """The summaries, and their weights and errors as cells."""
-    runs = [mnist.train(*flags.split(), "--seed", seed) for seed in SEEDS]
-    errors = [error(run) for run in runs]
-    return runs, [f"{runs[0]['weights']:,}", spread(errors)]
+def accuracy(images: Images, *choices: str) -> Table:
+    yield ["Images", "Flags", "Weights", "Passes", "Right, %", "Log loss", "Calibration error, %"]
+    for flags in choices:
+        runs, gaps = [], []
+        for seed in SEEDS[:3]:
+            runs.append(images.train(*flags.split(), "--seed", seed))
+            gaps.append(100 * images.calibration_error())
+        yield [
+            f"{runs[0]['examples']:,}",
+            f"`{flags}`" if flags else "None",
+            f"{runs[0]['weights']:,}",
+            f"{mean(run['passes'] for run in runs):.0f}",
+            spread([100 - error(run) for run in runs]),
+            f"{mean(run['test']['log_loss'] for run in runs):.4f}",
+            f"{mean(gaps):.1f}",
+        ]
 
 
-def accuracy(aitken: Aitken, data: Path) -> Table:
-    mnist = Mnist(aitken, data)
-    yield ["Flags", "Weights", "Test error, %", "Log loss"]
-    for flags in ["", "--net small"]:
-        runs, cells = over_seeds(mnist, flags)
-        loss = mean(run["test"]["log_loss"] for run in runs)
-        yield [f"`{flags}`" if flags else "None", *cells, f"{loss:.4f}"]
+def cifar(aitken: Aitken, data: Path) -> Table:
+    return accuracy(photographs(aitken, data), "", "--net small")
+
+
+def first_1000(aitken: Aitken, data: Path) -> Table:
+    return accuracy(photographs(aitken, data, 1000), "")
+
+
+def first_5000(aitken: Aitken, data: Path) -> Table:
+    return accuracy(photographs(aitken, data, 5000), "")
+
+
+def fashion(aitken: Aitken, data: Path) -> Table:
+    return accuracy(clothes(aitken, data), "")
+
+
+def mnist(aitken: Aitken, data: Path) -> Table:
+    return accuracy(digits(aitken, data), "")
 
 
 def paper(aitken: Aitken, data: Path) -> Table:
-    mnist = Mnist(aitken, data)
+    images = digits(aitken, data)
     yield ["Run", "Weights", "Test error, %", "In the paper", "Squared error, mean", "Sum"]
     for name, (flags, published) in PAPER.items():
-        runs, cells = over_seeds(mnist, f"--preset paper --threads 1 {flags}")
+        preset = ["--preset", "paper", "--threads", 1, *flags.split()]
+        runs = [images.train(*preset, "--seed", seed) for seed in SEEDS]
+        cells = [f"{runs[0]['weights']:,}", spread([error(run) for run in runs])]
         squared = mean(run["test"]["mse"] for run in runs)
         total = squared * runs[0]["test"]["examples"]
         yield [name, *cells, f"{published:.2f}", f"{squared:.4f}", f"{total:,.0f}"]
+
+
+def release(aitken: Aitken, data: Path) -> Table:
+    """Without the command of 0.1.0 in `AITKEN_RELEASE`, this build trains 0.1.0's net."""
+    images = photographs(aitken, data)
+    old = Aitken(Path(os.environ.get("AITKEN_RELEASE", aitken.binary)), aitken.work)
+    jobs = [(old, images.arguments("--optimizer", "psa")), (aitken, images.arguments())]
+    yield ["Threads", "0.1.0, s", "The default, s", "Ratio"]
+    for threads in [1, 2]:
+        turns = [
+            [build.cost(*job, "--threads", threads, repeats=1).seconds for build, job in jobs]
+            for _ in range(3)
+        ]
+        before, now = map(median, zip(*turns, strict=True))
+        yield [str(threads), f"{before:.2f}", f"{now:.2f}", f"{now / before:.2f}×"]
 
 
 def peer_python() -> Path:
@@ -94,84 +170,84 @@ def peer_python() -> Path:
     return python
 
 
-def peer(mnist: Mnist, settings: dict[str, Any], threads: int) -> tuple[float, float, str]:
-    """PyTorch's seconds and test error, with whichever settings are fastest in a short trial."""
-    command = [peer_python(), ROOT / "benchmarks" / "pytorch.py", *mnist.files]
-    command += [mnist.aitken.work / "peer.model"]
-    flags = ["--net", settings["net"], "--loss", settings["loss"], "--threads", threads]
-    flags += ["--batch-size", settings["batch_size"]]
+def multiply_adds(net: str, side: int, channels: int) -> tuple[int, int]:
+    """Those of one image's forward and backward pass: as they are done, and in a plain pass.
 
-    def run(*more: object) -> tuple[float, float]:
-        seconds, wrong = subprocess.check_output(list(map(str, [*command, *flags, *more]))).split()
-        return float(seconds), float(wrong)
-
-    choices = product(["channels_last", "contiguous_format"], ["on", "off"])
-    trial = 1000 if settings["batch_size"] == 1 else 2000
-    layout, onednn = min(
-        choices, key=lambda c: run("--layout", c[0], "--onednn", c[1], "--limit", trial)
-    )
-    return *run("--layout", layout, "--onednn", onednn), f"{layout}, oneDNN {onednn}"
-
-
-def multiply_adds(net: str) -> int:
-    """For one digit: forward, for the weights' gradient, and back to all but the first input."""
-    side, channels, layers = 28, 1, []
-    for name, *words in (layer.split() for layer in net.split(",")):
+    This knows square images of ten classes, and the layers of the default net and the paper's.
+    """
+    layers = [layer.split() for layer in net.split(",")]
+    done = plain = gradients = 0
+    for (name, *words), (after, *_) in zip(layers, [*layers[1:], [""]], strict=True):
         named = dict(zip(words, words[1:], strict=False))
-        if name in ("conv", "pool"):
-            size = int(words[name == "conv"].split("x")[0])
-            stride = int(named.get("stride", 1 if name == "conv" else size))
+        if name in ("conv", "whiten", "pool"):
+            size = int(words[name != "pool"].split("x")[0])
+            stride = int(named.get("stride", size if name == "pool" else 1))
             side = (side + 2 * int(named.get("pad", 0)) - size) // stride + 1
-            if name == "conv":
-                layers.append(side**2 * size**2 * channels * int(words[0]))
-                channels = int(words[0])
         elif name in ("dense", "output"):
-            units = int(words[0]) if words else 10
-            layers.append(side**2 * channels * units)
-            side, channels = 1, units
-    return 3 * sum(layers) - layers[0]
+            size, side = side, 1
+        if name not in ("conv", "whiten", "dense", "output"):
+            continue
+        maps = int(words[0]) if words else 10
+        # The first learned layer has a gradient for its weights, and later ones for their input too.
+        gradients = min(gradients + (name != "whiten"), 2)
+        pairs, channels = channels * maps, maps
+        direct = (1 + gradients) * side**2 * size**2
+        plain += pairs * direct
+        if name != "conv" or "norm" not in net:
+            done += pairs * direct
+        elif after == "pool":
+            # A tile of 2×2 outputs takes 16 products forward, and its winner 9 for each gradient.
+            done += pairs * (side // 2) ** 2 * (16 + 9 * gradients)
+        else:
+            done += pairs * ((side + 1) // 2) ** 2 * 16 * (1 + gradients)
+    return done, plain
 
 
-def race(mnist: Mnist, threads: int, *flags: str) -> Table:
-    peer_python()
-    seconds = mnist.aitken.cost(*mnist.arguments(*flags, "--threads", threads), repeats=3).seconds
-    settings = json.loads(mnist.aitken.run("inspect", mnist.aitken.model, "--json"))["settings"]
+def race(images: Images, threads: int, *flags: str) -> Table:
+    aitken, command = images.aitken, [peer_python(), ROOT / "benchmarks" / "pytorch.py"]
+    seconds = aitken.cost(*images.arguments(*flags, "--threads", threads), repeats=3).seconds
+    settings = json.loads(aitken.run("inspect", aitken.model, "--json"))["settings"]
     peak = float(subprocess.check_output([TARGET / "release/examples/peak", str(threads)]))
-    rate = IMAGES * multiply_adds(settings["net"]) / seconds
-    theirs, wrong, how = peer(mnist, settings, threads)
-    yield ["Threads", "aitken, s", "PyTorch, s", "Ratio", "Of peak", "PyTorch's settings and error"]
+    count, side, _, channels = np.load(images.files[0], mmap_mode="r").shape
+    works = multiply_adds(settings["net"], side, channels)
+    shares = [f"{count * work / seconds / peak:.0%}" for work in works]
+    options = ["--settings", json.dumps(settings), "--threads", str(threads)]
+    peer = json.loads(
+        subprocess.check_output([*command, *images.files, aitken.work / "peer.model", *options])
+    )
+    theirs, how = peer["seconds"], f"{peer['tuning']}; {peer['accuracy']:.1%} right"
+    yield ["Threads", "aitken, s", "PyTorch, s", "Ratio", "Peak", "Done", "Plain", "PyTorch"]
     times = [f"{seconds:.2f}", f"{theirs:.1f}", f"{theirs / seconds:.1f}×"]
-    yield [str(threads), *times, f"{rate / peak:.0%} of {peak / 1e9:.0f}", f"{how}; {wrong:.2f}%"]
-
-
-def memory(aitken: Aitken, data: Path) -> Table:
-    mnist = Mnist(aitken, data)
-
-    def repeat(source: Path, header: int, pipe: Path, times: int) -> None:
-        data = source.read_bytes()
-        with pipe.open("wb") as out:
-            out.write(data[:4] + (IMAGES * times).to_bytes(4, "big") + data[8:header])
-            out.writelines([data[header:]] * times)
-
-    yield ["Images, through a pipe", "Peak memory, MB"]
-    pipes = [mnist.aitken.work / name for name in ["images", "labels"]]
-    for pipe in pipes:
-        os.mkfifo(pipe)
-    for times in [1, 10]:
-        for source, header, pipe in zip(mnist.files, [16, 8], pipes, strict=False):
-            threading.Thread(target=repeat, args=(source, header, pipe, times), daemon=True).start()
-        flags = [pipes[0], "--labels", pipes[1], "-o", mnist.aitken.model, "--net", "small", "-q"]
-        cost = mnist.aitken.cost("train", "cnn", *flags, repeats=1)
-        yield [f"{IMAGES * times:,}", f"{cost.megabytes:.1f}"]
+    yield [str(threads), *times, f"{peak / 1e9:.0f}", *shares, how]
 
 
 def one_thread(aitken: Aitken, data: Path) -> Table:
-    return race(Mnist(aitken, data), 1)
+    return race(photographs(aitken, data), 1)
 
 
 def two_threads(aitken: Aitken, data: Path) -> Table:
-    return race(Mnist(aitken, data), 2)
+    return race(photographs(aitken, data), 2)
 
 
 def batch_of_one(aitken: Aitken, data: Path) -> Table:
-    return race(Mnist(aitken, data), 1, "--preset", "paper")
+    return race(digits(aitken, data), 1, "--preset", "paper")
+
+
+def memory(aitken: Aitken, data: Path) -> Table:
+    def repeat(source: Path, header: int, pipe: Path, times: int) -> None:
+        whole = gzip.decompress(source.read_bytes())
+        with pipe.open("wb") as out:
+            out.write(whole[:4] + (60_000 * times).to_bytes(4, "big") + whole[8:header])
+            out.writelines([whole[header:]] * times)
+
+    yield ["Images, through a pipe", "Peak memory, MB"]
+    pipes = [aitken.work / name for name in ["images", "labels"]]
+    for pipe in pipes:
+        os.mkfifo(pipe)
+    for times in [1, 10]:
+        for name, header, pipe in zip(MNIST, [16, 8], pipes, strict=False):
+            job = (data / name, header, pipe, times)
+            threading.Thread(target=repeat, args=job, daemon=True).start()
+        flags = [pipes[0], "--labels", pipes[1], "-o", aitken.model, "--net", "small", "-q"]
+        cost = aitken.cost("train", "cnn", *flags, repeats=1)
+        yield [f"{60_000 * times:,}", f"{cost.megabytes:.1f}"]

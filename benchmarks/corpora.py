@@ -24,6 +24,11 @@ MNIST = [
     for part in ["train", "t10k"]
     for kind in ["images-idx3", "labels-idx1"]
 ]
+CIFAR = [
+    f"cifar10-half/{part}-{kind}.npy.gz"
+    for part in ["train-1", "train-2", "test"]
+    for kind in ["images", "labels"]
+]
 
 
 def read_text(path: Path) -> str:

@@ -66,8 +66,11 @@ SUITES = {
         "benchmarks.md",
     ),
     "cnn": (
-        corpora.MNIST,
-        ["accuracy", "paper", "one-thread", "two-threads", "batch-of-one", "memory"],
+        [*corpora.MNIST, *corpora.CIFAR],
+        [
+            *["cifar", "first-1000", "first-5000", "fashion", "mnist", "paper"],
+            *["release", "one-thread", "two-threads", "batch-of-one", "memory"],
+        ],
         "benchmarks-cnn.md",
     ),
     "batch": ([*corpora.FILES[:3], *linear_sets.FILES], ["crfsuite", "liblinear"], "benchmarks.md"),

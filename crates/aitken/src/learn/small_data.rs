@@ -10,6 +10,10 @@ const ENOUGH_TOKENS: usize = 250_000;
 /// The most passes of a CRF.
 const MOST_CRF_PASSES: usize = 10;
 
+/// Under Muon a net sees up to this many images, which takes seconds, in up to this many passes.
+const ENOUGH_AUGMENTED: usize = 48_000;
+const MOST_AUGMENTED_PASSES: usize = 40;
+
 /// How many whole passes it takes a CRF to see nearly enough tokens.
 pub(crate) fn passes_for_few_tokens(tokens: usize) -> u32 {
     (ENOUGH_TOKENS / tokens.max(1)).clamp(1, MOST_CRF_PASSES) as u32
@@ -28,12 +32,8 @@ pub fn passes_for_small_data(kind: Kind, examples: usize) -> u32 {
 
 /// Like [`passes_for_small_data`]. Muon's images are augmented, so they bear many more passes.
 pub(crate) fn default_passes(kind: Kind, settings: &Settings, examples: usize) -> u32 {
-    let (enough, most) = (
-        crate::model::cnn::knob("ENOUGH", 48_000.0) as usize,
-        crate::model::cnn::knob("MOST", 40.0) as usize,
-    );
     match settings.optimizer {
-        Method::Muon => (enough / examples.max(1)).clamp(1, most) as u32,
+        Method::Muon => (ENOUGH_AUGMENTED / examples.max(1)).clamp(1, MOST_AUGMENTED_PASSES) as u32,
         _ => passes_for_small_data(kind, examples),
     }
 }

@@ -114,7 +114,7 @@ const ALL: &[Kind] = &Kind::ALL;
 
 /// An optimiser, the models that it supports, and how near to the least loss it must come. At the
 /// start the loss is 0.4 above that.
-const TABLE: [(&str, &[Kind], f64); 10] = [
+const TABLE: [(&str, &[Kind], f64); 11] = [
     ("psa", ALL, 0.01),
     ("psa passes=auto", ALL, 0.01),
     ("psa gamma=mean passes=2", ALL, 0.02),
@@ -123,6 +123,7 @@ const TABLE: [(&str, &[Kind], f64); 10] = [
     ("smd", &[Kind::Crf, Kind::Linear], 0.01),
     ("2sgd", &[Kind::Linear], 0.002),
     ("tonga", &[Kind::Cnn], 0.01),
+    ("muon passes=4 augment=off", &[Kind::Cnn], 0.01),
     ("gd l2=0 iterations=60", ALL, 0.002),
     ("lbfgs l2=0", ALL, 1e-4),
 ];

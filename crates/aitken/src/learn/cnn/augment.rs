@@ -2,6 +2,9 @@
 
 use crate::model::records::shape::Shape;
 
+/// An image moves by at most its side divided by this: 2 pixels for a digit of 28.
+const SIDE_PER_SHIFT: f64 = 12.0;
+
 /// How an image is changed.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Change {
@@ -15,8 +18,7 @@ impl Change {
     /// A shift that is drawn evenly from these random bits.
     pub fn random_shift(shape: Shape, bits: u64) -> [isize; 2] {
         [0, 1].map(|axis| {
-            let most = (shape.sides()[axis] as f64 / crate::model::cnn::knob("SHIFT", 12.0)).round()
-                as u64;
+            let most = (shape.sides()[axis] as f64 / SIDE_PER_SHIFT).round() as u64;
             ((bits >> (32 * axis) & 0xffff_ffff) % (2 * most + 1)) as isize - most as isize
         })
     }
@@ -37,5 +39,20 @@ impl Change {
             let from = &image[source(y, 0) * line..][..line];
             out.iter_mut().zip(&columns).for_each(|(out, &column)| *out = from[column]);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pixel_keeps_its_channels_and_the_edge_fills_the_gap() {
+        let (image, mut out) = ([1., -1., 2., -2., 3., -3., 4., -4., 5., -5., 6., -6.], [0.0; 12]);
+        let shape = Shape::new([2, 3], 2);
+        Change { is_flipped: true, shift: [0, 0] }.apply(shape, &image, &mut out);
+        assert_eq!(out, [3., -3., 2., -2., 1., -1., 6., -6., 5., -5., 4., -4.]);
+        Change { is_flipped: false, shift: [-1, 1] }.apply(shape, &image, &mut out);
+        assert_eq!(out, [4., -4., 4., -4., 5., -5., 4., -4., 4., -4., 5., -5.]);
     }
 }

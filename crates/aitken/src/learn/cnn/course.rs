@@ -9,7 +9,6 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::augment::Change;
 use super::mini_batch::MiniBatch;
 use super::recent::sample_size;
-use crate::model::cnn::knob;
 use crate::model::cnn::plan::Plan;
 use crate::model::options::{Augment, Method, Settings};
 
@@ -20,8 +19,14 @@ pub(crate) const LEAST_HELD: usize = 8;
 /// `--passes auto` holds images out as this many passes would.
 const UNKNOWN_PASSES: u32 = 4;
 
-/// The net has learned all that it can once it is wrong on less than this share of a pass.
+/// The first fifth of the passes comes before any test of flips, and the last quarter holds no image out.
+const FIRST_PART: u32 = 5;
+const LAST_PART: u32 = 4;
+
+/// The net has learned all that it can once it is wrong on less than this share of a pass, and has
+/// seen enough images for its averaged weights to have left their start.
 const NEGLIGIBLE_ERROR: f64 = 0.002;
+const LEAST_SEEN: usize = 2000;
 
 pub(crate) struct Course {
     seed: u64,
@@ -75,10 +80,9 @@ impl Course {
     /// Starts on so many passes over so many images.
     pub fn plan(&mut self, plan: &Plan, passes: Option<u32>, images: u64) {
         (self.done, self.planned) = (0, passes.unwrap_or(UNKNOWN_PASSES));
-        self.held_share = knob("HS", HELD_SHARE).min(sample_size(plan) as f64 / images as f64);
+        self.held_share = HELD_SHARE.min(sample_size(plan) as f64 / images as f64);
         let holds = self.may_hold && HELD_SHARE * images as f64 >= LEAST_HELD as f64;
-        self.holding =
-            if holds { self.planned - self.planned.div_ceil(knob("HD", 4.0) as u32) } else { 0 };
+        self.holding = if holds { self.planned - self.planned.div_ceil(LAST_PART) } else { 0 };
     }
 
     pub fn is_last_pass(&self) -> bool {
@@ -134,20 +138,14 @@ impl Course {
     pub fn end_pass(&mut self) -> Due {
         self.done += 1;
         let (seen, wrong) = (std::mem::take(&mut self.seen), std::mem::take(&mut self.wrong));
-        if knob("DBG", 0.0) > 1.0 {
-            eprintln!("DBG pass {} wrong {wrong} of {seen}", self.done);
-        }
-        let has_enough = self.done as usize * seen >= knob("MINI", 2000.0) as usize;
-        if self.may_hold
-            && has_enough
-            && (wrong as f64) < knob("NEG", NEGLIGIBLE_ERROR) * seen as f64
-        {
-            self.planned = self.planned.min(self.done + self.done.div_ceil(3));
+        let has_enough = self.done as usize * seen >= LEAST_SEEN;
+        if self.may_hold && has_enough && (wrong as f64) < NEGLIGIBLE_ERROR * seen as f64 {
+            self.planned = self.planned.min(self.done + self.done.div_ceil(LAST_PART - 1));
             self.holding = self.holding.min(self.done);
         }
         let has_held = self.held.len() >= LEAST_HELD;
         // A net that has only begun may not yet tell two classes that mirror each other apart.
-        let is_ready = knob("RD", 5.0) as u32 * self.done >= self.planned;
+        let is_ready = FIRST_PART * self.done >= self.planned;
         Due {
             mirror_test: has_held && is_ready && self.is_automatic && self.may_flip.is_none(),
             calibration: has_held && self.done == self.holding,

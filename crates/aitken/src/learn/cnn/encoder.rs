@@ -13,7 +13,7 @@ use crate::learn::cache_record::{CacheRecord, RecordWriter, Unpack};
 use crate::learn::copies::Portion;
 use crate::learn::encoder::{Encoded, Encoder, Mode, SourceFacts};
 use crate::learn::eviction::{Evictor, too_small};
-use crate::learn::objective::Example;
+use crate::learn::objective::{Example, Objective};
 use crate::learn::order::OrderCheck;
 use crate::learn::previews::{ClassPreviews, Previews};
 use crate::learn::report::Observer;
@@ -321,9 +321,10 @@ impl Encoder for ImageEncoder {
         let images = settings.batch_size as usize;
         let batches = 4 * images * (2 * plan.record_width + 3 * plan.input.values());
         let sums = 4 * shard_count(plan, images) * plan.sums_width;
-        let sample =
-            if plan.norms.is_empty() { 0 } else { 4 * sample_size(plan) * plan.input.values() };
-        let needed = 32 * plan.weights() + sums + batches + sample + (8 << 20);
+        let sample = 4 * sample_size(plan) * plan.input.values();
+        let workspaces = stepper.objective.threads() * plan.workspace_bytes();
+        let normalising = if plan.norms.is_empty() { 0 } else { sample + workspaces };
+        let needed = 32 * plan.weights() + sums + batches + normalising + (8 << 20);
         if needed > settings.memory_for(Share::Model) && self.unchosen.is_none() {
             return Err(too_small(needed));
         }

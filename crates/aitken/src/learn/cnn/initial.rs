@@ -14,12 +14,6 @@ pub(crate) fn fill_weights(plan: &Plan, tables: &mut [Params], seed: u64, centre
     for (index, (table, params)) in plan.tables.iter().zip(tables).enumerate() {
         let gain = if table.feeds_relu { 2.0 } else { 1.0 };
         let bound = if table.is_frozen() { 0.0 } else { (gain / table.fan_in as f32).sqrt() };
-        let bound = bound
-            * if table.item == Item::Output {
-                crate::model::cnn::knob("OI", 1.0) as f32
-            } else {
-                crate::model::cnn::knob("CI", 1.0) as f32
-            };
         for row in params.claimed().count()..table.rows {
             let key = [seed, index as u64, row as u64].map(u64::to_le_bytes);
             let mut random = Pcg64Mcg::seed_from_u64(xxh3_64(key.as_flattened()));

@@ -35,12 +35,6 @@ pub(crate) fn flips_keep_class(trials: &[Trial]) -> Option<bool> {
         let spoiled = all.iter().filter(|trial| trial.own - trial.mirrored > SPOILING_FALL).count();
         spoiled >= LEAST_SPOILED && 2 * spoiled > all.len()
     });
-    if crate::model::cnn::knob("DBG", 0.0) > 0.0 {
-        eprintln!(
-            "DBG n {} fall {fall:.3}±{fall_error:.3} gain {gain:.3}±{gain_error:.3} {has_spoiled_class}",
-            trials.len()
-        );
-    }
     if has_spoiled_class || fall > SIGNIFICANT * fall_error {
         return Some(false);
     }

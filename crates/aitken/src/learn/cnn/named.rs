@@ -83,14 +83,7 @@ fn normalised(shape: Shape, classes: usize, small: bool) -> Spec {
             if is_first {
                 stack.pool(stack.sides.map(|side| if side < LEAST_POOLED_SIDE { 1 } else { 2 }));
             }
-            stack.items.extend([
-                Item::Norm,
-                if crate::model::cnn::knob("GELU", 1.0) > 0.0 {
-                    Item::Gelu
-                } else {
-                    Item::Activation(Activation::Relu)
-                },
-            ]);
+            stack.items.extend([Item::Norm, Item::Gelu]);
         }
     }
     if stack.sides != [1, 1] {

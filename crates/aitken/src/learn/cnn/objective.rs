@@ -13,7 +13,6 @@ use super::whitening::Whitening;
 use crate::learn::objective::{Objective, Outcome};
 use crate::learn::previews::ClassPreviews;
 use crate::model::classes::argmax;
-use crate::model::cnn::knob;
 use crate::model::cnn::loss::{Calibration, Loss, softmax};
 use crate::model::cnn::norm::Statistics;
 use crate::model::cnn::plan::Plan;
@@ -23,6 +22,13 @@ use crate::model::options::{Method, Settings};
 use crate::model::params::{Feature, Gradient, Params, RowId};
 use crate::model::state_stream::StateStream;
 use crate::model::totals::Totals;
+
+/// In a single pass, the averaged weights score one new batch in this many, for the calibration.
+/// That adds about 3% to the time.
+const PROBE_PERIOD: u64 = 12;
+
+/// The nth such batch counts as about n to this power, since the net was worse at the early ones.
+const PROBE_POWER: f32 = 4.0;
 
 pub(crate) struct NetObjective {
     spec: Spec,
@@ -64,9 +70,7 @@ impl NetObjective {
             damps: !settings.is_exact(),
             factors: steps::factors(settings, &plan),
             calibration: Calibration::new(),
-            probes: settings.optimizer == Method::Muon
-                && settings.average
-                && knob("PROBE", 12.0) > 0.0,
+            probes: settings.optimizer == Method::Muon && settings.average,
             hits: Hits::default(),
             previews: None,
             unseen: None,
@@ -203,13 +207,15 @@ impl Objective for NetObjective {
             ((weight_before + weight) / (images_before + images as f64)) as f32
         });
         self.recent.iter_mut().for_each(|recent| recent.see(&self.plan, batch));
-        let period = knob("PROBE", 12.0) as u64;
-        let is_probed = self.probes && self.course.is_single() && step >= period;
-        if let Some(mean_weight) = mean_weight.filter(|_| is_probed && step.is_multiple_of(period))
+
+        let is_probed = self.probes && self.course.is_single() && step >= PROBE_PERIOD;
+        if let Some(mean_weight) =
+            mean_weight.filter(|_| is_probed && step.is_multiple_of(PROBE_PERIOD))
         {
             weights::copy_averages(&self.plan, tables, &mut self.averages);
             self.shards.propagate(&self.plan, &self.averages, batch, Purpose::Scores);
-            self.calibration.forget(1.0 - knob("FORGET", 4.0) as f32 / (step / period + 4) as f32);
+            self.calibration
+                .forget(1.0 - PROBE_POWER / ((step / PROBE_PERIOD) as f32 + PROBE_POWER));
             self.calibrate((&batch.labels, &batch.weights), mean_weight);
         }
         let is_changed = self.course.change(&self.plan, batch, step);

@@ -13,14 +13,13 @@ use crate::model::kernels::{LANES, Matrix};
 use crate::model::params::Params;
 use crate::model::state_stream::StateStream;
 
-/// A sample has this many images, or fewer large ones.
+/// A sample has this many images, or as many large ones as fit these bytes.
+const SAMPLE_IMAGES: usize = 512;
 const SAMPLE_BYTES: usize = 6 << 20;
 
 /// How many images of a net a sample holds.
 pub(crate) fn sample_size(plan: &Plan) -> usize {
-    (SAMPLE_BYTES / 4 / plan.input.values())
-        .clamp(plan.group, 512)
-        .min(crate::model::cnn::knob("RING", 512.0) as usize)
+    (SAMPLE_BYTES / 4 / plan.input.values()).clamp(plan.group, SAMPLE_IMAGES)
 }
 
 pub(crate) struct Recent {

@@ -1,12 +1,16 @@
 //! A net's step-size factors and damping bounds, which apply under any optimiser.
 
-use crate::model::cnn::knob;
 use crate::model::cnn::plan::{Plan, Table};
 use crate::model::cnn::spec::Item;
 use crate::model::options::{Method, Settings};
 
 /// The output layer's step factor. Steps that suit hidden layers would make the output oscillate.
 const OUTPUT_FACTOR: f64 = 0.1;
+
+/// Under Muon, the factors on Adam's steps: for all of a dense unit's weights together, and for a
+/// normalisation's bias.
+const ADAM_DENSE_FACTOR: f64 = 4.0;
+const ADAM_NORM_FACTOR: f64 = 0.3;
 
 /// A step's predicted decrease is capped at this multiple of the loss, and at this much per image.
 const LOSS_MULTIPLE: f64 = 6.0;
@@ -31,8 +35,8 @@ pub(crate) fn factors(settings: &Settings, plan: &Plan) -> Vec<f64> {
 /// Adam moves each of a dense unit's weights about equally far, so more inputs need shorter steps.
 fn muon_factor(table: &Table) -> f64 {
     match table.item {
-        Item::Dense(_) | Item::Output => knob("OUT", 4.0) / table.fan_in as f64,
-        Item::Norm => knob("BIAS", 0.3),
+        Item::Dense(_) | Item::Output => ADAM_DENSE_FACTOR / table.fan_in as f64,
+        Item::Norm => ADAM_NORM_FACTOR,
         _ => 1.0,
     }
 }

@@ -8,7 +8,6 @@
 use std::f64::consts::PI;
 
 use super::mini_batch::MiniBatch;
-use crate::model::cnn::knob;
 use crate::model::cnn::plan::Plan;
 use crate::model::cnn::spec::Item;
 use crate::model::params::Params;
@@ -22,6 +21,9 @@ const PATCHES_EACH: usize = 48;
 /// Differences between colours have less fine detail than brightness has, so their frequencies
 /// count as this much higher.
 const COLOUR_COST: f64 = 2.5;
+
+/// This is added to each variance, so that a component that hardly varies is not blown up.
+const RIDGE: f64 = 5e-4;
 
 pub(crate) struct Whitening {
     input: Shape,
@@ -92,7 +94,6 @@ impl Whitening {
 
     /// L⁻¹ times the basis, where L Lᵀ is the matrix of second moments.
     fn whitened(&self) -> Vec<Vec<f64>> {
-        let ridge = knob("WEPS", 5e-4);
         let count = self.basis.len();
         let (mut lower, mut filters) = (Vec::<Vec<f64>>::new(), Vec::<Vec<f64>>::new());
         for (i, mut filter) in self.basis.iter().cloned().enumerate() {
@@ -105,7 +106,7 @@ impl Whitening {
                     .zip(&filters[j])
                     .for_each(|(own, earlier)| *own -= row[j] * earlier);
             }
-            row.push(((moment(i) - dot(&row, &row)).max(0.0) + ridge).sqrt());
+            row.push(((moment(i) - dot(&row, &row)).max(0.0) + RIDGE).sqrt());
             filter.iter_mut().for_each(|value| *value /= row[i]);
             lower.push(row);
             filters.push(filter);
@@ -144,4 +145,35 @@ fn cosines(window: Shape, count: usize) -> Vec<Vec<f64>> {
             .collect()
     };
     frequencies.iter().take(count).map(filter).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::cnn::spec::Spec;
+    use crate::model::cnn::weights;
+    use crate::testing::Random;
+
+    #[test]
+    fn the_outputs_are_uncorrelated_with_a_variance_of_one_and_come_in_both_signs() {
+        let (shape, random) = (Shape::new([2, 2], 3), &mut Random::new(1));
+        let plan = Plan::new(&Spec::parse("whiten 16 2").unwrap(), shape, 2).unwrap();
+        // Each image is one patch, whose values are a random walk.
+        let mut batch = MiniBatch { labels: vec![0; SETTLED], ..MiniBatch::default() };
+        for at in 0..SETTLED * shape.values() {
+            let last = if at % shape.values() == 0 { 0.0 } else { batch.pixels[at - 1] };
+            batch.pixels.push(last + 3.0 * random.signed());
+        }
+        let mut tables = weights::empty(&plan);
+        Whitening::of(&plan, false).unwrap().see(&batch, &mut tables[0]);
+        let output = |image: &[f32], map: usize| -> f32 {
+            image.iter().zip(tables[0].row(0).chunks(16)).map(|(x, row)| x * row[map]).sum()
+        };
+        for (i, j) in (0..8).flat_map(|i| (0..16).map(move |j| (i, j))) {
+            let images = batch.pixels.chunks(shape.values());
+            let sum: f32 = images.map(|image| output(image, i) * output(image, j)).sum();
+            let expected = f32::from(j == i) - f32::from(j == i + 8);
+            assert!((sum / SETTLED as f32 - expected).abs() < 0.01, "{i} {j} {sum}");
+        }
+    }
 }

@@ -11,14 +11,26 @@
 use super::descent::Descent;
 use super::orthogonal::Orthogonaliser;
 use super::{Optimizer, Step};
-use crate::model::cnn::knob;
-use crate::model::kernels::{self, Matrix, vectorised};
+use crate::model::kernels::{self, LANES, Matrix, Simd, vectorised};
 use crate::model::options::Settings;
 use crate::model::params::{Gradient, Params, RowId};
 use crate::model::state_stream::StateStream;
 
 /// `--eta0` is the step on a batch of this size. Others scale it by the square root of their size.
 const USUAL_BATCH: f64 = 64.0;
+
+/// After t images η is η₀ (1 + t / 10,000)^−0.7, which needs no length of stream. On held-out images
+/// that beat both a constant and PSA's rule for each layer. The floor keeps a long stream learning.
+const DECAY_IMAGES: f64 = 10_000.0;
+const DECAY_POWER: f64 = 0.7;
+const LEAST_DECAY: f64 = 0.1;
+
+/// μ. The average of the weights removes the noise, so a short memory does best.
+const MOMENTUM: f32 = 0.6;
+
+/// The decay of Adam's means of g and of g², and what it adds to the root of the second.
+const ADAM_DECAYS: [f32; 2] = [0.9, 0.99];
+const ADAM_EPSILON: f32 = 1e-6;
 
 pub(super) struct Muon {
     descent: Descent,
@@ -33,8 +45,6 @@ pub(super) struct Muon {
     gradient: Matrix,
     direction: Gradient,
     orthogonaliser: Orthogonaliser,
-    psa: f64,
-    marks: [Vec<f32>; 2],
 }
 
 impl Muon {
@@ -49,18 +59,13 @@ impl Muon {
             gradient: Matrix::default(),
             direction: Gradient::default(),
             orthogonaliser: Orthogonaliser::default(),
-            psa: 1.0,
-            marks: Default::default(),
         }
     }
 
     fn rate(&self, step: Step) -> f64 {
+        let decay = (1.0 + step.examples as f64 / DECAY_IMAGES).powf(-DECAY_POWER).max(LEAST_DECAY);
         // The scale is divided by the unit of the loss and by √batch size, as SGD needs.
-        let t = step.examples as f64;
-        let decay = (1.0 + t / knob("T0", 1e12)).powf(-knob("TP", 0.5))
-            * ((knob("TOT", 1e12) - t) / knob("LAST", 1.0)).clamp(0.02, 1.0)
-            * ((t + 64.0) / knob("WARM", 1.0)).min(1.0);
-        self.eta0 * step.scale * step.unit * self.batch_size / USUAL_BATCH.sqrt() * decay * self.psa
+        self.eta0 * decay * step.scale * step.unit * self.batch_size / USUAL_BATCH.sqrt()
     }
 
     /// Writes the gradient out, in units that do not depend on the examples' weights, and gives any
@@ -78,6 +83,18 @@ impl Muon {
             moments.reshape(rows, width);
             moments.values_mut()[known * width..].fill(0.0);
         }
+    }
+}
+
+/// Scales the first `filters` values of a row, so that a map's filter has a mean square length of 1.
+#[inline(always)]
+fn fix_norm<S: Simd>(simd: S, row: &mut [f32], filters: usize, maps: usize) {
+    let (whole, rest) = row[..filters].split_at(filters / LANES * LANES);
+    let squares = kernels::dot::<_, false>(simd, whole, whole)
+        + rest.iter().map(|weight| weight * weight).sum::<f32>();
+    if squares.is_normal() {
+        let factor = (maps as f32).sqrt() / squares.sqrt();
+        row[..filters].iter_mut().for_each(|weight| *weight *= factor);
     }
 }
 
@@ -100,49 +117,27 @@ impl Optimizer for Muon {
         let direction = self.direction.add_rows(rows, width);
         let (gradient, momentum) = (self.gradient.values(), self.momentum.values_mut());
         let filters = step.filters.map_or(0, |[taps, maps]| taps * maps);
-        let mu = knob("MU", 0.6) as f32;
         if let Some(shape @ [_, maps]) = step.filters {
+            let slot = params.slot(0);
             vectorised!(simd => {
-                for ((x, m), g) in direction[..filters].iter_mut().zip(&mut *momentum).zip(gradient) {
-                    *m = mu * *m + g;
-                    *x = g + mu * *m;
+                let terms = momentum.iter_mut().zip(gradient);
+                for (x, (m, g)) in direction[..filters].iter_mut().zip(terms) {
+                    *m = MOMENTUM * *m + g;
+                    *x = g + MOMENTUM * *m;
                 }
                 self.orthogonaliser.apply(simd, direction, shape);
-                let slot = params.slot(0);
-                let weights = params.row_mut(slot).weights;
-                let squares = kernels::dot::<_, false>(simd, weights, weights) - weights[filters..].iter().map(|bias| bias * bias).sum::<f32>();
-                let factor = (maps as f32 / squares.max(1e-30)).sqrt();
-                if knob("RENORM", 1.0) > 0.0 { weights[..filters].iter_mut().for_each(|weight| *weight *= factor); }
+                fix_norm(simd, params.row_mut(slot).weights, filters, maps);
             });
-            let b = knob("PSAB", 0.0) as u64;
-            if b > 0 && self.steps % b == 1 % b {
-                let now = params.row(0).to_vec();
-                if self.steps % (2 * b) == 1 {
-                    if !self.marks[1].is_empty() {
-                        let (mut a, mut c) = (0.0, 0.0);
-                        for i in 0..now.len() {
-                            let d = self.marks[1][i] - self.marks[0][i];
-                            a += d * (now[i] - self.marks[1][i]);
-                            c += d * d;
-                        }
-                        let (u, beta) = (f64::from(a / c).clamp(-0.9, 0.9), knob("PSABETA", 0.8));
-                        self.psa *= beta + (knob("PSAALPHA", 1.0) - beta) * (u + 0.9) / 1.8;
-                    }
-                    self.marks[0] = now;
-                } else {
-                    self.marks[1] = now;
-                }
-            }
         }
-        let (b1, b2) = (knob("B1", 0.9) as f32, knob("B2", 0.99) as f32);
-        let [first, second] = [b1, b2].map(|decay| (1.0 - decay.powf(self.steps as f32)).recip());
+        let [first, second] =
+            ADAM_DECAYS.map(|decay| (1.0 - decay.powf(self.steps as f32)).recip());
         let moments = momentum[filters..].iter_mut().zip(&mut self.squares.values_mut()[filters..]);
         for ((x, g), (m, v)) in
             direction[filters..].iter_mut().zip(&gradient[filters..]).zip(moments)
         {
-            *m += (1.0 - b1) * (g - *m);
-            *v += (1.0 - b2) * (g * g - *v);
-            *x = first * *m / ((second * *v).sqrt() + 1e-6);
+            *m += (1.0 - ADAM_DECAYS[0]) * (g - *m);
+            *v += (1.0 - ADAM_DECAYS[1]) * (g * g - *v);
+            *x = first * *m / ((second * *v).sqrt() + ADAM_EPSILON);
         }
         vectorised!(simd => {
             match self.descent.average {

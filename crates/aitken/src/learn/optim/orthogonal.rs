@@ -9,6 +9,9 @@ use crate::model::kernels::{LANES, Matrix, Simd, blend, padded, vectorised};
 /// Jordan's a, b and c. They raise small values fast, and leave the rest between about 0.7 and 1.2.
 const COEFFICIENTS: [f32; 3] = [3.4445, -4.775, 2.0315];
 
+/// Each step raises a small singular value by the factor a, so three raise it about 40 times.
+const STEPS: usize = 3;
+
 /// A wider matrix is taken in bands of this many columns, since the work grows with their cube.
 const MAX_COLUMNS: usize = 256;
 
@@ -72,8 +75,7 @@ impl Orthogonaliser {
         let trace = (0..count).map(|at| gram[at][at]).sum::<f32>().max(LEAST_SQUARES);
         let share = trace.recip();
         vectorised!(@ simd, gram.values_mut().iter_mut().for_each(|value| *value *= share));
-        let steps = crate::model::cnn::knob("NS", 3.0) as usize;
-        for step in 0..steps {
+        for step in 0..STEPS {
             multiply(gram, gram, factor);
             vectorised!(@ simd, blend(simd, factor.values_mut(), c, gram.values(), b));
             (0..count).for_each(|at| factor[at][at] += a);
@@ -84,10 +86,35 @@ impl Orthogonaliser {
                 multiply(product, factor, spare);
                 std::mem::swap(product, spare);
             }
-            if step + 1 < steps {
+            if step + 1 < STEPS {
                 multiply(gram, factor, spare);
                 multiply(factor, spare, gram);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::DMatrix;
+
+    use super::*;
+    use crate::testing::{Random, assert_close};
+
+    #[test]
+    fn the_singular_vectors_stay_and_each_value_goes_through_the_polynomial() {
+        let (random, mut orthogonaliser) = (&mut Random::new(1), Orthogonaliser::default());
+        for [rows, width] in [[40, 19], [27, 32], [9, 1]] {
+            let mut x: Vec<f32> = (0..rows * width + LANES).map(|_| random.signed()).collect();
+            let matrix = DMatrix::from_fn(rows, width, |i, j| f64::from(x[i * width + j]));
+            let mut factors = matrix.normalize().svd(true, true);
+            let [a, b, c] = COEFFICIENTS.map(f64::from);
+            for _ in 0..STEPS {
+                factors.singular_values.apply(|s| *s *= a + b * s.powi(2) + c * s.powi(4));
+            }
+            let expected = factors.recompose().unwrap().transpose();
+            vectorised!(simd => orthogonaliser.apply(simd, &mut x, [rows, width]));
+            x.iter().zip(&expected).for_each(|(&own, &other)| assert_close(own, other, 1e-3));
         }
     }
 }

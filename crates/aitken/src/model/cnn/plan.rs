@@ -75,8 +75,6 @@ pub(crate) struct Plan {
     /// An image's *record* has each dense layer's input and error, and then the scores.
     pub scores_at: usize,
     pub record_width: usize,
-    /// About how many values the layers hold for one image.
-    pub values: usize,
 }
 
 impl Plan {
@@ -84,18 +82,13 @@ impl Plan {
         let mut plan = Self {
             input,
             classes,
-            group: if spec.normalises() {
-                super::knob("G", NORMALISED_GROUP as f64) as usize
-            } else {
-                GROUP
-            },
+            group: if spec.normalises() { NORMALISED_GROUP } else { GROUP },
             layers: Vec::new(),
             tables: Vec::new(),
             norms: Vec::new(),
             sums_width: 0,
             scores_at: 0,
             record_width: 0,
-            values: 0,
         };
         let shapes = plan.measure(spec)?;
         let mut index = 0;
@@ -107,24 +100,23 @@ impl Plan {
     }
 
     /// The shape of the input and of each item's output. Refuses a net that does not fit.
-    fn measure(&mut self, spec: &Spec) -> Result<Vec<Shape>> {
+    fn measure(&self, spec: &Spec) -> Result<Vec<Shape>> {
         let (mut shapes, mut weights) = (vec![self.input], 0_usize);
-        self.values = self.input.values();
+        let mut values = self.input.values();
         for (index, &item) in spec.0.iter().enumerate() {
             let from = shapes[index];
             let fails = |cause: &str, remedy: &str| wrong(index, item, cause).remedy(remedy);
             let too_large =
                 || fails("makes the net too large", "use strides, pools or fewer units");
-            if self.values > MAX_VALUES / self.group {
+            if values > MAX_VALUES / self.group {
                 return Err(too_large());
             }
             let (to, held, own) = measure(item, from, self.classes).ok_or_else(|| {
                 let cause = format!("is larger than its input, {}x{}", from.height, from.width);
                 fails(&cause, "make it smaller, pad it, or take a stride or a pool out before it")
             })?;
-            (self.values, weights) =
-                (self.values.saturating_add(held), weights.saturating_add(own));
-            if self.values > MAX_VALUES / self.group || weights > MAX_WEIGHTS {
+            (values, weights) = (values.saturating_add(held), weights.saturating_add(own));
+            if values > MAX_VALUES / self.group || weights > MAX_WEIGHTS {
                 return Err(too_large());
             }
             shapes.push(to);
@@ -255,6 +247,13 @@ impl Plan {
 
     pub fn weights(&self) -> usize {
         self.tables.iter().map(|table| table.rows * table.used()).sum()
+    }
+
+    /// A bound on the bytes that one thread needs to train a net that normalises: a group's maps
+    /// with their errors, and the transformed filters with their gradient.
+    pub fn workspace_bytes(&self) -> usize {
+        let maps: usize = self.layers.iter().map(|layer| layer.output.values()).sum();
+        8 * self.group * maps + 22 * self.sums_width
     }
 
     /// Refuses a batch whose images and records would take gigabytes.

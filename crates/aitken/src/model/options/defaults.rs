@@ -15,7 +15,7 @@ pub(super) fn defaults(kind: Kind) -> Values {
         Kind::Crf => &[("beta", "0.3"), ("period", "2"), ("least-move", "1")],
         Kind::Cnn => &[
             ("optimizer", "muon"),
-            ("eta0", "0.05"),
+            ("eta0", "0.075"),
             ("batch-size", "64"),
             ("average-power", "8"),
             ("centre", "off"),
@@ -28,13 +28,17 @@ pub(super) fn defaults(kind: Kind) -> Values {
 /// A normalisation needs the statistics of at least this many images.
 const LEAST_NORMALISED_BATCH: u32 = 8;
 
+/// Whoever gives one of these options for a net means PSA.
+const PSA_OPTIONS: [&str; 6] = ["alpha", "beta", "kappa", "period", "gamma", "layer-trick"];
+
 /// A new net's optimiser, if the user has named none. Muon needs a net that normalises.
-pub(super) fn net_optimizer(asked: &Settings, is_batch_size_given: bool) -> Method {
+pub(super) fn net_optimizer(asked: &Settings, gives: impl Fn(&str) -> bool) -> Method {
     let mut layers = asked.net.as_deref().unwrap_or("auto").split(',').map(str::trim);
     let suits_muon = layers.any(|layer| ["auto", "small", "norm"].contains(&layer))
         && !asked.is_paper()
         && asked.restart_after == 0
-        && !(is_batch_size_given && asked.batch_size < LEAST_NORMALISED_BATCH);
+        && !PSA_OPTIONS.into_iter().any(&gives)
+        && !(gives("batch-size") && asked.batch_size < LEAST_NORMALISED_BATCH);
     if suits_muon { Method::Muon } else { Method::Psa }
 }
 

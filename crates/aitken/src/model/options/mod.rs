@@ -183,7 +183,7 @@ impl Options {
         let mut base = resumed.cloned().unwrap_or_default();
         let asked = self.over(kind, base.clone())?;
         if kind == Kind::Cnn && resumed.is_none() && !self.gives("optimizer") {
-            let method = defaults::net_optimizer(&asked, self.gives("batch-size"));
+            let method = defaults::net_optimizer(&asked, |name| self.gives(name));
             return self.clone().set("optimizer", &method.to_string())?.resolve(kind, None);
         }
         let of = |method| tuned(kind, method, asked.is_paper());
