@@ -37,7 +37,12 @@ CASES = {
     "bike": [*ANY_KIND, "--loss huber", "--loss squared --optimizer 2sgd", "--loss squared"],
     "mnist": [
         f"--optimizer psa {case}"
-        for case in ["", "--net small --shuffle off", "--net small --passes 2", "--net small --drift"]
+        for case in [
+            "",
+            "--net small --shuffle off",
+            "--net small --passes 2",
+            "--net small --drift",
+        ]
     ],
 }
 

@@ -68,7 +68,9 @@ def digits(aitken: Aitken, data: Path) -> Images:
 def clothes(aitken: Aitken, data: Path) -> Images:
     folder = next(filter(Path.is_dir, [data / "fashion-mnist", DEBIAN_FASHION]), None)
     if folder is None:
-        sys.exit(f"Install Debian's dataset-fashion-mnist, or put its files in {data}/fashion-mnist.")
+        sys.exit(
+            f"Install Debian's dataset-fashion-mnist, or put its files in {data}/fashion-mnist."
+        )
     return Images(aitken, (read_idx(folder / Path(name).name) for name in MNIST))
 
 

@@ -199,6 +199,7 @@ def test_onnxruntime_takes_arrays_and_tables_with_gaps_as_we_do(aitken, name):
     [
         "auto",
         "paper",
+        "conv:5:3,norm,relu,pool:2,dense:9,norm,gelu",
         "conv:5:3x2:stride:2x1:pad:1x2,tanh,pool:3x2:stride:2,relu,dense:9,conv:4:3:pad:1,relu",
     ],
 )

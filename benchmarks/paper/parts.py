@@ -60,7 +60,9 @@ def columns(journal: Journal, data: Path) -> dict[str, Column]:
         return {"score": mean(linear_sets.accuracy(aitken, pair, *more) for pair in files)}
 
     def net(aitken: Aitken, flags: str, seed: int) -> Result:
-        return {"score": 100 - digits.train(aitken, f"--net small {flags}", seed)["score"]}
+        optimizer = "" if "--optimizer" in flags else "--optimizer psa"
+        run = digits.train(aitken, f"--net small {optimizer} {flags}", seed)
+        return {"score": 100 - run["score"]}
 
     tasks = [made.base_np(), made.chunking(), made.nlpba(), made.biocreative()]
     found = {task.name: tagging(task) for task in tasks}

@@ -1,5 +1,6 @@
 //! `aitken train cnn`, and the other commands on its models.
 
+mod augment;
 pub mod drawing;
 mod images;
 mod labels;

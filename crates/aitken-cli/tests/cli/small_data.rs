@@ -96,6 +96,6 @@ fn a_folder_of_pictures_gets_them_too() {
             picture.save(folder.path(&format!("pictures/{class}/{at}.png"))).unwrap();
         }
     }
-    assert_eq!(passes(&folder, "cnn pictures"), 10.0);
+    assert_eq!(passes(&folder, "cnn pictures"), 40.0);
     assert_eq!(folder.json("inspect m")["examples"], 10);
 }

@@ -1,8 +1,9 @@
 //! Settings, threads, resuming, and runs that go wrong.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use super::drawing::{folder, idx, labels, pixels};
+use super::drawing::{draw, folder, idx, labels, pixels};
 use crate::support::{Folder, assert_alike, number};
 
 const TRAIN: &str = "train cnn x --labels y -o m --test tx --test-labels ty";
@@ -20,7 +21,9 @@ fn accuracy(folder: &Folder, flags: &str) -> f64 {
 fn a_net_learns_predicts_and_describes_itself() {
     let folder = folder();
     let summary = folder.json(TRAIN);
-    assert_eq!((&summary["examples"], &summary["passes"]), (&600.into(), &10.into()));
+    assert_eq!(summary["examples"], 600);
+    // The net soon makes no errors, and stops far short of its 40 passes.
+    assert!((4.0..10.0).contains(&number(&summary["passes"])), "{summary}");
     assert_eq!(folder.ok("predict m tx"), folder.text("ty"));
     assert_eq!(folder.json("eval m tx --labels ty"), summary["test"]);
     assert!(number(&summary["test"]["log_loss"]) < 0.05);
@@ -51,6 +54,35 @@ fn the_model_follows_the_seed_and_not_the_threads() {
 }
 
 #[test]
+fn a_net_without_normalisation_or_an_option_of_psa_chooses_psa() {
+    let folder = folder();
+    for (flags, optimizer) in [
+        ("--net conv:4:3,norm,relu", "muon"),
+        ("--net conv:4:3,relu", "psa"),
+        ("--net small --beta 0.9", "psa"),
+        ("--net small --batch-size 2", "psa"),
+    ] {
+        model(&folder, &format!("{flags} --passes 1"));
+        let settings = &folder.json("inspect m")["settings"];
+        assert_eq!(settings["optimizer"], optimizer);
+        assert_eq!(settings["net"].as_str().unwrap().contains("norm"), optimizer == "muon");
+    }
+}
+
+#[test]
+fn the_report_shows_each_mistake_as_a_picture() {
+    let folder = folder();
+    model(&folder, "--net small");
+    folder.write("wrong", labels([601].into_iter().chain(601..690)));
+    folder.ok("eval m tx --labels wrong --report page.html");
+    let page = folder.text("page.html");
+    let pictures = Vec::from_iter(page.split("data:image/png;base64,").skip(1));
+    assert_eq!(pictures.len(), 1);
+    let png = BASE64_STANDARD.decode(pictures[0].split('"').next().unwrap()).unwrap();
+    assert_eq!(image::load_from_memory(&png).unwrap().into_bytes(), draw(600));
+}
+
+#[test]
 fn the_papers_variants_each_learn_something_of_their_own() {
     let folder = folder();
     let mut errors = Vec::new();
@@ -71,7 +103,7 @@ fn the_squared_error_is_that_of_targets_of_one_and_minus_one() {
     // With no gradient to speak of, and blank images, all three outputs stay at zero.
     folder.write("x", idx(&[0; 144 * 600]));
     folder.write("tx", idx(&[0; 144 * 90]));
-    let summary = folder.json(&format!("{TRAIN} --loss squared --eta0 1e-12"));
+    let summary = folder.json(&format!("{TRAIN} --loss squared --eta0 1e-12 --passes 1"));
     assert!((number(&summary["test"]["mse"]) - 3.0).abs() < 1e-4, "{summary}");
 }
 
@@ -97,7 +129,7 @@ fn a_resumed_net_keeps_what_it_knew_and_takes_new_classes() {
 #[test]
 fn a_step_far_too_large_is_cut_down_or_stops_the_run() {
     let folder = folder();
-    assert!(accuracy(&folder, "--eta0 1000") > 0.9);
+    assert!(accuracy(&folder, "--optimizer psa --eta0 1000") > 0.9);
     let kept = folder.bytes("m");
     let unguarded = format!("{TRAIN} --preset paper --net dense:9,relu --eta0 10");
     folder.fails(&unguarded, 1, "give a smaller --eta0");

@@ -51,7 +51,9 @@ fn a_checkpoint_holds_the_state_of_every_optimiser() {
     cut_and_resume(Form::Table, "--optimizer 2sgd --batch-size 3", &[20_000], 21_000);
     cut_and_resume(Form::Table, "--drift --l1 1 --class-weight balanced", &[20_000], 21_000);
     cut_and_resume(Form::Sparse, "--optimizer newton --max-memory 24M", &[40_001], 60_000);
-    cut_and_resume(Form::Images, "--net small --optimizer tonga", &[117], 300);
+    for flags in ["--optimizer tonga", "--optimizer psa", "--augment flip,shift"] {
+        cut_and_resume(Form::Images, &format!("--net small {flags}"), &[117], 300);
+    }
     cut_and_resume(Form::Sentences, "--max-memory 16M --l1 0.1 --batch-size 3", &[7001], 9000);
     cut_and_resume(Form::Sparse, "--max-memory 24M --batch-size 3", &[40_001], 60_000);
 }

@@ -49,3 +49,27 @@ fn mean_and_error(trials: &[Trial], value: impl Fn(&Trial) -> f64) -> (f64, f64)
     let squares: f64 = trials.iter().map(|trial| (value(trial) - mean).powi(2)).sum();
     (mean, (squares / (count * (count - 1.0))).sqrt())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Random;
+
+    /// The verdict on ten classes, given each one's mean probability for its images and their mirrors.
+    fn verdict(means: impl Fn(u32) -> [f64; 2]) -> Option<bool> {
+        let mut random = Random::new(1);
+        let trial = |number: u32| {
+            let [own, mirrored] = means(number % 10).map(|p| p + 0.1 * f64::from(random.signed()));
+            Trial { class: number % 10, own, mirrored, chance: 0.1 }
+        };
+        flips_keep_class(&Vec::from_iter((0..100).map(trial)))
+    }
+
+    #[test]
+    fn flips_need_a_net_that_has_learned_and_no_class_that_they_spoil() {
+        assert_eq!(verdict(|_| [0.6, 0.6]), Some(true));
+        assert_eq!(verdict(|_| [0.1, 0.1]), None);
+        assert_eq!(verdict(|_| [0.6, 0.45]), Some(false));
+        assert_eq!(verdict(|class| if class == 3 { [0.8, 0.1] } else { [0.6, 0.7] }), Some(false));
+    }
+}
