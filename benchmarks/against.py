@@ -83,7 +83,9 @@ def speed(builds: list[Aitken], data: Path) -> Table:
     """The builds take turns, so that a change in the machine's speed meets both."""
     yield ["Set", "Job", "Old seconds", "New seconds", "New over old"]
     for name in ["chunking", "news20", "census", "mnist"]:
-        for job in commands(name, data, builds[0].work):
+        train, predict = commands(name, data, builds[0].work)
+        # The default nets differ, and `benchmarks/cnn.py` compares those.
+        for job in [[*train, "--optimizer", "psa"] if name == "mnist" else train, predict]:
             turns = 5 if (name, job[0]) == ("mnist", "train") else 21
             times = [
                 [build.cost(*job, repeats=1).seconds for build in builds] for _ in range(turns)

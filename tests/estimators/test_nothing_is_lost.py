@@ -68,7 +68,7 @@ def failures(blobs, featured, digits, tmp_path):
         ),
         (
             CNNClassifier,
-            {},
+            {"net": "whiten 8 3, conv 4 3, norm, relu"},
             images,
             lambda: (
                 np.vstack([images[0], X[:1, :1, None] * np.full((1, 8, 8), np.nan)]),

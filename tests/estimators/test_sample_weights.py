@@ -12,12 +12,16 @@ from aitken import CRF, CNNClassifier, LinearClassifier
 def test_a_net_finds_the_weighted_share(passes):
     y = (np.arange(6000) % 40 == 17).astype(int)
     X = np.tile(np.random.default_rng(0).random((8, 8)), (len(y), 1, 1))
-    net = CNNClassifier(passes=passes).fit(X, y, sample_weight=np.where(y, 117, 1))
+    net = CNNClassifier(net="small", passes=passes).fit(X, y, sample_weight=np.where(y, 117, 1))
     assert net.report_["examples"] == len(y)
     assert net.predict_proba(X[:1])[0, 1] == pytest.approx(0.75, abs=0.02)
 
 
-@pytest.mark.parametrize("model", [CNNClassifier(), LinearClassifier(optimizer="psa")], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [CNNClassifier(net="conv 4 3, norm, relu"), LinearClassifier(optimizer="psa")],
+    ids=repr,
+)
 def test_rows_of_weight_zero_change_nothing(model):
     random = np.random.default_rng(1)
     X, weights = random.normal(size=(600, 64)), random.choice([0, 1, 5], 600)

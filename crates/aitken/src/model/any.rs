@@ -108,7 +108,10 @@ impl<'a> ModelRef<'a> {
         match self {
             Self::Crf(crf) => crf.description(),
             Self::Linear(linear) => linear.description(),
-            Self::Cnn(net) => format!("{}, with {} classes", net.input(), net.classes.len()),
+            Self::Cnn(net) => match net.classes.len() {
+                1 => format!("{}, with 1 class", net.input()),
+                classes => format!("{}, with {classes} classes", net.input()),
+            },
         }
     }
 }

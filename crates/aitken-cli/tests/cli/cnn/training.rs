@@ -103,7 +103,8 @@ fn the_squared_error_is_that_of_targets_of_one_and_minus_one() {
     // With no gradient to speak of, and blank images, all three outputs stay at zero.
     folder.write("x", idx(&[0; 144 * 600]));
     folder.write("tx", idx(&[0; 144 * 90]));
-    let summary = folder.json(&format!("{TRAIN} --loss squared --eta0 1e-12 --passes 1"));
+    let summary =
+        folder.json(&format!("{TRAIN} --loss squared --eta0 1e-12 --optimizer psa --passes 1"));
     assert!((number(&summary["test"]["mse"]) - 3.0).abs() < 1e-4, "{summary}");
 }
 
@@ -129,7 +130,7 @@ fn a_resumed_net_keeps_what_it_knew_and_takes_new_classes() {
 #[test]
 fn a_step_far_too_large_is_cut_down_or_stops_the_run() {
     let folder = folder();
-    assert!(accuracy(&folder, "--optimizer psa --eta0 1000") > 0.9);
+    assert!(accuracy(&folder, "--optimizer psa --eta0 1000 --passes 1") > 0.9);
     let kept = folder.bytes("m");
     let unguarded = format!("{TRAIN} --preset paper --net dense:9,relu --eta0 10");
     folder.fails(&unguarded, 1, "give a smaller --eta0");

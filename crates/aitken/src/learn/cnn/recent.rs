@@ -60,7 +60,9 @@ impl Recent {
     ) -> Vec<Statistics> {
         let (values, images) = (plan.input.values(), self.pixels.len() / plan.input.values());
         let mut counted = sample_size(plan) - images;
-        if self.earlier.is_empty() {
+        // A full ring gives the same result wherever it started, and whatever came before it.
+        self.pixels.rotate_left(self.next * values);
+        if self.earlier.is_empty() || counted == 0 {
             (self.earlier, counted) =
                 (plan.normalised_channels().map(Statistics::neutral).collect(), 0);
         }

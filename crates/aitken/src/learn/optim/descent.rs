@@ -36,10 +36,6 @@ pub(super) struct Descent {
 /// A smaller share of a difference would be lost in the rounding of an average.
 const LEAST_SHARE: f32 = 1.0 / (1 << 16) as f32;
 
-/// Rows of this many weights soon outgrow the cache. Every other step takes them in reverse, and so
-/// starts with those that are still there. The result is the same.
-const LONG_ROW: usize = 1024;
-
 /// No step falls below this share of the first, or it would be lost in the rounding of its weight.
 pub(super) const LEAST_STEP: f32 = 1e-5;
 
@@ -269,14 +265,9 @@ impl Descent {
         vectorised!(@ simd, {
             // Where no row comes twice, each is done in one sweep.
             let once = self.touched.len() == self.slots.len() && !self.penalty.has_l1();
-            let (mut first, damped) = (0, (-rate * step.damping) as f32);
+            let (mut slots, damped) = (self.slots.iter(), (-rate * step.damping) as f32);
             for (features, error) in gradient.products() {
-                let slots = &self.slots[first..][..features.len()];
-                first += features.len();
-                let is_reversed = once && error.len() >= LONG_ROW && self.stamp.is_multiple_of(2);
-                for at in 0..features.len() {
-                    let at = if is_reversed { features.len() - 1 - at } else { at };
-                    let (feature, slot) = (features[at], slots[at]);
+                for (feature, &slot) in features.iter().zip(&mut slots) {
                     let (mut row, factor) = (params.row_mut(slot), damped * feature.value);
                     match row.state.split_at_mut_checked(error.len()).filter(|_| self.own_steps) {
                         Some((steps, rest)) if once && self.average => {

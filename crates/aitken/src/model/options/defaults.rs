@@ -33,8 +33,8 @@ const PSA_OPTIONS: [&str; 6] = ["alpha", "beta", "kappa", "period", "gamma", "la
 
 /// A new net's optimiser, if the user has named none. Muon needs a net that normalises.
 pub(super) fn net_optimizer(asked: &Settings, gives: impl Fn(&str) -> bool) -> Method {
-    let mut layers = asked.net.as_deref().unwrap_or("auto").split(',').map(str::trim);
-    let suits_muon = layers.any(|layer| ["auto", "small", "norm"].contains(&layer))
+    let mut words = asked.net.as_deref().unwrap_or("auto").split(|c: char| !c.is_alphabetic());
+    let suits_muon = words.any(|word| ["auto", "small", "norm"].contains(&word))
         && !asked.is_paper()
         && asked.restart_after == 0
         && !PSA_OPTIONS.into_iter().any(&gives)
