@@ -51,7 +51,7 @@ class Images:
         return summary
 
     def calibration_error(self) -> float:
-        """The last model's mean gap between confidence and accuracy, over ten bins of equal size."""
+        """The last model's mean gap between confidence and accuracy, over ten equal bins."""
         flags = [self.files[2], "--json", "--probabilities"]
         lines = self.aitken.run("predict", self.aitken.model, *flags).splitlines()
         answers = [json.loads(line) for line in lines]
@@ -190,7 +190,7 @@ def multiply_adds(net: str, side: int, channels: int) -> tuple[int, int]:
         if name not in ("conv", "whiten", "dense", "output"):
             continue
         maps = int(words[0]) if words else 10
-        # The first learned layer has a gradient for its weights, and later ones for their input too.
+        # A learned layer has a gradient for its weights, and all but the first for their input.
         gradients = min(gradients + (name != "whiten"), 2)
         pairs, channels = channels * maps, maps
         direct = (1 + gradients) * side**2 * size**2

@@ -23,7 +23,7 @@ from torch import nn
 Tensor = Any
 
 # The images that the whitening and the saved statistics come from, and those of a trial.
-SAMPLE, TRIAL = 512, 1280
+SAMPLE, WARM_UP, TRIAL = 512, 128, 1280
 
 
 @dataclass(frozen=True)
@@ -158,14 +158,16 @@ def train(images: Tensor, labels: Tensor, settings: dict[str, Any], tuning: Tuni
 
 
 def fastest(images: Tensor, labels: Tensor, settings: dict[str, Any]) -> Tuning:
-    def seconds(tuning: Tuning) -> float:
-        # The first run warms up, and compiles.
-        train(images[:128], labels[:128], settings, tuning)
+    def run(count: int, tuning: Tuning) -> float:
         start = time.perf_counter()
-        train(images[:TRIAL], labels[:TRIAL], settings, tuning)
-        taken = time.perf_counter() - start
-        print(f"{tuning}: {taken:.2f} s", file=sys.stderr)
-        return taken
+        train(images[:count], labels[:count], settings, tuning)
+        return time.perf_counter() - start
+
+    def seconds(tuning: Tuning) -> float:
+        """The first run warms up and compiles. The second measures what any run takes to start."""
+        _, short, long = (run(count, tuning) for count in [WARM_UP, WARM_UP, TRIAL])
+        print(f"{tuning}: {long - short:.2f} s", file=sys.stderr)
+        return long - short
 
     choices = product(["channels_last", "contiguous_format"], [True, False])
     times = {tuning: seconds(tuning) for tuning in (Tuning(*choice) for choice in choices)}
