@@ -89,6 +89,15 @@ class Tasks:
     def biocreative(self) -> Task:
         return self._task("BioCreative 2", "bc2gm/{}.tsv.gz")
 
+    def spanish(self) -> Task:
+        """The corpus is in Latin-1. Its column of parts of speech is kept."""
+
+        def part(name: str) -> Path:
+            text = gzip.decompress((self.data / f"conll2002/{name}.gz").read_bytes())
+            return write(self.work / name, parse(text.decode("latin-1")))
+
+        return Task("Spanish names", part("esp.train"), part("esp.testb"), ())
+
     def joint(self) -> Task:
         """Part of speech and chunk tag as one label, with the template's word lines."""
         lines = self.template.read_text().splitlines()

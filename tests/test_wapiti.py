@@ -7,7 +7,7 @@ import pickle
 import pytest
 
 import aitken as package
-from benchmarks.corpora import parse, read_text
+from benchmarks.corpora import parse, read_text, write
 
 # A model, its data, and Wapiti's labels.
 SHIPPED = {
@@ -64,3 +64,14 @@ def test_one_pass_on_a_pattern_file_is_as_good_as_wapitis_model(aitken, tasks, t
     theirs = json.loads(aitken.run("eval", model, test, "--json"))["f1"]
     crf = package.CRF(template=folder / "chpattern.txt", passes=1).fit(folder / "chtrain.txt.gz")
     assert crf.evaluate(test)["f1"] > theirs - 0.01
+
+
+def test_a_memory_bound_keeps_the_largest_imported_weights(aitken, tasks, tmp_path):
+    folder = tasks.data / "wapiti/chunking"
+    model, test = unpacked(folder / "model.wapiti.gz", tmp_path), folder / "chtest.txt.gz"
+    more = write(tmp_path / "more", parse(read_text(folder / "chtrain.txt.gz"))[:2])
+    flags = ["--resume", model, "--passes", 1, "--max-memory", "24M", "--json"]
+    summary = json.loads(aitken.run("train", "crf", more, "-o", aitken.model, *flags))
+    assert any("fills --max-memory" in warning for warning in summary["warnings"])
+    before, after = (aitken.run("eval", own, test, "--json") for own in [model, aitken.model])
+    assert json.loads(after)["f1"] > json.loads(before)["f1"] - 0.03

@@ -298,7 +298,7 @@ fn flags(kind: Kind) -> impl Iterator<Item = Arg> {
             arg.value_parser(Offered(spec.value)).hide_possible_values(!spec.value.is_empty());
         match (spec.value, spec.default) {
             ("", _) => arg.num_args(0).default_missing_value("on").help(spec.help),
-            (value, "") => arg.value_name(value).help(spec.help),
+            (value, "") => arg.value_name(value).allow_negative_numbers(true).help(spec.help),
             (value, default) => arg
                 .value_name(value)
                 .allow_negative_numbers(true)

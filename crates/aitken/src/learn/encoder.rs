@@ -7,6 +7,7 @@ use super::objective::Objective;
 use super::previews::Previews;
 use super::report::Observer;
 use super::shuffle::Rewind;
+use super::small_data::HeldTokens;
 use super::stepper::Stepper;
 use crate::model::any::ModelRef;
 use crate::model::error::{Error, Result};
@@ -65,8 +66,8 @@ pub(crate) trait Encoder: Send + 'static {
     /// The number of examples that the encoder has emitted, and the number that it holds back.
     fn counts(&self) -> (usize, usize);
 
-    /// The number of tokens that the encoder holds back, if its examples are sentences.
-    fn held_tokens(&mut self) -> Option<usize> {
+    /// The tokens that the encoder holds back, if its examples are sentences.
+    fn held_tokens(&mut self) -> Option<HeldTokens> {
         None
     }
 

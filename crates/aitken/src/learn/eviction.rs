@@ -220,7 +220,9 @@ impl Evictor {
             let new = (updates.wrapping_sub(warmth.updates) as i32).max(0);
             *warmth = Warmth { heat: COOLING * warmth.heat + new as f32, updates };
             let largest = params.row(row).iter().fold(0.0, |top: f32, w| top.max(w.abs()));
-            (rank(warmth.heat.sqrt() * largest), rank(warmth.heat))
+            // The rows of an imported or compact model have weights and no count of updates.
+            let heat = if updates == 0 { 1.0 } else { warmth.heat };
+            (rank(heat.sqrt() * largest), rank(warmth.heat))
         };
         (0..).zip(&mut self.heat).map(rank).unzip()
     }

@@ -10,9 +10,19 @@ const ENOUGH_TOKENS: usize = 250_000;
 /// The most passes of a CRF.
 const MOST_CRF_PASSES: usize = 10;
 
-/// How many whole passes it takes a CRF to see nearly enough tokens.
-pub(crate) fn passes_for_few_tokens(tokens: usize) -> u32 {
-    (ENOUGH_TOKENS / tokens.max(1)).clamp(1, MOST_CRF_PASSES) as u32
+/// The tokens of all of a CRF's data.
+#[derive(Default)]
+pub(crate) struct HeldTokens {
+    pub all: usize,
+    pub labelled: usize,
+}
+
+/// How many whole passes it takes a CRF to see nearly enough sentences and tokens. Partly labelled
+/// data counts by the share of it that has labels.
+pub(crate) fn passes_for_sentences(sentences: usize, tokens: HeldTokens) -> u32 {
+    let for_tokens = (ENOUGH_TOKENS / tokens.labelled.max(1)).clamp(1, MOST_CRF_PASSES) as u32;
+    let sentences = sentences * tokens.labelled / tokens.all.max(1);
+    passes_for_small_data(Kind::Crf, sentences).max(for_tokens)
 }
 
 /// How many whole passes it takes to see nearly enough examples.

@@ -14,7 +14,7 @@ use super::previews::Previews;
 use super::queue::Queue;
 use super::replay::visit;
 use super::report::{Event, Observer, Progress};
-use super::small_data::{passes_for_few_tokens, passes_for_small_data};
+use super::small_data::{passes_for_sentences, passes_for_small_data};
 use super::tally::Tally;
 use super::{full_batch, passes};
 use crate::model::any::ModelRef;
@@ -74,8 +74,10 @@ impl<E: Encoder> Training<E> {
         let (Some(kind), (0, held)) = (self.may_repeat.take(), self.encoder.counts()) else {
             return;
         };
-        let for_tokens = self.encoder.held_tokens().map_or(1, passes_for_few_tokens);
-        let passes = passes_for_small_data(kind, held).max(for_tokens);
+        let passes = match self.encoder.held_tokens() {
+            Some(tokens) => passes_for_sentences(held, tokens),
+            None => passes_for_small_data(kind, held),
+        };
         if let Some(buffer) = self.encoder.buffer().filter(|_| held > 0 && passes > 1) {
             buffer.keep_records();
             self.further_passes = passes - 1;

@@ -179,23 +179,32 @@ impl<'a> Evaluator<'a> {
         let actual: Vec<_> = (0..sentence.len()).map(label_of).collect();
         let predicted: Vec<_> =
             decoded.labels.iter().map(|&id| &*crf.labels()[usize::from(id)]).collect();
+        let given_pairs = || -> (Vec<&str>, Vec<&str>) {
+            let pairs = actual.iter().copied().zip(predicted.iter().copied());
+            pairs.filter(|(label, _)| !crf.layout.is_unknown(label)).unzip()
+        };
         if let Some(text @ (_, passage)) = sentence.passage() {
             let labels = (&decoded.labels[..], &decoded.span_probabilities[..]);
-            let found = Vec::from_iter(self.span_tags.in_text(crf.labels(), text, labels));
+            let mut found = Vec::from_iter(self.span_tags.in_text(crf.labels(), text, labels));
+            // A span among unknown labels is neither right nor wrong.
+            found.retain(|span| {
+                !actual[passage.tokens_of(&span.bytes)].iter().any(|tag| crf.layout.is_unknown(tag))
+            });
             let truth = passage.spans.iter().map(|span| {
                 (span.bytes[0] as usize, span.bytes[1] as usize, sentence.slice(span.label))
             });
             let places = found.iter().map(|span| (span.bytes.start, span.bytes.end, span.label));
             let spans = [&Vec::from_iter(truth)[..], &Vec::from_iter(places)];
+            let (actual, predicted) = given_pairs();
             self.sequences.add_text([&actual, &predicted], spans);
             if self.mistakes.is_wanted() {
-                offer_wrong_spans(crf, (sentence, decoded), spans, &mut self.mistakes);
+                let probabilities = Vec::from_iter(found.iter().map(|span| span.probability));
+                let answer = (&decoded.marginals[..], &probabilities[..]);
+                offer_wrong_spans(crf, sentence, answer, spans, &mut self.mistakes);
             }
         } else if actual.iter().any(|label| crf.layout.is_unknown(label)) {
             self.sequences.add_partial(&Vec::from_iter(crf.layout.labels(sentence)), &predicted);
-            let is_given = |(label, _): &(&str, &str)| !crf.layout.is_unknown(label);
-            let pairs = actual.iter().copied().zip(predicted.iter().copied()).filter(is_given);
-            let (actual, predicted): (Vec<_>, Vec<_>) = pairs.unzip();
+            let (actual, predicted) = given_pairs();
             self.columns.add(&actual, &predicted);
         } else if !actual.is_empty() {
             self.sequences.add(&actual, &predicted);

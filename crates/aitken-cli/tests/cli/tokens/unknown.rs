@@ -85,11 +85,45 @@ fn null_tags_are_unknown_and_data_without_any_label_is_refused() {
 {"tokens": ["c"], "tags": [null]}
 "#;
     folder.write("records", records.repeat(5));
-    folder.ok("train crf records -o m --unknown-label=-100");
+    folder.ok("train crf records -o m --unknown-label -100");
     assert_eq!(folder.json("eval m records")["accuracy"], 1.0);
     folder.write("none", "a ?\nb ?\n\nc ?\n");
     for flags in ["", "--passes 2", "--optimizer lbfgs", "--predictions p"] {
         let train = format!("train crf none -o n --unknown-label ? {flags}");
         folder.fails(&train, 1, "every label is unknown");
     }
+}
+
+#[test]
+fn an_empty_cell_after_a_tab_is_an_unknown_label() {
+    let folder = folder();
+    folder.write("empty", folder.text("half").replace("\t?\n", "\t\n"));
+    let [marked, empty] = ["half", "empty"].map(|name| {
+        folder.json(&format!("train crf {name} -o m --unknown-label ? --test test"))["test"].clone()
+    });
+    assert_eq!(marked, empty);
+}
+
+#[test]
+fn a_span_of_the_unknown_label_is_neither_learned_nor_scored() {
+    let folder = Folder::new();
+    let records = r#"{"text": "Ada met Bo", "spans": [[0, 3, "PER"], [0, 10, "?"]]}
+{"text": "Cy met Bo", "spans": [[0, 2, "?"], [7, 9, "PER"]]}
+"#;
+    folder.write("records", records.repeat(10));
+    folder.ok("train crf records -o m --unknown-label ?");
+    folder.write("texts", "Ada met Bo\n");
+    let answer = folder.ok("predict m texts --raw");
+    assert!(answer.matches("PER").count() == 2 && !answer.contains('?'), "{answer}");
+    let scores = folder.json("eval m records");
+    assert_eq!(["f1", "tokens"].map(|key| number(&scores[key])), [1.0, 30.0]);
+}
+
+#[test]
+fn a_merged_model_keeps_the_unknown_label_of_any_member() {
+    let folder = folder();
+    folder.ok("train crf train -o whole");
+    folder.ok("train crf half -o partial --unknown-label ?");
+    folder.ok("merge whole partial -o m");
+    assert!(number(&folder.json("eval m half")["accuracy"]) > 0.85);
 }

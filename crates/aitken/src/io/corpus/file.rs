@@ -73,7 +73,8 @@ impl LineParser {
             needs_names: labels().next().is_some() && !labels().any(is_number),
             unknown: unknown.or((purpose == Purpose::Completion).then_some("?")).map(String::from),
         };
-        let builder = SentenceBuilder::new(layout, known)?;
+        let mut builder = SentenceBuilder::new(layout, known)?;
+        builder.unknown = unknown.map(String::from);
         Ok(Self { kind, purpose, layout: layout.text.clone(), builder, tags })
     }
 

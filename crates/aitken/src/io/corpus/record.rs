@@ -238,7 +238,11 @@ pub(super) fn no_labels(line: &str, layout: &TextLayout) -> Error {
     let keys = parse(line).map(|members| format!(": {}", Members(members).describe_keys()));
     let wanted = layout.label_key.as_ref().map(|key| format!(" under {}", quoted(key)));
     let (keys, wanted) = (keys.unwrap_or_default(), wanted.unwrap_or_default());
-    Error::data(format!("this record has no list of tags or spans{wanted}{keys}")).remedy(
+    let error = Error::data(format!("this record has no list of tags or spans{wanted}{keys}"));
+    if layout.label_key.as_ref().is_some_and(|key| key.contains(',')) {
+        return error.remedy("name one key; several labels a token need a file of columns");
+    }
+    error.remedy(
         "call the list tags or spans, or name its key with --label in training; \
          classes of whole texts go to `train linear`",
     )

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use super::columns::ROWS_HINT;
 use super::comments::Comments;
-use super::outline::{Outline, detect_table};
+use super::outline::{Outline, detect_table, is_even};
 use super::roles::{Chooser, Tokens};
 use super::sample::Sample;
 use super::{conllu, crfsuite, foreign};
@@ -55,7 +55,7 @@ pub(super) fn detect(
 ) -> Result<SentenceSample> {
     let lines = sample.lines();
     // The empty cells of a table would look like a varying number of attributes.
-    let is_table = || detect_table(&lines) == Some(Separator::Tsv);
+    let is_table = || kind_of_table(&lines, settings) == Some(Separator::Tsv);
     let detected = || if is_table() { Format::Columns } else { detect_format(&lines) };
     let mut layout = match settings.format.and_then(CorpusFormat::of_lines).unwrap_or_else(detected)
     {
@@ -71,13 +71,24 @@ pub(super) fn detect(
     Ok(SentenceSample::new(layout, &words, &labels))
 }
 
+/// With `--unknown-label`, lines that end in a tab may be rows of a table whose labels are left empty.
+fn kind_of_table(lines: &[&str], settings: &Settings) -> Option<Separator> {
+    let has_empty_labels = || {
+        let empty = lines.iter().filter(|line| line.ends_with('\t')).count();
+        settings.unknown_label.is_some()
+            && (1..lines.len()).contains(&empty)
+            && is_even(Separator::Tsv, lines)
+    };
+    detect_table(lines).or_else(|| has_empty_labels().then_some(Separator::Tsv))
+}
+
 fn detect_columns(
     sample: &Sample,
     settings: &Settings,
     has_template: bool,
     warnings: &mut Vec<String>,
 ) -> Result<SentenceSample> {
-    let table = detect_table(&sample.lines());
+    let table = kind_of_table(&sample.lines(), settings);
     let outline = Outline::new(sample, table, &GivenRoles::names(settings));
     foreign::check_columns(&outline)?;
     if outline.sentences.is_empty() {

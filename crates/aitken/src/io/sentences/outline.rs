@@ -92,7 +92,7 @@ pub(super) fn detect_table(lines: &[&str]) -> Option<Separator> {
 }
 
 /// Whether a separator cuts nearly all lines into the same number of cells, and into several.
-fn is_even(separator: Separator, lines: &[&str]) -> bool {
+pub(super) fn is_even(separator: Separator, lines: &[&str]) -> bool {
     let (columns, agreeing) = separator.usual_count(lines);
     columns > 1 && nearly_all(agreeing, lines.len())
 }

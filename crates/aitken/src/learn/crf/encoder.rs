@@ -16,6 +16,7 @@ use crate::learn::eviction::{Evictor, Holdings};
 use crate::learn::previews::Previews;
 use crate::learn::report::{Event, Observer};
 use crate::learn::shuffle::{Rewind, ShuffleBuffer};
+use crate::learn::small_data::HeldTokens;
 use crate::learn::stepper::Stepper;
 use crate::model::any::ModelRef;
 use crate::model::classes::{MAX_UNREPEATED, unrepeated};
@@ -310,8 +311,13 @@ impl Encoder for SentenceEncoder {
         self.buffer.as_mut().map(|buffer| buffer as _)
     }
 
-    fn held_tokens(&mut self) -> Option<usize> {
-        Some(self.buffer.as_mut()?.records_mut().map(|(sentence, _)| sentence.len()).sum())
+    fn held_tokens(&mut self) -> Option<HeldTokens> {
+        let mut tokens = HeldTokens::default();
+        for (sentence, _) in self.buffer.as_mut()?.records_mut() {
+            tokens.all += sentence.len();
+            tokens.labelled += self.crf.layout.labels(sentence).flatten().count();
+        }
+        Some(tokens)
     }
 
     fn counts(&self) -> (usize, usize) {

@@ -13,6 +13,7 @@ use crate::model::kernels::padded;
 use crate::model::options::Settings;
 use crate::model::params::{NO_ROW, Params, RowId, Slot};
 use crate::model::records::layout::Corpus;
+use crate::model::records::layout::Layout;
 use crate::model::shards::Shards;
 use crate::model::totals::Totals;
 
@@ -74,9 +75,10 @@ impl Crf {
             *row.updates = updates;
         }
         let (first, models) = (crfs.members[0], &crfs.members[usize::from(crfs.has_base)..]);
+        let unknown_label = crfs.members.iter().find_map(|crf| crf.layout.unknown_label.clone());
         Ok(Self {
             settings,
-            layout: first.layout.clone(),
+            layout: Layout { unknown_label, ..first.layout.clone() },
             template: first.template.clone(),
             chain: Arc::default(),
             states,

@@ -92,7 +92,10 @@ fn check_magic(bytes: &[u8]) -> Result<()> {
     }
     let cause = match bytes {
         [] => "the file is empty, so it is not a model",
-        [0x1f, 0x8b, 0x08, ..] => "this file is compressed with gzip, and a model must not be",
+        [0x1f, 0x8b, 0x08, ..] => {
+            let cause = "this file is compressed with gzip, and a model must not be";
+            return Err(Error::data(cause).remedy("unpack it; the model comes before the data"));
+        }
         _ => "this is not an aitken model, or its start is damaged",
     };
     Err(Error::data(cause)

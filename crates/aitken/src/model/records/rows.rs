@@ -290,13 +290,11 @@ impl Rows {
 
     /// Adds a feature for each dimension of a text's vector.
     pub(crate) fn push_text_vector(&mut self, vectors: &Vectors, prefix: NamePart, text: &str) {
+        /// At this length, the vector weighs about as much as the n-grams of a long text.
+        const VECTOR_LENGTH: f32 = 24.0;
         let mut vector = TextVector::default();
-        static PD: std::sync::LazyLock<f32> =
-            std::sync::LazyLock::new(|| crate::model::resources::knob("PDIMS", 999.0));
-        static LENGTH: std::sync::LazyLock<f32> =
-            std::sync::LazyLock::new(|| crate::model::resources::knob("PLEN", 24.0));
-        vector.fill(vectors, words(&text.to_lowercase()), *LENGTH);
-        for (dimension, &value) in vector.values.iter().enumerate().take(*PD as usize) {
+        vector.fill(vectors, words(&text.to_lowercase()), VECTOR_LENGTH);
+        for (dimension, &value) in vector.values.iter().enumerate() {
             let name = dimension_name(dimension);
             self.push_shared(Key::extended(prefix.1.hash, name), |out| {
                 out.extend(prefix.0.iter().chain(name));

@@ -36,6 +36,12 @@ pub(crate) struct Annotation {
 }
 
 impl Passage {
+    /// The tokens that some bytes of the text touch.
+    pub fn tokens_of(&self, bytes: &Range<usize>) -> Range<usize> {
+        let first = self.tokens.partition_point(|place| place[1] as usize <= bytes.start);
+        first..self.tokens.partition_point(|place| (place[0] as usize) < bytes.end)
+    }
+
     /// The bytes from the start of the first of some tokens to the end of the last.
     #[inline]
     pub fn bytes_of(&self, tokens: &Range<usize>) -> Range<usize> {

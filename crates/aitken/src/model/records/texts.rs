@@ -35,6 +35,8 @@ pub(crate) struct SentenceBuilder {
     is_segmenter: bool,
     /// The model's labels, if they may spell spans in another scheme than IOB2.
     known: Vec<String>,
+    /// The label of spans in which the tags are not given.
+    pub unknown: Option<String>,
 }
 
 impl SentenceBuilder {
@@ -50,6 +52,7 @@ impl SentenceBuilder {
             tokenizer: layout.text.tokenizer.clone().unwrap_or_default(),
             is_segmenter: layout.text.corpus == Corpus::Segmented,
             known: if layout.text.corpus.has_text() { Vec::new() } else { known.to_vec() },
+            unknown: layout.unknown_label.clone(),
         })
     }
 
@@ -121,6 +124,7 @@ impl SentenceBuilder {
     ///
     /// A span takes every token that it touches. Of spans that share a token, the one with the most
     /// tokens gets it, then the one that starts first, and then the first label in the alphabet.
+    /// A span of the unknown label takes only the tokens that no other has, and is no true span.
     pub fn annotate(&self, sentence: &mut Sentence, mut spans: Vec<(Span, &str)>) -> Misalignments {
         let mut misalignments = Misalignments::default();
         let Form::Text(mut passage) = std::mem::take(&mut sentence.form) else {
@@ -129,11 +133,16 @@ impl SentenceBuilder {
         spans.sort_unstable();
         spans.dedup();
         let (places, mut covers, mut first) = (&passage.tokens, Vec::new(), 0);
+        let mut unknown = Vec::new();
         for &([start, end], label) in &spans {
             first += places[first..].iter().take_while(|place| place[1] <= start).count();
             let count = places[first..].partition_point(|place| place[0] < end);
             if count == 0 || start == end {
                 misalignments.empty += 1;
+                continue;
+            }
+            if self.is_unknown(label) {
+                unknown.push((first..first + count, label));
                 continue;
             }
             let last = first + count - 1;
@@ -156,13 +165,24 @@ impl SentenceBuilder {
                 *tag = texts.get((label, Some(ends)), sentence, || self.spell(label, ends));
             }
         }
+        let mut next = 0;
+        for (tokens, label) in unknown {
+            let mark = texts.get((label, None), sentence, || label.to_owned());
+            let own = &mut tags[next.clamp(tokens.start, tokens.end)..tokens.end];
+            own.iter_mut().filter(|tag| **tag == outside).for_each(|tag| *tag = mark);
+            next = next.max(tokens.end);
+        }
         tags.iter().enumerate().for_each(|(token, &tag)| self.set_label(sentence, token, tag));
-        for (bytes, label) in spans {
+        for (bytes, label) in spans.into_iter().filter(|span| !self.is_unknown(span.1)) {
             let label = texts.get((label, None), sentence, || label.to_owned());
             passage.spans.push(Annotation { bytes, label });
         }
         sentence.form = Form::Text(passage);
         misalignments
+    }
+
+    fn is_unknown(&self, label: &str) -> bool {
+        self.unknown.as_deref() == Some(label)
     }
 
     /// The tag of a token in a span: in the model's own scheme if that has one, and else in IOB2.

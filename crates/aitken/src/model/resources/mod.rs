@@ -17,10 +17,6 @@ const LEXICONS_SECTION: &str = "lexicons";
 /// Each lexicon costs some time at every token.
 pub(crate) const MAX_LEXICONS: usize = 64;
 
-pub(crate) fn knob(name: &str, usual: f32) -> f32 {
-    std::env::var(name).map_or(usual, |own| own.parse().unwrap())
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Resources {
     pub vectors: Option<Vectors>,

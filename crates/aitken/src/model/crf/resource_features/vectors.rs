@@ -4,12 +4,15 @@
 
 use super::prefix::{Prefix, RowOfName};
 use crate::model::params::{Feature, RowId};
+use crate::model::resources::Vectors;
 use crate::model::resources::vectors::set_length;
-use crate::model::resources::{Vectors, knob};
 
 /// The name of the first dimension's feature, and how those of all start.
 pub(crate) const FIRST_DIMENSION: &str = "vector:1";
 const PREFIX: &str = "vector:";
+
+/// At this length, a vector weighs about as much as all of a token's other features.
+const LENGTH: f32 = 5.0;
 
 pub(super) struct VectorFeatures {
     vectors: Vectors,
@@ -19,20 +22,12 @@ pub(super) struct VectorFeatures {
     /// The vector of the present word, and its pieces.
     vector: Vec<f32>,
     pieces: Vec<u32>,
-    length: f32,
 }
 
 impl VectorFeatures {
     pub fn new(vectors: Vectors) -> Self {
         let (vector, prefix) = (vec![0.0; vectors.dimensions()], Prefix::new(PREFIX.into()));
-        Self {
-            vectors,
-            prefix,
-            rows: Vec::new(),
-            vector,
-            pieces: Vec::new(),
-            length: knob("LEN", 5.0),
-        }
+        Self { vectors, prefix, rows: Vec::new(), vector, pieces: Vec::new() }
     }
 
     /// Call this at the start of a sentence, since rows may have been added or renumbered.
@@ -46,7 +41,7 @@ impl VectorFeatures {
         if !self.vectors.add(word, &mut self.vector, &mut self.pieces) {
             return;
         }
-        set_length(&mut self.vector, self.length);
+        set_length(&mut self.vector, LENGTH);
         if self.rows.is_empty() {
             let mut digits = itoa::Buffer::new();
             let numbers = 1..=self.vector.len();

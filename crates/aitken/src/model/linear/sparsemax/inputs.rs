@@ -65,8 +65,8 @@ pub(super) struct Dimension {
     pub factor: f32,
 }
 
-static VECTOR_LENGTH: std::sync::LazyLock<f32> =
-    std::sync::LazyLock::new(|| crate::model::resources::knob("TLEN", 1.5));
+/// The length of a text's vector, chosen on held-out texts.
+const VECTOR_LENGTH: f32 = 1.5;
 
 /// The features of one row. Its memory is reused from one row to the next.
 #[derive(Default)]
@@ -107,7 +107,7 @@ impl Inputs {
         self.dimensions.clear();
         if let Some(vectors) = &model.schema.vectors {
             for (text, (prefix, words)) in prepared_texts(texts).enumerate() {
-                let factor = self.vector.fill(vectors, words, *VECTOR_LENGTH);
+                let factor = self.vector.fill(vectors, words, VECTOR_LENGTH);
                 let prefix = Key::of(prefix).hash;
                 for (index, &value) in self.vector.values.iter().enumerate() {
                     let hash = Key::extended(prefix, dimension_name(index));
