@@ -19,6 +19,7 @@ FILES = [
     "bc2gm/test.tsv.gz",
     *(f"{MENTIONS}/{name}.gz" for name in ["test.in", "GENE.eval", "ALTGENE.eval"]),
 ]
+SPANISH = ["conll2002/esp.train.gz", "conll2002/esp.testb.gz"]
 MNIST = [
     f"mnist/{part}-{kind}-ubyte.gz"
     for part in ["train", "t10k"]

@@ -23,7 +23,8 @@ def accuracy(aitken: Aitken, data: Path) -> Table:
         "Paper's SGD",
         "Paper's weights",
     ]
-    for task in [tasks.base_np(), tasks.chunking(), tasks.nlpba(), tasks.biocreative()]:
+    of_paper = [tasks.base_np(), tasks.chunking(), tasks.nlpba(), tasks.biocreative()]
+    for task in [*of_paper, tasks.spanish()]:
 
         def f1(*flags: object, task: Task = task) -> float:
             strict = aitken.f1(task, *flags)

@@ -15,7 +15,8 @@ SEEDS = range(3)
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("base_np", 93.87), ("chunking", 93.53), ("nlpba", 72.05)]
+    ("name", "least"),
+    [("base_np", 93.87), ("chunking", 93.53), ("nlpba", 72.05), ("spanish", 78.8)],
 )
 def test_one_pass_with_the_defaults(aitken, tasks, name, least):
     task = getattr(tasks, name)()

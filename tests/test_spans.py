@@ -115,7 +115,7 @@ def test_a_model_of_ready_tokens_reads_raw_text():
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("restaurants8k", 92.5), ("fashion_brands", 62), ("People's Daily", 95.7)]
+    ("name", "least"), [("restaurants8k", 92.5), ("fashion_brands", 65), ("People's Daily", 95.9)]
 )
 def test_real_corpora(aitken, tasks, name, least):
     assert aitken.f1(SETS[name].task(tasks.data)) >= least
