@@ -95,7 +95,7 @@ fn a_template_and_the_options_keep_the_columns_as_they_stand() {
     folder.write("template", "U0:%x[0,0]\nU1:%x[0,1]\n");
     for flags in ["--template template", "--word 1 --ignore none"] {
         let summary = folder.json(&format!("train crf data -o m --passes 1 {flags}"));
-        assert_eq!(summary["input"], "3 columns, labels in column 3");
+        assert_eq!(summary["input"], "3 columns, labels in column 3, with --tokenizer characters");
     }
     assert!(folder.ok("inspect m --template").contains("Ucol1+0:%x[0,1]"));
 }
@@ -135,7 +135,7 @@ fn first_labels_that_are_no_tags_are_found_by_their_few_values() {
     folder.write("data", String::from_iter((0..120).map(sound)));
     assert_eq!(
         folder.json("train crf data -o m --passes 1")["input"],
-        "2 columns, labels in column 2"
+        "2 columns, labels in column 2, with --tokenizer characters"
     );
 }
 

@@ -250,13 +250,14 @@ impl SentenceEncoder {
 
     /// Fills `out` with a sentence of weight 0, which adds nothing to the model.
     fn expand_weightless(&mut self, sentence: &Sentence, out: &mut Sequence) -> Encoded {
-        (out.weight, out.is_repeat) = (0.0, false);
         if let Some(previewed) = &mut self.previewed {
             previewed.push(sentence.clone());
             let Crf { chain, centres, vocabulary, .. } = &self.crf;
             self.features.encode(sentence, (chain, centres), &mut Names::Frozen(vocabulary), out);
             self.features.forget_rows();
         }
+        // A sentence without any given label has a weight of its own.
+        (out.weight, out.is_repeat) = (0.0, false);
         Encoded::Example
     }
 
