@@ -57,6 +57,13 @@ pub fn run(target: &str, bytes: &[u8]) {
             }
         }
         "libsvm" | "csv" | "jsonl" | "fasttext" => told(Kind::Linear, target),
+        "label-sets" => {
+            // Each line is the cell of a row's labels.
+            let rows = String::from_iter(text.lines().map(|cell| format!("some words\t{cell}\n")));
+            let data = Input::memory("data", "text\tlabels\n".to_owned() + &rows);
+            let flags = [("multi-label", "on"), ("text", "1"), ("skip-bad-lines", "on")];
+            learn(trainer(Kind::Linear, &flags), &data, data.clone());
+        }
         "cells" => {
             // Each line is a cell, which is read as whatever it seems, as a time and as an amount.
             let row = |(cell, n): (&str, usize)| format!("{cell}\t{cell}\t{cell}\t{}\n", n % 2);
