@@ -19,6 +19,7 @@ FILES = [
     "bc2gm/test.tsv.gz",
     *(f"{MENTIONS}/{name}.gz" for name in ["test.in", "GENE.eval", "ALTGENE.eval"]),
 ]
+SPANISH = ["conll2002/esp.train.gz", "conll2002/esp.testb.gz"]
 MNIST = [
     f"mnist/{part}-{kind}-ubyte.gz"
     for part in ["train", "t10k"]
@@ -93,6 +94,15 @@ class Tasks:
 
     def biocreative(self) -> Task:
         return self._task("BioCreative 2", "bc2gm/{}.tsv.gz")
+
+    def spanish(self) -> Task:
+        """The corpus is in Latin-1. Its column of parts of speech is kept."""
+
+        def part(name: str) -> Path:
+            text = gzip.decompress((self.data / f"conll2002/{name}.gz").read_bytes())
+            return write(self.work / name, parse(text.decode("latin-1")))
+
+        return Task("Spanish names", part("esp.train"), part("esp.testb"), ())
 
     def joint(self) -> Task:
         """Part of speech and chunk tag as one label, with the template's word lines."""
