@@ -18,7 +18,7 @@ from benchmarks.command import ROOT, SEEDS, TARGET, Aitken, Table, spread
 from benchmarks.corpora import CIFAR, MNIST
 from benchmarks.synthetic import Array, read_idx
 
-TORCH = "2.13.0"
+TORCH = "2.10.0"
 
 # Where Debian's `dataset-fashion-mnist` puts its files.
 DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")
@@ -246,7 +246,7 @@ def memory(aitken: Aitken, data: Path) -> Table:
     pipes = [aitken.work / name for name in ["images", "labels"]]
     for pipe in pipes:
         os.mkfifo(pipe)
-    for times in [1, 10]:
+    for times in [1, 3]:
         for name, header, pipe in zip(MNIST, [16, 8], pipes, strict=False):
             job = (data / name, header, pipe, times)
             threading.Thread(target=repeat, args=job, daemon=True).start()
