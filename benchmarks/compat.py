@@ -86,7 +86,7 @@ def runs(aitken: Aitken, data: Path) -> Iterator[tuple[str, str, list[object], l
     yield "news20", "accuracy", ["linear", train], [test]
     images, labels, test_images, test_labels = (data / name for name in MNIST)
     scored: list[object] = [test_images, "--labels", test_labels]
-    yield "MNIST", "accuracy", ["cnn", images, "--labels", labels], scored
+    yield "MNIST", "accuracy", ["cnn", images, "--labels", labels, "--optimizer", "psa"], scored
 
 
 def compact(aitken: Aitken, data: Path) -> Table:
