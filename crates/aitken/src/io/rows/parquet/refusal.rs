@@ -28,6 +28,10 @@ impl ParquetFile {
         match self {}
     }
 
+    pub fn label_list(&self, _: Option<&str>) -> Option<String> {
+        match *self {}
+    }
+
     pub fn read_for(self, _: &RowConverter) -> Result<Self> {
         match self {}
     }
@@ -38,7 +42,12 @@ impl Decoder {
         match **file {}
     }
 
-    pub fn first_rows(file: ParquetFile, _: usize, _: usize) -> Result<Vec<Records>> {
+    pub fn first_rows(
+        file: ParquetFile,
+        _: usize,
+        _: usize,
+        _: Option<&str>,
+    ) -> Result<Vec<Records>> {
         match file {}
     }
 
