@@ -134,8 +134,9 @@ impl Setup {
             }
             Sample::Images(mut sample) => {
                 let cached_passes = repeats.and_then(|_| sample.prepare_passes(&settings));
-                let is_batch_size_given = self.options.gives("batch-size");
-                let encoder = ImageEncoder::start(settings, sample, is_batch_size_given, mode)?;
+                let is_single_pass = repeats.is_none() && settings.is_one_pass();
+                let facts = [self.options.gives("batch-size"), is_single_pass];
+                let encoder = ImageEncoder::start(settings, sample, facts, mode)?;
                 Training::repeating(encoder.with_cached_passes(cached_passes), repeats)
             }
         };

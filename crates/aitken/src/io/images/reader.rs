@@ -116,10 +116,8 @@ impl ImageReader {
             _ => reader.file_count(),
         };
         let extent = match reader.interleaver.current() {
-            Some(OpenInput::Array(file, ..)) if !is_live && is_alone => {
-                let header = file.header();
-                Some((header.rows as usize, if header.element.size == 1 { 1 } else { 4 }))
-            }
+            Some(OpenInput::Array(file, ..)) if !is_live && is_alone => Some(extent_of(file)),
+            Some(OpenInput::Array(..)) if settings.shuffle_seed().is_some() => joint_extent(inputs),
             _ => reader.file_count().map(|count| (count, 1)),
         };
         Ok((reader, ImageSample { shape, source, count, extent, may_wait: !is_live }))
@@ -177,6 +175,21 @@ impl Reader for ImageReader {
         let of_files = self.file_count().map(|count| self.files_given as f64 / count as f64);
         of_files.or_else(|| self.interleaver.fraction())
     }
+}
+
+/// The number of an array's images, and the bytes that a value is held in.
+fn extent_of(file: &ArrayFile) -> (usize, usize) {
+    let header = file.header();
+    (header.rows as usize, if header.element.size == 1 { 1 } else { 4 })
+}
+
+/// The extent of several arrays, if all are files, whose headers can be read twice.
+fn joint_extent(inputs: &[Input]) -> Option<(usize, usize)> {
+    inputs.iter().try_fold((0, 0), |(images, bytes): (usize, usize), input| {
+        let opening = input.size().map(|_| Opening::of(input))?;
+        let own = extent_of(&ArrayFile::of_any_type(opening.bytes().ok()?, &opening).ok()?);
+        Some((images.saturating_add(own.0), bytes.max(own.1)))
+    })
 }
 
 fn open(opening: &Opening, labelled: bool) -> Result<OpenInput> {

@@ -16,6 +16,9 @@ use crate::model::options::{Augment, Method, Settings};
 const HELD_SHARE: f64 = 0.1;
 pub(crate) const LEAST_HELD: usize = 8;
 
+/// The test of flips takes at least and at most so many training images of each class.
+const TESTED_OF_A_CLASS: [usize; 2] = [8, 32];
+
 /// `--passes auto` holds images out as this many passes would.
 const UNKNOWN_PASSES: u32 = 4;
 
@@ -45,6 +48,9 @@ pub(crate) struct Course {
     /// The images that this pass has held out, and those of the present step.
     pub held: MiniBatch,
     pub changed: MiniBatch,
+    /// Some training images for the test of flips, and their number in each class.
+    pub tested: MiniBatch,
+    tested_counts: Vec<usize>,
     /// The images that this pass has learned from, and the net's errors on them.
     seen: usize,
     wrong: usize,
@@ -72,6 +78,8 @@ impl Course {
             held_share: 0.0,
             held: MiniBatch::default(),
             changed: MiniBatch::default(),
+            tested: MiniBatch::default(),
+            tested_counts: Vec::new(),
             seen: 0,
             wrong: 0,
         }
@@ -103,12 +111,12 @@ impl Course {
 
     /// Fills `changed` for the `step`th step. Returns false if the batch itself will do.
     pub fn change(&mut self, plan: &Plan, batch: &MiniBatch, step: u64) -> bool {
-        let (changes, values) = (self.changes(), plan.input.values());
+        let (changes, values, seed) = (self.changes(), plan.input.values(), self.seed);
         if changes == Augment::default() && self.done >= self.holding {
             return false;
         }
         let draw = |index: usize, round: u64| {
-            xxh3_64_with_seed(bytemuck::bytes_of(&[batch.keys[index], round]), self.seed)
+            xxh3_64_with_seed(bytemuck::bytes_of(&[batch.keys[index], round]), seed)
         };
         let share = if self.done < self.holding { self.held_share } else { 0.0 };
         let is_held = |index| (draw(index, u64::MAX) as f64) < share * u64::MAX as f64;
@@ -118,6 +126,9 @@ impl Course {
             if can_hold && is_held(index) && self.held.len() < 2 * sample_size(plan) {
                 self.held.add_like(batch, index, values).copy_from_slice(image);
                 continue;
+            }
+            if self.done < self.holding && self.is_automatic && self.may_flip.is_none() {
+                self.offer_for_test(plan, (batch, index), image);
             }
             // An image is flipped in every other pass, which repeats it less than chance would.
             let is_flipped =
@@ -129,14 +140,25 @@ impl Course {
         true
     }
 
+    fn offer_for_test(&mut self, plan: &Plan, (batch, index): (&MiniBatch, usize), image: &[f32]) {
+        let ([least, most], room) = (TESTED_OF_A_CLASS, sample_size(plan));
+        self.tested_counts.resize(plan.classes, 0);
+        let count = &mut self.tested_counts[batch.labels[index] as usize];
+        if *count < (room / plan.classes).clamp(least, most) && self.tested.len() < room {
+            *count += 1;
+            self.tested.add_like(batch, index, image.len()).copy_from_slice(image);
+        }
+    }
+
     /// Counts images that were learned from, of which the net had so many wrong.
     pub fn count(&mut self, images: usize, wrong: usize) {
         (self.seen, self.wrong) = (self.seen + images, self.wrong + wrong);
     }
 
-    /// Ends a pass. The caller then uses `held` as is due, and clears it.
+    /// Ends a pass. The caller then uses `held` and `tested` as is due, and clears them.
     pub fn end_pass(&mut self) -> Due {
         self.done += 1;
+        self.tested_counts.clear();
         let (seen, wrong) = (std::mem::take(&mut self.seen), std::mem::take(&mut self.wrong));
         let has_enough = self.done as usize * seen >= LEAST_SEEN;
         if self.may_hold && has_enough && (wrong as f64) < NEGLIGIBLE_ERROR * seen as f64 {

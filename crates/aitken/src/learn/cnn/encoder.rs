@@ -4,7 +4,7 @@ use super::held::HeldImage;
 use super::initial::fill_weights;
 use super::mini_batch::MiniBatch;
 use super::named::Choice;
-use super::objective::NetObjective;
+use super::objective::{NetObjective, steps_taken};
 use super::recent::sample_size;
 use super::sample::ImageSample;
 use super::shards::shard_count;
@@ -40,6 +40,11 @@ const FEW_IMAGES: usize = 2500;
 const SMALL_BATCH: u32 = 4;
 const SMALL_MUON_BATCH: u32 = 32;
 
+/// Muon takes about so many steps to leave its start. A single pass over few images has smaller
+/// batches still, to come nearer to that.
+const ENOUGH_MUON_STEPS: u64 = 30;
+const SINGLE_PASS_MUON_BATCH: u32 = 16;
+
 /// The memory of the cache, in MB, when the passes over it are the default's and not the user's.
 const DEFAULT_PASSES_CACHE: u32 = 24;
 
@@ -47,6 +52,7 @@ const DEFAULT_PASSES_CACHE: u32 = 24;
 struct Unchosen {
     choice: Choice,
     is_batch_size_given: bool,
+    is_single_pass: bool,
 }
 
 pub(crate) struct ImageEncoder {
@@ -71,7 +77,7 @@ impl ImageEncoder {
     pub fn start(
         settings: Settings,
         sample: ImageSample,
-        is_batch_size_given: bool,
+        [is_batch_size_given, is_single_pass]: [bool; 2],
         mode: Mode,
     ) -> Result<Self> {
         let ImageSample { shape, source, count, may_wait, .. } = sample;
@@ -89,7 +95,7 @@ impl ImageEncoder {
             spec,
         };
         let mut encoder = Self::new(net, mode);
-        encoder.unchosen = Some(Unchosen { choice, is_batch_size_given });
+        encoder.unchosen = Some(Unchosen { choice, is_batch_size_given, is_single_pass });
         encoder.begin_source(source)?;
         if !may_wait || encoder.is_shuffled || encoder.buffer.is_none() {
             encoder.choose_net(count)?;
@@ -138,7 +144,8 @@ impl ImageEncoder {
     /// Fits a new net to the classes so far, and to the number of images if that is known. Returns
     /// whether the net had yet to be chosen.
     fn choose_net(&mut self, count: Option<usize>) -> Result<bool> {
-        let Some(Unchosen { choice, is_batch_size_given }) = self.unchosen.take() else {
+        let Some(Unchosen { choice, is_batch_size_given, is_single_pass }) = self.unchosen.take()
+        else {
             return Ok(false);
         };
         let Cnn { settings, spec, plan, classes, .. } = &mut self.net;
@@ -146,8 +153,8 @@ impl ImageEncoder {
             && !settings.optimizer.is_batch()
             && !is_batch_size_given
         {
-            let small =
-                if settings.optimizer == Method::Muon { SMALL_MUON_BATCH } else { SMALL_BATCH };
+            let muon = if is_single_pass { SINGLE_PASS_MUON_BATCH } else { SMALL_MUON_BATCH };
+            let small = if settings.optimizer == Method::Muon { muon } else { SMALL_BATCH };
             settings.batch_size = settings.batch_size.min(small);
         }
         *spec = choice.fit(plan.input, classes.len(), settings.optimizer);
@@ -418,6 +425,12 @@ impl Encoder for ImageEncoder {
             (
                 self.net.scaling.is_flat(),
                 "all pixels are the same; what is transparent is read as white",
+            ),
+            (
+                self.net.settings.optimizer == Method::Muon
+                    && steps_taken(&stepper.tables) < ENOUGH_MUON_STEPS,
+                "the net took too few steps to learn much. Give --passes 40, or for a single pass \
+                 over so few images, --optimizer psa",
             ),
             (
                 stepper.objective.hits.are_chance(),

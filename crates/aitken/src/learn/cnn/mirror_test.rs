@@ -2,6 +2,8 @@
 //!
 //! A net that has never seen a mirror image scores some held-out images both ways. If the classes
 //! are symmetric, as those of most photographs are, both ways are equally likely to be right.
+//! A rare class has too few held-out images to show that it mirrors another, as b does d. So the
+//! net also answers for some training images of every class.
 
 /// A mean counts as above zero if it lies this many standard errors above.
 const SIGNIFICANT: f64 = 2.5;
@@ -42,6 +44,30 @@ pub(crate) fn flips_keep_class(trials: &[Trial]) -> Option<bool> {
     (has_learned && fall + SIGNIFICANT * fall_error < (1.0 - LEAST_KEPT) * gain).then_some(true)
 }
 
+/// One image that the net has learned from.
+pub(crate) struct Answers {
+    pub class: u32,
+    /// The likeliest class of the image, and that of its mirror image.
+    pub own: u32,
+    pub mirrored: u32,
+}
+
+/// Whether no class mirrors another. `None` if the net cannot yet tell two classes apart.
+pub(crate) fn has_no_mirrored_pair(mut images: Vec<Answers>) -> Option<bool> {
+    images.sort_by_key(|image| image.class);
+    // Whether half of some class's images get one and the same wrong answer.
+    let has_rival = |answer: fn(&Answers) -> u32| {
+        images.chunk_by(|a, b| a.class == b.class).any(|all| {
+            let mut wrong: Vec<_> = all.iter().map(answer).collect();
+            wrong.retain(|&class| class != all[0].class);
+            wrong.sort_unstable();
+            let most = wrong.chunk_by(u32::eq).map(<[_]>::len).max().unwrap_or(0);
+            most >= LEAST_SPOILED && 2 * most >= all.len()
+        })
+    };
+    (!has_rival(|image| image.own)).then(|| !has_rival(|image| image.mirrored))
+}
+
 /// The mean of a value over the trials, and its standard error.
 fn mean_and_error(trials: &[Trial], value: impl Fn(&Trial) -> f64) -> (f64, f64) {
     let count = trials.len() as f64;
@@ -63,6 +89,17 @@ mod tests {
             Trial { class: number % 10, own, mirrored, chance: 0.1 }
         };
         flips_keep_class(&Vec::from_iter((0..100).map(trial)))
+    }
+
+    #[test]
+    fn two_classes_that_mirror_each_other_forbid_flips() {
+        let verdict = |own: fn(u32) -> u32, mirrored: fn(u32) -> u32| {
+            let image = |class| Answers { class, own: own(class), mirrored: mirrored(class) };
+            has_no_mirrored_pair((0..40).map(|number| image(number % 5)).collect())
+        };
+        assert_eq!(verdict(|class| class, |class| class), Some(true));
+        assert_eq!(verdict(|class| class, |class| [0, 1, 2, 4, 3][class as usize]), Some(false));
+        assert_eq!(verdict(|class| class.min(3), |class| class.min(3)), None);
     }
 
     #[test]

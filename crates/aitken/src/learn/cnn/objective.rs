@@ -5,7 +5,7 @@ use super::course::Course;
 use super::hits::Hits;
 use super::initial::fill_weights;
 use super::mini_batch::MiniBatch;
-use super::mirror_test::{Trial, flips_keep_class};
+use super::mirror_test::{Answers, Trial, flips_keep_class, has_no_mirrored_pair};
 use super::recent::Recent;
 use super::shards::{Purpose, Shards};
 use super::steps;
@@ -134,13 +134,18 @@ impl NetObjective {
         self.shards.scores(&self.plan).map(row).collect()
     }
 
-    fn test_mirror_images(&mut self, held: &MiniBatch) -> Option<bool> {
+    /// The probabilities of some images, and those of their mirror images.
+    fn both_ways(&mut self, images: &MiniBatch) -> [Vec<Vec<f32>>; 2] {
         let (shape, mut mirrored) = (self.plan.input, MiniBatch::default());
-        for (index, image) in held.pixels.chunks(shape.values()).take(held.len()).enumerate() {
-            let out = mirrored.add_like(held, index, shape.values());
+        for (index, image) in images.pixels.chunks(shape.values()).take(images.len()).enumerate() {
+            let out = mirrored.add_like(images, index, shape.values());
             Change { is_flipped: true, ..Change::default() }.apply(shape, image, out);
         }
-        let [own, mirrored] = [held, &mirrored].map(|images| self.probabilities(images, 1.0));
+        [images, &mirrored].map(|images| self.probabilities(images, 1.0))
+    }
+
+    fn test_mirror_images(&mut self, held: &MiniBatch, learned: &MiniBatch) -> Option<bool> {
+        let [own, mirrored] = self.both_ways(held);
         let trial = |(index, &class): (usize, &u32)| {
             let of = |class: &u32| f64::from(own[index][*class as usize]);
             let chance = held.labels.iter().map(of).sum::<f64>() / held.len() as f64;
@@ -151,12 +156,20 @@ impl NetObjective {
                 chance,
             }
         };
-        flips_keep_class(&held.labels.iter().enumerate().map(trial).collect::<Vec<_>>())
+        if !flips_keep_class(&held.labels.iter().enumerate().map(trial).collect::<Vec<_>>())? {
+            return Some(false);
+        }
+        let [own, mirrored] = self.both_ways(learned);
+        let answers = |(index, &class): (usize, &u32)| {
+            let [own, mirrored] = [&own, &mirrored].map(|all| argmax(&all[index]) as u32);
+            Answers { class, own, mirrored }
+        };
+        has_no_mirrored_pair(learned.labels.iter().enumerate().map(answers).collect())
     }
 }
 
 /// The number of steps that the net has taken.
-fn steps_taken(tables: &[Params]) -> u64 {
+pub(super) fn steps_taken(tables: &[Params]) -> u64 {
     tables.last().map_or(0, |output| output.updates(0))
 }
 
@@ -259,12 +272,12 @@ impl Objective for NetObjective {
 
     fn end_pass(&mut self, tables: &[Params]) {
         let due = self.course.end_pass();
-        let held = std::mem::take(&mut self.course.held);
+        let [held, tested] = [&mut self.course.held, &mut self.course.tested].map(std::mem::take);
         if due.mirror_test || due.calibration {
             weights::copy_averages(&self.plan, tables, &mut self.averages);
         }
         if due.mirror_test {
-            self.course.may_flip = self.test_mirror_images(&held);
+            self.course.may_flip = self.test_mirror_images(&held, &tested);
         }
         if due.calibration {
             self.shards.propagate(&self.plan, &self.averages, &held, Purpose::ScoresHere);

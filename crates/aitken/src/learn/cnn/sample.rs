@@ -13,7 +13,7 @@ pub(crate) struct ImageSample {
     pub source: SourceFacts,
     /// The number of images, if they lie in folders or a live pipe announces it.
     pub count: Option<usize>,
-    /// For folders or a single array: the number of images, and the bytes that a value is held in.
+    /// For folders or files of arrays: the number of images, and the bytes that a value is held in.
     pub extent: Option<(usize, usize)>,
     /// Whether the net may be chosen once the shuffle buffer has filled, by the classes in that.
     pub may_wait: bool,

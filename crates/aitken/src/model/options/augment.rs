@@ -6,6 +6,7 @@ use super::value::Value;
 
 /// The random changes that a net's training images get.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(into = "&str", try_from = "String")]
 pub(crate) struct Augment {
     pub flip: bool,
     pub shift: bool,
@@ -21,5 +22,24 @@ impl Value for Augment {
             "shift" => Some(Self { shift: true, ..so_far }),
             _ => None,
         })
+    }
+}
+
+impl From<Augment> for &str {
+    fn from(Augment { flip, shift }: Augment) -> Self {
+        match (flip, shift) {
+            (true, true) => "flip,shift",
+            (true, false) => "flip",
+            (false, true) => "shift",
+            (false, false) => "off",
+        }
+    }
+}
+
+impl TryFrom<String> for Augment {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Self::parse(&text).ok_or("this is no value of --augment")
     }
 }

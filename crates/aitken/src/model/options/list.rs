@@ -239,7 +239,7 @@ options! {
     common [Cnn] net: Option<String> = "auto", "net" "SPEC",
         "`auto`, `small`, `paper`, or layers such as \"conv 16 5x5, relu, pool 2, dense 64, relu\"";
     #[serde(skip_serializing_if = "Option::is_none")]
-    common [Cnn] augment: Option<Augment> = "auto", "augment" "auto|off|flip,shift", for Stochastic,
+    common [Cnn] augment: Option<Augment> = "auto", "augment" "auto|off|flip|shift|flip,shift", for Stochastic,
         "Learn from mirrored or shifted images; `auto` shifts those that muon has seen before, and flips them if that keeps their class";
     common [Cnn] net_loss: NetLoss = "cross-entropy", "loss" "cross-entropy|squared",
         "The loss; `squared` has targets of 1 and -1";
