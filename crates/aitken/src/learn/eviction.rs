@@ -4,6 +4,8 @@
 //! eviction. Memory is counted from the numbers of rows and never measured, so the rows that go
 //! depend on the examples alone.
 
+mod sparse;
+
 use bytemuck::{Pod, Zeroable};
 
 use super::objective::Objective;
@@ -176,7 +178,8 @@ impl Evictor {
         let is_full = |cost: usize| cost as f64 > FULL * limit as f64;
         let mut renumbered = None;
         if is_full(cost(vocabulary, params)) {
-            let (mut ranks, heats) = self.rank(params, vocabulary.len());
+            let (mut ranks, heats) =
+                self.rank(vocabulary.len(), |row| (params.updates(row), params.row(row).iter()));
             let mut pinned = |row: RowId| ranks[row as usize] = RANKS as u16 - 1;
             pin(vocabulary, &mut pinned);
             pending
@@ -212,14 +215,16 @@ impl Evictor {
     }
 
     /// Adds the updates since the last call to the heat. Returns each row's rank by score and heat.
-    fn rank(&mut self, params: &Params, rows: usize) -> (Vec<u16>, Vec<u16>) {
+    /// `of` gives a row's updates and its weights.
+    fn rank<'a, W: Iterator<Item = &'a f32>>(&mut self, rows: usize, of: impl Fn(RowId) -> (u64, W)) -> (Vec<u16>, Vec<u16>) {
         self.heat.resize(rows, Warmth::default());
         let rank = |(row, warmth): (RowId, &mut Warmth)| {
-            let updates = params.updates(row) as u32;
+            let (updates, weights) = of(row);
+            let updates = updates as u32;
             // `--drift` can lower a row's count of updates.
             let new = (updates.wrapping_sub(warmth.updates) as i32).max(0);
             *warmth = Warmth { heat: COOLING * warmth.heat + new as f32, updates };
-            let largest = params.row(row).iter().fold(0.0, |top: f32, w| top.max(w.abs()));
+            let largest = weights.fold(0.0, |top: f32, w| top.max(w.abs()));
             (rank(warmth.heat.sqrt() * largest), rank(warmth.heat))
         };
         (0..).zip(&mut self.heat).map(rank).unzip()

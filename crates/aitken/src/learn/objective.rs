@@ -1,7 +1,7 @@
 //! The seam between a kind of model and the optimisers: a loss function of tables of weights.
 
 use crate::model::options::Curvature;
-use crate::model::params::{Feature, Gradient, Params, RowId};
+use crate::model::params::{Feature, Gradient, Params, RowId, SparseRows};
 use crate::model::totals::Totals;
 
 /// In the usual weight, an example counts as at most this many times as heavy as that. A single
@@ -78,6 +78,19 @@ pub(crate) trait Objective: Send + Sync + 'static {
     /// The largest decrease in loss that a damped step may predict, to first order.
     fn max_decrease(&self, loss: f64, _examples: u32) -> f64 {
         2.0 * loss
+    }
+
+    /// Whether the tables must take another form before the example is learned.
+    fn is_outgrown(&self, _example: &Self::Example) -> bool {
+        false
+    }
+
+    /// Gives the tables that form. They hold no optimiser's state.
+    fn convert(&mut self, _tables: &mut [Params]) {}
+
+    /// The index of a CRF's sparse rows, if the rows of the first table are its blocks.
+    fn sparse_rows(&self) -> Option<&SparseRows> {
+        None
     }
 
     /// Makes the tables wide enough for the example.

@@ -15,7 +15,7 @@ use crate::model::error::{Error, Result};
 use crate::model::file::Leads;
 use crate::model::live::LiveWeights;
 use crate::model::options::{Settings, Share};
-use crate::model::params::{Feature, Gradient, Params, RowId};
+use crate::model::params::{Feature, Gradient, Params, RowId, SparseRows};
 use crate::model::state_stream::StateStream;
 use crate::model::totals::Totals;
 
@@ -170,6 +170,9 @@ impl<O: Objective> Stepper<O> {
             self.count_weightless();
             return Ok(());
         }
+        if self.objective.is_outgrown(example) {
+            self.convert()?;
+        }
         self.objective.prepare(example, &mut self.tables);
         if self.settings.is_penalised() {
             for (index, table) in self.tables.iter_mut().enumerate() {
@@ -312,6 +315,18 @@ impl<O: Objective> Stepper<O> {
         Ok(())
     }
 
+    /// Lets the objective give the tables another form, and restarts from the averaged weights.
+    #[cold]
+    pub fn convert(&mut self) -> Result<()> {
+        self.start();
+        self.flush()?;
+        std::mem::take(&mut self.optimizer).finish(&mut self.tables);
+        self.objective.convert(&mut self.tables);
+        self.optimizer = Online::new(&self.settings, &mut self.tables);
+        self.sinks.iter_mut().for_each(|sink| *sink = Gradient::new(sink.tolerance()));
+        Ok(())
+    }
+
     /// Restarts from the averaged weights, with each row's count of updates capped at `most`.
     #[cold]
     fn set_clocks_back(&mut self, most: u64) {
@@ -451,6 +466,10 @@ impl<O: Objective> LiveWeights for Stepper<O> {
     fn prefetch(&self, rows: &[RowId]) {
         let params = &self.tables[0];
         rows.iter().for_each(|&row| params.prefetch(params.slot(row)));
+    }
+
+    fn sparse_rows(&self) -> Option<&SparseRows> {
+        self.objective.sparse_rows()
     }
 
     fn typical_weight(&self) -> f32 {

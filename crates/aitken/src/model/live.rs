@@ -4,7 +4,7 @@
 
 use hashbrown::HashMap;
 
-use super::params::{Feature, NO_ROW, Params, RowId};
+use super::params::{Feature, NO_ROW, Params, RowId, SparseRows};
 
 /// The weights that a model in training would save if it ended now.
 pub(crate) trait LiveWeights: Sync {
@@ -17,6 +17,11 @@ pub(crate) trait LiveWeights: Sync {
     /// [`Params::typical_weight`] of the first table.
     fn typical_weight(&self) -> f32;
 
+    /// The index of a CRF's sparse rows, if the rows of the first table are its blocks.
+    fn sparse_rows(&self) -> Option<&SparseRows> {
+        None
+    }
+
     /// The magnitude up to which a model file prunes weights: `share` of a typical weight.
     fn floor(&self, share: f32) -> f32 {
         if share > 0.0 { share * self.typical_weight() } else { 0.0 }
@@ -25,6 +30,13 @@ pub(crate) trait LiveWeights: Sync {
 
 /// An excerpt allocates this much memory at a time.
 const CHUNK_BYTES: usize = 256 << 10;
+
+/// A table for a few rows.
+pub(crate) fn small_table(width: usize) -> Params {
+    let mut table = Params::new(width);
+    table.limit_chunks(CHUNK_BYTES);
+    table
+}
 
 /// Copies of some rows, numbered from 0. Its memory is reused from one example to the next.
 #[derive(Default)]
@@ -39,7 +51,7 @@ impl Excerpt {
     /// Empties the excerpt, and sets the width of its rows.
     pub fn clear(&mut self, width: usize) {
         if self.table.as_ref().is_none_or(|table| table.width() != width) {
-            self.table.insert(Params::new(width)).limit_chunks(CHUNK_BYTES);
+            self.table = Some(small_table(width));
         }
         self.len = 0;
         self.copies.clear();

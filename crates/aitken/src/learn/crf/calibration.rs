@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::crf::sequence::Sequence;
 use crate::model::crf::states::UNKNOWN;
-use crate::model::kernels::Matrix;
 use crate::model::totals::Totals;
 
 /// Every sentence is probed until there have been this many, and then one in `STRIDE`.
@@ -63,14 +62,13 @@ impl Calibration {
             || self.sentences.is_multiple_of(STRIDE)
     }
 
-    /// Updates the inverse temperature from a sentence's `marginals` at its present value.
-    pub fn update(&mut self, sequence: &Sequence, marginals: &Matrix, totals: &Totals) {
+    /// Updates the inverse temperature from a sentence's `marginals` at its present value, which
+    /// are the states of a token with their probabilities.
+    pub fn update<I: Iterator<Item = (usize, f32)>>(&mut self, sequence: &Sequence, marginals: impl Fn(usize) -> I, totals: &Totals) {
         let (chain, mut gap, mut slope) = (&sequence.chain, 0.0, 0.0);
-        for (states, &gold) in
-            marginals.iter().zip(&sequence.gold).filter(|pair| *pair.1 != UNKNOWN)
-        {
+        for (token, &gold) in sequence.gold.iter().enumerate().filter(|pair| *pair.1 != UNKNOWN) {
             self.by_label.clear();
-            chain.add_by_label(states, &mut self.by_label);
+            chain.add_by_label(marginals(token), &mut self.by_label);
             let top = self.by_label.iter().copied().fold(0.0, f32::max);
             let right = self.by_label[usize::from(chain.labels[usize::from(gold)])] == top;
             let rivals = self.by_label.iter().filter(|&&p| p > 1e-4);

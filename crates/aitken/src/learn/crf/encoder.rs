@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::objective::CrfObjective;
 use super::previews::LabelPreviews;
+use super::pruned::Pruned;
 use super::ranges::Ranges;
 use super::record;
 use super::roles::check_unchanged_roles;
@@ -13,6 +14,7 @@ use crate::learn::batch::Batch;
 use crate::learn::cache_record::{RecordWriter, Unpack};
 use crate::learn::encoder::{Encoded, Encoder, Mode};
 use crate::learn::eviction::{Evictor, Holdings};
+use crate::learn::objective::Objective;
 use crate::learn::previews::Previews;
 use crate::learn::report::{Event, Observer};
 use crate::learn::shuffle::{Rewind, ShuffleBuffer};
@@ -38,6 +40,12 @@ use crate::model::totals::Totals;
 
 /// The memory of a feature besides its name and its weights: its slot, its scale, and for eviction.
 const FEATURE_BYTES: usize = 24;
+
+/// The memory that the beam takes for each state.
+const BEAM_BYTES: usize = 512;
+
+/// While dense rows become sparse, both forms take up to this many times the memory of the first.
+const CONVERSION_RATIO: usize = 3;
 
 /// This many one-token sentences at the start of the data are a sign of doubled line ends.
 const LONE_SENTENCES: usize = 200;
@@ -128,6 +136,7 @@ impl SentenceEncoder {
             chain: Arc::default(),
             vocabulary: Vocabulary::default(),
             params: Params::new(LANES),
+            sparse: None,
             totals: Totals::default(),
             inverse_temperature: 1.0,
             has_raw_values: false,
@@ -169,6 +178,9 @@ impl SentenceEncoder {
             crf.layout.unknown_label = Some(label.clone());
         }
         crf.settings = settings;
+        if !crf.settings.may_prune_tags() {
+            crf.make_dense();
+        }
         Ok(Self::new(crf, mode))
     }
 
@@ -270,6 +282,37 @@ impl SentenceEncoder {
         }
     }
 
+    /// Drops features if the memory is full, and returns whether it did. A dense row is charged for
+    /// `width` weights.
+    fn trim(&mut self, stepper: &mut Stepper<CrfObjective>, evictor: &mut Evictor, width: usize) -> Result<bool> {
+        let Crf { states, vocabulary, resources, .. } = &mut self.crf;
+        let (count, fixed) = (states.list().len(), self.features.fixed_names());
+        let is_exact = stepper.objective.pruned.is_none() && !stepper.objective.must_convert(count);
+        // The exact lattice has the chain's steps, and the sums of pairs that a gradient takes.
+        let lattice_bytes = if is_exact { 32 * count * count } else { BEAM_BYTES * count };
+        let other_bytes = lattice_bytes + resources.footprint();
+        let table = Holdings { vocabulary, width, row_bytes: FEATURE_BYTES, other_bytes };
+        let pin = |names: &Vocabulary, pin: &mut dyn FnMut(RowId)| {
+            let is_fixed = |&row: &RowId| match split_name(names.name(row)) {
+                (attribute, Some(_)) => fixed.iter().any(|name| name.as_bytes() == attribute),
+                _ => false,
+            };
+            (0..names.len() as RowId).filter(is_fixed).for_each(pin);
+        };
+        let renumbered = match stepper.objective.pruned.take() {
+            Some(mut pruned) => {
+                let renumbered = evictor.trim_sparse((stepper, &mut pruned.rows), table, pin);
+                stepper.objective.pruned = Some(pruned);
+                renumbered?
+            }
+            None => evictor.trim(stepper, table, pin)?,
+        };
+        if renumbered.is_some() {
+            self.features = feature_encoder(&self.crf);
+        }
+        Ok(renumbered.is_some())
+    }
+
     /// Fills all of `out` but its gold states.
     fn expand(&mut self, sentence: &Sentence, out: &mut Sequence) -> Encoded {
         if self.crf.template.is_none() && self.crf.scales_values() {
@@ -296,8 +339,11 @@ impl Encoder for SentenceEncoder {
     }
 
     fn stepper(&mut self) -> Result<Stepper<CrfObjective>> {
-        let Crf { settings, states, params, totals, inverse_temperature, .. } = &mut self.crf;
+        let prune_share = self.crf.prune_share();
+        let Crf { settings, states, params, sparse, totals, inverse_temperature, .. } = &mut self.crf;
         let mut objective = CrfObjective::new(settings, *inverse_temperature);
+        objective.prune_share = settings.may_prune_tags().then_some(prune_share);
+        objective.pruned = sparse.take().map(|rows| Pruned::new(rows).into());
         objective.previews =
             self.previewed.as_ref().map(|_| LabelPreviews::new(states.list().len()));
         let tables = vec![std::mem::replace(params, Params::new(1))];
@@ -380,23 +426,14 @@ impl Encoder for SentenceEncoder {
         stepper: &mut Stepper<CrfObjective>,
         evictor: &mut Evictor,
     ) -> Result<bool> {
-        let Crf { states, vocabulary, resources, .. } = &mut self.crf;
-        let (count, fixed) = (states.list().len(), self.features.fixed_names());
-        // The chain's steps, and the sums of pairs that a gradient takes.
-        let other_bytes = 32 * count * count + resources.footprint();
-        let table =
-            Holdings { vocabulary, width: padded(count), row_bytes: FEATURE_BYTES, other_bytes };
-        let renumbered = evictor.trim(stepper, table, |names, pin| {
-            let is_fixed = |&row: &RowId| match split_name(names.name(row)) {
-                (attribute, Some(_)) => fixed.iter().any(|name| name.as_bytes() == attribute),
-                _ => false,
-            };
-            (0..names.len() as RowId).filter(is_fixed).for_each(pin);
-        })?;
-        if renumbered.is_some() {
-            self.features = feature_encoder(&self.crf);
+        let count = self.crf.states.list().len();
+        if !stepper.objective.must_convert(count) {
+            return self.trim(stepper, evictor, padded(count));
         }
-        Ok(renumbered.is_some())
+        let width = CONVERSION_RATIO * stepper.tables[0].width();
+        let has_dropped = self.trim(stepper, evictor, width)?;
+        stepper.convert()?;
+        Ok(self.trim(stepper, evictor, LANES)? || has_dropped)
     }
 
     fn take_previews(&mut self, objective: &mut CrfObjective) -> Previews {
@@ -419,7 +456,16 @@ impl Encoder for SentenceEncoder {
     ) {
         let Crf { settings, layout, states, vocabulary, centres, .. } = &mut self.crf;
         vocabulary.save_or_load(stream);
-        stepper.save_or_load(vocabulary.len(), stream);
+        let pruned = &mut stepper.objective.pruned;
+        if stream.version >= 2 && stream.pass(u8::from(pruned.is_some())) == 1 {
+            let is_column = |column| states.parts().has_column(column);
+            pruned.get_or_insert_default().rows.save_or_load(vocabulary.len(), is_column, stream);
+        } else {
+            *pruned = None;
+        }
+        let blocks = stepper.objective.sparse_rows().map(|rows| rows.block_count());
+        stepper.save_or_load(blocks.unwrap_or(vocabulary.len()), stream);
+        stream.require(blocks.is_none() || settings.may_prune_tags() && stepper.tables[0].width() == LANES);
         evictor.save_or_load(settings, stream);
         stream.json(&mut stepper.objective.calibration);
         stream.number(&mut self.given_out);
@@ -454,7 +500,12 @@ impl Encoder for SentenceEncoder {
         self.prepare_view(&stepper.objective);
         self.crf.totals = stepper.totals;
         std::mem::swap(&mut self.crf.params, &mut stepper.tables[0]);
+        let mut pruned = stepper.objective.pruned.as_mut();
+        self.crf.sparse = pruned.as_mut().map(|pruned| std::mem::take(&mut pruned.rows));
         let file = self.crf.to_file_with(&std::mem::take(&mut stepper.leads));
+        if let Some((pruned, rows)) = pruned.zip(self.crf.sparse.take()) {
+            pruned.rows = rows;
+        }
         std::mem::swap(&mut self.crf.params, &mut stepper.tables[0]);
         file
     }

@@ -9,10 +9,12 @@ pub(crate) mod merge;
 pub(crate) mod objective;
 mod partial;
 pub(crate) mod previews;
+pub(crate) mod pruned;
 mod ranges;
 pub(crate) mod record;
 pub(crate) mod roles;
 pub(crate) mod sample;
+mod sparse_error;
 #[cfg(test)]
 mod tests;
 pub(crate) mod warnings;

@@ -9,14 +9,17 @@ use super::curvature::Hessian;
 use super::dropout::Dropout;
 use super::partial::GoldPaths;
 use super::previews::LabelPreviews;
+use super::pruned::Pruned;
 use crate::learn::objective::{Example, Objective, Outcome};
+use crate::model::crf::beam::Search;
+use crate::model::crf::parts::FIRST_STATE;
 use crate::model::crf::lattice::Lattice;
 use crate::model::crf::potentials::{Potentials, Tables};
 use crate::model::crf::sequence::Sequence;
-use crate::model::crf::states::UNKNOWN;
+use crate::model::crf::states::{MAX_EXACT_STATES, UNKNOWN};
 use crate::model::kernels::{Matrix, Simd, vectorised};
 use crate::model::options::{Curvature, Method, Settings};
-use crate::model::params::{Feature, Gradient, Params, RowId};
+use crate::model::params::{Feature, Gradient, Params, RowId, SparseRows};
 use crate::model::totals::Totals;
 
 /// For the default optimiser, an error this small is not worth an update. Most tokens are soon
@@ -64,6 +67,13 @@ pub(crate) struct CrfObjective {
     pub previews: Option<LabelPreviews>,
     /// Present if some pairs get no weight.
     counts: Option<Counts>,
+    /// If a large tag set is to be pruned, the share of a typical weight below which the weights
+    /// that have been learned until then are dropped.
+    pub prune_share: Option<f32>,
+    /// Present once the rows are sparse.
+    pub pruned: Option<Box<Pruned>>,
+    /// Under a penalty, the blocks of sparse rows that the next sentence may read.
+    blocks: Option<Vec<Feature>>,
     hessian: Hessian,
     tables: Tables,
     lattice: Lattice,
@@ -84,8 +94,14 @@ impl CrfObjective {
             dropout: Dropout::of(settings),
             calibration: (!settings.is_plain()).then(|| Calibration::new(inverse_temperature)),
             counts: settings.chooses_weights().then(|| Counts::new(settings)),
+            blocks: settings.is_penalised().then(Vec::new),
             ..Self::default()
         }
+    }
+
+    /// Whether the rows are dense, and must become sparse before there are this many states.
+    pub fn must_convert(&self, states: usize) -> bool {
+        states > crate::model::crf::beam::knob("EXACT", MAX_EXACT_STATES as f32) as usize && self.prune_share.is_some() && self.pruned.is_none()
     }
 
     #[inline(always)]
@@ -101,6 +117,9 @@ impl CrfObjective {
             Some(dropout) if std::mem::take(&mut self.is_later_visit) => dropout.thin(sequence),
             _ => sequence,
         };
+        if let Some(pruned) = &mut self.pruned {
+            return pruned.add_gradient(simd, (sequence, params), (*margin, *share > 0.0), sink);
+        }
         let gold = |token: usize| usize::from(sequence.gold[token]);
         let mut potentials = with_margin(simd, params, sequence, *margin, tables);
         let mut partial = None;
@@ -168,30 +187,61 @@ impl Objective for CrfObjective {
         self.clip
     }
 
+    fn is_outgrown(&self, sequence: &Sequence) -> bool {
+        self.must_convert(sequence.chain.states)
+    }
+
+    fn convert(&mut self, tables: &mut [Params]) {
+        let floor = self.prune_share.unwrap_or(0.0) * tables[0].typical_weight();
+        let rows = SparseRows::replace_dense(&mut tables[0], FIRST_STATE, floor);
+        self.pruned = Some(Pruned::new(rows).into());
+    }
+
+    fn sparse_rows(&self) -> Option<&SparseRows> {
+        self.pruned.as_ref().map(|pruned| &pruned.rows)
+    }
+
     fn prepare(&mut self, sequence: &Sequence, tables: &mut [Params]) {
-        tables[0].widen(sequence.chain.width());
+        let Some(pruned) = &self.pruned else { return tables[0].widen(sequence.chain.width()) };
+        if let Some(blocks) = &mut self.blocks {
+            let rows = sequence.features.iter().chain(&sequence.edges).map(|feature| feature.row);
+            blocks.clear();
+            blocks.extend(rows.flat_map(|row| pruned.rows.blocks(row)).map(|row| Feature { row, value: 1.0 }));
+        }
     }
 
     fn rows<'a>(&'a self, sequence: &'a Sequence, _: usize) -> impl Iterator<Item = &'a [Feature]> {
-        [&sequence.features[..], &sequence.edges[..]].into_iter()
+        match self.pruned {
+            Some(_) => [self.blocks.as_deref().unwrap_or_default(), &[]].into_iter(),
+            None => [&sequence.features[..], &sequence.edges[..]].into_iter(),
+        }
     }
 
     fn preview(&mut self, sequence: &Sequence, tables: &[Params]) {
-        self.previews.iter_mut().for_each(|own| own.add(sequence, &tables[0], &mut self.tables));
+        if let Some(previews) = &mut self.previews {
+            previews.add(sequence, (self.pruned.as_deref_mut(), &tables[0]), &mut self.tables);
+        }
     }
 
     fn on_first_visit(&mut self, sequence: &Sequence, tables: &[Params], totals: &Totals) {
         self.preview(sequence, tables);
         self.dropout.iter_mut().for_each(|dropout| dropout.tokens += sequence.len() as u64);
         let params = &tables[0];
-        let Self { calibration: Some(calibration), tables, lattice, .. } = self else { return };
-        if calibration.wants_probe(totals) {
-            tables.invalidate();
+        let Self { calibration: Some(calibration), pruned, tables, lattice, .. } = self else { return };
+        if !calibration.wants_probe(totals) {
+            return;
+        }
+        let scale = calibration.inverse_temperature();
+        tables.invalidate();
+        if let Some(Pruned { rows, beam, .. }) = pruned.as_deref_mut() {
             vectorised!(simd => {
-                let mut potentials = Potentials::new(simd, params, sequence, calibration.inverse_temperature(), tables);
-                lattice.solve(simd, &mut potentials);
+                beam.search(simd, (rows, params), sequence, Search::predicting(scale, &[]));
+                lattice.solve(simd, &mut beam.potentials(simd, tables));
             });
-            calibration.update(sequence, &lattice.marginals, totals);
+            calibration.update(sequence, |token| beam.by_state(token, &lattice.marginals[token]), totals);
+        } else {
+            vectorised!(simd => lattice.solve(simd, &mut Potentials::new(simd, params, sequence, scale, tables)));
+            calibration.update(sequence, |token| lattice.by_state(token, sequence.chain.states), totals);
         }
     }
 
@@ -242,7 +292,8 @@ impl Objective for CrfObjective {
     }
 
     fn fork(&self) -> Self {
-        Self { margin: self.margin, ..Self::default() }
+        let pruned = self.sparse_rows().map(|rows| Pruned::new(rows.clone()).into());
+        Self { margin: self.margin, pruned, ..Self::default() }
     }
 
     fn columns(&self, sequence: &Sequence, _: usize) -> usize {

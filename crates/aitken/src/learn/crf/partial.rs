@@ -54,7 +54,7 @@ impl GoldPaths {
         let mut log_z = lattice.solve(simd, &mut potentials);
         if lattice.is_in_log_space() {
             // Forbidden steps that no gold path can avoid are no fault of the weights.
-            log_z -= f64::from(best_chain_score(sequence));
+            log_z -= f64::from(best_chain_score(sequence, |token| sequence.gold_states(token)));
         }
         Solved { potentials, lattice, pairs, log_z }
     }
@@ -78,14 +78,14 @@ impl Solved<'_> {
 /// The score of the best gold path if all weights are zero. That is 0, or a multiple of
 /// [`FORBIDDEN`] if the labels so far cannot fill the gaps, as before an `I-X` with no `B-X`.
 #[cold]
-fn best_chain_score(sequence: &Sequence) -> f32 {
+pub(super) fn best_chain_score<I: Iterator<Item = usize>>(sequence: &Sequence, gold_states: impl Fn(usize) -> I) -> f32 {
     let (chain, mut best) = (&sequence.chain, Vec::<(usize, f32)>::new());
     for token in 0..sequence.len() {
         let arrive = |to: usize| {
-            let steps = best.iter().map(|&(from, score)| score + chain.steps[from][to]);
+            let steps = best.iter().map(|&(from, score)| score + chain.steps(from)[to]);
             (to, steps.reduce(f32::max).unwrap_or(0.0) + chain.at(token, sequence.len())[to])
         };
-        best = sequence.gold_states(token).map(arrive).collect();
+        best = gold_states(token).map(arrive).collect();
     }
     best.iter().map(|pair| pair.1).reduce(f32::max).unwrap_or(FORBIDDEN)
 }

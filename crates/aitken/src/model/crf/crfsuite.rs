@@ -70,6 +70,7 @@ impl Crf {
             states,
             vocabulary,
             params,
+            sparse: None,
             totals: Totals::default(),
             inverse_temperature: 1.0,
             has_raw_values: true,
@@ -94,7 +95,7 @@ impl Crf {
         }
         let labels = self.labels().iter().map(String::as_str).collect();
         let mut contents = Contents { labels, ..Contents::default() };
-        for row in 0..self.vocabulary.len() as RowId {
+        self.for_each_row(|row, _, weights| {
             let (name, from) = split_name(self.vocabulary.name(row));
             let (list, source) = match from {
                 Some(from) => (&mut contents.transitions, from),
@@ -102,7 +103,7 @@ impl Crf {
             };
             let factor =
                 f64::from(self.inverse_temperature) / f64::from(self.vocabulary.scale(row));
-            let weights = self.params.row(row)[..self.chain.states].iter().enumerate();
+            let weights = weights.iter().enumerate();
             let before = list.len();
             list.extend(weights.filter(|pair| *pair.1 != 0.0).map(|(label, &weight)| Weight {
                 source,
@@ -112,7 +113,7 @@ impl Crf {
             if from.is_none() && list.len() > before {
                 contents.attributes.push(name);
             }
-        }
+        });
         contents.transitions.sort_by_key(|weight| weight.source);
         let weights = (contents.states.len() + contents.transitions.len()) as u64;
         Ok(ModelFile::new(contents.write()?, weights))

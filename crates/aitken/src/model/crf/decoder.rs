@@ -1,7 +1,9 @@
 //! Labels one sentence at a time, in the user's own labels.
 
+use super::beam::{Beam, Candidates, Search};
 use super::encoder::{FeatureEncoder, Names};
 use super::lattice::Lattice;
+use super::live_rows::SparseExcerpt;
 use super::model::Crf;
 use super::potentials::{Potentials, Tables};
 use super::sequence::Sequence;
@@ -11,6 +13,7 @@ use super::viterbi::Viterbi;
 use crate::model::file::round_as_stored;
 use crate::model::kernels::{Simd, vectorised};
 use crate::model::live::{Excerpt, LiveWeights};
+use crate::model::params::{Params, SparseRows};
 use crate::model::records::sentence::Sentence;
 
 pub(crate) type LabelId = u16;
@@ -50,6 +53,10 @@ pub(crate) struct Decoder {
     lattice: Lattice,
     path: Vec<StateId>,
     excerpt: Excerpt,
+    /// For sparse rows: their live copies, the beam, and the states of the given labels.
+    sparse_excerpt: Option<Box<SparseExcerpt>>,
+    beam: Beam,
+    given: Vec<Candidates>,
     spans: SpanScorer,
 }
 
@@ -63,6 +70,9 @@ impl Decoder {
             lattice: Lattice::default(),
             path: Vec::new(),
             excerpt: Excerpt::default(),
+            sparse_excerpt: None,
+            beam: Beam::default(),
+            given: Vec::new(),
             spans: SpanScorer::default(),
         }
     }
@@ -109,6 +119,12 @@ impl Decoder {
     /// Copies the rows of the sequence's features, exactly as the model's file would have them.
     fn copy_live_rows(&mut self, crf: &Crf, live: &dyn LiveWeights) {
         let floor = live.floor(crf.prune_share());
+        self.tables.invalidate();
+        if let Some(rows) = live.sparse_rows() {
+            let excerpt = self.sparse_excerpt.get_or_insert_with(|| SparseExcerpt::new().into());
+            return excerpt.adopt(&mut self.sequence, (rows, live), floor);
+        }
+        self.sparse_excerpt = None;
         let copy = |row, out: &mut [f32]| {
             live.copy_row(0, row, out);
             round_as_stored(out, floor);
@@ -116,7 +132,6 @@ impl Decoder {
         self.excerpt.clear(crf.chain.width());
         self.excerpt.adopt(&mut self.sequence.features, copy);
         self.excerpt.adopt(&mut self.sequence.edges, copy);
-        self.tables.invalidate();
     }
 
     #[inline(always)]
@@ -128,22 +143,38 @@ impl Decoder {
         wanted: Wanted,
         out: &mut Decoded,
     ) {
-        let Self { sequence, tables, viterbi, lattice, path, excerpt, spans, .. } = self;
-        let params = if is_copied { excerpt.table() } else { &crf.params };
-        let label_of = |state: &StateId| crf.chain.labels[usize::from(*state)];
-        let mut potentials =
-            Potentials::new(simd, params, sequence, crf.inverse_temperature, tables);
-        for (token, label) in
-            given.iter().enumerate().filter_map(|(token, label)| Some((token, (*label)?)))
-        {
-            let others = potentials.nodes[token]
-                .iter_mut()
-                .zip(&crf.chain.labels)
-                .filter(|pair| *pair.1 != label);
+        let Self { sequence, tables, viterbi, lattice, path, spans, .. } = self;
+        let (sparse, params): (Option<&SparseRows>, &Params) = match &self.sparse_excerpt {
+            _ if !is_copied => (crf.sparse.as_ref(), &crf.params),
+            Some(excerpt) => (Some(&excerpt.rows), &excerpt.table),
+            None => (None, self.excerpt.table()),
+        };
+        let beam = match sparse {
+            Some(rows) => {
+                let states_of = |label: &Option<LabelId>| {
+                    label.iter().flat_map(|&label| crf.chain.states_of(label)).copied().collect::<Candidates>()
+                };
+                self.given.clear();
+                self.given.extend(given.iter().map(states_of));
+                let search = Search::predicting(crf.inverse_temperature, &self.given);
+                self.beam.search(simd, (rows, params), sequence, search);
+                Some(&self.beam)
+            }
+            None => None,
+        };
+        let mut potentials = match beam {
+            Some(beam) => beam.potentials(simd, tables),
+            None => Potentials::new(simd, params, sequence, crf.inverse_temperature, tables),
+        };
+        for (token, &label) in given.iter().enumerate().filter(|_| beam.is_none()) {
+            let others = potentials.nodes[token].iter_mut().zip(&crf.chain.labels);
+            let others = others.filter(|pair| label.is_some_and(|label| *pair.1 != label));
             others.for_each(|(score, _)| *score = f32::NEG_INFINITY);
         }
+        let label_at = |token, state| crf.chain.labels[beam.map_or(state, |beam| beam.state(token, state))];
+        let label_of = |(token, &state): (usize, &StateId)| label_at(token, state.into());
         viterbi.best(simd, &mut potentials, path);
-        out.labels.extend(path.iter().map(label_of));
+        out.labels.extend(path.iter().enumerate().map(label_of));
         let runs = Vec::from_iter(
             wanted.spans.then(|| spans.tags.runs(&out.labels)).into_iter().flatten(),
         );
@@ -154,21 +185,24 @@ impl Decoder {
         out.log_z = log_z;
         for tokens in runs {
             let label = out.labels[tokens.start];
-            let probability = spans.probability(simd, (lattice, &mut potentials), tokens, label);
+            let probability = spans.probability(simd, (lattice, &mut potentials), (tokens, label), label_at);
             out.span_probabilities.push(probability);
         }
         if wanted.marginals {
-            lattice
-                .marginals
-                .iter()
-                .for_each(|states| crf.chain.add_by_label(states, &mut out.marginals));
+            for token in 0..sequence.len() {
+                let (chain, out) = (&crf.chain, &mut out.marginals);
+                match beam {
+                    Some(beam) => chain.add_by_label(beam.by_state(token, &lattice.marginals[token]), out),
+                    None => chain.add_by_label(lattice.by_state(token, chain.states), out),
+                }
+            }
         }
         if wanted.nbest > 0 {
             let constrained = crf.settings.span_states == Some(true);
             let max_loss = if constrained { -f64::from(FORBIDDEN) / 2.0 } else { f64::MAX };
             for path in viterbi.ranked(&mut potentials, path, wanted.nbest, max_loss) {
                 let probability = (potentials.path_score(simd, &path) - log_z).exp().min(1.0);
-                let labels: Vec<LabelId> = path.iter().map(label_of).collect();
+                let labels: Vec<LabelId> = path.iter().enumerate().map(label_of).collect();
                 // Given labels that break the scheme can leave several paths for the same labels.
                 match out
                     .nbest

@@ -13,7 +13,7 @@ impl Crf {
         Inspection {
             kind: Kind::Crf,
             labels: self.labels().to_vec(),
-            weights: (self.vocabulary.len() * self.chain.states) as u64,
+            weights: self.weight_count(),
             examples: self.totals.examples,
             settings: self.settings.stored(Kind::Crf),
             input: self.description(),
@@ -33,7 +33,7 @@ impl Crf {
     /// For each label, the largest of its states' weights. With `from`, only legal steps count.
     fn by_label(&self, weights: &[f32], from: Option<usize>, out: &mut [f32]) {
         for (to, &weight) in weights[..self.chain.states].iter().enumerate() {
-            if from.is_none_or(|from| self.chain.steps[from][to] == 0.0) {
+            if from.is_none_or(|from| self.chain.steps(from)[to] == 0.0) {
                 out[self.label_of(to)] = weight.max(out[self.label_of(to)]);
             }
         }
@@ -46,26 +46,26 @@ impl Crf {
         // A row is ranked by its effect at its largest value, not by its weight for a value of 1.
         let mut best: Vec<Vec<(f32, RowId)>> = vec![Vec::new(); labels.len()];
         let mut weights = vec![0.0; labels.len()];
-        for row in 0..self.vocabulary.len() as RowId {
+        self.for_each_row(|row, _, own| {
             let (attribute, from) = split_name(self.vocabulary.name(row));
             if let Some(from) = from
                 .filter(|_| encoder.fixed_names().iter().any(|name| name.as_bytes() == attribute))
             {
                 steps[from * states..][..states]
                     .iter_mut()
-                    .zip(self.params.row(row))
+                    .zip(own)
                     .for_each(|(sum, w)| *sum += w);
-                continue;
+                return;
             }
             weights.fill(0.0);
-            self.by_label(self.params.row(row), from, &mut weights);
+            self.by_label(own, from, &mut weights);
             for (list, &weight) in best.iter_mut().zip(&weights).filter(|pair| *pair.1 > 0.0) {
                 list.push((weight, row));
                 if list.len() > top.saturating_mul(2).max(256) {
                     keep_top(list, top);
                 }
             }
-        }
+        });
         let mut features = Vec::new();
         for (label, mut list) in labels.iter().zip(best) {
             keep_top(&mut list, top);

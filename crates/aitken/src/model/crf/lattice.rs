@@ -82,6 +82,11 @@ impl Lattice {
         })
     }
 
+    /// The probability of each of the chain's `states` at a token, with its number.
+    pub fn by_state(&self, token: usize, states: usize) -> impl Iterator<Item = (usize, f32)> {
+        self.marginals[token][..states].iter().copied().enumerate()
+    }
+
     /// Whether the last sentence had to be solved on logarithms.
     pub fn is_in_log_space(&self) -> bool {
         self.fallback.is_some()

@@ -12,10 +12,10 @@ use crate::model::exchange::text_model::Tool;
 use crate::model::exchange::{crfpp, foreign_kind, text_model_tool, wapiti};
 use crate::model::features::{Dialect, Template, Vocabulary};
 use crate::model::file::{self, LEADS_SECTION, Leads, ModelFile, PackedRows, Precision, Version};
-use crate::model::kernels::padded;
+use crate::model::kernels::{LANES, padded};
 use crate::model::kind::Kind;
 use crate::model::options::{Format, Settings, TagScheme};
-use crate::model::params::{Params, RowId};
+use crate::model::params::{Params, RowId, SparseRow, SparseRows};
 use crate::model::records::layout::Layout;
 use crate::model::resources::Resources;
 use crate::model::totals::Totals;
@@ -38,6 +38,8 @@ pub struct Crf {
     pub(crate) chain: Arc<Chain>,
     pub(crate) vocabulary: Vocabulary,
     pub(crate) params: Params,
+    /// Present for a large tag set. The rows of `params` are then its blocks.
+    pub(crate) sparse: Option<SparseRows>,
     pub(crate) totals: Totals,
     /// Scores are multiplied by this before they become probabilities.
     pub(crate) inverse_temperature: f32,
@@ -67,6 +69,8 @@ struct Header {
     has_raw_values: bool,
     #[serde(default, skip_serializing_if = "Centres::is_empty")]
     centres: Centres,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_sparse_rows: bool,
 }
 
 /// The scheme by which a model with span states reads its tags. Joint labels mark no spans.
@@ -110,8 +114,16 @@ impl Crf {
         });
         let template = template.transpose().map_err(|_| damaged("its template is malformed"))?;
         let count = states.list().len();
-        let (vocabulary, params) =
-            PackedRows { names, rows, scales }.unpack(header.rows, count, padded(count))?;
+        let packed = PackedRows { names, rows, scales };
+        let mut sparse = header.has_sparse_rows.then(SparseRows::default);
+        let (vocabulary, params) = match &mut sparse {
+            Some(sparse) => {
+                let (mut blocks, is_column) = (Params::new(LANES), |at| states.parts().has_column(at));
+                let write = |row, own: &SparseRow| sparse.write(&mut blocks, row, own);
+                (packed.unpack_sparse(header.rows, is_column, write)?, blocks)
+            }
+            None => packed.unpack(header.rows, count, padded(count))?,
+        };
         if (0..vocabulary.len() as RowId)
             .any(|row| split_name(vocabulary.name(row)).1 >= Some(count))
         {
@@ -126,6 +138,7 @@ impl Crf {
             chain,
             vocabulary,
             params,
+            sparse,
             totals,
             inverse_temperature,
             has_raw_values: header.has_raw_values,
@@ -202,9 +215,16 @@ impl Crf {
         // A resumed run could not find a scale below 1 again.
         let is_scaled_up = |row| self.vocabulary.scale(row) < 1.0;
         let keep = |row| every_row || is_scaled_up(row);
-        let (packed, kept) =
-            PackedRows::pack(&self.vocabulary, &self.params, (precision, floor), keep)
-                .ok_or_else(Error::diverged)?;
+        let packed = match &self.sparse {
+            Some(sparse) => {
+                let read = |row, out: &mut SparseRow| sparse.read(&self.params, row, out);
+                PackedRows::pack_sparse(&self.vocabulary, read, (precision, floor), keep)
+            }
+            None => PackedRows::pack(&self.vocabulary, &self.params, (precision, floor), keep)
+                .map(|(packed, kept)| (packed, kept.len() * self.states.list().len(), kept)),
+        };
+        let (packed, weights, kept) = packed.ok_or_else(Error::diverged)?;
+        let leads = if self.sparse.is_some() { &[] } else { leads };
         let (rows, mut packed_leads) = (kept.len(), Vec::new());
         if let Some(leads) = leads.first() {
             leads.pack(&self.params, kept.iter().copied(), Some(floor), &mut packed_leads);
@@ -212,6 +232,7 @@ impl Crf {
         let is_rescaled = !self.centres.is_empty() || kept.iter().copied().any(is_scaled_up);
         let dialect = self.template.as_ref().map(|own| own.dialect).unwrap_or_default();
         let is_third = is_rescaled
+            || self.sparse.is_some()
             || !dialect.is_default()
             || self.layout.needs_third_version()
             || self.resources.flag().is_some();
@@ -228,6 +249,7 @@ impl Crf {
             inverse_temperature: self.inverse_temperature,
             has_raw_values: self.has_raw_values,
             centres: self.centres.clone(),
+            has_sparse_rows: self.sparse.is_some(),
         };
         let sections = [packed.names, packed.rows, packed.scales];
         let mut sections: Vec<_> =
@@ -236,6 +258,6 @@ impl Crf {
         let bytes = self.resources.with_sections(|more| {
             file::pack_as(version, Kind::Crf, &header, &[sections, more].concat())
         });
-        Ok(ModelFile::new(bytes, (rows * header.states.len()) as u64))
+        Ok(ModelFile::new(bytes, weights as u64))
     }
 }

@@ -82,7 +82,7 @@ impl<'a> Potentials<'a> {
             self.steps.reshape(chain.states, chain.width());
             for from in 0..chain.states {
                 self.params.fetch(self.sequence.edges(token, from), &mut self.rows);
-                score(simd, &self.rows, self.scale, &chain.steps[from], &mut self.steps[from]);
+                score(simd, &self.rows, self.scale, chain.steps(from), &mut self.steps[from]);
             }
         }
     }

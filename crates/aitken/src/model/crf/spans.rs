@@ -136,39 +136,39 @@ pub(crate) struct SpanScorer {
 impl SpanScorer {
     /// The total probability of the paths that have a span of exactly these tokens and of the type of
     /// this label. The posterior is a Markov chain, whose steps are the marginals of the pairs.
+    /// `label_at` gives the label of a token's state.
     #[inline(always)]
     pub fn probability<S: Simd>(
         &mut self,
         simd: S,
         (lattice, potentials): (&mut Lattice, &mut Potentials),
-        tokens: Range<usize>,
-        label: u16,
+        (tokens, label): (Range<usize>, u16),
+        label_at: impl Fn(usize, usize) -> u16,
     ) -> f32 {
         let Self { tags, masses, next, pairs } = self;
         let sequence = potentials.sequence;
-        let labels = &sequence.chain.labels[..];
-        let of_kind =
-            || (0..labels.len()).filter(|&own| tags.kind(labels[own]) == tags.kind(label));
+        let (tags, label_at) = (&*tags, &label_at);
+        let of_kind = |token: usize| {
+            let states = 0..sequence.chain.states;
+            states.filter(move |&state| tags.kind(label_at(token, state)) == tags.kind(label))
+        };
+        let joins = |token: usize, from, to| tags.joins(label_at(token - 1, from), label_at(token, to));
         masses.clear();
-        masses.extend(of_kind().map(|state| (state, lattice.marginals[tokens.start][state])));
+        masses.extend(of_kind(tokens.start).map(|state| (state, lattice.marginals[tokens.start][state])));
         if tokens.start > 0 {
             // Paths on which the span has begun earlier do not count.
             let step = lattice.step(simd, potentials, tokens.start, pairs);
-            for at in 0..masses.len() {
-                let to = masses[at].0;
-                let earlier =
-                    masses.iter().filter(|(from, _)| tags.joins(labels[*from], labels[to]));
-                let joined: f32 = earlier.map(|&(from, _)| step.pair(from, to)).sum();
-                masses[at].1 -= joined;
+            for (to, mass) in masses.iter_mut() {
+                let earlier = of_kind(tokens.start - 1).filter(|&from| joins(tokens.start, from, *to));
+                *mass -= earlier.map(|from| step.pair(from, *to)).sum::<f32>();
             }
         }
         let total = |masses: &[(usize, f32)]| masses.iter().map(|pair| pair.1).sum::<f32>();
         for token in tokens.start + 1..sequence.len().min(tokens.end + 1) {
             let step = lattice.step(simd, potentials, token, pairs);
             next.clear();
-            next.extend(masses.iter().map(|&(to, _)| {
-                let joined =
-                    masses.iter().filter(|(from, _)| tags.joins(labels[*from], labels[to]));
+            next.extend(of_kind(token).map(|to| {
+                let joined = masses.iter().filter(|&&(from, _)| joins(token, from, to));
                 (to, joined.map(|&(from, mass)| mass * step.conditional(from, to)).sum::<f32>())
             }));
             if token == tokens.end {

@@ -9,13 +9,17 @@
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::parts::Parts;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::kernels::{Matrix, padded};
 use crate::model::metrics::{SpanTag, joins};
 use crate::model::options::TagScheme;
 
-/// The limit on the number of states. Time and memory grow with its square.
+/// The limit on the number of states. The exact lattice takes time and memory by its square.
 pub(crate) const MAX_STATES: usize = 4096;
+
+/// Training prunes the lattice if there are more states than this, and the optimiser allows it.
+pub(crate) const MAX_EXACT_STATES: usize = 128;
 
 /// The score of a step that no label sequence takes. It is finite, so that a sentence still has
 /// a best path when given labels leave it no legal one.
@@ -46,6 +50,7 @@ pub(crate) struct States {
     label_ids: HashMap<String, u16>,
     /// Each label's four possible states.
     state_ids: Vec<[Option<StateId>; 4]>,
+    parts: Parts,
 }
 
 impl States {
@@ -71,6 +76,10 @@ impl States {
 
     pub fn list(&self) -> &[State] {
         &self.states
+    }
+
+    pub fn parts(&self) -> &Parts {
+        &self.parts
     }
 
     pub fn label_id(&self, label: &str) -> Option<u16> {
@@ -194,6 +203,7 @@ impl States {
         }
         Ok(*place.get_or_insert_with(|| {
             self.states.push(State { label: id, joins_left, joins_right });
+            self.parts.add_state(label, tag(self.scheme, label), [joins_left, joins_right]);
             self.states.len() as StateId - 1
         }))
     }
@@ -204,13 +214,20 @@ impl States {
         let tags: Vec<_> = self.states.iter().map(|state| tag(self.scheme, label(state))).collect();
         let score = |allowed: bool| if allowed { 0.0 } else { FORBIDDEN };
         let (mut steps, mut places) = (Matrix::default(), Matrix::default());
-        steps.reset(count, width, f32::NEG_INFINITY);
+        let (mut step_rows, mut rows_by_end) = (Vec::new(), HashMap::new());
         places.reset(4, width, f32::NEG_INFINITY);
         for (from, state) in self.states.iter().enumerate() {
-            for (to, next) in self.states.iter().enumerate() {
-                let joined = joins(tags[from], tags[to]);
-                steps[from][to] = score(state.joins_right == joined && next.joins_left == joined);
-            }
+            let open_kind = tags[from].filter(|tag| tag.stays_open).map(|tag| tag.kind);
+            step_rows.push(*rows_by_end.entry((state.joins_right, open_kind)).or_insert_with(|| {
+                let row = steps.rows();
+                steps.reshape(row + 1, width);
+                steps[row].fill(f32::NEG_INFINITY);
+                for (to, next) in self.states.iter().enumerate() {
+                    let joined = joins(tags[from], tags[to]);
+                    steps[row][to] = score(state.joins_right == joined && next.joins_left == joined);
+                }
+                row
+            }));
             let can_start = state.joins_left == joins(EDGE, tags[from]);
             let can_end = state.joins_right == joins(tags[from], EDGE);
             for (place, allowed) in
@@ -226,7 +243,8 @@ impl States {
             own
         });
         let (by_label, list) = (by_label.collect(), self.states.clone());
-        Chain { states: count, labels, list, by_label, steps, places }
+        let parts = self.parts.clone();
+        Chain { states: count, labels, parts, list, by_label, steps, step_rows, places }
     }
 }
 
@@ -244,18 +262,46 @@ pub(crate) struct Chain {
     pub states: usize,
     /// Each state's label.
     pub labels: Vec<u16>,
+    pub parts: Parts,
     list: Vec<State>,
     /// Each label's states, in ascending order.
     by_label: Vec<Vec<usize>>,
-    /// The score to add to each transition, from each state to each state.
-    pub steps: Matrix,
+    /// The different rows of [`Self::steps`], and the one that each state has.
+    steps: Matrix,
+    step_rows: Vec<usize>,
     places: Matrix,
 }
 
 impl Chain {
+    /// A chain of a few states that has every path.
+    pub fn plain(count: usize) -> Self {
+        let mut states = States::default();
+        for label in 0..count {
+            // There is room for a few.
+            let _ = states.state(&label.to_string(), false, false);
+        }
+        states.chain()
+    }
+
+    /// The score to add to the transition from a state to each state.
+    #[inline(always)]
+    pub fn steps(&self, from: usize) -> &[f32] {
+        &self.steps[self.step_rows[from]]
+    }
+
+    /// Whether the states that may follow depend on the state before.
+    #[inline(always)]
+    pub fn forbids_steps(&self) -> bool {
+        self.steps.rows() > 1
+    }
+
     #[inline(always)]
     pub fn width(&self) -> usize {
         self.places.width()
+    }
+
+    pub fn states_of(&self, label: u16) -> &[usize] {
+        &self.by_label[usize::from(label)]
     }
 
     /// The states with the same label as `state`, and the same joins on the sides that are `fixed`.
@@ -281,12 +327,12 @@ impl Chain {
             .for_each(|(&label, e)| *e += share * (sums[usize::from(label)] - *e));
     }
 
-    /// Appends the probability of each label, given that of each state.
-    pub fn add_by_label(&self, states: &[f32], out: &mut Vec<f32>) {
+    /// Appends the probability of each label, given those of the states that have any.
+    pub fn add_by_label(&self, states: impl Iterator<Item = (usize, f32)>, out: &mut Vec<f32>) {
         let start = out.len();
         out.resize(start + self.by_label.len(), 0.0);
         let labels = &mut out[start..];
-        self.labels.iter().zip(states).for_each(|(&label, p)| labels[usize::from(label)] += p);
+        states.for_each(|(state, p)| labels[usize::from(self.labels[state])] += p);
         let sum: f32 = labels.iter().sum();
         labels.iter_mut().for_each(|p| *p /= sum);
     }

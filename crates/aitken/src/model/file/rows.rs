@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use super::container::Version;
 use crate::model::error::{Error, Result, damaged};
 use crate::model::features::Vocabulary;
-use crate::model::kernels::{self, Simd, vectorised};
-use crate::model::params::{Params, RowId, Slot};
+use crate::model::kernels::{self, Simd, padded, vectorised};
+use crate::model::params::{Params, RowId, Slot, SparseRow};
 use crate::model::state_stream::MAX_COUNT;
 
 /// A row's weights are 16-bit multiples of its own power of two, so precision is relative.
@@ -79,45 +79,88 @@ impl PackedRows {
         keep: impl Fn(RowId) -> bool,
     ) -> Option<(Self, Vec<RowId>)> {
         let (mut packed, mut kept, mut entries) = (Self::default(), Vec::new(), Vec::new());
-        let mut order: Vec<RowId> = (0..vocabulary.len() as RowId).collect();
-        if precision == Precision::Compact {
-            order.sort_unstable_by_key(|&row| (row > 0, vocabulary.name(row)));
-        }
         vectorised!(simd => {
-            for row in order {
+            for row in stored_order(vocabulary, precision) {
                 kernels::prefetch_row(params.row(row.saturating_add(8)));
                 if params.slot(row) == Slot::default() && !keep(row) {
                     continue;
                 }
-                let count = quantise(simd, params.row(row), (precision, floor), &mut entries)?;
+                let count = quantise(simd, (params.row(row), |at| at), (precision, floor), &mut entries)?;
                 if count > 0 || keep(row) {
-                    let name = vocabulary.name(row);
-                    packed.names.extend_from_slice(name);
-                    let updates = match params.updates(row) {
-                        updates @ 1.. if precision == Precision::Compact => 1 << updates.ilog2(),
-                        updates => updates,
-                    };
-                    for number in [name.len() as u64, updates, count] {
-                        put_varint(&mut packed.rows, number);
-                    }
-                    packed.rows.extend_from_slice(&entries);
-                    if vocabulary.scale(row) != 1.0 {
-                        put_varint(&mut packed.scales, kept.len() as u64);
-                        packed.scales.extend_from_slice(&vocabulary.scale(row).to_le_bytes());
-                    }
-                    kept.push(row);
+                    let head = (row, params.updates(row), count);
+                    packed.push(vocabulary, head, (precision, &entries), &mut kept);
                 }
             }
             Some((packed, kept))
         })
     }
+
+    /// Like [`Self::pack`], for the sparse rows that `read` gives. It also counts the weights kept.
+    pub fn pack_sparse(
+        vocabulary: &Vocabulary,
+        read: impl Fn(RowId, &mut SparseRow),
+        (precision, floor): (Precision, f32),
+        keep: impl Fn(RowId) -> bool,
+    ) -> Option<(Self, usize, Vec<RowId>)> {
+        let (mut packed, mut kept, mut entries) = (Self::default(), Vec::new(), Vec::new());
+        let (mut own, mut weights, mut total) = (SparseRow::default(), Vec::new(), 0);
+        for row in stored_order(vocabulary, precision) {
+            read(row, &mut own);
+            weights.clear();
+            weights.extend(own.weights.iter().map(|&(_, weight)| weight));
+            weights.resize(padded(weights.len()), 0.0);
+            let columns = (&weights[..], |at: usize| own.weights[at].0.into());
+            let count = vectorised!(simd => quantise(simd, columns, (precision, floor), &mut entries))?;
+            if count > 0 || keep(row) {
+                total += count as usize;
+                packed.push(vocabulary, (row, own.updates, count), (precision, &entries), &mut kept);
+            }
+        }
+        Some((packed, total, kept))
+    }
+
+    /// Appends a row, with its updates and its `count` quantised entries, and lists it in `kept`.
+    #[inline(always)]
+    fn push(
+        &mut self,
+        vocabulary: &Vocabulary,
+        (row, updates, count): (RowId, u64, u64),
+        (precision, entries): (Precision, &[u8]),
+        kept: &mut Vec<RowId>,
+    ) {
+        let name = vocabulary.name(row);
+        self.names.extend_from_slice(name);
+        let updates = match updates {
+            1.. if precision == Precision::Compact => 1 << updates.ilog2(),
+            _ => updates,
+        };
+        for number in [name.len() as u64, updates, count] {
+            put_varint(&mut self.rows, number);
+        }
+        self.rows.extend_from_slice(entries);
+        if vocabulary.scale(row) != 1.0 {
+            put_varint(&mut self.scales, kept.len() as u64);
+            self.scales.extend_from_slice(&vocabulary.scale(row).to_le_bytes());
+        }
+        kept.push(row);
+    }
+}
+
+/// The rows in the order in which a file has them.
+fn stored_order(vocabulary: &Vocabulary, precision: Precision) -> Vec<RowId> {
+    let mut order: Vec<RowId> = (0..vocabulary.len() as RowId).collect();
+    if precision == Precision::Compact {
+        order.sort_unstable_by_key(|&row| (row > 0, vocabulary.name(row)));
+    }
+    order
 }
 
 /// Overwrites `out` with the row's exponent and its entries above `floor`, and returns their number.
+/// `column_at` gives the column of each weight.
 #[inline(always)]
 fn quantise<S: Simd>(
     simd: S,
-    weights: &[f32],
+    (weights, column_at): (&[f32], impl Fn(usize) -> usize),
     (precision, floor): (Precision, f32),
     out: &mut Vec<u8>,
 ) -> Option<u64> {
@@ -135,8 +178,8 @@ fn quantise<S: Simd>(
     out.clear();
     if precision == Precision::Full {
         out.push(FLOATS);
-        kernels::for_each_above(simd, weights, floor, |column, weight| {
-            put_varint(out, column as u64);
+        kernels::for_each_above(simd, weights, floor, |at, weight| {
+            put_varint(out, column_at(at) as u64);
             out.extend_from_slice(&weight.to_le_bytes());
             count += 1;
         });
@@ -147,8 +190,8 @@ fn quantise<S: Simd>(
         simd,
         weights,
         floor.max(power_of_two(exponent - 1)),
-        |column, weight| {
-            put_varint(out, column as u64);
+        |at, weight| {
+            put_varint(out, column_at(at) as u64);
             out.extend_from_slice(&mantissa(weight, per_unit).to_le_bytes());
             count += 1;
         },
@@ -252,6 +295,29 @@ impl PackedRows<&[u8]> {
         let vocabulary =
             self.walk(count, |row, head, _, bytes| head.unpack(bytes, &mut params, row, columns));
         Ok((vocabulary.ok_or_else(malformed)?, params))
+    }
+
+    /// Reads a table of `count` sparse rows, and gives each to `write`.
+    pub fn unpack_sparse(
+        self,
+        count: usize,
+        is_column: impl Fn(usize) -> bool,
+        mut write: impl FnMut(RowId, &SparseRow),
+    ) -> Result<Vocabulary> {
+        let mut own = SparseRow::default();
+        let vocabulary = self.walk(count, |row, head, _, bytes| {
+            own.weights.clear();
+            for _ in 0..head.entries {
+                let column = u16::try_from(take_varint(bytes)?).ok()?;
+                let is_next = own.weights.last().is_none_or(|last| last.0 < column);
+                let weight = take_weight(bytes, head.exponent)?;
+                own.weights.push((is_next && is_column(column.into())).then_some((column, weight))?);
+            }
+            own.updates = head.updates;
+            write(row, &own);
+            Some(())
+        });
+        vocabulary.ok_or_else(malformed)
     }
 
     /// Checks and indexes the table, and leaves it in its stored form.

@@ -257,6 +257,11 @@ impl Settings {
         [self.state_weights, self.transition_weights] != [Pairs::All; 2] || self.min_count > 0.0
     }
 
+    /// Whether a CRF with a large tag set may prune its lattice, and keep sparse rows.
+    pub fn may_prune_tags(&self) -> bool {
+        !self.is_exact() && !self.chooses_weights()
+    }
+
     /// Whether all the data is read before any of it is learned from.
     pub fn is_cached(&self) -> bool {
         self.passes != Some(1) || self.optimizer.is_batch() || self.chooses_weights()

@@ -56,6 +56,11 @@ impl Arena {
         &mut self.chunks[chunk][start..start + self.stride]
     }
 
+    /// The chunks, and the binary logarithm of the number of records in each.
+    pub fn chunks(&self) -> (impl Iterator<Item = &[f32]>, u32) {
+        (self.chunks.iter().map(|chunk| &**chunk), self.shift)
+    }
+
     /// A record, and all that follow it in its chunk.
     pub fn tail(&self, index: u32) -> &[f32] {
         let (chunk, start) = self.locate(index);

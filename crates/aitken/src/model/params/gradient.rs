@@ -44,6 +44,10 @@ impl Gradient {
         &mut self.inputs
     }
 
+    pub fn tolerance(&self) -> f32 {
+        self.tolerance
+    }
+
     /// Whether an error is large enough to be kept.
     #[inline(always)]
     pub fn takes<S: Simd>(&self, simd: S, error: &[f32]) -> bool {

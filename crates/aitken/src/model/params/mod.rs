@@ -9,6 +9,7 @@ mod gradient;
 mod label_rows;
 mod pages;
 mod retain;
+mod sparse_rows;
 mod state;
 mod wide;
 
@@ -18,9 +19,11 @@ pub(crate) use gradient::Gradient;
 pub(crate) use label_rows::{Changes, LabelRows, LabelWeight};
 pub(crate) use pages::{ON_REFUSED_MEMORY, Pages};
 pub(crate) use retain::{numbered, pack_rows, retain_rows};
+pub(crate) use sparse_rows::{MAX_RUNS, SparseRow, SparseRows, UNUSED_COLUMNS};
+pub(crate) use wide::SingleVectors;
 use wide::Wide;
 
-use crate::model::kernels::{prefetch, prefetch_row};
+use crate::model::kernels::{LANES, prefetch, prefetch_row};
 
 /// The index of a row. Rows are numbered in the order in which they are first seen.
 pub(crate) type RowId = u32;
@@ -123,6 +126,13 @@ impl Params {
         }
     }
 
+    /// An empty table that allocates as much at a time as this one.
+    pub fn empty_like(&self, width: usize) -> Self {
+        let mut empty = Self::new(width);
+        empty.limit_chunks(self.chunk_bytes);
+        empty
+    }
+
     #[inline(always)]
     pub fn width(&self) -> usize {
         self.width
@@ -202,6 +212,14 @@ impl Params {
         }
     }
 
+    /// A number that the rows with weights of their own are all below.
+    pub fn row_bound(&self) -> usize {
+        match &self.rows {
+            Rows::Cells(cells) => cells.all().len() - 1,
+            Rows::Wide(wide) => wide.row_bound(),
+        }
+    }
+
     /// Every slot that belongs to a row.
     pub fn claimed(&self) -> impl Iterator<Item = Slot> + use<> {
         (1..self.slot_count() as u32).map(Slot)
@@ -230,6 +248,15 @@ impl Params {
     #[inline(always)]
     pub fn row(&self, row: RowId) -> &[f32] {
         self.weights(self.slot(row))
+    }
+
+    /// A faster way to read a table whose rows are one vector wide.
+    #[inline(always)]
+    pub fn single_vectors(&self) -> SingleVectors<'_> {
+        match &self.rows {
+            Rows::Wide(wide) if self.width == LANES => wide.single_vectors(),
+            _ => unreachable!("the rows are {} wide", self.width),
+        }
     }
 
     /// The row's average where one is kept, and else its weights.

@@ -4,7 +4,7 @@
 use super::arena::Arena;
 use super::retain::{numbered, retain_rows};
 use super::{Feature, NO_ROW, RowId, RowMut, Slot};
-use crate::model::kernels::{prefetch, prefetch_row};
+use crate::model::kernels::{LANES, prefetch, prefetch_row};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Meta {
@@ -21,7 +21,29 @@ pub(super) struct Wide {
     state: Arena,
 }
 
+/// The weights of a table whose rows are one vector wide.
+pub(crate) struct SingleVectors<'a> {
+    slots: &'a [Slot],
+    chunks: Vec<&'a [[f32; LANES]]>,
+    /// A chunk holds 2^shift rows.
+    shift: u32,
+}
+
+impl<'a> SingleVectors<'a> {
+    #[inline(always)]
+    pub fn row(&self, row: RowId) -> &'a [f32; LANES] {
+        let slot = self.slots.get(row as usize).map_or(0, |slot| slot.index());
+        &self.chunks[slot >> self.shift][slot & ((1 << self.shift) - 1)]
+    }
+}
+
 impl Wide {
+    pub fn single_vectors(&self) -> SingleVectors<'_> {
+        let (chunks, shift) = self.weights.chunks();
+        let chunks = chunks.map(|chunk| chunk.as_chunks().0).collect();
+        SingleVectors { slots: &self.slots, chunks, shift }
+    }
+
     pub fn new(width: usize, chunk_bytes: usize) -> Self {
         let mut weights = Arena::new(width, chunk_bytes);
         weights.push();
@@ -97,6 +119,10 @@ impl Wide {
     #[inline(always)]
     pub fn slot(&self, row: RowId) -> &Slot {
         &self.slots[(row as usize).min(self.slots.len() - 1)]
+    }
+
+    pub fn row_bound(&self) -> usize {
+        self.slots.len()
     }
 
     /// The row of each slot after the first.
