@@ -70,6 +70,11 @@ pub(crate) trait Encoder: Send + 'static {
         None
     }
 
+    /// How many usual examples each one counts as, when small data is given further passes.
+    fn relative_cost(&self) -> usize {
+        1
+    }
+
     /// The shuffle buffer, if there is one.
     fn buffer(&mut self) -> Option<&mut dyn Rewind>;
 

@@ -19,6 +19,7 @@ use crate::learn::previews::Previews;
 use crate::learn::report::{Event, Observer};
 use crate::learn::shuffle::{Rewind, ShuffleBuffer};
 use crate::learn::stepper::Stepper;
+use crate::learn::threads::map_parts;
 use crate::model::any::ModelRef;
 use crate::model::classes::{MAX_UNREPEATED, unrepeated};
 use crate::model::crf::encoder::{Centres, FeatureEncoder, Names, split_name};
@@ -27,7 +28,7 @@ use crate::model::crf::sequence::Sequence;
 use crate::model::crf::states::{StateId, States, UNKNOWN};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::features::{Template, Vocabulary};
-use crate::model::file::ModelFile;
+use crate::model::file::{ModelFile, Packer};
 use crate::model::kernels::{LANES, padded};
 use crate::model::options::{Format, Settings, Share, TagScheme, refuse_changes};
 use crate::model::params::{Params, RowId};
@@ -46,6 +47,12 @@ const BEAM_BYTES: usize = 512;
 
 /// While dense rows become sparse, both forms take up to this many times the memory of the first.
 const CONVERSION_RATIO: usize = 3;
+
+/// Fewer rows than this are not worth a thread when the model is saved.
+const ROWS_PER_THREAD: usize = 1 << 15;
+
+/// A pass over a large tag set takes about this many times as long, so small data gets fewer.
+const LARGE_TAG_SET_COST: usize = 3;
 
 /// This many one-token sentences at the start of the data are a sign of doubled line ends.
 const LONE_SENTENCES: usize = 200;
@@ -287,7 +294,7 @@ impl SentenceEncoder {
     fn trim(&mut self, stepper: &mut Stepper<CrfObjective>, evictor: &mut Evictor, width: usize) -> Result<bool> {
         let Crf { states, vocabulary, resources, .. } = &mut self.crf;
         let (count, fixed) = (states.list().len(), self.features.fixed_names());
-        let is_exact = stepper.objective.pruned.is_none() && !stepper.objective.must_convert(count);
+        let is_exact = stepper.objective.pruned.is_none() && !(states.is_large() && stepper.objective.may_convert());
         // The exact lattice has the chain's steps, and the sums of pairs that a gradient takes.
         let lattice_bytes = if is_exact { 32 * count * count } else { BEAM_BYTES * count };
         let other_bytes = lattice_bytes + resources.footprint();
@@ -360,6 +367,10 @@ impl Encoder for SentenceEncoder {
         Some(self.buffer.as_mut()?.records_mut().map(|(sentence, _)| sentence.len()).sum())
     }
 
+    fn relative_cost(&self) -> usize {
+        if self.crf.states.is_large() { LARGE_TAG_SET_COST } else { 1 }
+    }
+
     fn counts(&self) -> (usize, usize) {
         (self.given_out, self.buffer.as_ref().map_or(0, ShuffleBuffer::len))
     }
@@ -371,11 +382,12 @@ impl Encoder for SentenceEncoder {
         observe: Observer,
     ) -> Result<Encoded> {
         while self.buffer.as_ref().is_none_or(|buffer| !buffer.is_full()) {
-            let width = padded(self.crf.states.list().len());
+            let shape = |states: &States| (padded(states.list().len()), states.is_large());
+            let before = shape(&self.crf.states);
             let Some(sentence) = self.peek(batch, &mut out.gold, observe)? else {
                 if batch.is_last { break } else { return Ok(Encoded::Nothing) }
             };
-            if self.crf.settings.max_memory.is_some() && self.crf.states.list().len() > width {
+            if self.crf.settings.max_memory.is_some() && shape(&self.crf.states) != before {
                 return Ok(Encoded::NeedsRoom);
             }
             batch.advance();
@@ -427,7 +439,7 @@ impl Encoder for SentenceEncoder {
         evictor: &mut Evictor,
     ) -> Result<bool> {
         let count = self.crf.states.list().len();
-        if !stepper.objective.must_convert(count) {
+        if !(self.crf.states.is_large() && stepper.objective.may_convert()) {
             return self.trim(stepper, evictor, padded(count));
         }
         let width = CONVERSION_RATIO * stepper.tables[0].width();
@@ -502,7 +514,10 @@ impl Encoder for SentenceEncoder {
         std::mem::swap(&mut self.crf.params, &mut stepper.tables[0]);
         let mut pruned = stepper.objective.pruned.as_mut();
         self.crf.sparse = pruned.as_mut().map(|pruned| std::mem::take(&mut pruned.rows));
-        let file = self.crf.to_file_with(&std::mem::take(&mut stepper.leads));
+        // The parts of a file would take memory besides the whole.
+        let threads = if stepper.settings.max_memory.is_some() { 1 } else { stepper.settings.threads };
+        let divide = |rows: &[RowId], pack: Packer| map_parts(rows, (threads, ROWS_PER_THREAD), pack);
+        let file = self.crf.to_file_with(&std::mem::take(&mut stepper.leads), &divide);
         if let Some((pruned, rows)) = pruned.zip(self.crf.sparse.take()) {
             pruned.rows = rows;
         }

@@ -16,7 +16,7 @@ use crate::model::crf::parts::FIRST_STATE;
 use crate::model::crf::lattice::Lattice;
 use crate::model::crf::potentials::{Potentials, Tables};
 use crate::model::crf::sequence::Sequence;
-use crate::model::crf::states::{MAX_EXACT_STATES, UNKNOWN};
+use crate::model::crf::states::UNKNOWN;
 use crate::model::kernels::{Matrix, Simd, vectorised};
 use crate::model::options::{Curvature, Method, Settings};
 use crate::model::params::{Feature, Gradient, Params, RowId, SparseRows};
@@ -99,9 +99,9 @@ impl CrfObjective {
         }
     }
 
-    /// Whether the rows are dense, and must become sparse before there are this many states.
-    pub fn must_convert(&self, states: usize) -> bool {
-        states > crate::model::crf::beam::knob("EXACT", MAX_EXACT_STATES as f32) as usize && self.prune_share.is_some() && self.pruned.is_none()
+    /// Whether the rows are dense, and would become sparse for a large tag set.
+    pub fn may_convert(&self) -> bool {
+        self.prune_share.is_some() && self.pruned.is_none()
     }
 
     #[inline(always)]
@@ -188,7 +188,7 @@ impl Objective for CrfObjective {
     }
 
     fn is_outgrown(&self, sequence: &Sequence) -> bool {
-        self.must_convert(sequence.chain.states)
+        sequence.chain.is_large && self.may_convert()
     }
 
     fn convert(&mut self, tables: &mut [Params]) {

@@ -17,7 +17,7 @@ use crate::model::params::{Gradient, Params, SparseRows};
 const RIVAL_GAP: f32 = 5.0;
 
 /// The share of a state's error that goes to each of its parts.
-const PART_SHARE: f32 = 0.5;
+const PART_SHARE: f32 = 1.0;
 
 /// One lattice of the small CRF.
 #[derive(Default)]
@@ -121,7 +121,7 @@ impl Pruned {
                 }
                 for (errors, &from) in all.pairs.iter().zip(beam.candidates[token - 1].states()) {
                     if sink.takes(simd, errors) {
-                        error.set(beam.by_state(token, errors), (shared.0, shared.1 * knob("ESHARE", 1.0)), sink.tolerance());
+                        error.set(beam.by_state(token, errors), (shared.0, 0.0), sink.tolerance());
                         error.add_to(simd, sink, rows, sequence.edges(token, from.into()), sequence.weight);
                     }
                 }

@@ -7,7 +7,7 @@ use crate::model::kernels::{LANES, Simd};
 use crate::model::params::{Feature, Gradient, MAX_RUNS, SparseRows};
 
 /// A row takes a new column for an error above this. Smaller errors move only the columns that it has.
-const NEW_COLUMN_ERROR: f32 = 0.15;
+const NEW_COLUMN_ERROR: f32 = 0.3;
 
 const _: () = assert!(FIRST_STATE + MAX_STATES <= MAX_RUNS * LANES);
 
@@ -37,20 +37,24 @@ impl SparseError {
         for column in touched.drain(..).map(usize::from) {
             (values[column], is_active[column / LANES]) = (0.0, false);
         }
+        large.clear();
+        let (min_parts, new, new_part) = (knob("MINPARTS", 3.0) as usize, knob("NEW", NEW_COLUMN_ERROR), knob("NEWP", NEW_COLUMN_ERROR) * share);
         for (state, error) in errors {
             values[FIRST_STATE + state] = error;
             touched.push((FIRST_STATE + state) as u16);
-            for &part in chain.parts.of(state) {
+            let parts = if share > 0.0 { chain.parts.of(state) } else { &[] };
+            if parts.len() < min_parts && error.abs() > new {
+                large.push((FIRST_STATE + state) as u16);
+            }
+            for &part in parts {
                 values[usize::from(part)] += share * error;
                 touched.push(part.into());
             }
         }
-        large.clear();
-        let limits = [knob("NEWP", NEW_COLUMN_ERROR) * share, knob("NEW", NEW_COLUMN_ERROR)];
         for &column in &*touched {
             let size = values[usize::from(column)].abs();
             is_active[usize::from(column) / LANES] |= size > tolerance;
-            if size > limits[usize::from(usize::from(column) >= FIRST_STATE)] && !large.contains(&column) {
+            if size > new_part && usize::from(column) < FIRST_STATE && !large.contains(&column) {
                 large.push(column);
             }
         }
@@ -70,7 +74,10 @@ impl SparseError {
         for &Feature { row, value } in features {
             rows.cover(row, &self.large);
             for (block, columns) in rows.lists(row) {
-                let error: [f32; LANES] = std::array::from_fn(|lane| self.values[usize::from(columns[lane])]);
+                let mut error = [0.0; LANES];
+                for lane in 0..LANES {
+                    error[lane] = self.values[usize::from(columns[lane])];
+                }
                 sink.add(simd, &[Feature { row: block, value }], &error, weight);
             }
             for run in rows.runs(row).iter().filter(|run| self.is_active[run.number as usize]) {

@@ -207,7 +207,11 @@ impl Descent {
         self.by_row.take(simd, params, gradient, &mut self.touched);
         self.penalty.cover(params);
         let (damped, limit) = ((-rate * damping) as f32, (rate * clip) as f32);
+        let ahead = crate::model::crf::beam::knob("AHEAD", 12.0) as usize;
         for (place, &slot) in self.touched.iter().enumerate() {
+            if let Some(&later) = self.touched.get(place + ahead).filter(|_| ahead > 0) {
+                params.prefetch_state(later);
+            }
             prepare(params, slot);
             let (mut row, (error, value)) =
                 (params.row_mut(slot), self.by_row.get(place, gradient));

@@ -14,7 +14,7 @@ use super::sequence::Sequence;
 use super::states::{Chain, StateId};
 use crate::model::kernels::{self, LANES, Matrix, Simd, vectorised};
 use crate::model::live::Excerpt;
-use crate::model::params::{Feature, NO_ROW, Params, RowId, SingleVectors, SparseRows};
+use crate::model::params::{Feature, NO_ROW, Params, RowId, RowReader, SparseRows};
 
 /// The most candidates of a token. They fill one vector.
 pub(crate) const BEAM_WIDTH: usize = LANES;
@@ -96,6 +96,7 @@ pub(crate) struct Beam {
     /// The chains of 1, 2 and more places.
     chains: Vec<Arc<Chain>>,
     /// The scores of all columns, for each token of a window, and for the steps from each candidate.
+    /// Steps have no weights for parts.
     nodes: Matrix,
     steps: Matrix,
     /// The score of the best path to each state of a token, and the states that come near the best.
@@ -117,7 +118,8 @@ impl Beam {
         search: Search,
     ) {
         vectorised!(@ simd, {
-            let weights = (rows, &table.single_vectors());
+            let weights = (rows, &table.reader());
+            let boost = knob("BOOST", 1.0) > 0.0;
             self.candidates.clear();
             self.table.clear(BEAM_WIDTH);
             self.sequence.features.clear();
@@ -128,19 +130,23 @@ impl Beam {
                     self.score_window(simd, weights, sequence, (token, search.scale));
                 }
                 let before = self.candidates.last().copied().unwrap_or_default();
-                self.steps.reset(before.len, self.nodes.width(), 0.0);
+                self.steps.reshape(before.len, self.nodes.width());
                 for (place, &from) in before.states().iter().enumerate() {
                     let (steps, from) = (&mut self.steps[place], usize::from(from));
                     let edges = (sequence.edges(token, from), search.scale);
+                    steps[FIRST_STATE..].copy_from_slice(sequence.chain.steps(from));
                     weights.0.add_scores(simd, weights.1, edges, steps);
-                    kernels::add_multiple(simd, &mut steps[FIRST_STATE..], sequence.chain.steps(from), 1.0);
                 }
                 let mut chosen = search.required(token);
                 if chosen.len == 0 || !search.is_exclusive {
                     self.score_arrivals(simd, &sequence.chain, token, &best, search);
                     self.choose(simd, search, &mut chosen);
                 }
-                best = self.add_token(&sequence.chain, chosen, &best);
+                best = self.add_token(chosen, &best);
+                if !search.is_exclusive && boost {
+                    // The rivals that follow the gold path matter too, however far it has fallen behind.
+                    best[..search.required(token).len].fill(0.0);
+                }
             }
             self.finish_sequence();
         })
@@ -151,7 +157,7 @@ impl Beam {
     fn score_window<S: Simd>(
         &mut self,
         simd: S,
-        (rows, table): (&SparseRows, &SingleVectors),
+        (rows, table): (&SparseRows, &RowReader),
         sequence: &Sequence,
         (first, scale): (usize, f32),
     ) {
@@ -194,8 +200,7 @@ impl Beam {
         }
     }
 
-    /// Scores the best path to each state of a token. The parts of its last step are left out, since
-    /// they would cost as much for each candidate as they do for the nodes.
+    /// Scores the best path to each state of a token.
     #[inline(always)]
     fn score_arrivals<S: Simd>(
         &mut self,
@@ -249,7 +254,6 @@ impl Beam {
     #[inline(always)]
     fn add_token(
         &mut self,
-        chain: &Chain,
         chosen: Candidates,
         before: &[f32; BEAM_WIDTH],
     ) -> [f32; BEAM_WIDTH] {
@@ -264,11 +268,9 @@ impl Beam {
         nodes.copy_from_slice(&own);
         let mut best = [if token == 0 { 0.0 } else { f32::NEG_INFINITY }; BEAM_WIDTH];
         for (scores, before) in self.steps.iter().zip(before) {
-            let (parts, states) = scores.split_at(FIRST_STATE);
             let steps = self.table.push().1;
             for ((step, best), &state) in steps.iter_mut().zip(&mut best).zip(chosen.states()) {
-                let shared = chain.parts.of(state.into()).iter().map(|&part| parts[usize::from(part)]);
-                *step = states[usize::from(state)] + shared.sum::<f32>();
+                *step = scores[FIRST_STATE + usize::from(state)];
                 *best = best.max(before + *step);
             }
         }

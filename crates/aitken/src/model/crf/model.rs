@@ -11,7 +11,7 @@ use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::text_model::Tool;
 use crate::model::exchange::{crfpp, foreign_kind, text_model_tool, wapiti};
 use crate::model::features::{Dialect, Template, Vocabulary};
-use crate::model::file::{self, LEADS_SECTION, Leads, ModelFile, PackedRows, Precision, Version};
+use crate::model::file::{self, Division, LEADS_SECTION, Leads, ModelFile, PackedPart, PackedRows, Precision, Version, stored_order, undivided};
 use crate::model::kernels::{LANES, padded};
 use crate::model::kind::Kind;
 use crate::model::options::{Format, Settings, TagScheme};
@@ -183,15 +183,15 @@ impl Crf {
     }
 
     pub(crate) fn to_file(&self) -> Result<ModelFile> {
-        self.to_file_with(&[])
+        self.to_file_with(&[], &undivided)
     }
 
     /// The model file, with the leads of its one table if there are any.
-    pub(crate) fn to_file_with(&self, leads: &[Leads]) -> Result<ModelFile> {
+    pub(crate) fn to_file_with(&self, leads: &[Leads], divide: Division) -> Result<ModelFile> {
         if self.settings.optimizer.is_batch() {
-            return self.pack(Precision::Full, 0.0, &[]);
+            return self.pack(Precision::Full, 0.0, &[], divide);
         }
-        self.pack(Precision::Usual, self.prune_share(), leads)
+        self.pack(Precision::Usual, self.prune_share(), leads, divide)
     }
 
     /// The share of a typical weight below which a model file leaves weights out. Where values are
@@ -203,27 +203,25 @@ impl Crf {
     /// A model of Wapiti or CRF++ keeps every digit, since this is how it is converted to our format.
     pub(crate) fn to_compact(&self) -> Result<ModelFile> {
         if self.layout.is_ragged && self.totals.examples == 0 {
-            return self.pack(Precision::Full, 0.0, &[]);
+            return self.pack(Precision::Full, 0.0, &[], &undivided);
         }
-        self.pack(Precision::Compact, COMPACT_SHARE, &[])
+        self.pack(Precision::Compact, COMPACT_SHARE, &[], &undivided)
     }
 
     /// Writes the model file, without the weights below `share` of a typical one.
-    fn pack(&self, precision: Precision, share: f32, leads: &[Leads]) -> Result<ModelFile> {
+    fn pack(&self, precision: Precision, share: f32, leads: &[Leads], divide: Division) -> Result<ModelFile> {
         let floor = share * self.params.typical_weight();
         let every_row = self.settings.is_paper() && precision != Precision::Compact;
         // A resumed run could not find a scale below 1 again.
         let is_scaled_up = |row| self.vocabulary.scale(row) < 1.0;
         let keep = |row| every_row || is_scaled_up(row);
-        let packed = match &self.sparse {
-            Some(sparse) => {
-                let read = |row, out: &mut SparseRow| sparse.read(&self.params, row, out);
-                PackedRows::pack_sparse(&self.vocabulary, read, (precision, floor), keep)
-            }
-            None => PackedRows::pack(&self.vocabulary, &self.params, (precision, floor), keep)
-                .map(|(packed, kept)| (packed, kept.len() * self.states.list().len(), kept)),
-        };
-        let (packed, weights, kept) = packed.ok_or_else(Error::diverged)?;
+        let (vocabulary, params, digits) = (&self.vocabulary, &self.params, (precision, floor));
+        let parts = divide(&stored_order(vocabulary, precision), &|rows| match &self.sparse {
+            Some(sparse) => PackedPart::of_sparse((vocabulary, sparse, params), rows, digits, keep),
+            None => PackedPart::of_dense((vocabulary, params), rows, digits, keep),
+        });
+        let PackedPart { packed, kept, weights } = PackedPart::join(vocabulary, parts).ok_or_else(Error::diverged)?;
+        let weights = if self.sparse.is_some() { weights } else { (kept.len() * self.states.list().len()) as u64 };
         let leads = if self.sparse.is_some() { &[] } else { leads };
         let (rows, mut packed_leads) = (kept.len(), Vec::new());
         if let Some(leads) = leads.first() {
@@ -258,6 +256,6 @@ impl Crf {
         let bytes = self.resources.with_sections(|more| {
             file::pack_as(version, Kind::Crf, &header, &[sections, more].concat())
         });
-        Ok(ModelFile::new(bytes, weights as u64))
+        Ok(ModelFile::new(bytes, weights))
     }
 }

@@ -5,7 +5,7 @@
 use super::sequence::Sequence;
 use super::states::StateId;
 use crate::model::kernels::{self, Matrix, Simd, vectorised};
-use crate::model::params::Params;
+use crate::model::params::{Params, RowReader};
 
 const WINDOW: usize = 16;
 
@@ -16,6 +16,8 @@ pub(crate) struct Tables {
     steps: Matrix,
     /// The token whose step is in `steps`; 1 where all steps are alike, and 0 for none.
     steps_token: usize,
+    /// The transpose of `steps`, or no rows until it is needed.
+    columns: Matrix,
 }
 
 impl Tables {
@@ -26,7 +28,7 @@ impl Tables {
 }
 
 pub(crate) struct Potentials<'a> {
-    params: &'a Params,
+    params: RowReader<'a>,
     pub sequence: &'a Sequence,
     /// The factor that multiplies all weights.
     scale: f32,
@@ -34,6 +36,7 @@ pub(crate) struct Potentials<'a> {
     pub nodes: &'a mut Matrix,
     steps: &'a mut Matrix,
     steps_token: &'a mut usize,
+    columns: &'a mut Matrix,
 }
 
 /// out = scale · Σ value · row + base.
@@ -53,7 +56,7 @@ impl<'a> Potentials<'a> {
         tables: &'a mut Tables,
     ) -> Self {
         vectorised!(@ simd, {
-            let Tables { nodes, steps, steps_token } = tables;
+            let (params, Tables { nodes, steps, steps_token, columns }) = (params.reader(), tables);
             let (tokens, chain, starts) = (sequence.len(), &sequence.chain, &sequence.starts);
             nodes.reshape(tokens, chain.width());
             // Rows are fetched for a window of tokens before any is summed, so their misses overlap.
@@ -69,7 +72,7 @@ impl<'a> Potentials<'a> {
             if sequence.edges_vary {
                 *steps_token = 0;
             }
-            Self { params, sequence, scale, rows, nodes, steps, steps_token }
+            Self { params, sequence, scale, rows, nodes, steps, steps_token, columns }
         })
     }
 
@@ -80,6 +83,7 @@ impl<'a> Potentials<'a> {
         if std::mem::replace(self.steps_token, token) != token {
             let chain = &self.sequence.chain;
             self.steps.reshape(chain.states, chain.width());
+            self.columns.reshape(0, chain.width());
             for from in 0..chain.states {
                 self.params.fetch(self.sequence.edges(token, from), &mut self.rows);
                 score(simd, &self.rows, self.scale, chain.steps(from), &mut self.steps[from]);
@@ -91,6 +95,23 @@ impl<'a> Potentials<'a> {
     #[inline(always)]
     pub fn steps(&self) -> &Matrix {
         self.steps
+    }
+
+    /// Writes the scores of the steps that reach the state `to` at `token`, from each state.
+    #[inline(always)]
+    pub fn steps_into<S: Simd>(&mut self, simd: S, (token, to): (usize, usize), out: &mut [f32]) {
+        self.load_steps(simd, token);
+        let Self { steps, columns, .. } = self;
+        if self.sequence.edges_vary {
+            return out.iter_mut().zip(steps.iter()).for_each(|(score, from)| *score = from[to]);
+        }
+        if columns.rows() == 0 {
+            columns.reset(steps.rows(), steps.width(), 0.0);
+            for (to, column) in columns.values_mut().chunks_exact_mut(steps.width()).enumerate() {
+                column.iter_mut().zip(steps.iter()).for_each(|(score, from)| *score = from[to]);
+            }
+        }
+        out.copy_from_slice(&columns[to]);
     }
 
     #[inline(always)]

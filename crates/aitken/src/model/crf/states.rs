@@ -12,14 +12,18 @@ use serde::{Deserialize, Serialize};
 use super::parts::Parts;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::kernels::{Matrix, padded};
-use crate::model::metrics::{SpanTag, joins};
+use crate::model::metrics::{SpanTag, joins, span_kind};
 use crate::model::options::TagScheme;
 
 /// The limit on the number of states. The exact lattice takes time and memory by its square.
 pub(crate) const MAX_STATES: usize = 4096;
 
-/// Training prunes the lattice if there are more states than this, and the optimiser allows it.
-pub(crate) const MAX_EXACT_STATES: usize = 128;
+/// A tag set with more states than this is large, and its lattice is pruned.
+const MAX_EXACT_STATES: usize = 128;
+
+/// The same for tags that mostly mark spans. The type of a span may show only at its end, which a
+/// beam from the left does not see in time.
+const MAX_EXACT_SPAN_STATES: usize = 512;
 
 /// The score of a step that no label sequence takes. It is finite, so that a sentence still has
 /// a best path when given labels leave it no legal one.
@@ -51,6 +55,9 @@ pub(crate) struct States {
     /// Each label's four possible states.
     state_ids: Vec<[Option<StateId>; 4]>,
     parts: Parts,
+    /// The number of states whose labels mark spans, and whether the states have ever been too many.
+    span_states: usize,
+    is_large: bool,
 }
 
 impl States {
@@ -76,6 +83,11 @@ impl States {
 
     pub fn list(&self) -> &[State] {
         &self.states
+    }
+
+    /// Whether there are too many states for the exact lattice.
+    pub fn is_large(&self) -> bool {
+        self.is_large
     }
 
     pub fn parts(&self) -> &Parts {
@@ -203,7 +215,11 @@ impl States {
         }
         Ok(*place.get_or_insert_with(|| {
             self.states.push(State { label: id, joins_left, joins_right });
-            self.parts.add_state(label, tag(self.scheme, label), [joins_left, joins_right]);
+            let tag = tag(self.scheme, label);
+            self.parts.add_state(label, tag, [joins_left, joins_right]);
+            self.span_states += usize::from(tag.is_some() || span_kind(label).is_some());
+            let marks_spans = 2 * self.span_states > self.states.len();
+            self.is_large |= self.states.len() > super::beam::knob("EXACT", if marks_spans { MAX_EXACT_SPAN_STATES } else { MAX_EXACT_STATES } as f32) as usize;
             self.states.len() as StateId - 1
         }))
     }
@@ -243,8 +259,8 @@ impl States {
             own
         });
         let (by_label, list) = (by_label.collect(), self.states.clone());
-        let parts = self.parts.clone();
-        Chain { states: count, labels, parts, list, by_label, steps, step_rows, places }
+        let (parts, is_large) = (self.parts.clone(), self.is_large);
+        Chain { states: count, is_large, labels, parts, list, by_label, steps, step_rows, places }
     }
 }
 
@@ -260,6 +276,8 @@ fn tag(scheme: Option<TagScheme>, label: &str) -> Option<SpanTag<'_>> {
 #[derive(Default)]
 pub(crate) struct Chain {
     pub states: usize,
+    /// See [`States::is_large`].
+    pub is_large: bool,
     /// Each state's label.
     pub labels: Vec<u16>,
     pub parts: Parts,

@@ -62,10 +62,7 @@ impl Viterbi {
         token: usize,
     ) {
         let Some(&next) = path.get(token + 1) else { return self.column[0].fill(0.0) };
-        potentials.load_steps(simd, token + 1);
-        for (score, steps) in self.column[0].iter_mut().zip(potentials.steps().iter()) {
-            *score = steps[usize::from(next)];
-        }
+        potentials.steps_into(simd, (token + 1, next.into()), &mut self.column[0]);
     }
 
     /// Traces back the start of a path whose states are fixed from token `settled` on.

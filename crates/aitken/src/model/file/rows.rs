@@ -6,7 +6,7 @@ use super::container::Version;
 use crate::model::error::{Error, Result, damaged};
 use crate::model::features::Vocabulary;
 use crate::model::kernels::{self, Simd, padded, vectorised};
-use crate::model::params::{Params, RowId, Slot, SparseRow};
+use crate::model::params::{Params, RowId, Slot, SparseRow, SparseRows};
 use crate::model::state_stream::MAX_COUNT;
 
 /// A row's weights are 16-bit multiples of its own power of two, so precision is relative.
@@ -18,6 +18,9 @@ const COMPACT_BITS: i32 = 6;
 
 /// In place of an exponent, this marks a row of `f32`.
 const FLOATS: u8 = 0x7f;
+
+/// Packing prefetches the weights of the row that comes this much later.
+const ROWS_AHEAD: RowId = 32;
 
 /// How many digits a file keeps.
 #[derive(Clone, Copy, PartialEq)]
@@ -68,6 +71,26 @@ fn take_array<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
     bytes.split_off(..N)?.try_into().ok()
 }
 
+/// Some consecutive rows of a file.
+#[derive(Default)]
+pub(crate) struct PackedPart {
+    pub packed: PackedRows,
+    /// The rows that have been kept, and the number of their weights.
+    pub kept: Vec<RowId>,
+    pub weights: u64,
+}
+
+/// Packs some rows. It gives `None` if a weight is not finite.
+pub(crate) type Packer<'a> = &'a (dyn Fn(&[RowId]) -> Option<PackedPart> + Sync);
+
+/// Cuts a list of rows into parts, and packs each, perhaps on a thread of its own.
+pub(crate) type Division<'a> = &'a dyn Fn(&[RowId], Packer) -> Vec<Option<PackedPart>>;
+
+/// The [`Division`] that packs all rows on the caller's thread.
+pub(crate) fn undivided(rows: &[RowId], pack: Packer) -> Vec<Option<PackedPart>> {
+    vec![pack(rows)]
+}
+
 impl PackedRows {
     /// Packs the table, and returns the rows kept. Weights no larger than `floor` are dropped, and
     /// so are rows that are left with none, unless `keep` wants them. `None` if a weight is not finite.
@@ -78,76 +101,100 @@ impl PackedRows {
         (precision, floor): (Precision, f32),
         keep: impl Fn(RowId) -> bool,
     ) -> Option<(Self, Vec<RowId>)> {
-        let (mut packed, mut kept, mut entries) = (Self::default(), Vec::new(), Vec::new());
-        vectorised!(simd => {
-            for row in stored_order(vocabulary, precision) {
-                kernels::prefetch_row(params.row(row.saturating_add(8)));
-                if params.slot(row) == Slot::default() && !keep(row) {
-                    continue;
-                }
-                let count = quantise(simd, (params.row(row), |at| at), (precision, floor), &mut entries)?;
-                if count > 0 || keep(row) {
-                    let head = (row, params.updates(row), count);
-                    packed.push(vocabulary, head, (precision, &entries), &mut kept);
-                }
-            }
-            Some((packed, kept))
-        })
+        let rows = stored_order(vocabulary, precision);
+        let part = PackedPart::of_dense((vocabulary, params), &rows, (precision, floor), keep);
+        PackedPart::join(vocabulary, vec![part]).map(|all| (all.packed, all.kept))
     }
+}
 
-    /// Like [`Self::pack`], for the sparse rows that `read` gives. It also counts the weights kept.
-    pub fn pack_sparse(
-        vocabulary: &Vocabulary,
-        read: impl Fn(RowId, &mut SparseRow),
+impl PackedPart {
+    /// Packs these rows of a table, as [`PackedRows::pack`] does. The scales are left out.
+    pub fn of_dense(
+        (vocabulary, params): (&Vocabulary, &Params),
+        rows: &[RowId],
         (precision, floor): (Precision, f32),
         keep: impl Fn(RowId) -> bool,
-    ) -> Option<(Self, usize, Vec<RowId>)> {
-        let (mut packed, mut kept, mut entries) = (Self::default(), Vec::new(), Vec::new());
-        let (mut own, mut weights, mut total) = (SparseRow::default(), Vec::new(), 0);
-        for row in stored_order(vocabulary, precision) {
-            read(row, &mut own);
+    ) -> Option<Self> {
+        let (mut part, mut entries) = (Self::default(), Vec::new());
+        vectorised!(simd => for &row in rows {
+            params.prefetch(params.slot(row.saturating_add(ROWS_AHEAD)));
+            if params.slot(row) == Slot::default() && !keep(row) {
+                continue;
+            }
+            let count = quantise(simd, (params.row(row), |at| at), (precision, floor), &mut entries)?;
+            if count > 0 || keep(row) {
+                part.push(vocabulary, (row, params.updates(row), count), (precision, &entries));
+            }
+        });
+        Some(part)
+    }
+
+    /// Like [`Self::of_dense`], for sparse rows.
+    pub fn of_sparse(
+        (vocabulary, sparse, params): (&Vocabulary, &SparseRows, &Params),
+        rows: &[RowId],
+        (precision, floor): (Precision, f32),
+        keep: impl Fn(RowId) -> bool,
+    ) -> Option<Self> {
+        let (mut part, mut entries) = (Self::default(), Vec::new());
+        let (mut own, mut weights) = (SparseRow::default(), Vec::new());
+        for &row in rows {
+            sparse.read(params, row, &mut own);
             weights.clear();
             weights.extend(own.weights.iter().map(|&(_, weight)| weight));
             weights.resize(padded(weights.len()), 0.0);
             let columns = (&weights[..], |at: usize| own.weights[at].0.into());
             let count = vectorised!(simd => quantise(simd, columns, (precision, floor), &mut entries))?;
             if count > 0 || keep(row) {
-                total += count as usize;
-                packed.push(vocabulary, (row, own.updates, count), (precision, &entries), &mut kept);
+                part.push(vocabulary, (row, own.updates, count), (precision, &entries));
             }
         }
-        Some((packed, total, kept))
+        Some(part)
     }
 
-    /// Appends a row, with its updates and its `count` quantised entries, and lists it in `kept`.
+    /// Appends a row, with its updates and its `count` quantised entries.
     #[inline(always)]
     fn push(
         &mut self,
         vocabulary: &Vocabulary,
         (row, updates, count): (RowId, u64, u64),
         (precision, entries): (Precision, &[u8]),
-        kept: &mut Vec<RowId>,
     ) {
         let name = vocabulary.name(row);
-        self.names.extend_from_slice(name);
+        self.packed.names.extend_from_slice(name);
         let updates = match updates {
             1.. if precision == Precision::Compact => 1 << updates.ilog2(),
             _ => updates,
         };
         for number in [name.len() as u64, updates, count] {
-            put_varint(&mut self.rows, number);
+            put_varint(&mut self.packed.rows, number);
         }
-        self.rows.extend_from_slice(entries);
-        if vocabulary.scale(row) != 1.0 {
-            put_varint(&mut self.scales, kept.len() as u64);
-            self.scales.extend_from_slice(&vocabulary.scale(row).to_le_bytes());
+        self.packed.rows.extend_from_slice(entries);
+        self.kept.push(row);
+        self.weights += count;
+    }
+
+    /// Joins the parts of a table, and adds the scales of their rows.
+    pub fn join(vocabulary: &Vocabulary, parts: Vec<Option<Self>>) -> Option<Self> {
+        let mut parts = parts.into_iter();
+        let mut all = parts.next().unwrap_or_else(|| Some(Self::default()))?;
+        for part in parts {
+            let Self { packed, kept, weights } = part?;
+            all.packed.names.extend(packed.names);
+            all.packed.rows.extend(packed.rows);
+            all.kept.extend(kept);
+            all.weights += weights;
         }
-        kept.push(row);
+        for (number, &row) in (0..).zip(&all.kept).filter(|pair| vocabulary.scale(*pair.1) != 1.0) {
+            put_varint(&mut all.packed.scales, number);
+            all.packed.scales.extend_from_slice(&vocabulary.scale(row).to_le_bytes());
+        }
+        Some(all)
     }
 }
 
 /// The rows in the order in which a file has them.
-fn stored_order(vocabulary: &Vocabulary, precision: Precision) -> Vec<RowId> {
+pub(crate) fn stored_order(vocabulary: &Vocabulary, precision: Precision) -> Vec<RowId> {
     let mut order: Vec<RowId> = (0..vocabulary.len() as RowId).collect();
     if precision == Precision::Compact {
         order.sort_unstable_by_key(|&row| (row > 0, vocabulary.name(row)));

@@ -20,7 +20,7 @@ pub(crate) use label_rows::{Changes, LabelRows, LabelWeight};
 pub(crate) use pages::{ON_REFUSED_MEMORY, Pages};
 pub(crate) use retain::{numbered, pack_rows, retain_rows};
 pub(crate) use sparse_rows::{MAX_RUNS, SparseRow, SparseRows, UNUSED_COLUMNS};
-pub(crate) use wide::SingleVectors;
+pub(crate) use wide::RowReader;
 use wide::Wide;
 
 use crate::model::kernels::{LANES, prefetch, prefetch_row};
@@ -250,12 +250,11 @@ impl Params {
         self.weights(self.slot(row))
     }
 
-    /// A faster way to read a table whose rows are one vector wide.
-    #[inline(always)]
-    pub fn single_vectors(&self) -> SingleVectors<'_> {
+    /// A faster way to read many rows. They must be wider than one weight.
+    pub fn reader(&self) -> RowReader<'_> {
         match &self.rows {
-            Rows::Wide(wide) if self.width == LANES => wide.single_vectors(),
-            _ => unreachable!("the rows are {} wide", self.width),
+            Rows::Wide(wide) => wide.reader(self.width),
+            Rows::Cells(_) => unreachable!("the rows are wide"),
         }
     }
 
@@ -354,6 +353,16 @@ impl Params {
             prefetch(&wide.meta[slot.index()]);
         }
         prefetch_row(self.weights(slot));
+    }
+
+    /// Prefetches the planes that every update reads: the first, and the last, which is any average.
+    #[inline(always)]
+    pub fn prefetch_state(&self, slot: Slot) {
+        let state = self.state(slot);
+        if let Some(last) = state.len().checked_sub(self.width) {
+            prefetch_row(&state[..self.width]);
+            prefetch_row(&state[last..]);
+        }
     }
 
     /// The stamp that a claimed slot was last given.

@@ -10,7 +10,7 @@
 use std::ops::Range;
 
 use crate::model::kernels::{self, LANES, Simd, prefetch};
-use super::{Feature, NO_ROW, Params, RowId, SingleVectors, retain_rows};
+use super::{Feature, NO_ROW, Params, RowId, RowReader, retain_rows};
 use crate::model::state_stream::StateStream;
 
 /// The number of lists that a row fills before it takes runs.
@@ -126,12 +126,17 @@ impl SparseRows {
 
     /// Starts to load the lists of some features, so that their waits for memory overlap.
     #[inline(always)]
-    pub fn prefetch(&self, table: &SingleVectors, features: &[Feature]) {
+    pub fn prefetch(&self, table: &RowReader, features: &[Feature]) {
         features.iter().for_each(|feature| prefetch(self.head(feature.row)));
         for feature in features {
-            let block = self.head(feature.row).lists[0];
-            prefetch(self.columns.get(block as usize).unwrap_or(&FREE));
-            prefetch(&table.row(block)[0]);
+            let head = self.head(feature.row);
+            for block in head.lists {
+                prefetch(self.columns.get(block as usize).unwrap_or(&FREE));
+                prefetch(table.vector(block));
+            }
+            if let Some(runs) = self.runs.get(head.runs as usize) {
+                prefetch(&runs.list[0]);
+            }
         }
     }
 
@@ -140,20 +145,22 @@ impl SparseRows {
     pub fn add_scores<S: Simd>(
         &self,
         simd: S,
-        table: &SingleVectors,
+        table: &RowReader,
         (features, scale): (&[Feature], f32),
         scores: &mut [f32],
     ) {
         for &Feature { row, value } in features {
             let factor = scale * value;
             for (block, columns) in self.lists(row) {
-                for (&column, weight) in columns.iter().zip(table.row(block)) {
-                    scores[usize::from(column)] += weight * factor;
+                let mut products = [0.0; LANES];
+                kernels::add_multiple(simd, &mut products, table.vector(block), factor);
+                for lane in 0..LANES {
+                    scores[usize::from(columns[lane])] += products[lane];
                 }
             }
             let runs = scores.as_chunks_mut::<LANES>().0;
             for &Run { number, block } in self.runs(row) {
-                kernels::add_multiple(simd, &mut runs[number as usize], table.row(block), factor);
+                kernels::add_multiple(simd, &mut runs[number as usize], table.vector(block), factor);
             }
         }
     }

@@ -21,27 +21,57 @@ pub(super) struct Wide {
     state: Arena,
 }
 
-/// The weights of a table whose rows are one vector wide.
-pub(crate) struct SingleVectors<'a> {
+/// Reads the weights of wide rows, with less work for each than the table itself takes.
+pub(crate) struct RowReader<'a> {
+    /// The last is slot 0, for all rows beyond the others.
     slots: &'a [Slot],
     chunks: Vec<&'a [[f32; LANES]]>,
-    /// A chunk holds 2^shift rows.
+    /// A chunk holds 2^shift rows, each of this many vectors.
     shift: u32,
+    vectors: usize,
 }
 
-impl<'a> SingleVectors<'a> {
+impl<'a> RowReader<'a> {
     #[inline(always)]
-    pub fn row(&self, row: RowId) -> &'a [f32; LANES] {
-        let slot = self.slots.get(row as usize).map_or(0, |slot| slot.index());
-        &self.chunks[slot >> self.shift][slot & ((1 << self.shift) - 1)]
+    fn slot(&self, row: RowId) -> &Slot {
+        &self.slots[(row as usize).min(self.slots.len() - 1)]
+    }
+
+    /// The chunk of a row, and its number in there.
+    #[inline(always)]
+    fn locate(&self, row: RowId) -> (&'a [[f32; LANES]], usize) {
+        let slot = self.slot(row).index();
+        (self.chunks[slot >> self.shift], slot & ((1 << self.shift) - 1))
+    }
+
+    /// A row of a table that is one vector wide.
+    #[inline(always)]
+    pub fn vector(&self, row: RowId) -> &'a [f32; LANES] {
+        let (chunk, number) = self.locate(row);
+        &chunk[number]
+    }
+
+    /// Overwrites `out` with the weights and value of each feature, and prefetches the weights.
+    #[inline(always)]
+    pub fn fetch(&self, features: &[Feature], out: &mut Vec<(&'a [f32], f32)>) {
+        for feature in features {
+            prefetch(self.slot(feature.row));
+        }
+        out.resize(features.len(), (&[], 0.0));
+        for (out, feature) in out.iter_mut().zip(features) {
+            let (chunk, number) = self.locate(feature.row);
+            let weights = chunk[number * self.vectors..][..self.vectors].as_flattened();
+            prefetch_row(weights);
+            *out = (weights, feature.value);
+        }
     }
 }
 
 impl Wide {
-    pub fn single_vectors(&self) -> SingleVectors<'_> {
+    pub fn reader(&self, width: usize) -> RowReader<'_> {
         let (chunks, shift) = self.weights.chunks();
         let chunks = chunks.map(|chunk| chunk.as_chunks().0).collect();
-        SingleVectors { slots: &self.slots, chunks, shift }
+        RowReader { slots: &self.slots, chunks, shift, vectors: width / LANES }
     }
 
     pub fn new(width: usize, chunk_bytes: usize) -> Self {
