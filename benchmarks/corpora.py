@@ -19,6 +19,7 @@ FILES = [
     "bc2gm/test.tsv.gz",
     *(f"{MENTIONS}/{name}.gz" for name in ["test.in", "GENE.eval", "ALTGENE.eval"]),
 ]
+MORPHOLOGY = "morphology/tr_imst-ud-{}.conllu.gz"
 MNIST = [
     f"mnist/{part}-{kind}-ubyte.gz"
     for part in ["train", "t10k"]
@@ -88,6 +89,18 @@ class Tasks:
 
     def biocreative(self) -> Task:
         return self._task("BioCreative 2", "bc2gm/{}.tsv.gz")
+
+    def morphology(self) -> Task:
+        """Turkish words, with their part of speech and their features as one label."""
+
+        def part(which: str) -> Path:
+            sentences = parse(read_text(self.data / MORPHOLOGY.format(which)))
+            rows = (
+                [[row[1], f"{row[3]}+{row[5]}"] for row in s if row[0].isdigit()] for s in sentences
+            )
+            return write(self.work / f"morphology.{which}", rows)
+
+        return Task("Morphology", part("train"), part("test"), ())
 
     def joint(self) -> Task:
         """Part of speech and chunk tag as one label, with the template's word lines."""

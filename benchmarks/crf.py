@@ -6,10 +6,14 @@ from random import Random
 from statistics import mean
 
 from benchmarks import plots
-from benchmarks.command import SEEDS, Aitken, Table, spread
+from benchmarks.command import SEEDS, Aitken, Cost, Table, spread
 from benchmarks.corpora import Sentence, Task, Tasks, parse, read_text, write
 from benchmarks.crfsuite import Crfsuite
 from benchmarks.scoring import biocreative_f1, calibration_error, resumed_f1
+
+
+def both_times(cost: Cost) -> list[str]:
+    return [f"{cost.seconds:.3g}", f"{cost.cpu_seconds:.3g}"]
 
 
 def accuracy(aitken: Aitken, data: Path) -> Table:
@@ -103,18 +107,19 @@ def speed(aitken: Aitken, data: Path) -> Table:
     task = tasks.chunking()
     train, test = parse(read_text(task.train)), parse(read_text(task.test))
     peer = Crfsuite(tasks.template, aitken.work / "peer.crfsuite")
-    yield ["Chunking", "Seconds", "Speed against L-BFGS", "F1", "Model, MB"]
+    yield ["Chunking", "Seconds", "CPU seconds", "Speed against L-BFGS", "F1", "Model, MB"]
     baseline = peer.train(train, "lbfgs")
     times = -(-1_000_000 // sum(map(len, test)))
     peer_tagging = sorted(peer.tag(test, times)[1] for _ in range(3))[1]
 
     points: dict[str, tuple[float, float]] = {}
 
-    def row(name: str, seconds: float, f1: float, size: int) -> list[str]:
+    def row(name: str, seconds: float, cpu_seconds: float, f1: float, size: int) -> list[str]:
         points[name] = seconds, f1
         return [
             name,
             f"{seconds:.3g}",
+            f"{cpu_seconds:.3g}",
             f"{baseline / seconds:.0f}×",
             f"{f1:.2f}",
             f"{size / 1e6:.1f}",
@@ -123,6 +128,7 @@ def speed(aitken: Aitken, data: Path) -> Table:
     def peer_row(name: str, seconds: float) -> list[str]:
         return row(
             f"CRFsuite, {name}",
+            seconds,
             seconds,
             span_f1(test, peer.tag(test)[0]),
             peer.model.stat().st_size,
@@ -133,31 +139,97 @@ def speed(aitken: Aitken, data: Path) -> Table:
     yield peer_row("passive-aggressive, 5 passes", peer.train(train, "pa", max_iterations=5))
     yield peer_row("passive-aggressive, 1 pass", peer.train(train, "pa", max_iterations=1))
     for flags in ["--passes auto", "--threads 1", "--threads 2"]:
-        seconds = aitken.training_cost(task, *flags.split()).seconds
+        cost = aitken.training_cost(task, *flags.split())
         f1 = aitken.f1(task, *flags.split())
-        yield row(f"aitken, {flags}", seconds, f1, aitken.model.stat().st_size)
+        yield row(
+            f"aitken, {flags}", cost.seconds, cost.cpu_seconds, f1, aitken.model.stat().st_size
+        )
     draw(points)
-    reading = aitken.reading_cost("crf", task.train, 1).seconds
-    yield ["aitken, reading alone", f"{reading:.2g}", "", "", ""]
+    reading = aitken.reading_cost("crf", task.train, 1)
+    yield [
+        "aitken, reading alone",
+        f"{reading.seconds:.2g}",
+        f"{reading.cpu_seconds:.2g}",
+        "",
+        "",
+        "",
+    ]
 
     yield []
     million = write(aitken.work / "million.txt", [[row[:-1] for row in s] for s in test] * times)
-    yield [f"Tagging {times * sum(map(len, test)):,} tokens", "Seconds", "Speed"]
-    yield ["CRFsuite, on ready attributes", f"{peer_tagging:.3g}", "1×"]
+    yield [f"Tagging {times * sum(map(len, test)):,} tokens", "Seconds", "CPU seconds", "Speed"]
+    yield ["CRFsuite, on ready attributes", *[f"{peer_tagging:.3g}"] * 2, "1×"]
     for threads in [1, 2]:
-        seconds = aitken.cost("predict", aitken.model, million, "--threads", threads).seconds
-        yield [f"aitken, --threads {threads}", f"{seconds:.3g}", f"{peer_tagging / seconds:.1f}×"]
+        cost = aitken.cost("predict", aitken.model, million, "--threads", threads)
+        yield [
+            f"aitken, --threads {threads}",
+            *both_times(cost),
+            f"{peer_tagging / cost.seconds:.1f}×",
+        ]
+
+
+def threads(aitken: Aitken, data: Path) -> Table:
+    """One and two threads take turns, so that a change in the machine's speed meets both."""
+    tasks = Tasks(data, aitken.work)
+    yield [
+        "Training",
+        "Seconds, one thread",
+        "CPU seconds",
+        "Seconds, two threads",
+        "CPU seconds",
+        "Speed-up",
+    ]
+    for task in [tasks.nlpba(), tasks.chunking(), tasks.morphology()]:
+        turns = [
+            [aitken.training_cost(task, "--threads", count, repeats=1) for count in [1, 2]]
+            for _ in range(7)
+        ]
+        one, two = (
+            sorted(costs, key=lambda cost: cost.seconds)[3] for costs in zip(*turns, strict=True)
+        )
+        yield [task.name, *both_times(one), *both_times(two), f"{one.seconds / two.seconds:.2f}×"]
+
+
+def tags(aitken: Aitken, data: Path) -> Table:
+    """`--optimizer smd` needs exact gradients, so a step of no length with it gives the same
+    weights in dense rows, which the exact lattice decodes."""
+    tasks = Tasks(data, aitken.work)
+    yield [
+        "Task",
+        "Seconds",
+        "CPU seconds",
+        "Peak memory, MB",
+        "Model, MB",
+        "Tokens right, %",
+        "With exact decoding",
+    ]
+    morphology = tasks.morphology()
+    once = replace(morphology, name="Morphology, `--passes 1`", flags=("--passes", "1"))
+    for task in [morphology, once, tasks.joint()]:
+        cost = aitken.training_cost(task, repeats=5)
+        pruned, size = aitken.train(task)["test"]["accuracy"], aitken.model.stat().st_size / 1e6
+        first = write(aitken.work / "first", parse(read_text(task.train))[:1])
+        flags = ["--resume", aitken.model, "--optimizer", "smd", "--eta0", "1e-12"]
+        exact = aitken.train(replace(task, train=first), *flags)["test"]["accuracy"]
+        yield [
+            task.name,
+            *both_times(cost),
+            f"{cost.megabytes:.0f}",
+            f"{size:.1f}",
+            f"{100 * pruned:.2f}",
+            f"{100 * exact:.2f}",
+        ]
 
 
 def scale(aitken: Aitken, data: Path) -> Table:
     tasks = Tasks(data, aitken.work)
     once = tasks.chunking()
     tenfold = write(aitken.work / "tenfold.train", parse(read_text(once.train)) * 10)
-    yield ["Training", "Seconds", "Peak memory, MB", "Model, MB"]
-    for task in [once, replace(once, name="Chunking, 10 times over", train=tenfold), tasks.joint()]:
+    yield ["Training", "Seconds", "CPU seconds", "Peak memory, MB", "Model, MB"]
+    for task in [once, replace(once, name="Chunking, 10 times over", train=tenfold)]:
         cost = aitken.training_cost(task, repeats=3)
         size = aitken.model.stat().st_size / 1e6
-        yield [task.name, f"{cost.seconds:.2f}", f"{cost.megabytes:.0f}", f"{size:.1f}"]
+        yield [task.name, *both_times(cost), f"{cost.megabytes:.0f}", f"{size:.1f}"]
     yield []
     yield ["Chunking", "F1, 5 seeds"]
     yield ["One run", spread([aitken.f1(once, "--seed", seed) for seed in SEEDS])]

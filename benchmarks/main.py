@@ -11,7 +11,11 @@ from benchmarks.command import TARGET, Aitken, markdown
 
 # For each kind of model: its files, its tables, and the page that says where the files are from.
 SUITES = {
-    "crf": (corpora.FILES, ["accuracy", "partial", "speed", "scale"], "benchmarks.md"),
+    "crf": (
+        [*corpora.FILES, *map(corpora.MORPHOLOGY.format, ["train", "test"])],
+        ["accuracy", "partial", "speed", "threads", "tags", "scale"],
+        "benchmarks.md",
+    ),
     "spans": (span_sets.FILES, ["accuracy", "raw", "segmenting"], "spans.md"),
     "linear": (
         linear_sets.FILES,

@@ -12,6 +12,7 @@ mod foreign_files;
 mod formats;
 mod kept_columns;
 mod label_sets;
+mod large_tag_sets;
 mod linear;
 mod long_records;
 mod losses;

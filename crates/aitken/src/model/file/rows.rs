@@ -116,7 +116,7 @@ impl PackedPart {
         keep: impl Fn(RowId) -> bool,
     ) -> Option<Self> {
         let (mut part, mut entries) = (Self::default(), Vec::new());
-        vectorised!(simd => for &row in rows {
+        vectorised!(simd => { for &row in rows {
             params.prefetch(params.slot(row.saturating_add(ROWS_AHEAD)));
             if params.slot(row) == Slot::default() && !keep(row) {
                 continue;
@@ -125,8 +125,9 @@ impl PackedPart {
             if count > 0 || keep(row) {
                 part.push(vocabulary, (row, params.updates(row), count), (precision, &entries));
             }
-        });
+        }
         Some(part)
+        })
     }
 
     /// Like [`Self::of_dense`], for sparse rows.

@@ -23,7 +23,7 @@ pub(crate) use sparse_rows::{MAX_RUNS, SparseRow, SparseRows, UNUSED_COLUMNS};
 pub(crate) use wide::RowReader;
 use wide::Wide;
 
-use crate::model::kernels::{LANES, prefetch, prefetch_row};
+use crate::model::kernels::{prefetch, prefetch_row};
 
 /// The index of a row. Rows are numbered in the order in which they are first seen.
 pub(crate) type RowId = u32;

@@ -4,6 +4,7 @@ mod decoding;
 mod extremes;
 mod gradients;
 mod partial;
+mod pruned;
 mod reference;
 mod spans;
 
