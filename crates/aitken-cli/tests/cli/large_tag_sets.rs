@@ -41,7 +41,9 @@ fn text(numbers: Range<usize>) -> String {
 
 fn folder() -> Folder {
     let folder = Folder::new();
-    for (name, numbers) in [("train", 0..2000), ("a", 0..1200), ("b", 1200..2000), ("test", 5000..5200)] {
+    for (name, numbers) in
+        [("train", 0..2000), ("a", 0..1200), ("b", 1200..2000), ("test", 5000..5200)]
+    {
         folder.write(name, text(numbers));
     }
     folder
@@ -64,12 +66,16 @@ fn the_beam_finds_the_labels_and_probabilities_of_the_exact_lattice() {
     folder.write("one", text(0..1));
     folder.ok("train crf one --resume m -o exact --optimizer smd --eta0 1e-12");
     assert!(is_pruned(&folder, "m") && !is_pruned(&folder, "exact"));
-    let [pruned, exact] = ["m", "exact"].map(|model| folder.ok(&format!("predict {model} test --probabilities")));
+    let [pruned, exact] =
+        ["m", "exact"].map(|model| folder.ok(&format!("predict {model} test --probabilities")));
     let differs = |(pruned, exact): &(&str, &str)| {
-        let Some(((labels, own), (others, other))) = pruned.rsplit_once(' ').zip(exact.rsplit_once(' ')) else {
+        let Some(((labels, own), (others, other))) =
+            pruned.rsplit_once(' ').zip(exact.rsplit_once(' '))
+        else {
             return false;
         };
-        labels != others || (own.parse::<f64>().unwrap() - other.parse::<f64>().unwrap()).abs() > 0.05
+        labels != others
+            || (own.parse::<f64>().unwrap() - other.parse::<f64>().unwrap()).abs() > 0.05
     };
     let different = pruned.lines().zip(exact.lines()).filter(differs).count();
     assert!(different < 24, "{different} of 1,200 tokens differ");
@@ -126,7 +132,9 @@ fn models_are_resumed_merged_and_made_compact() {
 #[test]
 fn other_ways_to_train_learn_as_well() {
     let folder = folder();
-    let hide = |at: usize, token: Token| format!("{} {}", token.word, if at.is_multiple_of(3) { "?" } else { &token.tag });
+    let hide = |at: usize, token: Token| {
+        format!("{} {}", token.word, if at.is_multiple_of(3) { "?" } else { &token.tag })
+    };
     folder.write("partly", text_with(0..2000, hide));
     for arguments in [
         "partly --unknown-label ? --passes 1",
@@ -149,5 +157,8 @@ fn a_model_of_attributes_is_exported_to_crfsuite() {
     folder.ok("train crf train -o m");
     folder.ok("export m --to crfsuite -o exported");
     let [own, exported] = ["m", "exported"].map(|model| accuracy(&folder, model));
-    assert!(is_pruned(&folder, "m") && own > 0.7 && (own - exported).abs() < 0.02, "{own} {exported}");
+    assert!(
+        is_pruned(&folder, "m") && own > 0.7 && (own - exported).abs() < 0.02,
+        "{own} {exported}"
+    );
 }

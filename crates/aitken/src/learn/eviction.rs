@@ -216,7 +216,11 @@ impl Evictor {
 
     /// Adds the updates since the last call to the heat. Returns each row's rank by score and heat.
     /// `of` gives a row's updates and its weights.
-    fn rank<'a, W: Iterator<Item = &'a f32>>(&mut self, rows: usize, of: impl Fn(RowId) -> (u64, W)) -> (Vec<u16>, Vec<u16>) {
+    fn rank<'a, W: Iterator<Item = &'a f32>>(
+        &mut self,
+        rows: usize,
+        of: impl Fn(RowId) -> (u64, W),
+    ) -> (Vec<u16>, Vec<u16>) {
         self.heat.resize(rows, Warmth::default());
         let rank = |(row, warmth): (RowId, &mut Warmth)| {
             let (updates, weights) = of(row);

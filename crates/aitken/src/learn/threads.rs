@@ -23,12 +23,16 @@ pub(crate) fn map_parts<T: Sync, R: Send>(
     (threads, least): (usize, usize),
     work: &(dyn Fn(&[T]) -> R + Sync),
 ) -> Vec<R> {
-    let count = if items.len() < 2 * least { 1 } else { thread_count(threads).min(items.len() / least) };
+    let count =
+        if items.len() < 2 * least { 1 } else { thread_count(threads).min(items.len() / least) };
     let (first, rest) = items.split_at(items.len().div_ceil(count));
     std::thread::scope(|scope| {
-        let others: Vec<_> = rest.chunks(first.len().max(1)).map(|part| scope.spawn(move || work(part))).collect();
+        let others: Vec<_> =
+            rest.chunks(first.len().max(1)).map(|part| scope.spawn(move || work(part))).collect();
         let first = work(first);
-        let others = others.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let others = others
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         std::iter::once(first).chain(others).collect()
     })
 }

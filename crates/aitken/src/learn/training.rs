@@ -75,7 +75,8 @@ impl<E: Encoder> Training<E> {
             return;
         };
         let cost = self.encoder.relative_cost();
-        let for_tokens = self.encoder.held_tokens().map_or(1, |count| passes_for_few_tokens(cost * count));
+        let for_tokens =
+            self.encoder.held_tokens().map_or(1, |count| passes_for_few_tokens(cost * count));
         let passes = passes_for_small_data(kind, cost * held).max(for_tokens);
         if let Some(buffer) = self.encoder.buffer().filter(|_| held > 0 && passes > 1) {
             buffer.keep_records();

@@ -64,7 +64,12 @@ impl Calibration {
 
     /// Updates the inverse temperature from a sentence's `marginals` at its present value, which
     /// are the states of a token with their probabilities.
-    pub fn update<I: Iterator<Item = (usize, f32)>>(&mut self, sequence: &Sequence, marginals: impl Fn(usize) -> I, totals: &Totals) {
+    pub fn update<I: Iterator<Item = (usize, f32)>>(
+        &mut self,
+        sequence: &Sequence,
+        marginals: impl Fn(usize) -> I,
+        totals: &Totals,
+    ) {
         let (chain, mut gap, mut slope) = (&sequence.chain, 0.0, 0.0);
         for (token, &gold) in sequence.gold.iter().enumerate().filter(|pair| *pair.1 != UNKNOWN) {
             self.by_label.clear();

@@ -291,10 +291,16 @@ impl SentenceEncoder {
 
     /// Drops features if the memory is full, and returns whether it did. A dense row is charged for
     /// `width` weights.
-    fn trim(&mut self, stepper: &mut Stepper<CrfObjective>, evictor: &mut Evictor, width: usize) -> Result<bool> {
+    fn trim(
+        &mut self,
+        stepper: &mut Stepper<CrfObjective>,
+        evictor: &mut Evictor,
+        width: usize,
+    ) -> Result<bool> {
         let Crf { states, vocabulary, resources, .. } = &mut self.crf;
         let (count, fixed) = (states.list().len(), self.features.fixed_names());
-        let is_exact = stepper.objective.pruned.is_none() && !(states.is_large() && stepper.objective.may_convert());
+        let is_exact = stepper.objective.pruned.is_none()
+            && !(states.is_large() && stepper.objective.may_convert());
         // The exact lattice has the chain's steps, and the sums of pairs that a gradient takes.
         let lattice_bytes = if is_exact { 32 * count * count } else { BEAM_BYTES * count };
         let other_bytes = lattice_bytes + resources.footprint();
@@ -347,7 +353,8 @@ impl Encoder for SentenceEncoder {
 
     fn stepper(&mut self) -> Result<Stepper<CrfObjective>> {
         let prune_share = self.crf.prune_share();
-        let Crf { settings, states, params, sparse, totals, inverse_temperature, .. } = &mut self.crf;
+        let Crf { settings, states, params, sparse, totals, inverse_temperature, .. } =
+            &mut self.crf;
         let mut objective = CrfObjective::new(settings, *inverse_temperature);
         objective.prune_share = settings.may_prune_tags().then_some(prune_share);
         objective.pruned = sparse.take().map(|rows| Pruned::new(rows).into());
@@ -477,7 +484,9 @@ impl Encoder for SentenceEncoder {
         }
         let blocks = stepper.objective.sparse_rows().map(|rows| rows.block_count());
         stepper.save_or_load(blocks.unwrap_or(vocabulary.len()), stream);
-        stream.require(blocks.is_none() || settings.may_prune_tags() && stepper.tables[0].width() == LANES);
+        stream.require(
+            blocks.is_none() || settings.may_prune_tags() && stepper.tables[0].width() == LANES,
+        );
         evictor.save_or_load(settings, stream);
         stream.json(&mut stepper.objective.calibration);
         stream.number(&mut self.given_out);
@@ -515,8 +524,10 @@ impl Encoder for SentenceEncoder {
         let mut pruned = stepper.objective.pruned.as_mut();
         self.crf.sparse = pruned.as_mut().map(|pruned| std::mem::take(&mut pruned.rows));
         // The parts of a file would take memory besides the whole.
-        let threads = if stepper.settings.max_memory.is_some() { 1 } else { stepper.settings.threads };
-        let divide = |rows: &[RowId], pack: Packer| map_parts(rows, (threads, ROWS_PER_THREAD), pack);
+        let threads =
+            if stepper.settings.max_memory.is_some() { 1 } else { stepper.settings.threads };
+        let divide =
+            |rows: &[RowId], pack: Packer| map_parts(rows, (threads, ROWS_PER_THREAD), pack);
         let file = self.crf.to_file_with(&std::mem::take(&mut stepper.leads), &divide);
         if let Some((pruned, rows)) = pruned.zip(self.crf.sparse.take()) {
             pruned.rows = rows;

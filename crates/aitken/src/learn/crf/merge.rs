@@ -33,11 +33,13 @@ impl Shard<'_> {
     /// for which the merged model has no room goes to each of its states.
     fn merged_columns(&self, merged: &States) -> Vec<Vec<u16>> {
         let parts = self.crf.states.parts();
-        let target = |(column, states): (usize, Vec<usize>)| {
-            match parts.names().get(column).and_then(|name| merged.parts().find(name)) {
-                Some(part) => vec![part as u16],
-                None => states.iter().map(|&own| (FIRST_STATE + self.states[own]) as u16).collect(),
-            }
+        let target = |(column, states): (usize, Vec<usize>)| match parts
+            .names()
+            .get(column)
+            .and_then(|name| merged.parts().find(name))
+        {
+            Some(part) => vec![part as u16],
+            None => states.iter().map(|&own| (FIRST_STATE + self.states[own]) as u16).collect(),
         };
         parts.states_by_column().into_iter().enumerate().map(target).collect()
     }
@@ -103,23 +105,27 @@ impl Crf {
 fn blend_dense(shards: &Shards<Shard>, vocabulary: &Vocabulary, states: usize) -> Params {
     let (mut params, mut blend) = (Params::new(padded(states)), Blend::new(states));
     for merged in 0..vocabulary.len() as RowId {
-            let updates = blend.row(shards, |shard| {
-                let Crf { params, vocabulary: own, .. } = shard.crf;
-                let row = shard.row(merged).filter(|&row| params.slot(row) != Slot::default())?;
-                let factor = f64::from(vocabulary.scale(merged) / own.scale(row));
-                let weights = params.row(row).iter().map(move |&weight| factor * f64::from(weight));
-                Some((params.updates(row), shard.states.iter().copied().zip(weights)))
-            });
-            let slot = params.claim(merged);
-            let row = params.row_mut(slot);
-            row.weights.iter_mut().zip(&blend.weights).for_each(|(to, &from)| *to = from as f32);
-            *row.updates = updates;
-        }
+        let updates = blend.row(shards, |shard| {
+            let Crf { params, vocabulary: own, .. } = shard.crf;
+            let row = shard.row(merged).filter(|&row| params.slot(row) != Slot::default())?;
+            let factor = f64::from(vocabulary.scale(merged) / own.scale(row));
+            let weights = params.row(row).iter().map(move |&weight| factor * f64::from(weight));
+            Some((params.updates(row), shard.states.iter().copied().zip(weights)))
+        });
+        let slot = params.claim(merged);
+        let row = params.row_mut(slot);
+        row.weights.iter_mut().zip(&blend.weights).for_each(|(to, &from)| *to = from as f32);
+        *row.updates = updates;
+    }
     params
 }
 
 /// Merges models of which some have sparse rows. Each row is blended over the columns that any has.
-fn blend_sparse(shards: &Shards<Shard>, vocabulary: &Vocabulary, states: &States) -> (Params, Option<SparseRows>) {
+fn blend_sparse(
+    shards: &Shards<Shard>,
+    vocabulary: &Vocabulary,
+    states: &States,
+) -> (Params, Option<SparseRows>) {
     let (mut params, mut sparse) = (Params::new(LANES), SparseRows::default());
     let targets: Vec<_> = shards.members.iter().map(|shard| shard.merged_columns(states)).collect();
     let (mut own, mut columns) = (SparseRow::default(), Vec::new());
@@ -147,7 +153,9 @@ fn blend_sparse(shards: &Shards<Shard>, vocabulary: &Vocabulary, states: &States
             Some((*updates, all.into_iter().enumerate()))
         });
         own.weights.clear();
-        own.weights.extend(columns.iter().zip(&blend.weights).map(|(&column, &weight)| (column, weight as f32)));
+        own.weights.extend(
+            columns.iter().zip(&blend.weights).map(|(&column, &weight)| (column, weight as f32)),
+        );
         sparse.write(&mut params, merged, &own);
     }
     (params, Some(sparse))

@@ -12,12 +12,12 @@ use super::previews::LabelPreviews;
 use super::pruned::Pruned;
 use crate::learn::objective::{Example, Objective, Outcome};
 use crate::model::crf::beam::Search;
-use crate::model::crf::parts::FIRST_STATE;
 use crate::model::crf::lattice::Lattice;
+use crate::model::crf::parts::FIRST_STATE;
 use crate::model::crf::potentials::{Potentials, Tables};
 use crate::model::crf::sequence::Sequence;
 use crate::model::crf::states::UNKNOWN;
-use crate::model::kernels::{Matrix, Simd, vectorised};
+use crate::model::kernels::{self, Matrix, Simd, vectorised};
 use crate::model::options::{Curvature, Method, Settings};
 use crate::model::params::{Feature, Gradient, Params, RowId, SparseRows};
 use crate::model::totals::Totals;
@@ -80,6 +80,8 @@ pub(crate) struct CrfObjective {
     gold_paths: GoldPaths,
     pairs: Matrix,
     sums: Vec<f32>,
+    /// How often each state occurs in the sentence: its expected count plus its true one.
+    visits: Vec<f32>,
 }
 
 impl CrfObjective {
@@ -112,7 +114,9 @@ impl CrfObjective {
         params: &Params,
         sink: &mut Gradient,
     ) -> f64 {
-        let Self { margin, share, dropout, tables, lattice, gold_paths, pairs, sums, .. } = self;
+        let Self {
+            margin, share, dropout, tables, lattice, gold_paths, pairs, sums, visits, ..
+        } = self;
         let sequence = match dropout {
             Some(dropout) if std::mem::take(&mut self.is_later_visit) => dropout.thin(sequence),
             _ => sequence,
@@ -129,25 +133,36 @@ impl CrfObjective {
             potentials.path_score(simd, &sequence.gold)
         };
         let loss = lattice.solve(simd, &mut potentials) - gold_score;
+        visits.clear();
+        visits.resize(sequence.chain.width(), 0.0);
         for token in 0..sequence.len() {
             let error = &mut lattice.marginals[token];
+            kernels::add_multiple(simd, visits, error, 1.0);
             match &partial {
                 Some(paths) => paths.subtract_states(simd, token, error),
-                None => error[gold(token)] -= 1.0,
+                None => {
+                    error[gold(token)] -= 1.0;
+                    visits[gold(token)] += 1.0;
+                }
             }
             if *share > 0.0 && sink.takes(simd, error) {
                 sequence.chain.share(error, *share, sums);
             }
             sink.add(simd, sequence.features(token), error, sequence.weight);
         }
+        // No transition from a state that hardly occurs can have an error that the sink would take.
+        let (least, is_partial) = (sink.tolerance(), partial.is_some());
+        let matters = |from: usize| is_partial || visits[from] >= least;
         for run in sequence.edge_runs().filter(|_| sequence.edge_attributes > 0) {
-            lattice.pairs(simd, &mut potentials, run.clone(), pairs);
+            lattice.pairs_from(simd, &mut potentials, (run.clone(), matters), pairs);
             match &mut partial {
                 Some(paths) => paths.subtract_pairs(simd, run.clone(), pairs),
                 None => run.clone().for_each(|token| pairs[gold(token - 1)][gold(token)] -= 1.0),
             }
             for from in 0..pairs.rows() {
-                sink.add(simd, sequence.edges(run.start, from), &pairs[from], sequence.weight);
+                if matters(from) {
+                    sink.add(simd, sequence.edges(run.start, from), &pairs[from], sequence.weight);
+                }
             }
         }
         loss
@@ -206,7 +221,9 @@ impl Objective for CrfObjective {
         if let Some(blocks) = &mut self.blocks {
             let rows = sequence.features.iter().chain(&sequence.edges).map(|feature| feature.row);
             blocks.clear();
-            blocks.extend(rows.flat_map(|row| pruned.rows.blocks(row)).map(|row| Feature { row, value: 1.0 }));
+            blocks.extend(
+                rows.flat_map(|row| pruned.rows.blocks(row)).map(|row| Feature { row, value: 1.0 }),
+            );
         }
     }
 
@@ -227,7 +244,9 @@ impl Objective for CrfObjective {
         self.preview(sequence, tables);
         self.dropout.iter_mut().for_each(|dropout| dropout.tokens += sequence.len() as u64);
         let params = &tables[0];
-        let Self { calibration: Some(calibration), pruned, tables, lattice, .. } = self else { return };
+        let Self { calibration: Some(calibration), pruned, tables, lattice, .. } = self else {
+            return;
+        };
         if !calibration.wants_probe(totals) {
             return;
         }
@@ -238,10 +257,18 @@ impl Objective for CrfObjective {
                 beam.search(simd, (rows, params), sequence, Search::predicting(scale, &[]));
                 lattice.solve(simd, &mut beam.potentials(simd, tables));
             });
-            calibration.update(sequence, |token| beam.by_state(token, &lattice.marginals[token]), totals);
+            calibration.update(
+                sequence,
+                |token| beam.by_state(token, &lattice.marginals[token]),
+                totals,
+            );
         } else {
             vectorised!(simd => lattice.solve(simd, &mut Potentials::new(simd, params, sequence, scale, tables)));
-            calibration.update(sequence, |token| lattice.by_state(token, sequence.chain.states), totals);
+            calibration.update(
+                sequence,
+                |token| lattice.by_state(token, sequence.chain.states),
+                totals,
+            );
         }
     }
 

@@ -78,7 +78,10 @@ impl Solved<'_> {
 /// The score of the best gold path if all weights are zero. That is 0, or a multiple of
 /// [`FORBIDDEN`] if the labels so far cannot fill the gaps, as before an `I-X` with no `B-X`.
 #[cold]
-pub(super) fn best_chain_score<I: Iterator<Item = usize>>(sequence: &Sequence, gold_states: impl Fn(usize) -> I) -> f32 {
+pub(super) fn best_chain_score<I: Iterator<Item = usize>>(
+    sequence: &Sequence,
+    gold_states: impl Fn(usize) -> I,
+) -> f32 {
     let (chain, mut best) = (&sequence.chain, Vec::<(usize, f32)>::new());
     for token in 0..sequence.len() {
         let arrive = |to: usize| {

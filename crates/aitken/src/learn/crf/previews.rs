@@ -24,7 +24,12 @@ impl LabelPreviews {
         Self { known, ..Self::default() }
     }
 
-    pub fn add(&mut self, sequence: &Sequence, (pruned, params): (Option<&mut Pruned>, &Params), tables: &mut Tables) {
+    pub fn add(
+        &mut self,
+        sequence: &Sequence,
+        (pruned, params): (Option<&mut Pruned>, &Params),
+        tables: &mut Tables,
+    ) {
         let (known, mut path) = (self.known, Vec::new());
         if sequence.weight > 0.0 {
             self.known = sequence.chain.states;

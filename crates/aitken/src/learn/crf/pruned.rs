@@ -5,7 +5,7 @@
 
 use super::partial::best_chain_score;
 use super::sparse_error::SparseError;
-use crate::model::crf::beam::{BEAM_WIDTH, Beam, Candidates, Search, knob};
+use crate::model::crf::beam::{BEAM_WIDTH, Beam, Candidates, Search};
 use crate::model::crf::lattice::Lattice;
 use crate::model::crf::potentials::Tables;
 use crate::model::crf::sequence::Sequence;
@@ -15,9 +15,6 @@ use crate::model::params::{Gradient, Params, SparseRows};
 
 /// A state is no rival if it is less likely than the best by e to this power, after the margin.
 const RIVAL_GAP: f32 = 5.0;
-
-/// The share of a state's error that goes to each of its parts.
-const PART_SHARE: f32 = 1.0;
 
 /// One lattice of the small CRF.
 #[derive(Default)]
@@ -53,13 +50,14 @@ impl Pruned {
         };
         gold_states.clear();
         gold_states.extend((0..sequence.len()).map(given));
-        let gap = knob("GAP", RIVAL_GAP) + margin;
+        let gap = RIVAL_GAP + margin;
         if sequence.gold.contains(&UNKNOWN) {
-            let search = Search { width: BEAM_WIDTH / 2, gap, ..Search::predicting(1.0, gold_states) };
+            let search =
+                Search { width: BEAM_WIDTH / 2, gap, ..Search::predicting(1.0, gold_states) };
             beam.search(simd, (rows, table), sequence, search);
             gold_states.clone_from(&beam.candidates);
         }
-        let search = Search { width: knob("WIDTH", 16.0) as usize, is_exclusive: false, gap, ..Search::predicting(1.0, gold_states) };
+        let search = Search { is_exclusive: false, gap, ..Search::predicting(1.0, gold_states) };
         beam.search(simd, (rows, table), sequence, search);
     }
 
@@ -97,7 +95,7 @@ impl Pruned {
             } else {
                 loss -= potentials.path_score(simd, &vec![0; sequence.len()]);
             }
-            let shared = (&*sequence.chain, if shares { knob("SHARE", PART_SHARE) } else { 0.0 });
+            let parts = shares.then_some(&sequence.chain.parts);
             for token in 0..sequence.len() {
                 let errors = &mut all.lattice.marginals[token];
                 match partial {
@@ -105,7 +103,7 @@ impl Pruned {
                     None => errors[0] -= 1.0,
                 }
                 if sink.takes(simd, errors) {
-                    error.set(beam.by_state(token, errors), shared, sink.tolerance());
+                    error.set(beam.by_state(token, errors), parts, sink.tolerance());
                     error.add_to(simd, sink, rows, sequence.features(token), sequence.weight);
                 }
                 if token == 0 || sequence.edge_attributes == 0 {
@@ -121,7 +119,7 @@ impl Pruned {
                 }
                 for (errors, &from) in all.pairs.iter().zip(beam.candidates[token - 1].states()) {
                     if sink.takes(simd, errors) {
-                        error.set(beam.by_state(token, errors), (shared.0, 0.0), sink.tolerance());
+                        error.set(beam.by_state(token, errors), None, sink.tolerance());
                         error.add_to(simd, sink, rows, sequence.edges(token, from.into()), sequence.weight);
                     }
                 }

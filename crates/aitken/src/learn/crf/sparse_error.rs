@@ -1,13 +1,16 @@
 //! An error in a few states, as a gradient of the blocks of sparse rows.
 
-use crate::model::crf::beam::knob;
-use crate::model::crf::parts::FIRST_STATE;
-use crate::model::crf::states::{Chain, MAX_STATES};
+use crate::model::crf::parts::{FIRST_STATE, Parts};
+use crate::model::crf::states::MAX_STATES;
 use crate::model::kernels::{LANES, Simd};
 use crate::model::params::{Feature, Gradient, MAX_RUNS, SparseRows};
 
 /// A row takes a new column for an error above this. Smaller errors move only the columns that it has.
 const NEW_COLUMN_ERROR: f32 = 0.3;
+
+/// A state with this many parts takes no column of its own. Held-out scores are then as good or
+/// better, and common attributes stay short.
+const ENOUGH_PARTS: usize = 3;
 
 const _: () = assert!(FIRST_STATE + MAX_STATES <= MAX_RUNS * LANES);
 
@@ -23,12 +26,12 @@ pub(super) struct SparseError {
 }
 
 impl SparseError {
-    /// Takes the errors of some states, and passes a share of each on to its parts.
+    /// Takes the errors of some states, and adds each to those of its `parts`, if they are given.
     #[inline(always)]
     pub fn set(
         &mut self,
         errors: impl Iterator<Item = (usize, f32)>,
-        (chain, share): (&Chain, f32),
+        parts: Option<&Parts>,
         tolerance: f32,
     ) {
         let Self { values, touched, large, is_active } = self;
@@ -38,23 +41,24 @@ impl SparseError {
             (values[column], is_active[column / LANES]) = (0.0, false);
         }
         large.clear();
-        let (min_parts, new, new_part) = (knob("MINPARTS", 3.0) as usize, knob("NEW", NEW_COLUMN_ERROR), knob("NEWP", NEW_COLUMN_ERROR) * share);
         for (state, error) in errors {
-            values[FIRST_STATE + state] = error;
-            touched.push((FIRST_STATE + state) as u16);
-            let parts = if share > 0.0 { chain.parts.of(state) } else { &[] };
-            if parts.len() < min_parts && error.abs() > new {
-                large.push((FIRST_STATE + state) as u16);
+            let (column, own) =
+                (FIRST_STATE + state, parts.map_or(&[][..], |parts| parts.of(state)));
+            values[column] = error;
+            touched.push(column as u16);
+            if own.len() < ENOUGH_PARTS && error.abs() > NEW_COLUMN_ERROR {
+                large.push(column as u16);
             }
-            for &part in parts {
-                values[usize::from(part)] += share * error;
+            for &part in own {
+                values[usize::from(part)] += error;
                 touched.push(part.into());
             }
         }
         for &column in &*touched {
-            let size = values[usize::from(column)].abs();
+            let (size, is_part) =
+                (values[usize::from(column)].abs(), usize::from(column) < FIRST_STATE);
             is_active[usize::from(column) / LANES] |= size > tolerance;
-            if size > new_part && usize::from(column) < FIRST_STATE && !large.contains(&column) {
+            if is_part && size > NEW_COLUMN_ERROR && !large.contains(&column) {
                 large.push(column);
             }
         }

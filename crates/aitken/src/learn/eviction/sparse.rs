@@ -1,6 +1,8 @@
 //! Eviction for a CRF's sparse rows. A name stays or goes with all its blocks.
 
-use super::{EMPTIED, Evictor, FULL, Holdings, RANKS, Room, STATE, choose, prices, renumber, too_small};
+use super::{
+    EMPTIED, Evictor, FULL, Holdings, RANKS, Room, STATE, choose, prices, renumber, too_small,
+};
 use crate::learn::objective::Objective;
 use crate::learn::stepper::Stepper;
 use crate::model::error::Result;
@@ -47,17 +49,22 @@ impl Evictor {
 
             let slots = |row: usize| sparse.blocks(row as RowId).map(|block| params.slot(block));
             let budget = EMPTIED * limit as f64;
-            let of_state = |row| slots(row).filter(|&slot| !params.state(slot).is_empty()).count() * state;
+            let of_state =
+                |row| slots(row).filter(|&slot| !params.state(slot).is_empty()).count() * state;
             let keep_state = choose(&heats, of_state, (STATE * budget) as usize);
             let of_row = |row: usize| {
-                let of_block = |slot| BLOCK_BYTES + if slot == Slot::default() { 0 } else { weights };
+                let of_block =
+                    |slot| BLOCK_BYTES + if slot == Slot::default() { 0 } else { weights };
                 let name = vocabulary.footprint_of(row as RowId, row_bytes);
-                name + slots(row).map(of_block).sum::<usize>() + if keep_state[row] { of_state(row) } else { 0 }
+                name + slots(row).map(of_block).sum::<usize>()
+                    + if keep_state[row] { of_state(row) } else { 0 }
             };
             let stays = choose(&ranks, of_row, budget as usize);
             drop((ranks, heats));
             let by_block = |by_row: &[bool]| -> Vec<bool> {
-                (0..sparse.block_count() as RowId).map(|block| by_row[sparse.owner(block) as usize]).collect()
+                (0..sparse.block_count() as RowId)
+                    .map(|block| by_row[sparse.owner(block) as usize])
+                    .collect()
             };
             let (numbers, blocks) = (numbered(&stays), numbered(&by_block(&stays)));
             optimizer.retain(0, &params.retain(&blocks, &by_block(&keep_state)));

@@ -33,6 +33,9 @@ pub(super) struct Descent {
     by_row: RowGradients,
 }
 
+/// A step prefetches the state of the row that it will move this much later.
+const STATES_AHEAD: usize = 12;
+
 /// A smaller share of a difference would be lost in the rounding of an average.
 const LEAST_SHARE: f32 = 1.0 / (1 << 16) as f32;
 
@@ -207,9 +210,8 @@ impl Descent {
         self.by_row.take(simd, params, gradient, &mut self.touched);
         self.penalty.cover(params);
         let (damped, limit) = ((-rate * damping) as f32, (rate * clip) as f32);
-        let ahead = crate::model::crf::beam::knob("AHEAD", 12.0) as usize;
         for (place, &slot) in self.touched.iter().enumerate() {
-            if let Some(&later) = self.touched.get(place + ahead).filter(|_| ahead > 0) {
+            if let Some(&later) = self.touched.get(place + STATES_AHEAD) {
                 params.prefetch_state(later);
             }
             prepare(params, slot);

@@ -38,7 +38,6 @@ impl RowGradients {
             params.prefetch(slot);
             slot
         }));
-        let burst = crate::model::crf::beam::knob("AHEAD", 12.0) == 0.0;
         rows.clear();
         sources.clear();
         sums.reshape(0, params.width());
@@ -49,7 +48,6 @@ impl RowGradients {
                 let place = params.stamp_of(slot) as usize;
                 if rows.get(place) != Some(&slot) {
                     params.stamp(slot, rows.len() as u32);
-                    if burst { params.prefetch_state(slot); }
                     rows.push(slot);
                     sources.push(Source::Product(product, feature.value));
                     continue;

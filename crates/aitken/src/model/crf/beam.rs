@@ -69,7 +69,7 @@ pub(crate) struct Search<'a> {
 impl<'a> Search<'a> {
     /// The search of a prediction, in which some tokens' states may be `given`.
     pub fn predicting(scale: f32, given: &'a [Candidates]) -> Self {
-        let (width, gap, known) = (BEAM_WIDTH, knob("PGAP", PREDICTION_GAP), usize::MAX);
+        let (width, gap, known) = (BEAM_WIDTH, PREDICTION_GAP, usize::MAX);
         Self { scale, required: given, is_exclusive: true, width, gap, known }
     }
 
@@ -77,13 +77,6 @@ impl<'a> Search<'a> {
     fn required(&self, token: usize) -> Candidates {
         self.required.get(token).copied().unwrap_or_default()
     }
-}
-
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    ALL.iter().find(|own| own.0 == name).map_or(default, |own| own.1)
 }
 
 #[derive(Default)]
@@ -119,7 +112,6 @@ impl Beam {
     ) {
         vectorised!(@ simd, {
             let weights = (rows, &table.reader());
-            let boost = knob("BOOST", 1.0) > 0.0;
             self.candidates.clear();
             self.table.clear(BEAM_WIDTH);
             self.sequence.features.clear();
@@ -143,10 +135,6 @@ impl Beam {
                     self.choose(simd, search, &mut chosen);
                 }
                 best = self.add_token(chosen, &best);
-                if !search.is_exclusive && boost {
-                    // The rivals that follow the gold path matter too, however far it has fallen behind.
-                    best[..search.required(token).len].fill(0.0);
-                }
             }
             self.finish_sequence();
         })
@@ -164,7 +152,10 @@ impl Beam {
         let (chain, tokens) = (&sequence.chain, first..sequence.len().min(first + LANES));
         let Self { nodes, by_part, tiles: [by_state, by_token], .. } = self;
         nodes.reshape(tokens.len(), FIRST_STATE + chain.width());
-        rows.prefetch(table, &sequence.features[sequence.starts[first]..sequence.starts[tokens.end]]);
+        rows.prefetch(
+            table,
+            &sequence.features[sequence.starts[first]..sequence.starts[tokens.end]],
+        );
         for token in tokens.clone() {
             let scores = &mut nodes[token - first];
             scores[..FIRST_STATE].fill(0.0);
@@ -193,7 +184,10 @@ impl Beam {
             }
             kernels::transpose(simd, by_state, by_token);
             let width = nodes.width();
-            let pairs = nodes.values_mut().chunks_exact_mut(width).zip(by_token.values().as_chunks::<LANES>().0);
+            let pairs = nodes
+                .values_mut()
+                .chunks_exact_mut(width)
+                .zip(by_token.values().as_chunks::<LANES>().0);
             for (scores, sums) in pairs {
                 kernels::add_multiple(simd, &mut scores[FIRST_STATE + start..][..LANES], sums, 1.0);
             }
@@ -252,11 +246,7 @@ impl Beam {
 
     /// Adds a token to the small CRF, and returns the scores of the best paths to its candidates.
     #[inline(always)]
-    fn add_token(
-        &mut self,
-        chosen: Candidates,
-        before: &[f32; BEAM_WIDTH],
-    ) -> [f32; BEAM_WIDTH] {
+    fn add_token(&mut self, chosen: Candidates, before: &[f32; BEAM_WIDTH]) -> [f32; BEAM_WIDTH] {
         let token = self.candidates.len();
         self.candidates.push(chosen);
         let (row, nodes) = self.table.push();

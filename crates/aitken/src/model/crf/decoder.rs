@@ -152,7 +152,11 @@ impl Decoder {
         let beam = match sparse {
             Some(rows) => {
                 let states_of = |label: &Option<LabelId>| {
-                    label.iter().flat_map(|&label| crf.chain.states_of(label)).copied().collect::<Candidates>()
+                    label
+                        .iter()
+                        .flat_map(|&label| crf.chain.states_of(label))
+                        .copied()
+                        .collect::<Candidates>()
                 };
                 self.given.clear();
                 self.given.extend(given.iter().map(states_of));
@@ -171,7 +175,8 @@ impl Decoder {
             let others = others.filter(|pair| label.is_some_and(|label| *pair.1 != label));
             others.for_each(|(score, _)| *score = f32::NEG_INFINITY);
         }
-        let label_at = |token, state| crf.chain.labels[beam.map_or(state, |beam| beam.state(token, state))];
+        let label_at =
+            |token, state| crf.chain.labels[beam.map_or(state, |beam| beam.state(token, state))];
         let label_of = |(token, &state): (usize, &StateId)| label_at(token, state.into());
         viterbi.best(simd, &mut potentials, path);
         out.labels.extend(path.iter().enumerate().map(label_of));
@@ -185,14 +190,17 @@ impl Decoder {
         out.log_z = log_z;
         for tokens in runs {
             let label = out.labels[tokens.start];
-            let probability = spans.probability(simd, (lattice, &mut potentials), (tokens, label), label_at);
+            let probability =
+                spans.probability(simd, (lattice, &mut potentials), (tokens, label), label_at);
             out.span_probabilities.push(probability);
         }
         if wanted.marginals {
             for token in 0..sequence.len() {
                 let (chain, out) = (&crf.chain, &mut out.marginals);
                 match beam {
-                    Some(beam) => chain.add_by_label(beam.by_state(token, &lattice.marginals[token]), out),
+                    Some(beam) => {
+                        chain.add_by_label(beam.by_state(token, &lattice.marginals[token]), out)
+                    }
                     None => chain.add_by_label(lattice.by_state(token, chain.states), out),
                 }
             }

@@ -51,10 +51,7 @@ impl Crf {
             if let Some(from) = from
                 .filter(|_| encoder.fixed_names().iter().any(|name| name.as_bytes() == attribute))
             {
-                steps[from * states..][..states]
-                    .iter_mut()
-                    .zip(own)
-                    .for_each(|(sum, w)| *sum += w);
+                steps[from * states..][..states].iter_mut().zip(own).for_each(|(sum, w)| *sum += w);
                 return;
             }
             weights.fill(0.0);

@@ -205,6 +205,18 @@ impl Lattice {
         run: Range<usize>,
         out: &mut Matrix,
     ) {
+        self.pairs_from(simd, potentials, (run, |_| true), out);
+    }
+
+    /// Like [`Self::pairs`], but only the rows of the states that are `wanted` are sure to be written.
+    #[inline(always)]
+    pub fn pairs_from<S: Simd>(
+        &mut self,
+        simd: S,
+        potentials: &mut Potentials,
+        (run, wanted): (Range<usize>, impl Fn(usize) -> bool),
+        out: &mut Matrix,
+    ) {
         let sequence = potentials.sequence;
         out.reshape(sequence.chain.states, sequence.chain.width());
         if let Some(exact) = &self.fallback {
@@ -218,6 +230,9 @@ impl Lattice {
         let before = self.alpha.values()[(run.start - 1) * width..].chunks_exact(width);
         let before = before.zip(&self.inverse_sums[run.start - 1..]);
         for from in 0..out.rows() {
+            if !wanted(from) {
+                continue;
+            }
             let shares = before.clone().map(|(alpha, inverse)| alpha[from] * inverse);
             kernels::weighted_sum(simd, after.clone().zip(shares), &mut out[from]);
             kernels::multiply(simd, &mut out[from], &self.steps[from], 1.0);

@@ -35,7 +35,11 @@ impl SparseExcerpt {
             let next = self.copies.len() as RowId;
             let number = *self.copies.entry(feature.row).or_insert(next);
             if number == next {
-                rows.read_with(feature.row, |block, out| live.copy_row(0, block, out), &mut own.weights);
+                rows.read_with(
+                    feature.row,
+                    |block, out| live.copy_row(0, block, out),
+                    &mut own.weights,
+                );
                 values.clear();
                 values.extend(own.weights.iter().map(|&(_, weight)| weight));
                 round_as_stored(&mut values, floor);

@@ -11,7 +11,10 @@ use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::text_model::Tool;
 use crate::model::exchange::{crfpp, foreign_kind, text_model_tool, wapiti};
 use crate::model::features::{Dialect, Template, Vocabulary};
-use crate::model::file::{self, Division, LEADS_SECTION, Leads, ModelFile, PackedPart, PackedRows, Precision, Version, stored_order, undivided};
+use crate::model::file::{
+    self, Division, LEADS_SECTION, Leads, ModelFile, PackedPart, PackedRows, Precision, Version,
+    stored_order, undivided,
+};
 use crate::model::kernels::{LANES, padded};
 use crate::model::kind::Kind;
 use crate::model::options::{Format, Settings, TagScheme};
@@ -118,7 +121,8 @@ impl Crf {
         let mut sparse = header.has_sparse_rows.then(SparseRows::default);
         let (vocabulary, params) = match &mut sparse {
             Some(sparse) => {
-                let (mut blocks, is_column) = (Params::new(LANES), |at| states.parts().has_column(at));
+                let (mut blocks, is_column) =
+                    (Params::new(LANES), |at| states.parts().has_column(at));
                 let write = |row, own: &SparseRow| sparse.write(&mut blocks, row, own);
                 (packed.unpack_sparse(header.rows, is_column, write)?, blocks)
             }
@@ -209,7 +213,13 @@ impl Crf {
     }
 
     /// Writes the model file, without the weights below `share` of a typical one.
-    fn pack(&self, precision: Precision, share: f32, leads: &[Leads], divide: Division) -> Result<ModelFile> {
+    fn pack(
+        &self,
+        precision: Precision,
+        share: f32,
+        leads: &[Leads],
+        divide: Division,
+    ) -> Result<ModelFile> {
         let floor = share * self.params.typical_weight();
         let every_row = self.settings.is_paper() && precision != Precision::Compact;
         // A resumed run could not find a scale below 1 again.
@@ -220,8 +230,13 @@ impl Crf {
             Some(sparse) => PackedPart::of_sparse((vocabulary, sparse, params), rows, digits, keep),
             None => PackedPart::of_dense((vocabulary, params), rows, digits, keep),
         });
-        let PackedPart { packed, kept, weights } = PackedPart::join(vocabulary, parts).ok_or_else(Error::diverged)?;
-        let weights = if self.sparse.is_some() { weights } else { (kept.len() * self.states.list().len()) as u64 };
+        let PackedPart { packed, kept, weights } =
+            PackedPart::join(vocabulary, parts).ok_or_else(Error::diverged)?;
+        let weights = if self.sparse.is_some() {
+            weights
+        } else {
+            (kept.len() * self.states.list().len()) as u64
+        };
         let leads = if self.sparse.is_some() { &[] } else { leads };
         let (rows, mut packed_leads) = (kept.len(), Vec::new());
         if let Some(leads) = leads.first() {

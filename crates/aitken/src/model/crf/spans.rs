@@ -152,14 +152,18 @@ impl SpanScorer {
             let states = 0..sequence.chain.states;
             states.filter(move |&state| tags.kind(label_at(token, state)) == tags.kind(label))
         };
-        let joins = |token: usize, from, to| tags.joins(label_at(token - 1, from), label_at(token, to));
+        let joins =
+            |token: usize, from, to| tags.joins(label_at(token - 1, from), label_at(token, to));
         masses.clear();
-        masses.extend(of_kind(tokens.start).map(|state| (state, lattice.marginals[tokens.start][state])));
+        masses.extend(
+            of_kind(tokens.start).map(|state| (state, lattice.marginals[tokens.start][state])),
+        );
         if tokens.start > 0 {
             // Paths on which the span has begun earlier do not count.
             let step = lattice.step(simd, potentials, tokens.start, pairs);
             for (to, mass) in masses.iter_mut() {
-                let earlier = of_kind(tokens.start - 1).filter(|&from| joins(tokens.start, from, *to));
+                let earlier =
+                    of_kind(tokens.start - 1).filter(|&from| joins(tokens.start, from, *to));
                 *mass -= earlier.map(|from| step.pair(from, *to)).sum::<f32>();
             }
         }

@@ -194,8 +194,18 @@ impl States {
         }
     }
 
+    /// The state of a label with these joins, which is added if it is new.
     #[inline]
     fn state(&mut self, label: &str, joins_left: bool, joins_right: bool) -> Result<StateId> {
+        let place = 2 * usize::from(joins_left) + usize::from(joins_right);
+        match self.label_id(label).and_then(|id| self.state_ids[usize::from(id)][place]) {
+            Some(state) => Ok(state),
+            None => self.add_state(label, joins_left, joins_right),
+        }
+    }
+
+    #[cold]
+    fn add_state(&mut self, label: &str, joins_left: bool, joins_right: bool) -> Result<StateId> {
         let id = self.label_id(label).unwrap_or_else(|| {
             self.label_ids.insert(label.to_owned(), self.labels.len() as u16);
             self.labels.push(label.to_owned());
@@ -204,7 +214,7 @@ impl States {
         });
         let place = &mut self.state_ids[usize::from(id)]
             [2 * usize::from(joins_left) + usize::from(joins_right)];
-        if place.is_none() && self.states.len() == MAX_STATES {
+        if self.states.len() == MAX_STATES {
             let cause = format!(
                 "{} is one label too many: the limit is {MAX_STATES} states",
                 quoted(label)
@@ -213,15 +223,15 @@ impl States {
                 "the label column seems to hold words or IDs; choose it with --label, or give --format",
             ));
         }
-        Ok(*place.get_or_insert_with(|| {
-            self.states.push(State { label: id, joins_left, joins_right });
-            let tag = tag(self.scheme, label);
-            self.parts.add_state(label, tag, [joins_left, joins_right]);
-            self.span_states += usize::from(tag.is_some() || span_kind(label).is_some());
-            let marks_spans = 2 * self.span_states > self.states.len();
-            self.is_large |= self.states.len() > super::beam::knob("EXACT", if marks_spans { MAX_EXACT_SPAN_STATES } else { MAX_EXACT_STATES } as f32) as usize;
-            self.states.len() as StateId - 1
-        }))
+        let state = *place.insert(self.states.len() as StateId);
+        self.states.push(State { label: id, joins_left, joins_right });
+        let tag = tag(self.scheme, label);
+        self.parts.add_state(label, tag, [joins_left, joins_right]);
+        self.span_states += usize::from(tag.is_some() || span_kind(label).is_some());
+        let marks_spans = 2 * self.span_states > self.states.len();
+        self.is_large |=
+            self.states.len() > if marks_spans { MAX_EXACT_SPAN_STATES } else { MAX_EXACT_STATES };
+        Ok(state)
     }
 
     pub fn chain(&self) -> Chain {
@@ -234,16 +244,19 @@ impl States {
         places.reset(4, width, f32::NEG_INFINITY);
         for (from, state) in self.states.iter().enumerate() {
             let open_kind = tags[from].filter(|tag| tag.stays_open).map(|tag| tag.kind);
-            step_rows.push(*rows_by_end.entry((state.joins_right, open_kind)).or_insert_with(|| {
-                let row = steps.rows();
-                steps.reshape(row + 1, width);
-                steps[row].fill(f32::NEG_INFINITY);
-                for (to, next) in self.states.iter().enumerate() {
-                    let joined = joins(tags[from], tags[to]);
-                    steps[row][to] = score(state.joins_right == joined && next.joins_left == joined);
-                }
-                row
-            }));
+            step_rows.push(*rows_by_end.entry((state.joins_right, open_kind)).or_insert_with(
+                || {
+                    let row = steps.rows();
+                    steps.reshape(row + 1, width);
+                    steps[row].fill(f32::NEG_INFINITY);
+                    for (to, next) in self.states.iter().enumerate() {
+                        let joined = joins(tags[from], tags[to]);
+                        steps[row][to] =
+                            score(state.joins_right == joined && next.joins_left == joined);
+                    }
+                    row
+                },
+            ));
             let can_start = state.joins_left == joins(EDGE, tags[from]);
             let can_end = state.joins_right == joins(tags[from], EDGE);
             for (place, allowed) in

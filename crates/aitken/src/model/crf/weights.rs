@@ -23,7 +23,9 @@ impl Crf {
     pub(crate) fn for_each_row(&self, mut see: impl FnMut(RowId, u64, &[f32])) {
         let (rows, count) = (0..self.vocabulary.len() as RowId, self.states.list().len());
         if self.sparse.is_none() {
-            return rows.for_each(|row| see(row, self.params.updates(row), &self.params.row(row)[..count]));
+            return rows.for_each(|row| {
+                see(row, self.params.updates(row), &self.params.row(row)[..count])
+            });
         }
         let states = self.states.parts().states_by_column();
         let (mut own, mut weights) = (SparseRow::default(), vec![0.0; count]);

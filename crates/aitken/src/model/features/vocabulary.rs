@@ -162,14 +162,13 @@ impl Vocabulary {
         const WINDOW: usize = 256;
         let table = &*self.table;
         let (mut places, mut unsettled) = ([0; WINDOW], [0; WINDOW]);
-        let both = crate::model::crf::beam::knob("BOTH", 1.0) > 0.0;
         rows.resize(hashes.len(), NO_ROW);
         for (hashes, rows) in hashes.chunks(WINDOW).zip(rows.chunks_mut(WINDOW)) {
             for (place, &hash) in places.iter_mut().zip(hashes) {
                 *place = home(hash, table.len());
                 prefetch(&table[*place]);
                 // An entry may end in the next cache line, and so may a search.
-                if both { prefetch(&table[(*place + 1) & (table.len() - 1)]); }
+                prefetch(&table[(*place + 1) & (table.len() - 1)]);
             }
             // Most searches end at once. Listing the others without a branch avoids mispredictions.
             let mut count = 0;

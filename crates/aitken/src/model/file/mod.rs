@@ -16,7 +16,8 @@ pub(crate) use container::{
 pub(crate) use leads::{LEADS_SECTION, Leads};
 pub use model_file::ModelFile;
 pub(crate) use rows::{
-    Division, PackedPart, PackedRows, Packer, Precision, StoredRows, stored_order, undivided, put_varint, round_as_stored, take_varint,
+    Division, PackedPart, PackedRows, Packer, Precision, StoredRows, put_varint, round_as_stored,
+    stored_order, take_varint, undivided,
 };
 #[cfg(feature = "io")]
 pub(crate) use trailer::is_checkpoint_trailer;

@@ -145,7 +145,8 @@ impl PackedPart {
             weights.extend(own.weights.iter().map(|&(_, weight)| weight));
             weights.resize(padded(weights.len()), 0.0);
             let columns = (&weights[..], |at: usize| own.weights[at].0.into());
-            let count = vectorised!(simd => quantise(simd, columns, (precision, floor), &mut entries))?;
+            let count =
+                vectorised!(simd => quantise(simd, columns, (precision, floor), &mut entries))?;
             if count > 0 || keep(row) {
                 part.push(vocabulary, (row, own.updates, count), (precision, &entries));
             }
@@ -234,16 +235,11 @@ fn quantise<S: Simd>(
         return Some(count);
     }
     out.push(exponent as u8);
-    kernels::for_each_above(
-        simd,
-        weights,
-        floor.max(power_of_two(exponent - 1)),
-        |at, weight| {
-            put_varint(out, column_at(at) as u64);
-            out.extend_from_slice(&mantissa(weight, per_unit).to_le_bytes());
-            count += 1;
-        },
-    );
+    kernels::for_each_above(simd, weights, floor.max(power_of_two(exponent - 1)), |at, weight| {
+        put_varint(out, column_at(at) as u64);
+        out.extend_from_slice(&mantissa(weight, per_unit).to_le_bytes());
+        count += 1;
+    });
     Some(count)
 }
 
@@ -359,7 +355,8 @@ impl PackedRows<&[u8]> {
                 let column = u16::try_from(take_varint(bytes)?).ok()?;
                 let is_next = own.weights.last().is_none_or(|last| last.0 < column);
                 let weight = take_weight(bytes, head.exponent)?;
-                own.weights.push((is_next && is_column(column.into())).then_some((column, weight))?);
+                own.weights
+                    .push((is_next && is_column(column.into())).then_some((column, weight))?);
             }
             own.updates = head.updates;
             write(row, &own);

@@ -9,8 +9,8 @@
 
 use std::ops::Range;
 
-use crate::model::kernels::{self, LANES, Simd, prefetch};
 use super::{Feature, NO_ROW, Params, RowId, RowReader, retain_rows};
+use crate::model::kernels::{self, LANES, Simd, prefetch};
 use crate::model::state_stream::StateStream;
 
 /// The number of lists that a row fills before it takes runs.
@@ -160,7 +160,12 @@ impl SparseRows {
             }
             let runs = scores.as_chunks_mut::<LANES>().0;
             for &Run { number, block } in self.runs(row) {
-                kernels::add_multiple(simd, &mut runs[number as usize], table.vector(block), factor);
+                kernels::add_multiple(
+                    simd,
+                    &mut runs[number as usize],
+                    table.vector(block),
+                    factor,
+                );
             }
         }
     }
@@ -171,7 +176,8 @@ impl SparseRows {
         for &column in columns {
             let (head, number) = (self.head(row), usize::from(column) / LANES);
             let is_in_run = |runs: &Runs| runs.present[number / 64] >> (number % 64) & 1 == 1;
-            let is_in_list = |list: &Columns| list.iter().fold(false, |is, &own| is | (own == column));
+            let is_in_list =
+                |list: &Columns| list.iter().fold(false, |is, &own| is | (own == column));
             if !self.runs.get(head.runs as usize).is_some_and(is_in_run)
                 && !self.lists(row).any(|(_, list)| is_in_list(list))
             {
@@ -237,7 +243,8 @@ impl SparseRows {
                 }
                 continue;
             }
-            while let Some(&(column, weight)) = places.next_if(|next| next.0 <= columns[LANES - 1]) {
+            while let Some(&(column, weight)) = places.next_if(|next| next.0 <= columns[LANES - 1])
+            {
                 to.weights[usize::from(column) % LANES] = weight;
             }
         }
@@ -289,7 +296,12 @@ impl SparseRows {
     }
 
     /// Saves or loads an index of this many rows, whose columns must pass `is_column`.
-    pub fn save_or_load(&mut self, rows: usize, is_column: impl Fn(usize) -> bool, stream: &mut StateStream) {
+    pub fn save_or_load(
+        &mut self,
+        rows: usize,
+        is_column: impl Fn(usize) -> bool,
+        stream: &mut StateStream,
+    ) {
         if stream.is_reading() {
             *self = Self::default();
         }
@@ -308,11 +320,68 @@ impl SparseRows {
         stream.require(self.columns.len() == self.owners.len());
         for (block, at) in (0..).zip(0..self.block_count().min(self.columns.len())) {
             let (row, columns) = (self.owners[at], &self.columns[at]);
-            let fits = if self.lists(row).count() < LISTS { is_list(columns) } else { is_run(columns) };
+            let fits =
+                if self.lists(row).count() < LISTS { is_list(columns) } else { is_run(columns) };
             if !stream.require(fits && (row as usize) < rows) {
                 return;
             }
             self.link(block);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::kernels::vectorised;
+    use crate::model::params::numbered;
+
+    const COLUMNS: usize = 512;
+
+    fn scores(rows: &SparseRows, table: &Params, row: RowId) -> Vec<f32> {
+        let (mut scores, features) = (vec![0.0; COLUMNS], [Feature { row, value: 2.0 }]);
+        vectorised!(simd => rows.add_scores(simd, &table.reader(), (&features, 0.5), &mut scores));
+        scores
+    }
+
+    #[test]
+    fn rows_equal_a_matrix_as_they_grow_and_when_they_are_copied_or_dropped() {
+        let (mut rows, mut table) = (SparseRows::default(), Params::new(LANES));
+        let mut plain = vec![vec![0.0; COLUMNS]; 40];
+        for step in 1..3000_usize {
+            let (row, column) = ((step * step % 1601).isqrt() % 40, step * 7919 % 499);
+            if UNUSED_COLUMNS.contains(&column) {
+                continue;
+            }
+            rows.cover(row as RowId, &[column as u16]);
+            // As in training, every place of the column moves, and it may have two.
+            for block in rows.blocks(row as RowId) {
+                let slot = table.claim(block);
+                if let Some(lane) =
+                    rows.columns[block as usize].iter().position(|&own| own == column as u16)
+                {
+                    table.row_mut(slot).weights[lane] += step as f32;
+                    plain[row][column] += step as f32;
+                }
+            }
+            assert!(plain[row][column] > 0.0);
+        }
+        let (mut copies, mut other, mut own) =
+            (SparseRows::default(), Params::new(LANES), SparseRow::default());
+        for (row, expected) in (0..).zip(&plain) {
+            rows.read(&table, row, &mut own);
+            copies.write(&mut other, row, &own);
+            assert!(
+                &scores(&rows, &table, row) == expected
+                    && &scores(&copies, &other, row) == expected
+            );
+        }
+        let stays = Vec::from_iter((0..plain.len()).map(|row| row % 3 == 0));
+        let blocks = Vec::from_iter(rows.owners.iter().map(|&row| stays[row as usize]));
+        table.retain(&numbered(&blocks), &blocks);
+        rows.retain(&numbered(&blocks), &numbered(&stays));
+        (0..)
+            .zip(plain.iter().step_by(3))
+            .for_each(|(row, own)| assert_eq!(&scores(&rows, &table, row), own));
     }
 }

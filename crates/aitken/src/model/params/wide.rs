@@ -57,12 +57,12 @@ impl<'a> RowReader<'a> {
         for feature in features {
             prefetch(self.slot(feature.row));
         }
-        out.resize(features.len(), (&[], 0.0));
-        for (out, feature) in out.iter_mut().zip(features) {
+        out.clear();
+        for feature in features {
             let (chunk, number) = self.locate(feature.row);
             let weights = chunk[number * self.vectors..][..self.vectors].as_flattened();
             prefetch_row(weights);
-            *out = (weights, feature.value);
+            out.push((weights, feature.value));
         }
     }
 }

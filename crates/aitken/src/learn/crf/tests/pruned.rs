@@ -7,10 +7,10 @@ use crate::learn::crf::pruned::Pruned;
 use crate::learn::objective::Objective;
 use crate::model::crf::beam::BEAM_WIDTH;
 use crate::model::crf::decoder::{Decoded, Decoder, Wanted};
+use crate::model::crf::encoder::split_name;
 use crate::model::crf::model::Crf;
 use crate::model::crf::parts::FIRST_STATE;
 use crate::model::crf::states::UNKNOWN;
-use crate::model::crf::encoder::split_name;
 use crate::model::kernels::{LANES, vectorised};
 use crate::model::params::{Gradient, Params, RowId, SparseRow, SparseRows};
 use crate::model::records::sentence::Form;
@@ -33,7 +33,8 @@ fn twins() -> Vec<(Case, Crf)> {
                 let sum: f32 = parts.of(state).iter().map(|&part| shared[usize::from(part)]).sum();
                 ((FIRST_STATE + state) as u16, crf.params.row(row)[state] - sum)
             });
-            let weights = (0..).zip(shared.iter().copied()).filter(|_| !is_edge).chain(own).collect();
+            let weights =
+                (0..).zip(shared.iter().copied()).filter(|_| !is_edge).chain(own).collect();
             rows.write(&mut table, row, &SparseRow { weights, updates: 1 });
         }
         (crf.params, crf.sparse) = (table, Some(rows));
@@ -48,17 +49,29 @@ fn a_beam_that_drops_nothing_decodes_as_the_exact_lattice_does() {
     for (Case { crf, sentences }, pruned) in twins() {
         for (number, mut sentence) in sentences.into_iter().enumerate() {
             let gold = |token| crf.states.label_id(sentence.cell(token, crf.layout.label));
-            let given = Vec::from_iter((0..sentence.len()).map(|t| gold(t).filter(|_| (t + number) % 4 == 1)));
+            let given = Vec::from_iter(
+                (0..sentence.len()).map(|t| gold(t).filter(|_| (t + number) % 4 == 1)),
+            );
             sentence.form = Form::Text(Box::default());
             let [exact, found] = [&crf, &pruned].map(|crf| {
-                let (wanted, mut out) = (Wanted { marginals: true, nbest: 9, spans: true }, Decoded::default());
+                let (wanted, mut out) =
+                    (Wanted { marginals: true, nbest: 9, spans: true }, Decoded::default());
                 Decoder::new(crf).decode((crf, None), &sentence, &given, wanted, &mut out);
                 let nbest = out.nbest.iter().map(|entry| entry.1 as f32);
-                let numbers = [out.marginals, out.span_probabilities, nbest.collect(), vec![out.log_z as f32]];
+                let numbers = [
+                    out.marginals,
+                    out.span_probabilities,
+                    nbest.collect(),
+                    vec![out.log_z as f32],
+                ];
                 (out.labels, numbers.concat())
             });
             assert_eq!((&found.0, found.1.len()), (&exact.0, exact.1.len()));
-            found.1.iter().zip(exact.1).for_each(|(&own, exact)| assert_close(own, exact.into(), 1e-4));
+            found
+                .1
+                .iter()
+                .zip(exact.1)
+                .for_each(|(&own, exact)| assert_close(own, exact.into(), 1e-4));
         }
     }
 }
@@ -91,15 +104,21 @@ fn a_beam_that_drops_nothing_has_the_exact_gradient() {
             assert_close(1.5 * loss, outcome.loss, 1e-3);
 
             let expected = written_out(&sinks[0], crf.vocabulary.len(), LANES);
-            let (blocks, mut found) = (written_out(&sink, pruned.rows.block_count(), LANES), Vec::new());
+            let (blocks, mut found) =
+                (written_out(&sink, pruned.rows.block_count(), LANES), Vec::new());
             for (row, by_state) in (0..).zip(expected.chunks(LANES)) {
                 let copy = |block: RowId, out: &mut [f32]| {
-                    out.iter_mut().zip(&blocks[block as usize * LANES..]).for_each(|(out, &own)| *out = own as f32);
+                    out.iter_mut()
+                        .zip(&blocks[block as usize * LANES..])
+                        .for_each(|(out, &own)| *out = own as f32);
                 };
                 pruned.rows.read_with(row, copy, &mut found);
                 let is_edge = split_name(crf.vocabulary.name(row)).1.is_some();
                 for (column, states) in parts.states_by_column().into_iter().enumerate() {
-                    let own = found.iter().find(|own| usize::from(own.0) == column).map_or(0.0, |own| own.1);
+                    let own = found
+                        .iter()
+                        .find(|own| usize::from(own.0) == column)
+                        .map_or(0.0, |own| own.1);
                     let states = states.iter().filter(|_| column >= FIRST_STATE || !is_edge);
                     assert_close(own, states.map(|&state| by_state[state]).sum(), 1e-3);
                 }
@@ -123,7 +142,8 @@ fn only_large_tag_sets_get_sparse_rows_and_only_where_the_gradient_need_not_be_e
 
 #[test]
 fn a_learner_answers_as_its_file_would_while_its_tag_set_grows() {
-    let (mut learner, mut random) = (Learner::new(Kind::Crf, options("shuffle=off")).unwrap(), Random::new(1));
+    let (mut learner, mut random) =
+        (Learner::new(Kind::Crf, options("shuffle=off")).unwrap(), Random::new(1));
     for number in 1..=600 {
         let numbers = [(); 3].map(|()| random.below(number / 2 + 1));
         let words = numbers.map(|n| format!("w{}x{}", n % 20, n / 20));
