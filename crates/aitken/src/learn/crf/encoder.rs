@@ -18,6 +18,7 @@ use crate::learn::objective::Objective;
 use crate::learn::previews::Previews;
 use crate::learn::report::{Event, Observer};
 use crate::learn::shuffle::{Rewind, ShuffleBuffer};
+use crate::learn::small_data::HeldTokens;
 use crate::learn::stepper::Stepper;
 use crate::learn::threads::map_parts;
 use crate::model::any::ModelRef;
@@ -50,9 +51,6 @@ const CONVERSION_RATIO: usize = 3;
 
 /// Fewer rows than this are not worth a thread when the model is saved.
 const ROWS_PER_THREAD: usize = 1 << 15;
-
-/// A pass over a large tag set takes about this many times as long, so small data gets fewer.
-const LARGE_TAG_SET_COST: usize = 3;
 
 /// This many one-token sentences at the start of the data are a sign of doubled line ends.
 const LONE_SENTENCES: usize = 200;
@@ -370,12 +368,14 @@ impl Encoder for SentenceEncoder {
         self.buffer.as_mut().map(|buffer| buffer as _)
     }
 
-    fn held_tokens(&mut self) -> Option<usize> {
-        Some(self.buffer.as_mut()?.records_mut().map(|(sentence, _)| sentence.len()).sum())
-    }
-
-    fn relative_cost(&self) -> usize {
-        if self.crf.states.is_large() { LARGE_TAG_SET_COST } else { 1 }
+    fn held_tokens(&mut self) -> Option<HeldTokens> {
+        let mut tokens =
+            HeldTokens { has_large_tag_set: self.crf.states.is_large(), ..HeldTokens::default() };
+        for (sentence, _) in self.buffer.as_mut()?.records_mut() {
+            tokens.all += sentence.len();
+            tokens.labelled += self.crf.layout.labels(sentence).flatten().count();
+        }
+        Some(tokens)
     }
 
     fn counts(&self) -> (usize, usize) {

@@ -14,6 +14,7 @@ use crate::model::kernels::{LANES, padded};
 use crate::model::options::Settings;
 use crate::model::params::{NO_ROW, Params, RowId, Slot, SparseRow, SparseRows};
 use crate::model::records::layout::Corpus;
+use crate::model::records::layout::Layout;
 use crate::model::shards::Shards;
 use crate::model::totals::Totals;
 
@@ -82,9 +83,10 @@ impl Crf {
             false => (blend_dense(&shards, &vocabulary, count), None),
         };
         let (first, models) = (crfs.members[0], &crfs.members[usize::from(crfs.has_base)..]);
+        let unknown_label = crfs.members.iter().find_map(|crf| crf.layout.unknown_label.clone());
         Ok(Self {
             settings,
-            layout: first.layout.clone(),
+            layout: Layout { unknown_label, ..first.layout.clone() },
             template: first.template.clone(),
             chain: Arc::default(),
             states,
