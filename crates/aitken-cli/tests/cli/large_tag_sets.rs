@@ -82,7 +82,7 @@ fn the_beam_finds_the_labels_and_probabilities_of_the_exact_lattice() {
 }
 
 #[test]
-fn a_given_label_is_kept_however_unlikely_and_guides_its_neighbour() {
+fn a_given_label_is_kept_however_unlikely_and_every_label_has_features() {
     let folder = folder();
     folder.ok("train crf train -o m --passes 1");
     folder.write("given", "a7aa K5|Person=4|Case=3\ne7eh ?\n");
@@ -154,7 +154,7 @@ fn a_model_of_attributes_is_exported_to_crfsuite() {
     let line = |_, Token { word, tag }| format!("{tag}\tw={}", word.replace(char::is_numeric, ""));
     folder.write("train", text_with(0..2000, line));
     folder.write("test", text_with(5000..5200, line));
-    folder.ok("train crf train -o m");
+    folder.ok("train crf train -o m --passes 1");
     folder.ok("export m --to crfsuite -o exported");
     let [own, exported] = ["m", "exported"].map(|model| accuracy(&folder, model));
     assert!(

@@ -1,7 +1,7 @@
 //! The loss and gradient of a large tag set: those of the small CRF that the beam leaves.
 //!
 //! The gold path is always among the candidates. With unknown labels, a first beam follows the given
-//! labels, and its candidates are the gold paths, which the second beam must keep.
+//! labels, and the second must keep its candidates.
 
 use super::partial::best_chain_score;
 use super::sparse_error::SparseError;
@@ -59,6 +59,9 @@ impl Pruned {
         }
         let search = Search { is_exclusive: false, gap, ..Search::predicting(1.0, gold_states) };
         beam.search(simd, (rows, table), sequence, search);
+        for token in (0..sequence.len()).filter(|&token| !sequence.is_labelled(token)) {
+            gold_states[token] = beam.candidates[token];
+        }
     }
 
     /// Adds the gradient to the sink, gives rows the columns that it needs, and returns the loss.
