@@ -372,9 +372,9 @@ impl Encoder for SentenceEncoder {
     fn held_tokens(&mut self) -> Option<HeldTokens> {
         let mut tokens =
             HeldTokens { has_large_tag_set: self.crf.states.is_large(), ..HeldTokens::default() };
-        for (sentence, _) in self.buffer.as_mut()?.records_mut() {
-            tokens.all += sentence.len();
-            tokens.labelled += self.crf.layout.labels(sentence).flatten().count();
+        for (_, gold) in self.buffer.as_mut()?.records_mut() {
+            tokens.all += gold.len();
+            tokens.labelled += gold.iter().filter(|&&state| state != UNKNOWN).count();
         }
         Some(tokens)
     }

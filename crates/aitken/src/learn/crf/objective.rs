@@ -38,6 +38,9 @@ const CLIP: f64 = 1.0;
 const USUAL_NORM: f64 = 20.0;
 
 impl Example for Sequence {
+    /// Both threads stall now and then as their tables grow, and the other one should go on.
+    const BUNDLES_IN_FLIGHT: usize = 32;
+
     fn size(&self) -> usize {
         self.features.len() + self.edges.len()
     }

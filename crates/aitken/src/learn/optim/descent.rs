@@ -341,7 +341,12 @@ impl Descent {
 
     /// Leaves the final weights in `params`. No step may follow.
     pub fn finish(&mut self, params: &mut Params) {
+        let mut ahead = params.claimed().skip(4 * STATES_AHEAD);
         vectorised!(simd => for slot in params.claimed() {
+            if let Some(later) = ahead.next().filter(|&later| !params.state(later).is_empty()) {
+                params.prefetch(later);
+                params.prefetch_state(later);
+            }
             let row = params.row_mut(slot);
             self.take_average(row.weights, row.state);
             self.penalty.settle(simd, params, slot);
