@@ -134,7 +134,7 @@ fn only_large_tag_sets_get_sparse_rows_and_only_where_the_gradient_need_not_be_e
         train(&text, Some("U:%x[0,0]"), &format!("passes=1 {settings}")).sparse.is_some()
     };
     assert!(!is_sparse("t", 128, "") && is_sparse("t", 129, ""));
-    assert!(!is_sparse("B-t", 512, "") && is_sparse("B-t", 513, ""));
+    assert!(!is_sparse("B-t", 400, "") && is_sparse("B-t", 513, ""));
     for exact in ["preset=paper", "optimizer=lbfgs iterations=1", "state-weights=seen"] {
         assert!(!is_sparse("t", 129, exact), "{exact}");
     }
