@@ -36,7 +36,15 @@ CASES = {
     "news20": [*ANY_KIND, *STREAMS, "--passes auto", "--class-weight balanced"],
     "census": [*ANY_KIND, *STREAMS, "--optimizer lbfgs --iterations 5", "--optimizer sgd --l2 1"],
     "bike": [*ANY_KIND, "--loss huber", "--loss squared --optimizer 2sgd", "--loss squared"],
-    "mnist": ["", "--net small --shuffle off", "--net small --passes 2", "--net small --drift"],
+    "mnist": [
+        f"--optimizer psa {case}"
+        for case in [
+            "",
+            "--net small --shuffle off",
+            "--net small --passes 2",
+            "--net small --drift",
+        ]
+    ],
 }
 
 
@@ -76,7 +84,9 @@ def speed(builds: list[Aitken], data: Path) -> Table:
     """The builds take turns, so that a change in the machine's speed meets both."""
     yield ["Set", "Job", "Old seconds", "New seconds", "New over old"]
     for name in ["chunking", "news20", "census", "mnist"]:
-        for job in commands(name, data, builds[0].work):
+        train, predict = commands(name, data, builds[0].work)
+        # The default nets differ, and `benchmarks/cnn.py` compares those.
+        for job in [[*train, "--optimizer", "psa"] if name == "mnist" else train, predict]:
             turns = 5 if (name, job[0]) == ("mnist", "train") else 21
             times = [
                 [build.cost(*job, repeats=1).seconds for build in builds] for _ in range(turns)

@@ -2,7 +2,7 @@
 //! in the shuffle buffer, is learned from several times.
 
 use crate::model::kind::Kind;
-use crate::model::options::Settings;
+use crate::model::options::{Method, Settings};
 
 /// Sentences that are very short count for little, so a CRF also needs about this many tokens.
 const ENOUGH_TOKENS: usize = 250_000;
@@ -12,6 +12,10 @@ const MOST_CRF_PASSES: usize = 10;
 
 /// A token with a large tag set takes about this many times as long, and counts as so many.
 const LARGE_TAG_SET_COST: usize = 3;
+
+/// Under Muon a net sees up to this many images, which takes seconds, in up to this many passes.
+const ENOUGH_AUGMENTED: usize = 48_000;
+const MOST_AUGMENTED_PASSES: usize = 40;
 
 /// The tokens of all of a CRF's data.
 #[derive(Default)]
@@ -39,6 +43,14 @@ pub fn passes_for_small_data(kind: Kind, examples: usize) -> u32 {
         Kind::Cnn => (20_000, 10),
     };
     (enough_examples / examples.max(1)).clamp(1, most_passes) as u32
+}
+
+/// Like [`passes_for_small_data`]. Muon's images are augmented, so they bear many more passes.
+pub(crate) fn default_passes(kind: Kind, settings: &Settings, examples: usize) -> u32 {
+    match settings.optimizer {
+        Method::Muon => (ENOUGH_AUGMENTED / examples.max(1)).clamp(1, MOST_AUGMENTED_PASSES) as u32,
+        _ => passes_for_small_data(kind, examples),
+    }
 }
 
 /// Whether these settings allow further passes. The paper's method makes one, and so does a stream
