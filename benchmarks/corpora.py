@@ -19,11 +19,8 @@ FILES = [
     "bc2gm/test.tsv.gz",
     *(f"{MENTIONS}/{name}.gz" for name in ["test.in", "GENE.eval", "ALTGENE.eval"]),
 ]
-<<<<<<< HEAD
 MORPHOLOGY = "morphology/tr_imst-ud-{}.conllu.gz"
-=======
 SPANISH = ["conll2002/esp.train.gz", "conll2002/esp.testb.gz"]
->>>>>>> main
 MNIST = [
     f"mnist/{part}-{kind}-ubyte.gz"
     for part in ["train", "t10k"]
@@ -99,7 +96,6 @@ class Tasks:
     def biocreative(self) -> Task:
         return self._task("BioCreative 2", "bc2gm/{}.tsv.gz")
 
-<<<<<<< HEAD
     def morphology(self) -> Task:
         """Turkish words, with their part of speech and their features as one label."""
 
@@ -111,7 +107,7 @@ class Tasks:
             return write(self.work / f"morphology.{which}", rows)
 
         return Task("Morphology", part("train"), part("test"), ())
-=======
+
     def spanish(self) -> Task:
         """The corpus is in Latin-1. Its column of parts of speech is kept."""
 
@@ -120,7 +116,6 @@ class Tasks:
             return write(self.work / name, parse(text.decode("latin-1")))
 
         return Task("Spanish names", part("esp.train"), part("esp.testb"), ())
->>>>>>> main
 
     def joint(self) -> Task:
         """Part of speech and chunk tag as one label, with the template's word lines."""

@@ -12,13 +12,8 @@ from benchmarks.command import TARGET, Aitken, markdown
 # For each kind of model: its files, its tables, and the page that says where the files are from.
 SUITES = {
     "crf": (
-<<<<<<< HEAD
-        [*corpora.FILES, *map(corpora.MORPHOLOGY.format, ["train", "test"])],
+        [*corpora.FILES, *corpora.SPANISH, *map(corpora.MORPHOLOGY.format, ["train", "test"])],
         ["accuracy", "partial", "speed", "threads", "tags", "scale"],
-=======
-        [*corpora.FILES, *corpora.SPANISH],
-        ["accuracy", "partial", "speed", "scale"],
->>>>>>> main
         "benchmarks.md",
     ),
     "spans": (span_sets.FILES, ["accuracy", "raw", "segmenting"], "spans.md"),
