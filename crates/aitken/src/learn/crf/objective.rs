@@ -266,7 +266,9 @@ impl Objective for CrfObjective {
                 totals,
             );
         } else {
-            vectorised!(simd => lattice.solve(simd, &mut Potentials::new(simd, params, sequence, scale, tables)));
+            vectorised!(simd => {
+                lattice.solve(simd, &mut Potentials::new(simd, params, sequence, scale, tables));
+            });
             calibration.update(
                 sequence,
                 |token| lattice.by_state(token, sequence.chain.states),

@@ -39,7 +39,8 @@ impl LabelPreviews {
             _ if known == 0 => {}
             Some(Pruned { rows, beam, .. }) => {
                 vectorised!(simd => {
-                    beam.search(simd, (rows, params), sequence, Search { known, ..Search::predicting(1.0, &[]) });
+                    let search = Search { known, ..Search::predicting(1.0, &[]) };
+                    beam.search(simd, (rows, params), sequence, search);
                     self.viterbi.best(simd, &mut beam.potentials(simd, tables), &mut path);
                 });
                 for (token, place) in path.iter_mut().enumerate() {

@@ -92,7 +92,8 @@ impl Pruned {
                 }
                 loss -= gold.lattice.solve(simd, paths);
                 if gold.lattice.is_in_log_space() {
-                    let states = |token: usize| gold_states[token].states().iter().map(|&own| own.into());
+                    let states = |token: usize|
+                        gold_states[token].states().iter().map(|&own| own.into());
                     loss += f64::from(best_chain_score(sequence, states));
                 }
             } else {
@@ -102,7 +103,9 @@ impl Pruned {
             for token in 0..sequence.len() {
                 let errors = &mut all.lattice.marginals[token];
                 match partial {
-                    Some(_) => kernels::blend(simd, errors, 1.0, &gold.lattice.marginals[token], -1.0),
+                    Some(_) => {
+                        kernels::blend(simd, errors, 1.0, &gold.lattice.marginals[token], -1.0);
+                    }
                     None => errors[0] -= 1.0,
                 }
                 if sink.takes(simd, errors) {
@@ -116,14 +119,16 @@ impl Pruned {
                 match &mut partial {
                     Some(paths) => {
                         gold.lattice.pairs(simd, paths, token..token + 1, &mut gold.pairs);
-                        kernels::blend(simd, all.pairs.values_mut(), 1.0, gold.pairs.values(), -1.0);
+                        let errors = all.pairs.values_mut();
+                        kernels::blend(simd, errors, 1.0, gold.pairs.values(), -1.0);
                     }
                     None => all.pairs[0][0] -= 1.0,
                 }
                 for (errors, &from) in all.pairs.iter().zip(beam.candidates[token - 1].states()) {
                     if sink.takes(simd, errors) {
                         error.set(beam.by_state(token, errors), None, sink.tolerance());
-                        error.add_to(simd, sink, rows, sequence.edges(token, from.into()), sequence.weight);
+                        let edges = sequence.edges(token, from.into());
+                        error.add_to(simd, sink, rows, edges, sequence.weight);
                     }
                 }
             }

@@ -121,7 +121,8 @@ impl PackedPart {
             if params.slot(row) == Slot::default() && !keep(row) {
                 continue;
             }
-            let count = quantise(simd, (params.row(row), |at| at), (precision, floor), &mut entries)?;
+            let weights = (params.row(row), |at| at);
+            let count = quantise(simd, weights, (precision, floor), &mut entries)?;
             if count > 0 || keep(row) {
                 part.push(vocabulary, (row, params.updates(row), count), (precision, &entries));
             }

@@ -100,7 +100,9 @@ fn a_beam_that_drops_nothing_has_the_exact_gradient() {
             }
             let (mut sinks, mut sink) = ([Gradient::default()], Gradient::default());
             let outcome = exact.gradient(&sequence, std::slice::from_ref(&crf.params), &mut sinks);
-            let loss = vectorised!(simd => pruned.add_gradient(simd, (&sequence, &twin.params), (1.0, true), &mut sink));
+            let loss = vectorised!(simd => {
+                pruned.add_gradient(simd, (&sequence, &twin.params), (1.0, true), &mut sink)
+            });
             assert_close(1.5 * loss, outcome.loss, 1e-3);
 
             let expected = written_out(&sinks[0], crf.vocabulary.len(), LANES);
