@@ -19,6 +19,7 @@ FILES = [
     "bc2gm/test.tsv.gz",
     *(f"{MENTIONS}/{name}.gz" for name in ["test.in", "GENE.eval", "ALTGENE.eval"]),
 ]
+MORPHOLOGY = "morphology/tr_imst-ud-{}.conllu.gz"
 SPANISH = ["conll2002/esp.train.gz", "conll2002/esp.testb.gz"]
 MNIST = [
     f"mnist/{part}-{kind}-ubyte.gz"
@@ -94,6 +95,18 @@ class Tasks:
 
     def biocreative(self) -> Task:
         return self._task("BioCreative 2", "bc2gm/{}.tsv.gz")
+
+    def morphology(self) -> Task:
+        """Turkish words, with their part of speech and their features as one label."""
+
+        def part(which: str) -> Path:
+            sentences = parse(read_text(self.data / MORPHOLOGY.format(which)))
+            rows = (
+                [[row[1], f"{row[3]}+{row[5]}"] for row in s if row[0].isdigit()] for s in sentences
+            )
+            return write(self.work / f"morphology.{which}", rows)
+
+        return Task("Morphology", part("train"), part("test"), ())
 
     def spanish(self) -> Task:
         """The corpus is in Latin-1. Its column of parts of speech is kept."""

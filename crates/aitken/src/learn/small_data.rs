@@ -10,6 +10,9 @@ const ENOUGH_TOKENS: usize = 250_000;
 /// The most passes of a CRF.
 const MOST_CRF_PASSES: usize = 10;
 
+/// A token with a large tag set takes about this many times as long, and counts as so many.
+const LARGE_TAG_SET_COST: usize = 3;
+
 /// Under Muon a net sees up to this many images, which takes seconds, in up to this many passes.
 const ENOUGH_AUGMENTED: usize = 48_000;
 const MOST_AUGMENTED_PASSES: usize = 40;
@@ -19,13 +22,15 @@ const MOST_AUGMENTED_PASSES: usize = 40;
 pub(crate) struct HeldTokens {
     pub all: usize,
     pub labelled: usize,
+    pub has_large_tag_set: bool,
 }
 
 /// How many whole passes it takes a CRF to see nearly enough sentences and tokens. Partly labelled
 /// data counts by the share of it that has labels.
 pub(crate) fn passes_for_sentences(sentences: usize, tokens: HeldTokens) -> u32 {
-    let for_tokens = (ENOUGH_TOKENS / tokens.labelled.max(1)).clamp(1, MOST_CRF_PASSES) as u32;
-    let sentences = sentences * tokens.labelled / tokens.all.max(1);
+    let labelled = tokens.labelled * if tokens.has_large_tag_set { LARGE_TAG_SET_COST } else { 1 };
+    let for_tokens = (ENOUGH_TOKENS / labelled.max(1)).clamp(1, MOST_CRF_PASSES) as u32;
+    let sentences = sentences * labelled / tokens.all.max(1);
     passes_for_small_data(Kind::Crf, sentences).max(for_tokens)
 }
 

@@ -9,14 +9,17 @@ use super::curvature::Hessian;
 use super::dropout::Dropout;
 use super::partial::GoldPaths;
 use super::previews::LabelPreviews;
+use super::pruned::Pruned;
 use crate::learn::objective::{Example, Objective, Outcome};
+use crate::model::crf::beam::Search;
 use crate::model::crf::lattice::Lattice;
+use crate::model::crf::parts::FIRST_STATE;
 use crate::model::crf::potentials::{Potentials, Tables};
 use crate::model::crf::sequence::Sequence;
 use crate::model::crf::states::UNKNOWN;
-use crate::model::kernels::{Matrix, Simd, vectorised};
+use crate::model::kernels::{self, Matrix, Simd, vectorised};
 use crate::model::options::{Curvature, Method, Settings};
-use crate::model::params::{Feature, Gradient, Params, RowId};
+use crate::model::params::{Feature, Gradient, Params, RowId, SparseRows};
 use crate::model::totals::Totals;
 
 /// For the default optimiser, an error this small is not worth an update. Most tokens are soon
@@ -35,6 +38,9 @@ const CLIP: f64 = 1.0;
 const USUAL_NORM: f64 = 20.0;
 
 impl Example for Sequence {
+    /// Both threads stall now and then as their tables grow, and the other one should go on.
+    const BUNDLES_IN_FLIGHT: usize = 32;
+
     fn size(&self) -> usize {
         self.features.len() + self.edges.len()
     }
@@ -64,12 +70,21 @@ pub(crate) struct CrfObjective {
     pub previews: Option<LabelPreviews>,
     /// Present if some pairs get no weight.
     counts: Option<Counts>,
+    /// If a large tag set is to be pruned, the share of a typical weight below which the weights
+    /// that have been learned until then are dropped.
+    pub prune_share: Option<f32>,
+    /// Present once the rows are sparse.
+    pub pruned: Option<Box<Pruned>>,
+    /// Under a penalty, the blocks of sparse rows that the next sentence may read.
+    blocks: Option<Vec<Feature>>,
     hessian: Hessian,
     tables: Tables,
     lattice: Lattice,
     gold_paths: GoldPaths,
     pairs: Matrix,
     sums: Vec<f32>,
+    /// How often each state occurs in the sentence: its expected count plus its true one.
+    visits: Vec<f32>,
 }
 
 impl CrfObjective {
@@ -84,8 +99,14 @@ impl CrfObjective {
             dropout: Dropout::of(settings),
             calibration: (!settings.is_plain()).then(|| Calibration::new(inverse_temperature)),
             counts: settings.chooses_weights().then(|| Counts::new(settings)),
+            blocks: settings.is_penalised().then(Vec::new),
             ..Self::default()
         }
+    }
+
+    /// Whether the rows are dense, and would become sparse for a large tag set.
+    pub fn may_convert(&self) -> bool {
+        self.prune_share.is_some() && self.pruned.is_none()
     }
 
     #[inline(always)]
@@ -96,11 +117,16 @@ impl CrfObjective {
         params: &Params,
         sink: &mut Gradient,
     ) -> f64 {
-        let Self { margin, share, dropout, tables, lattice, gold_paths, pairs, sums, .. } = self;
+        let Self {
+            margin, share, dropout, tables, lattice, gold_paths, pairs, sums, visits, ..
+        } = self;
         let sequence = match dropout {
             Some(dropout) if std::mem::take(&mut self.is_later_visit) => dropout.thin(sequence),
             _ => sequence,
         };
+        if let Some(pruned) = &mut self.pruned {
+            return pruned.add_gradient(simd, (sequence, params), (*margin, *share > 0.0), sink);
+        }
         let gold = |token: usize| usize::from(sequence.gold[token]);
         let mut potentials = with_margin(simd, params, sequence, *margin, tables);
         let mut partial = None;
@@ -110,25 +136,36 @@ impl CrfObjective {
             potentials.path_score(simd, &sequence.gold)
         };
         let loss = lattice.solve(simd, &mut potentials) - gold_score;
+        visits.clear();
+        visits.resize(sequence.chain.width(), 0.0);
         for token in 0..sequence.len() {
             let error = &mut lattice.marginals[token];
+            kernels::add_multiple(simd, visits, error, 1.0);
             match &partial {
                 Some(paths) => paths.subtract_states(simd, token, error),
-                None => error[gold(token)] -= 1.0,
+                None => {
+                    error[gold(token)] -= 1.0;
+                    visits[gold(token)] += 1.0;
+                }
             }
             if *share > 0.0 && sink.takes(simd, error) {
                 sequence.chain.share(error, *share, sums);
             }
             sink.add(simd, sequence.features(token), error, sequence.weight);
         }
+        // No transition from a state that hardly occurs can have an error that the sink would take.
+        let (least, is_partial) = (sink.tolerance(), partial.is_some());
+        let matters = |from: usize| is_partial || visits[from] >= least;
         for run in sequence.edge_runs().filter(|_| sequence.edge_attributes > 0) {
-            lattice.pairs(simd, &mut potentials, run.clone(), pairs);
+            lattice.pairs_from(simd, &mut potentials, (run.clone(), matters), pairs);
             match &mut partial {
                 Some(paths) => paths.subtract_pairs(simd, run.clone(), pairs),
                 None => run.clone().for_each(|token| pairs[gold(token - 1)][gold(token)] -= 1.0),
             }
             for from in 0..pairs.rows() {
-                sink.add(simd, sequence.edges(run.start, from), &pairs[from], sequence.weight);
+                if matters(from) {
+                    sink.add(simd, sequence.edges(run.start, from), &pairs[from], sequence.weight);
+                }
             }
         }
         loss
@@ -168,30 +205,75 @@ impl Objective for CrfObjective {
         self.clip
     }
 
+    fn is_outgrown(&self, sequence: &Sequence) -> bool {
+        sequence.chain.is_large && self.may_convert()
+    }
+
+    fn convert(&mut self, tables: &mut [Params]) {
+        let floor = self.prune_share.unwrap_or(0.0) * tables[0].typical_weight();
+        let rows = SparseRows::replace_dense(&mut tables[0], FIRST_STATE, floor);
+        self.pruned = Some(Pruned::new(rows).into());
+    }
+
+    fn sparse_rows(&self) -> Option<&SparseRows> {
+        self.pruned.as_ref().map(|pruned| &pruned.rows)
+    }
+
     fn prepare(&mut self, sequence: &Sequence, tables: &mut [Params]) {
-        tables[0].widen(sequence.chain.width());
+        let Some(pruned) = &self.pruned else { return tables[0].widen(sequence.chain.width()) };
+        if let Some(blocks) = &mut self.blocks {
+            let rows = sequence.features.iter().chain(&sequence.edges).map(|feature| feature.row);
+            blocks.clear();
+            blocks.extend(
+                rows.flat_map(|row| pruned.rows.blocks(row)).map(|row| Feature { row, value: 1.0 }),
+            );
+        }
     }
 
     fn rows<'a>(&'a self, sequence: &'a Sequence, _: usize) -> impl Iterator<Item = &'a [Feature]> {
-        [&sequence.features[..], &sequence.edges[..]].into_iter()
+        match self.pruned {
+            Some(_) => [self.blocks.as_deref().unwrap_or_default(), &[]].into_iter(),
+            None => [&sequence.features[..], &sequence.edges[..]].into_iter(),
+        }
     }
 
     fn preview(&mut self, sequence: &Sequence, tables: &[Params]) {
-        self.previews.iter_mut().for_each(|own| own.add(sequence, &tables[0], &mut self.tables));
+        if let Some(previews) = &mut self.previews {
+            previews.add(sequence, (self.pruned.as_deref_mut(), &tables[0]), &mut self.tables);
+        }
     }
 
     fn on_first_visit(&mut self, sequence: &Sequence, tables: &[Params], totals: &Totals) {
         self.preview(sequence, tables);
         self.dropout.iter_mut().for_each(|dropout| dropout.tokens += sequence.len() as u64);
         let params = &tables[0];
-        let Self { calibration: Some(calibration), tables, lattice, .. } = self else { return };
-        if calibration.wants_probe(totals) {
-            tables.invalidate();
+        let Self { calibration: Some(calibration), pruned, tables, lattice, .. } = self else {
+            return;
+        };
+        if !calibration.wants_probe(totals) {
+            return;
+        }
+        let scale = calibration.inverse_temperature();
+        tables.invalidate();
+        if let Some(Pruned { rows, beam, .. }) = pruned.as_deref_mut() {
             vectorised!(simd => {
-                let mut potentials = Potentials::new(simd, params, sequence, calibration.inverse_temperature(), tables);
-                lattice.solve(simd, &mut potentials);
+                beam.search(simd, (rows, params), sequence, Search::predicting(scale, &[]));
+                lattice.solve(simd, &mut beam.potentials(simd, tables));
             });
-            calibration.update(sequence, &lattice.marginals, totals);
+            calibration.update(
+                sequence,
+                |token| beam.by_state(token, &lattice.marginals[token]),
+                totals,
+            );
+        } else {
+            vectorised!(simd => {
+                lattice.solve(simd, &mut Potentials::new(simd, params, sequence, scale, tables));
+            });
+            calibration.update(
+                sequence,
+                |token| lattice.by_state(token, sequence.chain.states),
+                totals,
+            );
         }
     }
 
@@ -242,7 +324,8 @@ impl Objective for CrfObjective {
     }
 
     fn fork(&self) -> Self {
-        Self { margin: self.margin, ..Self::default() }
+        let pruned = self.sparse_rows().map(|rows| Pruned::new(rows.clone()).into());
+        Self { margin: self.margin, pruned, ..Self::default() }
     }
 
     fn columns(&self, sequence: &Sequence, _: usize) -> usize {

@@ -33,6 +33,9 @@ pub(super) struct Descent {
     by_row: RowGradients,
 }
 
+/// A step prefetches the state of the row that it will move this much later.
+const STATES_AHEAD: usize = 12;
+
 /// A smaller share of a difference would be lost in the rounding of an average.
 const LEAST_SHARE: f32 = 1.0 / (1 << 16) as f32;
 
@@ -208,6 +211,9 @@ impl Descent {
         self.penalty.cover(params);
         let (damped, limit) = ((-rate * damping) as f32, (rate * clip) as f32);
         for (place, &slot) in self.touched.iter().enumerate() {
+            if let Some(&later) = self.touched.get(place + STATES_AHEAD) {
+                params.prefetch_state(later);
+            }
             prepare(params, slot);
             let (mut row, (error, value)) =
                 (params.row_mut(slot), self.by_row.get(place, gradient));
@@ -335,7 +341,12 @@ impl Descent {
 
     /// Leaves the final weights in `params`. No step may follow.
     pub fn finish(&mut self, params: &mut Params) {
+        let mut ahead = params.claimed().skip(4 * STATES_AHEAD);
         vectorised!(simd => for slot in params.claimed() {
+            if let Some(later) = ahead.next().filter(|&later| !params.state(later).is_empty()) {
+                params.prefetch(later);
+                params.prefetch_state(later);
+            }
             let row = params.row_mut(slot);
             self.take_average(row.weights, row.state);
             self.penalty.settle(simd, params, slot);

@@ -48,7 +48,6 @@ impl RowGradients {
                 let place = params.stamp_of(slot) as usize;
                 if rows.get(place) != Some(&slot) {
                     params.stamp(slot, rows.len() as u32);
-                    kernels::prefetch_row(params.state(slot));
                     rows.push(slot);
                     sources.push(Source::Product(product, feature.value));
                     continue;

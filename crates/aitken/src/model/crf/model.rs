@@ -11,11 +11,14 @@ use crate::model::error::{Error, Result, damaged};
 use crate::model::exchange::text_model::Tool;
 use crate::model::exchange::{crfpp, foreign_kind, text_model_tool, wapiti};
 use crate::model::features::{Dialect, Template, Vocabulary};
-use crate::model::file::{self, LEADS_SECTION, Leads, ModelFile, PackedRows, Precision, Version};
-use crate::model::kernels::padded;
+use crate::model::file::{
+    self, Division, LEADS_SECTION, Leads, ModelFile, PackedPart, PackedRows, Precision, Version,
+    stored_order, undivided,
+};
+use crate::model::kernels::{LANES, padded};
 use crate::model::kind::Kind;
 use crate::model::options::{Format, Settings, TagScheme};
-use crate::model::params::{Params, RowId};
+use crate::model::params::{Params, RowId, SparseRow, SparseRows};
 use crate::model::records::layout::Layout;
 use crate::model::resources::Resources;
 use crate::model::totals::Totals;
@@ -38,6 +41,8 @@ pub struct Crf {
     pub(crate) chain: Arc<Chain>,
     pub(crate) vocabulary: Vocabulary,
     pub(crate) params: Params,
+    /// Present for a large tag set. The rows of `params` are then its blocks.
+    pub(crate) sparse: Option<SparseRows>,
     pub(crate) totals: Totals,
     /// Scores are multiplied by this before they become probabilities.
     pub(crate) inverse_temperature: f32,
@@ -67,6 +72,8 @@ struct Header {
     has_raw_values: bool,
     #[serde(default, skip_serializing_if = "Centres::is_empty")]
     centres: Centres,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_sparse_rows: bool,
 }
 
 /// The scheme by which a model with span states reads its tags. Joint labels mark no spans.
@@ -110,8 +117,17 @@ impl Crf {
         });
         let template = template.transpose().map_err(|_| damaged("its template is malformed"))?;
         let count = states.list().len();
-        let (vocabulary, params) =
-            PackedRows { names, rows, scales }.unpack(header.rows, count, padded(count))?;
+        let packed = PackedRows { names, rows, scales };
+        let mut sparse = header.has_sparse_rows.then(SparseRows::default);
+        let (vocabulary, params) = match &mut sparse {
+            Some(sparse) => {
+                let (mut blocks, is_column) =
+                    (Params::new(LANES), |at| states.parts().has_column(at));
+                let write = |row, own: &SparseRow| sparse.write(&mut blocks, row, own);
+                (packed.unpack_sparse(header.rows, is_column, write)?, blocks)
+            }
+            None => packed.unpack(header.rows, count, padded(count))?,
+        };
         if (0..vocabulary.len() as RowId)
             .any(|row| split_name(vocabulary.name(row)).1 >= Some(count))
         {
@@ -126,6 +142,7 @@ impl Crf {
             chain,
             vocabulary,
             params,
+            sparse,
             totals,
             inverse_temperature,
             has_raw_values: header.has_raw_values,
@@ -170,15 +187,15 @@ impl Crf {
     }
 
     pub(crate) fn to_file(&self) -> Result<ModelFile> {
-        self.to_file_with(&[])
+        self.to_file_with(&[], &undivided)
     }
 
     /// The model file, with the leads of its one table if there are any.
-    pub(crate) fn to_file_with(&self, leads: &[Leads]) -> Result<ModelFile> {
+    pub(crate) fn to_file_with(&self, leads: &[Leads], divide: Division) -> Result<ModelFile> {
         if self.settings.optimizer.is_batch() {
-            return self.pack(Precision::Full, 0.0, &[]);
+            return self.pack(Precision::Full, 0.0, &[], divide);
         }
-        self.pack(Precision::Usual, self.prune_share(), leads)
+        self.pack(Precision::Usual, self.prune_share(), leads, divide)
     }
 
     /// The share of a typical weight below which a model file leaves weights out. Where values are
@@ -190,21 +207,37 @@ impl Crf {
     /// A model of Wapiti or CRF++ keeps every digit, since this is how it is converted to our format.
     pub(crate) fn to_compact(&self) -> Result<ModelFile> {
         if self.layout.is_ragged && self.totals.examples == 0 {
-            return self.pack(Precision::Full, 0.0, &[]);
+            return self.pack(Precision::Full, 0.0, &[], &undivided);
         }
-        self.pack(Precision::Compact, COMPACT_SHARE, &[])
+        self.pack(Precision::Compact, COMPACT_SHARE, &[], &undivided)
     }
 
     /// Writes the model file, without the weights below `share` of a typical one.
-    fn pack(&self, precision: Precision, share: f32, leads: &[Leads]) -> Result<ModelFile> {
+    fn pack(
+        &self,
+        precision: Precision,
+        share: f32,
+        leads: &[Leads],
+        divide: Division,
+    ) -> Result<ModelFile> {
         let floor = share * self.params.typical_weight();
         let every_row = self.settings.is_paper() && precision != Precision::Compact;
         // A resumed run could not find a scale below 1 again.
         let is_scaled_up = |row| self.vocabulary.scale(row) < 1.0;
         let keep = |row| every_row || is_scaled_up(row);
-        let (packed, kept) =
-            PackedRows::pack(&self.vocabulary, &self.params, (precision, floor), keep)
-                .ok_or_else(Error::diverged)?;
+        let (vocabulary, params, digits) = (&self.vocabulary, &self.params, (precision, floor));
+        let parts = divide(&stored_order(vocabulary, precision), &|rows| match &self.sparse {
+            Some(sparse) => PackedPart::of_sparse((vocabulary, sparse, params), rows, digits, keep),
+            None => PackedPart::of_dense((vocabulary, params), rows, digits, keep),
+        });
+        let PackedPart { packed, kept, weights } =
+            PackedPart::join(vocabulary, parts).ok_or_else(Error::diverged)?;
+        let weights = if self.sparse.is_some() {
+            weights
+        } else {
+            (kept.len() * self.states.list().len()) as u64
+        };
+        let leads = if self.sparse.is_some() { &[] } else { leads };
         let (rows, mut packed_leads) = (kept.len(), Vec::new());
         if let Some(leads) = leads.first() {
             leads.pack(&self.params, kept.iter().copied(), Some(floor), &mut packed_leads);
@@ -212,6 +245,7 @@ impl Crf {
         let is_rescaled = !self.centres.is_empty() || kept.iter().copied().any(is_scaled_up);
         let dialect = self.template.as_ref().map(|own| own.dialect).unwrap_or_default();
         let is_third = is_rescaled
+            || self.sparse.is_some()
             || !dialect.is_default()
             || self.layout.needs_third_version()
             || self.resources.flag().is_some();
@@ -228,6 +262,7 @@ impl Crf {
             inverse_temperature: self.inverse_temperature,
             has_raw_values: self.has_raw_values,
             centres: self.centres.clone(),
+            has_sparse_rows: self.sparse.is_some(),
         };
         let sections = [packed.names, packed.rows, packed.scales];
         let mut sections: Vec<_> =
@@ -236,6 +271,6 @@ impl Crf {
         let bytes = self.resources.with_sections(|more| {
             file::pack_as(version, Kind::Crf, &header, &[sections, more].concat())
         });
-        Ok(ModelFile::new(bytes, (rows * header.states.len()) as u64))
+        Ok(ModelFile::new(bytes, weights))
     }
 }

@@ -9,13 +9,21 @@
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::parts::Parts;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::kernels::{Matrix, padded};
-use crate::model::metrics::{SpanTag, joins};
+use crate::model::metrics::{SpanTag, joins, span_kind};
 use crate::model::options::TagScheme;
 
-/// The limit on the number of states. Time and memory grow with its square.
+/// The limit on the number of states. The exact lattice takes time and memory by its square.
 pub(crate) const MAX_STATES: usize = 4096;
+
+/// A tag set with more states than this is large, and its lattice is pruned.
+const MAX_EXACT_STATES: usize = 128;
+
+/// The same for tags that mostly mark spans. The type of a span may show only at its end, which a
+/// beam from the left does not see in time.
+const MAX_EXACT_SPAN_STATES: usize = 512;
 
 /// The score of a step that no label sequence takes. It is finite, so that a sentence still has
 /// a best path when given labels leave it no legal one.
@@ -46,6 +54,10 @@ pub(crate) struct States {
     label_ids: HashMap<String, u16>,
     /// Each label's four possible states.
     state_ids: Vec<[Option<StateId>; 4]>,
+    parts: Parts,
+    /// The number of states whose labels mark spans, and whether the states have ever been too many.
+    span_states: usize,
+    is_large: bool,
 }
 
 impl States {
@@ -71,6 +83,15 @@ impl States {
 
     pub fn list(&self) -> &[State] {
         &self.states
+    }
+
+    /// Whether there are too many states for the exact lattice.
+    pub fn is_large(&self) -> bool {
+        self.is_large
+    }
+
+    pub fn parts(&self) -> &Parts {
+        &self.parts
     }
 
     pub fn label_id(&self, label: &str) -> Option<u16> {
@@ -173,8 +194,18 @@ impl States {
         }
     }
 
+    /// The state of a label with these joins, which is added if it is new.
     #[inline]
     fn state(&mut self, label: &str, joins_left: bool, joins_right: bool) -> Result<StateId> {
+        let place = 2 * usize::from(joins_left) + usize::from(joins_right);
+        match self.label_id(label).and_then(|id| self.state_ids[usize::from(id)][place]) {
+            Some(state) => Ok(state),
+            None => self.add_state(label, joins_left, joins_right),
+        }
+    }
+
+    #[cold]
+    fn add_state(&mut self, label: &str, joins_left: bool, joins_right: bool) -> Result<StateId> {
         let id = self.label_id(label).unwrap_or_else(|| {
             self.label_ids.insert(label.to_owned(), self.labels.len() as u16);
             self.labels.push(label.to_owned());
@@ -183,7 +214,7 @@ impl States {
         });
         let place = &mut self.state_ids[usize::from(id)]
             [2 * usize::from(joins_left) + usize::from(joins_right)];
-        if place.is_none() && self.states.len() == MAX_STATES {
+        if self.states.len() == MAX_STATES {
             let cause = format!(
                 "{} is one label too many: the limit is {MAX_STATES} states",
                 quoted(label)
@@ -192,10 +223,15 @@ impl States {
                 "the label column seems to hold words or IDs; choose it with --label, or give --format",
             ));
         }
-        Ok(*place.get_or_insert_with(|| {
-            self.states.push(State { label: id, joins_left, joins_right });
-            self.states.len() as StateId - 1
-        }))
+        let state = *place.insert(self.states.len() as StateId);
+        self.states.push(State { label: id, joins_left, joins_right });
+        let tag = tag(self.scheme, label);
+        self.parts.add_state(label, tag, [joins_left, joins_right]);
+        self.span_states += usize::from(tag.is_some() || span_kind(label).is_some());
+        let marks_spans = 2 * self.span_states > self.states.len();
+        self.is_large |=
+            self.states.len() > if marks_spans { MAX_EXACT_SPAN_STATES } else { MAX_EXACT_STATES };
+        Ok(state)
     }
 
     pub fn chain(&self) -> Chain {
@@ -204,13 +240,23 @@ impl States {
         let tags: Vec<_> = self.states.iter().map(|state| tag(self.scheme, label(state))).collect();
         let score = |allowed: bool| if allowed { 0.0 } else { FORBIDDEN };
         let (mut steps, mut places) = (Matrix::default(), Matrix::default());
-        steps.reset(count, width, f32::NEG_INFINITY);
+        let (mut step_rows, mut rows_by_end) = (Vec::new(), HashMap::new());
         places.reset(4, width, f32::NEG_INFINITY);
         for (from, state) in self.states.iter().enumerate() {
-            for (to, next) in self.states.iter().enumerate() {
-                let joined = joins(tags[from], tags[to]);
-                steps[from][to] = score(state.joins_right == joined && next.joins_left == joined);
-            }
+            let open_kind = tags[from].filter(|tag| tag.stays_open).map(|tag| tag.kind);
+            step_rows.push(*rows_by_end.entry((state.joins_right, open_kind)).or_insert_with(
+                || {
+                    let row = steps.rows();
+                    steps.reshape(row + 1, width);
+                    steps[row].fill(f32::NEG_INFINITY);
+                    for (to, next) in self.states.iter().enumerate() {
+                        let joined = joins(tags[from], tags[to]);
+                        steps[row][to] =
+                            score(state.joins_right == joined && next.joins_left == joined);
+                    }
+                    row
+                },
+            ));
             let can_start = state.joins_left == joins(EDGE, tags[from]);
             let can_end = state.joins_right == joins(tags[from], EDGE);
             for (place, allowed) in
@@ -226,7 +272,8 @@ impl States {
             own
         });
         let (by_label, list) = (by_label.collect(), self.states.clone());
-        Chain { states: count, labels, list, by_label, steps, places }
+        let (parts, is_large) = (self.parts.clone(), self.is_large);
+        Chain { states: count, is_large, labels, parts, list, by_label, steps, step_rows, places }
     }
 }
 
@@ -242,20 +289,50 @@ fn tag(scheme: Option<TagScheme>, label: &str) -> Option<SpanTag<'_>> {
 #[derive(Default)]
 pub(crate) struct Chain {
     pub states: usize,
+    /// See [`States::is_large`].
+    pub is_large: bool,
     /// Each state's label.
     pub labels: Vec<u16>,
+    pub parts: Parts,
     list: Vec<State>,
     /// Each label's states, in ascending order.
     by_label: Vec<Vec<usize>>,
-    /// The score to add to each transition, from each state to each state.
-    pub steps: Matrix,
+    /// The different rows of [`Self::steps`], and the one that each state has.
+    steps: Matrix,
+    step_rows: Vec<usize>,
     places: Matrix,
 }
 
 impl Chain {
+    /// A chain of a few states that has every path.
+    pub fn plain(count: usize) -> Self {
+        let mut states = States::default();
+        for label in 0..count {
+            // There is room for a few.
+            let _ = states.state(&label.to_string(), false, false);
+        }
+        states.chain()
+    }
+
+    /// The score to add to the transition from a state to each state.
+    #[inline(always)]
+    pub fn steps(&self, from: usize) -> &[f32] {
+        &self.steps[self.step_rows[from]]
+    }
+
+    /// Whether the states that may follow depend on the state before.
+    #[inline(always)]
+    pub fn forbids_steps(&self) -> bool {
+        self.steps.rows() > 1
+    }
+
     #[inline(always)]
     pub fn width(&self) -> usize {
         self.places.width()
+    }
+
+    pub fn states_of(&self, label: u16) -> &[usize] {
+        &self.by_label[usize::from(label)]
     }
 
     /// The states with the same label as `state`, and the same joins on the sides that are `fixed`.
@@ -281,12 +358,12 @@ impl Chain {
             .for_each(|(&label, e)| *e += share * (sums[usize::from(label)] - *e));
     }
 
-    /// Appends the probability of each label, given that of each state.
-    pub fn add_by_label(&self, states: &[f32], out: &mut Vec<f32>) {
+    /// Appends the probability of each label, given those of the states that have any.
+    pub fn add_by_label(&self, states: impl Iterator<Item = (usize, f32)>, out: &mut Vec<f32>) {
         let start = out.len();
         out.resize(start + self.by_label.len(), 0.0);
         let labels = &mut out[start..];
-        self.labels.iter().zip(states).for_each(|(&label, p)| labels[usize::from(label)] += p);
+        states.for_each(|(state, p)| labels[usize::from(self.labels[state])] += p);
         let sum: f32 = labels.iter().sum();
         labels.iter_mut().for_each(|p| *p /= sum);
     }

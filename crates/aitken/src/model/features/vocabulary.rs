@@ -167,6 +167,8 @@ impl Vocabulary {
             for (place, &hash) in places.iter_mut().zip(hashes) {
                 *place = home(hash, table.len());
                 prefetch(&table[*place]);
+                // An entry may end in the next cache line, and so may a search.
+                prefetch(&table[(*place + 1) & (table.len() - 1)]);
             }
             // Most searches end at once. Listing the others without a branch avoids mispredictions.
             let mut count = 0;

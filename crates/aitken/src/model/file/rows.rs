@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use super::container::Version;
 use crate::model::error::{Error, Result, damaged};
 use crate::model::features::Vocabulary;
-use crate::model::kernels::{self, Simd, vectorised};
-use crate::model::params::{Params, RowId, Slot};
+use crate::model::kernels::{self, Simd, padded, vectorised};
+use crate::model::params::{Params, RowId, Slot, SparseRow, SparseRows};
 use crate::model::state_stream::MAX_COUNT;
 
 /// A row's weights are 16-bit multiples of its own power of two, so precision is relative.
@@ -18,6 +18,9 @@ const COMPACT_BITS: i32 = 6;
 
 /// In place of an exponent, this marks a row of `f32`.
 const FLOATS: u8 = 0x7f;
+
+/// Packing prefetches the weights of the row that comes this much later.
+const ROWS_AHEAD: RowId = 32;
 
 /// How many digits a file keeps.
 #[derive(Clone, Copy, PartialEq)]
@@ -68,6 +71,26 @@ fn take_array<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
     bytes.split_off(..N)?.try_into().ok()
 }
 
+/// Some consecutive rows of a file.
+#[derive(Default)]
+pub(crate) struct PackedPart {
+    pub packed: PackedRows,
+    /// The rows that have been kept, and the number of their weights.
+    pub kept: Vec<RowId>,
+    pub weights: u64,
+}
+
+/// Packs some rows. It gives `None` if a weight is not finite.
+pub(crate) type Packer<'a> = &'a (dyn Fn(&[RowId]) -> Option<PackedPart> + Sync);
+
+/// Cuts a list of rows into parts, and packs each, perhaps on a thread of its own.
+pub(crate) type Division<'a> = &'a dyn Fn(&[RowId], Packer) -> Vec<Option<PackedPart>>;
+
+/// The [`Division`] that packs all rows on the caller's thread.
+pub(crate) fn undivided(rows: &[RowId], pack: Packer) -> Vec<Option<PackedPart>> {
+    vec![pack(rows)]
+}
+
 impl PackedRows {
     /// Packs the table, and returns the rows kept. Weights no larger than `floor` are dropped, and
     /// so are rows that are left with none, unless `keep` wants them. `None` if a weight is not finite.
@@ -78,46 +101,116 @@ impl PackedRows {
         (precision, floor): (Precision, f32),
         keep: impl Fn(RowId) -> bool,
     ) -> Option<(Self, Vec<RowId>)> {
-        let (mut packed, mut kept, mut entries) = (Self::default(), Vec::new(), Vec::new());
-        let mut order: Vec<RowId> = (0..vocabulary.len() as RowId).collect();
-        if precision == Precision::Compact {
-            order.sort_unstable_by_key(|&row| (row > 0, vocabulary.name(row)));
-        }
-        vectorised!(simd => {
-            for row in order {
-                kernels::prefetch_row(params.row(row.saturating_add(8)));
-                if params.slot(row) == Slot::default() && !keep(row) {
-                    continue;
-                }
-                let count = quantise(simd, params.row(row), (precision, floor), &mut entries)?;
-                if count > 0 || keep(row) {
-                    let name = vocabulary.name(row);
-                    packed.names.extend_from_slice(name);
-                    let updates = match params.updates(row) {
-                        updates @ 1.. if precision == Precision::Compact => 1 << updates.ilog2(),
-                        updates => updates,
-                    };
-                    for number in [name.len() as u64, updates, count] {
-                        put_varint(&mut packed.rows, number);
-                    }
-                    packed.rows.extend_from_slice(&entries);
-                    if vocabulary.scale(row) != 1.0 {
-                        put_varint(&mut packed.scales, kept.len() as u64);
-                        packed.scales.extend_from_slice(&vocabulary.scale(row).to_le_bytes());
-                    }
-                    kept.push(row);
-                }
-            }
-            Some((packed, kept))
-        })
+        let rows = stored_order(vocabulary, precision);
+        let part = PackedPart::of_dense((vocabulary, params), &rows, (precision, floor), keep);
+        PackedPart::join(vocabulary, vec![part]).map(|all| (all.packed, all.kept))
     }
 }
 
+impl PackedPart {
+    /// Packs these rows of a table, as [`PackedRows::pack`] does. The scales are left out.
+    pub fn of_dense(
+        (vocabulary, params): (&Vocabulary, &Params),
+        rows: &[RowId],
+        (precision, floor): (Precision, f32),
+        keep: impl Fn(RowId) -> bool,
+    ) -> Option<Self> {
+        let (mut part, mut entries) = (Self::default(), Vec::new());
+        vectorised!(simd => { for &row in rows {
+            params.prefetch(params.slot(row.saturating_add(ROWS_AHEAD)));
+            if params.slot(row) == Slot::default() && !keep(row) {
+                continue;
+            }
+            let weights = (params.row(row), |at| at);
+            let count = quantise(simd, weights, (precision, floor), &mut entries)?;
+            if count > 0 || keep(row) {
+                part.push(vocabulary, (row, params.updates(row), count), (precision, &entries));
+            }
+        }
+        Some(part)
+        })
+    }
+
+    /// Like [`Self::of_dense`], for sparse rows.
+    pub fn of_sparse(
+        (vocabulary, sparse, params): (&Vocabulary, &SparseRows, &Params),
+        rows: &[RowId],
+        (precision, floor): (Precision, f32),
+        keep: impl Fn(RowId) -> bool,
+    ) -> Option<Self> {
+        let (mut part, mut entries) = (Self::default(), Vec::new());
+        let (mut own, mut weights) = (SparseRow::default(), Vec::new());
+        for &row in rows {
+            sparse.read(params, row, &mut own);
+            weights.clear();
+            weights.extend(own.weights.iter().map(|&(_, weight)| weight));
+            weights.resize(padded(weights.len()), 0.0);
+            let columns = (&weights[..], |at: usize| own.weights[at].0.into());
+            let count =
+                vectorised!(simd => quantise(simd, columns, (precision, floor), &mut entries))?;
+            if count > 0 || keep(row) {
+                part.push(vocabulary, (row, own.updates, count), (precision, &entries));
+            }
+        }
+        Some(part)
+    }
+
+    /// Appends a row, with its updates and its `count` quantised entries.
+    #[inline(always)]
+    fn push(
+        &mut self,
+        vocabulary: &Vocabulary,
+        (row, updates, count): (RowId, u64, u64),
+        (precision, entries): (Precision, &[u8]),
+    ) {
+        let name = vocabulary.name(row);
+        self.packed.names.extend_from_slice(name);
+        let updates = match updates {
+            1.. if precision == Precision::Compact => 1 << updates.ilog2(),
+            _ => updates,
+        };
+        for number in [name.len() as u64, updates, count] {
+            put_varint(&mut self.packed.rows, number);
+        }
+        self.packed.rows.extend_from_slice(entries);
+        self.kept.push(row);
+        self.weights += count;
+    }
+
+    /// Joins the parts of a table, and adds the scales of their rows.
+    pub fn join(vocabulary: &Vocabulary, parts: Vec<Option<Self>>) -> Option<Self> {
+        let mut parts = parts.into_iter();
+        let mut all = parts.next().unwrap_or_else(|| Some(Self::default()))?;
+        for part in parts {
+            let Self { packed, kept, weights } = part?;
+            all.packed.names.extend(packed.names);
+            all.packed.rows.extend(packed.rows);
+            all.kept.extend(kept);
+            all.weights += weights;
+        }
+        for (number, &row) in (0..).zip(&all.kept).filter(|pair| vocabulary.scale(*pair.1) != 1.0) {
+            put_varint(&mut all.packed.scales, number);
+            all.packed.scales.extend_from_slice(&vocabulary.scale(row).to_le_bytes());
+        }
+        Some(all)
+    }
+}
+
+/// The rows in the order in which a file has them.
+pub(crate) fn stored_order(vocabulary: &Vocabulary, precision: Precision) -> Vec<RowId> {
+    let mut order: Vec<RowId> = (0..vocabulary.len() as RowId).collect();
+    if precision == Precision::Compact {
+        order.sort_unstable_by_key(|&row| (row > 0, vocabulary.name(row)));
+    }
+    order
+}
+
 /// Overwrites `out` with the row's exponent and its entries above `floor`, and returns their number.
+/// `column_at` gives the column of each weight.
 #[inline(always)]
 fn quantise<S: Simd>(
     simd: S,
-    weights: &[f32],
+    (weights, column_at): (&[f32], impl Fn(usize) -> usize),
     (precision, floor): (Precision, f32),
     out: &mut Vec<u8>,
 ) -> Option<u64> {
@@ -135,24 +228,19 @@ fn quantise<S: Simd>(
     out.clear();
     if precision == Precision::Full {
         out.push(FLOATS);
-        kernels::for_each_above(simd, weights, floor, |column, weight| {
-            put_varint(out, column as u64);
+        kernels::for_each_above(simd, weights, floor, |at, weight| {
+            put_varint(out, column_at(at) as u64);
             out.extend_from_slice(&weight.to_le_bytes());
             count += 1;
         });
         return Some(count);
     }
     out.push(exponent as u8);
-    kernels::for_each_above(
-        simd,
-        weights,
-        floor.max(power_of_two(exponent - 1)),
-        |column, weight| {
-            put_varint(out, column as u64);
-            out.extend_from_slice(&mantissa(weight, per_unit).to_le_bytes());
-            count += 1;
-        },
-    );
+    kernels::for_each_above(simd, weights, floor.max(power_of_two(exponent - 1)), |at, weight| {
+        put_varint(out, column_at(at) as u64);
+        out.extend_from_slice(&mantissa(weight, per_unit).to_le_bytes());
+        count += 1;
+    });
     Some(count)
 }
 
@@ -252,6 +340,30 @@ impl PackedRows<&[u8]> {
         let vocabulary =
             self.walk(count, |row, head, _, bytes| head.unpack(bytes, &mut params, row, columns));
         Ok((vocabulary.ok_or_else(malformed)?, params))
+    }
+
+    /// Reads a table of `count` sparse rows, and gives each to `write`.
+    pub fn unpack_sparse(
+        self,
+        count: usize,
+        is_column: impl Fn(usize) -> bool,
+        mut write: impl FnMut(RowId, &SparseRow),
+    ) -> Result<Vocabulary> {
+        let mut own = SparseRow::default();
+        let vocabulary = self.walk(count, |row, head, _, bytes| {
+            own.weights.clear();
+            for _ in 0..head.entries {
+                let column = u16::try_from(take_varint(bytes)?).ok()?;
+                let is_next = own.weights.last().is_none_or(|last| last.0 < column);
+                let weight = take_weight(bytes, head.exponent)?;
+                own.weights
+                    .push((is_next && is_column(column.into())).then_some((column, weight))?);
+            }
+            own.updates = head.updates;
+            write(row, &own);
+            Some(())
+        });
+        vocabulary.ok_or_else(malformed)
     }
 
     /// Checks and indexes the table, and leaves it in its stored form.
