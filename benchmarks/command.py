@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import mean, median, stdev
 from typing import IO, Any
 
 from benchmarks.corpora import Task
@@ -25,7 +25,7 @@ start = time.perf_counter()
 actions = [(os.POSIX_SPAWN_OPEN, 1, sys.argv[1], os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)]
 child = os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ, file_actions=actions)
 _, status, usage = os.wait4(child, 0)
-print(time.perf_counter() - start, usage.ru_maxrss)
+print(time.perf_counter() - start, usage.ru_maxrss, usage.ru_utime + usage.ru_stime)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -48,6 +48,7 @@ def markdown(rows: Iterable[list[str]]) -> Iterator[str]:
 class Cost:
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 class Aitken:
@@ -71,14 +72,15 @@ class Aitken:
         return 100 * float(self.train(task, *flags)["test"]["f1"])
 
     def cost(self, *args: object, repeats: int = 7, stdin: IO[bytes] | None = None) -> Cost:
-        """The median time and the highest peak memory of the whole process, output to a file."""
+        """The median times and the highest peak memory of the whole process, output to a file."""
         command = [self.work / "output", self.binary, *args]
         runs = []
         for _ in range(repeats):
             launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
-            seconds, peak = subprocess.check_output(launch, stdin=stdin).split()
-            runs.append((float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024)))
-        return Cost(sorted(runs)[repeats // 2][0], max(peak for _, peak in runs) / 1e6)
+            runs.append(map(float, subprocess.check_output(launch, stdin=stdin).split()))
+        seconds, peaks, cpu_seconds = zip(*runs, strict=True)
+        megabytes = max(peaks) * (1 if sys.platform == "darwin" else 1024) / 1e6
+        return Cost(median(seconds), megabytes, median(cpu_seconds))
 
     def reading_cost(self, kind: str, file: Path, threads: int, repeats: int = 7) -> Cost:
         """That of parsing a file, with no learning."""

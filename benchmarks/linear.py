@@ -3,9 +3,8 @@
 import gzip
 import json
 import subprocess
-from functools import partial
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean
 
 import numpy as np
 
@@ -13,9 +12,11 @@ from benchmarks import linear_peers as peers
 from benchmarks import linear_sets as sets
 from benchmarks import stand_ins, synthetic
 from benchmarks.command import SEEDS, Aitken, Table, spread
+from benchmarks.linear_speed import GIGABYTE, converged, speed
 from benchmarks.stand_ins import StandIn
 
-GIGABYTE = 10**9
+__all__ = ["accuracy", "speed", "converged", "order", "pipes", "ocr", "fd"]
+
 PIPED_ROWS = 1_500_000
 
 
@@ -50,37 +51,6 @@ def accuracy(aitken: Aitken, data: Path) -> Table:
     yield row("aitken", runs, cost.seconds)
     seconds, scores = peers.census_logistic(data)
     yield row("scikit-learn, converged", [scores], seconds)
-
-
-def speed(aitken: Aitken, _: Path) -> Table:
-    train = synthetic.write_zipf(aitken.work / "zipf-train.libsvm", GIGABYTE, seed=1)
-    test = synthetic.write_zipf(aitken.work / "zipf-test.libsvm", GIGABYTE // 10, seed=2)
-    vw_train, vw_test = peers.to_vw(train), peers.to_vw(test)
-    learn = ["train", "linear", train, "-o", aitken.model, "-q", "--threads"]
-    commands = {
-        "aitken, 2 threads": partial(aitken.cost, *learn, 2),
-        "aitken, 1 thread": partial(aitken.cost, *learn, 1),
-        "aitken, reading alone, 2 threads": partial(aitken.reading_cost, "linear", train, 2),
-        "aitken, reading alone, 1 thread": partial(aitken.reading_cost, "linear", train, 1),
-    }
-    # The programs take turns, so that a busy spell of the machine falls on all alike.
-    rounds = [
-        [peers.vw_seconds(vw_train), *(cost(repeats=1).seconds for cost in commands.values())]
-        for _ in range(7)
-    ]
-    vw, *ours = (median(column) for column in zip(*rounds, strict=True))
-    yield ["1 GB of LIBSVM text", "Seconds", "MB/s", "Time over ours", "Accuracy"]
-
-    def row(name: str, seconds: float, right: float | None) -> list[str]:
-        rate, shown = train.stat().st_size / 1e6 / seconds, f"{right:.2f}" if right else ""
-        return [name, f"{seconds:.3g}", f"{rate:.0f}", f"{seconds / ours[0]:.2f}×", shown]
-
-    right = sets.accuracy(aitken, [train, test])
-    for name, seconds in zip(commands, ours, strict=True):
-        yield row(name, seconds, None if "reading" in name else right)
-    yield row("Vowpal Wabbit, one pass", vw, peers.vw_accuracy(vw_train, vw_test))
-    yield row("LIBLINEAR, -s 1 (its default)", *peers.liblinear(train, test, "-s", 1))
-    yield row("LIBLINEAR, -s 2", *peers.liblinear(train, test, "-s", 2))
 
 
 def order(aitken: Aitken, _: Path) -> Table:

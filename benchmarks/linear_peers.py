@@ -18,6 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from benchmarks.command import Aitken, Cost
 from benchmarks.linear_sets import CENSUS, SURVEY_WEIGHT
 from benchmarks.synthetic import Array
 
@@ -59,10 +60,23 @@ def to_vw(libsvm: Path) -> Path:
     return libsvm.with_suffix(".vw")
 
 
-def vw_seconds(train: Path) -> float:
-    """One pass, with room in its table for every feature."""
-    model = train.with_suffix(".vw-model")
-    return seconds_of(*VW, "-d", train, "-f", model, "-b", 21, "--loss_function", "logistic")
+def census_to_vw(csv: Path) -> Path:
+    """A number is `column:value`, unless it is 0, and a category is `column=cell`."""
+    table = pd.read_csv(csv, header=None, keep_default_na=False, skipinitialspace=True)
+    lines = table.pop(table.columns[-1]).str.startswith("-").map({True: "-1 |", False: "1 |"})
+    for column, cells in table.items():
+        if pd.api.types.is_numeric_dtype(cells):
+            lines += (f" {column}:" + cells.astype(str)).where(cells != 0, "")
+        else:
+            lines += f" {column}=" + cells.str.replace("[ :|]", "_", regex=True)
+    csv.with_suffix(".vw").write_text("".join(lines + "\n"))
+    return csv.with_suffix(".vw")
+
+
+def vw_cost(train: Path, bits: int) -> Cost:
+    """One pass with the hinge loss, in a table of 2 ** bits weights."""
+    flags = ["-f", train.with_suffix(".vw-model"), "-b", bits, "--loss_function", "hinge"]
+    return Aitken(Path(VW[0]), train.parent).cost(*VW[1:], "-d", train, *flags, repeats=1)
 
 
 def vw_accuracy(train: Path, test: Path) -> float:

@@ -15,7 +15,7 @@ SUITES = {
     "spans": (span_sets.FILES, ["accuracy", "raw", "segmenting"], "spans.md"),
     "linear": (
         linear_sets.FILES,
-        ["accuracy", "speed", "order", "pipes", "ocr", "fd"],
+        ["accuracy", "speed", "converged", "order", "pipes", "ocr", "fd"],
         "benchmarks-linear.md",
     ),
     "tables": (

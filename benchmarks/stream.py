@@ -4,20 +4,27 @@ import json
 import os
 import random
 import subprocess
+import tempfile
 import time
 import zlib
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from benchmarks import stand_ins, streams, synthetic
-from benchmarks.command import LAUNCHER, SEEDS, Aitken, Table, spread
+from benchmarks.command import LAUNCHER, SEEDS, Aitken, Cost, Table, spread
 from benchmarks.corpora import MNIST, Task, Tasks, parse, read_text
 from benchmarks.crfsuite import attributes
+
+# The job for Dask takes one worker about this long, and is timed so many times.
+JOB_SECONDS = 60
+JOB_ROUNDS = 5
 
 
 def kills(aitken: Aitken, data: Path) -> Table:
@@ -200,21 +207,39 @@ def speed_up(aitken: Aitken, data: Path) -> Table:
     from aitken.dask import fit
     from benchmarks.cluster import cluster
 
-    tasks, copies = Tasks(data, aitken.work), 300
-    text, paths = tasks.chunking().train.read_bytes(), []
-    for number in range(10):
-        paths.append(aitken.work / f"part-{number}")
-        paths[-1].write_bytes(text * (copies // 10))
+    tasks = Tasks(data, aitken.work)
+    task, paths = tasks.chunking(), [aitken.work / f"part-{number}" for number in range(10)]
+    text, flags = task.train.read_bytes(), [*task.flags, "--threads", 1, "--passes", 1, "-q"]
+
+    def alone(files: list[Path]) -> Cost:
+        own = Aitken(aitken.binary, Path(tempfile.mkdtemp(dir=aitken.work)))
+        return own.cost("train", "crf", *files, *flags, "-o", own.model, repeats=1)
+
+    paths[0].write_bytes(text * 10)
+    copies = max(round(JOB_SECONDS / alone(paths[:1]).seconds), 1)
+    for path in paths:
+        path.write_bytes(text * copies)
     os.sync()
-    yield [f"{copies} copies of chunking", "Seconds", "Against 1 worker"]
-    times = {}
-    for count in [1, 2]:
-        with cluster(count):
-            start = time.perf_counter()
+
+    def cpu_seconds() -> float:
+        """Those of this process, which has the scheduler, and of the workers."""
+        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+    def on_dask(workers: int) -> tuple[float, float]:
+        with cluster(workers):
+            start, used = time.perf_counter(), cpu_seconds()
             fit(CRF(template=tasks.template), paths)
-            times[f"{count} of one thread"] = time.perf_counter() - start
-    start = time.perf_counter()
-    CRF(template=tasks.template, threads=1).fit(paths)
-    times["No Dask, one thread"] = time.perf_counter() - start
-    for name, seconds in times.items():
-        yield [name, f"{seconds:.1f}", f"{times['1 of one thread'] / seconds:.2f}×"]
+            return time.perf_counter() - start, cpu_seconds() - used
+
+    def apart() -> tuple[float, float]:
+        with ThreadPoolExecutor(2) as threads:
+            costs = list(threads.map(alone, [paths[:5], paths[5:]]))
+        return max(cost.seconds for cost in costs), sum(cost.cpu_seconds for cost in costs)
+
+    yield [f"{10 * copies} copies of chunking", "Seconds", "CPU seconds", "Against 1 worker"]
+    rounds = [[on_dask(1), on_dask(2), apart()] for _ in range(JOB_ROUNDS)]
+    times = np.median(rounds, axis=0)
+    names = ["1 worker", "2 workers", "Two commands on a half each, with no merge"]
+    for name, (seconds, cpu) in zip(names, times, strict=True):
+        yield [name, f"{seconds:.1f}", f"{cpu:.1f}", f"{times[0, 0] / seconds:.2f}×"]

@@ -15,6 +15,16 @@ static POWERS: [u64; 64] = {
     powers
 };
 
+/// The hash of each number of zero bytes, up to 8.
+static ZEROS: [u64; 9] = {
+    let (mut hashes, mut at) = ([0_u64; 9], 1);
+    while at < hashes.len() {
+        hashes[at] = hashes[at - 1].wrapping_mul(BASE).wrapping_add(1);
+        at += 1;
+    }
+    hashes
+};
+
 /// The hash of some text, and B to the power of its length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Key {
@@ -31,6 +41,17 @@ impl Key {
             hash: key.hash.wrapping_mul(BASE).wrapping_add(u64::from(byte) + 1),
             power: key.power.wrapping_mul(BASE),
         })
+    }
+
+    /// The key of the first `length` bytes, from 1 to 8 of them. It has no loop to mispredict.
+    #[inline(always)]
+    pub fn of_short(bytes: [u8; 8], length: usize) -> Self {
+        let (word, mut hash, mut power) = (u64::from_le_bytes(bytes), ZEROS[length], 1_u64);
+        for byte in (word << (64 - 8 * length)).to_be_bytes() {
+            hash = hash.wrapping_add(power.wrapping_mul(byte.into()));
+            power = power.wrapping_mul(BASE);
+        }
+        Self { hash, power: POWERS[length] }
     }
 
     /// The hash of a text with the hash `before`, and then these bytes.
@@ -64,6 +85,12 @@ mod tests {
         for cut in 0..=text.len() {
             let (head, tail) = text.split_at(cut);
             assert_eq!(Key::of(tail).after(Key::of(head).hash), Key::of(text).hash);
+        }
+        for length in 1..=8 {
+            assert_eq!(
+                Key::of_short(text[2..10].try_into().unwrap(), length),
+                Key::of(&text[2..][..length])
+            );
         }
         assert_ne!(Key::of(b"\0a").hash, Key::of(b"a").hash);
     }

@@ -9,7 +9,7 @@ use super::json::Renames;
 use super::parquet::copy::DecodedCopy;
 use super::parquet::reader::EncodedBatch;
 use super::parquet::rows::BatchConverter;
-use super::table::{RecordKind, Table};
+use super::table::{self, RecordKind, Table};
 use super::{fasttext, kept_cells, libsvm, typed, vw, warnings};
 use crate::io::arrays::ArrayChunk;
 use crate::io::block_shuffler::{ReadOrder, Start};
@@ -19,7 +19,7 @@ use crate::io::input::Input;
 use crate::io::line_ends::{count_lines, is_line_end};
 use crate::io::parcel::{Parcel, Unended};
 use crate::model::error::{Error, Result};
-use crate::model::kernels::vectorised;
+use crate::model::kernels::{TEXT_PADDING, vectorised};
 use crate::model::options::RowFormat;
 use crate::model::records::convert::RowConverter;
 use crate::model::records::examples::Examples;
@@ -29,13 +29,27 @@ use crate::model::records::syntax::{Syntax, put_indexed};
 use crate::model::records::total_rows::{TotalsJudge, is_total_word};
 
 /// Follows the text, so that a parser can read whole vectors and words at any place in it.
-const PADDING: [u8; 128] = [b'\n'; 128];
+const PADDING: [u8; TEXT_PADDING] = [b'\n'; TEXT_PADDING];
 
 impl Syntax {
     /// A record as text, in composed form if the model asks for that.
     #[inline]
     pub fn text<'a>(&self, record: &'a [u8]) -> Result<Cow<'a, str>> {
         str::from_utf8(record).map(|text| self.composed(text)).map_err(|_| not_utf8(0))
+    }
+
+    /// Calls `parse` with the record that is the first `length` of some padded text, as
+    /// [`Self::text`] gives it, and with padded bytes that start with that.
+    #[inline]
+    fn with_text(
+        &self,
+        (padded, length): (&[u8], usize),
+        mut parse: impl FnMut(&str, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        match self.text(&padded[..length])? {
+            Cow::Borrowed(text) => parse(text, padded),
+            Cow::Owned(text) => parse(&text, &[text.as_bytes(), &PADDING].concat()),
+        }
     }
 }
 
@@ -151,6 +165,8 @@ impl Parcel for Chunk {
             return typed::convert_json(converter, &self.text, renames, before, rows);
         }
         let has_quotes = source.table.is_some() && memchr::memchr(b'"', &self.text).is_some();
+        self.scratch.has_comments =
+            syntax.schema.format == RowFormat::Libsvm && memchr::memchr(b'#', &self.text).is_some();
         let length = self.text.len();
         self.text.extend_from_slice(&PADDING);
         let (text, records) = (&self.text[..], all_records(&self.text[..length], source.breaks()));
@@ -168,8 +184,9 @@ impl Parcel for Chunk {
             syntax.end_row(rows, error, || rows_before(start, &text[..length], at));
         };
         let (mut scratch, mut plain_text) = (vw::Scratch::default(), String::new());
+        let mut cells = table::Scratch::default();
         for record in records {
-            let line = &text[record.clone()];
+            let (line, padded) = (&text[record.clone()], (&text[record.start..], record.len()));
             if is_unended && !line.is_empty() {
                 self.unended = Some(record.start);
             }
@@ -195,8 +212,9 @@ impl Parcel for Chunk {
                             self.warnings.push((record.start, warnings::split_cell()));
                         }
                         finish(record.start, &mut |rows| {
-                            let parsed =
-                                syntax.text(line).and_then(|text| table.parse(syntax, &text, rows));
+                            let parsed = syntax.with_text(padded, |record, padded| {
+                                table.parse(syntax, (record, padded), &mut cells, rows)
+                            });
                             parsed.map_err(|error| match more_lines {
                                 0 => error,
                                 _ => error.noting(format_args!(
@@ -217,7 +235,9 @@ impl Parcel for Chunk {
                     self.blank += 1
                 }
                 (None, RowFormat::Vw) => finish(record.start, &mut |rows| {
-                    vw::parse(syntax, &syntax.text(line)?, &mut scratch, rows)
+                    syntax.with_text(padded, |line, padded| {
+                        vw::parse(syntax, (line, padded), &mut scratch, rows)
+                    })
                 }),
                 (
                     None,
@@ -230,10 +250,10 @@ impl Parcel for Chunk {
                     unreachable!("these are read above")
                 }
                 (None, RowFormat::Libsvm) if line.trim_ascii_start().starts_with(b"#") => {}
-                (None, RowFormat::Libsvm) => finish(record.start, &mut |rows| {
-                    let padded = &text[record.start..];
-                    vectorised!(simd => libsvm::parse(simd, syntax, padded, line.len(), &mut self.scratch, rows))
-                }),
+                (None, RowFormat::Libsvm) => finish(
+                    record.start,
+                    &mut |rows| vectorised!(simd => libsvm::parse(simd, syntax, padded, &mut self.scratch, rows)),
+                ),
             }
         }
         self.text.truncate(length);

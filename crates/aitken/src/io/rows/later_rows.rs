@@ -11,7 +11,7 @@ use crate::learn::linear::inference::ROLE_ROWS;
 use crate::learn::linear::inference::task::{Labels, judge};
 use crate::learn::linear::sample::RowSample;
 use crate::model::options::{Settings, Task};
-use crate::model::records::rows::{Row, Rows};
+use crate::model::records::rows::{DIRECT, Row, Rows};
 use crate::model::records::schema::{Role, Schema};
 
 /// This many chunks are read. They lie all over a file that can be shuffled.
@@ -65,7 +65,8 @@ fn has_repeats(inputs: &[Input], schema: &Schema, settings: &Settings, place: us
     let gap = format!("{}=", schema.columns[place].name);
     let (mut seen, mut count) = (HashSet::new(), 0);
     probe(inputs, &alone, settings, |rows| {
-        let present = (0..rows.hashes.len()).filter(|&at| rows.name(at) != gap.as_bytes());
+        let named = rows.features.iter().filter_map(|own| own.row.checked_sub(DIRECT));
+        let present = named.map(|at| at as usize).filter(|&at| rows.name(at) != gap.as_bytes());
         for at in present.take(COMPARED_CELLS - count) {
             seen.insert(rows.hashes[at]);
             count += 1;

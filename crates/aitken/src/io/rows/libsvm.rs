@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::io::breaks::{Breaks, records};
 use crate::model::error::{Error, Result};
-use crate::model::kernels::{self, Simd, Words};
+use crate::model::kernels::{self, Fields, Pairs, Simd, SparseRow, window};
 use crate::model::params::Feature;
 use crate::model::records::numbers::{self, WINDOW, shown};
 use crate::model::records::rows::{DIRECT, Rows};
@@ -82,47 +82,56 @@ pub(crate) fn syntax_for(syntax: &Arc<Syntax>, text: &[u8]) -> Arc<Syntax> {
 /// The words of a line after its label, and what the vector kernel made of each.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    words: Vec<Words>,
-    starts: Vec<[usize; 8]>,
+    /// Whether any line of the chunk may have a comment.
+    pub has_comments: bool,
+    words: Fields,
+    pairs: Vec<Pairs>,
     indices: Vec<[u64; 8]>,
     values: Vec<[f64; 8]>,
 }
 
 impl Scratch {
-    /// Reads the words of `text[range]`, and returns their number.
+    /// Reads the words of `text[range]`, and appends a feature for each. Returns whether those are
+    /// right as they are: all words are pairs, their indices rise, and no value is 0.
     #[inline(always)]
-    fn read<S: Simd>(&mut self, simd: S, text: &[u8], range: Range<usize>) -> usize {
-        let (mut start, mut count) = (range.start, 0);
-        for offset in (range.start..=range.end).step_by(64) {
-            if self.words.len() < count / 8 + 6 {
-                self.grow(count / 4 + 6);
-            }
-            let mut ends =
-                kernels::blanks(simd, text[offset..].first_chunk().expect("it is padded"));
-            if let left @ ..64 = range.end - offset {
-                ends = (ends & ((1 << left) - 1)) | 1 << left;
-            }
-            let (words, starts) = (&mut self.words[..], &mut self.starts[..]);
-            while ends != 0 {
-                let end = offset + ends.trailing_zeros() as usize;
-                let bytes = text[start..].first_chunk().expect("it is padded");
-                words[count / 8].set(count % 8, bytes, end - start);
-                starts[count / 8][count % 8] = start;
-                (count, start, ends) =
-                    (count + usize::from(end > start), end + 1, ends & (ends - 1));
+    fn read<S: Simd>(
+        &mut self,
+        simd: S,
+        (text, range): (&[u8], Range<usize>),
+        features: &mut Vec<Feature>,
+    ) -> bool {
+        self.words.split(
+            text,
+            range,
+            #[inline(always)]
+            |bytes| kernels::blanks(simd, bytes),
+        );
+        let (count, groups) = (self.words.len(), self.words.len().div_ceil(8));
+        if self.pairs.len() < groups {
+            self.grow(2 * groups);
+        }
+        for (group, pairs) in self.pairs[..groups].iter_mut().enumerate() {
+            let word = self.words.eight(group);
+            for lane in 0..8 {
+                let (start, length) = word(lane);
+                pairs.set(lane, window(text, start), length);
             }
         }
+        let (mut row, end) = (SparseRow::new(simd), features.len() + count);
         let results = self.indices.iter_mut().zip(&mut self.values);
-        for (words, (indices, values)) in self.words[..count.div_ceil(8)].iter().zip(results) {
-            kernels::short_pairs(simd, words, indices, values);
+        for (pairs, results) in self.pairs[..groups].iter().zip(results) {
+            let (indices, values) = pairs.read(simd);
+            (*results.0, *results.1) = (indices.into(), values.into());
+            let eight: [Feature; 8] = bytemuck::cast(row.add(indices, values, count));
+            features.extend_from_slice(&eight);
         }
-        count
+        features.truncate(end);
+        row.is_ordinary()
     }
 
     #[cold]
     fn grow(&mut self, len: usize) {
-        self.words.resize(len, Words::default());
-        self.starts.resize(len, [0; 8]);
+        self.pairs.resize(len, Pairs::default());
         self.indices.resize(len, [0; 8]);
         self.values.resize(len, [0.0; 8]);
     }
@@ -165,12 +174,12 @@ fn other_pair(word: &[u8], rows: &mut Rows) -> Result<Option<(u64, f64)>> {
 pub(crate) fn parse<S: Simd>(
     simd: S,
     syntax: &Syntax,
-    text: &[u8],
-    length: usize,
+    (text, length): (&[u8], usize),
     scratch: &mut Scratch,
     rows: &mut Rows,
 ) -> Result<()> {
-    let line = &text[..memchr::memchr(b'#', &text[..length]).unwrap_or(length)];
+    let comment = scratch.has_comments.then(|| memchr::memchr(b'#', &text[..length])).flatten();
+    let line = text[..comment.unwrap_or(length)].trim_ascii_end();
     let label = line.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
     let label = if label.contains(&b':') { &[] } else { label };
     if label.contains(&b',') && !syntax.schema.multi_label {
@@ -187,40 +196,37 @@ pub(crate) fn parse<S: Simd>(
     syntax.label(&syntax.text(label)?, rows)?;
     rows.dense_mut().copy_from_slice(&syntax.absent);
     let first = line.len() - line.trim_ascii_start().len() + label.len();
-    let count = scratch.read(simd, text, first..line.len());
-    let indices = &scratch.indices.as_flattened()[..count];
-    let values = &scratch.values.as_flattened()[..count];
-    let rising = indices
-        .iter()
-        .zip(indices.get(1..).unwrap_or_default())
-        .fold(true, |all, (a, b)| all & (a < b));
-    let shift = syntax.index_shift;
-    let sparse = syntax.dense_indices.is_empty() && indices.last() < Some(&(DIRECT - shift).into());
-    if rising && sparse && values.iter().fold(true, |all, value| all & (value.abs() > 0.0)) {
-        let feature = |(&index, &value): (&u64, &f64)| Feature {
-            row: index as u32 + shift,
-            value: value as f32,
-        };
-        rows.features.extend(indices.iter().zip(values).map(feature));
+    let first = line.len() - line[first..].trim_ascii_start().len();
+    let before = rows.features.len();
+    let is_ordinary = scratch.read(simd, (text, first..line.len()), &mut rows.features);
+    let is_sparse = syntax.dense_indices.is_empty() && syntax.index_shift == 0;
+    if is_ordinary && is_sparse && rows.features.last().is_some_and(|last| last.row < DIRECT) {
         return Ok(());
     }
+    rows.features.truncate(before);
+    if put_each(syntax, text, scratch, rows)? { Ok(()) } else { refuse_repeats(&line[first..]) }
+}
+
+/// Gives the row the words that have been read, one by one. Returns whether their indices rise.
+#[inline(never)]
+fn put_each(syntax: &Syntax, text: &[u8], scratch: &Scratch, rows: &mut Rows) -> Result<bool> {
+    let pairs = scratch.indices.as_flattened().iter().zip(scratch.values.as_flattened());
     let (mut least, mut sorted) = (0, true);
-    for (at, (&index, &value)) in indices.iter().zip(values).enumerate() {
+    for (word, (&index, &value)) in scratch.words.iter().zip(pairs) {
         let (mut index, mut value) = (index, value);
         if value.is_nan() {
-            let word = &text[scratch.starts[at / 8][at % 8]..];
-            let length = scratch.words[at / 8].lengths[at % 8] as usize;
-            let pair = match plain_pair(word, length) {
-                None => other_pair(&word[..length], rows)?,
+            let pair = match plain_pair(&text[word.start..], word.len()) {
+                _ if word.is_empty() => None,
+                None => other_pair(&text[word], rows)?,
                 plain => plain,
             };
             let Some(pair) = pair else { continue };
             (index, value) = pair;
         }
         (sorted, least) = (sorted & (index >= least), index.saturating_add(1));
-        put_indexed(index.saturating_add(shift.into()), value, syntax, rows);
+        put_indexed(index.saturating_add(syntax.index_shift.into()), value, syntax, rows);
     }
-    if sorted { Ok(()) } else { refuse_repeats(&line[first..]) }
+    Ok(sorted)
 }
 
 #[inline(never)]

@@ -15,6 +15,7 @@ mod kept_cells;
 pub(crate) mod later_columns;
 mod later_rows;
 pub(crate) mod libsvm;
+mod memo;
 pub(crate) mod parquet;
 pub(crate) mod reader;
 mod sample_memory;

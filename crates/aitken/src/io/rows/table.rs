@@ -1,18 +1,22 @@
 //! One file of a table: which of the model's columns its cells are, and the features they give.
 
-use super::cells::Dialect;
+use std::ops::Range;
+
+use super::cells::{Dialect, Quotes};
 use super::columns::sample_rows;
 use super::header::{self, is_word};
+use super::memo::{Memo, Text};
 use super::warnings;
 use crate::io::breaks::{Breaks, records};
 use crate::io::grid::Grid;
 use crate::io::input::Input;
 use crate::io::line_ends::{count_lines, is_line_end};
 use crate::model::error::{Error, Result, counted};
-use crate::model::records::cells::ColumnUse;
+use crate::model::kernels::{self, Fields, Simd, vectorised, window};
+use crate::model::records::cells::{Category, ColumnUse};
 use crate::model::records::names::Matched;
 use crate::model::records::notation::{Notation, NotationTally};
-use crate::model::records::numbers::{WINDOW, leading_decimal};
+use crate::model::records::numbers::decimal;
 use crate::model::records::rows::Rows;
 use crate::model::records::schema::{Role, Schema};
 use crate::model::records::syntax::Syntax;
@@ -40,6 +44,13 @@ pub(crate) struct Table {
     is_spaced: bool,
     /// Whether a row above the header has the cells of a row of data.
     pub has_doubtful_title: bool,
+}
+
+/// What the rows of one chunk share.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    cells: Fields,
+    categories: Memo<Category>,
 }
 
 /// What a record of a table is.
@@ -251,22 +262,125 @@ impl Table {
         self.dialect.breaks()
     }
 
-    pub fn parse(&self, syntax: &Syntax, record: &str, rows: &mut Rows) -> Result<()> {
+    /// Fills in a row from a record, which also comes as the start of padded text.
+    pub fn parse(
+        &self,
+        syntax: &Syntax,
+        text: (&str, &[u8]),
+        scratch: &mut Scratch,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        vectorised!(simd => match self.split_plain(simd, text, &mut scratch.cells) {
+            true => self.take_plain(simd, syntax, text, scratch, rows),
+            false => self.take_any(syntax, text.0, rows),
+        })?;
+        self.absent.iter().try_for_each(|used| used.take_cell(syntax, "", "", rows))
+    }
+
+    /// Splits a record at every delimiter, and returns whether that gives its cells: there is one
+    /// for each column, and any quotes are the first and the last byte of a cell.
+    #[inline(always)]
+    fn split_plain<S: Simd>(
+        &self,
+        simd: S,
+        (record, padded): (&str, &[u8]),
+        cells: &mut Fields,
+    ) -> bool {
+        let Dialect { delimiter, quotes, .. } = self.dialect;
+        if delimiter == b' ' || quotes == Quotes::Backslash {
+            return false;
+        }
+        let (mut quote_count, mut left) = (0, record.len());
+        cells.split(
+            padded,
+            0..record.len(),
+            #[inline(always)]
+            |bytes| {
+                let past_end = 64_usize.saturating_sub(left);
+                quote_count += (kernels::matches(simd, bytes, b'"') << past_end).count_ones();
+                left = left.saturating_sub(64);
+                kernels::matches(simd, bytes, delimiter)
+            },
+        );
+        let is_quoted = |cell: &Range<usize>| matches!(padded[cell.clone()], [b'"', .., b'"']);
+        cells.len() == self.uses.len()
+            && (quote_count == 0
+                || quotes == Quotes::Text
+                || quote_count as usize == 2 * cells.iter().filter(is_quoted).count())
+    }
+
+    /// Takes the cells that [`Self::split_plain`] has found.
+    #[inline(always)]
+    fn take_plain<S: Simd>(
+        &self,
+        simd: S,
+        syntax: &Syntax,
+        (record, padded): (&str, &[u8]),
+        Scratch { cells, categories }: &mut Scratch,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        for ((column, used), cell) in (0..).zip(&self.uses).zip(cells.iter()) {
+            let (bytes, length) = (window(padded, cell.start), cell.end - cell.start);
+            if used.holds_categories() {
+                let text = Text { owner: column, bytes, length };
+                if let Some(category) = categories.get(simd, text) {
+                    used.take_again(category, rows);
+                } else {
+                    let first = rows.hashes.len();
+                    self.take_plain_cell(syntax, used, (record, cell), rows)?;
+                    if let Some(category) = used.last_category(first, rows) {
+                        categories.insert(text, category);
+                    }
+                }
+                continue;
+            }
+            let space = usize::from(bytes[0] == b' ');
+            if let Some(place) = used.place_of_plain_number()
+                && let Some(digits) = bytes[space..].first_chunk()
+                && let Some(value) = decimal(digits, length.wrapping_sub(space))
+            {
+                rows.dense_mut()[place] = (value - syntax.schema.origins[place]) as f32;
+            } else {
+                self.take_plain_cell(syntax, used, (record, cell), rows)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn take_plain_cell(
+        &self,
+        syntax: &Syntax,
+        used: &ColumnUse,
+        (record, cell): (&str, Range<usize>),
+        rows: &mut Rows,
+    ) -> Result<()> {
+        let cell = &record[cell];
+        let cell = match cell.as_bytes() {
+            [b'"', .., b'"'] if self.dialect.quotes != Quotes::Text => {
+                cell[1..cell.len() - 1].trim_ascii()
+            }
+            bytes => {
+                cell[bytes.iter().take_while(|&&byte| byte == b' ').count()..].trim_ascii_end()
+            }
+        };
+        used.take_cell(syntax, cell, record, rows)
+    }
+
+    /// Takes the cells of any record, or finds its fault.
+    #[inline(never)]
+    fn take_any(&self, syntax: &Syntax, record: &str, rows: &mut Rows) -> Result<()> {
         // A row with too few or too many cells is the likelier cause of any other fault in it.
         let (mut fault, mut has_more) = (Ok(()), false);
-        let (done, record) = self.take_leading_numbers(syntax, record, rows);
-        let cells = done
-            + self.dialect.split(record, |index, cell| {
-                match self.uses.get(done + index) {
-                    Some(used) if fault.is_ok() => {
-                        fault = used.take_cell(syntax, cell, record, rows)
-                    }
-                    Some(_) => {}
-                    // Tabs at the end of a line are blanks.
-                    None => has_more |= !cell.is_empty() || self.dialect.delimiter != b'\t',
-                }
-                Ok(())
-            })?;
+        let cells = self.dialect.split(record, |index, cell| {
+            match self.uses.get(index) {
+                Some(used) if fault.is_ok() => fault = used.take_cell(syntax, cell, record, rows),
+                Some(_) => {}
+                // Tabs at the end of a line are blanks.
+                None => has_more |= !cell.is_empty() || self.dialect.delimiter != b'\t',
+            }
+            Ok(())
+        })?;
         if cells < self.uses.len() || has_more {
             let (found, columns) = (counted(cells, "cell"), self.uses.len());
             return Err(Error::data(format!(
@@ -276,30 +390,6 @@ impl Table {
                 "give every row all its cells, and put quotes around one that holds the delimiter",
             ));
         }
-        fault?;
-        self.absent.iter().try_for_each(|used| used.take_cell(syntax, "", "", rows))
-    }
-
-    /// Takes the plain numbers at the start of a record, each of which shows where its cell ends.
-    /// That is twice as fast as splitting first. Returns their count, and the rest of the record.
-    #[inline(always)]
-    fn take_leading_numbers<'a>(
-        &self,
-        syntax: &Syntax,
-        record: &'a str,
-        rows: &mut Rows,
-    ) -> (usize, &'a str) {
-        let (delimiter, values) = (self.dialect.delimiter, rows.dense_mut());
-        let (mut done, mut at) = (0, 0);
-        while delimiter != b' '
-            && let Some(place) = self.uses.get(done).and_then(ColumnUse::place_of_plain_number)
-            && let Some(window) = record.as_bytes()[at..].first_chunk()
-            && let Some((value, end)) = leading_decimal(window, WINDOW)
-            && window[end] == delimiter
-        {
-            values[place] = (value - syntax.schema.origins[place]) as f32;
-            (done, at) = (done + 1, at + end + 1);
-        }
-        (done, &record[at..])
+        fault
     }
 }

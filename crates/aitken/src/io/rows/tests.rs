@@ -69,6 +69,12 @@ fn formats_are_told_by_their_content_and_read_right() {
             "",
             "2 5>1 / 3*2 4294967296>12.125",
         ),
+        (
+            "1 3:1 4:0 5:2 \n1  5:1  2:1e-03\n1 4194304:2\n",
+            "",
+            "1 3>1 5>2 / 1 2>0.001 5>1 / 1 4194304>2",
+        ),
+        ("1 |m a a:-1 b |n:3 a b b\n", "", "1 m^b>1 n^a>3 n^b>6"),
         ("spam 1:1\nham 2:1\n", "", "spam 1>1 / ham 2>1"),
         (
             "1 2| a\n1 2 | a b:0 a\n-1 'id |n:2 x:1.5 c:red|m y",
@@ -192,6 +198,28 @@ fn the_files_of_a_list_are_mixed_in_proportion() {
     }
 }
 
+/// The texts differ only where the hash of the memo does not look, or beyond what it can hold, and
+/// there are more than it has room for.
+#[test]
+fn categories_that_come_again_are_never_mistaken() {
+    let mut random = Random::new(3);
+    let mut category = || match random.below(3) {
+        0 => format!("aaaaaaaa{}zzzzzzzz", random.below(9)),
+        1 => format!("{}{}", "a".repeat(61 + random.below(5)), random.below(3)),
+        _ => format!("c{}", random.below(5000)),
+    };
+    let pairs = Vec::from_iter((0..3000).map(|_| [category(), category()]));
+    let each = |write: &dyn Fn(&str, &str) -> String| {
+        Vec::from_iter(pairs.iter().map(|[a, b]| write(a, b)))
+    };
+    let table = "a,b,y\n".to_owned() + &each(&|a, b| format!("{a},\"{b}\",p\n")).concat();
+    let expected = each(&|a, b| format!("p a={a}>1 b={b}>1")).join(" / ");
+    assert!(read(table, "categories=a,b shuffle=off").unwrap() == expected);
+    let lines = each(&|a, b| format!("1 |a {a} |b {b}\n")).concat();
+    let expected = each(&|a, b| format!("1 a^{a}>1 b^{b}>1")).join(" / ");
+    assert!(read(lines, "shuffle=off").unwrap() == expected);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
@@ -205,7 +233,7 @@ proptest! {
 
     #[test]
     fn libsvm_rows_survive_any_spelling(
-        pairs in prop::collection::btree_map(0..9_000_000_u32, "-?[0-9]{1,2}\\.[0-9]{0,10}1(e-3)?", 1..90),
+        pairs in prop::collection::btree_map(0..9_000_000_u32, "-?[0-9]{1,2}\\.[0-9]{0,19}1([eE]-0?3)?", 1..90),
         gap in "[ \t]{1,2}",
     ) {
         let line: String = pairs.iter().map(|(index, value)| format!("{gap}{index}:{value}")).collect();

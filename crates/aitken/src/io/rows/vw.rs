@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use super::libsvm::refuse_misspelled_number;
+use super::memo::{Memo, Text};
 use crate::model::error::{Error, Result, quoted};
+use crate::model::kernels::{Decimals, Fields, Simd, matches, vectorised, window};
 use crate::model::key::Key;
-use crate::model::records::numbers::{self, shown};
+use crate::model::records::numbers::{self, MAX_VALUE, shown};
 use crate::model::records::rows::{NamePart, Rows};
-use crate::model::records::syntax::{Syntax, put_named};
+use crate::model::records::syntax::{Syntax, Target, put_named};
 
 /// The features that crosses may add to one row.
 const MAX_CROSSED: usize = 1 << 20;
@@ -15,9 +17,22 @@ const MAX_CROSSED: usize = 1 << 20;
 /// In a cross, this stands for every namespace.
 const ANY: char = ':';
 
-/// A row's features by their full names, for crosses.
+/// What the rows of one chunk share.
 #[derive(Default)]
 pub(crate) struct Scratch {
+    words: Fields,
+    /// The length of each word's name, and the text and the number after each colon.
+    name_lengths: Vec<usize>,
+    decimals: Vec<Decimals>,
+    values: Vec<[f64; 8]>,
+    /// The names that have come without a value. Those are mostly categories, which come again.
+    indicators: Memo<Target>,
+    crossing: Crossing,
+}
+
+/// A row's features by their full names, for crosses.
+#[derive(Default)]
+struct Crossing {
     names: Vec<u8>,
     features: Vec<(Range<usize>, Key, f64)>,
     /// Each namespace's first letter, and its features.
@@ -147,12 +162,10 @@ fn lone_head(line: &str) -> Result<(&str, Option<&str>)> {
 }
 
 /// A word's name and value. Without a number after a colon, the whole word is the name.
-#[inline]
-fn split<'a>(word: &'a [u8], line: &'a [u8]) -> Result<(&'a [u8], f64)> {
+#[inline(never)]
+fn split(word: &[u8]) -> Result<(&[u8], f64)> {
     let Some(colon) = word.iter().position(|&byte| byte == b':') else { return Ok((word, 1.0)) };
-    // The rest of the line lets the quick reader look past the word.
-    let rest = &line[word.as_ptr().addr() - line.as_ptr().addr() + colon + 1..];
-    match numbers::any_number(rest, word.len() - colon - 1) {
+    match numbers::exact(&word[colon + 1..]) {
         Some(value) => Ok((&word[..colon], numbers::checked(value, || shown(word))?)),
         None if colon + 1 == word.len() => {
             Err(Error::data(format!("{} has no value after its colon", shown(word)))
@@ -162,9 +175,10 @@ fn split<'a>(word: &'a [u8], line: &'a [u8]) -> Result<(&'a [u8], f64)> {
     }
 }
 
+/// Fills in a row from a line, which also comes as the start of padded text.
 pub(crate) fn parse(
     syntax: &Syntax,
-    line: &str,
+    (line, padded): (&str, &[u8]),
     scratch: &mut Scratch,
     rows: &mut Rows,
 ) -> Result<()> {
@@ -179,39 +193,173 @@ pub(crate) fn parse(
     };
     parse_head(syntax, head, rows)?;
     rows.dense_mut().copy_from_slice(&syntax.absent);
-    let Scratch { names, features, spaces } = scratch;
-    names.clear();
-    features.clear();
-    spaces.clear();
-    let (line, caret) = (line.as_bytes(), NamePart::of(b"^"));
-    for section in body.split('|') {
-        let mut words = section.as_bytes().split(u8::is_ascii_whitespace);
-        let (space, scale) = split(words.next().unwrap_or_default(), line)?;
-        let (space, first) = (NamePart::of(space), features.len());
-        let (mut places, mut digits) = (0_u32.., itoa::Buffer::new());
-        for word in words.filter(|word| !word.is_empty()) {
-            let (mut name, value) = split(word, line)?;
-            if name.is_empty() && syntax.schema.numbers_nameless {
-                name = digits.format(places.next().unwrap_or_default()).as_bytes();
-            }
-            let name =
-                &[space, caret, NamePart::of(name)][if space.0.is_empty() { 2 } else { 0 }..];
-            put_named(syntax, name, scale * value, rows)?;
-            if !syntax.schema.crosses.is_empty() {
-                let start = names.len();
-                name.iter().for_each(|part| names.extend_from_slice(part.0));
-                features.push((start..names.len(), Key::of(&names[start..]), scale * value));
+    let body = line.len() - body.len()..line.len();
+    vectorised!(simd => {
+        scratch.read_words(simd, padded, body.clone());
+        scratch.take_words(simd, syntax, (padded, body.start), rows)
+    })?;
+    if syntax.schema.crosses.is_empty() { Ok(()) } else { cross(syntax, &scratch.crossing, rows) }
+}
+
+impl Scratch {
+    /// Splits `text[body]` at blanks and bars, and reads the numbers after the words' colons.
+    #[inline(always)]
+    fn read_words<S: Simd>(&mut self, simd: S, text: &[u8], body: Range<usize>) {
+        self.words.split(
+            text,
+            body,
+            #[inline(always)]
+            |bytes| {
+                let blanks = matches(simd, bytes, b' ') | matches(simd, bytes, b'\t');
+                blanks | matches(simd, bytes, b'\x0c') | matches(simd, bytes, b'|')
+            },
+        );
+        if self.name_lengths.len() < self.words.len() {
+            self.name_lengths.resize(2 * self.words.len(), 0);
+            self.decimals.resize(self.words.len() / 4 + 1, Decimals::default());
+            self.values.resize(self.decimals.len(), [0.0; 8]);
+        }
+        let mut count = 0;
+        for (word, name_length) in self.words.iter().zip(&mut self.name_lengths) {
+            let (start, length) = (word.start, word.end - word.start);
+            // A name that is longer than the window is cut short here, and found out later.
+            let colon = matches(simd, window(text, start), b':').trailing_zeros() as usize;
+            *name_length = colon.min(length);
+            let value = window(text, start + *name_length + 1).first_chunk().expect("it fits");
+            self.decimals[count / 8].set(count % 8, value, length.wrapping_sub(colon + 1));
+            count += usize::from(colon < length);
+        }
+        for (decimals, values) in self.decimals[..count.div_ceil(8)].iter().zip(&mut self.values) {
+            *values = decimals.read(simd).into();
+        }
+    }
+
+    /// Gives the row the words that have been read. The first starts at `first`.
+    #[inline(always)]
+    fn take_words<S: Simd>(
+        &mut self,
+        simd: S,
+        syntax: &Syntax,
+        (text, first): (&[u8], usize),
+        rows: &mut Rows,
+    ) -> Result<()> {
+        self.crossing.clear();
+        let (mut space, mut values) = (Space::default(), self.values.as_flattened().iter());
+        let has_crosses = !syntax.schema.crosses.is_empty();
+        for (word, &length) in self.words.iter().zip(&self.name_lengths) {
+            let (bytes, is_first) = (window(text, word.start), word.start == first);
+            let starts_space = is_first || text[word.start - 1] == b'|';
+            let word = &text[word];
+            let has_value = length < word.len();
+            let value =
+                space.scale * if has_value { *values.next().unwrap_or(&f64::NAN) } else { 1.0 };
+            // This is false of NaN, which stands for any value that has not been read.
+            let is_plain = value.abs() <= MAX_VALUE && (1..bytes.len()).contains(&length);
+            if starts_space {
+                space = Space::new(word)?;
+                self.crossing.begin_space(space.name.0);
+            } else if !is_plain || has_crosses {
+                space.take_any(syntax, word, &mut self.crossing, rows)?;
+            } else if has_value {
+                space.target(syntax, bytes, length, rows).add(value, rows);
+            } else {
+                let indicator = Text { owner: space.name.1.hash, bytes, length };
+                let known = self.indicators.get(simd, indicator);
+                let target = known.unwrap_or_else(|| {
+                    let target = space.target(syntax, bytes, length, rows);
+                    self.indicators.insert(indicator, target);
+                    target
+                });
+                target.add(value, rows);
             }
         }
-        let letter = section.chars().next().filter(|_| !space.0.is_empty());
-        spaces.push((letter.unwrap_or(' '), first..features.len()));
+        Ok(())
     }
-    if syntax.schema.crosses.is_empty() { Ok(()) } else { cross(syntax, scratch, rows) }
+}
+
+/// The namespace of the words that follow a bar.
+struct Space<'a> {
+    name: NamePart<'a>,
+    scale: f64,
+    /// How many of its words have had no name.
+    nameless: u32,
+}
+
+impl Default for Space<'_> {
+    fn default() -> Self {
+        Self { name: NamePart::of(b""), scale: 1.0, nameless: 0 }
+    }
+}
+
+impl<'a> Space<'a> {
+    /// The namespace of a word that touches its bar.
+    fn new(word: &'a [u8]) -> Result<Self> {
+        let (name, scale) = split(word)?;
+        Ok(Self { name: NamePart::of(name), scale, nameless: 0 })
+    }
+
+    /// The target of the name that is the first `length` of the bytes.
+    #[inline(always)]
+    fn target(&self, syntax: &Syntax, bytes: &[u8; 64], length: usize, rows: &mut Rows) -> Target {
+        let name = match bytes.first_chunk() {
+            Some(&short) if length <= 8 => NamePart(&bytes[..length], Key::of_short(short, length)),
+            _ => NamePart::of(&bytes[..length]),
+        };
+        match self.name.0 {
+            [] => Target::of(syntax, &[name], rows),
+            _ => Target::of(syntax, &[self.name, NamePart::of(b"^"), name], rows),
+        }
+    }
+
+    /// Takes any word, or finds its fault.
+    #[inline(never)]
+    fn take_any(
+        &mut self,
+        syntax: &Syntax,
+        word: &[u8],
+        crossing: &mut Crossing,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        if word.is_empty() {
+            return Ok(());
+        }
+        let ((mut name, value), mut digits) = (split(word)?, itoa::Buffer::new());
+        if name.is_empty() && syntax.schema.numbers_nameless {
+            name = digits.format(self.nameless).as_bytes();
+            self.nameless += 1;
+        }
+        let name = [self.name, NamePart::of(b"^"), NamePart::of(name)];
+        let name = &name[if self.name.0.is_empty() { 2 } else { 0 }..];
+        if !syntax.schema.crosses.is_empty() {
+            crossing.push(name, self.scale * value);
+        }
+        put_named(syntax, name, self.scale * value, rows)
+    }
+}
+
+impl Crossing {
+    fn clear(&mut self) {
+        self.names.clear();
+        self.features.clear();
+        self.spaces.clear();
+    }
+
+    fn begin_space(&mut self, name: &[u8]) {
+        let letter = name.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
+        self.spaces.push((letter.unwrap_or(' '), self.features.len()..self.features.len()));
+    }
+
+    fn push(&mut self, name: &[NamePart], value: f64) {
+        let start = self.names.len();
+        name.iter().for_each(|part| self.names.extend_from_slice(part.0));
+        self.features.push((start..self.names.len(), Key::of(&self.names[start..]), value));
+        self.spaces.last_mut().expect("a namespace comes first").1.end += 1;
+    }
 }
 
 /// Each pair of features is crossed once, under a name that does not depend on their order.
-fn cross(syntax: &Syntax, scratch: &Scratch, rows: &mut Rows) -> Result<()> {
-    let Scratch { names, features, spaces } = scratch;
+fn cross(syntax: &Syntax, crossing: &Crossing, rows: &mut Rows) -> Result<()> {
+    let Crossing { names, features, spaces } = crossing;
     let is = |letter: char, wanted: char| wanted == letter || wanted == ANY;
     let part = |at: usize| NamePart(&names[features[at].0.clone()], features[at].1);
     let (star, mut count) = (NamePart::of(b"*"), 0);

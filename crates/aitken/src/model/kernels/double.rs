@@ -175,6 +175,19 @@ pub(crate) fn exp_of_negative(x: f64) -> f64 {
     (low + r4 * (middle + r4 * high)) * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
 }
 
+/// ln(1 + x) for x from 0 to 1, to a relative error of 1e-14, with no branch. It is
+/// 2 artanh(x / (2 + x)), whose series falls by a factor of 9 or more with each term.
+#[inline(always)]
+pub(crate) fn ln_of_one_plus(x: f64) -> f64 {
+    let z = x / (2.0 + x);
+    let (z2, z4) = (z * z, (z * z) * (z * z));
+    let cubic = |n: f64| {
+        (1.0 / n + z2 * (1.0 / (n + 2.0))) + z4 * (1.0 / (n + 4.0) + z2 * (1.0 / (n + 6.0)))
+    };
+    let z8 = z4 * z4;
+    2.0 * z * (cubic(1.0) + z8 * (cubic(9.0) + z8 * (cubic(17.0) + z8 * cubic(25.0))))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -199,6 +212,13 @@ mod tests {
                 let term = |k: usize| a[at / columns * depth + k] * b[k * columns + at % columns];
                 assert!((1.0 - (0..depth).map(term).sum::<f64>() - found).abs() < 1e-12);
             }
+        }
+    }
+
+    #[test]
+    fn the_logarithm_agrees_with_the_standard_one() {
+        for x in (0..7000).map(|step| (f64::from(step) / -100.0).exp()) {
+            assert!((ln_of_one_plus(x) / x.ln_1p() - 1.0).abs() < 1e-14, "{x}");
         }
     }
 

@@ -21,7 +21,7 @@ mod vector;
 
 pub(crate) use fearless_simd::Simd;
 pub(crate) use matrix::Matrix;
-pub(crate) use text::{Words, blanks, short_pairs};
+pub(crate) use text::*;
 pub(crate) use vector::*;
 
 /// Floats per vector, and per cache line. Every row that a kernel sees is a multiple of this.

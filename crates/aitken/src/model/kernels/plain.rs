@@ -83,11 +83,20 @@ pub fn blanks(bytes: &[u8; 64]) -> u64 {
     (0..64).filter(|&at| bytes[at] <= b' ').map(|at| 1 << at).sum()
 }
 
-pub fn short_pair(word: &str) -> Option<(u64, f64)> {
-    let (index, value) = word.split_once(':')?;
-    let unsigned = value.strip_prefix('-').unwrap_or(value);
-    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+pub fn fields(line: &[u8], separator: u8) -> Vec<&[u8]> {
+    line.split(|&byte| byte == separator).collect()
+}
+
+pub fn pair(word: &str) -> Option<(u64, f64)> {
     let digits = |text: &str, most| text.len() <= most && text.bytes().all(|b| b.is_ascii_digit());
-    let short = digits(index, 7) && digits(whole, 1) && !whole.is_empty() && digits(fraction, 8);
-    index.parse().ok().zip(value.parse().ok()).filter(|_| short)
+    let (index, value) = word.split_once(':')?;
+    let (mantissa, exponent) = value.split_once(['e', 'E']).unwrap_or((value, "+00"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let unsigned = whole.strip_prefix('-').unwrap_or(whole);
+    let size = exponent.strip_prefix(['+', '-'])?;
+    let is_plain = digits(index, 7)
+        && (whole.len() <= 7 && mantissa.len() <= 24)
+        && (digits(unsigned, 7) && !unsigned.is_empty() && digits(fraction, 24))
+        && (digits(size, 2) && size.len() == 2 && size <= "14");
+    index.parse().ok().zip(value.parse().ok()).filter(|_| is_plain)
 }

@@ -119,21 +119,57 @@ fn check_exp<S: Simd>(simd: S, random: &mut Random, width: usize) {
 fn check_text<S: Simd>(simd: S, random: &mut Random) {
     let bytes = [(); 64].map(|()| random.pick(b"\0\t !:0\x80\xff"));
     assert_eq!(text::blanks(simd, &bytes), plain::blanks(&bytes));
-    let (mut words, mut texts) = (text::Words::default(), Vec::new());
-    for lane in 0..8 {
-        let mut bytes = [(); 24].map(|()| random.pick(b"0123456789"));
-        let (colon, sign) = (random.below(9), random.below(2));
-        (bytes[colon], bytes[colon + sign + 2]) = (b':', b'.');
-        bytes[colon + 1..][..sign].fill(b'-');
-        bytes[random.below(24)] = random.pick(b"5555 :.-+e/");
-        let length = (colon + random.below(14)).max(1);
-        words.set(lane, &bytes, length);
-        texts.push(String::from_utf8_lossy(&bytes[..length]).into_owned());
+    let (mut other, differs) = (bytes, random.below(65));
+    other.get_mut(differs).into_iter().for_each(|byte| *byte ^= 1);
+    assert_eq!(text::common_prefix(simd, &bytes, &other), differs);
+
+    let (start, mut fields) = (random.below(3), text::Fields::default());
+    let letters: &[u8] = random.pick(&[&b","[..], b",a", b",abcdefghijklmnopqrstuvwxyz"]);
+    let line = Vec::from_iter((0..start + random.below(200)).map(|_| random.pick(letters)));
+    let padded = [&line[..], &[b','; text::TEXT_PADDING]].concat();
+    fields.split(&padded, start..line.len(), |bytes| text::matches(simd, bytes, b','));
+    let found = Vec::from_iter(fields.iter().map(|field| &line[field]));
+    assert_eq!(found, plain::fields(&line[start..], b','));
+}
+
+/// A word that is nearly always a pair, in any of the ways of writing a number.
+fn random_pair(random: &mut Random) -> String {
+    let digits = |random: &mut Random, most: usize| -> String {
+        (0..random.below(most + 1)).map(|_| char::from(random.pick(b"00123456789"))).collect()
+    };
+    let (sign, most) = (random.pick(&["", "", "-"]), random.pick(&[2, 8]));
+    let mut word = format!("{}:{sign}{}", digits(random, 8), digits(random, most));
+    if random.below(4) > 0 {
+        let most = random.pick(&[8, 8, 24]);
+        word = format!("{word}.{}", digits(random, most));
     }
-    let (mut indices, mut values) = ([0; 8], [0.0; 8]);
-    text::short_pairs(simd, &words, &mut indices, &mut values);
-    for ((text, index), value) in texts.iter().zip(indices).zip(values) {
-        assert_eq!((!value.is_nan()).then_some((index, value)), plain::short_pair(text), "{text}");
+    if random.below(4) == 0 {
+        word = format!("{word}{}{:02}", random.pick(&["e-", "E-", "e+", "e"]), random.below(17));
+    }
+    if random.below(4) == 0 {
+        let at = random.below(word.len());
+        word.replace_range(at..=at, random.pick(&[":", ".", "-", "+", "e", "/", "x"]));
+    }
+    word
+}
+
+#[inline(always)]
+fn check_pairs<S: Simd>(simd: S, random: &mut Random) {
+    let (mut pairs, words) = (text::Pairs::default(), [(); 8].map(|()| random_pair(random)));
+    for (lane, word) in words.iter().enumerate() {
+        let padded = format!("{word} {}", random.pick(&["12345678", "e-05e-05"]).repeat(8));
+        pairs.set(lane, text::window(padded.as_bytes(), 0), word.len());
+    }
+    let (indices, values) = pairs.read(simd);
+    let (indices, values): ([u64; 8], [f64; 8]) = (indices.into(), values.into());
+    for ((word, index), value) in words.iter().zip(indices).zip(values) {
+        let Some(expected) = plain::pair(word) else {
+            assert!(value.is_nan(), "{word}");
+            continue;
+        };
+        let is_short = word.split_once('.').is_none_or(|(_, rest)| rest.len() <= 8);
+        let slack = if is_short && !word.contains("e+") { 0.0 } else { 1e-15 * expected.1.abs() };
+        assert!(index == expected.0 && (value - expected.1).abs() <= slack, "{word}: {value}");
     }
 }
 
@@ -149,6 +185,7 @@ fn vector_kernels_equal_plain_ones() {
                 }
                 for _ in 0..20 {
                     check_text(simd, &mut random);
+                    check_pairs(simd, &mut random);
                 }
                 check_exp(simd, &mut random, width);
             });

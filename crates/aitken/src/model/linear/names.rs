@@ -138,25 +138,40 @@ impl Names {
         }
         let factor = scaling.factors();
         for (found, parsed) in unknown(out, rows.row(index).sparse) {
-            let number = parsed.row as usize;
-            found.row = match number.checked_sub(DIRECT as usize) {
-                Some(at) if named[at] != NO_ROW => named[at],
-                Some(at) => self
-                    .vocabulary
-                    .intern(rows.hashes[at], |out| out.extend_from_slice(rows.name(at))),
-                None => {
-                    let mut digits = itoa::Buffer::new();
-                    let row = self
-                        .vocabulary
-                        .append(|out| out.extend_from_slice(digits.format(number).as_bytes()));
-                    self.by_number[number] = Entry { not_row: !row, factor: factor(NO_ROW) };
-                    self.end = self.end.max(number + 1);
-                    row
-                }
+            let known = parsed.row.checked_sub(DIRECT).map_or(NO_ROW, |at| named[at as usize]);
+            found.row = match known {
+                NO_ROW => self.add(rows, parsed.row, factor(NO_ROW)),
+                known => known,
             };
             found.value =
-                parsed.value * factor(if number < DIRECT as usize { NO_ROW } else { found.row });
+                parsed.value * factor(if parsed.row < DIRECT { NO_ROW } else { found.row });
         }
+    }
+
+    /// The row of one parsed feature, which is added if it is new, in a model that does not scale.
+    #[inline(always)]
+    pub fn intern_unscaled(&mut self, rows: &Rows, parsed: u32, named: &[RowId]) -> RowId {
+        let known = match parsed.checked_sub(DIRECT) {
+            Some(at) => named[at as usize],
+            None => self.row_of_index(parsed),
+        };
+        if known == NO_ROW { self.add(rows, parsed, 1.0) } else { known }
+    }
+
+    /// The row of a parsed feature that had none when its batch was looked up.
+    #[inline(never)]
+    fn add(&mut self, rows: &Rows, parsed: u32, factor: f32) -> RowId {
+        if let Some(at) = parsed.checked_sub(DIRECT).map(|at| at as usize) {
+            return self
+                .vocabulary
+                .intern(rows.hashes[at], |out| out.extend_from_slice(rows.name(at)));
+        }
+        let mut digits = itoa::Buffer::new();
+        let row =
+            self.vocabulary.append(|out| out.extend_from_slice(digits.format(parsed).as_bytes()));
+        self.by_number[parsed as usize] = Entry { not_row: !row, factor };
+        self.end = self.end.max(parsed as usize + 1);
+        row
     }
 
     /// Looks up features in the array, with no branch, and returns whether all were found.

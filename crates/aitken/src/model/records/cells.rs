@@ -26,6 +26,13 @@ static CALENDAR: LazyLock<Vec<(String, Key)>> = LazyLock::new(|| {
 /// A cell of this many words is text, in a column that the first rows have left empty.
 const SENTENCE_WORDS: usize = 4;
 
+/// What a cell has given its row: the number of a name, and in a column of codes a dense value.
+#[derive(Clone, Copy)]
+pub(crate) struct Category {
+    named: u32,
+    code: f32,
+}
+
 /// What to do with the cells of one of a file's columns.
 #[derive(Clone)]
 pub(crate) struct ColumnUse {
@@ -89,7 +96,33 @@ impl ColumnUse {
     #[inline(always)]
     pub fn place_of_plain_number(&self) -> Option<usize> {
         let is_plain = matches!(self.role, Role::Number | Role::Mixed);
-        (is_plain && matches!(self.notation, Notation::Point)).then_some(self.place)
+        (is_plain && matches!(self.notation, Notation::Point | Notation::Unknown))
+            .then_some(self.place)
+    }
+
+    /// Whether a cell gives no more than a [`Category`].
+    #[inline(always)]
+    pub fn holds_categories(&self) -> bool {
+        matches!(self.role, Role::Category | Role::Coded)
+    }
+
+    /// The category of the cell that has just been taken, before which the rows had `first` names.
+    #[inline]
+    pub fn last_category(&self, first: usize, rows: &Rows) -> Option<Category> {
+        let code = if self.role == Role::Coded { rows.row_dense()[self.place] } else { 0.0 };
+        (rows.hashes.len() == first + 1).then_some(Category { named: first as u32, code })
+    }
+
+    /// Takes a cell that an earlier one of these rows has had too.
+    #[inline(always)]
+    pub fn take_again(&self, Category { named, code }: Category, rows: &mut Rows) {
+        rows.push_again(named);
+        if self.role == Role::Coded {
+            rows.dense_mut()[self.place] = code;
+        }
+        if let Some(column) = self.crossed {
+            rows.note_column(column, named as usize..named as usize + 1);
+        }
     }
 
     /// Adds the features of a cell that is given in memory as a typed value.
@@ -125,7 +158,7 @@ impl ColumnUse {
     #[inline(always)]
     fn note_names(&self, first: usize, rows: &mut Rows) {
         if let Some(column) = self.crossed {
-            rows.note_column(column, first);
+            rows.note_column(column, first..rows.hashes.len());
         }
     }
 

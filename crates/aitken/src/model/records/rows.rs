@@ -89,7 +89,7 @@ pub(crate) struct Rows {
     width: usize,
     /// The labels and tags.
     words: String,
-    /// One hash and name for each named feature.
+    /// The hash and the text of each name. Several rows may share one.
     pub hashes: Vec<u64>,
     names: Vec<u8>,
     name_ends: Vec<usize>,
@@ -98,6 +98,7 @@ pub(crate) struct Rows {
     expansion: Expansion,
     /// For formats in which a name may repeat: each name's index in `features`, for this row.
     places: HashMap<u64, usize>,
+    has_repeats: bool,
     /// The number of each name that the rows share, by its hash.
     shared: HashMap<u64, u32>,
     /// By the index of a crossed column, the names that its cell has given the row being written.
@@ -179,7 +180,7 @@ impl Rows {
         if error.is_some() {
             self.features.truncate(head.features.start);
         }
-        if !self.places.is_empty() {
+        if std::mem::take(&mut self.has_repeats) {
             // The values of a repeated feature may have summed to zero.
             let cancelled = self.features.extract_if(head.features.start.., |f| f.value == 0.0);
             cancelled.for_each(drop);
@@ -233,10 +234,23 @@ impl Rows {
     /// Adds a feature that the row does not have yet.
     #[inline]
     pub(crate) fn push_named(&mut self, parts: &[NamePart], value: f32) {
-        self.features.push(Feature { row: DIRECT + self.hashes.len() as u32, value });
-        self.hashes.push(joined_hash(parts));
+        let named = self.add_name(parts, joined_hash(parts));
+        self.features.push(Feature { row: DIRECT + named, value });
+    }
+
+    /// Adds a name with this hash, and returns its number.
+    #[inline(always)]
+    pub(crate) fn add_name(&mut self, parts: &[NamePart], hash: u64) -> u32 {
+        self.hashes.push(hash);
         parts.iter().for_each(|part| self.names.extend_from_slice(part.0));
         self.name_ends.push(self.names.len());
+        self.hashes.len() as u32 - 1
+    }
+
+    /// Like [`Self::push_named`], for a feature of the value 1 whose name has this number already.
+    #[inline(always)]
+    pub(super) fn push_again(&mut self, named: u32) {
+        self.features.push(Feature { row: DIRECT + named, value: 1.0 });
     }
 
     /// Like [`Self::push_named`], for a feature of the value 1 whose hash is known.
@@ -257,16 +271,16 @@ impl Rows {
             self.hashes.push(hash);
             self.hashes.len() as u32 - 1
         });
-        self.features.push(Feature { row: DIRECT + named, value: 1.0 });
+        self.push_again(named);
     }
 
-    /// Notes that the names from `first` on are those of a crossed column's cell.
+    /// Notes that these names are those of a crossed column's cell.
     #[inline]
-    pub(super) fn note_column(&mut self, column: usize, first: usize) {
+    pub(super) fn note_column(&mut self, column: usize, names: Range<usize>) {
         if self.column_names.len() <= column {
             self.column_names.resize(column + 1, 0..0);
         }
-        self.column_names[column] = first..self.hashes.len();
+        self.column_names[column] = names;
     }
 
     #[inline]
@@ -308,10 +322,30 @@ impl Rows {
     /// Adds to the value of a feature that the row may have already.
     #[inline]
     pub(crate) fn add_named(&mut self, parts: &[NamePart], value: f32) {
-        let new = self.features.len();
-        match *self.places.entry(joined_hash(parts)).or_insert(new) {
-            place if place == new => self.push_named(parts, value),
-            place => self.features[place].value += value,
+        let hash = joined_hash(parts);
+        if !self.add_to_repeat(hash, value) {
+            let named = self.add_name(parts, hash);
+            self.features.push(Feature { row: DIRECT + named, value });
         }
+    }
+
+    /// Like [`Self::add_named`], for a name that has this number already.
+    #[inline(always)]
+    pub(crate) fn add_again(&mut self, named: u32, value: f32) {
+        if !self.add_to_repeat(self.hashes[named as usize], value) {
+            self.features.push(Feature { row: DIRECT + named, value });
+        }
+    }
+
+    /// Adds to a feature's value, and returns true, if the row has it. Otherwise it must come next.
+    #[inline(always)]
+    fn add_to_repeat(&mut self, hash: u64, value: f32) -> bool {
+        let new = self.features.len();
+        let place = *self.places.entry(hash).or_insert(new);
+        if place != new {
+            self.features[place].value += value;
+            self.has_repeats = true;
+        }
+        place != new
     }
 }

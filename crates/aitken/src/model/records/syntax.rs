@@ -184,6 +184,38 @@ pub(crate) fn put_indexed(index: u64, value: f64, syntax: &Syntax, rows: &mut Ro
     }
 }
 
+/// Where the values of a name go, within one batch of rows.
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    Dense(u32),
+    Named(u32),
+}
+
+impl Target {
+    #[inline(always)]
+    pub fn of(syntax: &Syntax, name: &[NamePart], rows: &mut Rows) -> Self {
+        let hash = joined_hash(name);
+        match syntax.dense_names.get(&hash) {
+            Some(&at) => Self::Dense(at as u32),
+            None => Self::Named(rows.add_name(name, hash)),
+        }
+    }
+
+    /// Adds to the value that the row may have already. `value` must have been checked.
+    #[inline(always)]
+    pub fn add(self, value: f64, rows: &mut Rows) {
+        match self {
+            Self::Dense(at) => {
+                // The dense value may still hold the negated origin, which is exact in 32 bits.
+                let dense = &mut rows.dense_mut()[at as usize];
+                *dense = (f64::from(*dense) + value) as f32;
+            }
+            Self::Named(named) if value as f32 != 0.0 => rows.add_again(named, value as f32),
+            Self::Named(_) => {}
+        }
+    }
+}
+
 /// Adds to the value of a named feature, which the row may have already.
 #[inline]
 pub(crate) fn put_named(
@@ -195,11 +227,7 @@ pub(crate) fn put_named(
     let whole = || shown(&name.iter().flat_map(|part| part.0).copied().collect::<Vec<_>>());
     let value = numbers::checked(value, || format!("the value of {}", whole()))?;
     match syntax.dense_names.get(&joined_hash(name)) {
-        Some(&at) => {
-            // The dense value may still hold the negated origin, which is exact in 32 bits.
-            let dense = &mut rows.dense_mut()[at];
-            *dense = (f64::from(*dense) + value) as f32;
-        }
+        Some(&at) => Target::Dense(at as u32).add(value, rows),
         None if value as f32 != 0.0 => rows.add_named(name, value as f32),
         None => {}
     }

@@ -98,7 +98,10 @@ impl Block {
         self.ends.push(self.sparse.len() as u32);
         self.targets.push(row.target);
         self.weights.push(row.weight);
-        row.sparse.iter().for_each(|feature| self.note(feature.row));
+        let is_used = |own: &Feature| self.is_used.get(own.row as usize) == Some(&true);
+        if !row.sparse.iter().all(is_used) {
+            row.sparse.iter().for_each(|feature| self.note(feature.row));
+        }
     }
 
     #[inline(always)]

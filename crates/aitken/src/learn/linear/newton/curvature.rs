@@ -16,7 +16,8 @@ use crate::model::state_stream::StateStream;
 /// This many dense vectors are added to a matrix at once, which is several times quicker.
 const BATCH: usize = 48;
 
-/// A row as the head sees it. Each sparse feature has its place in the head for its number.
+/// A row as the head sees it. Each sparse feature has its place in the head for its number. Those
+/// with a larger number are in the tail, and are passed over.
 #[derive(Clone, Copy)]
 pub(super) struct HeadRow<'a> {
     pub dense: &'a [f32],
@@ -35,11 +36,13 @@ pub(super) struct Scatter {
     pub matrix: Symmetric,
     /// √h x for the dense part of rows that have yet to be added.
     waiting: Vec<f64>,
+    /// The sparse features that the present row has in the head, in order.
+    sorted: Vec<Feature>,
 }
 
 impl Scatter {
     pub fn of(matrix: Symmetric) -> Self {
-        Self { matrix, waiting: Vec::new() }
+        Self { matrix, ..Self::default() }
     }
 
     #[inline(always)]
@@ -52,13 +55,18 @@ impl Scatter {
         if row.sparse.is_empty() {
             return;
         }
+        let mut sorted = std::mem::take(&mut self.sorted);
+        sorted.clear();
+        sorted.extend(row.sparse.iter().filter(|own| (own.row as usize) < self.matrix.size()));
+        sorted.sort_unstable_by_key(|feature| feature.row);
         for (place, &value) in row.dense.iter().enumerate() {
-            self.add_crosses(place, bend * f64::from(value), row.sparse);
+            self.add_crosses(place, bend * f64::from(value), &sorted);
         }
-        for (done, feature) in row.sparse.iter().enumerate() {
+        for (done, feature) in sorted.iter().enumerate() {
             let value = bend * f64::from(feature.value);
-            self.add_crosses(feature.row as usize, value, &row.sparse[done..]);
+            self.add_crosses(feature.row as usize, value, &sorted[done..]);
         }
+        self.sorted = sorted;
     }
 
     /// Adds to one row of the matrix. No feature may lie before its place.
@@ -133,7 +141,7 @@ impl Curvature {
         self.scatters[0].matrix.size()
     }
 
-    /// Adds a row, whose sparse features must be in order. Call [`Self::flush`] before any other use.
+    /// Adds a row. Call [`Self::flush`] before any other use.
     #[inline(always)]
     pub fn add_row(&mut self, row: HeadRow) {
         self.weight += row.weight;
@@ -188,7 +196,9 @@ impl Curvature {
             for (bend, sums) in self.own_bends.iter().zip(&mut self.sums) {
                 add_scaled(sums, weight * bend, row.dense);
                 for feature in row.sparse {
-                    sums[feature.row as usize] += weight * bend * f64::from(feature.value);
+                    if let Some(sum) = sums.get_mut(feature.row as usize) {
+                        *sum += weight * bend * f64::from(feature.value);
+                    }
                 }
             }
             self.scatters[0].add(row, weight * self.own_bends.iter().sum::<f64>());

@@ -148,7 +148,7 @@ impl Newton {
     #[inline(always)]
     fn encode(&mut self, rows: &Rows, index: usize) -> Result<f32> {
         let (row, summary) = (rows.row(index), &mut self.fit.summary);
-        let Linear { names, scaling, targets, schema, .. } = &mut self.model;
+        let Linear { names, targets, schema, .. } = &mut self.model;
         let (target, weight) =
             (targets.take(row.label, schema.labels_are_counts)?, f64::from(row.weight));
         if (self.is_online && !self.is_open_ended)
@@ -165,15 +165,15 @@ impl Newton {
         summary.moments.add_dense(&self.dense, weight);
         self.sparse.clear();
         if !row.sparse.is_empty() {
-            names.intern(rows, index, &self.named, &scaling.sparse, &mut self.sparse);
+            self.sparse.extend(row.sparse.iter().map(|&Feature { row: parsed, value }| Feature {
+                row: row.dense.len() as u32 + names.intern_unscaled(rows, parsed, &self.named),
+                value,
+            }));
             let features = row.dense.len() + names.vocabulary.len();
             if features > summary.features() {
                 summary.resize(features);
             }
-            for feature in &mut self.sparse {
-                feature.row += row.dense.len() as u32;
-                summary.moments.add(feature.row as usize, feature.value, weight);
-            }
+            summary.moments.add_sparse(&self.sparse, weight);
         }
         summary.sums.rows += 1.0;
         summary.sums.weight += weight;

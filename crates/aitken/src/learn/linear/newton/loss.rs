@@ -7,7 +7,7 @@
 use super::quantile::Pinball;
 use super::summary::Summary;
 use crate::learn::linear::objective::DELTA_PER_MEDIAN;
-use crate::model::kernels::double::exp_of_negative;
+use crate::model::kernels::double::{exp_of_negative, ln_of_one_plus};
 use crate::model::linear::regression_losses::half_deviance;
 use crate::model::linear::targets::MAX_LOG_COUNT;
 use crate::model::linear::tracked::Tracked;
@@ -127,7 +127,11 @@ impl RowLoss {
                 let small = exp_of_negative(-gap.abs());
                 let large = (1.0 + small).recip();
                 let wrong = if gap > 0.0 { large } else { small * large };
-                (gap.max(0.0) - large.ln(), sign * wrong, small * large * large)
+                (
+                    if gap > 0.0 { gap } else { 0.0 } + ln_of_one_plus(small),
+                    sign * wrong,
+                    small * large * large,
+                )
             }
             Self::Noisy { rate } => {
                 let sign = 2.0 * f64::from(target) - 1.0;
@@ -140,6 +144,23 @@ impl RowLoss {
                 (-chance.ln(), sign * change / chance, change * change / (chance * (1.0 - chance)))
             }
         }
+    }
+
+    /// The losses, slopes and bends of several rows. The logistic ones are taken side by side.
+    #[inline(always)]
+    pub fn of_each<const N: usize>(self, scores: &[f64; N], targets: &[f32; N]) -> [[f64; N]; 3] {
+        let [mut losses, mut slopes, mut bends] = [[0.0; N]; 3];
+        if let Self::Logistic = self {
+            for at in 0..N {
+                (losses[at], slopes[at], bends[at]) =
+                    Self::Logistic.of_score(scores[at], targets[at]);
+            }
+        } else {
+            for at in 0..N {
+                (losses[at], slopes[at], bends[at]) = self.of_score(scores[at], targets[at]);
+            }
+        }
+        [losses, slopes, bends]
     }
 
     /// Replaces the scores with the loss's slopes, writes the bends, and returns the loss.

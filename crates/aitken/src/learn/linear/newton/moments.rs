@@ -1,5 +1,6 @@
 //! Weighted sums of each feature's values, which give its mean and its scale.
 
+use crate::model::params::Feature;
 use crate::model::state_stream::StateStream;
 
 /// A feature that is mostly zero has at least this share of its other values' size for its scale.
@@ -30,11 +31,15 @@ impl Moments {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, feature: usize, value: f32, weight: f64) {
-        let value = f64::from(value);
-        self.sums[feature] += weight * value;
-        self.squares[feature] += weight * value * value;
-        self.presences[feature] += weight;
+    pub fn add_sparse(&mut self, features: &[Feature], weight: f64) {
+        let known = self.sums.len();
+        let [sums, squares, presences] = self.all_mut().map(|all| &mut all[..known]);
+        for feature in features {
+            let (at, value) = (feature.row as usize, f64::from(feature.value));
+            sums[at] += weight * value;
+            squares[at] += weight * value * value;
+            presences[at] += weight;
+        }
     }
 
     /// Adds a value to each of the first features.
@@ -47,6 +52,12 @@ impl Moments {
             squares[at] += weight * value * value;
             presences[at] += if value == 0.0 { 0.0 } else { weight };
         }
+    }
+
+    /// 1 / Σ w x² of a feature.
+    #[inline(always)]
+    pub fn inverse_squares(&self, feature: u32) -> f64 {
+        (self.squares[feature as usize] + f64::MIN_POSITIVE).recip()
     }
 
     /// The scale of a feature whose values have had `origin` subtracted, in rows of this total

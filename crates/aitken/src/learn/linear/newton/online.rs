@@ -11,7 +11,7 @@ use super::curvature::HeadRow;
 use super::hessian::Inverse;
 use super::loss::{RowLoss, own_bends};
 use super::penalty::{Charge, Penalty};
-use super::sampling::{Sampling, draw};
+use super::sampling::{Sampling, draw, leverage};
 use super::summary::{IN_TAIL, Summary};
 use crate::model::kernels::double::add_scaled;
 use crate::model::params::Feature;
@@ -260,10 +260,10 @@ impl Online {
             let span = summary.span(summary.head[feature.row as usize]);
             add_scaled(&mut summary.gradient[span], weight * f64::from(feature.value), slopes);
         }
-        self.head.sort_unstable_by_key(|feature| feature.row);
         let (dense, sparse, bends) = (row.dense, &self.head[..], &self.bends[..]);
         let sampling = Sampling::for_summary(summary, sparse.len() as f64, loss);
-        let chance = sampling.chance((&summary.moments, &summary.head), (dense, sparse), weight);
+        let inverse = |place: usize| summary.moments.inverse_squares(summary.head[place]);
+        let chance = sampling.chance(weight, || leverage(dense, sparse, inverse));
         summary.curvature.add_row(HeadRow {
             dense,
             sparse,

@@ -10,7 +10,7 @@ use super::block::{Block, score_row};
 use super::curvature::{Curvature, HeadRow};
 use super::loss::{RowLoss, own_bends};
 use super::moments::Moments;
-use super::sampling::{Sampling, draw};
+use super::sampling::{Sampling, draw, leverage};
 use super::summary::{IN_TAIL, Summary};
 use crate::learn::threads::{pool, thread_count};
 use crate::model::error::Result;
@@ -153,17 +153,16 @@ impl<'a> Problem<'a> {
     ) -> f64 {
         // The three steps of a few rows are taken apart, so that their waits overlap.
         const GROUP: usize = 8;
-        let (mut total, mut values) = (0.0, [0.0; GROUP]);
+        let (mut total, mut scores, mut targets) = (0.0, [0.0; GROUP], [0.0; GROUP]);
         vectorised!(_simd => for (rows, bends) in rows.chunks(GROUP).zip(bends.chunks_mut(GROUP)) {
-            for (score, &(row, _)) in values.iter_mut().zip(rows) {
-                *score = self.score(row, weights);
+            for ((score, target), &(row, _)) in scores.iter_mut().zip(&mut targets).zip(rows) {
+                (*score, *target) = (self.score(row, weights), self.block.targets[row as usize]);
             }
-            for ((value, &(row, weight)), out) in values.iter_mut().zip(rows).zip(bends) {
-                let (loss, slope, bend) = self.loss.of_score(*value, self.block.targets[row as usize]);
-                total += f64::from(weight) * loss;
-                (*value, *out) = (f64::from(weight) * slope, bend as f32);
-            }
-            for (&slope, &(row, _)) in values.iter().zip(rows) {
+            let [losses, slopes, own_bends] = self.loss.of_each(&scores, &targets);
+            for (at, (&(row, weight), bend)) in rows.iter().zip(bends).enumerate() {
+                total += f64::from(weight) * losses[at];
+                *bend = own_bends[at] as f32;
+                let slope = f64::from(weight) * slopes[at];
                 add_scaled(gradient, slope, self.block.dense(row as usize));
                 for feature in self.sparse(row) {
                     gradient[feature.row as usize] += slope * f64::from(feature.value);
@@ -284,18 +283,19 @@ impl<'a> Problem<'a> {
         moments: &Moments,
         (sampling, seed): (Sampling, u64),
     ) {
-        let mut sparse = Vec::<Feature>::new();
+        let head = self.features[..self.head].iter();
+        let mut inverses = Vec::from_iter(head.map(|&feature| moments.inverse_squares(feature)));
+        inverses.resize(self.features.len(), 0.0);
         let rows = self.rows.iter().zip(self.bends.chunks(self.outputs));
         vectorised!(_simd => for (&(row, weight), bends) in rows {
-            sparse.clear();
-            sparse.extend(self.sparse(row).iter().filter(|own| (own.row as usize) < self.head));
-            sparse.sort_unstable_by_key(|feature| feature.row);
-            let (dense, weight) = (self.block.dense(row as usize), f64::from(weight));
-            // The values of a row that has no curvature need no look.
-            let values = if matches!(bends, [bend] if *bend < NO_BEND) { Default::default() } else { (dense, &sparse[..]) };
-            let chance = sampling.chance((moments, &self.features), values, weight);
-            let draw = draw(seed + u64::from(row));
-            curvature.add_row(HeadRow { dense, sparse: &sparse, weight, bends, chance, draw });
+            let (dense, sparse) = (self.block.dense(row as usize), self.sparse(row));
+            let (weight, draw) = (f64::from(weight), draw(seed + u64::from(row)));
+            let chance = sampling.chance(weight, #[inline(always)] || match bends {
+                // The values of a row that has no curvature need no look.
+                [bend] if *bend < NO_BEND => 0.0,
+                _ => leverage(dense, sparse, |feature| inverses[feature]),
+            });
+            curvature.add_row(HeadRow { dense, sparse, weight, bends, chance, draw });
         });
         curvature.flush();
     }

@@ -2,7 +2,6 @@
 //! gradient. Every row's gradient is always used.
 
 use super::loss::RowLoss;
-use super::moments::Moments;
 use super::summary::Summary;
 use crate::model::params::Feature;
 
@@ -70,41 +69,31 @@ impl Sampling {
         self.share.min(1.0)
     }
 
-    /// The chance of one row, which is higher if it is heavy or has unusual values. Its sparse
-    /// features have their places in the `head` for numbers.
+    /// The chance of one row, which is higher if it is heavy or has unusual values. `leverage` gives
+    /// the sum over its features in the head of x² / Σ x².
     #[inline(always)]
-    pub fn chance(
-        self,
-        (moments, head): (&Moments, &[u32]),
-        (dense, sparse): (&[f32], &[Feature]),
-        weight: f64,
-    ) -> f64 {
+    pub fn chance(self, weight: f64, leverage: impl FnOnce() -> f64) -> f64 {
         let share = self.share * (weight / self.mean_weight).max(1.0);
         if self.share >= AMPLE {
             return share;
         }
-        let leverage = |value: f32, squares: f64| {
-            f64::from(value) * f64::from(value) / (squares + f64::MIN_POSITIVE)
-        };
-        let mut sums = [0.0; 4];
-        for (values, squares) in dense.chunks(4).zip(moments.squares.chunks(4)) {
-            match (<&[f32; 4]>::try_from(values), <&[f64; 4]>::try_from(squares)) {
-                (Ok(values), Ok(squares)) => {
-                    (0..4).for_each(|at| sums[at] += leverage(values[at], squares[at]))
-                }
-                _ => {
-                    sums[0] +=
-                        values.iter().zip(squares).map(|(&x, &q)| leverage(x, q)).sum::<f64>()
-                }
-            }
-        }
-        for feature in sparse {
-            sums[0] +=
-                leverage(feature.value, moments.squares[head[feature.row as usize] as usize]);
-        }
-        let unusualness = sums.iter().sum::<f64>() * self.weight_per_feature;
-        share * unusualness.max(1.0)
+        share * (leverage() * self.weight_per_feature).max(1.0)
     }
+}
+
+/// The leverage of a row. `inverse` gives 1 / Σ x² of a feature in the head, and 0 of any other.
+#[inline(always)]
+pub(super) fn leverage(dense: &[f32], sparse: &[Feature], inverse: impl Fn(usize) -> f64) -> f64 {
+    let mut sums = [0.0; 4];
+    let (fours, rest) = dense.as_chunks::<4>();
+    for (first, values) in (0..).step_by(4).zip(fours) {
+        (0..4).for_each(|at| sums[at] += f64::from(values[at]).powi(2) * inverse(first + at));
+    }
+    let rest = (4 * fours.len()..).zip(rest.iter().copied());
+    for (feature, value) in rest.chain(sparse.iter().map(|own| (own.row as usize, own.value))) {
+        sums = [sums[1], sums[2], sums[3], sums[0] + f64::from(value).powi(2) * inverse(feature)];
+    }
+    sums.iter().sum()
 }
 
 /// A number between 0 and 1 that looks random, and depends only on `number`.
