@@ -34,14 +34,7 @@ impl Watcher {
     }
 
     pub fn observe(&mut self, event: Event) {
-        let is_frequent = match &event {
-            Event::Progress(progress) => {
-                std::mem::replace(&mut self.pass, progress.pass) == progress.pass
-            }
-            Event::Snapshot(_) => true,
-            _ => false,
-        };
-        if !is_frequent || self.called.elapsed() >= TICK {
+        if !is_frequent(&event, &mut self.pass) || self.called.elapsed() >= TICK {
             self.call(Some(event));
         }
     }
@@ -64,12 +57,21 @@ impl Watcher {
         let result = py.detach(|| {
             thread::scope(|scope| {
                 let (send, events) = mpsc::channel();
-                let work = move || work(&mut |event| _ = send.send(event));
+                // Each event wakes this thread, which may take the core from the work.
+                let (mut sent, mut pass) = (Instant::now(), 0);
+                let work = move || {
+                    work(&mut |event| {
+                        if !is_frequent(&event, &mut pass) || sent.elapsed() >= TICK {
+                            _ = send.send(event);
+                            sent = Instant::now();
+                        }
+                    })
+                };
                 let worker =
                     thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?;
                 loop {
                     match events.recv_timeout(TICK) {
-                        Ok(event) => self.observe(event),
+                        Ok(event) => self.call(Some(event)),
                         Err(RecvTimeoutError::Timeout) => self.call(None),
                         Err(RecvTimeoutError::Disconnected) => break,
                     }
@@ -94,6 +96,15 @@ impl Watcher {
     /// The result of some work, unless an exception has interrupted it.
     pub fn check<T>(&mut self, result: aitken::Result<T>) -> PyResult<T> {
         self.failure.take().map_or_else(|| result.map_err(raise), Err)
+    }
+}
+
+/// Whether an event is of a kind that may be passed over. `pass` is that of the last progress.
+fn is_frequent(event: &Event, pass: &mut u32) -> bool {
+    match event {
+        Event::Progress(progress) => std::mem::replace(pass, progress.pass) == progress.pass,
+        Event::Snapshot(_) => true,
+        _ => false,
     }
 }
 

@@ -91,7 +91,7 @@ impl Pipeline {
                 });
             }
             // Dropping these on the way out stops the workers at their next batch.
-            let mut results = results;
+            let (mut results, mut used) = (results, Vec::new());
             for lane in (0..results.len()).cycle() {
                 let ControlFlow::Continue(next) = self.receive(&mut results[lane], consume)? else {
                     break;
@@ -101,7 +101,11 @@ impl Pipeline {
                 if consume(Arrival::Batch(&mut batch))?.is_break() {
                     break;
                 }
-                recycle.send(batch);
+                // Batches go back in groups, since waking a thread takes a tenth of the work on one.
+                used.push(batch);
+                if used.len() * 2 >= self.batches {
+                    used.drain(..).for_each(|batch| _ = recycle.send(batch));
+                }
             }
             Ok::<_, Error>(ControlFlow::Break(()))
         })?;

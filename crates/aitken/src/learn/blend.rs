@@ -27,12 +27,22 @@ pub(crate) fn adopt<'a>(
     merged: &mut Vocabulary,
     names: impl Iterator<Item = Option<Cow<'a, [u8]>>>,
 ) -> Vec<RowId> {
-    let mut rows = Vec::new();
-    for (own, name) in (0..).zip(names) {
-        let Some(name) = name else { continue };
-        let row = merged.intern(Key::of(&name).hash, |out| out.extend_from_slice(&name));
-        rows.resize(merged.len(), NO_ROW);
-        rows[row as usize] = own;
+    /// So many names are looked up at once, so that their waits on memory overlap.
+    const GROUP: usize = 256;
+    let mut names = (0..).zip(names).filter_map(|(own, name)| Some((own, name?))).peekable();
+    let (mut rows, mut found) = (Vec::new(), Vec::new());
+    while names.peek().is_some() {
+        let group = Vec::from_iter(names.by_ref().take(GROUP));
+        let hashes = Vec::from_iter(group.iter().map(|(_, name)| Key::of(name).hash));
+        merged.find_all(&hashes, &mut found);
+        for (((own, name), &hash), &row) in group.iter().zip(&hashes).zip(&found) {
+            let row = match row {
+                NO_ROW => merged.intern(hash, |out| out.extend_from_slice(name)),
+                row => row,
+            };
+            rows.resize(merged.len(), NO_ROW);
+            rows[row as usize] = *own;
+        }
     }
     rows
 }

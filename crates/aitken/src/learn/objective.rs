@@ -90,7 +90,7 @@ pub(crate) trait Objective: Send + Sync + 'static {
         table: usize,
     ) -> impl Iterator<Item = &'a [Feature]>;
 
-    /// The rows of the first table that the next example will read, if they are worth prefetching.
+    /// The rows of the first table that a coming example will read, if they are worth prefetching.
     fn anticipate<'a>(&self, _upcoming: &'a [Self::Example]) -> &'a [Feature] {
         &[]
     }

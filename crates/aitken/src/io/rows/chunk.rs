@@ -1,6 +1,7 @@
 //! Whole records from one input, and their parsing, which any thread can do.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -19,7 +20,7 @@ use crate::io::input::Input;
 use crate::io::line_ends::{count_lines, is_line_end};
 use crate::io::parcel::{Parcel, Unended};
 use crate::model::error::{Error, Result};
-use crate::model::kernels::{TEXT_PADDING, vectorised};
+use crate::model::kernels::{TEXT_PADDING, as_ascii, vectorised};
 use crate::model::options::RowFormat;
 use crate::model::records::convert::RowConverter;
 use crate::model::records::examples::Examples;
@@ -37,18 +38,33 @@ impl Syntax {
     pub fn text<'a>(&self, record: &'a [u8]) -> Result<Cow<'a, str>> {
         str::from_utf8(record).map(|text| self.composed(text)).map_err(|_| not_utf8(0))
     }
+}
 
-    /// Calls `parse` with the record that is the first `length` of some padded text, as
-    /// [`Self::text`] gives it, and with padded bytes that start with that.
+/// The padded text of a chunk.
+#[derive(Clone, Copy)]
+struct Padded<'a> {
+    bytes: &'a [u8],
+    /// The same, if it is all ASCII, so that no record needs checking or composing.
+    ascii: Option<&'a str>,
+}
+
+impl Padded<'_> {
+    /// Calls `parse` with a record as [`Syntax::text`] gives it, and with padded bytes that start
+    /// with that.
     #[inline]
-    fn with_text(
-        &self,
-        (padded, length): (&[u8], usize),
-        mut parse: impl FnMut(&str, &[u8]) -> Result<()>,
+    fn with_record(
+        self,
+        syntax: &Syntax,
+        record: &Range<usize>,
+        mut parse: impl FnMut((&str, &[u8])) -> Result<()>,
     ) -> Result<()> {
-        match self.text(&padded[..length])? {
-            Cow::Borrowed(text) => parse(text, padded),
-            Cow::Owned(text) => parse(&text, &[text.as_bytes(), &PADDING].concat()),
+        let text = match self.ascii {
+            Some(ascii) => Cow::Borrowed(&ascii[record.clone()]),
+            None => syntax.text(&self.bytes[record.clone()])?,
+        };
+        match text {
+            Cow::Borrowed(text) => parse((text, &self.bytes[record.start..])),
+            Cow::Owned(text) => parse((&text, &[text.as_bytes(), &PADDING].concat())),
         }
     }
 }
@@ -165,8 +181,8 @@ impl Parcel for Chunk {
             return typed::convert_json(converter, &self.text, renames, before, rows);
         }
         let has_quotes = source.table.is_some() && memchr::memchr(b'"', &self.text).is_some();
-        self.scratch.has_comments =
-            syntax.schema.format == RowFormat::Libsvm && memchr::memchr(b'#', &self.text).is_some();
+        let is_libsvm = syntax.schema.format == RowFormat::Libsvm;
+        self.scratch.has_comments = is_libsvm && memchr::memchr(b'#', &self.text).is_some();
         let length = self.text.len();
         self.text.extend_from_slice(&PADDING);
         let (text, records) = (&self.text[..], all_records(&self.text[..length], source.breaks()));
@@ -185,8 +201,9 @@ impl Parcel for Chunk {
         };
         let (mut scratch, mut plain_text) = (vw::Scratch::default(), String::new());
         let mut cells = table::Scratch::default();
+        let padded = Padded { bytes: text, ascii: (!is_libsvm).then(|| as_ascii(text)).flatten() };
         for record in records {
-            let (line, padded) = (&text[record.clone()], (&text[record.start..], record.len()));
+            let line = &text[record.clone()];
             if is_unended && !line.is_empty() {
                 self.unended = Some(record.start);
             }
@@ -212,8 +229,8 @@ impl Parcel for Chunk {
                             self.warnings.push((record.start, warnings::split_cell()));
                         }
                         finish(record.start, &mut |rows| {
-                            let parsed = syntax.with_text(padded, |record, padded| {
-                                table.parse(syntax, (record, padded), &mut cells, rows)
+                            let parsed = padded.with_record(syntax, &record, |record| {
+                                table.parse(syntax, record, &mut cells, rows)
                             });
                             parsed.map_err(|error| match more_lines {
                                 0 => error,
@@ -235,8 +252,8 @@ impl Parcel for Chunk {
                     self.blank += 1
                 }
                 (None, RowFormat::Vw) => finish(record.start, &mut |rows| {
-                    syntax.with_text(padded, |line, padded| {
-                        vw::parse(syntax, (line, padded), &mut scratch, rows)
+                    padded.with_record(syntax, &record, |line| {
+                        vw::parse(syntax, line, &mut scratch, rows)
                     })
                 }),
                 (
@@ -252,7 +269,7 @@ impl Parcel for Chunk {
                 (None, RowFormat::Libsvm) if line.trim_ascii_start().starts_with(b"#") => {}
                 (None, RowFormat::Libsvm) => finish(
                     record.start,
-                    &mut |rows| vectorised!(simd => libsvm::parse(simd, syntax, padded, &mut self.scratch, rows)),
+                    &mut |rows| vectorised!(simd => libsvm::parse(simd, syntax, (&text[record.start..], line.len()), &mut self.scratch, rows)),
                 ),
             }
         }

@@ -108,7 +108,7 @@ impl Scratch {
         );
         let (count, groups) = (self.words.len(), self.words.len().div_ceil(8));
         if self.pairs.len() < groups {
-            self.grow(2 * groups);
+            self.grow(groups);
         }
         for (group, pairs) in self.pairs[..groups].iter_mut().enumerate() {
             let word = self.words.eight(group);

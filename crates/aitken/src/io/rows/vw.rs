@@ -22,7 +22,7 @@ const ANY: char = ':';
 pub(crate) struct Scratch {
     words: Fields,
     /// The length of each word's name, and the text and the number after each colon.
-    name_lengths: Vec<usize>,
+    name_lengths: Vec<u8>,
     decimals: Vec<Decimals>,
     values: Vec<[f64; 8]>,
     /// The names that have come without a value. Those are mostly categories, which come again.
@@ -214,20 +214,22 @@ impl Scratch {
                 blanks | matches(simd, bytes, b'\x0c') | matches(simd, bytes, b'|')
             },
         );
-        if self.name_lengths.len() < self.words.len() {
-            self.name_lengths.resize(2 * self.words.len(), 0);
-            self.decimals.resize(self.words.len() / 4 + 1, Decimals::default());
-            self.values.resize(self.decimals.len(), [0.0; 8]);
-        }
+        self.name_lengths.resize(self.name_lengths.len().max(self.words.len()), 0);
         let mut count = 0;
         for (word, name_length) in self.words.iter().zip(&mut self.name_lengths) {
             let (start, length) = (word.start, word.end - word.start);
             // A name that is longer than the window is cut short here, and found out later.
             let colon = matches(simd, window(text, start), b':').trailing_zeros() as usize;
-            *name_length = colon.min(length);
-            let value = window(text, start + *name_length + 1).first_chunk().expect("it fits");
-            self.decimals[count / 8].set(count % 8, value, length.wrapping_sub(colon + 1));
-            count += usize::from(colon < length);
+            *name_length = colon.min(length) as u8;
+            if colon < length {
+                if count == 8 * self.decimals.len() {
+                    self.decimals.push(Decimals::default());
+                    self.values.push([0.0; 8]);
+                }
+                let value = window(text, start + colon + 1).first_chunk().expect("it fits");
+                self.decimals[count / 8].set(count % 8, value, length - colon - 1);
+                count += 1;
+            }
         }
         for (decimals, values) in self.decimals[..count.div_ceil(8)].iter().zip(&mut self.values) {
             *values = decimals.read(simd).into();
@@ -249,7 +251,7 @@ impl Scratch {
         for (word, &length) in self.words.iter().zip(&self.name_lengths) {
             let (bytes, is_first) = (window(text, word.start), word.start == first);
             let starts_space = is_first || text[word.start - 1] == b'|';
-            let word = &text[word];
+            let (word, length) = (&text[word], usize::from(length));
             let has_value = length < word.len();
             let value =
                 space.scale * if has_value { *values.next().unwrap_or(&f64::NAN) } else { 1.0 };

@@ -3,8 +3,11 @@
 //! The rows that first fill the shuffle buffer are scaled when they leave it, so that they too are
 //! scaled by the statistics of many.
 
+use std::collections::VecDeque;
+
 use super::class_weights::ClassWeights;
 use super::objective::LinearObjective;
+use super::spare_lists::SpareLists;
 use super::warnings::{empty_data_error, final_warnings};
 use crate::learn::batch::Batch;
 use crate::learn::cache_record::{CacheRecord, RecordWriter, Unpack};
@@ -20,7 +23,7 @@ use crate::model::any::ModelRef;
 use crate::model::classes::{MAX_CLASSES, MAX_UNREPEATED, unrepeated};
 use crate::model::error::{Error, Result};
 use crate::model::file::ModelFile;
-use crate::model::kernels::{Simd, padded, vectorised};
+use crate::model::kernels::{LANES, Simd, padded, vectorised};
 use crate::model::linear::example::{Example, INTERCEPT, row_width};
 use crate::model::linear::model::Linear;
 use crate::model::linear::scaling::Scaling;
@@ -30,7 +33,9 @@ use crate::model::records::rows::Rows;
 use crate::model::resources::Vectors;
 use crate::model::state_stream::StateStream;
 
-const MAX_SPARE: usize = 16;
+/// A used example is written again only after a few more, by when its list is back in the cache.
+const LEAST_SPARE: usize = 4;
+const MAX_SPARE: usize = 32;
 
 /// The memory of a feature besides its name and its weights: its tally, and for eviction and saving.
 const FEATURE_BYTES: usize = 64;
@@ -44,7 +49,8 @@ pub(crate) struct RowEncoder {
     /// Each example comes with whether it has been scaled.
     buffer: Option<ShuffleBuffer<(Example, bool)>>,
     /// Used examples, kept so that their allocations can be reused.
-    spare: Vec<Example>,
+    spare: VecDeque<Example>,
+    spare_lists: SpareLists,
     raw: Vec<f32>,
     class_weights: ClassWeights,
     order: OrderCheck,
@@ -73,7 +79,8 @@ impl RowEncoder {
             named: Vec::new(),
             is_renumbered: false,
             buffer,
-            spare: Vec::new(),
+            spare: VecDeque::new(),
+            spare_lists: SpareLists::default(),
             raw: Vec::new(),
             order: OrderCheck::default(),
             given_out: 0,
@@ -135,7 +142,9 @@ impl RowEncoder {
         (out.weight, out.is_repeat, out.is_weightless) = (row.weight, false, false);
         out.row_weight = row.weight;
         self.class_weights.count();
-        out.make_room(row.sparse.len(), row.dense.len());
+        // The intercept is one more sparse feature.
+        self.spare_lists.fit(&mut out.sparse, row.sparse.len() + 1);
+        out.dense.reserve_exact(row.dense.len().next_multiple_of(LANES) - out.dense.len());
         names.intern(rows, index, &self.named, sparse, &mut out.sparse);
         let is_counted = sparse.wants_row();
         if is_counted || !scale {
@@ -187,9 +196,9 @@ impl RowEncoder {
             self.take(simd, (rows, index), scale, out).map_err(locate)?;
             batch.advance();
             let Some(buffer) = &mut self.buffer else { return Ok(Encoded::Example) };
+            let spare = if self.spare.len() > LEAST_SPARE { self.spare.pop_front() } else { None };
             let bytes = out.bytes();
-            buffer
-                .push((std::mem::replace(out, self.spare.pop().unwrap_or_default()), scale), bytes);
+            buffer.push((std::mem::replace(out, spare.unwrap_or_default()), scale), bytes);
         }
         let Linear { names, scaling, targets, .. } = &mut self.model;
         if self.given_out == 0 {
@@ -208,7 +217,8 @@ impl RowEncoder {
         out.row_weight = out.weight;
         divide(out, portion);
         if self.spare.len() < MAX_SPARE {
-            self.spare.push(used);
+            used.prefetch();
+            self.spare.push_back(used);
         }
         if !is_scaled {
             self.raw.clone_from(&out.dense);
@@ -278,7 +288,7 @@ impl Encoder for RowEncoder {
 
     fn pack(&mut self, batch: &mut Batch, mut out: RecordWriter, _: Observer) -> Result<Encoded> {
         let Some((rows, index)) = self.peek(batch) else { return Ok(Encoded::Nothing) };
-        let mut row = self.spare.pop().unwrap_or_default();
+        let mut row = self.spare.pop_back().unwrap_or_default();
         if rows.row(index).weight == 0.0 {
             self.take_weightless((rows, index), &mut row);
             batch.advance();
@@ -294,7 +304,7 @@ impl Encoder for RowEncoder {
             out.values(row.dense.iter().copied());
         });
         self.count(row.target);
-        self.spare.push(row);
+        self.spare.push_back(row);
         Ok(Encoded::Example)
     }
 

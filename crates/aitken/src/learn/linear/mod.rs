@@ -13,6 +13,7 @@ pub(crate) mod record_schema;
 pub(crate) mod roles;
 pub(crate) mod sample;
 pub(crate) mod setup;
+mod spare_lists;
 mod sparsemax;
 pub(crate) mod table_crosses;
 #[cfg(test)]

@@ -288,8 +288,9 @@ impl Objective for LinearObjective {
 
     fn anticipate<'a>(&self, upcoming: &'a [Example]) -> &'a [Feature] {
         // An example has lain in the shuffle buffer for a long time.
-        upcoming.get(1).inspect(|later| later.prefetch());
-        upcoming.first().map_or(&[], |next| &next.sparse)
+        upcoming.get(3).inspect(|later| later.prefetch());
+        // One example's step is too short for the weights of the next to arrive.
+        upcoming.get(1).map_or(&[], |later| &later.sparse)
     }
 
     fn preview(&mut self, example: &Example, tables: &[Params]) {

@@ -174,6 +174,9 @@ impl Descent {
             self.touched.clear();
             self.touched.extend(self.due.iter().map(|&row| params.slot(row)));
         } else {
+            let cells = params.cells().unwrap_or_default();
+            let upcoming = step.upcoming.iter().filter_map(|next| cells.get(next.row as usize));
+            upcoming.for_each(kernels::prefetch);
             if let Some(clip) = step.clip {
                 self.descend_clipped(simd, params, gradient, (rate, step.damping, clip), prepare);
             } else {

@@ -39,7 +39,7 @@ pub(crate) struct Step<'a> {
     pub max_decrease: f64,
     /// If given, no weight moves further than a gradient of this size would at its first step.
     pub clip: Option<f64>,
-    /// Rows that will be read next. Loading them during the step hides the wait.
+    /// Rows that will be read soon. Loading them during the step hides the wait.
     pub upcoming: &'a [Feature],
     /// What the optimiser [needs](Method::needs) of the Hessian.
     pub curvature: Option<&'a Gradient>,

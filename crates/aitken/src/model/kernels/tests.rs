@@ -119,6 +119,8 @@ fn check_exp<S: Simd>(simd: S, random: &mut Random, width: usize) {
 fn check_text<S: Simd>(simd: S, random: &mut Random) {
     let bytes = [(); 64].map(|()| random.pick(b"\0\t !:0\x80\xff"));
     assert_eq!(text::blanks(simd, &bytes), plain::blanks(&bytes));
+    let start = &bytes[..random.below(8)];
+    assert_eq!(text::as_ascii(start), str::from_utf8(start).ok().filter(|text| text.is_ascii()));
     let (mut other, differs) = (bytes, random.below(65));
     other.get_mut(differs).into_iter().for_each(|byte| *byte ^= 1);
     assert_eq!(text::common_prefix(simd, &bytes, &other), differs);

@@ -14,6 +14,13 @@ pub(crate) fn window(text: &[u8], start: usize) -> &[u8; 64] {
     text[start..start + 64].first_chunk().expect("it has that length")
 }
 
+/// The bytes as text, if they are ASCII. This takes a quarter of the time of `str::from_utf8`.
+#[allow(unsafe_code)]
+pub(crate) fn as_ascii(bytes: &[u8]) -> Option<&str> {
+    // SAFETY: ASCII is valid UTF-8.
+    bytes.is_ascii().then(|| unsafe { str::from_utf8_unchecked(bytes) })
+}
+
 /// A bit for each byte that is a space or a control character.
 #[inline(always)]
 pub(crate) fn blanks<S: Simd>(simd: S, bytes: &[u8; 64]) -> u64 {

@@ -55,15 +55,6 @@ pub(crate) fn row_width(classes: usize) -> usize {
 }
 
 impl Example {
-    /// Reserves about the capacity that the sparse and dense lists will need.
-    #[inline(always)]
-    pub fn make_room(&mut self, sparse: usize, dense: usize) {
-        if !(sparse + 1..=2 * sparse + 3).contains(&self.sparse.capacity()) {
-            self.sparse = Vec::with_capacity(sparse + 1 + sparse / 8);
-        }
-        self.dense.reserve_exact(dense.next_multiple_of(LANES) - self.dense.len());
-    }
-
     /// Saves or loads the fields that an example has while it is in the shuffle buffer.
     pub fn save_or_load(&mut self, stream: &mut StateStream) {
         stream.list(&mut self.sparse);
@@ -77,7 +68,8 @@ impl Example {
     /// Prefetches the start of the features. The hardware prefetches the rest of a long list.
     #[inline(always)]
     pub fn prefetch(&self) {
-        self.sparse.as_chunks::<8>().0.iter().take(32).for_each(kernels::prefetch_far);
+        self.sparse.iter().step_by(8).take(32).for_each(kernels::prefetch_far);
+        self.sparse.last().into_iter().for_each(kernels::prefetch_far);
         self.dense.as_chunks::<LANES>().0.iter().take(8).for_each(kernels::prefetch_far);
     }
 

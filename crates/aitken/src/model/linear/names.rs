@@ -11,7 +11,7 @@ use crate::model::records::rows::{DIRECT, Rows};
 use crate::model::state_stream::StateStream;
 
 /// How many features ahead to prefetch.
-const AHEAD: usize = 48;
+const AHEAD: usize = 128;
 
 /// The intercept's name. It is not valid UTF-8, so no feature can have it.
 pub(crate) const INTERCEPT_NAME: &[u8] = b"\xff";
@@ -99,8 +99,11 @@ impl Names {
     /// Recomputes every scaling factor.
     pub fn refresh(&mut self, scaling: &SparseScaling) {
         let factor = scaling.factors();
-        let known = self.by_number[..self.end].iter_mut().filter(|entry| entry.not_row != 0);
-        known.for_each(|entry| entry.factor = factor(!entry.not_row));
+        for entries in self.by_number[..self.end].chunks_mut(AHEAD) {
+            scaling.prefetch(entries.iter().map(|entry| !entry.not_row));
+            let known = entries.iter_mut().filter(|entry| entry.not_row != 0);
+            known.for_each(|entry| entry.factor = factor(!entry.not_row));
+        }
     }
 
     /// Overwrites `out` with an example's features, as rows and scaled values. Unknown ones get

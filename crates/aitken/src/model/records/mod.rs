@@ -17,6 +17,7 @@ pub(crate) mod names;
 pub(crate) mod ngrams;
 pub(crate) mod notation;
 pub(crate) mod numbers;
+mod places;
 pub(crate) mod rows;
 pub(crate) mod schema;
 pub(crate) mod screen;

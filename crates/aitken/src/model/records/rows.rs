@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 use super::crosses::CrossScratch;
 use super::ngrams::words;
 use super::ngrams::{Expansion, Ngrams};
+use super::places::Places;
 use super::total_rows::{LargeRow, TotalsJudge};
 use crate::model::error::Error;
 use crate::model::key::Key;
@@ -97,7 +98,7 @@ pub(crate) struct Rows {
     pub(crate) texts: Vec<u8>,
     expansion: Expansion,
     /// For formats in which a name may repeat: each name's index in `features`, for this row.
-    places: HashMap<u64, usize>,
+    places: Places,
     has_repeats: bool,
     /// The number of each name that the rows share, by its hash.
     shared: HashMap<u64, u32>,
@@ -341,7 +342,7 @@ impl Rows {
     #[inline(always)]
     fn add_to_repeat(&mut self, hash: u64, value: f32) -> bool {
         let new = self.features.len();
-        let place = *self.places.entry(hash).or_insert(new);
+        let place = self.places.get_or_insert(hash, new as u32) as usize;
         if place != new {
             self.features[place].value += value;
             self.has_repeats = true;

@@ -47,6 +47,8 @@ pub(super) struct Problem<'a> {
     /// The summary's number of each feature, and the block's sparse features by their own numbers.
     pub features: Vec<u32>,
     sparse: Vec<Feature>,
+    /// Whether each row of the block has a feature in the tail.
+    has_tail: Vec<bool>,
     head: usize,
     outputs: usize,
     pub loss: RowLoss,
@@ -71,14 +73,23 @@ impl<'a> Problem<'a> {
         // The table of places is borrowed to renumber the tail, and then restored.
         (0..).zip(&features).for_each(|(place, &own)| places[own as usize] = place);
         let local = |feature: &Feature| Feature { row: places[feature.row as usize], ..*feature };
-        let sparse: Vec<_> = block.sparse.iter().map(local).collect();
+        let (mut sparse, mut in_head) = (Vec::with_capacity(block.sparse.len()), 0);
+        let mut has_tail = vec![false; block.len()];
+        vectorised!(_simd => for (row, has_tail) in has_tail.iter_mut().enumerate() {
+            let (span, mut own) = (block.span(row), 0);
+            sparse.extend(block.sparse[span.clone()].iter().map(local));
+            for feature in &sparse[span.clone()] {
+                own += u32::from(feature.row < head as u32);
+            }
+            (*has_tail, in_head) = ((own as usize) < span.len(), in_head + own as usize);
+        });
         features[head..].iter().for_each(|&own| places[own as usize] = IN_TAIL);
-        let in_head = sparse.iter().filter(|feature| (feature.row as usize) < head).count();
         let (outputs, head_length) = (summary.outputs, in_head as f64 / block.len().max(1) as f64);
         let mut problem = Self {
             block,
             features,
             sparse,
+            has_tail,
             head,
             outputs,
             loss,
@@ -266,8 +277,8 @@ impl<'a> Problem<'a> {
     /// Adds the tail's diagonal at the weights of the last evaluation.
     pub fn add_diagonal(&self, diagonal: &mut [f64]) {
         let (outputs, mut own) = (self.outputs, Vec::new());
-        let rows = if self.features.len() > self.head { &self.rows[..] } else { &[] };
-        for (&(row, weight), bends) in rows.iter().zip(self.bends.chunks(outputs)) {
+        let rows = self.rows.iter().zip(self.bends.chunks(outputs));
+        for (&(row, weight), bends) in rows.filter(|own| self.has_tail[own.0.0 as usize]) {
             own_bends(bends, &mut own);
             for feature in self.sparse(row).iter().filter(|own| own.row as usize >= self.head) {
                 let factor = f64::from(weight) * f64::from(feature.value).powi(2);
@@ -286,14 +297,15 @@ impl<'a> Problem<'a> {
         let head = self.features[..self.head].iter();
         let mut inverses = Vec::from_iter(head.map(|&feature| moments.inverse_squares(feature)));
         inverses.resize(self.features.len(), 0.0);
-        let rows = self.rows.iter().zip(self.bends.chunks(self.outputs));
+        let (rows, inverses) =
+            (self.rows.iter().zip(self.bends.chunks(self.outputs)), &inverses[..]);
         vectorised!(_simd => for (&(row, weight), bends) in rows {
             let (dense, sparse) = (self.block.dense(row as usize), self.sparse(row));
             let (weight, draw) = (f64::from(weight), draw(seed + u64::from(row)));
             let chance = sampling.chance(weight, #[inline(always)] || match bends {
                 // The values of a row that has no curvature need no look.
                 [bend] if *bend < NO_BEND => 0.0,
-                _ => leverage(dense, sparse, |feature| inverses[feature]),
+                _ => leverage(dense, sparse, move |feature| inverses[feature]),
             });
             curvature.add_row(HeadRow { dense, sparse, weight, bends, chance, draw });
         });

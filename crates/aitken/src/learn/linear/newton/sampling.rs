@@ -9,6 +9,10 @@ use crate::model::params::Feature;
 /// any direction. That costs a few percent of the excess loss.
 const ROWS_PER_FEATURE: f64 = 20.0;
 
+/// Late in a long stream, a sample of this many rows for each feature is enough, whatever the budget.
+/// The error of the whole sum then settles at about 10%.
+const AMPLE_ROWS_PER_FEATURE: f64 = 50.0;
+
 /// The multiply-adds that the summary's curvature may take for a row, on average.
 const SUMMARY_BUDGET: f64 = 1024.0;
 
@@ -52,6 +56,15 @@ impl Sampling {
         Self::new(summary, sparse, if loss.is_quadratic() { EXACT_BUDGET } else { SUMMARY_BUDGET })
     }
 
+    /// The same for a block that is a small part of all rows so far.
+    pub fn for_later_block(summary: &Summary, sparse: f64, loss: RowLoss) -> Self {
+        let usual = Self::for_summary(summary, sparse, loss);
+        let ample = AMPLE_ROWS_PER_FEATURE * summary.head.len() as f64 / summary.sums.rows;
+        // Where every row is taken, choosing among them would cost as much as it saves.
+        let is_thinned = usual.share < 1.0 && !loss.is_quadratic();
+        Self { share: if is_thinned { usual.share.min(ample) } else { usual.share }, ..usual }
+    }
+
     /// `budget` is the multiply-adds that a row may take on average.
     pub fn new(summary: &Summary, sparse: f64, budget: f64) -> Self {
         let (features, rows) = (summary.head.len() as f64, summary.sums.rows);
@@ -89,10 +102,15 @@ pub(super) fn leverage(dense: &[f32], sparse: &[Feature], inverse: impl Fn(usize
     for (first, values) in (0..).step_by(4).zip(fours) {
         (0..4).for_each(|at| sums[at] += f64::from(values[at]).powi(2) * inverse(first + at));
     }
-    let rest = (4 * fours.len()..).zip(rest.iter().copied());
-    for (feature, value) in rest.chain(sparse.iter().map(|own| (own.row as usize, own.value))) {
-        sums = [sums[1], sums[2], sums[3], sums[0] + f64::from(value).powi(2) * inverse(feature)];
+    for (feature, &value) in (4 * fours.len()..).zip(rest) {
+        sums[0] += f64::from(value).powi(2) * inverse(feature);
     }
+    let of_sparse = |own: &Feature| f64::from(own.value).powi(2) * inverse(own.row as usize);
+    let (pairs, rest) = sparse.as_chunks::<2>();
+    for [first, second] in pairs {
+        (sums[1], sums[2]) = (sums[1] + of_sparse(first), sums[2] + of_sparse(second));
+    }
+    sums[3] += rest.first().map_or(0.0, of_sparse);
     sums.iter().sum()
 }
 

@@ -105,7 +105,10 @@ impl Update<'_> {
         }
         let mut diagonal = summary.gather(&summary.diagonal, &problem.features);
         problem.add_diagonal(&mut diagonal);
-        let sampling = Sampling::for_summary(summary, problem.head_length, problem.loss);
+        let sampling = match is_main(summary, block) {
+            true => Sampling::for_summary(summary, problem.head_length, problem.loss),
+            false => Sampling::for_later_block(summary, problem.head_length, problem.loss),
+        };
         let seed = summary.sums.rows as u64 + self.settings.seed % (1 << 32);
         problem.add_curvature(&mut summary.curvature, &summary.moments, (sampling, seed));
         for (place, &feature) in (0..).zip(&problem.features) {
@@ -126,7 +129,7 @@ impl Update<'_> {
         block: &Block,
         (observe, progress): (Observer, Progress),
     ) -> Result<Point> {
-        let is_main = 2.0 * block.len() as f64 >= summary.sums.rows;
+        let is_main = is_main(summary, block);
         let is_long = block.bytes(summary.outputs) >= Limits::of(self.settings).block_bytes;
         let effort = if is_long && !is_main { LATER_EFFORT } else { MAIN_EFFORT };
         let tunes_penalty = self.penalty.begin_tuning(summary);
@@ -287,6 +290,11 @@ impl Update<'_> {
         }
         has_changed
     }
+}
+
+/// Whether a block has half of all rows so far, or more.
+fn is_main(summary: &Summary, block: &Block) -> bool {
+    2.0 * block.len() as f64 >= summary.sums.rows
 }
 
 /// The weight of each class in the rows before a block, if the block can move them far.

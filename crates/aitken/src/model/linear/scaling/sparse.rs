@@ -179,7 +179,7 @@ impl SparseScaling {
     #[inline]
     pub fn prefetch(&self, rows: impl Iterator<Item = RowId>) {
         let tallies = &*self.tallies;
-        rows.filter_map(|row| tallies.get(row as usize)).for_each(prefetch);
+        rows.for_each(|row| prefetch(&tallies[(row as usize).min(tallies.len() - 1)]));
     }
 
     /// Counts a row, whose features are among the first `known`.
