@@ -3,8 +3,6 @@
 //! The rows that first fill the shuffle buffer are scaled when they leave it, so that they too are
 //! scaled by the statistics of many.
 
-use std::collections::VecDeque;
-
 use super::class_weights::ClassWeights;
 use super::objective::LinearObjective;
 use super::spare_lists::SpareLists;
@@ -33,9 +31,7 @@ use crate::model::records::rows::Rows;
 use crate::model::resources::Vectors;
 use crate::model::state_stream::StateStream;
 
-/// A used example is written again only after a few more, by when its list is back in the cache.
-const LEAST_SPARE: usize = 4;
-const MAX_SPARE: usize = 32;
+const MAX_SPARE: usize = 16;
 
 /// The memory of a feature besides its name and its weights: its tally, and for eviction and saving.
 const FEATURE_BYTES: usize = 64;
@@ -49,7 +45,7 @@ pub(crate) struct RowEncoder {
     /// Each example comes with whether it has been scaled.
     buffer: Option<ShuffleBuffer<(Example, bool)>>,
     /// Used examples, kept so that their allocations can be reused.
-    spare: VecDeque<Example>,
+    spare: Vec<Example>,
     spare_lists: SpareLists,
     raw: Vec<f32>,
     class_weights: ClassWeights,
@@ -79,7 +75,7 @@ impl RowEncoder {
             named: Vec::new(),
             is_renumbered: false,
             buffer,
-            spare: VecDeque::new(),
+            spare: Vec::new(),
             spare_lists: SpareLists::default(),
             raw: Vec::new(),
             order: OrderCheck::default(),
@@ -196,9 +192,9 @@ impl RowEncoder {
             self.take(simd, (rows, index), scale, out).map_err(locate)?;
             batch.advance();
             let Some(buffer) = &mut self.buffer else { return Ok(Encoded::Example) };
-            let spare = if self.spare.len() > LEAST_SPARE { self.spare.pop_front() } else { None };
             let bytes = out.bytes();
-            buffer.push((std::mem::replace(out, spare.unwrap_or_default()), scale), bytes);
+            buffer
+                .push((std::mem::replace(out, self.spare.pop().unwrap_or_default()), scale), bytes);
         }
         let Linear { names, scaling, targets, .. } = &mut self.model;
         if self.given_out == 0 {
@@ -217,8 +213,7 @@ impl RowEncoder {
         out.row_weight = out.weight;
         divide(out, portion);
         if self.spare.len() < MAX_SPARE {
-            used.prefetch();
-            self.spare.push_back(used);
+            self.spare.push(used);
         }
         if !is_scaled {
             self.raw.clone_from(&out.dense);
@@ -288,7 +283,7 @@ impl Encoder for RowEncoder {
 
     fn pack(&mut self, batch: &mut Batch, mut out: RecordWriter, _: Observer) -> Result<Encoded> {
         let Some((rows, index)) = self.peek(batch) else { return Ok(Encoded::Nothing) };
-        let mut row = self.spare.pop_back().unwrap_or_default();
+        let mut row = self.spare.pop().unwrap_or_default();
         if rows.row(index).weight == 0.0 {
             self.take_weightless((rows, index), &mut row);
             batch.advance();
@@ -304,7 +299,7 @@ impl Encoder for RowEncoder {
             out.values(row.dense.iter().copied());
         });
         self.count(row.target);
-        self.spare.push_back(row);
+        self.spare.push(row);
         Ok(Encoded::Example)
     }
 
