@@ -14,7 +14,7 @@ use super::previews::Previews;
 use super::queue::Queue;
 use super::replay::visit;
 use super::report::{Event, Observer, Progress};
-use super::small_data::{passes_for_sentences, passes_for_small_data};
+use super::small_data::{default_passes, passes_for_sentences};
 use super::tally::Tally;
 use super::{full_batch, passes};
 use crate::model::any::ModelRef;
@@ -76,7 +76,7 @@ impl<E: Encoder> Training<E> {
         };
         let passes = match self.encoder.held_tokens() {
             Some(tokens) => passes_for_sentences(held, tokens),
-            None => passes_for_small_data(kind, held),
+            None => default_passes(kind, self.encoder.model().settings(), held),
         };
         if let Some(buffer) = self.encoder.buffer().filter(|_| held > 0 && passes > 1) {
             buffer.keep_records();
@@ -275,6 +275,14 @@ impl<E: Encoder> Engine for Training<E> {
         self.queue.stepper().flush()
     }
 
+    fn has_sample(&mut self) -> bool {
+        self.encoder.has_sample(&self.queue.stepper().objective)
+    }
+
+    fn drop_sample(&mut self) {
+        self.encoder.drop_sample(self.queue.stepper());
+    }
+
     fn view(&mut self) -> Option<View<'_>> {
         let is_whole = self.held() == 0 && !self.has_pending();
         let stepper = self.queue.stepper();
@@ -297,6 +305,9 @@ impl<E: Encoder> Engine for Training<E> {
         if self.further_passes > 0 {
             for _ in 0..std::mem::take(&mut self.further_passes) {
                 self.learn_again_from_buffer(observe)?;
+                if self.queue.stepper().objective.is_last_pass() {
+                    break;
+                }
             }
             self.queue.stepper().end_pass();
         }
