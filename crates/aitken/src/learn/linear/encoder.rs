@@ -5,6 +5,7 @@
 
 use super::class_weights::ClassWeights;
 use super::objective::LinearObjective;
+use super::spare_lists::SpareLists;
 use super::warnings::{empty_data_error, final_warnings};
 use crate::learn::batch::Batch;
 use crate::learn::cache_record::{CacheRecord, RecordWriter, Unpack};
@@ -20,7 +21,7 @@ use crate::model::any::ModelRef;
 use crate::model::classes::{MAX_CLASSES, MAX_UNREPEATED, unrepeated};
 use crate::model::error::{Error, Result};
 use crate::model::file::ModelFile;
-use crate::model::kernels::{Simd, padded, vectorised};
+use crate::model::kernels::{LANES, Simd, padded, vectorised};
 use crate::model::linear::example::{Example, INTERCEPT, row_width};
 use crate::model::linear::model::Linear;
 use crate::model::linear::scaling::Scaling;
@@ -45,6 +46,7 @@ pub(crate) struct RowEncoder {
     buffer: Option<ShuffleBuffer<(Example, bool)>>,
     /// Used examples, kept so that their allocations can be reused.
     spare: Vec<Example>,
+    spare_lists: SpareLists,
     raw: Vec<f32>,
     class_weights: ClassWeights,
     order: OrderCheck,
@@ -74,6 +76,7 @@ impl RowEncoder {
             is_renumbered: false,
             buffer,
             spare: Vec::new(),
+            spare_lists: SpareLists::default(),
             raw: Vec::new(),
             order: OrderCheck::default(),
             given_out: 0,
@@ -135,7 +138,9 @@ impl RowEncoder {
         (out.weight, out.is_repeat, out.is_weightless) = (row.weight, false, false);
         out.row_weight = row.weight;
         self.class_weights.count();
-        out.make_room(row.sparse.len(), row.dense.len());
+        // The intercept is one more sparse feature.
+        self.spare_lists.fit(&mut out.sparse, row.sparse.len() + 1);
+        out.dense.reserve_exact(row.dense.len().next_multiple_of(LANES) - out.dense.len());
         names.intern(rows, index, &self.named, sparse, &mut out.sparse);
         let is_counted = sparse.wants_row();
         if is_counted || !scale {

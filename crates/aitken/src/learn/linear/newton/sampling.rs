@@ -2,13 +2,16 @@
 //! gradient. Every row's gradient is always used.
 
 use super::loss::RowLoss;
-use super::moments::Moments;
 use super::summary::Summary;
 use crate::model::params::Feature;
 
 /// The sample has at least this many rows for each feature, which leaves an error of about 20% in
 /// any direction. That costs a few percent of the excess loss.
 const ROWS_PER_FEATURE: f64 = 20.0;
+
+/// Late in a long stream, a sample of this many rows for each feature is enough, whatever the budget.
+/// The error of the whole sum then settles at about 10%.
+const AMPLE_ROWS_PER_FEATURE: f64 = 50.0;
 
 /// The multiply-adds that the summary's curvature may take for a row, on average.
 const SUMMARY_BUDGET: f64 = 1024.0;
@@ -53,6 +56,15 @@ impl Sampling {
         Self::new(summary, sparse, if loss.is_quadratic() { EXACT_BUDGET } else { SUMMARY_BUDGET })
     }
 
+    /// The same for a block that is a small part of all rows so far.
+    pub fn for_later_block(summary: &Summary, sparse: f64, loss: RowLoss) -> Self {
+        let usual = Self::for_summary(summary, sparse, loss);
+        let ample = AMPLE_ROWS_PER_FEATURE * summary.head.len() as f64 / summary.sums.rows;
+        // Where every row is taken, choosing among them would cost as much as it saves.
+        let is_thinned = usual.share < 1.0 && !loss.is_quadratic();
+        Self { share: if is_thinned { usual.share.min(ample) } else { usual.share }, ..usual }
+    }
+
     /// `budget` is the multiply-adds that a row may take on average.
     pub fn new(summary: &Summary, sparse: f64, budget: f64) -> Self {
         let (features, rows) = (summary.head.len() as f64, summary.sums.rows);
@@ -70,41 +82,36 @@ impl Sampling {
         self.share.min(1.0)
     }
 
-    /// The chance of one row, which is higher if it is heavy or has unusual values. Its sparse
-    /// features have their places in the `head` for numbers.
+    /// The chance of one row, which is higher if it is heavy or has unusual values. `leverage` gives
+    /// the sum over its features in the head of x² / Σ x².
     #[inline(always)]
-    pub fn chance(
-        self,
-        (moments, head): (&Moments, &[u32]),
-        (dense, sparse): (&[f32], &[Feature]),
-        weight: f64,
-    ) -> f64 {
+    pub fn chance(self, weight: f64, leverage: impl FnOnce() -> f64) -> f64 {
         let share = self.share * (weight / self.mean_weight).max(1.0);
         if self.share >= AMPLE {
             return share;
         }
-        let leverage = |value: f32, squares: f64| {
-            f64::from(value) * f64::from(value) / (squares + f64::MIN_POSITIVE)
-        };
-        let mut sums = [0.0; 4];
-        for (values, squares) in dense.chunks(4).zip(moments.squares.chunks(4)) {
-            match (<&[f32; 4]>::try_from(values), <&[f64; 4]>::try_from(squares)) {
-                (Ok(values), Ok(squares)) => {
-                    (0..4).for_each(|at| sums[at] += leverage(values[at], squares[at]))
-                }
-                _ => {
-                    sums[0] +=
-                        values.iter().zip(squares).map(|(&x, &q)| leverage(x, q)).sum::<f64>()
-                }
-            }
-        }
-        for feature in sparse {
-            sums[0] +=
-                leverage(feature.value, moments.squares[head[feature.row as usize] as usize]);
-        }
-        let unusualness = sums.iter().sum::<f64>() * self.weight_per_feature;
-        share * unusualness.max(1.0)
+        share * (leverage() * self.weight_per_feature).max(1.0)
     }
+}
+
+/// The leverage of a row. `inverse` gives 1 / Σ x² of a feature in the head, and 0 of any other.
+#[inline(always)]
+pub(super) fn leverage(dense: &[f32], sparse: &[Feature], inverse: impl Fn(usize) -> f64) -> f64 {
+    let mut sums = [0.0; 4];
+    let (fours, rest) = dense.as_chunks::<4>();
+    for (first, values) in (0..).step_by(4).zip(fours) {
+        (0..4).for_each(|at| sums[at] += f64::from(values[at]).powi(2) * inverse(first + at));
+    }
+    for (feature, &value) in (4 * fours.len()..).zip(rest) {
+        sums[0] += f64::from(value).powi(2) * inverse(feature);
+    }
+    let of_sparse = |own: &Feature| f64::from(own.value).powi(2) * inverse(own.row as usize);
+    let (pairs, rest) = sparse.as_chunks::<2>();
+    for [first, second] in pairs {
+        (sums[1], sums[2]) = (sums[1] + of_sparse(first), sums[2] + of_sparse(second));
+    }
+    sums[3] += rest.first().map_or(0.0, of_sparse);
+    sums.iter().sum()
 }
 
 /// A number between 0 and 1 that looks random, and depends only on `number`.
