@@ -160,8 +160,9 @@ fn every_optimiser_lowers_the_loss_to_near_the_optimum_and_is_repeatable() {
 fn every_other_pairing_is_refused_with_the_reason() {
     for (flags, kinds, _) in TABLE {
         for kind in Kind::ALL.into_iter().filter(|kind| !kinds.contains(kind)) {
+            let name = flags.split(' ').next().unwrap();
             let error =
-                train(kind, &format!("optimizer={flags}"), Stop::default(), drop).err().unwrap();
+                train(kind, &format!("optimizer={name}"), Stop::default(), drop).err().unwrap();
             assert_eq!(error.kind(), ErrorKind::Usage);
             assert!(error.to_string().contains(&format!("cannot train a {kind} model: it ")));
         }

@@ -161,7 +161,8 @@ fn compare_shape(
             scale: 1.0,
             unit: 1.0,
             damping: 1.0,
-            clip,
+            // Two equal limits could cancel exactly, and rounding would then decide Aitken's ratio.
+            clip: clip.map(|clip| clip * (1.0 + f64::from(random.signed()) / 4.0)),
             ..Step::default()
         };
         if products == 1 && settings.optimizer == Method::Psa {
