@@ -8,8 +8,8 @@ use crate::model::params::{Feature, Gradient, MAX_RUNS, SparseRows};
 /// A row takes a new column for an error above this. Smaller errors move only the columns that it has.
 const NEW_COLUMN_ERROR: f32 = 0.3;
 
-/// A state with this many parts takes no column of its own. Held-out scores are then as good or
-/// better, and common attributes stay short.
+/// A state that this many parts identify takes no column of its own. Held-out scores are then as
+/// good or better, and common attributes stay short.
 const ENOUGH_PARTS: usize = 3;
 
 const _: () = assert!(FIRST_STATE + MAX_STATES <= MAX_RUNS * LANES);
@@ -46,7 +46,9 @@ impl SparseError {
                 (FIRST_STATE + state, parts.map_or(&[][..], |parts| parts.of(state)));
             values[column] = error;
             touched.push(column as u16);
-            if own.len() < ENOUGH_PARTS && error.abs() > NEW_COLUMN_ERROR {
+            let has_enough_parts =
+                own.len() >= ENOUGH_PARTS && parts.is_some_and(|parts| parts.identifies(state));
+            if !has_enough_parts && error.abs() > NEW_COLUMN_ERROR {
                 large.push(column as u16);
             }
             for &part in own {

@@ -4,6 +4,8 @@
 //! of a state is the sum of its own column and those of its parts, so a rare tag learns from all the
 //! tags that resemble it. A model file numbers its columns by these rules, so they must not change.
 
+use hashbrown::HashMap;
+
 use crate::model::metrics::SpanTag;
 use crate::model::params::UNUSED_COLUMNS;
 
@@ -26,6 +28,10 @@ pub(crate) struct Parts {
     /// The parts of one state after another, and where those of each state end.
     columns: Vec<u8>,
     ends: Vec<usize>,
+    /// The first state that has each sorted list of parts.
+    first_states: HashMap<Vec<u8>, usize>,
+    /// For each state, whether it has a column for every part, and no other state has just those.
+    is_identified: Vec<bool>,
 }
 
 impl Parts {
@@ -39,16 +45,30 @@ impl Parts {
             None | Some(SpanTag::OUTSIDE) => {}
             Some(_) => names.push(PLACES[2 * usize::from(joins[0]) + usize::from(joins[1])]),
         }
-        let start = self.columns.len();
+        let (start, state, mut is_whole) = (self.columns.len(), self.ends.len(), true);
         for name in names {
             if self.find(name).is_none() && self.names.len() < MAX_PARTS {
                 self.names.push(name.to_owned());
             }
             let part = self.find(name).map(|part| part as u8);
+            is_whole &= part.is_some();
             let new = part.filter(|part| !self.columns[start..].contains(part));
             self.columns.extend(new);
         }
         self.ends.push(self.columns.len());
+        self.is_identified.push(is_whole);
+        let mut sorted = self.columns[start..].to_vec();
+        sorted.sort_unstable();
+        let first = *self.first_states.entry(sorted).or_insert(state);
+        if first != state {
+            (self.is_identified[first], self.is_identified[state]) = (false, false);
+        }
+    }
+
+    /// Whether a state's parts tell it from all others. Those of `1.2.3` do not, beside `3.2.1`.
+    #[inline(always)]
+    pub fn identifies(&self, state: usize) -> bool {
+        self.is_identified[state]
     }
 
     pub fn names(&self) -> &[String] {
