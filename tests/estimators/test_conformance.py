@@ -36,7 +36,8 @@ def test_every_option_of_the_library_is_an_argument_that_clones_and_has_help(kin
     assert estimator.get_params().keys() == inspect.signature(kind).parameters.keys()
     usage = aitken.run("train", KINDS[kind], "--help")
     for name in estimator.get_params().keys() - {"random_state", "n_jobs", "zero_based"}:
-        assert f"--{name.strip('_').removeprefix('psa_').replace('_', '-')}" in usage
+        flag = "lexicon" if name == "lexicons" else name.strip("_").removeprefix("psa_")
+        assert f"--{flag.replace('_', '-')}" in usage
         assert f"\n{name} : " in kind.__doc__
 
 

@@ -162,3 +162,20 @@ fn a_model_of_attributes_is_exported_to_crfsuite() {
         "{own} {exported}"
     );
 }
+
+#[test]
+fn labels_are_told_apart_where_their_parts_are_alike_or_too_many() {
+    let folder = Folder::new();
+    let permuted = |n: usize| format!("{}.{}.{}", n % 6, n / 6 % 6, n / 36);
+    let numerous = |n: usize| format!("a.b.c.item{n}");
+    for (count, label) in [(216, &permuted as &dyn Fn(usize) -> String), (400, &numerous)] {
+        let mut draws = Draws(3);
+        let line = |at: usize| {
+            let (n, end) = (draws.below(count), if at % 8 == 7 { "\n" } else { "" });
+            format!("w{n}x\t{}\n{end}", label(n))
+        };
+        folder.write("codes", String::from_iter((0..4000).map(line)));
+        let summary = folder.json("train crf codes -o m --test codes");
+        assert!(number(&summary["test"]["accuracy"]) > 0.99, "{count}: {summary}");
+    }
+}

@@ -309,7 +309,8 @@ impl Rows {
         const VECTOR_LENGTH: f32 = 24.0;
         let mut vector = TextVector::default();
         vector.fill(vectors, words(&text.to_lowercase()), VECTOR_LENGTH);
-        for (dimension, &value) in vector.values.iter().enumerate() {
+        // A sparse row holds no zeros, since scaling takes the logarithms of its values.
+        for (dimension, &value) in vector.values.iter().enumerate().filter(|pair| *pair.1 != 0.0) {
             let name = dimension_name(dimension);
             self.push_shared(Key::extended(prefix.1.hash, name), |out| {
                 out.extend(prefix.0.iter().chain(name));
