@@ -247,7 +247,8 @@ def test_the_originals_log_is_parsed_alike(tmp_path, algorithm):
     ours = TrainLogParser()
     for line in theirs.log:
         ours.feed(line)
-    assert {**vars(ours), "storing_seconds": None} == vars(theirs)
+    # The original leaves out a time of 0, which is the usual one here.
+    assert {**vars(ours), "storing_seconds": ours.storing_seconds or None} == vars(theirs)
 
 
 def test_hooks_are_called_in_the_same_order(tmp_path):
