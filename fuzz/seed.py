@@ -66,6 +66,14 @@ TEXTS = {
         '{"a": 1.5, "b": "é\\n", "c": {"d": [1, null]}, "t": ["x", "y"], "label": true}\r\n\n'
         '{"a": NaN, "c": null, "e": 9007199254740993, "f": "2024-01-31", "label": false}\n'
     ],
+    "record": [
+        '{"Size": 2.5, "colour": "é", "more": {"a": [1, null, NaN]}}',
+        '{"text": "Ada wrote 😀"}',
+        '{"tokens": ["Ada", ["é"], 7]}',
+        '{"tokens": [["w=a", 0.5], {"b": 2, "w": {"x": ["y", true]}}]}',
+        '{"1": 0.5, "3": null, "a^x": 2, "b^z": "v"}',
+        json.dumps({"pixels": [[row * 20] * 12 for row in range(12)]}),
+    ],
     "template": [
         "# note\nU0:%x[-1,0]/%lower[0,0]\nU1:%ngrams[0,0,3]\nU2:%suffix[0,0,2]\nB\nB1:%shape[0,0]\n"
     ],

@@ -2,9 +2,10 @@
 //! `cargo test` runs this too, on the inputs in `fuzz/found`.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use aitken::{ExportFormat, Input, Kind, Model, Options, PredictOptions, Template, Trainer};
-use aitken::{Lexicon, Vectors};
+use aitken::{JsonPredictor, Lexicon, Vectors};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use xxhash_rust::xxh3::xxh3_64;
@@ -106,12 +107,36 @@ pub fn run(target: &str, bytes: &[u8]) {
                 learn(Trainer::new(Kind::Crf, options), &words, Input::memory("new", second));
             }
         }
+        "record" => answer_record(&text),
         "net" if is_large(&text) => {}
         "net" => learn(trainer(Kind::Cnn, &[("net", &text)]), &images(), images()),
         "model" => open(&sealed(bytes).0),
         "checkpoint" => resume(bytes),
         "crfsuite-model" | "liblinear-model" | "wapiti-model" | "crfpp-model" => open(bytes),
         _ => panic!("there is no target {target}"),
+    }
+}
+
+/// Gives a JSON record to a model of each form of data.
+fn answer_record(record: &str) {
+    static PREDICTORS: LazyLock<Vec<JsonPredictor>> = LazyLock::new(|| {
+        let flags = [("net", "dense 2"), ("passes", "1")];
+        let new = |kind, flags: &[_], data| {
+            let (file, _) = trainer(kind, flags).train(&[data], drop).expect("the sample is good");
+            JsonPredictor::new(Model::from_bytes(file.bytes()).expect("a saved model opens"))
+        };
+        let texts = Input::memory("data", "__label__a Ada\n__label__b in été\n");
+        let mut all = vec![new(Kind::Cnn, &flags, images()), new(Kind::Linear, &[], texts)];
+        let rows = "1 |a x:2 y |b z\n0 |a x |b w\n";
+        all.push(new(Kind::Linear, &[("cross", "ab")], Input::memory("data", rows)));
+        for data in ["1 1:1 3:2\n0 2:1\n", "size,colour,label\n2,red,low\n3,blue,high\n"] {
+            all.push(new(Kind::Linear, &[], Input::memory("data", data)));
+        }
+        all.extend(samples(Kind::Crf).into_iter().map(|data| new(Kind::Crf, &[], data)));
+        all
+    });
+    for predictor in PREDICTORS.iter() {
+        let _ = predictor.predict_with_probabilities(record);
     }
 }
 

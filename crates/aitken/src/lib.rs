@@ -59,6 +59,7 @@ pub use model::inspection::{
     Coefficient, ColumnCross, ColumnRole, Curve, CurvePoint, Equation, FeatureWeight, Inspection,
     Link, RowLength, Term, Transition,
 };
+pub use model::json::predictor::JsonPredictor;
 pub use model::kind::Kind;
 pub use model::metrics::{
     ColumnScores, CrossValidation, Diagnostics, Evaluation, Mistake, ProbabilityBin, Scores,

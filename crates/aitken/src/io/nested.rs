@@ -1,22 +1,10 @@
-//! How typed values become the cells of a flat table. JSON and Arrow share these rules.
-//!
-//! The member `city` of an object `address` is the column `address.city`, and the first item of a
-//! list `vector` is the column `vector.0`. A list of strings is one cell, with spaces between them.
+//! The lists of typed records: which holds the labels, and how many places each has.
 
 use hashbrown::HashMap;
 
 use crate::learn::linear::inference::LABEL_NAMES;
 use crate::model::records::names::same_name;
-
-/// What stands between the name of an object or a list and that of its part.
-pub(crate) const SEPARATOR: char = '.';
-
-/// A list has at most this many places, since each is a column.
-pub(crate) const MAX_PLACES: usize = 1 << 16;
-
-/// A float holds every whole number up to this size. A larger one is given as its digits, so that
-/// long codes stay apart.
-pub(crate) const MAX_EXACT_INTEGER: u64 = 1 << 53;
+use crate::model::records::nested::{MAX_PLACES, SEPARATOR};
 
 /// The number of places of each list, by its name. A list with none is one cell: a set of labels.
 pub type ListWidths = std::collections::BTreeMap<String, usize>;

@@ -16,6 +16,7 @@ pub(crate) mod explanation;
 pub(crate) mod features;
 pub(crate) mod file;
 pub(crate) mod inspection;
+pub(crate) mod json;
 pub(crate) mod kernels;
 pub(crate) mod key;
 pub(crate) mod kind;

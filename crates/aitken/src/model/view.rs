@@ -40,7 +40,7 @@ pub struct Scratch {
     pub(crate) scorer: Scorer,
     pub(crate) probabilities: Vec<f32>,
     pub(crate) sentence: Sentence,
-    builder: Option<SentenceBuilder>,
+    pub(crate) builder: Option<SentenceBuilder>,
 }
 
 /// The output wanted from a classifier for each example. A regressor always gives its value.

@@ -4,7 +4,6 @@ use hashbrown::HashSet;
 
 use crate::io::output::{LineOutput, Mark, is_printed_number};
 use crate::io::print::PredictOptions;
-use crate::io::print::rows::rounded;
 use crate::io::print::sentences::{Printer, could_be_printed};
 use crate::learn::engine::Engine;
 use crate::learn::previews::Previews;
@@ -12,6 +11,7 @@ use crate::model::any::{Model, ModelRef};
 use crate::model::crf::decoder::{Decoded, LabelId};
 use crate::model::crf::model::Crf;
 use crate::model::error::{Error, Result, on_one_line};
+use crate::model::json::row_line::rounded;
 use crate::model::linear::targets::Origin;
 use crate::model::options::Format;
 use crate::model::records::joint_label::values_by_column;

@@ -16,9 +16,9 @@ use arrow_schema::{DataType, TimeUnit};
 use hashbrown::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::io::nested::MAX_EXACT_INTEGER;
 use crate::model::records::block::Cells;
 use crate::model::records::label_sets::set_of;
+use crate::model::records::nested::MAX_EXACT_INTEGER;
 
 const DAY_SECONDS: i64 = 86_400;
 

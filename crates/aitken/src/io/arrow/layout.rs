@@ -6,9 +6,10 @@ use arrow_schema::{DataType, Field, Schema};
 
 use super::Batch;
 use super::cells::{Lists, Selection, Slot, is_readable, is_text};
-use crate::io::nested::{ListWidths, MAX_PLACES, SEPARATOR, label_list};
+use crate::io::nested::{ListWidths, label_list};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::records::block::Cells;
+use crate::model::records::nested::{MAX_PLACES, SEPARATOR};
 
 /// One step from a nested value to a part of it.
 #[derive(Clone, Copy)]

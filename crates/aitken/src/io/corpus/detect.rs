@@ -1,13 +1,13 @@
 //! Detects JSON lines, and takes what a new model needs from the first records.
 
 use super::file::{LineKind, LineParser, Parsed, Purpose, Reading};
-use super::record::{Content, Record, no_labels};
-use super::tags::cells;
 use crate::io::breaks::{Breaks, all_records};
 use crate::io::input::ClassNames;
 use crate::learn::crf::roles::given_tag_names;
 use crate::learn::crf::sample::SentenceSample;
 use crate::model::error::{Error, Result, quoted};
+use crate::model::json::corpus_record::{Content, Record, no_labels};
+use crate::model::json::tokens::cells;
 use crate::model::options::{Format, Settings};
 use crate::model::records::layout::{Corpus, Layout, MAX_COLUMNS, Separator, TextLayout};
 use crate::model::records::sentence::Sentence;

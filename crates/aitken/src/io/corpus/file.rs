@@ -1,8 +1,7 @@
 //! One open file that has a sentence on each line, and the sentences read from it.
 
-use super::record::{Content, Record, no_labels};
 use super::spans;
-use super::tags::{TagReader, read_tokens};
+use super::tags::TagReader;
 use crate::io::block_shuffler::ReadOrder;
 use crate::io::breaks::{Breaks, records};
 use crate::io::encoding::not_utf8;
@@ -10,6 +9,8 @@ use crate::io::input::Input;
 use crate::io::interleaver::Opening;
 use crate::io::lines::Lines;
 use crate::model::error::{Error, Result};
+use crate::model::json::corpus_record::{Content, Record, no_labels};
+use crate::model::json::tokens::read_tokens;
 use crate::model::records::layout::{Layout, TextLayout};
 use crate::model::records::sentence::{Form, Sentence};
 use crate::model::records::texts::{Misalignments, SentenceBuilder};

@@ -1,4 +1,4 @@
-//! Makes a sentence of a record's lists of tokens and tags.
+//! Gives a sentence the tags of a record's list.
 
 use std::borrow::Cow;
 
@@ -7,39 +7,6 @@ use serde_json::Value;
 use crate::model::error::{Error, Result, counted, quoted};
 use crate::model::records::sentence::Sentence;
 use crate::model::records::texts::SentenceBuilder;
-use crate::model::records::tokenizer::check_length;
-
-/// The cells of a token, which is a word or a list of a word and further columns.
-pub(super) fn cells(token: &Value) -> &[Value] {
-    token.as_array().map_or(std::slice::from_ref(token), Vec::as_slice)
-}
-
-/// Overwrites the sentence with these tokens.
-pub(super) fn read_tokens(
-    builder: &SentenceBuilder,
-    tokens: &[Value],
-    sentence: &mut Sentence,
-) -> Result<()> {
-    check_length(tokens.len())?;
-    sentence.start_record("");
-    let mut places = Vec::new();
-    for (number, token) in (1..).zip(tokens) {
-        builder.check_width(cells(token).len())?;
-        for cell in cells(token) {
-            places.push(match cell {
-                Value::String(text) => sentence.append(text),
-                Value::Number(_) | Value::Bool(_) => sentence.append(&cell.to_string()),
-                Value::Null | Value::Array(_) | Value::Object(_) => {
-                    return Err(Error::data(format!("token {number} is not a string")).remedy(
-                        "write it in quotes; pandas reads words such as NA and null as missing",
-                    ));
-                }
-            });
-        }
-        builder.push_token(sentence, places.drain(..));
-    }
-    Ok(())
-}
 
 /// How the items of a list of tags are read.
 #[derive(Clone, Default)]

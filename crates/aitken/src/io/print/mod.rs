@@ -4,10 +4,6 @@ mod csv;
 mod reasons;
 pub(crate) mod rows;
 pub(crate) mod sentences;
-mod texts;
-
-use serde::Serialize;
-use serde::ser::SerializeMap;
 
 use crate::model::error::Error;
 
@@ -75,15 +71,4 @@ pub(crate) fn print_error(
     };
     out.extend_from_slice(line.as_bytes());
     out.push(b'\n');
-}
-
-/// Probabilities by label, as a JSON object.
-pub(crate) struct Distribution<'a>(pub &'a [String], pub &'a [f32]);
-
-impl Serialize for Distribution<'_> {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
-        let mut map = to.serialize_map(Some(self.0.len()))?;
-        self.0.iter().zip(self.1).try_for_each(|(label, p)| map.serialize_entry(label, p))?;
-        map.end()
-    }
 }

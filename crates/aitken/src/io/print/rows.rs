@@ -3,70 +3,21 @@
 use std::borrow::Cow;
 use std::io::Write;
 
-use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Distribution, PredictOptions, csv, print_error, reasons};
+use super::{PredictOptions, csv, print_error, reasons};
 use crate::io::kept_columns::KeptColumns;
 use crate::io::parcel::Parcel;
-use crate::model::classes::argmax;
-use crate::model::decision::{Rule, list_classes, named_class, pick_set};
+use crate::model::decision::{Rule, list_classes, named_class};
 use crate::model::error::{Error, Result, on_one_line};
 use crate::model::explainer::Explainer;
-use crate::model::explanation::Explanation;
-use crate::model::linear::targets::Origin;
+use crate::model::json::row_line::{Label, Line, LineMaker};
 use crate::model::view::View;
 
-#[derive(Clone, Copy, Serialize)]
-#[serde(untagged)]
-enum Label<'a> {
-    Class(&'a str),
-    Number(f64),
-}
-
-#[derive(Serialize)]
-struct Ranked<'a> {
-    label: &'a str,
-    probability: f32,
-}
-
-/// All that is said of one example.
-#[derive(Serialize)]
-struct Line<'a> {
-    label: Label<'a>,
-    /// For a model of sets: the predicted labels, and their probabilities if text shows them.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    labels: Option<Vec<&'a str>>,
-    #[serde(skip)]
-    set_probabilities: Option<Vec<f32>>,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    tag: &'a str,
-    #[serde(skip_serializing_if = "Map::is_empty")]
-    kept: Map<String, Value>,
-    /// The probability of the class that was asked for. Text may show the predicted class's instead.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    probability: Option<f32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    probabilities: Option<Distribution<'a>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    top: Vec<Ranked<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    explanation: Option<Explanation>,
-}
-
 pub(crate) struct RowPrinter<'a> {
-    view: View<'a>,
+    lines: LineMaker<'a>,
     options: PredictOptions<'a>,
     kept: Option<&'a KeptColumns>,
-    rule: Rule,
-    /// For a model of sets, the probability from which a label is predicted.
-    label_threshold: Option<f32>,
-    /// Whether the best score gives all of the answer, which with many classes saves most of the time.
-    needs_only_scores: bool,
-    /// The class that `--class` names.
-    class: Option<usize>,
-    /// The number of classes to rank.
-    top: usize,
     /// Whether a line of text or CSV has the predicted label, and whether it has one probability.
     shows_label: bool,
     shows_probability: bool,
@@ -113,16 +64,16 @@ impl<'a> RowPrinter<'a> {
         let asks_only_probabilities = top > 0 || (class.is_some() && !probabilities);
         let label_threshold = view.model.label_threshold().map(|own| threshold.unwrap_or(own));
         Ok(Self {
-            label_threshold,
-            needs_only_scores: asked.is_none()
-                && label_threshold.is_none()
-                && matches!(rule, Rule::Likeliest),
-            view,
+            lines: LineMaker {
+                view,
+                rule,
+                label_threshold,
+                class,
+                top: top.min(view.labels().len()),
+                shows_all: probabilities,
+            },
             options,
             kept,
-            rule,
-            class,
-            top: top.min(view.labels().len()),
             shows_label: !asks_only_probabilities || threshold.is_some() || kept.is_some(),
             shows_probability: class.is_some() || (probabilities && top == 0),
             explainer: explain.then(|| Explainer::new(view)).transpose()?,
@@ -133,7 +84,7 @@ impl<'a> RowPrinter<'a> {
     fn answer_names(&self) -> Vec<String> {
         let mut names = vec!["prediction".to_owned()];
         names.extend(self.shows_probability.then(|| "probability".to_owned()));
-        let ranks = 1..=self.top;
+        let ranks = 1..=self.lines.top;
         names.extend(
             ranks.flat_map(|rank| [format!("label_{rank}"), format!("probability_{rank}")]),
         );
@@ -162,18 +113,6 @@ impl<'a> RowPrinter<'a> {
         kept.names().into_iter().map(String::from).zip(cells).collect()
     }
 
-    fn ranked(&self, probabilities: &[f32]) -> Vec<Ranked<'a>> {
-        if self.top == 0 {
-            return Vec::new();
-        }
-        let pairs = self.view.labels().iter().zip(probabilities);
-        let mut all: Vec<_> =
-            pairs.map(|(label, &probability)| Ranked { label, probability }).collect();
-        all.sort_by(|a, b| b.probability.total_cmp(&a.probability));
-        all.truncate(self.top);
-        all
-    }
-
     /// Prints the answer for an example with these scores. `probabilities` is overwritten.
     pub fn print(
         &self,
@@ -182,40 +121,13 @@ impl<'a> RowPrinter<'a> {
         probabilities: &mut Vec<f32>,
         out: &mut Vec<u8>,
     ) {
-        let (labels, is_json) = (self.view.labels(), self.options.json);
-        let (label, class) = match self.view.model.origin() {
-            Some(origin) => (Label::Number(rounded(origin, scores[0])), 0),
-            None if self.needs_only_scores => {
-                let predicted = argmax(scores);
-                (Label::Class(&labels[predicted]), predicted)
-            }
-            None => {
-                self.view.probabilities(scores, probabilities);
-                let predicted = self.rule.pick(probabilities);
-                (Label::Class(&labels[predicted]), self.class.unwrap_or(predicted))
-            }
-        };
-        let set = self.label_threshold.map(|own| pick_set(probabilities, own));
-        let shows_set = self.shows_probability && self.class.is_none();
-        let has_probability =
-            if is_json || set.is_some() { self.class.is_some() } else { self.shows_probability };
+        let (mut line, class) = self.lines.line(scores, probabilities);
+        let is_json = self.options.json;
+        let tag = if is_json { parcel.tag(index) } else { "".into() };
+        line.tag = &tag;
+        line.kept = self.kept_by_name(parcel, index);
         let explain = |own: &Explainer| own.explain_row(parcel.examples(), index, class);
-        let line = Line {
-            label,
-            labels: set.as_ref().map(|set| set.iter().map(|&at| &*labels[at]).collect()),
-            set_probabilities: set
-                .filter(|_| shows_set)
-                .map(|set| set.iter().map(|&at| probabilities[at]).collect()),
-            tag: &if is_json { parcel.tag(index) } else { "".into() },
-            kept: self.kept_by_name(parcel, index),
-            probability: has_probability.then(|| probabilities[class]),
-            probabilities: self
-                .options
-                .probabilities
-                .then_some(Distribution(labels, probabilities)),
-            top: self.ranked(probabilities),
-            explanation: self.explainer.as_ref().and_then(explain),
-        };
+        line.explanation = self.explainer.as_ref().and_then(explain);
         if is_json {
             let _ = serde_json::to_writer(&mut *out, &line);
             out.push(b'\n');
@@ -241,8 +153,11 @@ impl<'a> RowPrinter<'a> {
         });
         let of_set =
             |all: &Vec<f32>| Vec::from_iter(all.iter().copied().map(spell)).join(",").into();
+        let of_answer =
+            || line.set_probabilities.as_ref().map(of_set).or(line.own_probability.map(spell));
         let probability =
-            line.probability.map(spell).or(line.set_probabilities.as_ref().map(of_set));
+            self.shows_probability.then(|| line.probability.map(spell).or_else(of_answer));
+        let probability = probability.flatten();
         let ranks = line.top.iter().flat_map(move |own| [own.label.into(), spell(own.probability)]);
         let reasons = line.explanation.as_ref().map(|own| reasons::line(own).into());
         label.into_iter().chain(probability).chain(ranks).chain(reasons)
@@ -269,14 +184,4 @@ impl<'a> RowPrinter<'a> {
             csv::print_line(cells.iter(), out);
         }
     }
-}
-
-/// A regressor's prediction, rounded to the precision of its weights.
-pub(crate) fn rounded(origin: Origin, score: f32) -> f64 {
-    let value = origin.value(score);
-    let digits = match origin {
-        Origin::Plain(_) => 6.0 + (value.abs() / f64::from(score.abs())).log10().max(0.0),
-        Origin::Logarithm(_) => 6.0,
-    };
-    format!("{value:.*e}", digits.min(16.0) as usize).parse().unwrap_or(value)
 }

@@ -4,20 +4,17 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::sync::OnceLock;
 
-use serde::Serialize;
-use serde_json::{Map, Value};
-
-use super::texts::{print_spans, print_words};
-use super::{Distribution, PredictOptions};
+use super::PredictOptions;
 use crate::io::sentences::sample::is_document_mark;
 use crate::model::crf::decoder::{Decoded, LabelId};
 use crate::model::crf::model::Crf;
 use crate::model::crf::spans::SpanTags;
 use crate::model::error::on_one_line;
+use crate::model::json::sentence_line::{write_labels, write_spans};
 use crate::model::options::Format;
 use crate::model::records::joint_label;
 use crate::model::records::layout::{Corpus, Layout, Separator};
-use crate::model::records::sentence::{Form, Sentence};
+use crate::model::records::sentence::{Form, Passage, Sentence};
 
 /// The name that a header gets for the column of predicted labels.
 const HEADER_NAME: &str = "prediction";
@@ -27,24 +24,6 @@ pub(crate) struct Printer<'a> {
     pub labels: &'a [String],
     options: PredictOptions<'a>,
     span_tags: OnceLock<SpanTags>,
-}
-
-#[derive(Serialize)]
-struct Line<'a> {
-    labels: Vec<&'a str>,
-    /// The parts of joint labels, by the names of their columns.
-    #[serde(skip_serializing_if = "Map::is_empty")]
-    columns: Map<String, Value>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    probabilities: Vec<Distribution<'a>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    nbest: Vec<Ranked<'a>>,
-}
-
-#[derive(Serialize)]
-struct Ranked<'a> {
-    labels: Vec<&'a str>,
-    probability: f64,
 }
 
 // Writing to a `Vec` cannot fail, so those results are dropped.
@@ -63,12 +42,16 @@ impl<'a> Printer<'a> {
         if let Some(text) = sentence.passage() {
             let scheme = || self.crf.tag_scheme();
             let tags = self.span_tags.get_or_init(|| SpanTags::new(self.labels, scheme()));
-            return match self.prints_words() {
-                true => print_words(tags, text, decoded, out),
-                false => print_spans((tags, self.labels), text, decoded, out),
-            };
+            if self.prints_words() {
+                print_words(tags, text, decoded, out);
+            } else {
+                let found = (&decoded.labels[..], &decoded.span_probabilities[..]);
+                write_spans(text.0, tags.in_text(self.labels, text, found), out);
+            }
+            return out.push(b'\n');
         } else if matches!(sentence.form, Form::List) || (self.options.json && sentence.len() > 0) {
-            return self.json(decoded, out);
+            write_labels(self.crf, decoded, out);
+            return out.push(b'\n');
         } else if self.options.json {
             return;
         }
@@ -83,44 +66,6 @@ impl<'a> Printer<'a> {
         if sentence.closed {
             out.push(b'\n');
         }
-    }
-
-    fn json(&self, decoded: &Decoded, out: &mut Vec<u8>) {
-        let names = self.labels;
-        let spell =
-            |labels: &[LabelId]| labels.iter().map(|&id| &*names[usize::from(id)]).collect();
-        let ranked = |(labels, probability): &(Vec<_>, f64)| Ranked {
-            labels: spell(labels),
-            probability: *probability,
-        };
-        let labels: Vec<_> = spell(&decoded.labels);
-        let record = Line {
-            columns: self.columns(&labels),
-            labels,
-            probabilities: decoded
-                .marginals
-                .chunks(names.len())
-                .map(|row| Distribution(names, row))
-                .collect(),
-            nbest: decoded.nbest.iter().map(ranked).collect(),
-        };
-        let _ = serde_json::to_writer(&mut *out, &record);
-        out.push(b'\n');
-    }
-
-    fn columns(&self, labels: &[&str]) -> Map<String, Value> {
-        let layout = &self.crf.layout;
-        if !layout.has_joint_labels() {
-            return Map::new();
-        }
-        let count = layout.label_count();
-        let rows: Vec<_> = labels.iter().map(|label| joint_label::split(label, count)).collect();
-        let values = |at: usize| Value::from_iter(rows.iter().map(|parts| &*parts[at]));
-        layout
-            .label_columns()
-            .enumerate()
-            .map(|(at, own)| (layout.name_of(own), values(at)))
-            .collect()
     }
 
     /// Overwrites `cells` with what is printed for a label, in each of its columns.
@@ -207,6 +152,19 @@ impl<'a> Printer<'a> {
                 false => write!(out, "probability"),
             };
         }
+    }
+}
+
+/// Prints a segmenter's words, with a space between each two.
+fn print_words(
+    tags: &SpanTags,
+    (text, passage): (&str, &Passage),
+    decoded: &Decoded,
+    out: &mut Vec<u8>,
+) {
+    for (index, tokens) in tags.runs(&decoded.labels).enumerate() {
+        out.extend((index > 0).then_some(b' '));
+        out.extend_from_slice(&text.as_bytes()[passage.bytes_of(&tokens)]);
     }
 }
 

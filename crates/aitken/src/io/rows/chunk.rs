@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::json::Renames;
 use super::parquet::copy::DecodedCopy;
 use super::parquet::reader::EncodedBatch;
 use super::parquet::rows::BatchConverter;
@@ -20,6 +19,7 @@ use crate::io::input::Input;
 use crate::io::line_ends::{count_lines, is_line_end};
 use crate::io::parcel::{Parcel, Unended};
 use crate::model::error::{Error, Result};
+use crate::model::json::fields::Renames;
 use crate::model::kernels::{TEXT_PADDING, as_ascii, vectorised};
 use crate::model::options::RowFormat;
 use crate::model::records::convert::RowConverter;

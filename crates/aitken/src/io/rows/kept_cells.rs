@@ -3,12 +3,14 @@
 use hashbrown::HashSet;
 use serde_json::value::RawValue;
 
-use super::json::{JsonRows, Renames, without_python_words};
+use super::json::JsonRows;
 use crate::io::kept_columns::KeptColumns;
-use crate::io::nested::SEPARATOR;
 use crate::model::error::Result;
+use crate::model::json::fields::Renames;
+use crate::model::json::syntax::without_python_words;
 use crate::model::records::block::Fields;
 use crate::model::records::names::same_name;
+use crate::model::records::nested::SEPARATOR;
 use crate::model::records::schema::Schema;
 
 /// Chooses the kept keys of JSON lines that start with `text`. Any line may lack any key, so a key

@@ -1,24 +1,23 @@
 //! Joins the typed records of files to a schema, as if a program had passed them: the sample of
 //! JSON lines or Parquet for a new model, and the rows of JSON lines for a known one.
 
-use hashbrown::HashSet;
-
-use super::json::{self, JsonRows, Renames};
+use super::json::{self, JsonRows};
 use super::parquet;
 use crate::io::input::Input;
 use crate::learn::linear::inference::ROLE_ROWS;
 use crate::learn::linear::record_schema::Study;
 use crate::learn::linear::sample::RowSample;
-use crate::model::error::{Error, Result, quoted};
+use crate::model::error::{Error, Result};
+use crate::model::json::fields::Renames;
+use crate::model::json::keys::KeyMatch;
 use crate::model::options::{Loss, RowFormat, Settings, Task};
 use crate::model::records::block::{Fields, Records, Value, Values};
 use crate::model::records::cells::ColumnUse;
 use crate::model::records::convert::RowConverter;
 use crate::model::records::label_sets::members;
-use crate::model::records::names::{Matched, same_name};
+use crate::model::records::names::same_name;
 use crate::model::records::numbers::exact;
 use crate::model::records::rows::Rows;
-use crate::model::records::schema::Column;
 use crate::model::records::syntax::Syntax;
 
 /// The keys of this many lines are matched to a model's columns.
@@ -120,7 +119,7 @@ fn sample(
 /// Matches the keys of JSON lines that start with `text` to a model's columns. Any key may be absent
 /// from a row, so without this, other data would pass as rows whose values are all missing.
 pub(crate) fn match_keys(text: &[u8], syntax: &Syntax, input: &Input) -> Result<Renames> {
-    let (schema, mut renames) = (&syntax.schema, Renames::new());
+    let (schema, renames) = (&syntax.schema, Renames::new());
     if !schema.is_table() {
         let fits = schema.format == RowFormat::Vw && !syntax.labelled;
         return if fits { Ok(renames) } else { Err(schema.mismatch("JSON lines")) };
@@ -128,31 +127,12 @@ pub(crate) fn match_keys(text: &[u8], syntax: &Syntax, input: &Input) -> Result<
     let rows = json::without_null_parents(
         &JsonRows::parse(text, MATCHED_LINES, &renames, schema.label_list()).rows,
     );
-    let mut seen = HashSet::new();
-    let keys = rows.iter().flat_map(Fields::iter).map(|(key, _)| syntax.composed(key));
-    let keys: Vec<String> = keys.filter(|key| seen.insert(key.clone())).map(Into::into).collect();
-    let Some(matched) = Matched::by_name(&ColumnUse::all(schema), &keys, |_| false)? else {
-        return Ok(renames);
-    };
-    let pairs = keys.iter().zip(&matched.uses).filter(|(key, used)| **key != used.name);
-    renames.extend(pairs.map(|(key, used)| (key.clone(), used.name.clone())));
-
-    let found: HashSet<_> = matched.uses.iter().map(|used| &used.name).collect();
-    let known: HashSet<_> = schema.columns.iter().map(|column| &column.name).collect();
-    let is_lacking =
-        |own: &&Column| own.role.is_feature() && !own.is_optional && !found.contains(&own.name);
-    let unknown = matched.uses.iter().find(|used| !known.contains(&used.name));
-    if let Some((unknown, lacking)) = unknown.zip(schema.columns.iter().find(is_lacking)) {
-        let (unknown, lacking) = (quoted(&unknown.name), quoted(&lacking.name));
-        let doubt = Error::data(format!(
-            "the first lines lack the key {lacking}, and have {unknown}, which is not a column of the model"
-        ));
-        let doubt =
-            doubt.remedy("give the columns that the model was trained on, under their names");
-        if found.is_disjoint(&known) {
-            return json::refuse_single_object(text).and(Err(doubt));
-        }
-        input.warn(|| doubt);
+    let KeyMatch { renames, doubt, is_foreign } =
+        KeyMatch::new(&rows, syntax, &ColumnUse::all(schema))?;
+    match doubt {
+        Some(doubt) if is_foreign => return json::refuse_single_object(text).and(Err(doubt)),
+        Some(doubt) => input.warn(|| doubt),
+        None => {}
     }
     Ok(renames)
 }

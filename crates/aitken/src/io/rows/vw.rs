@@ -7,15 +7,10 @@ use super::memo::{Memo, Text};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::kernels::{Decimals, Fields, Simd, matches, vectorised, window};
 use crate::model::key::Key;
+use crate::model::records::namespaces::{Crossing, cross};
 use crate::model::records::numbers::{self, MAX_VALUE, shown};
 use crate::model::records::rows::{NamePart, Rows};
 use crate::model::records::syntax::{Syntax, Target, put_named};
-
-/// The features that crosses may add to one row.
-const MAX_CROSSED: usize = 1 << 20;
-
-/// In a cross, this stands for every namespace.
-const ANY: char = ':';
 
 /// What the rows of one chunk share.
 #[derive(Default)]
@@ -28,15 +23,6 @@ pub(crate) struct Scratch {
     /// The names that have come without a value. Those are mostly categories, which come again.
     indicators: Memo<Target>,
     crossing: Crossing,
-}
-
-/// A row's features by their full names, for crosses.
-#[derive(Default)]
-struct Crossing {
-    names: Vec<u8>,
-    features: Vec<(Range<usize>, Key, f64)>,
-    /// Each namespace's first letter, and its features.
-    spaces: Vec<(char, Range<usize>)>,
 }
 
 /// The text before the first bar, as its label and weight, and any tag as it is written.
@@ -337,52 +323,4 @@ impl<'a> Space<'a> {
         }
         put_named(syntax, name, self.scale * value, rows)
     }
-}
-
-impl Crossing {
-    fn clear(&mut self) {
-        self.names.clear();
-        self.features.clear();
-        self.spaces.clear();
-    }
-
-    fn begin_space(&mut self, name: &[u8]) {
-        let letter = name.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
-        self.spaces.push((letter.unwrap_or(' '), self.features.len()..self.features.len()));
-    }
-
-    fn push(&mut self, name: &[NamePart], value: f64) {
-        let start = self.names.len();
-        name.iter().for_each(|part| self.names.extend_from_slice(part.0));
-        self.features.push((start..self.names.len(), Key::of(&self.names[start..]), value));
-        self.spaces.last_mut().expect("a namespace comes first").1.end += 1;
-    }
-}
-
-/// Each pair of features is crossed once, under a name that does not depend on their order.
-fn cross(syntax: &Syntax, crossing: &Crossing, rows: &mut Rows) -> Result<()> {
-    let Crossing { names, features, spaces } = crossing;
-    let is = |letter: char, wanted: char| wanted == letter || wanted == ANY;
-    let part = |at: usize| NamePart(&names[features[at].0.clone()], features[at].1);
-    let (star, mut count) = (NamePart::of(b"*"), 0);
-    for (index, (a, left)) in spaces.iter().enumerate() {
-        for (b, right) in &spaces[index..] {
-            let asked = |&[x, y]: &[char; 2]| (is(*a, x) && is(*b, y)) || (is(*a, y) && is(*b, x));
-            if !syntax.schema.crosses.iter().any(asked) {
-                continue;
-            }
-            count += left.len() * right.len();
-            if count > MAX_CROSSED {
-                return Err(Error::data(format!("this row's crosses pass {MAX_CROSSED} features"))
-                    .remedy("cross fewer namespaces, or smaller ones"));
-            }
-            for i in left.clone() {
-                for j in right.start.max(i)..right.end {
-                    let [x, y] = if part(i).0 <= part(j).0 { [i, j] } else { [j, i] }.map(part);
-                    put_named(syntax, &[x, star, y], features[i].2 * features[j].2, rows)?;
-                }
-            }
-        }
-    }
-    Ok(())
 }

@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use super::block::{Fields, Records, Value, Values};
 use super::cells::{ColumnUse, take_plain_text};
 use super::names::Matched;
+use super::namespaces::{Crossing, cross};
 use super::numbers::{self, MAX_VALUE};
 use super::rows::{DIRECT, NamePart, Rows};
 use super::schema::{Role, Schema};
@@ -29,6 +30,16 @@ impl RowConverter {
         let places =
             columns.iter().zip(0..).map(|(column, at)| (column.name.clone(), at)).collect();
         Self { syntax: Syntax::new(schema.clone(), labelled, normalize), columns, places }
+    }
+
+    /// The columns of the schema's table.
+    pub fn columns(&self) -> &[ColumnUse] {
+        &self.columns
+    }
+
+    /// Whether a column has exactly this name.
+    pub fn has_column(&self, name: &str) -> bool {
+        self.places.contains_key(name)
     }
 
     /// Adds at most `limit` rows. One that does not fit the schema holds its error.
@@ -59,9 +70,9 @@ impl RowConverter {
             Values::Fields(_) => return Ok(None),
             Values::Texts(_) => {
                 let features = self.columns.iter().filter(|column| column.role.is_feature());
-                let features: Vec<_> = features.cloned().collect();
-                let fits = features.len() == 1 && schema.has_text();
-                let matched = fits.then(|| Matched::in_order(features));
+                let matched = schema
+                    .reads_plain_text()
+                    .then(|| Matched::in_order(features.cloned().collect()));
                 return matched.map(Some).ok_or_else(|| schema.mismatch("plain text"));
             }
             Values::Sparse { .. } => return Err(schema.mismatch("a sparse matrix")),
@@ -144,6 +155,13 @@ impl RowConverter {
         }
         rows.dense_mut().copy_from_slice(&syntax.absent);
         let mut cells = vec![Value::Number(f64::NAN); columns.len()];
+        let mut crossing = Crossing::default();
+        let mut put = |name: &[NamePart], value: f64, rows: &mut Rows| {
+            if !schema.crosses.is_empty() {
+                crossing.push_in_namespace(name, value);
+            }
+            put_named(syntax, name, value, rows)
+        };
         for (name, value) in fields.iter() {
             let name = syntax.composed(name);
             match (self.places.get(&*name), value) {
@@ -152,15 +170,16 @@ impl RowConverter {
                 (None, _) if self.has_ignored_parent(&name) => {}
                 (None, Value::Number(number) | Value::Time(number)) if number.is_nan() => {}
                 (None, Value::Number(number) | Value::Time(number)) => {
-                    put_named(syntax, &[NamePart::of(name.as_bytes())], number, rows)?
+                    put(&[NamePart::of(name.as_bytes())], number, rows)?
                 }
                 (None, Value::Text(text)) => {
                     let text = syntax.composed(text);
                     let parts = [name.as_bytes(), b"=", text.as_bytes()].map(NamePart::of);
-                    put_named(syntax, &parts, 1.0, rows)?;
+                    put(&parts, 1.0, rows)?;
                 }
             }
         }
+        cross(syntax, &crossing, rows)?;
         columns.iter().zip(cells).try_for_each(|(column, cell)| column.take(syntax, cell, rows))
     }
 }

@@ -14,6 +14,8 @@ pub(crate) mod layout;
 pub(crate) mod levels;
 pub(crate) mod missing;
 pub(crate) mod names;
+pub(crate) mod namespaces;
+pub(crate) mod nested;
 pub(crate) mod ngrams;
 pub(crate) mod notation;
 pub(crate) mod numbers;

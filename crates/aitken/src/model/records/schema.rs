@@ -252,6 +252,11 @@ impl Schema {
         self.format == RowFormat::Fasttext || self.count(|role| role == Role::Text) > 0
     }
 
+    /// Whether a text is all that a row needs.
+    pub fn reads_plain_text(&self) -> bool {
+        self.has_text() && self.count(Role::is_feature) <= 1
+    }
+
     /// Whether rows are like documents, whose length should not affect their prediction.
     pub fn has_documents(&self) -> bool {
         match self.is_table() {

@@ -3,12 +3,12 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::io::nested::MAX_EXACT_INTEGER;
 use crate::model::error::Result;
 use crate::model::records::block::{Cells, Records, Value, Values, is_short_fraction};
 use crate::model::records::cells::ColumnUse;
 use crate::model::records::convert::RowConverter;
 use crate::model::records::names::Matched;
+use crate::model::records::nested::MAX_EXACT_INTEGER;
 use crate::model::records::notation::Notation;
 use crate::model::records::numbers::MAX_VALUE;
 use crate::model::records::rows::Rows;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::io::rows::json::{malformed, without_python_words};
+use super::syntax::{malformed, without_python_words};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::records::layout::{Corpus, TextLayout};
 
@@ -20,14 +20,14 @@ const SPAN_KEYS: [&str; 6] = ["spans", "entities", "ents", "label", "labels", "a
 const SPANS_ONLY_KEYS: [&str; 3] = ["spans", "entities", "ents"];
 
 /// What a record holds.
-pub(super) enum Content {
+pub(crate) enum Content {
     /// Tokens, and any tags with their key.
     Tokens(Vec<Value>, Option<(Vec<Value>, String)>),
     /// A text, and its spans if it has been annotated.
     Text(String, Option<Vec<Value>>),
 }
 
-pub(super) struct Record {
+pub(crate) struct Record {
     pub content: Content,
     /// If its tool has marked it as no example: why, in the words of a warning.
     pub rejection: Option<&'static str>,
@@ -234,7 +234,7 @@ fn no_text(keys: &str) -> Error {
 }
 
 /// The error for data in which no record has labels. `line` is one of them.
-pub(super) fn no_labels(line: &str, layout: &TextLayout) -> Error {
+pub(crate) fn no_labels(line: &str, layout: &TextLayout) -> Error {
     let keys = parse(line).map(|members| format!(": {}", Members(members).describe_keys()));
     let wanted = layout.label_key.as_ref().map(|key| format!(" under {}", quoted(key)));
     let (keys, wanted) = (keys.unwrap_or_default(), wanted.unwrap_or_default());
