@@ -5,6 +5,7 @@ pub(crate) mod apply;
 pub(crate) mod arrays;
 #[cfg(feature = "parquet")]
 pub(crate) mod arrow;
+mod batch_queue;
 pub(crate) mod block_shuffler;
 pub(crate) mod blocks;
 pub(crate) mod breaks;

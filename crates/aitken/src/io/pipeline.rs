@@ -1,15 +1,16 @@
 //! The one thread pipeline: a producer fills batches, workers change them, and the caller's thread
-//! consumes them in their order. Batches are recycled, so memory is bounded.
+//! consumes them in their order. That thread is one of the workers whenever its next batch is not
+//! ready, so no core is idle. Batches are recycled, so memory is bounded.
 
 use std::ops::ControlFlow;
-use std::sync::mpsc::RecvTimeoutError;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::learn::channel::{Receiver, Sender, channel};
+use super::batch_queue::{BatchQueue, Turn};
 use crate::learn::threads::thread_count;
-use crate::model::error::{Error, Result};
+use crate::model::error::Result;
 
-const BATCHES_PER_WORKER: usize = 4;
+const BATCHES_PER_THREAD: usize = 4;
 
 /// The wait for a batch from a live pipe starts this short, and doubles while none comes.
 const FIRST_WAIT: Duration = Duration::from_millis(2);
@@ -17,9 +18,9 @@ const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Pipeline {
-    /// The number of worker threads. With 0, the consumer's thread does their work.
+    /// The number of worker threads besides the consumer's.
     pub workers: usize,
-    /// How many batches there are.
+    /// The most batches that there may be.
     pub batches: usize,
     /// Whether the producer may wait long for its data. The consumer is then notified of pauses.
     pub is_live: bool,
@@ -34,9 +35,6 @@ pub(crate) enum Arrival<'a, B> {
     Idle,
 }
 
-/// `None` ends the thread that receives it.
-type Message<B> = Option<B>;
-
 impl Pipeline {
     /// Fills batches with `produce` until it returns false. A batch whose `produce` fails is still
     /// consumed, with what it got before the error.
@@ -48,8 +46,8 @@ impl Pipeline {
         new_worker: impl Fn() -> W + Sync,
         consume: &mut dyn FnMut(Arrival<B>) -> Result<ControlFlow<()>>,
     ) -> Result<ControlFlow<()>> {
-        let mut own_work = (self.workers == 0).then(&new_worker);
-        if let Some(work) = own_work.as_mut().filter(|_| !self.is_live) {
+        let mut work = new_worker();
+        if self.workers == 0 && !self.is_live {
             let mut batch = B::default();
             loop {
                 let more = produce(&mut batch);
@@ -60,54 +58,34 @@ impl Pipeline {
                 }
             }
         }
-        // Batches are dealt out and collected in the same rotation, which keeps their order.
-        let (lanes, mut results): (Vec<_>, Vec<_>) =
-            (0..self.workers.max(1)).map(|_| channel()).unzip();
-        let (recycle, empty) = channel();
-        for _ in 0..self.batches {
-            recycle.send(B::default());
-        }
-        let dealer = Lanes(lanes.clone());
+        let group = BATCHES_PER_THREAD * (self.workers + 1);
+        let queue = Arc::new(BatchQueue::new(self.batches, group));
+        let shared = Arc::clone(&queue);
         let producer = std::thread::spawn(move || {
-            for (mut batch, lane) in empty.zip(dealer.0.iter().cycle()) {
+            let _end = OnExit(|| shared.end_production());
+            while let Some(mut batch) = shared.next_empty() {
                 let more = produce(&mut batch);
-                if !lane.send(Some(batch)) || !more? {
+                shared.put_filled(batch);
+                if !more? {
                     break;
                 }
             }
             Ok(())
         });
         let flow = std::thread::scope(|scope| {
-            let _lanes = Lanes(lanes);
-            for result in results.iter_mut().take(self.workers) {
-                let (outbox, worked) = channel();
-                let (inbox, new_worker) = (std::mem::replace(result, worked), &new_worker);
-                scope.spawn(move || {
+            let _end = OnExit(|| queue.close());
+            for _ in 0..self.workers {
+                scope.spawn(|| {
+                    // After a panic, the consumer must not wait for this thread's batch.
+                    let _end = OnExit(|| queue.close());
                     let mut work = new_worker();
-                    inbox.map_while(|batch| batch).try_for_each(|mut batch| {
-                        work(&mut batch);
-                        outbox.send(Some(batch)).then_some(())
-                    })
+                    while let Some(mut job) = queue.next_job() {
+                        work(&mut job.1);
+                        queue.put_result(job);
+                    }
                 });
             }
-            // Dropping these on the way out stops the workers at their next batch.
-            let (mut results, mut used) = (results, Vec::new());
-            for lane in (0..results.len()).cycle() {
-                let ControlFlow::Continue(next) = self.receive(&mut results[lane], consume)? else {
-                    break;
-                };
-                let Some(mut batch) = next else { return Ok(ControlFlow::Continue(())) };
-                own_work.iter_mut().for_each(|work| work(&mut batch));
-                if consume(Arrival::Batch(&mut batch))?.is_break() {
-                    break;
-                }
-                // Batches go back in groups, since waking a thread takes a tenth of the work on one.
-                used.push(batch);
-                if used.len() * 2 >= self.batches {
-                    used.drain(..).for_each(|batch| _ = recycle.send(batch));
-                }
-            }
-            Ok::<_, Error>(ControlFlow::Break(()))
+            self.consume_all(&queue, &mut work, consume)
         })?;
         if flow.is_continue() {
             producer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
@@ -115,26 +93,41 @@ impl Pipeline {
         Ok(flow)
     }
 
-    /// Waits for the next batch of a lane, unless the consumer breaks off in the meantime.
-    fn receive<B: 'static>(
+    /// Consumes the batches in their order, and works on others while the next is not ready.
+    fn consume_all<B: Default>(
         self,
-        lane: &mut Receiver<Message<B>>,
+        queue: &BatchQueue<B>,
+        work: &mut dyn FnMut(&mut B),
         consume: &mut dyn FnMut(Arrival<B>) -> Result<ControlFlow<()>>,
-    ) -> Result<ControlFlow<(), Option<B>>> {
-        if !self.is_live {
-            return Ok(ControlFlow::Continue(lane.next().flatten()));
-        }
-        let mut wait = Duration::ZERO;
+    ) -> Result<ControlFlow<()>> {
+        let first_wait = if self.is_live { Duration::ZERO } else { Duration::MAX };
+        let mut wait = first_wait;
         loop {
-            let arrival = match lane.recv_timeout(wait) {
-                Err(RecvTimeoutError::Timeout) if wait.is_zero() => Arrival::Pause,
-                Err(RecvTimeoutError::Timeout) => Arrival::Idle,
-                next => return Ok(ControlFlow::Continue(next.ok().flatten())),
+            let flow = match queue.next_turn(wait) {
+                Turn::Consume(mut batch) => {
+                    let flow = consume(Arrival::Batch(&mut batch))?;
+                    // After a break, the producer must not be given room to read more.
+                    if flow.is_continue() {
+                        queue.put_used(batch);
+                    }
+                    wait = first_wait;
+                    flow
+                }
+                Turn::Work(mut job) => {
+                    work(&mut job.1);
+                    queue.put_result(job);
+                    continue;
+                }
+                Turn::TimedOut => {
+                    let arrival = if wait.is_zero() { Arrival::Pause } else { Arrival::Idle };
+                    wait = wait.saturating_mul(2).clamp(FIRST_WAIT, LONGEST_WAIT);
+                    consume(arrival)?
+                }
+                Turn::End => return Ok(ControlFlow::Continue(())),
             };
-            if consume(arrival)?.is_break() {
-                return Ok(ControlFlow::Break(()));
+            if flow.is_break() {
+                return Ok(flow);
             }
-            wait = (2 * wait).clamp(FIRST_WAIT, LONGEST_WAIT);
         }
     }
 }
@@ -147,8 +140,8 @@ pub(crate) fn in_order<B: Default + Send + 'static, W: FnMut(&mut B)>(
     mut consume: impl FnMut(&mut B) -> Result<()>,
 ) -> Result<()> {
     let threads = thread_count(threads);
-    let workers = if threads > 1 { threads } else { 0 };
-    let pipeline = Pipeline { workers, batches: BATCHES_PER_WORKER * threads, is_live: false };
+    let batches = BATCHES_PER_THREAD * threads;
+    let pipeline = Pipeline { workers: threads - 1, batches, is_live: false };
     let mut consume = |arrival: Arrival<B>| match arrival {
         Arrival::Batch(batch) => consume(batch).map(ControlFlow::Continue),
         Arrival::Pause | Arrival::Idle => Ok(ControlFlow::Continue(())),
@@ -156,13 +149,57 @@ pub(crate) fn in_order<B: Default + Send + 'static, W: FnMut(&mut B)>(
     pipeline.run(produce, new_worker, &mut consume).map(drop)
 }
 
-/// Ends the lanes when it is dropped, even by a panic.
-struct Lanes<B: Send + 'static>(Vec<Sender<Message<B>>>);
+/// Calls its function when it is dropped, even by a panic.
+struct OnExit<F: Fn()>(F);
 
-impl<B: Send + 'static> Drop for Lanes<B> {
+impl<F: Fn()> Drop for OnExit<F> {
     fn drop(&mut self) {
-        for lane in &self.0 {
-            lane.send(None);
+        (self.0)();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::error::Error;
+
+    /// The squares of 1 to 2,000, as far as they are consumed. The producer fails at `bad`.
+    fn squares(threads: usize, bad: u64, work: fn(&mut u64)) -> (Vec<u64>, Result<()>) {
+        let (mut count, mut seen) = (0, Vec::new());
+        let produce = move |batch: &mut u64| {
+            count += 1;
+            *batch = count;
+            if count == bad { Err(Error::data("bad")) } else { Ok(count < 2000) }
+        };
+        let consume = |batch: &mut u64| {
+            seen.push(*batch);
+            Ok(())
+        };
+        let outcome = in_order(threads, produce, || work, consume);
+        (seen, outcome)
+    }
+
+    #[test]
+    fn batches_come_in_order_up_to_one_that_fails_however_long_their_work_takes() {
+        let work = |batch: &mut u64| {
+            if batch.is_multiple_of(97) {
+                std::thread::sleep(Duration::from_micros(500));
+            }
+            *batch *= *batch;
+        };
+        for (threads, bad) in [(1, 0), (2, 0), (7, 0), (1, 700), (2, 700), (7, 700)] {
+            let (seen, outcome) = squares(threads, bad, work);
+            let last = if bad == 0 { 2000 } else { bad };
+            assert_eq!(seen, Vec::from_iter((1..=last).map(|number| number * number)));
+            assert_eq!(outcome.is_ok(), bad == 0);
+        }
+    }
+
+    #[test]
+    fn a_panic_in_the_work_reaches_the_caller() {
+        for _ in 0..20 {
+            let run = || squares(4, 0, |batch| assert_ne!(*batch, 500));
+            assert!(std::panic::catch_unwind(run).is_err());
         }
     }
 }

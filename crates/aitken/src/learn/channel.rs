@@ -24,12 +24,6 @@ impl<T: Send + 'static> Sender<T> {
     }
 }
 
-impl<T> Clone for Sender<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone(), PhantomData)
-    }
-}
-
 fn unbox<T: 'static>(message: Message) -> T {
     *message.downcast().expect("both ends of a channel have one type")
 }

@@ -25,6 +25,11 @@ pub(crate) trait Engine: Send {
     /// The examples that are held back, for a shuffle, a full mini-batch or several passes.
     fn held(&self) -> u64;
 
+    /// Whether it takes many examples quickly, and then takes none for a while to solve them.
+    fn solves_blocks(&self) -> bool {
+        false
+    }
+
     /// Lets `stop` end the work with an error.
     fn stop_on(&mut self, stop: Stop);
 

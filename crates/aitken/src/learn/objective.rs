@@ -20,6 +20,9 @@ pub(crate) trait Example: Default + Send + 'static {
     /// the [copies](super::copies) of a heavy example, only one counts.
     fn count(&self) -> u64;
 
+    /// Prefetches the memory of a used example that is soon to be overwritten.
+    fn prefetch_for_reuse(&self) {}
+
     /// Whether this stands for an example of weight 0, which is only counted and previewed.
     fn is_weightless(&self) -> bool {
         false

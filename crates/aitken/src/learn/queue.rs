@@ -12,12 +12,20 @@ use super::report::{Event, Observer};
 use super::stepper::Stepper;
 use super::threads::thread_count;
 use crate::model::error::{Error, Result};
+use crate::model::kernels::prefetch_to_write;
 use crate::model::options::{Share, Stop};
 
 /// A bundle has about this many features, which fit a core's cache.
 const BUNDLE_FEATURES: usize = 1 << 14;
 const MAX_BUNDLE_EXAMPLES: usize = 256;
 const BUNDLE_BYTES: usize = 16 * BUNDLE_FEATURES;
+
+/// An example's memory is prefetched this many examples before it is overwritten.
+const REUSED_AHEAD: usize = 2;
+
+/// Waking the stepper's thread is costly, so the bundles that may be in flight at once are sent in
+/// this many groups.
+const GROUPS: usize = 8;
 
 #[derive(Default)]
 struct Bundle<E> {
@@ -48,6 +56,9 @@ struct Worker<O: Objective> {
     thread: JoinHandle<(Box<Stepper<O>>, Result<()>)>,
     /// How many more bundles may be made before one must come back.
     spare: usize,
+    /// The full bundles that wait for the rest of their group, and the size of a group.
+    unsent: Vec<Bundle<O::Example>>,
+    group: usize,
 }
 
 pub(crate) struct Queue<O: Objective> {
@@ -91,6 +102,10 @@ impl<O: Objective> Queue<O> {
         if self.bundle.len == self.bundle.examples.len() {
             self.bundle.examples.push(Default::default());
         }
+        // The stepper's core has read these examples last.
+        let later = &self.bundle.examples[self.bundle.len..];
+        later.get(REUSED_AHEAD).inspect(|example| example.prefetch_for_reuse());
+        later.get(3 * REUSED_AHEAD).into_iter().for_each(prefetch_to_write);
         &mut self.bundle.examples[self.bundle.len]
     }
 
@@ -124,7 +139,8 @@ impl<O: Objective> Queue<O> {
     }
 
     fn join(&mut self, observe: Observer) {
-        let Some(Worker { full, learned, thread, .. }) = self.worker.take() else { return };
+        let Some(Worker { full, learned, thread, unsent, .. }) = self.worker.take() else { return };
+        unsent.into_iter().for_each(|bundle| _ = full.send(bundle));
         drop(full);
         learned.flat_map(|bundle| bundle.events).for_each(observe);
         let (stepper, outcome) =
@@ -168,12 +184,14 @@ impl<O: Objective> Worker<O> {
             });
             (stepper, outcome)
         });
-        Self { full, learned, thread, spare }
+        Self { full, learned, thread, spare, unsent: Vec::new(), group: (spare + 1) / GROUPS }
     }
 
     /// Sends a full bundle, and puts an empty one in its place. Returns false if a step has failed.
     fn exchange(&mut self, bundle: &mut Bundle<O::Example>) -> bool {
-        if !self.full.send(std::mem::take(bundle)) {
+        self.unsent.push(std::mem::take(bundle));
+        if self.unsent.len() >= self.group && !self.unsent.drain(..).all(|own| self.full.send(own))
+        {
             return false;
         }
         if self.spare > 0 {

@@ -30,6 +30,9 @@ const GRACE: Duration = Duration::from_secs(1);
 const MAX_PARSERS: usize = 8;
 const PARCELS_PER_PARSER: usize = 8;
 
+/// While a block is solved, the parsers may run this far ahead. That is 8 MB of text.
+const PARCELS_DURING_SOLVE: usize = 64;
+
 /// About the most that a parcel of rows takes, once it is parsed.
 const PARCEL_BYTES: usize = 768 << 10;
 
@@ -124,9 +127,12 @@ impl<'a, 'b> Feed<'a, 'b> {
         } else {
             1
         };
+        let reads_ahead = self.engine.solves_blocks() && !self.reads_pipe;
+        let parcels =
+            (PARCELS_PER_PARSER * parsers).max(if reads_ahead { PARCELS_DURING_SOLVE } else { 0 });
         let pipeline = Pipeline {
-            workers: if parsers > 1 { parsers } else { 0 },
-            batches: affordable.min(PARCELS_PER_PARSER * parsers).max(2),
+            workers: parsers.saturating_sub(1),
+            batches: affordable.min(parcels).max(2),
             is_live: self.reads_pipe,
         };
         let produce = move |job: &mut Job<R::Parcel>| {

@@ -10,7 +10,7 @@ const MAX_LENGTH: usize = 64;
 const MAX_ENTRIES: usize = 1024;
 
 /// The table has so many more slots than entries that it can do without probing.
-const SLOT_BITS: u32 = 12;
+const SLOT_BITS: u32 = 13;
 
 /// A text, with the column or the namespace that it stands in.
 #[derive(Clone, Copy)]

@@ -51,6 +51,8 @@ pub(crate) struct Table {
 pub(crate) struct Scratch {
     cells: Fields,
     categories: Memo<Category>,
+    /// Where each class's label lies among the words of the rows, and its value as a number.
+    labels: Memo<([usize; 2], f64)>,
 }
 
 /// What a record of a table is.
@@ -316,7 +318,7 @@ impl Table {
         simd: S,
         syntax: &Syntax,
         (record, padded): (&str, &[u8]),
-        Scratch { cells, categories }: &mut Scratch,
+        Scratch { cells, categories, labels }: &mut Scratch,
         rows: &mut Rows,
     ) -> Result<()> {
         for ((column, used), cell) in (0..).zip(&self.uses).zip(cells.iter()) {
@@ -340,6 +342,15 @@ impl Table {
                 && let Some(value) = decimal(digits, length.wrapping_sub(space))
             {
                 rows.dense_mut()[place] = (value - syntax.schema.origins[place]) as f32;
+            } else if used.role == Role::Label && !syntax.schema.numeric_labels {
+                let text = Text { owner: column, bytes, length };
+                if let Some(([start, end], number)) = labels.get(simd, text) {
+                    (rows.head.label, rows.label_number) = (start..end, number);
+                } else {
+                    self.take_plain_cell(syntax, used, (record, cell), rows)?;
+                    let Range { start, end } = rows.head.label;
+                    labels.insert(text, ([start, end], rows.label_number));
+                }
             } else {
                 self.take_plain_cell(syntax, used, (record, cell), rows)?;
             }

@@ -4,7 +4,7 @@ use super::curvature::Hessian;
 use super::label_runs::LabelRuns;
 use crate::learn::objective::{Objective, Outcome};
 use crate::learn::previews::ClassPreviews;
-use crate::model::kernels::{Simd, vectorised};
+use crate::model::kernels::{Simd, prefetch_to_write, vectorised};
 use crate::model::linear::example::{DENSE, Example, SPARSE, outputs, row_width};
 use crate::model::linear::regression_losses::{half_deviance, pinball};
 use crate::model::linear::score_histogram::Prediction;
@@ -34,6 +34,12 @@ impl crate::learn::objective::Example for Example {
 
     fn count(&self) -> u64 {
         (!self.is_repeat).into()
+    }
+
+    #[inline(always)]
+    fn prefetch_for_reuse(&self) {
+        self.sparse.iter().step_by(8).take(32).for_each(prefetch_to_write);
+        self.sparse.last().into_iter().for_each(prefetch_to_write);
     }
 
     fn is_weightless(&self) -> bool {

@@ -79,6 +79,23 @@ pub(crate) fn prefetch_far<T>(value: &T) {
     prefetch_to::<T, false>(value);
 }
 
+/// Like [`prefetch`], for a line that is about to be written. Other cores give their copies up.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(crate) fn prefetch_to_write<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: The instruction changes no memory, and x86-64 CPUs that lack it pass over it.
+    unsafe {
+        std::arch::asm!(
+            "prefetchw [{}]",
+            in(reg) std::ptr::from_ref(value),
+            options(nostack, preserves_flags, readonly)
+        );
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = value;
+}
+
 #[inline(always)]
 #[allow(unsafe_code)]
 fn prefetch_to<T, const NEAR: bool>(value: &T) {

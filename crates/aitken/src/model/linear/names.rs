@@ -185,6 +185,9 @@ impl Names {
         // At the end of the chunk there is nothing ahead, and any features will do.
         let ahead = AHEAD.min(rows.features.len() - range.end);
         let (later, mut least) = (&rows.features[range.start + ahead..], u32::MAX);
+        // Another core may have parsed the features.
+        let unread = rows.features.get(range.start + 3 * AHEAD..range.end + 3 * AHEAD);
+        unread.unwrap_or_default().iter().step_by(8).for_each(prefetch);
         out.resize(range.len(), Feature::zeroed());
         for ((out, feature), later) in out.iter_mut().zip(&rows.features[range]).zip(later) {
             prefetch(entry(later));

@@ -533,6 +533,10 @@ impl Engine for Newton {
         0
     }
 
+    fn solves_blocks(&self) -> bool {
+        !self.is_online && self.booster.is_none()
+    }
+
     fn stop_on(&mut self, stop: Stop) {
         self.stop = stop;
     }
