@@ -1,4 +1,5 @@
-//! The exact state of a run as bytes. `docs/model-format.md` says what may never change in them.
+//! The exact state of a run as bytes. `docs/reference/model-format.md` says what may never change
+//! in them.
 //!
 //! Each component has one `save_or_load` method that lists its fields, so writing and reading
 //! cannot disagree. Before loading, build the component from the same settings. After a failure,

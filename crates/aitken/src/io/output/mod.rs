@@ -1,7 +1,7 @@
 //! Every file that the library, the command or Python writes is opened here.
 //!
 //! An output replaces only a file of its own kind, never an input, and only once the new content
-//! is on the disk. `docs/output.md` gives these rules to users.
+//! is on the disk. `docs/reference/output.md` gives these rules to users.
 
 mod kind;
 mod lines;

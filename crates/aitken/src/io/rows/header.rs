@@ -1,4 +1,14 @@
 //! Detects whether a table of text has a header, and which row that is.
+//!
+//! A row is a header in any of these cases:
+//!
+//! - An option names one of its cells, or one of them is `label` or `target`.
+//! - It has words above at least half of the columns of numbers or times, or above the last column
+//!   if that is one.
+//! - It is the numbers `0,1,2` that pandas gives to columns without names, and is unlike the rows
+//!   under it.
+//! - No column has numbers or times, none of its cells occurs again in its column, and the values
+//!   of some column repeat.
 
 use hashbrown::HashSet;
 

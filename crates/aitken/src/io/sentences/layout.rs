@@ -17,6 +17,9 @@ use crate::model::records::layout::{
 };
 
 /// The format that these lines are most likely in.
+///
+/// Lines with tabs are CRFsuite's attributes if one has `@weight:` or `__BOS__`. They are that too
+/// if the first field repeats as labels do, and the others look like attributes or vary in number.
 pub(super) fn detect_format(lines: &[&str]) -> Format {
     let most = |count: usize, of: usize| 2 * count > of;
     let uncommented = || lines.iter().filter(|line| !line.starts_with('#'));

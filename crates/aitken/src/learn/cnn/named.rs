@@ -7,6 +7,9 @@ use crate::model::options::Method;
 use crate::model::records::shape::Shape;
 
 /// On 28×28 images the first layer reads 29×29 values, as the paper's does.
+///
+/// The net has the 134,066 weights that the paper gives. Its layers, its PSA settings, the layer
+/// trick and the re-start are recalled from the full paper, and were not checked against it.
 const PAPER: &str = "conv 6 5x5 stride 2 pad 1, tanh, conv 50 5x5 stride 2 kernel-biases, tanh, \
     dense 100, tanh, output, tanh";
 

@@ -241,6 +241,9 @@ impl Plan {
 
     /// Whether `--centre` applies to a table: its input is that of a ReLU, which is never
     /// negative, and its units have enough weights to spare one.
+    ///
+    /// Such inputs make the loss curve sharply along the sum of a unit's weights. So that sum starts
+    /// at zero, and the mean is taken out of the gradient.
     pub fn is_centred(&self, table: usize) -> bool {
         table > 0 && self.tables[table - 1].feeds_relu && self.tables[table].fan_in >= 16
     }

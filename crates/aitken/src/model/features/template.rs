@@ -15,7 +15,8 @@ const MAX_LENGTH: usize = 64;
 pub(crate) const MAX_TEMPLATE_BYTES: usize = 1 << 20;
 const MAX_PARTS: usize = 10_000;
 
-/// Feature templates in the language of CRF++ or of Wapiti, which `docs/templates.md` describes.
+/// Feature templates in the language of CRF++ or of Wapiti. `docs/reference/templates.md`
+/// describes both.
 #[derive(Clone, Debug)]
 pub struct Template {
     name: String,

@@ -38,7 +38,7 @@ impl Precision {
     }
 }
 
-/// The three sections of a table, which `docs/model-format.md` describes.
+/// The three sections of a table, which `docs/reference/model-format.md` describes.
 #[derive(Clone, Default)]
 pub(crate) struct PackedRows<B = Vec<u8>> {
     pub names: B,

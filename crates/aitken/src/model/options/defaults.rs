@@ -1,5 +1,10 @@
 //! The defaults that a kind of model, a preset or an optimiser overrides.
 //! The overrides apply in that order.
+//!
+//! The defaults of nets were chosen on the last 10,000 training images of MNIST and of
+//! Fashion-MNIST. Muon's also used the last 4,000 training images of half of CIFAR-10, and those of
+//! plain nets colour images of two digits in 100 classes, made from MNIST's training images. The
+//! paper's initial step size for its net is not known, so it was chosen on held-out images too.
 
 use super::list::{Method, Settings};
 use crate::model::kind::Kind;

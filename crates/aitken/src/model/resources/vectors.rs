@@ -1,4 +1,4 @@
-//! Word vectors as a model stores them. `docs/model-format.md` gives the layout.
+//! Word vectors as a model stores them. `docs/reference/model-format.md` gives the layout.
 
 use std::fmt;
 use std::sync::Arc;

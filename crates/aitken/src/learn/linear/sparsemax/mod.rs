@@ -1,5 +1,5 @@
 //! The training of a model with sparse weights: the sparsemax loss, and AdaGrad with one step size
-//! for each feature. `docs/text.md` gives the method.
+//! for each feature. The modules `loss` and `step` give the method.
 
 mod choice;
 mod engine;

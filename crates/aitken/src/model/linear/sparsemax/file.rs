@@ -1,4 +1,4 @@
-//! The file of a model with sparse weights. `docs/model-format.md` gives the layout.
+//! The file of a model with sparse weights. `docs/reference/model-format.md` gives the layout.
 //!
 //! Inputs have length 1 and training aims at scores of 1, so weights are stored as whole multiples of
 //! one unit. Most then take a byte, and those that round to 0 are left out.
