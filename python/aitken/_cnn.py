@@ -16,7 +16,7 @@ class CNNClassifier(Classifier):
 
     `X` has the shape (images, height, width), with any channels last or second, or holds each
     square image as one row. Pixels may be on any scale. An option that is None has the default
-    shown, and True and False stand for on and off. On few images in memory, `fit` makes several
+    shown, and True and False stand for on and off. On few images, `fit` makes several
     passes over shifted or flipped copies, unless `passes` is given.
 
     Parameters

@@ -61,8 +61,15 @@ class CRF(Estimator):
     built-in ones or those of `template`. Labels are strings, or None where a token has not been
     annotated.
 
+    All tokens must have the same form. In a dict, a number is an amount and not a category. A model
+    that was trained on a file takes a token as all the file's columns but the label, or as its
+    input columns alone, with the word first.
+
+    `eli5.explain_weights` explains a model of dicts or lists, if eli5 was imported before the
+    estimator was made. `cross_val_predict` gives an array with a list of labels for each sequence.
+
     An option that is None has the default shown, and True and False stand for on and off. On
-    little data in memory, `fit` makes several passes unless `passes` is given.
+    little data, `fit` makes several passes unless `passes` is given.
 
     Parameters
     ----------
@@ -122,7 +129,8 @@ class CRF(Estimator):
     def partial_fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learns from each sequence once, in the order given, and goes on from what it knows.
 
-        A new label may come at any time.
+        A new label may come at any time, and a call that fails is undone. Between calls, data in
+        memory is answered from the training state, at a cost that does not grow with the model.
         """
         files = _inputs.files(X, y, sample_weight)
         self._learn_batches([files] if files else _batches(X, y, sample_weight), self._go_on)
@@ -130,7 +138,7 @@ class CRF(Estimator):
 
     @property
     def classes_(self) -> list[str]:
-        """The labels, in the order that training met them."""
+        """The labels, in the order in which training first saw them."""
         return self._model.labels
 
     def _weights(self) -> ParsedDump:

@@ -36,7 +36,13 @@ class DictEstimator(RowEstimator):
         """Learns from one row with the weight `w`, and goes on from what it knows.
 
         The values of `x` are numbers, strings for categories, or None where one is missing. A new
-        key or class may come at any time.
+        key or class may come at any time. A row that is refused changes nothing.
+
+        Keys that most of the first 256 rows have become the columns of a table, in the order in
+        which they first came. `predict` then takes frames and files with those columns, and
+        `partial_fit` on frames goes on from the same state. Any other key is a sparse feature. Rows
+        that share few keys, such as bags of words, are scaled as documents. A model of arrays takes
+        no dicts.
         """
         learned = self.__dict__.get("_learned")
         session = learned and learned.session

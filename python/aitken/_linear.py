@@ -146,11 +146,11 @@ class BaseLinearClassifier(SetClassifier):
 
 @with_options("linear")
 class LinearClassifier(Linear, BaseLinearClassifier):
-    """A linear classifier: an SVM by default, or logistic regression.
+    """A linear classifier: by default, logistic regression for a table and an SVM for sparse text.
 
     It takes arrays, sparse matrices and data frames, and scales the features itself. An option
-    that is None has the default shown, and True and False stand for on and off. On little data in
-    memory, `fit` makes several passes unless `passes` is given.
+    that is None has the default shown, and True and False stand for on and off. On little data,
+    `fit` may make several passes unless `passes` is given.
 
     Parameters
     ----------
@@ -184,7 +184,12 @@ class LinearClassifier(Linear, BaseLinearClassifier):
 
     @property
     def coef_(self) -> Array:
-        """The weights of the user's own values: a row for each class, or one for two classes."""
+        """The weights of the user's own values: a row for each class, or one for two classes.
+
+        If the rows were scaled as documents, `decision_function` is `X @ coef_.T + intercept_`
+        divided by the row's length, which gives the same class. For a table with categories,
+        `inspect` gives the weights by name.
+        """
         view = self._view()
         return view._for_classes(view._coefficients()[0])
 
@@ -200,8 +205,8 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
     """Linear regression, by least squares or with the Huber, Poisson or quantile loss.
 
     It takes arrays, sparse matrices and data frames, and scales the features itself. An option
-    that is None has the default shown, and True and False stand for on and off. On little data in
-    memory, `fit` makes several passes unless `passes` is given.
+    that is None has the default shown, and True and False stand for on and off. On little data,
+    `fit` may make several passes unless `passes` is given.
 
     Parameters
     ----------
@@ -240,7 +245,7 @@ class LinearRegressor(RegressorMixin, Linear):  # type: ignore[misc]
             return view._answers(X, "best")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The coefficient of determination, R²."""
+        """The coefficient of determination, R². It needs `y`; `evaluate` also scores files."""
         _frames.check_order(X, y)
         return float(super().score(X, y, sample_weight))
 

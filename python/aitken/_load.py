@@ -15,7 +15,10 @@ def load(
     """The estimator of a file from `save`, the command, CRFsuite, Wapiti, CRF++ or LIBLINEAR.
 
     `partial_fit` goes on from the model, with its settings. Labels that are all plain numbers
-    come back as numbers.
+    come back as numbers, and "1" in a later `y` then stands for the class 1.
+
+    A model of a matrix reads its first column as the LIBSVM index 1, unless it was trained with
+    `zero_based=True`, which suits the files of scikit-learn's `dump_svmlight_file`.
     """
     model = _native.Model.open(path)
     if model.kind == "crf":

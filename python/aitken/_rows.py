@@ -86,6 +86,19 @@ class RowEstimator(Estimator):
 
         `X` is data in memory, with its labels in `y`; or a generator of `(X, y)` batches; or a
         path or a list of paths, read as the command reads them.
+
+        Arrays of float64, float32, int64, int32, uint8 or bool are read in place, in any layout. So
+        are CSR matrices, whose indices may be unsorted and whose repeated entries add up. Other
+        types and formats are converted first.
+
+        Tables of polars and pyarrow are read in place, and so are pandas' columns of float64 and of
+        `ArrowDtype`. Lists and dicts in pandas' cells need pyarrow. A frame that has only numbers
+        and no column names is treated as an array. Options that name columns, such as `ignore`,
+        take a list, a set, an array or a pandas `Index`.
+
+        The rows of `X` and `y` are paired by position, with a warning if they have one pandas index
+        in two orders. Classes may be whole numbers, strings or bools. Strings that spell the same
+        number, such as "1" and "1.0", cannot be different classes. A single class gives a warning.
         """
         self._fit(X, y, sample_weight)
         return self
@@ -169,7 +182,16 @@ class Classifier(ClassifierMixin, RowEstimator):  # type: ignore[misc]
     ) -> Self:
         """Learns from each example once, in the order given, and goes on from what it knows.
 
-        A new class may come at any time. `classes` adds to `classes_` those yet to come.
+        A new class may come at any time. `classes` adds to `classes_` those yet to come. Until
+        it comes, such a class has the probability 0, and a score 100 below the lowest other one.
+
+        Between calls, a linear model answers data in memory from its training state, exactly as its
+        saved file would, at a cost that does not grow with the model. Anything else first takes a
+        snapshot, in time proportional to the model: `save`, `inspect`, `coef_`, files, generators,
+        a net's answers, and any answer while a mini-batch or a block is incomplete.
+
+        A call that fails is undone. For that, the estimator keeps a copy of the training state and
+        the batches since that copy, up to 32 MB or the size of the state.
         """
 
         def learn(batch: tuple[Any, ...] | None) -> None:

@@ -181,7 +181,19 @@ def fit(
     """Fits the estimator anew on Dask's current scheduler, and returns it.
 
     In each round every worker goes on from the same model with its own data, and the results are
-    merged. Each example is learned from once, even if a worker dies and its tasks run again.
+    merged. Each example is learned from once, even if a worker dies and its tasks run again. With
+    no `Client`, the same job runs on threads.
+
+    One worker first learns from a small piece, or from the smallest compressed file, which decides
+    the format and the columns. An uncompressed file is cut at the ends of records, and each piece
+    of a large one is drawn from all over it. Parquet is cut between rows. A compressed file goes
+    whole to one worker, so there are no more rounds than such files for each worker. Frames and
+    compressed files are read in their stored order: shuffle them first if they are sorted by label.
+
+    A frame for a CRF has two columns, of lists of tokens and of lists of labels. Make it after
+    `dask.config.set({"dataframe.convert-string": False})`, or Dask turns the lists into strings.
+
+    One worker does all the merging, so give fewer `rounds` for a large model on many workers.
 
     Parameters
     ----------

@@ -45,6 +45,9 @@ def install() -> None:
 
     Pickles that name those packages then load as drop-ins too. No file is changed, and the
     originals need not be installed. Code that has already imported one keeps it, with a warning.
+
+    A worker process that is not forked needs its own call, unless it only receives pickled
+    drop-ins.
     """
     if any(isinstance(finder, _Aliases) for finder in sys.meta_path):
         return

@@ -26,6 +26,19 @@ class BaseTrainer:
     `algorithm` is "lbfgs" (the default) or "l2sgd", which optimise CRFsuite's objective, or "psa",
     which is far faster. "ap", "pa" and "arow" train with PSA. Training warns where it runs another
     method than CRFsuite would, and of any parameter that is set and has no effect.
+
+    - "lbfgs" ignores `linesearch` and `max_linesearch`. A run that converges finds CRFsuite's
+      model, up to the tolerance. The iterates differ, so a run that `max_iterations` stops early
+      gives another model.
+    - "l2sgd" makes `max_iterations` passes of averaged SGD if that is at most 50, and then ignores
+      `period` and `delta`. Otherwise it runs L-BFGS, which converges sooner. It always ignores
+      `calibration.*`.
+    - "psa" takes `c1`, `c2`, `max_iterations` as its number of passes, `seed` and `feature.*`. By
+      default it has no penalty, and gives every pair of an attribute and a label a weight.
+    - "ap", "pa" and "arow" make at most `max_iterations` passes, and ignore `epsilon`, `type`, `c`,
+      `error_sensitive`, `averaging`, `variance` and `gamma`.
+
+    The same data and parameters always give the same bytes.
     """
 
     verbose: bool
