@@ -5,13 +5,11 @@ of syntax belongs in a `text` block. In the README and the guide, a `text` block
 command is that command's output, and is compared with what it prints.
 """
 
-import gzip
 import multiprocessing
 import os
 import re
 import runpy
 import shutil
-import struct
 import subprocess
 import sys
 import textwrap
@@ -19,9 +17,7 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
 import pytest
-from PIL import Image
 
 from benchmarks.command import ROOT
 
@@ -97,7 +93,7 @@ def run_as_main(script, log, environment):
 def run_python(code, folder, environment):
     """Forks each block from a server that has the slow imports, which take longer than a block."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "PIL.Image", "pandas", "sklearn.model_selection"])
+    context.set_forkserver_preload(["pytest", "pandas", "sklearn.model_selection"])
     script, log = folder / "block.py", folder / "block.log"
     script.write_text(code, encoding="utf-8")
     process = context.Process(target=run_as_main, args=(script, log, environment))
@@ -120,62 +116,6 @@ def run(binary, tmp_path):
         return output
 
     return run
-
-
-def images(count):
-    """Noisy grey images and their labels: 0 for a dark image, and 1 for a light one."""
-    labels = np.arange(count, dtype=np.uint8) % 2
-    noise = np.random.default_rng(0).integers(128, size=(count, 28, 28), dtype=np.uint8)
-    return noise + 127 * labels[:, None, None], labels
-
-
-def write_photos(folder):
-    for number, (pixels, label) in enumerate(zip(*images(20), strict=True)):
-        path = folder / [f"cat/{number}.jpg", f"dog/{number}.png"][label]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(pixels).convert("RGB").save(path)
-
-
-def write_idx(path, array):
-    header = struct.pack(f">4B{array.ndim}I", 0, 0, 8, array.ndim, *array.shape)
-    path.write_bytes(gzip.compress(header + array.tobytes()))
-
-
-def cnn_files(work):
-    pixels, labels = images(100)
-    for part in ["train", "t10k"]:
-        write_idx(work / f"{part}-images-idx3-ubyte.gz", pixels)
-        write_idx(work / f"{part}-labels-idx1-ubyte.gz", labels)
-    write_photos(work / "photos")
-    write_photos(work / "held-out")
-    shutil.copy(work / "photos/cat/0.jpg", work / "new.jpg")
-
-
-def crf_files(work):
-    shutil.copy(work / "examples/references.test.txt", work / "more.txt")
-
-
-def linear_files(work):
-    pixels, labels = images(100)
-    for name, array in {"x": pixels, "y": labels, "new": pixels, "new-y": labels}.items():
-        np.save(work / f"{name}.npy", array)
-
-
-def templates_files(work):
-    """The template that the page shows first is the one that it trains with."""
-    shown = next(
-        code for language, code in blocks("docs/reference/templates.md") if language == "text"
-    )
-    (work / "my.template").write_text(shown, encoding="utf-8")
-
-
-# These write small stand-ins for the files that a page expects its reader to have.
-STAND_INS = {
-    "docs/reference/cnn.md": cnn_files,
-    "docs/reference/crf.md": crf_files,
-    "docs/reference/linear.md": linear_files,
-    "docs/reference/templates.md": templates_files,
-}
 
 
 def split_results(line):
@@ -210,9 +150,7 @@ def test_no_block_is_skipped_for_an_unknown_language():
 
 
 @pytest.mark.parametrize("page", [page for page in RUN_HERE if any(examples(page))])
-def test_the_examples_run_and_print_what_is_shown(run, tmp_path, page):
-    if page in STAND_INS:
-        STAND_INS[page](tmp_path)
+def test_the_examples_run_and_print_what_is_shown(run, page):
     for language, code, shown in examples(page):
         assert_prints(run(language, code), shown)
 

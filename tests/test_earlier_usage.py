@@ -70,4 +70,5 @@ def test_the_commands_still_work(binary, tmp_path, topic):
 
 @pytest.mark.parametrize("estimator", NAMES)
 def test_the_estimators_still_have_their_methods_and_options(estimator):
-    assert set(NAMES[estimator].split()) - set(dir(getattr(aitken, estimator)())) == set()
+    kind = getattr(aitken, estimator)
+    assert set(NAMES[estimator].split()) - {*dir(kind), *kind().get_params()} == set()
