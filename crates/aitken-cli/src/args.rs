@@ -64,7 +64,8 @@ pub enum Train {
 
 #[derive(Args)]
 pub struct TrainLinear {
-    /// LIBSVM, Vowpal Wabbit text, CSV, TSV, .npy or IDX, plain or compressed; - is standard input
+    /// CSV, TSV, Parquet, JSON lines, LIBSVM, the text of Vowpal Wabbit or fastText, .npy or IDX,
+    /// plain or compressed; - is standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
     /// Word vectors for the texts, which the model stores: a text file of word2vec, GloVe or
@@ -91,7 +92,8 @@ pub struct TrainCnn {
 
 #[derive(Args)]
 pub struct TrainCrf {
-    /// CoNLL columns, CoNLL-U or CRFsuite attributes, plain or compressed; - is standard input
+    /// CoNLL columns, CoNLL-U, CRFsuite attributes, or JSON lines or Parquet of tokens or spans,
+    /// plain or compressed; - is standard input
     #[arg(required = true)]
     pub data: Vec<PathBuf>,
     /// Feature template of CRF++, or pattern file of Wapiti [default: the built-in features]
@@ -288,6 +290,8 @@ fn export_formats() -> impl TypedValueParser<Value = ExportFormat> {
         .try_map(|name| name.parse())
 }
 
+const LONGEST_VALUE_NAME: usize = 32;
+
 /// The flags that the library declares for a kind of model.
 fn flags(kind: Kind) -> impl Iterator<Item = Arg> {
     Options::specs(kind).map(|spec| {
@@ -296,13 +300,19 @@ fn flags(kind: Kind) -> impl Iterator<Item = Arg> {
         let arg = arg.group(DECLARED).action(ArgAction::Set);
         let arg =
             arg.value_parser(Offered(spec.value)).hide_possible_values(!spec.value.is_empty());
-        match (spec.value, spec.default) {
-            ("", _) => arg.num_args(0).default_missing_value("on").help(spec.help),
-            (value, "") => arg.value_name(value).allow_negative_numbers(true).help(spec.help),
+        // A long list of values would leave no room for the help beside it.
+        let is_long = spec.value.len() > LONGEST_VALUE_NAME;
+        let (value, help) = match is_long {
+            true => ("NAME", format!("{}. One of {}", spec.help, spec.value.replace('|', ", "))),
+            false => (spec.value, spec.help.to_owned()),
+        };
+        match (value, spec.default) {
+            ("", _) => arg.num_args(0).default_missing_value("on").help(help),
+            (value, "") => arg.value_name(value).allow_negative_numbers(true).help(help),
             (value, default) => arg
                 .value_name(value)
                 .allow_negative_numbers(true)
-                .help(format!("{} [default: {default}]", spec.help)),
+                .help(format!("{help} [default: {default}]")),
         }
     })
 }

@@ -243,3 +243,24 @@ fn correlated_numbers_beside_a_text_are_fitted_well() {
     folder.ok("train linear train -o m");
     assert!(accuracy(&folder, "m test") > 0.88);
 }
+
+#[test]
+fn a_model_of_a_table_of_texts_reads_plain_lines_whole_and_still_knows_a_table_by_its_labels() {
+    let folder = Folder::new();
+    let rows = messages(0, 300, |topic, text| format!("{text},{topic}"));
+    folder.write("train.csv", format!("message,topic\n{rows}"));
+    folder.ok("train linear train.csv -o m --text message");
+    let answers = |text: &str| {
+        folder.write("new", text);
+        folder.ok("predict m new --probabilities")
+    };
+    let texts = ["today, the referee", "bread", "a, very, \"late\" refund; today"];
+    let table = texts.map(|text| format!("\"{}\"\n", text.replace('"', "\"\"")));
+    assert!(answers(&format!("message\n{}", table[0])).starts_with("sport"));
+    for count in 1..=texts.len() {
+        let expected = answers(&format!("message\n{}", table[..count].concat()));
+        assert_eq!(answers(&(texts[..count].join("\n") + "\n")), expected);
+        assert_eq!(answers(&table[..count].concat()), expected);
+    }
+    assert_eq!(answers("bread,sport\n"), answers("message\nbread\n"));
+}

@@ -143,7 +143,8 @@ impl Model {
             options.check_for_sentences()?;
             return tagging::print_labels(crf, inputs, options, write);
         } else if options.raw {
-            return Err(Error::usage("--raw applies only to a CRF").remedy("leave it out"));
+            return Err(Error::usage("--raw applies only to a CRF")
+                .remedy("leave it out: a classifier of texts reads one text a line without it"));
         } else if options.keep.is_some() && self.kind() != Kind::Linear {
             return Err(no_table());
         }

@@ -54,11 +54,13 @@ impl<'a> Log<'a> {
         let (examples, tokens, loss) =
             before.map_or((0, 0, 0.0), |last| (last.examples, last.tokens, last.loss));
         let Some(now) = self.latest.filter(|now| now.examples > examples) else { return };
+        // Newton's method knows no loss until it has solved its first block.
+        let overall = (now.tokens > 0).then_some(now.loss);
         let gained = now.loss * now.tokens as f64 - loss * tokens as f64;
         let recent = (now.tokens > tokens).then(|| gained.max(0.0) / (now.tokens - tokens) as f64);
         self.logged = Some((now, Instant::now()));
         self.line(json!({
-            "event": "progress", "examples": now.examples, "loss": recent, "progressive_loss": now.loss
+            "event": "progress", "examples": now.examples, "loss": recent, "progressive_loss": overall
         }));
     }
 

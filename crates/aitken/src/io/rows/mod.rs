@@ -17,6 +17,7 @@ mod later_rows;
 pub(crate) mod libsvm;
 mod memo;
 pub(crate) mod parquet;
+mod plain_texts;
 pub(crate) mod reader;
 mod sample_memory;
 pub(crate) mod table;

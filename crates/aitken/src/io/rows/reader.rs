@@ -426,7 +426,11 @@ impl RowReader {
         normalize: bool,
         seed: Option<u64>,
     ) -> Self {
-        let syntax = Arc::new(Syntax::new(schema.clone(), labelled, normalize));
+        Self::with_syntax(inputs, Syntax::new(schema.clone(), labelled, normalize), seed)
+    }
+
+    fn with_syntax(inputs: &[Input], syntax: Syntax, seed: Option<u64>) -> Self {
+        let syntax = Arc::new(syntax);
         let reading =
             Reading { syntax, converter: OnceLock::new(), batch_converter: OnceLock::new() };
         Self { files: Interleaver::new(inputs, seed), reading, copied: None }
@@ -441,7 +445,11 @@ impl RowReader {
 
     /// A reader of data for a model.
     pub fn for_model(model: &Linear, inputs: &[Input], labelled: bool, seed: Option<u64>) -> Self {
-        Self::new(inputs, &model.schema, labelled, model.settings.normalize, seed)
+        let mut syntax = Syntax::new(model.schema.clone(), labelled, model.settings.normalize);
+        if !labelled {
+            syntax.classes = model.targets.classes.clone();
+        }
+        Self::with_syntax(inputs, syntax, seed)
     }
 
     /// Infers the schema of training data from its start, which is one input or a list of Parquet

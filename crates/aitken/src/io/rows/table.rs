@@ -6,6 +6,7 @@ use super::cells::{Dialect, Quotes};
 use super::columns::sample_rows;
 use super::header::{self, is_word};
 use super::memo::{Memo, Text};
+use super::plain_texts::{WHOLE_LINES, are_plain_texts};
 use super::warnings;
 use crate::io::breaks::{Breaks, records};
 use crate::io::grid::Grid;
@@ -230,6 +231,10 @@ impl Table {
                 return Ok((Self { uses, absent, ..table }, at + 1));
             }
         }
+        if are_plain_texts(syntax, dialect, text) {
+            table.uses.retain(|used| used.role == Role::Text);
+            return Ok((Self { dialect: WHOLE_LINES, ..table }, 0));
+        }
         let first = row(0)?;
         if cells + 1 == all && !syntax.labelled {
             table.uses.retain(|used| used.role != Role::Label);
@@ -393,9 +398,9 @@ impl Table {
             Ok(())
         })?;
         if cells < self.uses.len() || has_more {
-            let (found, columns) = (counted(cells, "cell"), self.uses.len());
+            let (found, columns) = (counted(cells, "cell"), counted(self.uses.len(), "column"));
             return Err(Error::data(format!(
-                "this row has {found}, but the table has {columns} columns"
+                "this row has {found}, but the table has {columns}"
             ))
             .remedy(
                 "give every row all its cells, and put quotes around one that holds the delimiter",

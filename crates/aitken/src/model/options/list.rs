@@ -210,7 +210,7 @@ options! {
     expert [Crf Linear Cnn] epsilon: f64 = "1e-5", "epsilon" "X", in 0.0..=1e12, "a number from 0 to 1e12", for Batch,
         "gd and lbfgs stop when the gradient is this small beside the weights";
     expert [Crf Linear Cnn] tolerance: f64 = "1e-5", "tolerance" "X", in 0.0..=1e12, "a number from 0 to 1e12", for Batch,
-        "They also stop when the objective falls by less than this share in --window iterations";
+        "They also stop when the objective falls by less than this share in --window iterations; for a CRF they take 1e-4 unless it is given";
     expert [Crf Linear Cnn] window: usize = "10", "window" "N", in 1..=1_000_000, "a whole number from 1 to 1000000", for Batch,
         "See --tolerance";
     expert [Crf Linear Cnn] batch_size: u32 = "1", "batch-size" "N", in 1..=4096, "a whole number from 1 to 4096", for MiniBatches,

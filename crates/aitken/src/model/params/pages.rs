@@ -8,6 +8,9 @@ use bytemuck::Pod;
 
 const HUGE_PAGE: usize = 2 << 20;
 
+/// A table that outgrows a huge page reserves this much at once, which spares it several copies.
+const LARGE_TABLE: usize = 64 << 20;
+
 /// Every table starts at a cache line.
 const ALIGNMENT: usize = 64;
 
@@ -65,7 +68,13 @@ impl<T: Pod> Pages<T> {
 
     #[cold]
     fn grow(&mut self, len: usize) {
-        let mut longer = Self::zeroed(len.max(4 * self.len()));
+        let bytes = 4 * (self.end - self.start);
+        let bytes = if bytes > HUGE_PAGE && cfg!(feature = "train") {
+            bytes.max(LARGE_TABLE)
+        } else {
+            bytes
+        };
+        let mut longer = Self::zeroed(len.max(bytes / size_of::<T>()));
         longer[..self.len()].copy_from_slice(self);
         *self = longer;
     }
