@@ -6,6 +6,7 @@ use super::cells::{Dialect, Quotes};
 use super::columns::sample_rows;
 use super::header::{self, is_word};
 use super::memo::{Memo, Text};
+use super::plain_texts::{WHOLE_LINES, are_plain_texts};
 use super::warnings;
 use crate::io::breaks::{Breaks, records};
 use crate::io::grid::Grid;
@@ -51,6 +52,8 @@ pub(crate) struct Table {
 pub(crate) struct Scratch {
     cells: Fields,
     categories: Memo<Category>,
+    /// Where each class's label lies among the words of the rows, and its value as a number.
+    labels: Memo<([usize; 2], f64)>,
 }
 
 /// What a record of a table is.
@@ -228,6 +231,10 @@ impl Table {
                 return Ok((Self { uses, absent, ..table }, at + 1));
             }
         }
+        if are_plain_texts(syntax, dialect, text) {
+            table.uses.retain(|used| used.role == Role::Text);
+            return Ok((Self { dialect: WHOLE_LINES, ..table }, 0));
+        }
         let first = row(0)?;
         if cells + 1 == all && !syntax.labelled {
             table.uses.retain(|used| used.role != Role::Label);
@@ -316,7 +323,7 @@ impl Table {
         simd: S,
         syntax: &Syntax,
         (record, padded): (&str, &[u8]),
-        Scratch { cells, categories }: &mut Scratch,
+        Scratch { cells, categories, labels }: &mut Scratch,
         rows: &mut Rows,
     ) -> Result<()> {
         for ((column, used), cell) in (0..).zip(&self.uses).zip(cells.iter()) {
@@ -340,6 +347,15 @@ impl Table {
                 && let Some(value) = decimal(digits, length.wrapping_sub(space))
             {
                 rows.dense_mut()[place] = (value - syntax.schema.origins[place]) as f32;
+            } else if used.role == Role::Label && !syntax.schema.numeric_labels {
+                let text = Text { owner: column, bytes, length };
+                if let Some(([start, end], number)) = labels.get(simd, text) {
+                    (rows.head.label, rows.label_number) = (start..end, number);
+                } else {
+                    self.take_plain_cell(syntax, used, (record, cell), rows)?;
+                    let Range { start, end } = rows.head.label;
+                    labels.insert(text, ([start, end], rows.label_number));
+                }
             } else {
                 self.take_plain_cell(syntax, used, (record, cell), rows)?;
             }
@@ -382,9 +398,9 @@ impl Table {
             Ok(())
         })?;
         if cells < self.uses.len() || has_more {
-            let (found, columns) = (counted(cells, "cell"), self.uses.len());
+            let (found, columns) = (counted(cells, "cell"), counted(self.uses.len(), "column"));
             return Err(Error::data(format!(
-                "this row has {found}, but the table has {columns} columns"
+                "this row has {found}, but the table has {columns}"
             ))
             .remedy(
                 "give every row all its cells, and put quotes around one that holds the delimiter",
