@@ -60,12 +60,12 @@ class Browser:
         assert "error" not in message, message
         return message["result"]
 
-    def open(self, page: Path, width: int) -> list[str]:
-        """Loads a page in a window of this width, and returns the addresses that it requested."""
+    def open(self, page: Path | str, width: int) -> list[str]:
+        """Loads a file or an address in a window of this width, and returns what it requested."""
         window = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **window)
         self.events.clear()
-        self.call("Page.navigate", url=page.as_uri())
+        self.call("Page.navigate", url=page if isinstance(page, str) else page.as_uri())
         while not any(event["method"] == "Page.loadEventFired" for event in self.events):
             self.events.append(self._receive())
         requests = [

@@ -1,10 +1,7 @@
 """The page of `--report`, as a real browser shows it."""
 
 import csv
-import fcntl
 import json
-import os
-import shutil
 
 import numpy as np
 import pytest
@@ -12,6 +9,7 @@ from sklearn.metrics import mean_pinball_loss, mean_poisson_deviance, r2_score
 
 from benchmarks.command import ROOT
 from tests.browser import Browser
+from tests.tools import require
 
 HOSTILE = [
     "<script>window.ran=1</script>",
@@ -23,12 +21,7 @@ PHONE = 360
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    if lock := os.environ.get("AITKEN_BROWSER_LOCK"):
-        with open(lock) as installing:
-            fcntl.flock(installing, fcntl.LOCK_EX)
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
+    program = require("chromium", "chromium-browser")
     browser = Browser(program, tmp_path_factory.mktemp("profile"))
     # Without the page's own policy to block it, any markup that got through would show.
     browser.call("Page.setBypassCSP", enabled=True)
