@@ -1,10 +1,9 @@
 """Compares two builds of the command: whether their models are the same, and how fast they are.
 
-python -m benchmarks.against models|speed|tags|memory|latency OLD_BINARY NEW_BINARY DATA
+python -m benchmarks.against models|speed|memory|latency OLD_BINARY NEW_BINARY DATA
 """
 
 import gzip
-import json
 import random
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.command import Aitken, Table, markdown
-from benchmarks.corpora import TEMPLATE, Tasks
+from benchmarks.corpora import TEMPLATE
 
 # Each set's kind of model, and its files for training and for testing, with any of labels.
 SETS = {
@@ -95,17 +94,6 @@ def speed(builds: list[Aitken], data: Path) -> Table:
             yield [name, str(job[0]), f"{old:.3f}", f"{new:.3f}", f"{new / old:.2f}"]
 
 
-def tags(builds: list[Aitken], data: Path) -> Table:
-    """A CRF with 981 tags. The old build may be slow, so it is timed once."""
-    task = Tasks(data, builds[0].work).morphology()
-    yield ["Build", "Seconds", "CPU seconds", "Peak memory, MB", "Tokens right, %"]
-    for name, build, repeats in zip(["Old", "New"], builds, [1, 5], strict=True):
-        cost = build.training_cost(task, repeats=repeats)
-        right = 100 * json.loads(build.run("eval", build.model, task.test, "--json"))["accuracy"]
-        times = [f"{cost.seconds:.3g}", f"{cost.cpu_seconds:.3g}"]
-        yield [name, *times, f"{cost.megabytes:.0f}", f"{right:.2f}"]
-
-
 def memory(builds: list[Aitken], _: Path) -> Table:
     """Synthetic documents of 3,000 classes, each of which has some words of its own."""
     draw, work = random.Random(0), builds[0].work
@@ -154,7 +142,7 @@ def latency(builds: list[Aitken], _: Path) -> Table:
 
 
 def main() -> None:
-    tables = {"models": models, "speed": speed, "tags": tags, "memory": memory, "latency": latency}
+    tables = {"models": models, "speed": speed, "memory": memory, "latency": latency}
     if len(sys.argv) != 5 or sys.argv[1] not in tables:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as work:

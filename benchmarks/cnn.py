@@ -7,14 +7,14 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
 import numpy as np
 
-from benchmarks.command import ROOT, SEEDS, TARGET, Aitken, Table, spread
+from benchmarks.command import ROOT, SEEDS, TARGET, Aitken, Table, against, spread
 from benchmarks.corpora import CIFAR, MNIST
 from benchmarks.synthetic import Array, read_idx
 
@@ -68,7 +68,7 @@ def digits(aitken: Aitken, data: Path) -> Images:
 def clothes(aitken: Aitken, data: Path) -> Images:
     folder = next(filter(Path.is_dir, [data / "fashion-mnist", DEBIAN_FASHION]), None)
     if folder is None:
-        sys.exit(
+        raise FileNotFoundError(
             f"Install Debian's dataset-fashion-mnist, or put its files in {data}/fashion-mnist."
         )
     return Images(aitken, (read_idx(folder / Path(name).name) for name in MNIST))
@@ -88,42 +88,22 @@ def error(summary: dict[str, Any]) -> float:
     return 100 * (1 - float(summary["test"]["accuracy"]))
 
 
-def accuracy(images: Images, *choices: str) -> Table:
-    yield ["Images", "Flags", "Weights", "Passes", "Right, %", "Log loss", "Calibration error, %"]
-    for flags in choices:
-        runs, gaps = [], []
+def accuracy(aitken: Aitken, data: Path) -> Table:
+    """The means of three seeds. Each set's files take the place of those before it."""
+    sets: dict[str, Callable[[], Images]] = {
+        "Half of CIFAR-10": lambda: photographs(aitken, data),
+        "Its first 1,000 pictures": lambda: photographs(aitken, data, 1000),
+        "Fashion-MNIST": lambda: clothes(aitken, data),
+        "MNIST": lambda: digits(aitken, data),
+    }
+    yield ["Set", "Passes", "Accuracy", "Calibration error, %"]
+    for name, make in sets.items():
+        images, runs, gaps = make(), [], []
         for seed in SEEDS[:3]:
-            runs.append(images.train(*flags.split(), "--seed", seed))
+            runs.append(images.train("--seed", seed))
             gaps.append(100 * images.calibration_error())
-        yield [
-            f"{runs[0]['examples']:,}",
-            f"`{flags}`" if flags else "None",
-            f"{runs[0]['weights']:,}",
-            f"{mean(run['passes'] for run in runs):.0f}",
-            spread([100 - error(run) for run in runs]),
-            f"{mean(run['test']['log_loss'] for run in runs):.4f}",
-            f"{mean(gaps):.1f}",
-        ]
-
-
-def cifar(aitken: Aitken, data: Path) -> Table:
-    return accuracy(photographs(aitken, data), "", "--net small")
-
-
-def first_1000(aitken: Aitken, data: Path) -> Table:
-    return accuracy(photographs(aitken, data, 1000), "")
-
-
-def first_5000(aitken: Aitken, data: Path) -> Table:
-    return accuracy(photographs(aitken, data, 5000), "")
-
-
-def fashion(aitken: Aitken, data: Path) -> Table:
-    return accuracy(clothes(aitken, data), "")
-
-
-def mnist(aitken: Aitken, data: Path) -> Table:
-    return accuracy(digits(aitken, data), "")
+        right = spread([100 - error(run) for run in runs])
+        yield [name, f"{runs[0]['passes']:.0f}", right, f"{mean(gaps):.1f}"]
 
 
 def paper(aitken: Aitken, data: Path) -> Table:
@@ -206,8 +186,15 @@ def multiply_adds(net: str, side: int, channels: int) -> tuple[int, int]:
 
 
 def race(images: Images, threads: int, *flags: str) -> Table:
+    """One pass against PyTorch, which `pytorch.py` describes. PyTorch runs once.
+
+    The limit is the CPU's peak in multiply-adds, which `examples/peak.rs` measures. The first share
+    counts the products that aitken does, and the second all those of a plain pass.
+    """
     aitken, command = images.aitken, [peer_python(), ROOT / "benchmarks" / "pytorch.py"]
     seconds = aitken.cost(*images.arguments(*flags, "--threads", threads), repeats=3).seconds
+    test = [images.files[2], "--labels", images.files[3], "--json"]
+    right = 100 * json.loads(aitken.run("eval", aitken.model, *test))["accuracy"]
     settings = json.loads(aitken.run("inspect", aitken.model, "--json"))["settings"]
     peak = float(subprocess.check_output([TARGET / "release/examples/peak", str(threads)]))
     count, side, _, channels = np.load(images.files[0], mmap_mode="r").shape
@@ -217,10 +204,11 @@ def race(images: Images, threads: int, *flags: str) -> Table:
     peer = json.loads(
         subprocess.check_output([*command, *images.files, aitken.work / "peer.model", *options])
     )
-    theirs, how = peer["seconds"], f"{peer['tuning']}; {peer['accuracy']:.1%} right"
-    yield ["Threads", "aitken, s", "PyTorch, s", "Ratio", "Peak", "Done", "Plain", "PyTorch"]
-    times = [f"{seconds:.2f}", f"{theirs:.1f}", f"{theirs / seconds:.1f}×"]
-    yield [str(threads), *times, f"{peak / 1e9:.0f}", *shares, how]
+    print("PyTorch's fastest settings:", peer["tuning"], file=sys.stderr)
+    yield ["One pass", "Accuracy", "Seconds", "Time over ours", "Share of the CPU's peak"]
+    yield ["aitken", f"{right:.2f}", f"{seconds:.2f}", "1×", "{} ({})".format(*shares)]
+    cells = against(100 * peer["accuracy"], peer["seconds"], (right, seconds))
+    yield ["PyTorch", *cells, f"{peer['seconds'] / seconds:.1f}×", ""]
 
 
 def one_thread(aitken: Aitken, data: Path) -> Table:

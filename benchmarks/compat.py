@@ -4,18 +4,16 @@ import json
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 from typing import Any
 
 import pycrfsuite as original
 
 from aitken.compat import pycrfsuite
 from benchmarks import linear_sets
-from benchmarks.command import SEEDS, Aitken, Table
+from benchmarks.command import REPEATS, SEEDS, Aitken, Table
 from benchmarks.corpora import MNIST, Sentence, Task, Tasks, parse, read_text
 from benchmarks.crfsuite import attributes
-
-REPEATS = 7
 
 Items = list[dict[str, Any]]
 
@@ -65,8 +63,8 @@ def tagging(aitken: Aitken, data: Path) -> Table:
     train, test = (parse(read_text(path)) for path in [task.train, task.test])
     yield ["Features", "python-crfsuite", "Drop-in", "Faster by", "Sentences that differ"]
     kinds: dict[str, Any] = {
-        "The chunking template's strings": lambda s: template_dicts(s, tasks.template),
-        "Nested dicts of strings, bools and numbers": nested_dicts,
+        "Strings": lambda s: template_dicts(s, tasks.template),
+        "Nested dicts": nested_dicts,
     }
     for name, features in kinds.items():
         trainer = original.Trainer("l2sgd", {"max_iterations": 3}, verbose=False)
@@ -86,15 +84,21 @@ def runs(aitken: Aitken, data: Path) -> Iterator[tuple[str, str, list[object], l
     yield "news20", "accuracy", ["linear", train], [test]
     images, labels, test_images, test_labels = (data / name for name in MNIST)
     scored: list[object] = [test_images, "--labels", test_labels]
-    yield "MNIST", "accuracy", ["cnn", images, "--labels", labels, "--optimizer", "psa"], scored
+    yield (
+        "MNIST under PSA",
+        "accuracy",
+        ["cnn", images, "--labels", labels, "--optimizer", "psa"],
+        scored,
+    )
 
 
 def compact(aitken: Aitken, data: Path) -> Table:
+    """The largest sizes and loss of three seeds. The score is F1 for a CRF, and else accuracy."""
     small = aitken.work / "compact.model"
-    yield ["Model", "Score", "Size", "Compact size", "Mean points lost", "Most points lost"]
+    yield ["Model", "Size", "Compact", "Most points lost"]
     for name, score, training, testing in runs(aitken, data):
         sizes, losses = [], []
-        for seed in SEEDS:
+        for seed in SEEDS[:3]:
             aitken.run("train", *training, "-o", aitken.model, "--seed", seed, "--quiet")
             aitken.run("export", aitken.model, "-o", small, "--to", "compact", "--quiet")
             both = [aitken.model, small]
@@ -102,4 +106,4 @@ def compact(aitken: Aitken, data: Path) -> Table:
             losses.append(100 * (before[score] - after[score]))
             sizes.append([model.stat().st_size / 1e6 for model in both])
         largest = (f"{max(column):.2f} MB" for column in zip(*sizes, strict=True))
-        yield [name, score.capitalize(), *largest, f"{mean(losses):.3f}", f"{max(losses):.3f}"]
+        yield [name, *largest, f"{max(losses):.2f}"]

@@ -1,49 +1,41 @@
 """The CRF's tables."""
 
+import json
+import os
 from dataclasses import replace
 from pathlib import Path
 from random import Random
-from statistics import mean
+from statistics import median
 
 from benchmarks import plots
-from benchmarks.command import SEEDS, Aitken, Cost, Table, spread
+from benchmarks.command import REPEATS, SEEDS, Aitken, Cost, Table, of_peer, spread
 from benchmarks.corpora import Sentence, Task, Tasks, parse, read_text, write
 from benchmarks.crfsuite import Crfsuite
 from benchmarks.scoring import biocreative_f1, calibration_error, resumed_f1
 
+THREADS = {"1 thread": ["--threads", "1"], "2 threads": ["--threads", "2"]}
 
-def both_times(cost: Cost) -> list[str]:
-    return [f"{cost.seconds:.3g}", f"{cost.cpu_seconds:.3g}"]
+# Tagging is timed on the test file, repeated until it has this many tokens.
+TAGGED_TOKENS = 1_000_000
+
+
+def f1_over_seeds(aitken: Aitken, task: Task, data: Path) -> list[float]:
+    def f1(own: Aitken, seed: int) -> float:
+        strict = own.f1(task, "--seed", seed)
+        return biocreative_f1(own, task, data) if "Creative" in task.name else strict
+
+    return aitken.over_seeds(f1)
 
 
 def accuracy(aitken: Aitken, data: Path) -> Table:
+    """The calibration error is that of seed 0."""
     tasks = Tasks(data, aitken.work)
-    yield [
-        "Task",
-        "F1, 5 seeds",
-        "Calibration error",
-        "Seconds",
-        "Paper's PSA",
-        "Paper's SGD",
-        "Paper's weights",
-    ]
+    yield ["Task", "F1", "Calibration error, %"]
     of_paper = [tasks.base_np(), tasks.chunking(), tasks.nlpba(), tasks.biocreative()]
     for task in [*of_paper, tasks.spanish()]:
-
-        def f1(*flags: object, task: Task = task) -> float:
-            strict = aitken.f1(task, *flags)
-            return biocreative_f1(aitken, task, tasks.data) if "Creative" in task.name else strict
-
-        runs = [(f1("--seed", seed), calibration_error(aitken, task)) for seed in SEEDS]
-        yield [
-            task.name,
-            spread([run[0] for run in runs]),
-            f"{mean(run[1] for run in runs):.4f}",
-            f"{aitken.training_cost(task).seconds:.2f}",
-            f"{f1('--preset', 'paper'):.2f}",
-            f"{f1('--preset', 'paper', '--optimizer', 'sgd'):.2f}",
-            f"{aitken.train(task, '--preset', 'paper')['weights']:,}",
-        ]
+        scores = f1_over_seeds(aitken, task, data)
+        aitken.train(task)
+        yield [task.name, spread(scores), f"{100 * calibration_error(aitken, task):.2f}"]
 
 
 def with_half_of_the_tags(task: Task, seed: int) -> tuple[Task, Task]:
@@ -87,150 +79,119 @@ def span_f1(sentences: list[Sentence], labels: list[list[str]]) -> float:
     return 200 * sum(len(a & b) for a, b in pairs) / sum(len(a) + len(b) for a, b in pairs)
 
 
-def draw(points: dict[str, tuple[float, float]]) -> None:
+def draw(work: Path, points: dict[str, tuple[float, float]]) -> None:
     """The README's plot."""
-    points["aitken, one pass"] = points.pop("aitken, --threads 2")
-    del points["aitken, --threads 1"]
-    with plots.figure("chunking", 1, 1) as panels:
+    points["aitken, one pass"] = points.pop("aitken, 2 threads")
+    del points["aitken, 1 thread"]
+    with plots.figure(work, "chunking", 1, 1) as panels:
         panel = panels[0][0]
         for at, (name, point) in enumerate(sorted(points.items(), key=lambda item: item[1])):
             tool, how = name.split(", ", 1)
             panel.plot(*point, "o", color="C3" if tool == "aitken" else "C0", label=tool)
             place = {"xytext": (0, -14 if at % 2 else 7), "textcoords": "offset points"}
-            panel.annotate(how, point, ha="center", **place)
+            panel.annotate(how.replace("`", ""), point, ha="center", **place)
         panel.set(xscale="log", xlabel="seconds to train", ylabel="F1, CoNLL-2000 chunking")
         panel.xaxis.set_major_formatter("{x:g}")
         panel.margins(0.1, 0.2)
 
 
 def speed(aitken: Aitken, data: Path) -> Table:
+    """Training and tagging against CRFsuite, which has one thread and its default settings.
+
+    Its training time is one run of the call that trains and saves. Its tagging time is that of
+    `Tagger.tag` over ready `ItemSequence`s, with the model of L-BFGS already open. aitken's times
+    include reading the text, making features, and opening or saving the model. Reading alone
+    splits the text into sentences and columns on one thread, and makes no features.
+    """
     tasks = Tasks(data, aitken.work)
     task = tasks.chunking()
     train, test = parse(read_text(task.train)), parse(read_text(task.test))
     peer = Crfsuite(tasks.template, aitken.work / "peer.crfsuite")
-    yield ["Chunking", "Seconds", "CPU seconds", "Speed against L-BFGS", "F1", "Model, MB"]
     baseline = peer.train(train, "lbfgs")
-    times = -(-1_000_000 // sum(map(len, test)))
-    peer_tagging = sorted(peer.tag(test, times)[1] for _ in range(3))[1]
-
+    times = -(-TAGGED_TOKENS // sum(map(len, test)))
+    peer_tagging = median(peer.tag(test, times)[1] for _ in range(REPEATS))
+    our_f1 = aitken.f1(task)
     points: dict[str, tuple[float, float]] = {}
 
-    def row(name: str, seconds: float, cpu_seconds: float, f1: float, size: int) -> list[str]:
+    def row(name: str, shown: str, seconds: float, f1: float, model: Path) -> list[str]:
         points[name] = seconds, f1
-        return [
-            name,
-            f"{seconds:.3g}",
-            f"{cpu_seconds:.3g}",
-            f"{baseline / seconds:.0f}×",
-            f"{f1:.2f}",
-            f"{size / 1e6:.1f}",
-        ]
+        score = of_peer(f"{f1:.2f}", model == peer.model and round(f1, 2) > round(our_f1, 2))
+        size = model.stat().st_size / 1e6
+        return [name, shown, f"{baseline / seconds:.0f}×", score, f"{size:.1f}"]
 
     def peer_row(name: str, seconds: float) -> list[str]:
-        return row(
-            f"CRFsuite, {name}",
-            seconds,
-            seconds,
-            span_f1(test, peer.tag(test)[0]),
-            peer.model.stat().st_size,
-        )
+        f1 = span_f1(test, peer.tag(test)[0])
+        return row(f"CRFsuite, {name}", f"{seconds:.2f}", seconds, f1, peer.model)
 
+    yield ["Training on chunking", "Seconds (CPU)", "Speed", "F1", "Model, MB"]
     yield peer_row("L-BFGS (its default)", baseline)
     yield peer_row("averaged perceptron, 10 passes", peer.train(train, "ap", max_iterations=10))
     yield peer_row("passive-aggressive, 5 passes", peer.train(train, "pa", max_iterations=5))
     yield peer_row("passive-aggressive, 1 pass", peer.train(train, "pa", max_iterations=1))
-    for flags in ["--passes auto", "--threads 1", "--threads 2"]:
-        cost = aitken.training_cost(task, *flags.split())
-        f1 = aitken.f1(task, *flags.split())
-        yield row(
-            f"aitken, {flags}", cost.seconds, cost.cpu_seconds, f1, aitken.model.stat().st_size
-        )
-    draw(points)
-    reading = aitken.reading_cost("crf", task.train, 1)
-    yield [
-        "aitken, reading alone",
-        f"{reading.seconds:.2g}",
-        f"{reading.cpu_seconds:.2g}",
-        "",
-        "",
-        "",
-    ]
+    for name, flags in {"`--passes auto`": ["--passes", "auto"], **THREADS}.items():
+        cost, f1 = aitken.training_cost(task, *flags), aitken.f1(task, *flags)
+        yield row(f"aitken, {name}", str(cost), cost.seconds, f1, aitken.model)
+    yield ["aitken, reading alone", str(aitken.reading_cost("crf", task.train, 1)), "", "", ""]
+    draw(aitken.work, points)
 
     yield []
     million = write(aitken.work / "million.txt", [[row[:-1] for row in s] for s in test] * times)
-    yield [f"Tagging {times * sum(map(len, test)):,} tokens", "Seconds", "CPU seconds", "Speed"]
-    yield ["CRFsuite, on ready attributes", *[f"{peer_tagging:.3g}"] * 2, "1×"]
-    for threads in [1, 2]:
-        cost = aitken.cost("predict", aitken.model, million, "--threads", threads)
-        yield [
-            f"aitken, --threads {threads}",
-            *both_times(cost),
-            f"{peer_tagging / cost.seconds:.1f}×",
-        ]
+    yield [f"Tagging {times * sum(map(len, test)):,} tokens", "Seconds (CPU)", "Speed"]
+    yield ["CRFsuite", f"{peer_tagging:.2f}", "1×"]
+    for name, flags in THREADS.items():
+        cost = aitken.cost("predict", aitken.model, million, *flags)
+        yield [f"aitken, {name}", str(cost), f"{peer_tagging / cost.seconds:.1f}×"]
 
 
 def threads(aitken: Aitken, data: Path) -> Table:
-    """One and two threads take turns, so that a change in the machine's speed meets both."""
+    """One and two threads take turns, so that a change in the machine's speed affects both."""
     tasks = Tasks(data, aitken.work)
-    yield [
-        "Training",
-        "Seconds, one thread",
-        "CPU seconds",
-        "Seconds, two threads",
-        "CPU seconds",
-        "Speed-up",
-    ]
-    for task in [tasks.nlpba(), tasks.chunking(), tasks.morphology()]:
+    yield ["Training, seconds (CPU)", *THREADS, "Speed-up"]
+    for task in [tasks.nlpba(), tasks.morphology()]:
         turns = [
-            [aitken.training_cost(task, "--threads", count, repeats=1) for count in [1, 2]]
-            for _ in range(7)
+            [aitken.training_cost(task, *flags, repeats=1) for flags in THREADS.values()]
+            for _ in range(REPEATS)
         ]
-        one, two = (
-            sorted(costs, key=lambda cost: cost.seconds)[3] for costs in zip(*turns, strict=True)
-        )
-        yield [task.name, *both_times(one), *both_times(two), f"{one.seconds / two.seconds:.2f}×"]
+        one, two = map(Cost.of_runs, zip(*turns, strict=True))
+        yield [task.name, str(one), str(two), f"{one.seconds / two.seconds:.2f}×"]
 
 
 def tags(aitken: Aitken, data: Path) -> Table:
-    """`--optimizer smd` needs exact gradients, so a step of no length with it gives the same
-    weights in dense rows, which the exact lattice decodes."""
+    """Large tag sets. With the command of 0.1.0 in `AITKEN_RELEASE`, that is measured too.
+
+    `--optimizer smd` needs exact gradients, so a step of no length with it gives the same weights
+    in dense rows, which the exact lattice decodes.
+    """
     tasks = Tasks(data, aitken.work)
-    yield [
-        "Task",
-        "Seconds",
-        "CPU seconds",
-        "Peak memory, MB",
-        "Model, MB",
-        "Tokens right, %",
-        "With exact decoding",
-    ]
     morphology = tasks.morphology()
     once = replace(morphology, name="Morphology, `--passes 1`", flags=("--passes", "1"))
+    yield ["Task", "Seconds (CPU)", "Peak memory, MB", "Tokens right, %", "With exact decoding"]
+
+    def cells(build: Aitken, task: Task) -> list[str]:
+        cost = build.training_cost(task)
+        right = json.loads(build.run("eval", build.model, task.test, "--json"))["accuracy"]
+        return [str(cost), f"{cost.megabytes:.0f}", f"{100 * right:.2f}"]
+
+    if release := os.environ.get("AITKEN_RELEASE"):
+        old = cells(Aitken(Path(release), aitken.work), morphology)
+        yield ["Morphology, version 0.1.0", *old, old[-1]]
     for task in [morphology, once, tasks.joint()]:
-        cost = aitken.training_cost(task, repeats=5)
-        pruned, size = aitken.train(task)["test"]["accuracy"], aitken.model.stat().st_size / 1e6
+        pruned = cells(aitken, task)
         first = write(aitken.work / "first", parse(read_text(task.train))[:1])
         flags = ["--resume", aitken.model, "--optimizer", "smd", "--eta0", "1e-12"]
         exact = aitken.train(replace(task, train=first), *flags)["test"]["accuracy"]
-        yield [
-            task.name,
-            *both_times(cost),
-            f"{cost.megabytes:.0f}",
-            f"{size:.1f}",
-            f"{100 * pruned:.2f}",
-            f"{100 * exact:.2f}",
-        ]
+        yield [task.name, *pruned, f"{100 * exact:.2f}"]
 
 
 def scale(aitken: Aitken, data: Path) -> Table:
     tasks = Tasks(data, aitken.work)
     once = tasks.chunking()
     tenfold = write(aitken.work / "tenfold.train", parse(read_text(once.train)) * 10)
-    yield ["Training", "Seconds", "CPU seconds", "Peak memory, MB", "Model, MB"]
+    yield ["Training", "Seconds (CPU)", "Peak memory, MB", "Model, MB"]
     for task in [once, replace(once, name="Chunking, 10 times over", train=tenfold)]:
         cost = aitken.training_cost(task, repeats=3)
         size = aitken.model.stat().st_size / 1e6
-        yield [task.name, *both_times(cost), f"{cost.megabytes:.0f}", f"{size:.1f}"]
+        yield [task.name, str(cost), f"{cost.megabytes:.0f}", f"{size:.1f}"]
     yield []
     yield ["Chunking", "F1, 5 seeds"]
     yield ["One run", spread([aitken.f1(once, "--seed", seed) for seed in SEEDS])]

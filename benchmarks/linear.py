@@ -11,17 +11,21 @@ import numpy as np
 from benchmarks import linear_peers as peers
 from benchmarks import linear_sets as sets
 from benchmarks import stand_ins, synthetic
-from benchmarks.command import SEEDS, Aitken, Table, spread
+from benchmarks.command import SEEDS, Aitken, Table, against, of_peer, spread
 from benchmarks.linear_speed import GIGABYTE, converged, speed
 from benchmarks.stand_ins import StandIn
 
-__all__ = ["accuracy", "speed", "converged", "order", "pipes", "ocr", "fd"]
+__all__ = ["accuracy", "census", "speed", "converged", "order", "pipes", "ocr", "fd"]
 
 PIPED_ROWS = 1_500_000
 
 
 def accuracy(aitken: Aitken, data: Path) -> Table:
-    yield ["Set", "Accuracy, 5 seeds", "Seconds", "LIBLINEAR", "Its seconds"]
+    """Both are timed from uncompressed text to a saved model, and both have an intercept.
+
+    aitken's accuracy is from the files as they are: compressed, and in their own order.
+    """
+    yield ["Set", "Accuracy", "Seconds", "LIBLINEAR", "Seconds"]
     means = []
     for name in sets.SETS:
         files = sets.paths(data, name)
@@ -30,13 +34,16 @@ def accuracy(aitken: Aitken, data: Path) -> Table:
         for packed, path in zip(files, plain, strict=True):
             path.write_bytes(gzip.decompress(packed.read_bytes()))
         seconds = aitken.cost("train", "linear", plain[0], "-o", aitken.model, "-q").seconds
-        peer_seconds, theirs = peers.liblinear(plain[0], plain[1])
+        peer_seconds, theirs = peers.liblinear(plain[0], plain[1], "-B", 1)
         means.append((mean(ours), theirs))
-        yield [name, spread(ours), f"{seconds:.2f}", f"{theirs:.2f}", f"{peer_seconds:.2f}"]
-    ours_mean, their_mean = (mean(column) for column in zip(*means, strict=True))
-    yield ["Mean", f"{ours_mean:.2f}", "", f"{their_mean:.2f}", ""]
+        peer = against(theirs, peer_seconds, (mean(ours), seconds))
+        yield [name, spread(ours), f"{seconds:.2f}", *peer]
+    our_mean, their_mean = (mean(column) for column in zip(*means, strict=True))
+    yield ["Mean", f"{our_mean:.2f}", "", of_peer(f"{their_mean:.2f}", their_mean > our_mean), ""]
 
-    yield []
+
+def census(aitken: Aitken, data: Path) -> Table:
+    """Both read the raw, compressed CSV, without the survey weight."""
     yield ["census-income", "AUC", "Log loss", "Accuracy", "Seconds"]
 
     def row(name: str, runs: list[dict[str, float]], seconds: float) -> list[str]:

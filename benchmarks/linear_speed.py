@@ -7,15 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from benchmarks import linear_peers as peers
 from benchmarks import linear_sets as sets
 from benchmarks import synthetic
-from benchmarks.command import Aitken, Cost, Table
+from benchmarks.command import REPEATS, Aitken, Cost, Table, of_peer
 
 GIGABYTE = 10**9
-ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ def _repeated(
         text = path.read_bytes()
         with path.open("ab") as file:
             file.writelines([text] * (copies - 1))
-    return Rows(f"{name}, {copies} times", files, vw_files)
+    return Rows(name, files, vw_files)
 
 
 def generated(work: Path) -> list[Path]:
@@ -73,18 +71,11 @@ def _cores(count: int) -> Iterator[None]:
 def _median_costs(runs: dict[tuple[str, int], Callable[[], Cost]]) -> dict[tuple[str, int], Cost]:
     """The programs take turns, so that a busy spell of the machine falls on all alike."""
     costs: dict[tuple[str, int], list[Cost]] = {key: [] for key in runs}
-    for _ in range(ROUNDS):
+    for _ in range(REPEATS):
         for (name, cores), run in runs.items():
             with _cores(cores):
                 costs[name, cores].append(run())
-    return {
-        key: Cost(
-            seconds=median(cost.seconds for cost in own),
-            megabytes=max(cost.megabytes for cost in own),
-            cpu_seconds=median(cost.cpu_seconds for cost in own),
-        )
-        for key, own in costs.items()
-    }
+    return {key: Cost.of_runs(own) for key, own in costs.items()}
 
 
 def _compare(aitken: Aitken, rows: Rows) -> Table:
@@ -92,7 +83,7 @@ def _compare(aitken: Aitken, rows: Rows) -> Table:
         flags = ["-o", aitken.model, "-q", "--threads", threads]
         return aitken.cost("train", "linear", path, *flags, repeats=1)
 
-    ours, converted, peer, reading = "aitken", "aitken on the peer's text", "Vowpal Wabbit", "Read"
+    ours, converted, peer, reading = "aitken", "Converted", "Vowpal Wabbit", "Read"
     runs: dict[tuple[str, int], Callable[[], Cost]] = {}
     for cores in [2, 1]:
         runs[ours, cores] = partial(train, rows.files[0], cores)
@@ -107,25 +98,31 @@ def _compare(aitken: Aitken, rows: Rows) -> Table:
         converted: sets.accuracy(aitken, rows.vw_files),
         peer: peers.vw_accuracy(*rows.vw_files),
     }
-    for name, cores in [(ours, 2), (ours, 1), (converted, 2), (peer, 2), (peer, 1)]:
+    for name, cores in [(ours, 2), (ours, 1), (converted, 2)]:
         cost, theirs = costs[name, cores], costs[peer, cores]
-        times = [f"{cost.seconds:.2f}", f"{cost.cpu_seconds:.2f}"]
-        ratios = [""] * 4
-        if name != peer:
-            limit = costs[reading if name == ours else converted + reading, cores].seconds
-            ratios = [
-                f"{theirs.seconds / cost.seconds:.1f}×",
-                f"{theirs.cpu_seconds / cost.cpu_seconds:.1f}×",
-                f"{limit:.2f}",
-                f"{cost.seconds / limit:.1f}×",
-            ]
-        yield [rows.name, name, str(cores), f"{accuracies[name]:.2f}", *times, *ratios]
+        limit = costs[reading if name == ours else converted + reading, cores].seconds
+        yield [
+            rows.name if name == ours else f"{rows.name}, VW's text",
+            str(cores),
+            f"{accuracies[name]:.2f}",
+            of_peer(f"{accuracies[peer]:.2f}", accuracies[peer] > accuracies[name]),
+            str(cost),
+            of_peer(str(theirs), theirs.seconds < cost.seconds),
+            f"{theirs.seconds / cost.seconds:.1f}× ({theirs.cpu_seconds / cost.cpu_seconds:.1f}×)",
+            f"{limit:.2f}",
+            f"{cost.seconds / limit:.1f}×",
+        ]
 
 
 def speed(aitken: Aitken, data: Path) -> Table:
+    """Vowpal Wabbit's time includes starting Python. This table needs Linux, to confine the runs.
+
+    reuters has 940,000 rows of about 44 values with 15 digits, and the generated file 830,000 of
+    about 76 values. The census has 2 million rows of CSV, with all 41 columns.
+    """
     yield [
-        *["1 GB", "Program", "Cores", "Accuracy", "Seconds", "CPU seconds"],
-        *["Faster by", "In CPU time", "Reading alone", "Time over that"],
+        *["1 GB", "Cores", "Accuracy", "VW", "Seconds (CPU)", "VW"],
+        *["Faster by", "Reading alone", "Time over that"],
     ]
     for rows in _all_rows(data, aitken.work):
         yield from _compare(aitken, rows)

@@ -17,7 +17,7 @@ from sklearn.preprocessing import TargetEncoder
 
 from benchmarks import generated_tables as generated
 from benchmarks import linear_sets as sets
-from benchmarks.command import SEEDS, Aitken, Table
+from benchmarks.command import SEEDS, Aitken, Table, of_peer
 from benchmarks.tables import as_frame, saved
 
 NONLINEAR = "--nonlinear"
@@ -82,24 +82,27 @@ def peers(is_regression: bool, seed: int) -> list[Any]:
 
 
 def accuracy(aitken: Aitken, data: Path) -> Table:
-    """The means of three seeds. On shuttle both peers diverge as they come, so they get L2 too."""
-    yield ["Table", "Linear", f"`{NONLINEAR}`", "scikit-learn", "LightGBM", "Closed"]
+    """The means of three seeds. On shuttle both peers diverge as they come, so they get L2 there.
+
+    The peers have their categories declared, and scikit-learn gets a target encoding on amazon.
+    """
+    yield ["Table", "Linear", f"`{NONLINEAR}`", "scikit-learn", "LightGBM"]
     for name, (key, flags) in TABLES.items():
         paths, table, seeds = files(data, name), frames(data, name), SEEDS[:3]
         linear = sets.scores(aitken, paths, *flags)[key]
         runs = (sets.scores(aitken, paths, *flags, NONLINEAR, "--seed", seed) for seed in seeds)
         ours = mean(run[key] for run in runs)
-        for ridge in [0, 1] if name == "shuttle" else [0]:
-            models = [peers(key == "rmse", seed) for seed in seeds]
-            for trees, light in models:
-                trees.set_params(l2_regularization=ridge)
-                light.set_params(reg_lambda=ridge)
-            scores = np.mean([[peer_score(own, key, table) for own in two] for two in models], 0)
-            is_ahead = (scores[0] < linear) == (key == "rmse")
-            closed = f"{(ours - linear) / (scores[0] - linear):.0%}" if is_ahead else ""
-            unit = 1 if key == "rmse" else 100
-            cells = (f"{unit * own:.5g}" for own in [linear, ours, *scores])
-            yield [f"`{name}`, {NAMES[key]}{', peers with L2' * ridge}", *cells, closed]
+        models, ridge = [peers(key == "rmse", seed) for seed in seeds], int(name == "shuttle")
+        for trees, light in models:
+            trees.set_params(l2_regularization=ridge)
+            light.set_params(reg_lambda=ridge)
+        scores = np.mean([[peer_score(own, key, table) for own in two] for two in models], 0)
+        unit, sign = (1, -1) if key == "rmse" else (100, 1)
+        cells = [
+            of_peer(f"{unit * own:.5g}", at > 1 and sign * own > sign * ours)
+            for at, own in enumerate([linear, ours, *scores])
+        ]
+        yield [f"{name}, {NAMES[key]}", *cells]
 
 
 def harm(aitken: Aitken, _: Path) -> Table:
@@ -121,8 +124,8 @@ def harm(aitken: Aitken, _: Path) -> Table:
 
 
 def speed(aitken: Aitken, _: Path) -> Table:
-    """From file to model, as the median of three runs in turn, and then ten times the rows."""
-    yield ["A million rows of 20 columns", "Seconds", "Time over ours", "Test score", "MB"]
+    """From file to model, as the median of three runs in turn. The peers read with polars."""
+    yield ["A million rows of 20 columns", "Seconds", "Time over ours", "Test loss"]
     train, test = aitken.work / "train.csv", aitken.work / "test.csv"
     for key in ["rmse", "log_loss"]:
         for file, rows in [(train, 10**6), (test, 10**5)]:
@@ -136,9 +139,8 @@ def speed(aitken: Aitken, _: Path) -> Table:
             times.append([fitting_time(model, train) for model in models])
         ours, held_out = median(cost.seconds for cost in costs), pl.read_csv(test)
         x, y = held_out.drop("target").to_numpy(), held_out["target"].to_numpy()
-        score = json.loads(aitken.run("eval", aitken.model, test, "--json"))[key]
-        megabytes = f"{costs[0].megabytes:.0f}"
-        yield [f"aitken, {NAMES[key]}", f"{ours:.2f}", "1×", f"{score:.4f}", megabytes]
+        loss = json.loads(aitken.run("eval", aitken.model, test, "--json"))[key]
+        yield [f"aitken `{NONLINEAR}`, {NAMES[key]}", f"{ours:.2f}", "1×", f"{loss:.3f}"]
         for name, model, own in zip(
             ["scikit-learn", "LightGBM"], models, np.median(times, 0), strict=True
         ):
@@ -146,9 +148,8 @@ def speed(aitken: Aitken, _: Path) -> Table:
                 score = root_mean_squared_error(y, model.predict(x))
             else:
                 score = log_loss(y, model.predict_proba(x))
-            yield [f"polars and {name}", f"{own:.2f}", f"{own / ours:.1f}×", f"{score:.4f}", ""]
-        tenfold = aitken.cost(*command, NONLINEAR, *[train] * 10, repeats=1)
-        yield ["aitken, ten copies", f"{tenfold.seconds:.2f}", "", "", f"{tenfold.megabytes:.0f}"]
+            seconds = of_peer(f"{own:.2f}", own < ours)
+            yield [name, seconds, f"{own / ours:.1f}×", of_peer(f"{score:.3f}", score < loss)]
 
 
 def fitting_time(model: Any, file: Path) -> float:

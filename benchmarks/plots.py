@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
-
-from benchmarks.command import ROOT
 
 # Each point has a `score`, the examples `seen`, and `seconds`.
 Curves = dict[str, list[dict[str, float]]]
 
 
 @contextmanager
-def figure(name: str, rows: int, columns: int) -> Iterator[Any]:
-    """A grid of panels, which is saved with one legend."""
+def figure(work: Path, name: str, rows: int, columns: int) -> Iterator[Any]:
+    """A grid of panels, which is saved in `work` with one legend. `--write` publishes it."""
     style: Any = {"svg.fonttype": "none", "svg.hashsalt": name, "font.size": 9}
     with matplotlib.rc_context(style):
         drawing = Figure(figsize=(9, 0.4 + 2.7 * rows), layout="constrained")
@@ -28,9 +27,7 @@ def figure(name: str, rows: int, columns: int) -> Iterator[Any]:
             entries.update(zip(labels, lines, strict=True))
         names, lines = list(entries), list(entries.values())
         drawing.legend(lines, names, loc="outside lower center", ncols=min(len(names), 6))
-        drawing.savefig(
-            ROOT / "docs" / "plots" / f"{name}.svg", metadata={"Date": None, "Creator": None}
-        )
+        drawing.savefig(work / f"{name}.svg", metadata={"Date": None, "Creator": None})
 
 
 def draw_curves(panels: Sequence[Any], curves: Curves, score: str, noun: str) -> None:

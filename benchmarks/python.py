@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from sklearn.svm import LinearSVC
 
 from aitken import CRF, LinearClassifier
 from benchmarks import linear_sets
-from benchmarks.command import SEEDS, Aitken, Table, spread
+from benchmarks.command import SEEDS, Aitken, Table, against, of_peer, spread
 from benchmarks.corpora import TEMPLATE, parse, read_text
 from benchmarks.crfsuite import attributes
 
@@ -72,6 +72,7 @@ def crf(_: Aitken, data: Path) -> Table:
 
 
 def linear(_: Aitken, data: Path) -> Table:
+    """Each estimator has one thread. The time of `TfidfTransformer` is not counted."""
     X, y, test, truth = load_svmlight_files(linear_sets.paths(data, "news20-bydate"))
     for matrix in (X, test):
         # LinearSVC takes only 32-bit indices.
@@ -81,15 +82,18 @@ def linear(_: Aitken, data: Path) -> Table:
     tfidf = TfidfTransformer().fit(X)
     forms = {"counts": (X, test), "tf-idf": (tfidf.transform(X), tfidf.transform(test))}
     warnings.filterwarnings("ignore", "Liblinear failed to converge")
-    for form, (X, test) in forms.items():
-        peers = {
-            "`LinearSVC()`": LinearSVC(random_state=0),
-            "`SGDClassifier()`": SGDClassifier(random_state=0),
-        }
+    rows: dict[str, list[str]] = {"aitken": [], "`LinearSVC`": [], "`SGDClassifier`": []}
+    for X, test in forms.values():
         accuracy = partial(lambda model, test: float(model.score(test, truth)), test=test)
-        yield [f"news20, `fit` on {form}", "Seconds", "Speed", "Accuracy"]
-        yield from compare(peers, LinearClassifier, X, y, accuracy)
-        yield from [[]] if form == "counts" else []
+        seconds, scores = measure(
+            [LinearClassifier(seed=s, threads=1) for s in SEEDS], X, y, accuracy
+        )
+        rows["aitken"] += [spread(scores), f"{seconds:.2f}"]
+        for peer in [LinearSVC(random_state=0), SGDClassifier(random_state=0)]:
+            taken, (score,) = measure([peer], X, y, accuracy)
+            rows[f"`{type(peer).__name__}`"] += against(score, taken, (mean(scores), seconds))
+    yield ["`fit` on news20", "Accuracy on counts", "Seconds", "On tf-idf", "Seconds"]
+    yield from ([name, *cells] for name, cells in rows.items())
 
 
 def dict_stream(rows: int, values: int) -> list[tuple[dict[str, Any], bool]]:
@@ -122,7 +126,7 @@ def dicts(_: Aitken, __: Path) -> Table:
         (dict((k, v) if k == "amount" else (f"{k}={v}", 1.0) for k, v in x.items()), y)
         for x, y in rows
     ]
-    yield ["Predict, then learn", "µs a row", "Speed", "Second tenth", "Last tenth", "Accuracy"]
+    yield ["Predict, then learn", "µs a row", "Accuracy"]
     logistic = river.linear_model.LogisticRegression
     codes: Any = river.compose.Discard("amount") | river.preprocessing.OneHotEncoder(
         drop_zeros=True
@@ -130,8 +134,7 @@ def dicts(_: Aitken, __: Path) -> Table:
     models: list[tuple[str, Any, Any]] = [
         ("River, on one-hot rows", logistic(), one_hot),
         ("River, with its encoder", (river.compose.Select("amount") + codes) | logistic(), rows),
-        ("`aitken.LinearClassifier()`, on one-hot rows", LinearClassifier(), one_hot),
-        ("`aitken.LinearClassifier()`", LinearClassifier(), rows),
+        ("aitken", LinearClassifier(), rows),
     ]
     tenth = len(rows) // 10
     # The models take turns, so that a change in the machine's speed meets them all.
@@ -139,8 +142,11 @@ def dicts(_: Aitken, __: Path) -> Table:
         [predict_then_learn(model, stream[at : at + tenth]) for _, model, stream in models]
         for at in range(0, len(rows), tenth)
     ]
-    peer = np.mean([turn[0][0] for turn in turns])
-    for at, (name, _model, _stream) in enumerate(models):
-        times, accuracies = np.array([turn[at] for turn in turns]).T
-        whole = [f"{times.mean():.1f}", f"{peer / times.mean():.1f}×"]
-        yield [name, *whole, f"{times[1]:.1f}", f"{times[-1]:.1f}", f"{accuracies.mean():.1f}"]
+    means = np.mean(turns, axis=0)
+    our_time, our_accuracy = means[-1]
+    for (name, *_rest), (taken, right) in zip(models, means, strict=True):
+        cells = (
+            of_peer(f"{taken:.1f}", taken < our_time),
+            of_peer(f"{right:.1f}", right > our_accuracy),
+        )
+        yield [name, *cells]

@@ -35,7 +35,13 @@ def count_with_alternatives(
 
 
 def biocreative_f1(aitken: Aitken, task: Task, data: Path) -> float:
-    """F1 of the last model trained, with the alternatives that the annotators accepted."""
+    """F1 of the last model trained, with the alternatives that the annotators accepted.
+
+    `aitken eval` does not use those, so its F1 is lower. `test.in` gives the sentences' IDs in the
+    order of `test.tsv`. `GENE.eval` lists the true mentions and `ALTGENE.eval` the alternatives, as
+    `id|first last|text`. A true mention is found if it was predicted exactly, or if it overlaps an
+    alternative that was. A prediction is wrong if it is in neither list.
+    """
 
     def annotations(name: str) -> dict[str, set[Mention]]:
         table: dict[str, set[Mention]] = defaultdict(set)

@@ -6,12 +6,13 @@ import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import mean
 
 import jieba
 import pycrfsuite
 
-from benchmarks.command import SEEDS, Aitken, Table, spread
-from benchmarks.corpora import read_text
+from benchmarks.command import Aitken, Table, against, spread
+from benchmarks.corpora import Task, read_text
 from benchmarks.span_sets import SETS
 
 TOKEN = re.compile(r"\w+|[^\w\s]")
@@ -91,15 +92,20 @@ def crfsuite(train: Path, test: Path, model: Path) -> tuple[float, float]:
     return f1(list(truth), list(map(extract, texts))), seconds
 
 
+def f1_over_seeds(aitken: Aitken, task: Task) -> list[float]:
+    return aitken.over_seeds(lambda own, seed: own.f1(task, "--seed", seed))
+
+
 def accuracy(aitken: Aitken, data: Path) -> Table:
-    yield ["Corpus", "F1, 5 seeds", "Lowest", "Seconds", "CRFsuite's F1", "Its seconds"]
+    yield ["Corpus", "F1", "Seconds", "CRFsuite's F1", "Seconds"]
     for name, own in SETS.items():
         task = own.task(data)
-        scores = [aitken.f1(task, "--seed", seed) for seed in SEEDS]
-        seconds = aitken.training_cost(task, repeats=3).seconds
-        peer = [] if own.flags else crfsuite(task.train, task.test, aitken.work / "crfsuite")
-        cells = [f"{number:.2f}" for number in [min(scores), seconds, *peer]]
-        yield [name, spread(scores), *cells, *[""] * (2 - len(peer))]
+        scores, seconds = f1_over_seeds(aitken, task), aitken.training_cost(task, repeats=3).seconds
+        peer = ["", ""]
+        if not own.flags:
+            score, taken = crfsuite(task.train, task.test, aitken.work / "crfsuite")
+            peer = against(score, taken, (mean(scores), seconds))
+        yield [name, spread(scores), f"{seconds:.2f}", *peer]
 
 
 def repeated(lines: list[str]) -> list[str]:
@@ -136,7 +142,10 @@ def words(line: list[str]) -> set[Span]:
 
 
 def segmenting(aitken: Aitken, data: Path) -> Table:
-    """Both times include the loading of the model. jieba has its own dictionary."""
+    """Both times include the loading of the model. jieba has its own dictionary.
+
+    That follows another convention, so its F1 is no fair comparison.
+    """
     task = SETS["People's Daily"].task(data)
     own_f1 = aitken.f1(task)
     truth = [line.split() for line in read_text(task.test).splitlines()]

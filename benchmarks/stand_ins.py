@@ -1,4 +1,10 @@
-"""The stand-ins for the paper's FD and OCR sets, as files."""
+"""The stand-ins for the paper's FD and OCR sets, which are not available, as files.
+
+OCR has MNIST's digits at random places in a frame of 34 × 34 bytes, 0 to 4 against 5 to 9. Its test
+rows are made from MNIST's test images. FD has 900 columns of a Gaussian AR(1) series with ρ 0.9,
+each times a scale that is log-uniform from 0.01 to 100. The true weights are normal over those
+scales, and 3% of the labels are flipped. At the paper's size it takes 9.8 GB.
+"""
 
 import json
 from pathlib import Path
@@ -57,15 +63,14 @@ class StandIn:
         return LiblinearProblem(blocks, self.y[:rows], (x / self.units, y))
 
 
-def fd(aitken: Aitken) -> StandIn:
-    rows, scales = synthetic.FD_ROWS, synthetic.fd_truth()[0]
+def fd(aitken: Aitken, rows: int = synthetic.FD_ROWS) -> StandIn:
+    scales = synthetic.fd_truth()[0]
     blocks = [synthetic.fd_blocks(rows, 1), synthetic.fd_blocks(TEST_ROWS, 2)]
-    return StandIn(aitken, "fd", rows, blocks, scales, FD_PEER_ROWS)
+    return StandIn(aitken, "fd", rows, blocks, scales, min(rows, FD_PEER_ROWS))
 
 
-def ocr(aitken: Aitken, data: Path) -> StandIn:
+def ocr(aitken: Aitken, data: Path, rows: int = synthetic.OCR_ROWS) -> StandIn:
     images, digits, test_images, test_digits = (synthetic.read_idx(data / f) for f in MNIST)
-    rows = synthetic.OCR_ROWS
     blocks = [
         synthetic.ocr_blocks(images, digits, rows, 1),
         synthetic.ocr_blocks(test_images, test_digits, TEST_ROWS, 2),

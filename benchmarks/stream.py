@@ -17,30 +17,38 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks import stand_ins, streams, synthetic
-from benchmarks.command import LAUNCHER, SEEDS, Aitken, Cost, Table, spread
+from benchmarks import streams, synthetic
+from benchmarks.command import LAUNCHER, REPEATS, SEEDS, Aitken, Cost, Table, spread
 from benchmarks.corpora import MNIST, Task, Tasks, parse, read_text
 from benchmarks.crfsuite import attributes
 
-# The job for Dask takes one worker about this long, and is timed so many times.
+# The job for Dask takes one worker about this long.
 JOB_SECONDS = 60
-JOB_ROUNDS = 5
+
+# The kills of each kind of model, with the shuffle and again without it.
+KILLS = 10
+ENDLESS_ROWS = 30_000_000
 
 
 def kills(aitken: Aitken, data: Path) -> Table:
-    yield ["Model", "Shuffle", "Kills", "Checkpoints that open", "In mid-run", "Equal once resumed"]
+    """A run gets SIGKILL at a random moment. A kill before the first checkpoint is not counted.
+
+    The CRF learns Base NP, the linear model 300,000 generated rows, and the net 3,000 digits.
+    """
+    yield ["Model", "Kills", "Before the last checkpoint", "Identical once resumed"]
     chunking, work, chance = Tasks(data, aitken.work).base_np(), aitken.work, random.Random(0)
     rows = work / "rows"
     rows.write_bytes(b"".join(streams.new_features(300_000)))
     images, labels = (synthetic.read_idx(data / name)[:3000] for name in MNIST[:2])
     digits = synthetic.write_arrays(work / "digits.npy", 3000, iter([(images, labels)]))
     # The rows outgrow their shuffle buffer, and their features the memory.
-    jobs: list[tuple[int, int, list[object]]] = [
-        (30, 3000, ["crf", chunking.train, *chunking.flags]),
-        (50, 60_000, ["linear", rows, "--max-memory", "48M"]),
-        (20, 500, ["cnn", digits[0], "--labels", digits[1], "--net", "small"]),
+    jobs: list[tuple[int, list[object]]] = [
+        (3000, ["crf", chunking.train, *chunking.flags]),
+        (60_000, ["linear", rows, "--max-memory", "48M"]),
+        (500, ["cnn", digits[0], "--labels", digits[1], "--net", "small"]),
     ]
-    for count, every, job in jobs:
+    for every, job in jobs:
+        tally = Counter[str]()
         for shuffle in ["auto", "off"]:
             train = [str(aitken.binary), "train", *map(str, job), "--shuffle", shuffle, "-q", "-o"]
             saving = [*train, str(aitken.model), "--checkpoint-every", str(every)]
@@ -48,7 +56,7 @@ def kills(aitken: Aitken, data: Path) -> Table:
             subprocess.run([*train, work / "whole"], check=True, **quietly)
             start = time.perf_counter()
             subprocess.run(saving, check=True, **quietly)
-            seconds, tally = time.perf_counter() - start, Counter[str]()
+            seconds, count = time.perf_counter() - start, tally["kills"] + KILLS
             total = json.loads(aitken.run("inspect", work / "whole", "--json"))["examples"]
             while tally["kills"] < count:
                 aitken.model.unlink(missing_ok=True)
@@ -60,15 +68,15 @@ def kills(aitken: Aitken, data: Path) -> Table:
                     subprocess.run([*train, work / "m", "--resume", aitken.model], **quietly)
                     equal = (work / "m").read_bytes() == (work / "whole").read_bytes()
                     (work / "m").unlink()
-                    tally.update(kills=1, open=1, middle=learned["examples"] < total, equal=equal)
-            counts = [str(tally[key]) for key in ["kills", "open", "middle", "equal"]]
-            yield [str(job[0]), shuffle, *counts]
+                    tally.update(kills=1, middle=learned["examples"] < total, equal=equal)
+        yield [str(job[0]), *(str(tally[key]) for key in ["kills", "middle", "equal"])]
 
 
 def endless(aitken: Aitken, _: Path) -> Table:
-    yield ["Examples", "Bound, MB", "Peak, MB", "Second tenth, per s", "Last tenth", "Ratio"]
-    rows, log = 100_000_000, aitken.work / "log"
-    flags = ["--shuffle", "off", "--max-memory", "256M", "--checkpoint-every", "1m", "--log", log]
+    """The generator shares the cores. The rates are those of the second and the last tenth."""
+    yield ["Rows", "Bound, MB", "Peak, MB", "Rows a second, early", "Late"]
+    rows, log = ENDLESS_ROWS, aitken.work / "log"
+    flags = ["--shuffle", "off", "--max-memory", "256M", "--checkpoint-every", "10s", "--log", log]
     command = [aitken.work / "output", aitken.binary, "train", "linear", "-", "-o", aitken.model]
     launch = ["python3", "-S", "-c", LAUNCHER, *map(str, [*command, *flags, "-q"])]
     with subprocess.Popen(launch, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
@@ -78,7 +86,7 @@ def endless(aitken: Aitken, _: Path) -> Table:
     lines = [line for line in map(json.loads, log.open()) if line["event"] == "progress"]
     examples, seconds = ([line[key] for line in lines] for key in ["examples", "seconds"])
     rates = rows / 10 / np.diff(np.interp(np.linspace(0, rows, 11), examples, seconds))
-    figures = [f"{rates[1]:,.0f}", f"{rates[-1]:,.0f}", f"{rates[-1] / rates[1]:.2f}"]
+    figures = [f"{rates[1]:,.0f}", f"{rates[-1]:,.0f}"]
     yield [f"{examples[-1]:,}", f"{2**28 / 1e6:.0f}", f"{peak:.0f}", *figures]
 
 
@@ -102,7 +110,7 @@ def renamed(task: Task, template: Path, name: Callable[[str, bool], str | None])
 def memory(aitken: Aitken, data: Path) -> Table:
     tasks = Tasks(data, aitken.work)
     task = tasks.chunking()
-    yield ["Chunking", "Bound, MB", "Peak, MB", "F1, 5 seeds", "Seconds"]
+    yield ["Chunking", "Bound, MB", "Peak, MB", "F1", "Seconds"]
     natural = aitken.training_cost(task, repeats=1).megabytes
     for name, share in [("No bound", 0), ("Half", 2), ("A quarter", 4)]:
         bound = ["--max-memory", f"{natural / share:.1f}MB"] if share else []
@@ -111,11 +119,20 @@ def memory(aitken: Aitken, data: Path) -> Table:
         figures = [f"{cost.megabytes:.1f}", spread(scores), f"{cost.seconds:.2f}"]
         yield [name, f"{natural / share:.1f}" if share else "", *figures]
 
-    # The rivals get as many rows as that model has, and state for all of them.
+
+def eviction(aitken: Aitken, data: Path) -> Table:
+    """Eviction within a quarter of the memory, against two other ways to bound a model.
+
+    The rivals are simulated by renaming or leaving out attributes. They get as many rows as the
+    bounded model has, with state for all of them, and their memory for counting is ignored.
+    """
+    tasks = Tasks(data, aitken.work)
+    task = tasks.chunking()
+    bound = f"{aitken.training_cost(task, repeats=1).megabytes / 4:.1f}MB"
+    scores = [aitken.f1(task, "--max-memory", bound, "--seed", seed) for seed in SEEDS]
     file = aitken.model.read_bytes()
     header = json.loads(file[8 : 8 + int.from_bytes(file[:8], "little")])
     rows = json.loads(header["__metadata__"]["aitken"])["model"]["rows"]
-    yield []
     yield [f"With {rows:,} rows", "F1, 5 seeds"]
     yield ["Eviction", spread(scores)]
 
@@ -138,10 +155,15 @@ def memory(aitken: Aitken, data: Path) -> Table:
 
 
 def drift(aitken: Aitken, _: Path) -> Table:
-    after = [5000, 20_000, 100_000]
-    yield ["Accuracy, 5 seeds", "Before", *(f"{count:,} after" for count in after), "Slow turn"]
+    """Each cell is the saved model's accuracy on new rows, labelled by the weights of the moment.
+
+    The true weights are drawn anew after a million rows. In the last column they instead turn by
+    90° over two million rows.
+    """
+    after = [5000, 100_000]
+    yield ["Accuracy", "Before", *(f"{count:,} rows after" for count in after), "Slow turn"]
     found: dict[str, list[list[float]]] = {"--drift": [], "--shuffle off": []}
-    for seed in SEEDS:
+    for seed in SEEDS[:3]:
         chance = np.random.default_rng(100 + seed)
         old, new = chance.standard_normal((2, streams.FEATURES))
         turn = np.linspace(0, np.pi / 2, 2_000_000, dtype=np.float32)[:, None]
@@ -175,34 +197,39 @@ def drift(aitken: Aitken, _: Path) -> Table:
 
 def workers(aitken: Aitken, data: Path) -> Table:
     # These need the Python package.
-    from aitken import CRF, LinearClassifier, _native
+    from aitken import CRF
     from aitken.dask import fit
     from benchmarks.cluster import cluster
 
     tasks = Tasks(data, aitken.work)
-    task, ocr = tasks.chunking(), stand_ins.ocr(aitken, data)
-    yield ["One pass", "One learner", "4 workers"]
+    task = tasks.chunking()
+    yield ["F1", "One learner", "4 workers"]
     with cluster(4):
         taggers = [CRF(template=tasks.template, seed=seed) for seed in SEEDS]
         alone = [100 * crf.fit(task.train).evaluate(task.test)["f1"] for crf in taggers]
         shared = [100 * fit(crf, [task.train]).evaluate(task.test)["f1"] for crf in taggers]
-        yield ["Chunking, F1, 5 seeds", spread(alone), spread(shared)]
-        linear = LinearClassifier(optimizer="psa")
-        scores = [linear.fit(*ocr.train).score(*ocr.test), fit(linear, *ocr.train).score(*ocr.test)]
-        yield ["OCR stand-in under PSA, accuracy", *(f"{100 * score:.2f}" for score in scores)]
+        yield ["Chunking", spread(alone), spread(shared)]
 
-    yield []
+
+def merging(aitken: Aitken, data: Path) -> Table:
+    """The cost of a round. A merge's time includes opening its models and saving the result."""
+    from aitken import _native
+
+    aitken.train(Tasks(data, aitken.work).chunking())
+    file, times = aitken.model.read_bytes(), []
+    for count in [1, 2, 8]:
+        start = time.perf_counter()
+        _native.merge([file] * count, None)
+        times.append(f"{time.perf_counter() - start:.3f}")
     yield ["Model", "File, MB", "Seconds to open and save", "To merge 2", "To merge 8"]
-    for name, estimator in [("Chunking", taggers[0]), ("OCR stand-in", linear)]:
-        file, times = estimator._model.bytes, []
-        for count in [1, 2, 8]:
-            start = time.perf_counter()
-            _native.merge([file] * count, None)
-            times.append(f"{time.perf_counter() - start:.3f}")
-        yield [name, f"{len(file) / 1e6:.2f}", *times]
+    yield ["Chunking", f"{len(file) / 1e6:.2f}", *times]
 
 
 def speed_up(aitken: Aitken, data: Path) -> Table:
+    """`fit` on ten files, on a running cluster whose workers are processes of one thread.
+
+    One and two workers take turns. The limit is two commands that never merge, and is run once.
+    """
     from aitken import CRF
     from aitken.dask import fit
     from benchmarks.cluster import cluster
@@ -237,9 +264,8 @@ def speed_up(aitken: Aitken, data: Path) -> Table:
             costs = list(threads.map(alone, [paths[:5], paths[5:]]))
         return max(cost.seconds for cost in costs), sum(cost.cpu_seconds for cost in costs)
 
-    yield [f"{10 * copies} copies of chunking", "Seconds", "CPU seconds", "Against 1 worker"]
-    rounds = [[on_dask(1), on_dask(2), apart()] for _ in range(JOB_ROUNDS)]
-    times = np.median(rounds, axis=0)
-    names = ["1 worker", "2 workers", "Two commands on a half each, with no merge"]
-    for name, (seconds, cpu) in zip(names, times, strict=True):
-        yield [name, f"{seconds:.1f}", f"{cpu:.1f}", f"{times[0, 0] / seconds:.2f}×"]
+    yield [f"{10 * copies} copies of chunking", "Seconds (CPU)", "Speed-up"]
+    one, two = np.median([[on_dask(1), on_dask(2)] for _ in range(REPEATS)], axis=0)
+    times = {"1 worker": one, "2 workers": two, "The limit: two commands, no merging": apart()}
+    for name, (seconds, cpu) in times.items():
+        yield [name, f"{seconds:.1f} ({cpu:.1f})", f"{one[0] / seconds:.2f}×"]

@@ -18,16 +18,12 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from benchmarks import generated_tables as generated
 from benchmarks import linear_peers as peers
 from benchmarks import linear_sets as sets
-from benchmarks.command import SEEDS, Aitken, Table
+from benchmarks.command import REPEATS, SEEDS, Aitken, Table, of_peer
 from benchmarks.synthetic import Array
 
 SQUARED = ["--loss", "squared"]
-WAYS = {
-    "Default": [],
-    "`--passes 1`": ["--passes", "1"],
-    "`--shuffle off`": ["--shuffle", "off"],
-    "PSA, one pass": ["--optimizer", "psa", "--passes", "1"],
-}
+WAYS = {"Default": [], "`--shuffle off`": ["--shuffle", "off"]}
+ONE_PASS_OF_PSA = ["--optimizer", "psa", "--passes", "1"]
 SHAPES = [(columns, classes) for classes in [2, 20, 200] for columns in [2, 20, 200, 2000]]
 
 
@@ -62,15 +58,20 @@ def as_frame(x: Array, y: Array) -> pd.DataFrame:
 
 
 def optimum(aitken: Aitken, data: Path) -> Table:
-    yield ["Table", "Test score", "The optimum's", *WAYS]
+    """Our test loss over that of scikit-learn's converged model, as a mean of three seeds.
+
+    The peer has standardised numbers and one-hot categories, and a classifier has C = 1. The table
+    `margin` is generated.
+    """
+    yield ["Table", "scikit-learn", *WAYS]
 
     def row(name: str, key: str, best: float, files: list[Path], *flags: object) -> list[str]:
         def excess(way: list[str]) -> str:
-            runs = (sets.scores(aitken, files, *flags, *way, "--seed", seed) for seed in SEEDS)
+            runs = (sets.scores(aitken, files, *flags, *way, "--seed", seed) for seed in SEEDS[:3])
             return f"{100 * (mean(run[key] for run in runs) / best - 1):+.2f}%"
 
-        score = {"rmse": "RMSE", "log_loss": "Log loss"}[key]
-        return [name, score, f"{best:.5g}", *map(excess, WAYS.values())]
+        score = {"rmse": "RMSE", "log_loss": "log loss"}[key]
+        return [f"{name}, {score}", f"{best:.5g}", *map(excess, WAYS.values())]
 
     for name in ["margin", "sea-ice", "diamonds", "shuttle", "segment"]:
         files = [data / "tables" / f"{name}.{part}.csv.gz" for part in ["train", "test"]]
@@ -95,7 +96,7 @@ def shapes(aitken: Aitken, _: Path) -> Table:
         model = converged(train, False, "lbfgs")
         seconds, best = time.perf_counter() - start, peer_loss(model, test)
         cells = [f"{columns:,}", str(classes), f"{best:.4f}", f"{seconds:.2f}"]
-        for way in [WAYS["Default"], WAYS["PSA, one pass"]]:
+        for way in [WAYS["Default"], ONE_PASS_OF_PSA]:
             cost = aitken.cost(
                 "train", "linear", files[0], "-o", aitken.model, "-q", *way, repeats=1
             )
@@ -173,7 +174,8 @@ def speed(aitken: Aitken, _: Path) -> Table:
         pl.DataFrame(x).with_columns(target=y).write_csv(file, float_precision=4)
         runs = {f"aitken, {task}": ours}
         for solver, model in models.items():
-            runs[f"polars and `{type(model).__name__}` {solver}".strip()] = peer(model)
-        times = np.array([[run() for run in runs.values()] for _ in range(7)])
+            runs[f"`{type(model).__name__}` {solver}".strip()] = peer(model)
+        times = np.array([[run() for run in runs.values()] for _ in range(REPEATS)])
         for name, own in zip(runs, times.T, strict=True):
-            yield [name, f"{median(own):.2f}", f"{median(own) / median(times[:, 0]):.2f}×"]
+            ratio = median(own) / median(times[:, 0])
+            yield [name, of_peer(f"{median(own):.2f}", ratio < 1), f"{ratio:.1f}×"]

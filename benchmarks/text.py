@@ -12,7 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from benchmarks.command import SEEDS, Aitken, Table, spread
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.svm import LinearSVC
+
+from benchmarks.command import SEEDS, Aitken, Table, against, spread
 
 THREADS = 2
 
@@ -159,33 +164,38 @@ def fasttext(aitken: Aitken, data: Path) -> Table:
             yield ["", title, *figures, megabytes(peer.model), small]
 
 
-def tf_idf(aitken: Aitken, data: Path) -> Table:
-    """The peer's time covers reading, the vectoriser and the SVM, and not the start of Python."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.multiclass import OneVsRestClassifier
-    from sklearn.preprocessing import MultiLabelBinarizer
-    from sklearn.svm import LinearSVC
+def tf_idf(own: TextSet, train: Path, test: Path) -> tuple[float, float]:
+    """The score, and the seconds of reading, the vectoriser and the SVM."""
+    start = time.perf_counter()
+    texts, labels = zip(*read(train), strict=True)
+    vectorizer = TfidfVectorizer(sublinear_tf=True, **own.vectorizer)
+    X = vectorizer.fit_transform(texts)
+    if all(len(row) == 1 for row in labels):
+        model = LinearSVC().fit(X, [row[0] for row in labels])
+        classes = model.classes_
+    else:
+        binarizer = MultiLabelBinarizer()
+        model = OneVsRestClassifier(LinearSVC()).fit(X, binarizer.fit_transform(labels))
+        classes = binarizer.classes_
+    seconds = time.perf_counter() - start
+    texts, labels = zip(*read(test), strict=True)
+    best = classes[model.decision_function(vectorizer.transform(texts)).argmax(axis=1)]
+    right = sum(label in row for label, row in zip(best, labels, strict=True))
+    return 100 * right / len(best), seconds
 
-    yield ["Set", "aitken, % right", "tf-idf and `LinearSVC`", "aitken, s", "Peer, s", "Ratio"]
+
+def peers(aitken: Aitken, data: Path) -> Table:
+    """fastText is tuned, since its defaults score far lower, and its texts are prepared ahead."""
+    peer = FastText(aitken.work)
+    yield ["Set", "aitken", "Seconds", "fastText", "Seconds", "tf-idf and `LinearSVC`", "Seconds"]
     for name, own, train, test in unpacked(aitken, data):
-        cost = aitken.cost(*training(aitken, train, *own.flags), repeats=3)
-        start = time.perf_counter()
-        texts, labels = zip(*read(train), strict=True)
-        vectorizer = TfidfVectorizer(sublinear_tf=True, **own.vectorizer)
-        X = vectorizer.fit_transform(texts)
-        if all(len(row) == 1 for row in labels):
-            model = LinearSVC().fit(X, [row[0] for row in labels])
-            classes = model.classes_
-        else:
-            binarizer = MultiLabelBinarizer()
-            model = OneVsRestClassifier(LinearSVC()).fit(X, binarizer.fit_transform(labels))
-            classes = binarizer.classes_
-        seconds = time.perf_counter() - start
-        texts, labels = zip(*read(test), strict=True)
-        best = classes[model.decision_function(vectorizer.transform(texts)).argmax(axis=1)]
-        right = 100 * sum(label in row for label, row in zip(best, labels, strict=True)) / len(best)
-        times = [f"{cost.seconds:.2f}", f"{seconds:.2f}", f"{seconds / cost.seconds:.1f}"]
-        yield [name, f"{score(aitken, test):.1f}", f"{right:.1f}", *times]
+        seconds = aitken.cost(*training(aitken, train, *own.flags), repeats=3).seconds
+        ours, rows = (score(aitken, test), seconds), read(test)
+        prepared = for_fasttext(read(train), aitken.work / "fasttext.train")
+        cost = peer.cost(*peer.arguments("supervised", prepared, own.fasttext), repeats=1)
+        right = peer.score(for_fasttext(rows, aitken.work / "fasttext.test"), len(rows))
+        cells = against(right, cost.seconds, ours) + against(*tf_idf(own, train, test), ours)
+        yield [name, f"{ours[0]:.2f}", f"{seconds:.2f}", *cells]
 
 
 def synthetic_texts(count: int, classes: int) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from huggingface_hub import snapshot_download
 
-from benchmarks.command import SEEDS, Aitken, Table, spread
+from benchmarks.command import Aitken, Table, spread
 
 EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -23,20 +23,21 @@ HEADING = ["Without", "With `--vectors`", "Model, MB", "Compact", "Compact, MB"]
 def compared(aitken: Aitken, kind: str, files: list[Path], score: str, *flags: str) -> list[str]:
     """The cells under `HEADING`, for a training and a test file."""
     folder = snapshot_download(EMBEDDINGS, allow_patterns=["vocab.txt", "model.safetensors"])
-    (train, test), compact = files, aitken.work / "compact.model"
+    train, test = files
 
-    def scored(model: Path) -> tuple[float, float]:
-        scores = json.loads(aitken.run("eval", model, test, "--json"))
-        return 100 * scores[score], model.stat().st_size / 1e6
+    def run(own: Aitken, seed: int) -> list[float]:
+        def scored(model: Path) -> tuple[float, float]:
+            scores = json.loads(own.run("eval", model, test, "--json"))
+            return 100 * scores[score], model.stat().st_size / 1e6
 
-    runs = []
-    for seed in SEEDS:
-        command = ["train", kind, train, *flags, "-o", aitken.model, "--seed", seed, "--quiet"]
-        aitken.run(*command)
-        plain = scored(aitken.model)
-        aitken.run(*command, "--vectors", folder)
-        aitken.run("export", aitken.model, "--to", "compact", "-o", compact, "--quiet")
-        runs.append([plain[0], *scored(aitken.model), *scored(compact)])
+        command = ["train", kind, train, *flags, "-o", own.model, "--seed", seed, "--quiet"]
+        own.run(*command)
+        plain, compact = scored(own.model), own.work / "compact.model"
+        own.run(*command, "--vectors", folder)
+        own.run("export", own.model, "--to", "compact", "-o", compact, "--quiet")
+        return [plain[0], *scored(own.model), *scored(compact)]
+
+    runs = aitken.over_seeds(run)
     without, full, size, small, small_size = map(list, zip(*runs, strict=True))
     sizes = [f"{max(own):.1f}" for own in [size, small_size]]
     return [spread(without, 1), spread(full, 1), sizes[0], f"{mean(small):.1f}", sizes[1]]

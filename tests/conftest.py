@@ -37,5 +37,5 @@ def tasks(tmp_path):
     data = Path(os.environ.get("AITKEN_DATA", ROOT.parent / "shared" / "data"))
     if not data.is_dir():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("no real data: set AITKEN_DATA to the folder that docs/benchmarks.md describes")
+        stop("no real data: set AITKEN_DATA to the folder that benchmarks/sources.py describes")
     return Tasks(data, tmp_path)

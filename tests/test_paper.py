@@ -1,11 +1,14 @@
-"""The command that reproduces the paper: its journal, its page, and its cheapest table."""
+"""The command that writes the benchmarks' pages, and the paper's journal and cheapest table."""
 
 import numpy as np
 import pytest
 
+from benchmarks.main import SUITES, chosen
+from benchmarks.pages import publish, shown
 from benchmarks.paper.journal import Journal, Scores
-from benchmarks.paper.page import claim, publish
+from benchmarks.paper.page import claim
 from benchmarks.paper.quadratic import STEP, estimates
+from benchmarks.sources import directions
 
 
 def test_an_interrupted_table_goes_on_where_it_stopped(aitken):
@@ -36,6 +39,19 @@ def test_a_table_replaces_its_own_part_of_the_page_alone(tmp_path):
         page.read_text()
         == f"A\n<!-- a -->\n\n{table}\n<!-- /a -->\n<!-- b -->\nkept\n<!-- /b -->\n"
     )
+
+
+def test_every_table_on_a_page_belongs_to_a_suite():
+    written = [name for suite in SUITES for name in chosen(suite, None, write=True)]
+    assert "crf:speed" in written
+    assert sorted(written) == sorted(shown()) == sorted(chosen("all", None, write=True))
+
+
+def test_every_file_of_data_has_a_source():
+    files = [file for files, _ in SUITES.values() for file in files]
+    assert set(files) <= set(directions(files).splitlines())
+    assert "teropa/nlp" in directions(["conll2000/test.txt.gz"])
+    assert "teropa/nlp" not in directions(["conll2000/chunking.template"])
 
 
 def test_a_lead_must_exceed_the_spread():

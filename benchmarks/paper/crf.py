@@ -11,6 +11,10 @@ from benchmarks.paper.journal import Journal, Result, Scores, scores
 from benchmarks.paper.page import claim, section
 
 METHODS = {"SGD": "sgd", "SMD": "smd", "PSA": "psa", "L-BFGS": "lbfgs"}
+ONE_PASS = ["SGD", "SMD", "PSA"]
+
+# L-BFGS takes longer on this task than all the other runs together, and is left out.
+WITHOUT_LBFGS = "NLPBA"
 PUBLISHED = {
     "Base NP": ["92.42 (1.15)", "91.81 (41.5)", "93.31 (16.3)", "93.91 (221)"],
     "Chunking": ["92.26 (13.04)", "91.89 (350)", "93.16 (160)", "93.78 (8,694)"],
@@ -43,8 +47,7 @@ def curves(journal: Journal, task: Task, data: Path) -> plots.Curves:
 
     starts = [*map(start, [16, 8, 4, 2]), task]
     found = {
-        name: [timed(journal, part, data, METHODS[name]) for part in starts]
-        for name in ["SGD", "SMD", "PSA"]
+        name: [timed(journal, part, data, METHODS[name]) for part in starts] for name in ONE_PASS
     }
     early = [timed(journal, task, data, "lbfgs", "--iterations", most) for most in [15, 25, 40]]
     return {**found, "L-BFGS": [*early, timed(journal, task, data, "lbfgs")]}
@@ -52,33 +55,40 @@ def curves(journal: Journal, task: Task, data: Path) -> plots.Curves:
 
 @section
 def crf(journal: Journal, data: Path) -> Table:
+    """The runs of the table keep the order of the file, and have a weight for every pair.
+
+    L-BFGS has the preset's penalty, `--l2 0.5`. "Beats" is judged on three shuffles of each task.
+    """
     made = Tasks(data, journal.aitken.work)
     tasks = [made.base_np(), made.chunking(), made.nlpba(), made.biocreative()]
-    yield ["Task", "Method", "Paper: F1 (s)", "F1", "Seconds", "Passes", "F1, 3 shuffles"]
+    yield ["F1 (seconds)", *METHODS]
     ours: dict[str, dict[str, Result]] = {}
     spreads: dict[str, dict[str, Scores]] = {}
     for task in tasks:
-        own = ours[task.name] = {key: timed(journal, task, data, METHODS[key]) for key in METHODS}
-        spread = spreads[task.name] = {
-            name: shuffled(journal, task, data, METHODS[name]) for name in ["SGD", "SMD", "PSA"]
-        }
-        for name, published in zip(METHODS, PUBLISHED.get(task.name, [""] * 4), strict=True):
-            run = own[name]
-            figures = [f"{run['score']:.2f}", f"{run['seconds']:.3g}", f"{run['passes']:.0f}"]
-            yield [task.name, name, published, *figures, str(spread.get(name, ""))]
-    with plots.figure("crf", 2, 2) as panels:
-        for row, task in zip(panels, tasks[:2], strict=True):
-            plots.draw_curves(row, curves(journal, task, data), f"{task.name}, F1", "sentences")
+        names = ONE_PASS if task.name == WITHOUT_LBFGS else list(METHODS)
+        own = ours[task.name] = {name: timed(journal, task, data, METHODS[name]) for name in names}
+        spreads[task.name] = {key: shuffled(journal, task, data, METHODS[key]) for key in ONE_PASS}
+        yield [task.name, *(runs.cell(own[name]) if name in own else "" for name in METHODS)]
+        if task.name in PUBLISHED:
+            yield ["In the paper", *PUBLISHED[task.name]]
+    with plots.figure(journal.aitken.work, "crf", 1, 2) as panels:
+        plots.draw_curves(panels[0], curves(journal, tasks[1], data), "Chunking, F1", "sentences")
 
     yield []
     yield ["Claim", "Result"]
     for rival in ["SGD", "SMD"]:
         ahead = {task: own["PSA"].lead(own[rival]) > 0 for task, own in spreads.items()}
         yield claim(f"In one pass, PSA beats {rival}", ahead)
-    near = {task: own["L-BFGS"]["score"] - own["PSA"]["score"] < 1 for task, own in ours.items()}
+    near = {
+        task: own["L-BFGS"]["score"] - own["PSA"]["score"] < 1
+        for task, own in ours.items()
+        if "L-BFGS" in own
+    }
     yield claim("One pass of PSA comes within 1 F1 of L-BFGS", near)
     for rival, times in [("SMD", 2), ("L-BFGS", 10)]:
         faster = {
-            t: own[rival]["seconds"] > times * own["PSA"]["seconds"] for t, own in ours.items()
+            t: own[rival]["seconds"] > times * own["PSA"]["seconds"]
+            for t, own in ours.items()
+            if rival in own
         }
         yield claim(f"PSA is over {times} times as fast as {rival}", faster)

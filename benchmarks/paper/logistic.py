@@ -7,7 +7,7 @@ weights, whose scores have a deviation of 2.
 import json
 from collections.abc import Callable
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import mean
 
 import numpy as np
 from scipy.special import expit
@@ -18,7 +18,7 @@ from benchmarks.paper.journal import Journal, Result
 from benchmarks.paper.page import claim, section
 from benchmarks.synthetic import Array
 
-FEATURES, SIZES, SEEDS = 50, [1000, 10_000, 100_000, 1_000_000], range(20)
+FEATURES, SIZES, SEEDS = 50, [1000, 10_000, 100_000, 1_000_000], range(10)
 OPTIMUM = "Batch optimum"
 METHODS = {
     "`sgd`": "--loss logistic --optimizer sgd",
@@ -100,11 +100,10 @@ def logistic(journal: Journal, _: Path) -> Table:
         name: [means[f"{name} {rows}"] / means[f"{OPTIMUM} {rows}"] for rows in SIZES]
         for name in [*METHODS, OPTIMUM]
     }
-    yield ["Excess loss over the optimum's", *(f"{rows:,}" for rows in SIZES), "At the end, × 10⁻⁵"]
-    for name, row in ratios.items():
-        last = [1e5 * result[f"{name} {SIZES[-1]}"] for result in results]
-        yield [name, *(f"{ratio:.2f}×" for ratio in row), f"{mean(last):.2f} ± {stdev(last):.2f}"]
-    with plots.figure("logistic", 1, 2) as panels:
+    yield ["Excess loss over the optimum's", *(f"{rows:,} rows" for rows in SIZES[1::2])]
+    for name in METHODS:
+        yield [name, *(f"{ratio:.2f}×" for ratio in ratios[name][1::2])]
+    with plots.figure(journal.aitken.work, "logistic", 1, 2) as panels:
         for name, row in ratios.items():
             excess = [means[f"{name} {rows}"] for rows in SIZES]
             for panel, values in zip(panels[0], [excess, row], strict=True):

@@ -1,33 +1,24 @@
-"""Writes a table's results between its two markers in docs/paper.md, and its plot beside that."""
+"""What the paper's tables share: a journal of their runs, and the verdicts on claims."""
 
 import functools
+import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from benchmarks.command import ROOT, Aitken, Table, markdown
+from benchmarks.command import ROOT, Aitken, Table
 from benchmarks.paper.journal import Journal
 
-DOCS = Path(os.environ.get("AITKEN_DOCS", ROOT / "docs"))
 WORK = Path(os.environ.get("AITKEN_WORK", ROOT / "benchmarks" / "work"))
 
 
-def publish(page: Path, name: str, rows: Iterable[list[str]]) -> None:
-    opening, closing = f"<!-- {name} -->\n", f"<!-- /{name} -->\n"
-    before, rest = page.read_text(encoding="utf-8").split(opening)
-    tables = "".join(f"{line}\n" for line in markdown(rows))
-    after = rest[rest.index(closing) :]
-    page.write_text(f"{before}{opening}\n{tables}\n{after}", encoding="utf-8")
-
-
 def section(table: Callable[[Journal, Path], Table]) -> Callable[[Aitken, Path], Table]:
-    """Gives a table its journal, and puts its rows on the page once it has them all."""
+    """Gives a table its journal. Each build of the command has journals of its own."""
 
     @functools.wraps(table)
     def run(aitken: Aitken, data: Path) -> Table:
-        rows = list(table(Journal(WORK / f"{table.__name__}.jsonl", aitken), data))
-        publish(DOCS / "paper.md", table.__name__, rows)
-        yield from rows
+        build = hashlib.sha256(aitken.binary.read_bytes()).hexdigest()[:12]
+        return table(Journal(WORK / build / f"{table.__name__}.jsonl", aitken), data)
 
     return run
 

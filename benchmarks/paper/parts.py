@@ -71,17 +71,29 @@ def columns(journal: Journal, data: Path) -> dict[str, Column]:
 
 @section
 def parts(journal: Journal, data: Path) -> Table:
+    """Each row adds one part. The last replaces PSA in the default, and is compared with that."""
     tasks = columns(journal, data)
     names = list(tasks)[:4]
-    yield ["F1, 3 seeds", *names, "Mean gain"]
-    before = None
-    for step, flags in LADDER.items():
-        row = [tasks[name](flags) for name in names]
-        now = mean(cell.mean for cell in row)
-        yield [step, *map(str, row), "" if before is None else f"{now - before:+.2f}"]
+    yield ["F1", *names, "Mean gain"]
+    before, found = None, {}
+    for step, flags in {**LADDER, "The default with AdaGrad": "--optimizer adagrad"}.items():
+        row = found[flags] = {name: tasks[name](flags) for name in names}
+        now = mean(cell.mean for cell in row.values())
+        cells = (f"{cell.mean:.2f}" for cell in row.values())
+        yield [step, *cells, "" if before is None else f"{now - before:+.2f}"]
         before = now
 
     yield []
+    yield ["Claim", "Result"]
+    own, control = found[PAPER], found[f"{PAPER} --gamma mean"]
+    beats = {name: own[name].lead(control[name]) > 0 for name in names}
+    yield claim("Each weight's own γ beats the mean γ", beats)
+
+
+@section
+def swaps(journal: Journal, data: Path) -> Table:
+    """Each row changes one thing in the default. The net is `--net small` under PSA."""
+    tasks = columns(journal, data)
     yield ["F1 or accuracy, 3 seeds", *tasks]
     swapped: dict[str, dict[str, Scores]] = {}
     for swap, (crf, linear, net) in SWAPS.items():
@@ -91,11 +103,9 @@ def parts(journal: Journal, data: Path) -> Table:
 
     yield []
     yield ["Claim", "Result"]
-    published = {n: tasks[n](PAPER).lead(tasks[n](f"{PAPER} --gamma mean")) > 0 for n in names}
-    yield claim("As published, each weight's own γ beats the mean γ", published)
     default = swapped["The default"]
     control = {n: default[n].lead(swapped["γ replaced by its mean"][n]) > 0 for n in tasks}
-    yield claim("It does in the default too", control)
+    yield claim("In the default, each weight's own γ beats the mean γ", control)
     unbeaten = {
         name: all(swapped[rival].get(name, own).lead(own) <= 0 for rival in list(SWAPS)[3:])
         for name, own in default.items()

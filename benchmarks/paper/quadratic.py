@@ -46,7 +46,7 @@ def recovered(hessian: Array, half: int, noise: float, start: float) -> float:
 
 
 @section
-def quadratic(_: Journal, __: Path) -> Table:
+def quadratic(journal: Journal, _: Path) -> Table:
     values = np.geomspace(0.01, 1, SIZE)
     turn = np.linalg.qr(np.random.default_rng(0).standard_normal((SIZE, SIZE)))[0]
     hessians = {"Diagonal": np.diag(values), "Rotated": (turn * values) @ turn.T}
@@ -55,10 +55,10 @@ def quadratic(_: Journal, __: Path) -> Table:
         for shape, hessian in hessians.items()
         for name, case in CASES.items()
     }
-    yield ["Estimates within a factor of 2, %", *(f"b = {half}" for half in PERIODS)]
-    for key, row in shares.items():
-        yield [", ".join(key), *(f"{share:.0f}" for share in row)]
-    with plots.figure("quadratic", 2, len(CASES)) as panels:
+    yield ["Estimates within a factor of 2, at the best b", *CASES]
+    for shape in hessians:
+        yield [f"{shape} Hessian", *(f"{max(shares[shape, name]):.0f}%" for name in CASES)]
+    with plots.figure(journal.aitken.work, "quadratic", 2, len(CASES)) as panels:
         for row, (shape, hessian) in zip(panels, hessians.items(), strict=True):
             for panel, (name, case) in zip(row, CASES.items(), strict=True):
                 panel.plot(values, "k-", linewidth=1, label="eigenvalues")
@@ -72,11 +72,7 @@ def quadratic(_: Journal, __: Path) -> Table:
     yield ["Claim", "Result"]
     for text, key in [
         ("With a diagonal Hessian and no noise, γ gives the eigenvalues", ("Diagonal", "no noise")),
-        ("With noise, some b gets most of them", ("Diagonal", "noise")),
-        (
-            "With noise, once the weights have settled, some b gets most of them",
-            ("Diagonal", "noise, settled"),
-        ),
-        ("With a rotated Hessian and no noise, some b gets most of them", ("Rotated", "no noise")),
+        ("It gives most of them with noise", ("Diagonal", "noise")),
+        ("It gives most of them with correlated features", ("Rotated", "no noise")),
     ]:
         yield claim(text, {"all": max(shares[key]) > 50})

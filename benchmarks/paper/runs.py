@@ -11,6 +11,10 @@ from benchmarks.scoring import biocreative_f1
 Arrays = tuple[Path, Path]
 
 
+def cell(run: Result) -> str:
+    return f"{run['score']:.2f} ({run['seconds']:.3g})"
+
+
 def crf(aitken: Aitken, task: Task, data: Path, *flags: object) -> Result:
     summary = aitken.train(task, *flags)
     strict = 100 * summary["test"]["f1"]
@@ -31,5 +35,4 @@ def arrays(aitken: Aitken, kind: str, train: Arrays, test: Arrays, *flags: objec
         "score": 100 * summary["test"]["accuracy"],
         "seconds": summary["seconds"],
         "seen": summary["examples"] * summary["passes"],
-        "squared": summary["test"].get("mse", 0) * summary["test"]["examples"],
     }

@@ -1,10 +1,10 @@
 """The paper's SVM table, on the stand-ins for its two data sets."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-from benchmarks import plots, stand_ins
+from benchmarks import stand_ins
 from benchmarks.command import Aitken, Table
 from benchmarks.linear_peers import LiblinearProblem
 from benchmarks.paper import runs
@@ -17,11 +17,15 @@ LIBLINEAR = {"LIBLINEAR, converged": "-s 2", "LIBLINEAR (1)": "-s 1 -e 1e30"}
 PUBLISHED = {
     "LIBLINEAR, converged": {"FD": "96.74 (4,648)", "OCR": "76.06 (4,454)"},
     "LIBLINEAR (1)": {"FD": "91.43 (291)", "OCR": "74.33 (398)"},
-    "SvmSgd (20)": {"FD": "93.78 (1,136)"},
     "SvmSgd (10)": {"FD": "93.77 (568)", "OCR": "73.71 (473)"},
     "SvmSgd (1)": {"FD": "93.60 (56.8)", "OCR": "73.76 (47.0)"},
     "PSA (1)": {"FD": "95.10 (30.7)", "OCR": "75.68 (25.3)"},
 }
+
+# The stand-ins have about a fifth of the paper's rows, so that LIBLINEAR can hold them all. The
+# periods are a fifth of the paper's too, so a pass has about as many of them.
+FD_ROWS, FD_PERIOD = 500_000, 250
+OCR_ROWS, OCR_PERIOD = 350_000, 100
 
 
 class Experiment:
@@ -48,10 +52,9 @@ class Experiment:
 
         return self.journal.run(f"{self.name} {name}", measure)
 
-    def train(self, aitken: Aitken, optimizer: str, rows: int | None, *more: object) -> Result:
+    def train(self, aitken: Aitken, optimizer: str, *more: object) -> Result:
         flags, stand_in = [*self.flags, "--optimizer", optimizer], self.stand_in
-        train = stand_in.first(rows) if rows else stand_in.train
-        return runs.arrays(aitken, "linear", train, stand_in.test, *flags, *more)
+        return runs.arrays(aitken, "linear", stand_in.train, stand_in.test, *flags, *more)
 
     def first_step(self, optimizer: str) -> float:
         def choose(_: Aitken) -> Result:
@@ -59,17 +62,10 @@ class Experiment:
 
         return self.journal.run(f"{self.name} {optimizer} first step", choose)["eta0"]
 
-    def timed(self, optimizer: str, passes: int = 1, rows: int | None = None) -> Result:
+    def timed(self, optimizer: str, passes: int = 1) -> Result:
         flags = ["--eta0", self.first_step(optimizer), "--passes", passes, "--threads", 1]
-        name = f"{self.name} {optimizer}, {passes} passes of {rows or 'all'} rows"
-        return self.journal.run(name, lambda aitken: self.train(aitken, optimizer, rows, *flags))
-
-    def default(self) -> Result:
-        def one(aitken: Aitken) -> Result:
-            files = self.stand_in.train, self.stand_in.test
-            return runs.arrays(aitken, "linear", *files, "--threads", 1, "--optimizer", "psa")
-
-        return self.journal.run(f"{self.name} default", one)
+        name = f"{self.name} {optimizer}, {passes} passes"
+        return self.journal.run(name, lambda aitken: self.train(aitken, optimizer, *flags))
 
     def shuffled(self, optimizer: str) -> Scores:
         flags = [
@@ -84,47 +80,40 @@ class Experiment:
         return scores(
             self.journal.over_seeds(
                 f"{self.name} {optimizer}",
-                lambda aitken, seed: self.train(aitken, optimizer, None, *flags, seed),
+                lambda aitken, seed: self.train(aitken, optimizer, *flags, seed),
             )
         )
 
 
-def measure(runs: Experiment) -> tuple[dict[str, Result], dict[str, Scores], plots.Curves]:
-    ours = {f"SvmSgd ({passes})": runs.timed("sgd", passes) for passes in [20, 10, 1]}
-    ours["PSA (1)"] = runs.timed("psa")
-    spreads = {"SvmSgd (1)": runs.shuffled("sgd"), "PSA (1)": runs.shuffled("psa")}
-    sizes = [20_000, 100_000, stand_ins.FD_PEER_ROWS, None]
-    curves = {
-        "SvmSgd": [runs.timed("sgd", 1, rows) for rows in sizes],
-        "PSA": [runs.timed("psa", 1, rows) for rows in sizes],
-    }
-    curves["SvmSgd"] += [ours["SvmSgd (10)"], ours["SvmSgd (20)"]]
-    ours["Our PSA (1)"] = runs.default()
-    peer = {name: runs.liblinear(name) for name in LIBLINEAR}
-    return {**peer, **ours}, spreads, {**curves, "LIBLINEAR": list(peer.values())[::-1]}
+def measure(own: Experiment) -> tuple[dict[str, Result], dict[str, Scores]]:
+    ours = {f"SvmSgd ({passes})": own.timed("sgd", passes) for passes in [10, 1]}
+    ours["PSA (1)"] = own.timed("psa")
+    spreads = {"SvmSgd (1)": own.shuffled("sgd"), "PSA (1)": own.shuffled("psa")}
+    return {**{name: own.liblinear(name) for name in LIBLINEAR}, **ours}, spreads
 
 
 @section
 def svm(journal: Journal, data: Path) -> Table:
+    """SvmSgd and PSA have the hinge loss with λ = 10⁻⁵, and on FD `--scaling on`.
+
+    Each gets the first step that does best on 20,000 rows, and that search is not timed. LIBLINEAR
+    has C = 1 and `-B 1`. It gets pixels divided by 255, and FD's columns divided by their true
+    scales. "Beats SvmSgd" is judged on three shuffles.
+    """
     aitken = journal.aitken
-    fd = ["--period", 1250, "--scaling", "on"]
+    fd = partial(stand_ins.fd, aitken, FD_ROWS)
+    ocr = partial(stand_ins.ocr, aitken, data, OCR_ROWS)
     found = {
-        "FD": measure(Experiment(journal, "FD", lambda: stand_ins.fd(aitken), *fd)),
-        "OCR": measure(
-            Experiment(journal, "OCR", lambda: stand_ins.ocr(aitken, data), "--period", 500)
-        ),
+        "FD": measure(Experiment(journal, "FD", fd, "--period", FD_PERIOD, "--scaling", "on")),
+        "OCR": measure(Experiment(journal, "OCR", ocr, "--period", OCR_PERIOD)),
     }
-    yield ["Set", "Method", "Paper: accuracy (s)", "Accuracy", "Seconds", "Accuracy, 3 shuffles"]
-    for name, (ours, spreads, _) in found.items():
-        for method, run in ours.items():
-            figures = [f"{run['score']:.2f}", f"{run['seconds']:.3g}", str(spreads.get(method, ""))]
-            yield [name, method, PUBLISHED.get(method, {}).get(name, ""), *figures]
-    with plots.figure("svm", 2, 2) as panels:
-        for row, (name, (*_, curves)) in zip(panels, found.items(), strict=True):
-            plots.draw_curves(row, curves, f"{name} stand-in, accuracy", "rows")
+    yield ["Accuracy (seconds)", "FD stand-in", "In the paper", "OCR stand-in", "In the paper"]
+    for method, published in PUBLISHED.items():
+        pairs = ([runs.cell(ours[method]), published[name]] for name, (ours, _) in found.items())
+        yield [method, *(cell for pair in pairs for cell in pair)]
 
     def cases(holds: Callable[[dict[str, Result], dict[str, Scores]], bool]) -> dict[str, bool]:
-        return {name: holds(ours, spreads) for name, (ours, spreads, _) in found.items()}
+        return {name: holds(ours, spreads) for name, (ours, spreads) in found.items()}
 
     def gap(ours: dict[str, Result], rival: str, key: str = "score") -> float:
         return ours["PSA (1)"][key] - ours[rival][key]
