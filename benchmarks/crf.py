@@ -144,7 +144,13 @@ def speed(aitken: Aitken, data: Path) -> Table:
 
 
 def threads(aitken: Aitken, data: Path) -> Table:
-    """One and two threads take turns, so that a change in the machine's speed affects both."""
+    """One and two threads take turns, so that a change in the machine's speed affects both.
+
+    On NLPBA, `perf record` divides the CPU time so: 43% for scores, lattices and steps, which are
+    serial; 43% for making features and 3% for packing rows, which run on other threads; and 11% for
+    filling the shuffle buffer, averaging and saving, which run alone. That limits the speed-up to
+    about 1.8 on any number of cores.
+    """
     tasks = Tasks(data, aitken.work)
     yield ["Training, seconds (CPU)", *THREADS, "Speed-up"]
     for task in [tasks.nlpba(), tasks.morphology()]:

@@ -45,7 +45,7 @@ def kills(aitken: Aitken, data: Path) -> Table:
     jobs: list[tuple[int, list[object]]] = [
         (3000, ["crf", chunking.train, *chunking.flags]),
         (60_000, ["linear", rows, "--max-memory", "48M"]),
-        (500, ["cnn", digits[0], "--labels", digits[1], "--net", "small"]),
+        (500, ["cnn", digits[0], "--labels", digits[1], "--net", "small", "--passes", 1]),
     ]
     for every, job in jobs:
         tally = Counter[str]()

@@ -3,6 +3,11 @@
 //! One long step is no substitute for many short ones: it overshoots, or is damped to less than its
 //! weight. Copies at most double the work of a pass, since their number is rounded from
 //! weight / mean.
+//!
+//! A step must stay in proportion to its example's weight, or the optimum moves. So step sizes and
+//! damping are those of the usual weight, Σw² / Σw. An example of weight 0 adds no label, feature,
+//! statistic or step. Optimisers other than `psa`, `sgd` and `adagrad`, and the paper's preset,
+//! only multiply an example's gradient by its weight.
 
 use bytemuck::{Pod, Zeroable};
 

@@ -1,8 +1,13 @@
-//! The exact state of a run as bytes. `docs/model-format.md` says what may never change in them.
+//! The exact state of a run as bytes.
 //!
 //! Each component has one `save_or_load` method that lists its fields, so writing and reading
 //! cannot disagree. Before loading, build the component from the same settings. After a failure,
 //! nothing more is written, and every list reads as empty.
+//!
+//! A checkpoint's state starts with its version as a `u32`. A `u64` length and the JSON of
+//! `run/checkpoint_header.rs` follow, and then the fields in the order in which the methods list
+//! them. Numbers are little-endian, and a list starts with its length as a `u64`. The command's
+//! tests hold fixtures of each version.
 
 use std::io::{self, Read, Write};
 

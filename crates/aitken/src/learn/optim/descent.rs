@@ -8,6 +8,9 @@
 //! η is a rate that all weights share, times a step of each weight's own where the row has a plane
 //! of those. θ̄ weighs a row's nth value by about nᵖ (Shamir and Zhang 2013), so it needs no length
 //! of stream.
+//!
+//! Once only noise is left, the power p costs a factor of (p + 1)² / (2p + 1) in excess loss, which
+//! is 2.8 at a CRF's p = 4. Linear models often get that far, so they take p = 1, where it is 1.3.
 
 use super::Step;
 use super::penalty::Penalty;

@@ -1,4 +1,19 @@
 //! A net in memory, and its file.
+//!
+//! A pixel x of a channel becomes (x − mean) / √max(variance, V/100), where V is the largest of the
+//! channels' variances. If V is about zero, the divisor is 1. Images and maps lie row by row, with
+//! a pixel's channels side by side, and a dense layer reads its input in that order.
+//!
+//! The section `weights` holds `f32` values, layer after layer, with the last index fastest:
+//!
+//! - A `conv` has its weights by kernel row, kernel column, input channel and map, and then a bias
+//!   for each map. With `kernel-biases`, it has biases by input channel and map, which are summed.
+//! - A `whiten`, and a `conv` before a `norm`, have the same with no biases.
+//! - A `norm` has a bias for each channel.
+//! - A `dense` or `output` layer has, for each unit, its weights and then its bias.
+//!
+//! The section `statistics` holds, for each `norm`, the channels' means and then their variances as
+//! `f32`. The layer gives (x − mean) / √(variance + 10⁻⁵) + bias.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,21 @@
 //! A CRF in memory, and its file.
+//!
+//! `file/rows.rs` gives the layout of the sections, whose columns are the states. The row of a
+//! token's attribute is named by an expanded `U` line, or by a CRFsuite name with its escapes
+//! resolved. The attribute of a transition has a row for each previous state. That is named by the
+//! expanded `B` line, the byte `ff`, which UTF-8 never has, and the previous state's index as a
+//! `u16`. A model of CRFsuite data has one such attribute, `B`.
+//!
+//! A sentence is scored from the file in these steps:
+//!
+//! 1. If `normalize` is set, normalise the cells to NFC. Expand the template, whose attributes have
+//!    the value 1, or take the attributes as given. Ignore those that have no row.
+//! 2. For a path of states, add up value ÷ scale × weight over each token's attributes. From the
+//!    second token on, add the weight of each transition's attribute, in the previous state's row.
+//! 3. Multiply the sum by `sharpness`.
+//! 4. Subtract 10,000 for each transition that `states.rs` forbids, counting those from and to an
+//!    `O` on either side of the sentence. A transition is allowed if the first state's
+//!    `joins_right` and the second's `joins_left` both say whether the two labels share a span.
 
 use std::sync::Arc;
 
@@ -59,6 +76,7 @@ pub struct Crf {
 struct Header {
     settings: serde_json::Map<String, serde_json::Value>,
     layout: Layout,
+    /// The template's text, even if it is built in. CRFsuite data has none.
     template: Option<String>,
     #[serde(default, skip_serializing_if = "Dialect::is_default")]
     dialect: Dialect,
@@ -68,10 +86,13 @@ struct Header {
     totals: Totals,
     #[serde(rename = "sharpness")]
     inverse_temperature: f32,
+    /// Whether the model comes from CRFsuite, so that further training does not scale values.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_raw_values: bool,
+    /// A value x beyond ±1 of an attribute with the centre c also gives `NAME (centred)`, as x − c.
     #[serde(default, skip_serializing_if = "Centres::is_empty")]
     centres: Centres,
+    /// Whether the tag set is large, so that the columns of the rows are those of `parts.rs`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_sparse_rows: bool,
 }

@@ -3,6 +3,12 @@
 //! In a sparse row, each part has a column, and so has each state. The score
 //! of a state is the sum of its own column and those of its parts, so a rare tag learns from all the
 //! tags that resemble it. A model file numbers its columns by these rules, so they must not change.
+//!
+//! Columns 0 to 239 are those of parts, and column 256 + i is that of state i. To number the parts,
+//! go through the states in order, and give each new part the next column while one is left. With
+//! span states and one column of labels, a span tag has the pieces of its type and then a part for
+//! its place in the span, and all tags for outside share one part. Any other state has the pieces
+//! of its label, if there are at least two. The rows of transitions have no parts.
 
 use hashbrown::HashMap;
 

@@ -1,4 +1,16 @@
 //! The compact model: an ordinary model file with few digits, compressed inside a second container.
+//!
+//! The outer container has the model's kind. Its description has the one key `compact`, which is
+//! the length of the inner file, and its one section is a Zstandard frame. The inner file differs
+//! from the original only in ways that help compression:
+//!
+//! - Weights of rows are dropped if they are at most a share of the typical weight, which is the
+//!   mean over rows of a row's largest. Each kind of model has its own share.
+//! - A row's exponent is raised until its largest weight has 7 bits, or until its unit is the
+//!   largest power of two within the bound for dropping, whichever is coarser.
+//! - Rows are sorted by name, except for row 0, and their counts of updates are rounded down to a
+//!   power of two.
+//! - A linear model's dense weights, and the sums in its tallies, keep 8 significant bits.
 
 use std::borrow::Cow;
 use std::io::Read;

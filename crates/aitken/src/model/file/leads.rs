@@ -3,6 +3,11 @@
 //! An average trails the latest weights. A run that resumes from the average alone gives up what
 //! the average had yet to take in, and after a short run that is nearly all that it learned. So a
 //! model that has been resumed also stores these leads, in a byte for each stored weight.
+//!
+//! In the section, each row that has a weight other than 0 has an `i8` exponent, and then an `i8`
+//! mantissa for each such weight. A linear model's dense weights follow its sparse rows, with a row
+//! for each output. There are leads only under `psa`, `sgd` and `adagrad`, with `--average on` and
+//! no `--l1`. A large tag set has none.
 
 use super::rows::{MAX_EXPONENT, exponent_of, power_of_two, round_as_stored};
 use crate::model::params::{Params, RowId, Slot};

@@ -1,4 +1,4 @@
-//! Model files. `docs/model-format.md` gives the layout.
+//! Model files. `docs/reference/model-format.md` gives their structure.
 
 mod compact;
 mod container;

@@ -1,4 +1,23 @@
 //! Named rows of weights in their stored form: sparse, and as a rule in 16 bits.
+//!
+//! The section `rows` has a record for each row, back to back. A varint is unsigned LEB128 of at
+//! most 9 bytes.
+//!
+//! ```text
+//! length     varint                  the bytes of the row's name in `names`
+//! updates    varint                  how many steps have updated the row
+//! count      varint                  the number of entries
+//! exponent   i8                      from −100 to 100, or 127; present even if count is 0
+//! entries    count × (varint, i16)   a column and a mantissa, by rising column
+//! ```
+//!
+//! A weight is mantissa × 2^exponent, and that of a column without an entry is 0. So `05 fe 01 01
+//! f2 02 00 60` has a name of 5 bytes, 254 updates, and the weight 24576 × 2⁻¹⁴ = 1.5 in column 2.
+//! With the exponent 127, each entry has an `f32` in place of its mantissa.
+//!
+//! The section `names` has the rows' names in the same order, with nothing between them. No two are
+//! equal. The section `scales` has pairs of a row's index (varint) and its scale (`f32`). A value
+//! is divided by its row's scale, which is 1 for a row that is not listed.
 
 use std::sync::OnceLock;
 
@@ -38,7 +57,7 @@ impl Precision {
     }
 }
 
-/// The three sections of a table, which `docs/model-format.md` describes.
+/// The three sections of a table, which the head of this module describes.
 #[derive(Clone, Default)]
 pub(crate) struct PackedRows<B = Vec<u8>> {
     pub names: B,

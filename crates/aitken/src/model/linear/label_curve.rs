@@ -3,6 +3,10 @@
 //! Some rows are scored before they are learned from, and each label is counted in the bin of its
 //! score. Isotonic regression over the bins gives a rising curve, which all labels share. A sigmoid
 //! would not fit, since nearly all labels have a score of 0 and the probability rises at once from there.
+//!
+//! A model stores the curve as the probabilities at the scores −0.5, −0.45, …, 1.5, with straight
+//! lines between. At a distance d beyond an end, the probability's distance from 0 or 1 is divided
+//! by 1 + d.
 
 use serde::{Deserialize, Serialize};
 

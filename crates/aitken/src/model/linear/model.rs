@@ -1,4 +1,12 @@
 //! A linear model in memory, and its file.
+//!
+//! Of two classes, the first has the model's one output as its score, and the second has 0.
+//!
+//! The sections `names` and `rows` are those of `file/rows.rs`, with a column for each output. Row
+//! 0 is the intercept's, and is named by the byte `ff`. A LIBSVM index is named in decimal. The
+//! section `dense` has, for each output, an `f32` weight for each dense feature. `scaling`
+//! describes `tallies` and `moments`. The section `summary` is in `f64`, and is laid out as in a
+//! checkpoint.
 
 use serde::{Deserialize, Serialize};
 
@@ -77,12 +85,14 @@ struct Header {
     targets: StoredTargets,
     rows: usize,
     dense_updates: Vec<u64>,
+    /// The value of the intercept's feature, or 0 if there is none.
     intercept: f32,
     tallies: SparseTotals,
     tracked: Tracked,
     totals: Totals,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     cut_off: Option<CutOff>,
+    /// Whether the softmax is taken of log σ(score), which gives LIBLINEAR's probabilities.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     one_against_rest: bool,
     /// Whether the sparse features are left as they are, though the dense ones are scaled.

@@ -1,5 +1,8 @@
 //! What a model knows of words besides its training data: their vectors, and lists of phrases.
 //! A model stores these, so that it needs no second file.
+//!
+//! The section `lexicons` is text, with an empty line between two lexicons. Each has a line with
+//! its name, and then a line for each phrase, in NFKD, in lower case and without blanks.
 
 pub(crate) mod lexicon;
 pub(crate) mod pieces;

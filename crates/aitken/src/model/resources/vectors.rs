@@ -1,4 +1,12 @@
-//! Word vectors as a model stores them. `docs/model-format.md` gives the layout.
+//! Word vectors as a model stores them.
+//!
+//! The section `vectors` has, in order:
+//!
+//! - Three `u32`: the number of words, the dimensions d, and 1 if `##` marks a piece of WordPiece.
+//! - An `f32` deviation for each dimension.
+//! - For each word an `f32` scale, and d codes of 4 bits in whole bytes, low bits first. A value is
+//!   (code − 8) × scale × deviation.
+//! - The words in UTF-8, each ended by a line feed.
 
 use std::fmt;
 use std::sync::Arc;

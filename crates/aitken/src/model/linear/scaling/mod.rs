@@ -2,6 +2,27 @@
 //!
 //! Each step is a shift or a factor for one feature, or a factor for one row, so the decision stays
 //! linear in the user's own values.
+//!
+//! A model's file has the statistics in two sections. Here lg x is log₂ |x| at powers of two and
+//! linear between them, and gl is its inverse.
+//!
+//! - `tallies` has a `u32` n and an `f32` for each sparse row: how many counted rows had the
+//!   feature, and the sum of lg of its first 65,536 values. The key `tallies` of the description
+//!   has the number of counted `rows`, their number of `values`, and the sum `logs` of lg of those.
+//! - `moments` has six lists with an `f64` for each dense feature, where x is its value minus its
+//!   origin: the mean and the factor in use, the count of values, and the sums of x, x² and |x|.
+//!
+//! With `scaling` off, values are taken as they are, and a missing one is 0. With it on:
+//!
+//! 1. A dense value becomes (x − mean) · factor, limited to ±10⁹, or 0 if it is missing.
+//! 2. Let u be `logs` / `values`, and d the mean of a feature's own lg minus u. Its pull p is 0 if
+//!    |d| ≤ 4, or if d < 0 and n < 4. Otherwise it is min(2(|d| − 4), |d| − 1), with the sign of d.
+//! 3. A sparse value is multiplied by ((lg `rows` − lg n) ln 2 + 1) · gl(−u − p), and limited to
+//!    ±10⁹. A feature without a row or a count has n = 1 and p = 0.
+//! 4. For documents, the sparse values and the intercept's are divided by their Euclidean length.
+//!
+//! On held-out data, scaling gained 19 points of accuracy on word counts and 1 on tf-idf. Taking
+//! log(1 + x) of counts would gain 0.9 more, but the model would no longer be linear.
 
 mod dense;
 mod sparse;

@@ -1,7 +1,16 @@
-//! The file of a model with sparse weights. `docs/model-format.md` gives the layout.
+//! The file of a model with sparse weights.
 //!
 //! Inputs have length 1 and training aims at scores of 1, so weights are stored as whole multiples of
 //! one unit. Most then take a byte, and those that round to 0 are left out.
+//!
+//! The description has the numbers `units` and `state_steps`. Besides `moments`, the sections are:
+//!
+//! - `names`. Each feature has a byte with the length that it shares with the name before, the
+//!   length of the rest as a varint, and the rest. The intercept is first, as `ff`, and then dense
+//!   feature i as `ff` and i in decimal.
+//! - `label_rows`. Each feature has a byte s, a varint count, and so many pairs of varints. A pair
+//!   is the number of labels skipped since the last, and the weight times `units` in zigzag form.
+//!   The sum of squared gradients, for `--resume`, is 2^(s / `state_steps` − 16), or 0 if s is 0.
 
 use serde::{Deserialize, Serialize};
 

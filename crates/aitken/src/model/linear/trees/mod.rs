@@ -3,6 +3,22 @@
 //! Each column is cut into `bins`. A leaf of a `tree` holds the rows that lie in certain bins of a
 //! few columns, so it is a cross of those columns. `crosses` lists the leaves in that form, to
 //! explain a row and to describe the model. Categories with many levels are crossed in `pairs`.
+//!
+//! The section `trees` has the number of rows learned from, and a list of ensembles. Numbers are
+//! `u64` and `f64` unless a type is given, and a list is its length and then its items. An ensemble
+//! has, in order:
+//!
+//! - Its ID, rate and ridge.
+//! - Its columns, as a list of bytes that are JSON. The bin of a `number` is 1 plus the number of
+//!   `edges` below it, or `missing`. A `category` lists its features with their bins, and any other
+//!   level has the bin 0.
+//! - Its trees. Each has its output, a list of nodes, and a list of sets of 256 bits. A node has an
+//!   `f32` value, curvature and share, a `u16` column and child, a `u8` low and high, and a `u16`
+//!   set.
+//! - The indices of its crossed columns.
+//! - Its pairs. Each has its output, two places among the crossed columns, a ridge, a list of `u32`
+//!   keys, and a list of cells with an `f32` value and curvature each. A key is the two levels'
+//!   numbers from 1, with the first in the high 16 bits.
 
 pub(crate) mod bins;
 pub(crate) mod crosses;
