@@ -54,6 +54,8 @@ def kills(aitken: Aitken, data: Path) -> Table:
             saving = [*train, str(aitken.model), "--checkpoint-every", str(every)]
             quietly: Any = {"stderr": subprocess.DEVNULL}
             subprocess.run([*train, work / "whole"], check=True, **quietly)
+            # A new run refuses to replace the checkpoint that the last kill left.
+            aitken.model.unlink(missing_ok=True)
             start = time.perf_counter()
             subprocess.run(saving, check=True, **quietly)
             seconds, count = time.perf_counter() - start, tally["kills"] + KILLS
@@ -65,7 +67,8 @@ def kills(aitken: Aitken, data: Path) -> Table:
                     child.kill()
                 if aitken.model.exists():
                     learned = json.loads(aitken.run("inspect", aitken.model, "--json", "--top", 0))
-                    subprocess.run([*train, work / "m", "--resume", aitken.model], **quietly)
+                    resuming = [*train, str(work / "m"), "--resume", str(aitken.model)]
+                    subprocess.run(resuming, check=True, **quietly)
                     equal = (work / "m").read_bytes() == (work / "whole").read_bytes()
                     (work / "m").unlink()
                     tally.update(kills=1, middle=learned["examples"] < total, equal=equal)

@@ -2,6 +2,9 @@
 //!
 //! The gold path is always among the candidates. With unknown labels, a first beam follows the given
 //! labels, and the second must keep its candidates.
+//!
+//! When a tag set becomes large in the middle of a run, training goes on from the averaged weights,
+//! with step sizes estimated as for a resumed model.
 
 use super::partial::best_chain_score;
 use super::sparse_error::SparseError;
