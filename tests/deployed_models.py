@@ -13,6 +13,7 @@ from benchmarks.command import ROOT
 
 EXAMPLES = ROOT / "examples"
 
+PATTERN = r"\d+:\d+|(?i:όσ)|\p{Greek}|\p{Lu}\w*\b|\w+|\S"
 WAPITI = (
     '#mdl#2#4\n#rdr#3/0/0\n1:b,\n9:u:%X[0,0],\n15:*:%m[0,0,"^.?"],\n#qrk#2\n1:O,\n5:B-PER,\n'
     "#qrk#3\n1:b,\n5:u:ada,\n3:*:w,\n1=0x1.8p-2\n5=1.5e+00\n6=0x1p+0\n10=2\n"
@@ -147,6 +148,8 @@ class Maker:
         texts = ["😀 A table for 3 tomorrow\nat 13:15, Zoe\u0301", "", 'say "no"\t\0']
         spans = self.train("spans", "crf", "".join(bookings[:100]))
         yield "spans", Case(spans, [{"text": text} for text in texts])
+        pattern = self.train("pattern", "crf", "".join(bookings[:20]), "--tokenizer", PATTERN)
+        yield "pattern", Case(pattern, [{"text": "Für ٣ ΟΔΌΣ, Zoë tomorrow at 13:15"}])
         data = "北京 大学 很 大\n我 在 北京\n" * 10
         segmenter = self.train("segmenter", "crf", data, "--format", "segmented")
         yield "segmenter", Case(segmenter, [{"text": "我在北京大学"}, {"text": "北 京很大"}])

@@ -110,7 +110,7 @@ def python_answers(case):
         return [{"label": value} for value in model.predict(x).tolist()]
     answers = []
     for label, probabilities in zip(model.predict(x), model.predict_proba(x), strict=True):
-        decided = {"labels": list(label)} if np.ndim(label) else {"label": str(label)}
+        decided = {"labels": sorted(label)} if np.ndim(label) else {"label": str(label)}
         by_label = dict(zip(map(str, model.classes_), probabilities.tolist(), strict=True))
         answers.append({**decided, "probabilities": by_label})
     return answers
@@ -160,6 +160,9 @@ def test_every_way_answers_as_the_command_does(way, cases, aitken, tmp_path, req
         elif way == "python":
             found = python_answers(case)
             expected = [{key: line[key] for key in found[0]} for line in expected]
+            # Python orders a set of labels otherwise where their probabilities are equal.
+            for line in expected if name.endswith("sets") else []:
+                line["labels"].sort()
         else:
             found = of_node[name]
         assert found == roughly(expected), name
@@ -244,9 +247,9 @@ def test_javascript_gets_errors_and_a_trap_stops_only_its_model(node, cases):
         // This instance's memory is full, so the allocations for a long record trap.
         const { instantiate } = WebAssembly;
         let memory;
-        WebAssembly.instantiate = async (module) => {
-          const instance = await instantiate(module);
-          memory = instance.exports.memory;
+        WebAssembly.instantiate = async (module, imports) => {
+          const instance = await instantiate(module, imports);
+          if (!imports) memory = instance.exports.memory;
           return instance;
         };
         const doomed = await open(bytes);
