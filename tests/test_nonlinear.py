@@ -169,7 +169,7 @@ def test_resuming_gains_and_a_compact_export_predicts_alike(aitken, binary, trai
     after = score(table(1000, 1))
     assert after < min(0.8 * before, 2 * NOISE)
     export = [binary, "export", aitken.model, "-o", aitken.work / "exported", "-q", "--to"]
-    refused = subprocess.run([*export, "onnx"], capture_output=True, text=True)
+    refused = subprocess.run([*export, "liblinear"], capture_output=True, text=True)
     assert refused.returncode == 2 and "--nonlinear" in refused.stderr
     subprocess.run([*export, "compact"], check=True)
     (aitken.work / "exported").replace(aitken.model)

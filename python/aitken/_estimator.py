@@ -253,7 +253,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._model.save(path)
 
     def export(self, path: str | os.PathLike[str], to: str) -> None:
-        """Writes the model as `compact`, `crfsuite`, `liblinear` or `onnx`."""
+        """Writes the model as `compact`, `crfsuite`, `liblinear`, `onnx` or `onnx-columns`."""
         self._model.export(path, to)
 
     def inspect(self, top: int = 10) -> dict[str, Any]:

@@ -259,7 +259,8 @@ pub struct Export {
     /// Where to write it
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,
-    /// The format; `compact` is ours, pruned and quantised
+    /// The format; `compact` is ours, pruned and quantised; `onnx-columns` has an input for each
+    /// column even if all are numbers
     #[arg(long, value_name = "FORMAT", value_parser = export_formats())]
     pub to: ExportFormat,
     /// Print no summary

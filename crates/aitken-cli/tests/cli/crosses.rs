@@ -101,7 +101,7 @@ fn what_cannot_be_crossed_is_refused_with_the_cause() {
     folder.fails("train linear wide -o m --cross all", 2, "276 features");
     folder.fails("train linear wide -o m --cross all --ignore 1 --max-memory 32M", 2, "M or more");
     folder.ok("train linear wide -o m --cross 1:2");
-    folder.fails("export m --to onnx -o out", 2, "crosses");
+    folder.ok("export m --to onnx -o out");
 }
 
 #[test]

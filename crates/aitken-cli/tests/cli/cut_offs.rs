@@ -88,7 +88,7 @@ fn every_way_to_predict_honours_the_cut_off() {
     );
 
     assert!(folder.ok("inspect m").contains("Cut-off: predicts hit from a probability of 0.1."));
-    folder.fails("export m -o o --to onnx", 2, "cut-off");
+    folder.fails("export m -o o --to liblinear", 2, "cut-off");
 }
 
 #[test]

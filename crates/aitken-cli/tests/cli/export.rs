@@ -66,12 +66,8 @@ fn what_a_format_cannot_hold_is_refused_with_the_reason() {
         ("linear", "1 1:1\n2 9000000000:1\n", "liblinear", "the index 9000000000"),
         ("linear", "1 | a\n2 | b\n", "liblinear", "have names"),
         ("linear", "1 | a\n2 | b\n", "onnx", "named features"),
-        (
-            "linear --header off",
-            "red,1\nblue,2\n",
-            "onnx",
-            "categories, text or times of column \"1\"",
-        ),
+        ("linear --header off --text 1", "red,1\nblue,2\n", "onnx", "the text of column \"1\""),
+        ("linear", "1 1:1\n2 2:1\n", "onnx-columns", "sparse rows"),
     ] {
         folder.write("data", data.repeat(20));
         folder.ok(&format!("train {kind} data -o m"));

@@ -1,7 +1,7 @@
 //! A net as an ONNX graph. Our maps have their channels last, and ONNX's have them first.
 
 use super::onnx::Attribute::{List, Number};
-use super::onnx::{Graph, Value};
+use super::onnx::{Element, Graph, Value};
 use crate::model::cnn::model::Cnn;
 use crate::model::cnn::norm::{EPSILON, Statistics};
 use crate::model::cnn::spec::{Item, Window};
@@ -26,7 +26,8 @@ fn slide(graph: &mut Graph, operator: &str, inputs: &[&Value], window: Window) -
 impl Cnn {
     pub(crate) fn to_onnx(&self) -> Result<ModelFile> {
         let Shape { height, width, channels } = self.plan.input;
-        let (mut graph, images) = Graph::new("images", &[height, width, channels].map(Some));
+        let mut graph = Graph::new();
+        let images = graph.input("images", Element::Float, &[height, width, channels].map(Some));
         let (means, factors): (Vec<_>, Vec<_>) = self.scaling.by_channel().unzip();
         let centred = graph.combine("Sub", &images, &means);
         let scaled = graph.combine("Mul", &centred, &factors);
@@ -71,7 +72,8 @@ impl Cnn {
             table += usize::from(self.plan.tables.get(table).is_some_and(|next| next.item == item));
         }
         let logits = graph.combine("Mul", &value, &[self.calibration.inverse_temperature]);
-        graph.classify(&value, &logits, self.labels());
+        let probabilities = graph.apply("Softmax", &[&logits]);
+        graph.classify(&value, &probabilities, self.labels());
         Ok(ModelFile::new(graph.finish()?, self.plan.weights() as u64))
     }
 

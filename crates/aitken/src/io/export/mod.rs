@@ -2,7 +2,9 @@
 
 pub(crate) mod cnn;
 pub(crate) mod linear;
+mod matrix;
 pub(crate) mod onnx;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -18,11 +20,9 @@ impl Model {
         let refuse = |what: &str, formats: &str| {
             Err(format.cannot_hold(what).remedy(format!("export it to {formats}")))
         };
-        if self.cut_off().is_some()
-            && matches!(format, ExportFormat::Liblinear | ExportFormat::Onnx)
-        {
+        if self.cut_off().is_some() && format == ExportFormat::Liblinear {
             return Err(format.cannot_hold("the cut-off of --threshold").remedy(
-                "export to compact, or train without --threshold and apply the cut-off to the probabilities",
+                "export to onnx or compact, or train without --threshold and apply the cut-off to the probabilities",
             ));
         }
         match (&self.0, format) {
@@ -32,11 +32,13 @@ impl Model {
             }
             (AnyModel::Cnn(net), ExportFormat::Compact) => compress(Kind::Cnn, net.to_compact()?),
             (AnyModel::Crf(crf), ExportFormat::Crfsuite) => crf.to_crfsuite(),
+            (AnyModel::Linear(linear), ExportFormat::Onnx | ExportFormat::OnnxColumns) => {
+                linear.to_onnx(format)
+            }
             (AnyModel::Linear(linear), _) if !linear.trees.is_empty() => {
-                refuse("a model with the trees of --nonlinear", "compact")
+                refuse("a model with the trees of --nonlinear", "compact or onnx")
             }
             (AnyModel::Linear(linear), ExportFormat::Liblinear) => linear.to_liblinear(),
-            (AnyModel::Linear(linear), ExportFormat::Onnx) => linear.to_onnx(),
             (AnyModel::Cnn(net), ExportFormat::Onnx) => net.to_onnx(),
             (AnyModel::Crf(_), _) => refuse("a CRF", "compact or crfsuite"),
             (AnyModel::Linear(_), _) => refuse("a linear model", "compact, liblinear or onnx"),

@@ -1,6 +1,8 @@
 //! Writes an ONNX graph of the standard operators. The few messages of `onnx.proto` that it takes
 //! are encoded here by their field numbers, which that file fixes for good.
 
+use hashbrown::HashSet;
+
 use crate::model::error::Result;
 use crate::model::exchange::ExportFormat;
 use crate::model::file::put_varint;
@@ -8,6 +10,14 @@ use crate::model::file::put_varint;
 /// The IR and opset versions of ONNX 1.8 (2020), which every runtime in use can read.
 const IR_VERSION: i64 = 7;
 const OPERATOR_SET: i64 = 13;
+
+/// The standard's second domain, which has lookup tables and trees, and its version in ONNX 1.8.
+const ML_DOMAIN: &str = "ai.onnx.ml";
+const ML_OPERATOR_SET: i64 = 2;
+const ML_OPERATORS: [&str; 2] = ["LabelEncoder", "TreeEnsembleRegressor"];
+
+/// No input may have the name of an output.
+const OUTPUTS: [&str; 3] = ["label", "probabilities", "value"];
 
 /// Protocol Buffers allow a message less than 2 GiB.
 const MAX_BYTES: usize = i32::MAX as usize;
@@ -18,6 +28,7 @@ pub(crate) enum Element {
     Float = 1,
     Integer = 7,
     Text = 8,
+    Boolean = 9,
     Double = 11,
 }
 
@@ -26,6 +37,8 @@ pub(crate) enum Element {
 pub(crate) enum Attribute<'a> {
     Number(i64),
     List(&'a [usize]),
+    Floats(&'a [f32]),
+    Texts(&'a [&'a str]),
 }
 
 /// The name of a tensor in a graph.
@@ -52,6 +65,12 @@ impl Message {
         self.0.extend_from_slice(bytes.as_ref());
     }
 
+    fn float(mut self, field: u64, value: f32) -> Self {
+        put_varint(&mut self.0, field << 3 | 5);
+        self.0.extend_from_slice(&value.to_le_bytes());
+        self
+    }
+
     fn numbers(self, field: u64, numbers: &[usize]) -> Self {
         numbers.iter().fold(self, |message, &number| message.number(field, number as i64))
     }
@@ -74,24 +93,42 @@ fn port(name: &str, element: Element, axes: &[Option<usize>]) -> Message {
     Message::default().bytes(1, name).bytes(2, Message::default().bytes(1, tensor))
 }
 
-/// A graph with one input. Operators are added in the order that they run.
+/// A graph under construction. Operators are added in the order that they run.
 pub(crate) struct Graph {
     message: Message,
-    values: usize,
+    /// The names of all tensors.
+    names: HashSet<String>,
     metadata: Vec<Message>,
+    uses_ml_domain: bool,
 }
 
 impl Graph {
-    /// Starts a graph. `axes` are the input's dimensions after the batch axis.
-    pub fn new(input: &str, axes: &[Option<usize>]) -> (Self, Value) {
-        let message =
-            Message::default().bytes(2, "aitken").bytes(11, port(input, Element::Float, axes));
-        (Self { message, values: 0, metadata: Vec::new() }, input.to_owned())
+    pub fn new() -> Self {
+        Self {
+            message: Message::default().bytes(2, "aitken"),
+            names: OUTPUTS.into_iter().chain([""]).map(String::from).collect(),
+            metadata: Vec::new(),
+            uses_ml_domain: false,
+        }
+    }
+
+    /// Adds an input. `axes` are its dimensions after the batch axis. A name that is empty or taken
+    /// gets underscores at its end.
+    pub fn input(&mut self, name: &str, element: Element, axes: &[Option<usize>]) -> Value {
+        let name = self.unique(name.to_owned());
+        self.message.push(11, port(&name, element, axes));
+        name
+    }
+
+    fn unique(&mut self, mut name: String) -> Value {
+        while !self.names.insert(name.clone()) {
+            name.push('_');
+        }
+        name
     }
 
     fn new_value(&mut self, prefix: &str) -> Value {
-        self.values += 1;
-        format!("{prefix}_{}", self.values)
+        self.unique(format!("{prefix}_{}", self.names.len()))
     }
 
     fn constant(&mut self, element: Element, shape: &[usize], data: Message) -> Value {
@@ -108,8 +145,20 @@ impl Graph {
         self.raw(Element::Float, shape, values.into_iter().flat_map(f32::to_le_bytes).collect())
     }
 
+    pub fn doubles(&mut self, shape: &[usize], values: impl IntoIterator<Item = f64>) -> Value {
+        self.raw(Element::Double, shape, values.into_iter().flat_map(f64::to_le_bytes).collect())
+    }
+
     pub fn double(&mut self, value: f64) -> Value {
-        self.raw(Element::Double, &[], value.to_le_bytes().to_vec())
+        self.doubles(&[], [value])
+    }
+
+    pub fn booleans(&mut self, values: &[bool]) -> Value {
+        self.raw(Element::Boolean, &[values.len()], values.iter().map(|&own| own.into()).collect())
+    }
+
+    pub fn integer(&mut self, value: i64) -> Value {
+        self.raw(Element::Integer, &[], value.to_le_bytes().to_vec())
     }
 
     pub fn integers(&mut self, values: &[i64]) -> Value {
@@ -119,12 +168,22 @@ impl Graph {
 
     fn node(&mut self, operator: &str, inputs: &[&Value], with: &[(&str, Attribute)], out: &str) {
         let mut node = Message::default().bytes(2, out).bytes(4, operator);
+        if ML_OPERATORS.contains(&operator) {
+            node.push(7, ML_DOMAIN);
+            self.uses_ml_domain = true;
+        }
         inputs.iter().for_each(|input| node.push(1, input));
         for &(name, value) in with {
             let named = Message::default().bytes(1, name);
             let attribute = match value {
                 Attribute::Number(number) => named.number(3, number).number(20, 2),
                 Attribute::List(numbers) => named.numbers(8, numbers).number(20, 7),
+                Attribute::Floats(values) => {
+                    values.iter().fold(named, |own, &value| own.float(7, value)).number(20, 6)
+                }
+                Attribute::Texts(texts) => {
+                    texts.iter().fold(named, |own, text| own.bytes(9, text)).number(20, 8)
+                }
             };
             node.push(5, attribute);
         }
@@ -152,6 +211,51 @@ impl Graph {
         self.apply(operator, &[value, &floats])
     }
 
+    /// Like [`Self::combine`], for a tensor of doubles.
+    pub fn combine_doubles(&mut self, operator: &str, value: &Value, doubles: &[f64]) -> Value {
+        let doubles = self.doubles(&[doubles.len()], doubles.iter().copied());
+        self.apply(operator, &[value, &doubles])
+    }
+
+    /// Applies an operator to a tensor of integers and a scalar.
+    pub fn combine_integer(&mut self, operator: &str, value: &Value, integer: i64) -> Value {
+        let integer = self.integer(integer);
+        self.apply(operator, &[value, &integer])
+    }
+
+    pub fn cast(&mut self, value: &Value, to: Element) -> Value {
+        self.apply_with("Cast", &[value], &[("to", Attribute::Number(to as i64))])
+    }
+
+    /// A tensor of integers, with `integer` in the places where the condition holds.
+    pub fn replace_where(&mut self, condition: &Value, integer: i64, value: &Value) -> Value {
+        let integer = self.integer(integer);
+        self.apply("Where", &[condition, &integer, value])
+    }
+
+    /// One column of a matrix, as a vector.
+    pub fn column(&mut self, matrix: &Value, at: usize) -> Value {
+        let at = self.integer(at as i64);
+        self.apply_with("Gather", &[matrix, &at], &[("axis", Attribute::Number(1))])
+    }
+
+    /// Some columns of a matrix, as a matrix.
+    pub fn columns(&mut self, matrix: &Value, places: &[i64]) -> Value {
+        let places = self.integers(places);
+        self.apply_with("Gather", &[matrix, &places], &[("axis", Attribute::Number(1))])
+    }
+
+    /// A vector as a matrix of one column.
+    pub fn as_column(&mut self, vector: &Value) -> Value {
+        let axis = self.integers(&[1]);
+        self.apply("Unsqueeze", &[vector, &axis])
+    }
+
+    /// Matrices side by side.
+    pub fn join(&mut self, matrices: &[Value]) -> Value {
+        self.apply_with("Concat", &Vec::from_iter(matrices), &[("axis", Attribute::Number(1))])
+    }
+
     pub fn output(&mut self, name: &str, value: &Value, element: Element, axes: &[Option<usize>]) {
         self.node("Identity", &[value], &[], name);
         self.message.push(12, port(name, element, axes));
@@ -163,16 +267,15 @@ impl Graph {
         self.metadata.push(Message::default().bytes(1, key).bytes(2, json));
     }
 
-    /// Gives the label with the highest score, and the softmax of `logits`.
-    pub fn classify(&mut self, scores: &Value, logits: &Value, labels: &[String]) {
+    /// Gives the label with the highest score, and the probabilities.
+    pub fn classify(&mut self, scores: &Value, probabilities: &Value, labels: &[String]) {
         let texts = labels.iter().fold(Message::default(), |data, label| data.bytes(6, label));
         let names = self.constant(Element::Text, &[labels.len()], texts);
         let along = [("axis", Attribute::Number(1)), ("keepdims", Attribute::Number(0))];
         let best = self.apply_with("ArgMax", &[scores], &along);
         let label = self.apply("Gather", &[&names, &best]);
         self.output("label", &label, Element::Text, &[]);
-        let probabilities = self.apply("Softmax", &[logits]);
-        self.output("probabilities", &probabilities, Element::Float, &[Some(labels.len())]);
+        self.output("probabilities", probabilities, Element::Float, &[Some(labels.len())]);
         self.note("labels", labels);
     }
 
@@ -182,6 +285,9 @@ impl Graph {
             .bytes(2, "aitken")
             .bytes(7, self.message)
             .bytes(8, Message::default().number(2, OPERATOR_SET));
+        if self.uses_ml_domain {
+            model.push(8, Message::default().bytes(1, ML_DOMAIN).number(2, ML_OPERATOR_SET));
+        }
         self.metadata.iter().for_each(|entry| model.push(14, entry));
         match model.0.len() {
             ..MAX_BYTES => Ok(model.0),

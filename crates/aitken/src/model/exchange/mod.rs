@@ -24,13 +24,17 @@ pub enum ExportFormat {
     Crfsuite,
     /// LIBLINEAR's text model, for a linear model of numbered features.
     Liblinear,
-    /// An ONNX graph, for a net or a linear model of numbers.
+    /// An ONNX graph, for a net or a linear model. A table of plain numbers is one input, and any
+    /// other table has an input for each column.
     Onnx,
+    /// An ONNX graph with an input for each column, for a linear model of any table or array.
+    OnnxColumns,
 }
 
 impl ExportFormat {
     /// Every format.
-    pub const ALL: &[Self] = &[Self::Compact, Self::Crfsuite, Self::Liblinear, Self::Onnx];
+    pub const ALL: &[Self] =
+        &[Self::Compact, Self::Crfsuite, Self::Liblinear, Self::Onnx, Self::OnnxColumns];
 
     /// The name, as `--to` spells it.
     pub fn name(self) -> &'static str {
@@ -39,6 +43,7 @@ impl ExportFormat {
             Self::Crfsuite => "crfsuite",
             Self::Liblinear => "liblinear",
             Self::Onnx => "onnx",
+            Self::OnnxColumns => "onnx-columns",
         }
     }
 

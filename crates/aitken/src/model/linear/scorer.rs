@@ -12,7 +12,7 @@ use crate::model::params::{Feature, NO_ROW, RowId};
 use crate::model::records::rows::Rows;
 
 /// Scores are limited to this, since values near the limit of 32 bits can overflow.
-const MAX_SCORE: f32 = 1e35;
+pub(crate) const MAX_SCORE: f32 = 1e35;
 
 /// The memory that scoring reuses.
 #[derive(Default)]

@@ -9,7 +9,7 @@ use crate::model::params::{NO_ROW, RowId};
 use crate::model::records::schema::Role;
 
 /// An export has a weight for every index up to the largest, and at most this many in all.
-const MAX_WEIGHTS: u64 = 1 << 28;
+pub(crate) const MAX_WEIGHTS: u64 = 1 << 28;
 
 /// A score is Σ (x − origin − mean) · weight + intercept, over the columns. For documents, it is
 /// then divided by the length of the row.
@@ -26,8 +26,6 @@ pub(crate) struct Unscaled {
     pub factors: Vec<f32>,
     /// For each column, its sentinels, each with the sparse row that takes the place of its value.
     pub sentinels: Vec<Vec<(f64, RowId)>>,
-    /// For each column, its codes, each with the sparse row that adds to the effect of its value.
-    pub codes: Vec<Vec<(f64, RowId)>>,
 }
 
 impl Linear {
@@ -110,9 +108,7 @@ impl Linear {
             means: vec![0.0; width],
             factors: vec![factor(NO_ROW); width],
             sentinels: vec![Vec::new(); width],
-            codes: vec![Vec::new(); width],
         };
-        self.codes().iter().for_each(|own| out.codes[own.feature].push((own.code, own.row)));
         for own in &indicators {
             out.sentinels[(indices[own.feature] - first_index) as usize].push((own.code, own.row));
         }

@@ -71,6 +71,19 @@ impl Crosses {
         fitting.max_by_key(|(_, set)| fullness(set)).map(|(at, _)| at)
     }
 
+    /// The index of the cross that has made a feature, and the part of its name for each column.
+    #[cfg(feature = "io")]
+    pub fn split<'a>(&self, name: &'a str) -> Option<(usize, Vec<&'a str>)> {
+        let cross = self.find(name.as_bytes())?;
+        let (mut parts, mut start) = (Vec::new(), 0);
+        find_joints(name.as_bytes(), &self.sets[cross], &mut |joint| {
+            parts.push(&name[start..joint]);
+            start = joint + JOINT.len();
+        });
+        parts.push(&name[start..]);
+        Some((cross, parts))
+    }
+
     /// The most features that the crosses add to a row.
     pub fn features(&self, schema: &Schema) -> usize {
         let parts = |name: &String| match schema.crossed_column(name) {
@@ -104,6 +117,11 @@ pub(crate) fn is_cross(schema: &Schema, name: &[u8]) -> bool {
 
 /// Whether a name has a part for each of these columns, in their order.
 fn has_parts(name: &[u8], columns: &[String]) -> bool {
+    find_joints(name, columns, &mut |_| {})
+}
+
+/// Like [`has_parts`], and calls `found` with the offset of each joint between two parts.
+fn find_joints(name: &[u8], columns: &[String], found: &mut dyn FnMut(usize)) -> bool {
     let after_column = |text: &[u8], column: &String| {
         let rest = text.strip_prefix(column.as_bytes())?;
         PART_MARKS.iter().any(|mark| rest.starts_with(mark.as_bytes())).then_some(column.len())
@@ -112,6 +130,7 @@ fn has_parts(name: &[u8], columns: &[String]) -> bool {
     let next_part = |from: usize, column: &String| {
         (from..name.len()).find_map(|at| {
             let length = after_column(name[at..].strip_prefix(JOINT.as_bytes())?, column)?;
+            found(at);
             Some(at + JOINT.len() + length)
         })
     };
@@ -164,9 +183,10 @@ impl CrossScratch {
     }
 }
 
-fn bin_names(column: &str, edges: &[f64]) -> Vec<Part> {
+/// The part of a cross's name for each bin of a column.
+pub(crate) fn bin_names(column: &str, edges: &[f64]) -> Vec<String> {
     let (Some(first), Some(last)) = (edges.first(), edges.last()) else {
-        return vec![Part::new(format!("{column} is present"))];
+        return vec![format!("{column} is present")];
     };
     let spell = |edge: &f64| format!("{edge:?}").trim_end_matches(".0").to_owned();
     let inner = |pair: &[f64]| format!("{column} in ({}, {}]", spell(&pair[0]), spell(&pair[1]));
@@ -174,7 +194,12 @@ fn bin_names(column: &str, edges: &[f64]) -> Vec<Part> {
         .into_iter()
         .chain(edges.windows(2).map(inner))
         .chain([format!("{column} > {}", spell(last))]);
-    names.map(Part::new).collect()
+    names.collect()
+}
+
+/// The part of a cross's name for a column that has given a row no bin and no category.
+pub(crate) fn missing_name(column: &str) -> String {
+    format!("{column} is missing")
 }
 
 impl Crosser {
@@ -192,7 +217,7 @@ impl Crosser {
                     let place = before.filter(|own| own.role.is_dense()).count();
                     // An edge is rounded as a value is, so a value that equals it stays below it.
                     let held = |edge: &f64| (edge - schema.origins[place]) as f32;
-                    let names = bin_names(name, edges);
+                    let names = bin_names(name, edges).into_iter().map(Part::new).collect();
                     Source::Bins { place, edges: edges.iter().map(held).collect(), names }
                 }
                 None => {
@@ -200,7 +225,7 @@ impl Crosser {
                     Source::Categories { column, doubled_mark }
                 }
             };
-            Some((source, Part::new(format!("{name} is missing"))))
+            Some((source, Part::new(missing_name(name))))
         };
         let sources = names.iter().map(source).collect::<Option<Vec<_>>>()?;
         let index = |name| names.partition_point(|&other| other < name);

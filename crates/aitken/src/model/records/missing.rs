@@ -1,7 +1,7 @@
 //! The marks that stand for a missing value in a table.
 
 /// In a column of numbers or times, these mean that the value is missing, in any letter case.
-const MARKS: [&str; 33] = [
+pub(crate) const MARKS: [&str; 33] = [
     "",
     "?",
     ".",

@@ -9,19 +9,19 @@ use serde::{Deserialize, Serialize};
 
 /// In a column of fractions, a round or a negative whole number is a sentinel if it lies this many
 /// times beyond the fence. Other whole numbers would occur by chance if the column's scale grew.
-const FAR_FACTOR: f64 = 10.0;
+pub(crate) const FAR_FACTOR: f64 = 10.0;
 
 /// A round number has two significant digits, and at least this size.
-const LEAST_ROUND: f64 = 1000.0;
+pub(crate) const LEAST_ROUND: f64 = 1000.0;
 
 /// No code lies in this range, besides 0, −1 and those that a fence lists.
-const NO_CODES: [f32; 2] = [-8.0, 98.0];
+pub(crate) const NO_CODES: [f32; 2] = [-8.0, 98.0];
 
 /// From this size on, 32 bits no longer show whether a value is whole.
-const ALL_WHOLE: f64 = 1e6;
+pub(crate) const ALL_WHOLE: f64 = 1e6;
 
 /// The sizes of the customary codes, in rising order.
-static CUSTOMARY: LazyLock<Vec<f64>> = LazyLock::new(|| {
+pub(crate) static CUSTOMARY: LazyLock<Vec<f64>> = LazyLock::new(|| {
     let nines = |digits: i32| 10_f64.powi(digits) - 1.0;
     let mut sizes = vec![99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 99999.9];
     sizes.extend((2..=14).map(nines));
@@ -93,6 +93,12 @@ impl Fence {
         self.low > NO_CODES[1] || self.high < -NO_CODES[1]
     }
 
+    /// The codes that come before the customary ones: those that are listed, and perhaps 0 and −1.
+    pub fn own_codes(&self) -> impl Iterator<Item = f64> {
+        let small = [0.0, -1.0].into_iter().filter(|_| self.is_far_from_zero());
+        self.codes.iter().copied().chain(small)
+    }
+
     /// A range that has no sentinel, and takes in the fence. It spares small values a closer look.
     pub fn clear_range(&self) -> [f64; 2] {
         let (low, high) = match self.codes.is_empty() && !self.is_far_from_zero() {
@@ -112,8 +118,7 @@ impl Fence {
     fn code_near(&self, value: f64, origin: f64) -> Option<f64> {
         let rounding = rounding(value, origin);
         let is_near = |code: &f64| (value - code).abs() <= rounding;
-        let small = [0.0, -1.0].into_iter().filter(|_| self.is_far_from_zero());
-        let listed = self.codes.iter().copied().chain(small).find(is_near);
+        let listed = self.own_codes().find(is_near);
         let is_far = self.fractions && value.abs() > FAR_FACTOR * self.size();
         let far = || is_far.then(|| nearest_plain_number(value)).flatten().filter(is_near);
         listed.or_else(|| customary(value, rounding)).or_else(far)

@@ -38,7 +38,7 @@ pub(crate) const PIVOT_YEAR: u32 = 69;
 const OLD_PIVOT_YEAR: u32 = 30;
 
 /// Databases write the years 1 and 9999 for "never" and "not yet". These are the seconds between.
-const REAL_TIMES: std::ops::Range<f64> = -6.2e10..2.5e11;
+pub(crate) const REAL_TIMES: std::ops::Range<f64> = -6.2e10..2.5e11;
 
 /// Whole numbers in this range are years.
 const YEARS: std::ops::RangeInclusive<u32> = 1800..=2200;

@@ -158,10 +158,16 @@ impl DenseScaling {
         }
     }
 
+    /// The size at which a scaled value is clipped.
+    #[inline(always)]
+    pub fn limit(&self) -> f32 {
+        if self.enabled { LARGEST } else { f32::MAX }
+    }
+
     #[inline(always)]
     pub fn apply(&self, values: &[f32], out: &mut [f32]) {
         let scales = self.means.iter().zip(&self.factors);
-        let limit = if self.enabled { LARGEST } else { f32::MAX };
+        let limit = self.limit();
         for ((out, x), (mean, factor)) in out.iter_mut().zip(values).zip(scales) {
             let z = (x - mean) * factor;
             *out = if z.is_nan() { 0.0 } else { z.clamp(-limit, limit) };
