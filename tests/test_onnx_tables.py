@@ -82,19 +82,19 @@ def assert_same_answers(aitken, frame, to="onnx"):
 def sales(rows, classes=0, seed=0):
     """A column of each role, all of which tell of the target, and not only linearly."""
     rng = np.random.default_rng(seed)
-    shop, code = rng.integers(len(SHOPS), size=rows), rng.integers(1, 9, size=rows)
+    shop, grade = rng.integers(len(SHOPS), size=rows), rng.integers(1, 9, size=rows)
     heat, size = rng.normal(size=(2, rows)).round(3)
     stamp = rng.integers(200, size=rows)
     when = pd.Series(pd.to_datetime(START + 1800 * rng.integers(40_000, size=rows), unit="s"))
     gap = rng.integers(20, size=rows)
-    score = np.sin(2 * shop) * (1 + heat) + 2 * np.sin(3 * code) + np.sin(stamp / 20) + size
-    score += (when.dt.hour > 11) * (shop % 2) + when.dt.month % 2 + when.dt.weekday / 5
+    score = np.sin(2 * shop) * (1 + heat) + 2 * np.sin(3 * grade) + np.sin(stamp / 20) + size
+    score += (when.dt.hour > 11) * (shop % 2) + when.dt.month % 2 + when.dt.day_of_week / 5
     score += gap % 4 * (gap < 8) + 0.3 * rng.normal(size=rows)
     frame = pd.DataFrame(
         {
             "shop": np.array(SHOPS)[shop],
             "heat": np.select([gap == 1, gap == 2], [np.nan, -9999], heat),
-            "code": np.where(gap == 3, np.nan, code),
+            "grade": np.where(gap == 3, np.nan, grade),
             "value": START + 0.5 + stamp,
             "when": np.select([gap == 5, gap == 6], ["", "never"], when.astype(str)),
             "size": np.select(
@@ -112,7 +112,7 @@ ODD_CELLS = {
         *["3.0", "3,00", "1,5", "none", "NA", "null", "NaN", "?", "unknown", "unseen"],
     ],
     "heat": [-9999, 9999, 999.9, -99, -777, -777.5, 25_000, 25_001, 1e30, -1.234e20, 50, ""],
-    "code": [0, 77, 2.5, -9999, 999],
+    "grade": [0, 77, 2.5, -9999, 999],
     "value": [0, -1, 99_999_999, START - 1e6, *(START + np.arange(200))],
     "when": [
         *["2024-02-29", "2024-03-01 00:00:00.5", "2000-02-29 23:59:59", "1900-03-01", "2100-02-28"],
@@ -138,7 +138,7 @@ def new_sales():
         (2, "--nonlinear --threshold 0.8"),
         (3, "--nonlinear --threshold 0.15 --positive-class b"),
         (3, "--optimizer psa --cross all"),
-        (2, "--cross shop:when:heat,code:size --l1 0.001"),
+        (2, "--cross shop:when:heat,grade:size --l1 0.001"),
         (0, "--nonlinear --cross shop:value"),
         (0, "--loss poisson"),
         (0, "--loss quantile --quantile 0.8"),
@@ -152,17 +152,19 @@ def test_every_role_of_a_column(aitken, classes, flags):
     }
     assert roles == {"label", "category", "number", "number and category", "time"}
     session, operators, _ = assert_same_answers(aitken, new_sales())
-    names = ["shop", "heat", "code", "value_", "when", "when.word", "size", "size.word"]
+    names = ["shop", "heat", "grade", "value_", "when", "when.word", "size", "size.word"]
     assert [own.name for own in session.get_inputs()] == names
     assert ("TreeEnsembleRegressor" in operators) == ("--nonlinear" in flags)
 
 
 def test_pairs_of_categories_and_the_trees_of_a_resumed_model(aitken):
+    effects = np.random.default_rng(9).normal(size=(50, 12))
+
     def ratings(seed):
         rng = np.random.default_rng(seed)
-        user, item = rng.integers(40 + seed, size=2500), rng.integers(8, size=2500)
+        user, item = rng.integers(40 + seed, size=2500), rng.integers(12, size=2500)
         x = rng.normal(size=2500).round(2)
-        target = np.sin(7.0 * user * item) + np.cos((2 + seed) * x) + 0.1 * rng.normal(size=2500)
+        target = effects[user, item] + np.cos((2 + seed) * x) + 0.1 * rng.normal(size=2500)
         return pd.DataFrame({"user": user, "item": item, "x": x, "target": target})
 
     train(aitken, ratings(0), "--nonlinear --categories user,item")
@@ -173,9 +175,9 @@ def test_pairs_of_categories_and_the_trees_of_a_resumed_model(aitken):
 
 
 def test_a_table_of_numbers_is_one_input_unless_columns_are_asked_for(aitken):
-    for columns in [["heat"], ["heat", "code"]]:
+    for columns in [["heat"], ["heat", "grade"]]:
         train(aitken, sales(600, 2)[[*columns, "target"]], "--threshold 0.3")
-        session, _, _ = assert_same_answers(aitken, sales(200, seed=1)[columns].fillna("?"))
+        session, _, _ = assert_same_answers(aitken, sales(200, seed=1)[columns].dropna(how="all"))
         assert [own.name for own in session.get_inputs()] == ["features"]
     train(aitken, sales(600, 2)[["heat", "value", "target"]])
     assert_same_answers(aitken, new_sales()[["heat", "value"]], "onnx-columns")
