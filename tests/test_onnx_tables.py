@@ -108,7 +108,7 @@ def sales(rows, classes=0, seed=0):
 
 ODD_CELLS = {
     "shop": [
-        *["NORTH", "North", " north", "south east ", "SOUTH EAST", "cafe\u0301", "CAFÉ", "AA"],
+        *["NORTH", "North", " north", "south east ", " 3 ", "SOUTH EAST", "cafe\u0301", "CAFÉ", "AA"],
         *["3.0", "3,00", "1,5", "none", "NA", "null", "NaN", "?", "unknown", "unseen"],
     ],
     "heat": [-9999, 9999, 999.9, -99, -777, -777.5, 25_000, 25_001, 1e30, -1.234e20, 50, ""],
@@ -158,20 +158,24 @@ def test_every_role_of_a_column(aitken, classes, flags):
 
 
 def test_pairs_of_categories_and_the_trees_of_a_resumed_model(aitken):
-    effects = np.random.default_rng(9).normal(size=(50, 12))
+    rng = np.random.default_rng(9)
+    users, items = rng.integers(100, size=(2, 300))
+    effects = rng.normal(size=300)
 
     def ratings(seed):
         rng = np.random.default_rng(seed)
-        user, item = rng.integers(40 + seed, size=2500), rng.integers(12, size=2500)
-        x = rng.normal(size=2500).round(2)
-        target = effects[user, item] + np.cos((2 + seed) * x) + 0.1 * rng.normal(size=2500)
-        return pd.DataFrame({"user": user, "item": item, "x": x, "target": target})
+        pair, x = rng.integers(300, size=1500), rng.normal(size=1500).round(2)
+        target = effects[pair] + 2 * (abs(x) > 1 + seed / 2) + rng.normal(size=1500)
+        return pd.DataFrame({"user": users[pair], "item": items[pair], "x": x, "target": target})
 
     train(aitken, ratings(0), "--nonlinear --categories user,item")
     train(aitken, ratings(1), f"--resume {aitken.model}")
-    assert_same_answers(aitken, ratings(2)[:500])
+    new = ratings(2)[:500]
+    new.loc[:100, "item"] += 1
+    assert_same_answers(aitken, new)
     nodes = onnx.load(aitken.work / "model.onnx").graph.node
     assert any(own.name == "keys_int64s" for node in nodes for own in node.attribute)
+    assert sum(node.op_type == "TreeEnsembleRegressor" for node in nodes) == 2
 
 
 def test_a_table_of_numbers_is_one_input_unless_columns_are_asked_for(aitken):
@@ -208,4 +212,4 @@ def test_texts_that_come_late_in_a_column_of_gaps_are_refused(aitken, binary):
     train(aitken, pd.DataFrame({"x": np.arange(4600) % 7, "late": late, "y": ["a", "b"] * 2300}))
     command = [binary, "export", aitken.model, "-o", aitken.work / "out", "--to", "onnx"]
     refused = subprocess.run(command, capture_output=True, text=True)
-    assert refused.returncode == 2 and '"late", which has texts' in refused.stderr
+    assert refused.returncode == 2 and '"late", which was taken' in refused.stderr

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::known::{KnownFeatures, number_in_name};
-use super::lookup::{ABSENT, OneHot};
+use super::lookup::{ABSENT, FIRST, OneHot, UNKNOWN};
 use super::{calendar, spellings};
 use crate::io::export::onnx::{Element, Graph, Value};
 use crate::model::error::{Result, quoted};
@@ -12,6 +12,7 @@ use crate::model::linear::model::Linear;
 use crate::model::records::cells::ColumnUse;
 use crate::model::records::schema::{Column, Role};
 use crate::model::records::syntax::Syntax;
+use crate::model::records::times;
 
 /// How a graph takes its rows.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +49,7 @@ impl Cells {
             graph,
             known,
             syntax: Syntax::new(schema.clone(), false, model.settings.normalize),
+            factors: &model.scaling.dense.factors,
             matrix,
             numbers: Vec::new(),
             inputs: Vec::new(),
@@ -125,6 +127,8 @@ struct Reader<'a> {
     graph: &'a mut Graph,
     known: &'a KnownFeatures<'a>,
     syntax: Syntax,
+    /// The scaling factor of each dense feature, which is 0 if its values never varied.
+    factors: &'a [f32],
     /// The one input as doubles, if the columns have none of their own.
     matrix: Option<Value>,
     /// A vector of doubles for each dense feature so far.
@@ -143,10 +147,10 @@ impl<'a> Reader<'a> {
         name
     }
 
-    /// What follows a column's name and a mark in its features. Those of a column with a longer name,
-    /// such as `size:max` beside `size`, are left out.
-    fn after(&self, column: &str, mark: char) -> Vec<&'a str> {
-        let prefix = format!("{column}{mark}");
+    /// What follows `column=` in a column's features. Those of a column with a longer name, such as
+    /// `size=max` beside `size`, are left out.
+    fn after(&self, column: &str) -> Vec<&'a str> {
+        let prefix = format!("{column}=");
         let columns = self.syntax.schema.columns.iter();
         let longer = Vec::from_iter(columns.filter_map(|own| own.name.strip_prefix(&prefix)));
         let mut rests = self.known.after(&prefix);
@@ -162,19 +166,18 @@ impl<'a> Reader<'a> {
             return Ok(vec![spellings::group(self.graph, &input, &self.syntax, used, &levels)]);
         } else if !column.role.is_dense() {
             return Ok(Vec::new());
-        } else if column.role == Role::Mixed && !self.after(name, ':').is_empty() {
+        } else if column.role == Role::Mixed && self.has_late_words(name) {
             let name = quoted(name);
             return Err(ExportFormat::Onnx
-                .cannot_hold(format!("column {name}, which has texts or times among its numbers"))
-                .remedy(format!(
-                    "train with {name} in --times, --categories or --ignore, or export to compact"
-                )));
+                .cannot_hold(format!("column {name}, which was taken for numbers but has words or times in later rows"))
+                .remedy(format!("train with {name} in --categories, --times or --ignore, or export to compact")));
         }
-        let mut values = match &self.matrix {
+        let input = match &self.matrix {
             Some(matrix) => self.graph.column(matrix, self.numbers.len()),
             None if column.role == Role::Time => self.input(name, Kind::Time),
             None => self.input(name, Kind::Number),
         };
+        let mut values = input.clone();
         let mut groups = match column.role {
             Role::Time => {
                 let (days, parts) = calendar::read(self.graph, name, &values);
@@ -185,22 +188,45 @@ impl<'a> Reader<'a> {
             _ => vec![OneHot { index: self.graph.integer(ABSENT), names: Vec::new() }],
         };
         let is_missing = self.graph.apply("IsNaN", &[&values]);
-        let words = self.words(column, used);
+        let words = self.words(column, used, &input);
         groups[0].replace_where(self.graph, &is_missing, words);
         self.numbers.push(values);
         Ok(groups)
     }
 
+    /// The cells that a column of numbers or times has had in place of those. A gap is the empty one.
+    fn known_words(&self, column: &str) -> Vec<&'a str> {
+        let mut words = self.after(column);
+        words.retain(|word| number_in_name(word.strip_prefix('=').unwrap_or(word)).is_none());
+        words
+    }
+
+    /// Whether the next dense column has had times among its numbers, or words and no amounts. Such
+    /// words may come from texts, and nothing in the model tells those from whole cells.
+    fn has_late_words(&self, column: &str) -> bool {
+        let words = self.known_words(column);
+        let has_amounts = self.factors[self.numbers.len()] != 0.0;
+        times::part_names().any(|part| words.contains(&part.as_str()))
+            || !has_amounts && words.iter().any(|word| !word.is_empty())
+    }
+
     /// The features of the cells that hold no number. The column has a second input for those if the
     /// model has learned any besides a gap.
-    fn words(&mut self, column: &Column, used: &ColumnUse) -> OneHot {
-        let mut words = self.after(&column.name, '=');
-        words.retain(|word| number_in_name(word.strip_prefix('=').unwrap_or(word)).is_none());
+    fn words(&mut self, column: &Column, used: &ColumnUse, values: &Value) -> OneHot {
+        let words = self.known_words(&column.name);
         if self.matrix.is_some() || words.iter().all(|word| word.is_empty()) {
             return OneHot::constant(self.graph, format!("{}=", column.name));
         }
         let input = self.input(&column.name, Kind::Word);
-        spellings::group(self.graph, &input, &self.syntax, used, &words)
+        let mut group = spellings::group(self.graph, &input, &self.syntax, used, &words);
+        if column.role == Role::Time {
+            // A time that is not real, such as the year 9999, is a gap whatever its word.
+            let gap = words.iter().zip(FIRST..).find(|own| own.0.is_empty()).map_or(UNKNOWN, |own| own.1);
+            let is_missing = self.graph.apply("IsNaN", &[values]);
+            let is_given = self.graph.apply("Not", &[&is_missing]);
+            group.index = self.graph.replace_where(&is_given, gap, &group.index);
+        }
+        group
     }
 
     /// The features `column==code`. A fraction is a code only if the column has a unit, and is then
@@ -216,7 +242,7 @@ impl<'a> Reader<'a> {
                 format!("{}=={text}", column.name),
             ))
         };
-        let codes = self.after(&column.name, '=').into_iter().filter_map(code).collect();
+        let codes = self.after(&column.name).into_iter().filter_map(code).collect();
         let graph = &mut *self.graph;
         let floor = graph.apply("Floor", &[values]);
         let is_fraction = graph.apply("Less", &[&floor, values]);

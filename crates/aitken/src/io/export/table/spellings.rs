@@ -17,7 +17,7 @@ use crate::model::records::rows::Rows;
 use crate::model::records::syntax::Syntax;
 
 /// With more categories than this, only the spellings of numbers are listed besides their own, since
-/// each category would take twenty entries.
+/// each category would take dozens of entries.
 const MAX_RESPELLED: usize = 4096;
 
 /// These may stand for a category that is spelled quite differently, as the marks of a gap do.
@@ -44,7 +44,7 @@ pub(super) fn group(
             cells.extend(word_spellings(word));
             cells = cells
                 .iter()
-                .flat_map(|cell| [cell.clone(), format!(" {cell}"), format!("{cell} ")])
+                .flat_map(|cell| [cell.clone(), format!(" {cell}"), format!("{cell} "), format!(" {cell} ")])
                 .collect();
         }
         for cell in cells {
