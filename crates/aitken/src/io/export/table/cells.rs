@@ -221,7 +221,8 @@ impl<'a> Reader<'a> {
         let mut group = spellings::group(self.graph, &input, &self.syntax, used, &words);
         if column.role == Role::Time {
             // A time that is not real, such as the year 9999, is a gap whatever its word.
-            let gap = words.iter().zip(FIRST..).find(|own| own.0.is_empty()).map_or(UNKNOWN, |own| own.1);
+            let gap =
+                words.iter().zip(FIRST..).find(|own| own.0.is_empty()).map_or(UNKNOWN, |own| own.1);
             let is_missing = self.graph.apply("IsNaN", &[values]);
             let is_given = self.graph.apply("Not", &[&is_missing]);
             group.index = self.graph.replace_where(&is_given, gap, &group.index);

@@ -44,7 +44,9 @@ pub(super) fn group(
             cells.extend(word_spellings(word));
             cells = cells
                 .iter()
-                .flat_map(|cell| [cell.clone(), format!(" {cell}"), format!("{cell} "), format!(" {cell} ")])
+                .flat_map(|cell| {
+                    [cell.clone(), format!(" {cell}"), format!("{cell} "), format!(" {cell} ")]
+                })
                 .collect();
         }
         for cell in cells {
