@@ -87,8 +87,9 @@ def sales(rows, classes=0, seed=0):
     stamp = rng.integers(200, size=rows)
     when = pd.Series(pd.to_datetime(START + 1800 * rng.integers(40_000, size=rows), unit="s"))
     gap = rng.integers(20, size=rows)
-    score = np.sin(2 * shop) * (1 + heat) + 2 * np.sin(3 * grade) + np.sin(stamp / 20) + size
-    score += (when.dt.hour > 11) * (shop % 2) + when.dt.month % 2 + when.dt.day_of_week / 5
+    score = np.sin(2 * shop) * (1 + heat) + 5 * np.sin(3 * grade) + 3 * np.sign(np.sin(stamp / 20))
+    score += 4 * (when.dt.hour > 11) * (shop % 2) + 2 * abs(size)
+    score += when.dt.month % 2 + when.dt.day_of_week / 5
     score += gap % 4 * (gap < 8) + 0.3 * rng.normal(size=rows)
     frame = pd.DataFrame(
         {
@@ -102,13 +103,23 @@ def sales(rows, classes=0, seed=0):
             ),
         }
     )
-    target = pd.qcut(score, classes, list("abcd")[:classes]) if classes else np.exp(score / 4)
+    target = pd.qcut(score, classes, list("abcd")[:classes]) if classes else np.exp(score / 8)
     return frame.assign(target=target)
 
 
 ODD_CELLS = {
     "shop": [
-        *["NORTH", "North", " north", "south east ", " 3 ", "SOUTH EAST", "cafe\u0301", "CAFÉ", "AA"],
+        *[
+            "NORTH",
+            "North",
+            " north",
+            "south east ",
+            " 3 ",
+            "SOUTH EAST",
+            "cafe\u0301",
+            "CAFÉ",
+            "AA",
+        ],
         *["3.0", "3,00", "1,5", "none", "NA", "null", "NaN", "?", "unknown", "unseen"],
     ],
     "heat": [-9999, 9999, 999.9, -99, -777, -777.5, 25_000, 25_001, 1e30, -1.234e20, 50, ""],
@@ -146,7 +157,7 @@ def new_sales():
     ],
 )
 def test_every_role_of_a_column(aitken, classes, flags):
-    train(aitken, sales(1200, classes), flags)
+    train(aitken, sales(1500, classes), flags)
     roles = {
         own["role"] for own in json.loads(aitken.run("inspect", aitken.model, "--json"))["columns"]
     }
@@ -159,13 +170,13 @@ def test_every_role_of_a_column(aitken, classes, flags):
 
 def test_pairs_of_categories_and_the_trees_of_a_resumed_model(aitken):
     rng = np.random.default_rng(9)
-    users, items = rng.integers(100, size=(2, 300))
-    effects = rng.normal(size=300)
+    users, items = rng.integers(300, size=(2, 1000))
+    effects = rng.normal(size=1000)
 
     def ratings(seed):
         rng = np.random.default_rng(seed)
-        pair, x = rng.integers(300, size=1500), rng.normal(size=1500).round(2)
-        target = effects[pair] + 2 * (abs(x) > 1 + seed / 2) + rng.normal(size=1500)
+        pair, x = rng.integers(1000, size=3000), rng.normal(size=3000).round(2)
+        target = effects[pair] + 2 * (abs(x) > 1 + seed / 2) + rng.normal(size=3000)
         return pd.DataFrame({"user": users[pair], "item": items[pair], "x": x, "target": target})
 
     train(aitken, ratings(0), "--nonlinear --categories user,item")
