@@ -1,4 +1,4 @@
-"""Times one record through C and through WebAssembly, and prints the size of the module.
+"""Times one record through C and through WebAssembly, and prints the sizes of the modules.
 
     .venv/bin/python -m benchmarks.deployment [COMMAND]
 
@@ -71,6 +71,13 @@ def times(aitken: Aitken) -> Table:
         yield [name, run(timer, aitken.model, lines), run(*node, aitken.model, lines)]
 
 
+def sizes() -> Table:
+    yield ["Module", "kB", "kB, gzipped"]
+    for path in sorted(PACKAGE.glob("*.wasm")):
+        module = path.read_bytes()
+        yield [path.name, *(f"{len(own) / 1e3:,.0f}" for own in [module, gzip.compress(module)])]
+
+
 def main() -> None:
     if len(sys.argv) < 2:
         run("cargo", "build", "--locked", "--quiet", "--release")
@@ -79,9 +86,7 @@ def main() -> None:
     run("scripts/build-npm")
     with tempfile.TemporaryDirectory() as work:
         print(*markdown(times(Aitken(command, Path(work)))), sep="\n")
-    module = (PACKAGE / "aitken.wasm").read_bytes()
-    packed = len(gzip.compress(module))
-    print(f"\nThe module has {len(module) / 1e3:,.0f} kB, and {packed / 1e3:,.0f} kB gzipped.")
+    print("", *markdown(sizes()), sep="\n")
 
 
 if __name__ == "__main__":

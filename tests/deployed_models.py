@@ -72,7 +72,7 @@ class Maker:
             "size": draw.choice([None, *range(1, 10)]),
             "colour": draw.choice(["red", "green", "blue"]),
             "placed": f"2024-{draw.randint(1, 12):02}-{draw.randint(1, 28):02} 14:30",
-            "to": {"km": round(draw.uniform(0, 90), 1), "city": draw.choice(["Köln", "東京"])},
+            "to": {"km": round(draw.uniform(0, 90), 1), "city": draw.choice(["Ko\u0308ln", "東京"])},
         }
 
     def tables(self):
@@ -80,6 +80,7 @@ class Maker:
         rows = [
             {"plan": "monthly", "months": 3, "spent": 20.5, "note": "Too expensive 😠"},
             {"plan": "yearly", "months": None, "spent": "1200.5", "note": "Changed address"},
+            {"plan": "ＹＥＡＲＬＹ", "months": 7, "spent": 1, "note": "\ufeffe\u0301"},
             {"plan": "a new plan", "months": 60, "spent": 0, "note": None},
         ]
         yield "table", Case(customers, rows)

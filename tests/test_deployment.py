@@ -249,7 +249,7 @@ def test_javascript_gets_errors_and_a_trap_stops_only_its_model(node, cases):
         let memory;
         WebAssembly.instantiate = async (module, imports) => {
           const instance = await instantiate(module, imports);
-          if (!imports) memory = instance.exports.memory;
+          if (imports?.host) memory = instance.exports.memory;
           return instance;
         };
         const doomed = await open(bytes);

@@ -52,6 +52,8 @@ export type Description = {
   labels: string[];
   /** The form of a record, in words. */
   record: string;
+  /** The regular expression that cuts a text into tokens, if the model has one. */
+  pattern?: string;
 } & (
   | { reads: "columns"; columns: Column[] }
   | { reads: "array"; shape: number[] }

@@ -1,23 +1,48 @@
 // A model, in an instance of the WebAssembly module that is its alone. `index.d.ts` documents it.
 
+import { Instance } from "./instance.js";
+
 const encoder = new TextEncoder();
-const decoder = new TextDecoder();
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
-// The module has 32-bit addresses, and Rust allocates at most half of them at once.
-const MAX_BYTES = 2 ** 31 - 1;
+// In the order of `Form` in the library's `model/kernels/host.rs`.
+const NORMAL_FORMS = ["NFC", "NFD", "NFKC", "NFKD"];
 
-/** Makes the package's `open` from a function that gets the bytes of the module. */
-export function opener(readModule) {
-  let compiled;
+/** Makes the package's `open` from a function that gets the bytes at a URL. */
+export function opener(read) {
+  // Bundlers look for `new URL` with a literal name.
+  const predictor = compiledOnce(() => read(new URL("./aitken.wasm", import.meta.url)));
+  const regex = compiledOnce(() => read(new URL("./regex.wasm", import.meta.url)));
   return async (file) => {
     const bytes = await asBytes(file);
-    compiled ??= readModule().then((module) => WebAssembly.compile(module));
-    const module = await compiled.catch((error) => {
-      compiled = undefined;
-      throw error;
-    });
-    return new Model(await WebAssembly.instantiate(module), bytes);
+    let matcher, result;
+    const keep = (own) => (result = own).length;
+    const host = {
+      normalize(form, address, length) {
+        const text = decoder.decode(instance.view(address, length));
+        return keep(encoder.encode(text.normalize(NORMAL_FORMS[form])));
+      },
+      find_matches: (...text) => keep(matcher.call("pattern_find_matches", instance.view(...text))),
+      take_result: (address) => instance.view(address, result.length).set(result),
+    };
+    const instance = new Instance(await WebAssembly.instantiate(await predictor(), { host }));
+    const description = JSON.parse(decoder.decode(instance.call("model_open", bytes)));
+    if (description.pattern !== undefined) {
+      matcher = new Instance(await WebAssembly.instantiate(await regex()));
+      matcher.call("pattern_open", encoder.encode(description.pattern));
+    }
+    return new Model(instance, description);
   };
+}
+
+/** A function that gives the compiled module. After a failure, it tries again. */
+function compiledOnce(read) {
+  let compiled;
+  const forget = (error) => {
+    compiled = undefined;
+    throw error;
+  };
+  return () => (compiled ??= read().then((bytes) => WebAssembly.compile(bytes)).catch(forget));
 }
 
 async function asBytes(file) {
@@ -37,12 +62,11 @@ function forJson(_key, value) {
 }
 
 class Model {
-  /** The instance's exports, until it traps. */
-  #exports;
+  #instance;
 
-  constructor(instance, bytes) {
-    this.#exports = instance.exports;
-    this.description = JSON.parse(this.#call(bytes, (own) => own.model_open()));
+  constructor(instance, description) {
+    this.#instance = instance;
+    this.description = description;
   }
 
   predict(record, options) {
@@ -51,29 +75,7 @@ class Model {
 
   predictJson(record, { probabilities = false } = {}) {
     if (typeof record !== "string") throw new TypeError("give the record as a string of JSON");
-    return this.#call(encoder.encode(record), (own) => own.model_predict(probabilities ? 1 : 0));
-  }
-
-  /** Fills the buffer, calls a function on it, and returns or throws the text that it then holds. */
-  #call(bytes, work) {
-    const exports = this.#exports;
-    if (!exports) throw new Error("this model has stopped after a failure: open it again");
-    const view = (address, length) => new Uint8Array(exports.memory.buffer, address >>> 0, length);
-    let hasSucceeded = false;
-    let text = "there is not enough memory";
-    try {
-      const address = bytes.length <= MAX_BYTES && exports.buffer_reserve(bytes.length);
-      if (address) {
-        view(address, bytes.length).set(bytes);
-        hasSucceeded = work(exports);
-        text = decoder.decode(view(exports.buffer_address(), exports.buffer_length()));
-      }
-    } catch (cause) {
-      // A trap unwinds nothing, so the instance's memory may be half written.
-      this.#exports = undefined;
-      throw new Error("aitken has run out of memory or hit a bug: open the model again", { cause });
-    }
-    if (!hasSucceeded) throw new Error(text);
-    return text;
+    const bytes = encoder.encode(record);
+    return decoder.decode(this.#instance.call("model_predict", bytes, probabilities ? 1 : 0));
   }
 }

@@ -1,6 +1,6 @@
-// The package in Node, which reads the module from its file.
+// The package in Node, which reads the modules from their files.
 
 import { readFile } from "node:fs/promises";
 import { opener } from "./model.js";
 
-export const open = opener(() => readFile(new URL("aitken.wasm", import.meta.url)));
+export const open = opener(readFile);

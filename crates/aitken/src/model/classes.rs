@@ -1,11 +1,11 @@
 //! The classes of a classifier, which are discovered as their labels are seen.
 
 use hashbrown::HashMap;
-use unicode_normalization::UnicodeNormalization;
 
 use super::error::{Error, Result, quoted};
 use super::records::label_sets::{MAX_LABELS, is_set};
 use super::records::numbers::{is_padded, truth};
+use super::unicode::UnicodeNormalization;
 
 /// The most classes where each feature has a weight for every class, and where it has only some.
 pub(crate) const MAX_CLASSES: usize = 4096;

@@ -31,5 +31,6 @@ pub(crate) mod resources;
 pub(crate) mod shards;
 pub(crate) mod state_stream;
 pub(crate) mod totals;
+mod unicode;
 pub(crate) mod view;
 pub(crate) mod warning_groups;

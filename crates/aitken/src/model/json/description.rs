@@ -8,6 +8,7 @@ use crate::model::kind::Kind;
 use crate::model::options::{Format, RowFormat};
 use crate::model::records::layout::Corpus;
 use crate::model::records::schema::{Column, Role};
+use crate::model::records::tokenizer::Tokenizer;
 
 /// A message lists at most this many columns.
 const LISTED_COLUMNS: usize = 12;
@@ -20,6 +21,9 @@ pub(super) struct Description<'a> {
     reads: Reads<'a>,
     /// The same in words, which complete "the model reads".
     record: String,
+    /// The regular expression that cuts a text into tokens, if the model has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pattern: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -108,7 +112,11 @@ impl<'a> Reads<'a> {
 impl<'a> Description<'a> {
     pub fn of(kind: Kind, model: ModelRef<'a>) -> Self {
         let reads = Reads::of(model);
-        Self { kind, labels: model.labels(), record: reads.in_words(), reads }
+        let pattern = match model {
+            ModelRef::Crf(crf) => crf.layout.text.tokenizer.as_ref().and_then(Tokenizer::pattern),
+            ModelRef::Linear(_) | ModelRef::Cnn(_) => None,
+        };
+        Self { kind, labels: model.labels(), record: reads.in_words(), reads, pattern }
     }
 }
 

@@ -10,6 +10,8 @@
 
 #[cfg(feature = "train")]
 pub(crate) mod double;
+#[cfg(all(target_family = "wasm", feature = "npm-host"))]
+pub(crate) mod host;
 mod matrix;
 pub(crate) mod net;
 #[cfg(test)]

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use hashbrown::HashMap;
-use unicode_normalization::UnicodeNormalization;
 
 use super::block::Value;
 use super::missing::{is_basic_mark, is_null};
 use super::numbers::{exact, is_padded, truth};
 use super::schema::Column;
 use crate::model::key::Key;
+use crate::model::unicode::UnicodeNormalization;
 
 /// Letter case may be all that separates shorter codes, such as the genotypes `Aa` and `aa`.
 const LEAST_FOLDED_LETTERS: usize = 3;

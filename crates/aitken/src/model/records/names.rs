@@ -1,12 +1,12 @@
 //! Matches the names in a header to the columns of a schema.
 
 use hashbrown::{HashMap, HashSet};
-use unicode_normalization::UnicodeNormalization;
 
 use super::cells::ColumnUse;
 use super::rows::Rows;
 use super::syntax::Syntax;
 use crate::model::error::{Error, Result, quoted};
+use crate::model::unicode::UnicodeNormalization;
 
 /// What the spellings of a name share, whatever their letter case, accents' form and spaces.
 fn folded(name: &str) -> String {

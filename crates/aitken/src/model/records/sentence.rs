@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+use unicode_normalization::{IsNormalized, is_nfc_quick};
 
 use crate::model::state_stream::StateStream;
+use crate::model::unicode::UnicodeNormalization;
 
 /// Where a cell lies in [`Sentence::text`].
 pub(crate) type Span = [u32; 2];

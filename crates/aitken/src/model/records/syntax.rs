@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use hashbrown::HashMap;
-use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::crosses::Crosser;
 use super::indicators::positions;
@@ -17,6 +16,7 @@ use crate::model::error::{Error, Result, quoted};
 use crate::model::key::Key;
 use crate::model::options::RowFormat;
 use crate::model::params::Feature;
+use crate::model::unicode::{UnicodeNormalization, is_nfc};
 
 /// A schema, ready for parsing.
 pub(crate) struct Syntax {

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use unicode_script::{Script, UnicodeScript};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::sentence::Span;
 use crate::model::error::{Error, Result, quoted};
+use crate::model::unicode::Regex;
 
 /// A text is decoded as one sequence, which takes a few kilobytes for each token.
 const MAX_TOKENS: usize = 100_000;
@@ -157,6 +157,10 @@ impl Tokenizer {
             }
         }
         check_length(out.len())
+    }
+
+    pub fn pattern(&self) -> Option<&str> {
+        if let Self::Pattern(pattern) = self { Some(pattern.as_str()) } else { None }
     }
 
     fn name(&self) -> &str {

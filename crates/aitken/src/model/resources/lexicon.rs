@@ -8,10 +8,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use unicode_normalization::UnicodeNormalization;
 
 use crate::model::error::{Error, Result, quoted};
 use crate::model::key::Key;
+use crate::model::unicode::UnicodeNormalization;
 
 /// The longest folded phrase. It bounds the work at each token.
 const MAX_PHRASE_BYTES: usize = 512;

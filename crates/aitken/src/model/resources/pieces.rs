@@ -4,12 +4,12 @@
 //! then cut into the longest pieces from its start, as BERT's tokeniser does it.
 
 use hashbrown::HashMap;
-use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 use unicode_script::{Script, UnicodeScript};
 
 use crate::model::key::Key;
+use crate::model::unicode::UnicodeNormalization;
 
 /// Marks a piece that continues a word.
 const CONTINUATION: &str = "##";
