@@ -38,7 +38,6 @@ const USUAL_ANSWER_BYTES: usize = 256;
 pub struct JsonPredictor {
     model: Model,
     /// The memory of the calls that have ended. There is as much as threads have used at once.
-    #[expect(clippy::vec_box, reason = "each call moves one out and back, under the lock")]
     idle: Mutex<Vec<Box<Memory>>>,
 }
 
@@ -78,7 +77,6 @@ impl JsonPredictor {
         serde_json::to_string(&description).expect("a description is plain data")
     }
 
-    #[expect(clippy::vec_box, reason = "this is the type of the field")]
     fn idle(&self) -> MutexGuard<'_, Vec<Box<Memory>>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
