@@ -72,7 +72,10 @@ class Maker:
             "size": draw.choice([None, *range(1, 10)]),
             "colour": draw.choice(["red", "green", "blue"]),
             "placed": f"2024-{draw.randint(1, 12):02}-{draw.randint(1, 28):02} 14:30",
-            "to": {"km": round(draw.uniform(0, 90), 1), "city": draw.choice(["Ko\u0308ln", "東京"])},
+            "to": {
+                "km": round(draw.uniform(0, 90), 1),
+                "city": draw.choice(["Ko\u0308ln", "東京"]),
+            },
         }
 
     def tables(self):
