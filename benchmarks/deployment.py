@@ -50,9 +50,7 @@ def tasks() -> Iterator[tuple[str, list[object], list[dict[str, object]]]]:
             }
             for row in csv.DictReader(file)
         ]
-    table: list[object] = ["linear", EXAMPLES / "customers.train.csv"]
-    yield "A row of `customers`", table, rows
-    yield "The same with `--nonlinear`", [*table, "--nonlinear"], rows
+    yield "A row of `customers`", ["linear", EXAMPLES / "customers.train.csv"], rows
     with open(EXAMPLES / "bookings.test.jsonl", encoding="utf-8") as file:
         texts = [{"text": json.loads(line)["text"]} for line in file]
     yield "A text of `bookings`", ["crf", EXAMPLES / "bookings.train.jsonl"], texts
