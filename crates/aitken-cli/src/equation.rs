@@ -6,7 +6,7 @@ use aitken::{Coefficient, ColumnCross, CurvePoint, CutOff, Equation, Link, Term}
 use indicatif::HumanCount;
 use serde_json::Value;
 
-use crate::show::{figure, safe};
+use crate::show::{figure, safe, with_digits};
 
 /// Unless `--top` asks for more, the table has this many categories or words of each column.
 const LISTED_VALUES: usize = 50;
@@ -22,8 +22,7 @@ pub fn cut_off(CutOff { label, probability, precision, recall, .. }: &CutOff) ->
 
 /// A number to seven digits, which is as many as a weight has.
 fn digits(value: f64) -> String {
-    let rounded = format!("{value:.6e}").parse().unwrap_or(value);
-    format!("{rounded:?}")
+    format!("{:?}", with_digits(value, 7))
 }
 
 fn describe(own: &Coefficient) -> String {

@@ -173,6 +173,11 @@ pub fn settings(model: &Inspection) -> impl Iterator<Item = (String, String)> {
     })
 }
 
+/// The nearest number that has so many significant digits.
+pub fn with_digits(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}
+
 /// A number of any size, to about four digits.
 pub fn figure(value: f64) -> String {
     match value.abs() {

@@ -39,9 +39,7 @@ mod _native {
     #[pymodule_export]
     use crate::session::{RestorePoint, Session};
     #[pymodule_export]
-    use crate::train::{
-        merge, options_for_merging, passes_for_small_data, specs, train, train_and_evaluate,
-    };
+    use crate::train::{crf_passes, merge, options_for_merging, specs, train, train_and_evaluate};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

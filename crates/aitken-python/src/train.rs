@@ -31,10 +31,10 @@ pub fn specs(kind: &str) -> PyResult<Vec<[String; 5]>> {
     Ok(Options::specs(kind_of(kind)?).map(describe).collect())
 }
 
-/// How many passes so many examples get by default.
+/// How many passes a CRF needs over so many sentences.
 #[pyfunction]
-pub fn passes_for_small_data(kind: &str, examples: usize) -> PyResult<u32> {
-    Ok(binding::passes_for_small_data(kind_of(kind)?, examples))
+pub fn crf_passes(sentences: usize) -> u32 {
+    binding::crf_passes(sentences)
 }
 
 /// The options that suit models which are trained to be merged, by their keywords.

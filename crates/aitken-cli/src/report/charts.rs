@@ -7,6 +7,7 @@ use plotters::coord::ranged1d::{AsRangedCoord, ValueFormatter};
 use plotters::prelude::*;
 
 use super::html::text;
+use crate::show::with_digits;
 
 const INK: RGBColor = RGBColor(31, 95, 168);
 const GRID: RGBColor = RGBColor(227, 231, 236);
@@ -73,7 +74,7 @@ fn tick(value: f64, axis: Axis, range: Range<f64>) -> String {
         return "0".to_owned();
     }
     // Thirteen digits hide the error of the arithmetic that placed the tick.
-    let value: f64 = format!("{value:.12e}").parse().unwrap_or(value);
+    let value = with_digits(value, 13);
     match value.abs() {
         1e-3..1e6 => value.to_string(),
         _ => format!("{value:e}"),

@@ -25,11 +25,13 @@ use crate::io::rows::reader::RowReader;
 use crate::io::seekable::is_parquet_file;
 use crate::io::sentences::file::Gold;
 use crate::io::sentences::reader::SentenceReader;
+use crate::learn::small_data::passes_for_examples;
 use crate::model::any::Model;
 use crate::model::classes::{Classes, MAX_SPARSE_CLASSES};
 use crate::model::error::{Error, Result, quoted};
 use crate::model::file;
-use crate::model::options::{RowFormat, Settings, Stop};
+use crate::model::kind::Kind;
+use crate::model::options::{Method, RowFormat, Settings, Stop};
 use crate::model::params::ON_REFUSED_MEMORY;
 use crate::run::source::count_examples;
 
@@ -38,7 +40,6 @@ pub use crate::io::arrow::table::ArrowTable;
 pub use crate::io::nested::{ListWidths, list_widths};
 pub use crate::learn::journal::RestorePoint;
 pub use crate::learn::merge::{merge_trusted, options_for_merging};
-pub use crate::learn::small_data::passes_for_small_data;
 pub use crate::model::crf::decoder::{Decoded, Wanted};
 pub use crate::model::evaluator::Evaluator;
 pub use crate::model::exchange::crfsuite::{Contents, Weight};
@@ -55,6 +56,11 @@ pub fn check_stop(stop: &Stop) -> Result<()> {
 /// Has `report` called before the process aborts because a table of weights gets no memory.
 pub fn on_refused_memory(report: fn()) {
     ON_REFUSED_MEMORY.get_or_init(|| report);
+}
+
+/// The passes that a CRF makes over so many sentences, however many tokens they have.
+pub fn crf_passes(sentences: usize) -> u32 {
+    passes_for_examples(Kind::Crf, Method::Psa, sentences)
 }
 
 /// An error in data that the caller has found.

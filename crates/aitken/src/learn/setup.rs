@@ -3,19 +3,19 @@
 use rand_pcg::Pcg64Mcg;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
-use super::cnn::encoder::ImageEncoder;
+use super::cnn::encoder::{ImageEncoder, RunFacts};
 use super::cnn::sample::ImageSample;
 use super::crf::encoder::SentenceEncoder;
 use super::crf::sample::SentenceSample;
 use super::encoder::{Mode, SourceFacts};
 use super::engine::Engine;
-use super::linear;
 use super::linear::inference::role_rows;
 use super::linear::record_schema::{Study, sample_rows};
 use super::linear::sample::RowSample;
 use super::shuffle::shuffled;
 use super::small_data::may_repeat;
 use super::training::Training;
+use super::{crf, linear};
 use crate::model::any::{AnyModel, Model};
 use crate::model::error::{Error, Result};
 use crate::model::features::Template;
@@ -127,15 +127,15 @@ impl Setup {
             }
             Sample::Sentences(sample) => {
                 let features = (self.template.as_ref(), &self.options.resources);
-                Training::repeating(
-                    SentenceEncoder::start(settings, *sample, features, mode)?,
-                    repeats,
-                )
+                let model = crf::setup::new_model(settings, *sample, features)?;
+                Training::repeating(SentenceEncoder::new(model, mode), repeats)
             }
             Sample::Images(mut sample) => {
                 let cached_passes = repeats.and_then(|_| sample.prepare_passes(&settings));
-                let is_single_pass = repeats.is_none() && settings.is_one_pass();
-                let facts = [self.options.gives("batch-size"), is_single_pass];
+                let facts = RunFacts {
+                    is_batch_size_given: self.options.gives("batch-size"),
+                    is_single_pass: repeats.is_none() && settings.is_one_pass(),
+                };
                 let encoder = ImageEncoder::start(settings, sample, facts, mode)?;
                 Training::repeating(encoder.with_cached_passes(cached_passes), repeats)
             }
@@ -152,12 +152,10 @@ impl Setup {
             AnyModel::Linear(linear) => {
                 linear::setup::resume(*linear, settings, (&self.options, mode))
             }
-            AnyModel::Crf(crf) => Training::boxed(SentenceEncoder::resume(
-                *crf,
-                settings,
-                self.template.as_ref(),
-                mode,
-            )?),
+            AnyModel::Crf(model) => {
+                let model = crf::setup::resumed_model(*model, settings, self.template.as_ref())?;
+                Training::boxed(SentenceEncoder::new(model, mode))
+            }
             AnyModel::Cnn(net) => Training::boxed(ImageEncoder::resume(*net, settings, mode)?),
         };
         engine.map(|engine| self.stoppable(engine))

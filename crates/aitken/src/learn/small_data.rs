@@ -13,10 +13,6 @@ const MOST_CRF_PASSES: usize = 10;
 /// A token with a large tag set takes about this many times as long, and counts as so many.
 const LARGE_TAG_SET_COST: usize = 3;
 
-/// Under Muon a net sees up to this many images, which takes seconds, in up to this many passes.
-const ENOUGH_AUGMENTED: usize = 48_000;
-const MOST_AUGMENTED_PASSES: usize = 40;
-
 /// The tokens of all of a CRF's data.
 #[derive(Default)]
 pub(crate) struct HeldTokens {
@@ -31,26 +27,22 @@ pub(crate) fn passes_for_sentences(sentences: usize, tokens: HeldTokens) -> u32 
     let labelled = tokens.labelled * if tokens.has_large_tag_set { LARGE_TAG_SET_COST } else { 1 };
     let for_tokens = (ENOUGH_TOKENS / labelled.max(1)).clamp(1, MOST_CRF_PASSES) as u32;
     let sentences = sentences * labelled / tokens.all.max(1);
-    passes_for_small_data(Kind::Crf, sentences).max(for_tokens)
+    passes_for_examples(Kind::Crf, Method::Psa, sentences).max(for_tokens)
 }
 
-/// How many whole passes it takes to see nearly enough examples.
-pub fn passes_for_small_data(kind: Kind, examples: usize) -> u32 {
-    // The limits come from held-out data. After three passes, a linear model mostly fits noise.
+/// How many whole passes it takes to see nearly enough examples. A CRF whose tokens have been
+/// counted takes [`passes_for_sentences`] instead.
+pub(crate) fn passes_for_examples(kind: Kind, optimizer: Method, examples: usize) -> u32 {
+    // The limits come from held-out data.
     let (enough_examples, most_passes) = match kind {
         Kind::Crf => (15_000, MOST_CRF_PASSES),
+        // After three passes, a linear model mostly fits noise.
         Kind::Linear => (10_000, 3),
+        // Muon's images are augmented, so they bear many more passes, which still take seconds.
+        Kind::Cnn if optimizer == Method::Muon => (48_000, 40),
         Kind::Cnn => (20_000, 10),
     };
     (enough_examples / examples.max(1)).clamp(1, most_passes) as u32
-}
-
-/// Like [`passes_for_small_data`]. Muon's images are augmented, so they bear many more passes.
-pub(crate) fn default_passes(kind: Kind, settings: &Settings, examples: usize) -> u32 {
-    match settings.optimizer {
-        Method::Muon => (ENOUGH_AUGMENTED / examples.max(1)).clamp(1, MOST_AUGMENTED_PASSES) as u32,
-        _ => passes_for_small_data(kind, examples),
-    }
 }
 
 /// Whether these settings allow further passes. The paper's method makes one, and so does a stream

@@ -14,7 +14,7 @@ use super::previews::Previews;
 use super::queue::Queue;
 use super::replay::visit;
 use super::report::{Event, Observer, Progress};
-use super::small_data::{default_passes, passes_for_sentences};
+use super::small_data::{passes_for_examples, passes_for_sentences};
 use super::tally::Tally;
 use super::{full_batch, passes};
 use crate::model::any::ModelRef;
@@ -76,7 +76,7 @@ impl<E: Encoder> Training<E> {
         };
         let passes = match self.encoder.held_tokens() {
             Some(tokens) => passes_for_sentences(held, tokens),
-            None => default_passes(kind, self.encoder.model().settings(), held),
+            None => passes_for_examples(kind, self.encoder.model().settings().optimizer, held),
         };
         if let Some(buffer) = self.encoder.buffer().filter(|_| held > 0 && passes > 1) {
             buffer.keep_records();

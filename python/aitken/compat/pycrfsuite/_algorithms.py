@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from aitken._native import passes_for_small_data
+from aitken._native import crf_passes
 
 Value = bool | int | float | str
 
@@ -135,7 +135,7 @@ def options(algorithm: str, params: dict[str, Value], sequences: int) -> dict[st
         }
     else:
         exact = algorithm == "psa" and params["max_iterations"]
-        chosen["passes"] = most if exact else min(most, passes_for_small_data("crf", sequences))
+        chosen["passes"] = most if exact else min(most, crf_passes(sequences))
         chosen["seed"] = params.get("seed", 0)
     return {name: str(value) for name, value in chosen.items()}
 

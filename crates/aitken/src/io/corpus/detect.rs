@@ -153,8 +153,7 @@ fn check_options(corpus: Corpus, settings: &Settings) -> Result<()> {
 
 /// The good sentences of some lines, and the number of their spans that cut a token.
 fn read(lines: &[(u64, &str)], kind: LineKind, layout: &Layout) -> Result<(Vec<Sentence>, usize)> {
-    let unknown = layout.unknown_label.as_deref();
-    let reading = Reading { layout, purpose: Purpose::Scoring, known: &[], unknown };
+    let reading = Reading { layout, purpose: Purpose::Scoring, known: &[] };
     let (parser, mut sentences, mut widened) = (LineParser::new(kind, reading)?, Vec::new(), 0);
     for (_, line) in lines {
         let mut sentence = Sentence::default();

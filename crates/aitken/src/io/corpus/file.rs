@@ -39,9 +39,8 @@ pub(crate) enum Purpose {
 pub(crate) struct Reading<'a> {
     pub layout: &'a Layout,
     pub purpose: Purpose,
-    /// The model's labels, and the one that stands for a missing tag.
+    /// The model's labels.
     pub known: &'a [String],
-    pub unknown: Option<&'a str>,
 }
 
 /// Turns one line into a sentence.
@@ -62,19 +61,16 @@ pub(super) enum Parsed {
 }
 
 impl LineParser {
-    pub fn new(
-        kind: LineKind,
-        Reading { layout, purpose, known, unknown }: Reading,
-    ) -> Result<Self> {
+    pub fn new(kind: LineKind, Reading { layout, purpose, known }: Reading) -> Result<Self> {
         let is_number = |label: &String| label.parse::<i64>().is_ok();
         let labels = || known.iter().filter(|label| !layout.is_unknown(label));
+        let unknown = layout.unknown_label.as_deref();
         let tags = TagReader {
             names: layout.text.tag_names.clone(),
             needs_names: labels().next().is_some() && !labels().any(is_number),
             unknown: unknown.or((purpose == Purpose::Completion).then_some("?")).map(String::from),
         };
-        let mut builder = SentenceBuilder::new(layout, known)?;
-        builder.unknown = unknown.map(String::from);
+        let builder = SentenceBuilder::new(layout, known)?;
         Ok(Self { kind, purpose, layout: layout.text.clone(), builder, tags })
     }
 

@@ -108,17 +108,14 @@ impl ImageReader {
         reader.first = Some(first);
         // A live pipe is not read ahead, so only its header can tell how long it is.
         let is_live = inputs.iter().any(Input::is_live);
-        let is_alone = inputs.len() == 1 && settings.shuffle_seed().is_some();
-        let count = match reader.interleaver.current() {
-            Some(OpenInput::Array(file, ..)) if is_live && is_alone => {
-                Some(file.header().rows as usize)
-            }
-            _ => reader.file_count(),
-        };
-        let extent = match reader.interleaver.current() {
-            Some(OpenInput::Array(file, ..)) if !is_live && is_alone => Some(extent_of(file)),
-            Some(OpenInput::Array(..)) if settings.shuffle_seed().is_some() => joint_extent(inputs),
-            _ => reader.file_count().map(|count| (count, 1)),
+        let files = reader.file_count();
+        let (count, extent) = match reader.interleaver.current() {
+            Some(OpenInput::Array(file, ..)) if settings.shuffle_seed().is_some() => match inputs {
+                [_] if is_live => (Some(extent_of(file).0), None),
+                [_] => (None, Some(extent_of(file))),
+                _ => (None, joint_extent(inputs)),
+            },
+            _ => (files, files.map(|count| (count, 1))),
         };
         Ok((reader, ImageSample { shape, source, count, extent, may_wait: !is_live }))
     }

@@ -7,6 +7,7 @@ use memchr::{memchr_iter, memchr2, memmem};
 
 use crate::io::breaks::{Breaks, records};
 use crate::io::grid::Grid;
+use crate::io::sentence_column::is_empty_row;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::options::RowFormat;
 
@@ -142,8 +143,7 @@ impl Dialect {
     /// Whether a row has delimiters and nothing else, as a spreadsheet's empty one has.
     #[inline]
     pub fn is_empty(self, record: &[u8]) -> bool {
-        let mut cells = record.split(|&byte| byte == self.delimiter);
-        cells.all(|cell| matches!(cell.trim_ascii(), b"" | b"\"\""))
+        is_empty_row(record, self.delimiter)
     }
 
     /// A row without the empty cells past `count` that tabs at the end of its line have made.

@@ -272,12 +272,7 @@ impl SentenceReader {
             let open = |opening: &Opening| {
                 let options = ReadOptions {
                     tokens,
-                    records: Reading {
-                        layout,
-                        purpose: self.purpose,
-                        known,
-                        unknown: layout.unknown_label.as_deref(),
-                    },
+                    records: Reading { layout, purpose: self.purpose, known },
                     is_raw: self.is_raw,
                     is_prompt: self.gold == Gold::Optional || opening.input.is_live(),
                     space_tokens: self.space_tokens,

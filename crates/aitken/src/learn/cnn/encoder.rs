@@ -48,11 +48,16 @@ const SINGLE_PASS_MUON_BATCH: u32 = 16;
 /// The memory of the cache, in MB, when the passes over it are the default's and not the user's.
 const DEFAULT_PASSES_CACHE: u32 = 24;
 
+/// What a new net's batch size depends on, besides its data.
+pub(crate) struct RunFacts {
+    pub is_batch_size_given: bool,
+    pub is_single_pass: bool,
+}
+
 /// The information needed to choose the layers of a new net.
 struct Unchosen {
     choice: Choice,
-    is_batch_size_given: bool,
-    is_single_pass: bool,
+    run: RunFacts,
 }
 
 pub(crate) struct ImageEncoder {
@@ -77,7 +82,7 @@ impl ImageEncoder {
     pub fn start(
         settings: Settings,
         sample: ImageSample,
-        [is_batch_size_given, is_single_pass]: [bool; 2],
+        run: RunFacts,
         mode: Mode,
     ) -> Result<Self> {
         let ImageSample { shape, source, count, may_wait, .. } = sample;
@@ -95,7 +100,7 @@ impl ImageEncoder {
             spec,
         };
         let mut encoder = Self::new(net, mode);
-        encoder.unchosen = Some(Unchosen { choice, is_batch_size_given, is_single_pass });
+        encoder.unchosen = Some(Unchosen { choice, run });
         encoder.begin_source(source)?;
         if !may_wait || encoder.is_shuffled || encoder.buffer.is_none() {
             encoder.choose_net(count)?;
@@ -144,16 +149,15 @@ impl ImageEncoder {
     /// Fits a new net to the classes so far, and to the number of images if that is known. Returns
     /// whether the net had yet to be chosen.
     fn choose_net(&mut self, count: Option<usize>) -> Result<bool> {
-        let Some(Unchosen { choice, is_batch_size_given, is_single_pass }) = self.unchosen.take()
-        else {
+        let Some(Unchosen { choice, run }) = self.unchosen.take() else {
             return Ok(false);
         };
         let Cnn { settings, spec, plan, classes, .. } = &mut self.net;
         if count.is_some_and(|count| count < FEW_IMAGES)
             && !settings.optimizer.is_batch()
-            && !is_batch_size_given
+            && !run.is_batch_size_given
         {
-            let muon = if is_single_pass { SINGLE_PASS_MUON_BATCH } else { SMALL_MUON_BATCH };
+            let muon = if run.is_single_pass { SINGLE_PASS_MUON_BATCH } else { SMALL_MUON_BATCH };
             let small = if settings.optimizer == Method::Muon { muon } else { SMALL_BATCH };
             settings.batch_size = settings.batch_size.min(small);
         }

@@ -3,7 +3,7 @@
 use super::held::OVERHEAD_BYTES;
 use crate::learn::encoder::SourceFacts;
 use crate::learn::shuffle::buffer_bytes;
-use crate::learn::small_data::default_passes;
+use crate::learn::small_data::passes_for_examples;
 use crate::model::kind::Kind;
 use crate::model::options::{Method, Settings};
 use crate::model::records::shape::Shape;
@@ -24,8 +24,8 @@ impl ImageSample {
     /// all the images. Otherwise this returns the passes that are to come from the cache.
     pub fn prepare_passes(&mut self, settings: &Settings) -> Option<u32> {
         let (count, value_bytes) = self.extent?;
-        let passes =
-            Some(default_passes(Kind::Cnn, settings, count)).filter(|&passes| passes > 1)?;
+        let passes = Some(passes_for_examples(Kind::Cnn, settings.optimizer, count))
+            .filter(|&passes| passes > 1)?;
         let image_bytes =
             self.shape.values().saturating_mul(value_bytes).saturating_add(OVERHEAD_BYTES);
         let is_too_large = count.saturating_mul(image_bytes) >= buffer_bytes(settings);

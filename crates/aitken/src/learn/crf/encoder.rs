@@ -7,8 +7,6 @@ use super::previews::LabelPreviews;
 use super::pruned::Pruned;
 use super::ranges::Ranges;
 use super::record;
-use super::roles::check_unchanged_roles;
-use super::sample::SentenceSample;
 use super::warnings::data_warnings;
 use crate::learn::batch::Batch;
 use crate::learn::cache_record::{RecordWriter, Unpack};
@@ -23,22 +21,19 @@ use crate::learn::stepper::Stepper;
 use crate::learn::threads::map_parts;
 use crate::model::any::ModelRef;
 use crate::model::classes::{MAX_UNREPEATED, unrepeated};
-use crate::model::crf::encoder::{Centres, FeatureEncoder, Names, split_name};
-use crate::model::crf::model::{Crf, state_scheme};
+use crate::model::crf::encoder::{FeatureEncoder, Names, split_name};
+use crate::model::crf::model::Crf;
 use crate::model::crf::sequence::Sequence;
 use crate::model::crf::states::{StateId, States, UNKNOWN};
-use crate::model::error::{Error, Result, quoted};
-use crate::model::features::{Template, Vocabulary};
+use crate::model::error::{Error, Result};
+use crate::model::features::Vocabulary;
 use crate::model::file::{ModelFile, Packer};
 use crate::model::kernels::{LANES, padded};
-use crate::model::options::{Format, Settings, Share, TagScheme, refuse_changes};
+use crate::model::options::Share;
 use crate::model::params::{Params, RowId};
 use crate::model::records::examples::Examples;
 use crate::model::records::sentence::Sentence;
-use crate::model::records::tokenizer::Tokenizer;
-use crate::model::resources::Resources;
 use crate::model::state_stream::StateStream;
-use crate::model::totals::Totals;
 
 /// The memory of a feature besides its name and its weights: its slot, its scale, and for eviction.
 const FEATURE_BYTES: usize = 24;
@@ -84,112 +79,7 @@ fn feature_encoder(crf: &Crf) -> FeatureEncoder {
 }
 
 impl SentenceEncoder {
-    /// The encoder of a new model.
-    pub fn start(
-        mut settings: Settings,
-        sample: SentenceSample,
-        (template, resources): (Option<&Template>, &Resources),
-        mode: Mode,
-    ) -> Result<Self> {
-        let SentenceSample { mut layout, has_character_tokens, labels } = sample;
-        let has_attributes = layout.format == Format::Crfsuite;
-        if let Some(flag) = resources.flag().filter(|_| has_attributes) {
-            return Err(Error::usage(format!(
-                "{flag} needs words, and these tokens are attributes"
-            ))
-            .remedy(format!("give each token as a word or as columns, or leave {flag} out")));
-        }
-        let template = match template {
-            Some(_) if has_attributes => {
-                return Err(Error::usage(
-                    "a template needs columns, and this is CRFsuite's attribute format",
-                )
-                .remedy("leave --template out, or give --format columns"));
-            }
-            Some(_) if settings.word.is_some() && resources.flag().is_none() => {
-                return Err(Error::usage(
-                    "--word is for the built-in features, and a template names its own columns",
-                )
-                .remedy("leave out --word or --template"));
-            }
-            Some(template) => {
-                template.check(&layout)?;
-                Some(template.clone())
-            }
-            None if has_attributes => None,
-            None => Some(Template::builtin(&layout.inputs(), has_character_tokens)?),
-        };
-        // Without span states, a model of attributes is one that CRFsuite could hold too.
-        let spans = *settings.span_states.get_or_insert(!has_attributes);
-        layout.unknown_label.clone_from(&settings.unknown_label);
-        let known = labels.into_iter().filter(|label| !layout.is_unknown(label));
-        // Training takes tags to be prefixes, unless the sample shows one of these schemes.
-        let tags = TagScheme::detect(&Vec::from_iter(known))
-            .filter(|scheme| matches!(scheme, TagScheme::Suffix | TagScheme::Grobid));
-        layout.tags = settings.tags.or(tags.filter(|_| spans && !layout.has_joint_labels()));
-        if let Some(name) = &settings.tokenizer {
-            layout.text.tokenizer = Some(Tokenizer::parse(name)?);
-        } else if has_character_tokens && !has_attributes {
-            layout.text.tokenizer.get_or_insert(Tokenizer::Characters);
-        }
-        let states = States::new(state_scheme(&settings, &layout));
-        let crf = Crf {
-            settings,
-            layout,
-            template,
-            states,
-            chain: Arc::default(),
-            vocabulary: Vocabulary::default(),
-            params: Params::new(LANES),
-            sparse: None,
-            totals: Totals::default(),
-            inverse_temperature: 1.0,
-            has_raw_values: false,
-            centres: Centres::new(),
-            resources: resources.clone(),
-            stored_leads: Vec::new(),
-        };
-        Ok(Self::new(crf, mode))
-    }
-
-    pub fn resume(
-        mut crf: Crf,
-        mut settings: Settings,
-        template: Option<&Template>,
-        mode: Mode,
-    ) -> Result<Self> {
-        let old = &crf.settings;
-        settings.span_states = settings.span_states.or(old.span_states);
-        check_unchanged_roles(&crf.layout, &settings)?;
-        let is_other_template =
-            |new: &Template| crf.template.as_ref().is_none_or(|old| !old.has_lines_of(new));
-        refuse_changes(&[
-            ("--preset", settings.preset != old.preset),
-            ("--span-states", settings.span_states != old.span_states),
-            ("--normalize", settings.normalize != old.normalize),
-            ("--format", settings.format.is_some_and(|format| !crf.layout.has_format(format))),
-            (
-                "--tags",
-                settings.tags.is_some()
-                    && ![crf.layout.tags, crf.tag_scheme()].contains(&settings.tags),
-            ),
-            ("--template", template.is_some_and(is_other_template)),
-        ])?;
-        if let Some(label) = &settings.unknown_label {
-            if crf.states.label_id(label).is_some() {
-                let cause = format!("--unknown-label {} is a label of the model", quoted(label));
-                return Err(Error::usage(cause).remedy("mark the unknown labels with other text"));
-            }
-            crf.layout.unknown_label = Some(label.clone());
-        }
-        crf.settings = settings;
-        if !crf.settings.may_prune_tags() {
-            crf.make_dense();
-        }
-        Ok(Self::new(crf, mode))
-    }
-
-    fn new(crf: Crf, mode: Mode) -> Self {
+    pub fn new(crf: Crf, mode: Mode) -> Self {
         Self {
             features: feature_encoder(&crf),
             ranges: Ranges::default(),

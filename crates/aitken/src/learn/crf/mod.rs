@@ -14,6 +14,7 @@ mod ranges;
 pub(crate) mod record;
 pub(crate) mod roles;
 pub(crate) mod sample;
+pub(crate) mod setup;
 mod sparse_error;
 #[cfg(test)]
 mod tests;

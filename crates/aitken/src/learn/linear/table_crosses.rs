@@ -7,6 +7,7 @@ use crate::model::error::{Error, Result, quoted};
 use crate::model::options::{Settings, Share};
 use crate::model::records::crosses::{Crosses, MAX_COLUMNS, MAX_FEATURES};
 use crate::model::records::names::same_name;
+use crate::model::records::numbers::shortest;
 use crate::model::records::rows::Row;
 use crate::model::records::schema::{Column, Role, Schema};
 
@@ -166,12 +167,8 @@ fn edges(mut values: Vec<f32>, origin: f64) -> Vec<f64> {
 
 /// A number with few digits that is held as at least `low`, and as less than `high`.
 fn short_number(origin: f64, low: f32, high: f32) -> f64 {
-    let exact = origin + f64::from(low);
-    let rounded = |digits: usize| format!("{exact:.digits$e}").parse::<f64>().ok();
-    let fits = |number: &f64| (low..high).contains(&((number - origin) as f32));
     // An origin has 32 bits, so the value may differ from the user's in its last digits.
-    let zero = Some(0.0).into_iter();
-    zero.chain((0..f64::DIGITS as usize).filter_map(rounded)).find(fits).unwrap_or(exact)
+    shortest(origin + f64::from(low), |number| (low..high).contains(&((number - origin) as f32)))
 }
 
 /// About the most memory that crosses take in one chunk of rows.

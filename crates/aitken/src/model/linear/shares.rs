@@ -17,6 +17,7 @@ use crate::model::explanation::{Explanation, Share};
 use crate::model::kernels::vectorised;
 use crate::model::options::Method;
 use crate::model::params::{Feature, NO_ROW, RowId};
+use crate::model::records::numbers::shortest;
 use crate::model::records::rows::{DIRECT, Rows};
 use crate::model::records::schema::Role;
 use crate::model::records::times;
@@ -312,11 +313,7 @@ pub(super) fn cell_value(role: Option<Role>, held: f32, origin: f64) -> Value {
 /// The number with the fewest digits that a row would hold so. That is the user's own, unless it
 /// has more digits than the model reads. A missing number is null.
 pub(super) fn number(held: f32, origin: f64) -> Value {
-    let near = origin + f64::from(held);
-    let rounded =
-        (0..f64::DIGITS as usize).filter_map(|digits| format!("{near:.digits$e}").parse().ok());
-    let shortest = [0.0].into_iter().chain(rounded).find(|own: &f64| (own - origin) as f32 == held);
-    match shortest.unwrap_or(near) {
+    match shortest(origin + f64::from(held), |own| (own - origin) as f32 == held) {
         whole if whole as i64 as f64 == whole => (whole as i64).into(),
         other => other.into(),
     }

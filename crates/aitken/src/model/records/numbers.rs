@@ -12,6 +12,17 @@ const INVERSES: [f64; 9] = [1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8]
 /// The bytes that [`decimal`] may look at.
 pub(crate) const WINDOW: usize = 32;
 
+/// The nearest number that has so many significant digits.
+pub(crate) fn with_digits(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}
+
+/// Zero or a rounding of `value`, whichever `fits` with the fewest digits, or else `value` itself.
+pub(crate) fn shortest(value: f64, fits: impl Fn(f64) -> bool) -> f64 {
+    let roundings = (1..=f64::DIGITS as usize).map(|digits| with_digits(value, digits));
+    [0.0].into_iter().chain(roundings).find(|&number| fits(number)).unwrap_or(value)
+}
+
 /// The value and the count of the digits at the start of these bytes, reading at most 8.
 #[inline(always)]
 pub(crate) fn digits(bytes: &[u8]) -> (u64, usize) {

@@ -36,7 +36,7 @@ pub(crate) struct SentenceBuilder {
     /// The model's labels, if they may spell spans in another scheme than IOB2.
     known: Vec<String>,
     /// The label of spans in which the tags are not given.
-    pub unknown: Option<String>,
+    unknown: Option<String>,
 }
 
 impl SentenceBuilder {

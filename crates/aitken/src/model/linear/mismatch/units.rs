@@ -5,6 +5,7 @@ use std::f64::consts::SQRT_2;
 use super::LEAST_SAMPLE;
 use crate::model::error::{Error, quoted};
 use crate::model::linear::model::Linear;
+use crate::model::records::numbers::with_digits;
 use crate::model::records::rows::Row;
 use crate::model::records::schema::Role;
 use crate::model::records::sentinels::rounding;
@@ -162,5 +163,5 @@ impl<'a> Units<'a> {
 
 /// A number with two significant digits.
 fn rounded(value: f64) -> f64 {
-    format!("{value:.1e}").parse().unwrap_or(value)
+    with_digits(value, 2)
 }

@@ -1,20 +1,21 @@
-//! Where bytes come from.
+//! Where bytes come from, and the choices that go with one source of data.
+
+mod positional;
+mod stream;
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use encoding_rs::Encoding;
 
-use super::compression::decompressed;
-use super::foreign::refuse_foreign;
+pub(crate) use self::positional::Positional;
+use self::stream::OpenStream;
+pub(crate) use self::stream::{ByteCount, Bytes, unreadable};
 use super::kept_columns::KeptColumns;
-use super::recording::{Recording, Stream};
+use super::recording::Recording;
 use super::selection::{Excerpt, Selection};
-use super::stoppable::Stoppable;
 use super::warnings::Warnings;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::options::Stop;
@@ -70,122 +71,6 @@ enum Origin {
     Replay(Arc<File>, u64),
     /// Pieces of an input that has a size.
     Excerpt(Arc<Input>, Arc<Excerpt>),
-}
-
-/// An input that has been opened already. Its first reader takes the stream.
-struct OpenStream {
-    bytes: Mutex<Option<Bytes>>,
-    count: ByteCount,
-}
-
-impl fmt::Debug for OpenStream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("OpenStream")
-    }
-}
-
-/// How many bytes have been taken from the inputs, before decompression.
-#[derive(Clone, Default)]
-pub(crate) struct ByteCount(Arc<AtomicU64>);
-
-impl ByteCount {
-    pub fn get(&self) -> u64 {
-        self.0.load(Ordering::Relaxed)
-    }
-
-    /// Subtracts bytes that will be read again, so that they are not counted twice.
-    pub fn take_back(&self, bytes: u64) {
-        self.0.fetch_sub(bytes, Ordering::Relaxed);
-    }
-
-    pub fn add(&self, bytes: u64) {
-        self.0.fetch_add(bytes, Ordering::Relaxed);
-    }
-}
-
-struct Counted(Stream, ByteCount);
-
-impl Read for Counted {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        self.1.add(count as u64);
-        Ok(count)
-    }
-}
-
-/// An open input, decompressed.
-pub(crate) struct Bytes {
-    pub(crate) stream: Stream,
-    pub(crate) compressed: bool,
-    /// The first four bytes of the stream, which still holds them, or fewer if they end a line.
-    pub magic: Vec<u8>,
-}
-
-impl Bytes {
-    /// The encoding of its byte-order mark, or else any that was named.
-    pub(crate) fn encoding(&self, input: &Input) -> Option<&'static Encoding> {
-        Encoding::for_bom(&self.magic).map(|(encoding, _)| encoding).or(input.encoding)
-    }
-
-    /// The input's encoding, if it must be decoded before lines can be found (UTF-16).
-    pub(crate) fn wide_encoding(&self, input: &Input) -> Option<&'static Encoding> {
-        self.encoding(input).filter(|encoding| !encoding.is_ascii_compatible())
-    }
-}
-
-/// An input that can be read at any offset.
-pub(crate) enum Positional<'a> {
-    File(Arc<File>),
-    Memory(&'a [u8]),
-    Excerpt(Box<Positional<'a>>, &'a Excerpt),
-}
-
-/// Reads a range of a file that other readers share, by a function that reads at an offset.
-struct FileRange<F>(F, std::ops::Range<u64>);
-
-impl<F: Fn(u64, &mut [u8]) -> io::Result<()>> Read for FileRange<F> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Self(read_exact, range) = self;
-        let count = (range.end - range.start).min(buffer.len() as u64) as usize;
-        read_exact(range.start, &mut buffer[..count])?;
-        range.start += count as u64;
-        Ok(count)
-    }
-}
-
-impl Positional<'_> {
-    /// The first `size` bytes of a file, whatever else reads it meanwhile.
-    pub fn stream(file: Arc<File>, size: u64) -> Stream {
-        let file = Positional::File(file);
-        Box::new(FileRange(move |at, out: &mut [u8]| file.read_exact(at, out), 0..size))
-    }
-
-    /// Fills `out`, which must lie within the size that the input had when it was opened.
-    pub fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.read_exact(offset, out).map_err(|error| {
-            Error::io("read it", &error)
-                .remedy("check that the file does not change during the run")
-        })
-    }
-
-    fn read_exact(&self, offset: u64, out: &mut [u8]) -> io::Result<()> {
-        match self {
-            Self::Memory(bytes) => (&bytes[offset as usize..]).read_exact(out),
-            Self::Excerpt(whole, excerpt) => {
-                excerpt.read(offset, out, &|at, out| whole.read_exact(at, out))
-            }
-            #[cfg(unix)]
-            Self::File(file) => std::os::unix::fs::FileExt::read_exact_at(&**file, out, offset),
-            #[cfg(not(unix))]
-            Self::File(file) => {
-                // Threads may share the file, and with it its position.
-                static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
-                let _turn = TURN.lock();
-                io::Seek::seek(&mut &**file, io::SeekFrom::Start(offset))
-                    .and_then(|_| (&**file).read_exact(out))
-            }
-        }
-    }
 }
 
 impl Input {
@@ -389,22 +274,6 @@ impl Input {
         .in_file(self)
     }
 
-    /// This input, whose next opening gives these bytes. `count` goes on counting their source.
-    pub(crate) fn already_open(&self, bytes: Bytes, count: ByteCount) -> Self {
-        let stream = OpenStream { bytes: Mutex::new(Some(bytes)), count };
-        Self { open_stream: Some(Arc::new(stream)), ..self.clone() }
-    }
-
-    /// The counter to open it with.
-    pub(crate) fn byte_count(&self) -> ByteCount {
-        self.open_stream.as_ref().map(|stream| stream.count.clone()).unwrap_or_default()
-    }
-
-    /// Whether its next opening gives a stream that is open already.
-    pub(crate) fn is_open(&self) -> bool {
-        self.open_stream.is_some()
-    }
-
     pub(crate) fn keeping(self, kept: Option<Arc<KeptColumns>>) -> Self {
         Self { kept, ..self }
     }
@@ -448,12 +317,6 @@ impl Input {
         Self { share: None, ..self.clone() }
     }
 
-    /// Whether its records can be found at any offset.
-    pub(crate) fn is_divisible(&self) -> Result<bool> {
-        let bytes = self.is_repeatable().then(|| self.open(&ByteCount::default())).transpose()?;
-        Ok(bytes.is_some_and(|bytes| !bytes.compressed && bytes.wide_encoding(self).is_none()))
-    }
-
     /// The path, if it is that of a folder.
     pub(crate) fn folder(&self) -> Option<&Path> {
         match &self.origin {
@@ -486,79 +349,6 @@ impl Input {
         (self.size().is_some() || self.folder().is_some())
             && self.labels().is_none_or(Self::is_repeatable)
     }
-
-    /// Opens the input for reading at any offset. The input must have a size.
-    pub(crate) fn positional(&self) -> Result<Positional<'_>> {
-        self.open_positional().map_err(|error| Error::io("open it", &error))
-    }
-
-    fn open_positional(&self) -> io::Result<Positional<'_>> {
-        Ok(match &self.origin {
-            Origin::Memory(bytes) => Positional::Memory(bytes),
-            Origin::File(path) => Positional::File(File::open(path)?.into()),
-            Origin::Temporary(file, _) => Positional::File(file.clone()),
-            Origin::Excerpt(whole, excerpt) => {
-                Positional::Excerpt(whole.open_positional()?.into(), excerpt)
-            }
-            Origin::Stdin | Origin::Recorded(_) | Origin::Replay(..) => {
-                return Err(io::ErrorKind::NotSeekable.into());
-            }
-        })
-    }
-
-    pub(crate) fn open_raw(&self) -> io::Result<Stream> {
-        Ok(match &self.origin {
-            Origin::File(path) => Box::new(Stoppable::open(path, self.stop.clone())?),
-            Origin::Stdin => Box::new(io::stdin()),
-            Origin::Recorded(recording) => recording.open()?,
-            Origin::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
-            Origin::Temporary(file, size) | Origin::Replay(file, size) => {
-                Positional::stream(file.clone(), *size)
-            }
-            Origin::Excerpt(_, excerpt) => {
-                let input = self.clone();
-                let read = move |at, out: &mut [u8]| input.open_positional()?.read_exact(at, out);
-                Box::new(FileRange(read, 0..excerpt.size()))
-            }
-        })
-    }
-
-    /// The decompressed bytes. A compressed file is read to its last member.
-    pub(crate) fn open(&self, count: &ByteCount) -> Result<Bytes> {
-        if let Some(stream) = &self.open_stream
-            && let Some(bytes) = stream.bytes.lock().unwrap_or_else(PoisonError::into_inner).take()
-        {
-            return Ok(bytes);
-        }
-        let open = || -> io::Result<Bytes> {
-            let (magic, raw) = peek(Box::new(Counted(self.open_raw()?, count.clone())))?;
-            let (stream, compressed) = decompressed(&magic, raw)?;
-            let (magic, stream) = if compressed { peek(stream)? } else { (magic, stream) };
-            Ok(Bytes { stream, compressed, magic })
-        };
-        let bytes = open().map_err(|error| unreadable(&error).in_file(self))?;
-        refuse_foreign(&bytes.magic).map_err(|error| error.in_file(self))?;
-        Ok(bytes)
-    }
-}
-
-pub(crate) fn unreadable(error: &io::Error) -> Error {
-    match error.raw_os_error() {
-        Some(_) => Error::io("read it", error),
-        None => Error::data(format!("the compressed data is damaged or cut short ({error})"))
-            .remedy("copy or download the file again"),
-    }
-}
-
-/// The first four bytes of a stream, and the stream with them put back.
-fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
-    let mut head = Vec::new();
-    // No format starts with a line end, and a record that short must not wait for the next.
-    while head.len() < 4
-        && !head.ends_with(b"\n")
-        && stream.by_ref().take(1).read_to_end(&mut head)? > 0
-    {}
-    Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
 }
 
 /// Each input, followed by any file of its labels.
