@@ -65,7 +65,8 @@ fn every_form_of_the_same_vectors_gives_the_same_answers() {
 fn only_the_first_words_are_kept_unless_they_are_in_alphabetical_order() {
     let folder = folder();
     let line = |word: usize| format!("w{word:06} {} {}", word % 7, word % 11);
-    folder.write("many", lines(0..100_001, |at| line(at * 77_773 % 200_003)) + "never read\n");
+    let words = lines(0..100_001, |at| line(at * 77_773 % 200_003));
+    folder.write("many", format!("2000000 2\n{words}never read\n"));
     folder.ok("train crf tokens.train --passes 1 --vectors many -o m");
     assert!(folder.ok("inspect m").contains("100000 word vectors in 2 dimensions"));
     folder.write("many", lines(0..100_001, line));
@@ -84,6 +85,7 @@ fn a_bad_file_is_refused_with_its_place() {
         (b"9 99999999999\n", "bad:1: a vector must have"),
         (b"a 1 2\nb 1 2\n", "bad: the vectors are all the same"),
         (b"a 1 2\n\xe9 2 1\n", "bad:2: this line is not UTF-8"),
+        (b"3 2\na 1 2\nb 2 1\n", "bad: the file is cut short: it lacks 1 word that"),
         (b"5 3\n", "bad: there are no vectors"),
     ] {
         folder.write("bad", text);

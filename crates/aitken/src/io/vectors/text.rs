@@ -26,6 +26,8 @@ struct Reader {
     previous: String,
     words: usize,
     ascending: usize,
+    /// How many more lines the header has announced.
+    lines_due: u64,
 }
 
 /// Only ASCII blanks separate, since a word may be a no-break space.
@@ -33,10 +35,10 @@ fn fields(line: &str) -> impl DoubleEndedIterator<Item = &str> {
     line.split_ascii_whitespace()
 }
 
-/// The dimensions, if this first line is a header.
-fn header(line: &str) -> Option<usize> {
+/// The numbers of words and of dimensions, if this first line is a header.
+fn header(line: &str) -> Option<(u64, usize)> {
     let [words, dimensions] = Vec::from_iter(fields(line).take(3))[..] else { return None };
-    words.parse::<u64>().and(dimensions.parse()).ok()
+    words.parse().ok().zip(dimensions.parse().ok())
 }
 
 fn number(field: &str) -> Option<f32> {
@@ -44,15 +46,16 @@ fn number(field: &str) -> Option<f32> {
 }
 
 impl Reader {
-    fn new(dimensions: usize) -> Result<Self> {
+    fn new(dimensions: usize, lines_due: u64) -> Result<Self> {
         let (builder, vector) = (VectorsBuilder::new(dimensions, false)?, vec![0.0; dimensions]);
-        Ok(Self { builder, vector, previous: String::new(), words: 0, ascending: 0 })
+        Ok(Self { builder, vector, previous: String::new(), words: 0, ascending: 0, lines_due })
     }
 
     fn take(&mut self, line: &str) -> Result<ControlFlow<()>> {
         if self.builder.is_full() {
             return self.check_order().map(ControlFlow::Break);
         }
+        self.lines_due = self.lines_due.saturating_sub(1);
         let dimensions = self.vector.len();
         let miscounted = || {
             let found = counted(fields(line).count() - 1, "number");
@@ -85,6 +88,19 @@ impl Reader {
         Ok(ControlFlow::Continue(()))
     }
 
+    /// Refuses a file that ends before the words of its header, unless a model would drop the rest.
+    fn finish(self) -> Result<Vectors> {
+        if self.lines_due > 0 && self.words > 0 && !self.builder.is_full() {
+            let missing = counted(self.lines_due as usize, "word");
+            let cause =
+                format!("the file is cut short: it lacks {missing} that its first line counts");
+            return Err(Error::data(cause).remedy(
+                "copy or download it again; if you have shortened it, remove its first line",
+            ));
+        }
+        self.builder.finish()
+    }
+
     /// Refuses to cut off a list whose first words are not its commonest.
     fn check_order(&self) -> Result<()> {
         if (self.ascending as f64) < SORTED_SHARE * ORDER_WORDS as f64 {
@@ -101,11 +117,11 @@ pub(super) fn read(input: &Input) -> Result<Vectors> {
     let mut reader: Option<Reader> = None;
     let read = for_each_line(input, |line| match (&mut reader, header(line)) {
         (Some(reader), _) => reader.take(line),
-        (None, Some(dimensions)) => {
-            reader = Some(Reader::new(dimensions)?);
+        (None, Some((words, dimensions))) => {
+            reader = Some(Reader::new(dimensions, words)?);
             Ok(ControlFlow::Continue(()))
         }
-        (None, None) => reader.insert(Reader::new(fields(line).count() - 1)?).take(line),
+        (None, None) => reader.insert(Reader::new(fields(line).count() - 1, 0)?).take(line),
     });
     let name = input.to_string();
     let is_binary = [".bin", ".bin.gz", ".safetensors", ".kv", ".model", ".ftz", ".npy"];
@@ -114,5 +130,5 @@ pub(super) fn read(input: &Input) -> Result<Vectors> {
         ErrorKind::Data if is_binary => Error::data("this is a binary file").remedy(AS_TEXT),
         _ => error,
     })?;
-    reader.ok_or_else(no_vectors)?.builder.finish()
+    reader.ok_or_else(no_vectors)?.finish()
 }
