@@ -81,6 +81,22 @@ fn a_table_comes_back_as_a_table_with_a_new_column() {
 }
 
 #[test]
+fn bare_tokens_may_have_the_header_of_training() {
+    let folder = Folder::new();
+    let tabbed = format!("Word\tTag\n{}", write(&corpus(60), "\n", plain));
+    for data in [tabbed, kaggle(&corpus(60), ',')] {
+        folder.write("data", data);
+        folder.ok("train crf data -o m");
+        let answers = |text: &str| folder.pipe("predict m - --json --probabilities", text).out;
+        let tokens = "Osla\nWord\n\nWord\nwrota\n";
+        assert_eq!(answers(&format!("Word\n{tokens}")), answers(tokens));
+        let printed = folder.pipe("predict m -", "Word\r\nOsla\r\n").out;
+        assert_eq!(printed.trim_end(), "Word\tprediction\nOsla\tB-LOC");
+        assert!(folder.pipe("predict m -", "word\nOsla\n").out.starts_with("word\tO\n"));
+    }
+}
+
+#[test]
 fn a_sentence_on_a_pipe_is_answered_once_the_next_has_begun() {
     let folder = Folder::new();
     folder.write("data", kaggle(&corpus(60), ','));

@@ -18,6 +18,8 @@ pub(super) struct ColumnParser {
     pub uses_spaces: bool,
     /// The line that names the columns. Its repeats are skipped too.
     pub header: Option<String>,
+    /// The number of the line that names a file's only column. Its repeats are tokens.
+    pub lone_header: Option<u64>,
     /// The number of cells on a line of this file.
     pub count: usize,
     /// The file's columns of labels and of sentences, if it has them.
@@ -49,13 +51,14 @@ impl ColumnParser {
         let is_tabbed = !self.uses_spaces && self.separator == Separator::Either;
         let mut unquoted = String::new();
         for (number, (offset, line)) in (0..).zip(split_lines(text)) {
+            let (first, place) = (cells.len(), *first_line + u64::from(number));
             if line.is_empty()
+                || self.lone_header == Some(place)
                 || self.header.as_deref() == Some(line)
                 || (line.starts_with('#') && self.comments.is_comment(line, tokens.is_empty()))
             {
                 continue;
             }
-            let (first, place) = (cells.len(), *first_line + u64::from(number));
             // In tab-separated lines a trailing tab means an empty cell; spaces must not fill it.
             let has_gap = is_tabbed && line.trim_end_matches(' ').ends_with('\t');
             let separator = if has_gap { Separator::Tabs } else { self.separator };

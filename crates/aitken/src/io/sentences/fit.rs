@@ -126,12 +126,21 @@ impl Expected<'_> {
             separator: outline.separator,
             uses_spaces: outline.columns > 1 && !has_tab,
             header: outline.header.map(str::to_owned),
+            lone_header: self.has_lone_header(sample, &outline).then_some(sample.first),
             count: outline.columns,
             label,
             sentence: layout.sentence.and_then(place),
             places: if is_in_place { Vec::new() } else { (0..layout.columns).map(place).collect() },
             comments: Comments::detect((sample, &outline), label, self.known, layout.has_comments),
         })
+    }
+
+    /// Whether a list of bare tokens starts with the name that their column had in training. Only
+    /// the very same spelling counts, since a text may start with `Word`.
+    fn has_lone_header(self, sample: &Sample, outline: &Outline) -> bool {
+        let name = self.layout.inputs().first().and_then(|&word| self.layout.names.get(word));
+        let first = sample.paragraphs.first().map(|lines| lines[0].trim_ascii());
+        outline.columns == 1 && name.is_some_and(|name| first == Some(name))
     }
 
     /// Checks a file for a model of Wapiti or CRF++. Nearly any line would pass for a token there, so
