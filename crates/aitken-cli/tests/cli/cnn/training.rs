@@ -155,6 +155,22 @@ fn a_net_whose_outputs_are_stuck_is_not_saved() {
     folder().fails(&format!("{TRAIN} --preset paper --eta0 1"), 1, "training diverged");
 }
 
+#[test]
+fn resuming_on_images_of_one_class_keeps_the_others() {
+    let folder = folder();
+    folder.write("x", idx(&pixels(0..192)));
+    folder.write("y", labels(0..192));
+    folder.ok("train cnn x --labels y -o old --net small --passes 4");
+    let one_class = || (0..192).map(|number| 3 * number);
+    folder.write("x", idx(&pixels(one_class())));
+    folder.write("y", labels(one_class()));
+    assert!(accuracy(&folder, "--resume old --passes 3") > 0.9);
+
+    // A checkpoint knows that its statistics are still fixed.
+    folder.ok("train cnn x --labels y -o half --resume old --passes 1 --checkpoint-every 1h");
+    assert!(accuracy(&folder, "--resume half --passes 1") > 0.9);
+}
+
 /// Never write these fixtures again; add new ones with each format version.
 #[test]
 fn a_stored_net_predicts_as_it_did_and_resumes() {

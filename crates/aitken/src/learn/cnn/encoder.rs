@@ -257,7 +257,7 @@ impl Encoder for ImageEncoder {
         let known = if totals.examples > 0 { classes.len() } else { 0 };
         objective.previews = self.previews.then(|| ClassPreviews::new(known));
         objective.calibration = *calibration;
-        objective.learn_statistics((totals.examples > 0).then_some(statistics));
+        objective.learn_statistics((totals.examples > 0).then_some(statistics), settings.optimizer);
         let tables = if tables.is_empty() { weights::empty(plan) } else { std::mem::take(tables) };
         let settings = match self.cached_passes {
             Some(passes) => Settings {

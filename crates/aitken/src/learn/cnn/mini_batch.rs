@@ -1,5 +1,6 @@
 //! The images of one step.
 
+use hashbrown::HashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::learn::objective::Example;
@@ -23,6 +24,12 @@ pub(crate) struct MiniBatch {
 impl MiniBatch {
     pub fn len(&self) -> usize {
         self.labels.len()
+    }
+
+    /// Whether it has more than half of the classes that so many images could have, and several.
+    pub fn has_most_classes(&self) -> bool {
+        let present = self.labels.iter().collect::<HashSet<_>>().len();
+        present > 1 && 2 * present > self.classes.min(self.len())
     }
 
     pub fn clear(&mut self) {

@@ -30,6 +30,9 @@ const PROBE_PERIOD: u64 = 12;
 /// The nth such batch counts as about n to this power, since the net was worse at the early ones.
 const PROBE_POWER: f32 = 4.0;
 
+/// A step is never scaled to nothing, since optimisers divide by its size.
+const LEAST_RESTRAINT: f64 = 1e-3;
+
 pub(crate) struct NetObjective {
     spec: Spec,
     pub plan: Plan,
@@ -39,6 +42,10 @@ pub(crate) struct NetObjective {
     damps: bool,
     /// For each table, the factor on its step sizes.
     factors: Vec<f64>,
+    /// While the statistics are fixed, about the share of the last batch that was wrong, and else 1.
+    /// It scales the step, since Muon's have one length however little there is to learn, and on
+    /// few classes they all lead away from the others.
+    restraint: f64,
     pub calibration: Calibration,
     /// Whether the averaged weights are so unlike the latest that they need their own calibration.
     probes: bool,
@@ -69,6 +76,7 @@ impl NetObjective {
             centre: settings.centre,
             damps: !settings.is_exact(),
             factors: steps::factors(settings, &plan),
+            restraint: 1.0,
             calibration: Calibration::new(),
             probes: settings.optimizer == Method::Muon && settings.average,
             hits: Hits::default(),
@@ -87,10 +95,15 @@ impl NetObjective {
     }
 
     /// Also learns the whitening and the statistics of the normalisations. A resumed net goes on
-    /// from those that it has.
-    pub fn learn_statistics(&mut self, resumed: Option<&[Statistics]>) {
+    /// from those that it has, and an online optimiser keeps them fixed until a new class comes, or
+    /// a batch that [has most classes](MiniBatch::has_most_classes). Images of few classes,
+    /// normalised by their own statistics, would look like average ones, and the net would learn to
+    /// give every average image those classes.
+    pub fn learn_statistics(&mut self, resumed: Option<&[Statistics]>, method: Method) {
         self.whitening = Whitening::of(&self.plan, resumed.is_some());
         self.recent = self.spec.normalises().then(|| Recent::new(resumed.unwrap_or(&[]).to_vec()));
+        self.shards.fixed_statistics =
+            resumed.filter(|_| self.spec.normalises() && !method.is_batch()).map(<[_]>::to_vec);
     }
 
     /// Switches to another plan of the same net.
@@ -112,7 +125,12 @@ impl NetObjective {
 
     pub fn save_or_load_statistics(&mut self, stream: &mut StateStream) {
         self.whitening.iter_mut().for_each(|whitening| whitening.save_or_load(stream));
-        self.recent.iter_mut().for_each(|recent| recent.save_or_load(&self.plan, stream));
+        let Some(recent) = &mut self.recent else { return };
+        recent.save_or_load(&self.plan, stream);
+        let mut are_fixed = self.shards.fixed_statistics.is_some();
+        stream.flag(&mut are_fixed);
+        let are_fixed = are_fixed && stream.require(!recent.earlier().is_empty());
+        self.shards.fixed_statistics = are_fixed.then(|| recent.earlier().to_vec());
     }
 
     /// Takes the scores of the last images that went through the net into the calibration.
@@ -188,6 +206,7 @@ impl Objective for NetObjective {
         if batch.classes > self.plan.classes {
             let plan = Plan::new(&self.spec, self.plan.input, batch.classes);
             self.replan(plan.expect("the encoder has made the same plan"));
+            self.shards.fixed_statistics = None;
         }
         if self.rows.is_empty() {
             fill_weights(&self.plan, tables, self.seed, self.centre);
@@ -219,7 +238,10 @@ impl Objective for NetObjective {
         let mean_weight = self.unseen.take().map(|(weight_before, images_before)| {
             ((weight_before + weight) / (images_before + images as f64)) as f32
         });
-        self.recent.iter_mut().for_each(|recent| recent.see(&self.plan, batch));
+        self.shards.fixed_statistics.take_if(|_| batch.has_most_classes());
+        if let (Some(recent), None) = (&mut self.recent, &self.shards.fixed_statistics) {
+            recent.see(&self.plan, batch);
+        }
 
         let is_probed = self.probes && self.course.is_single() && step >= PROBE_PERIOD;
         if let Some(mean_weight) =
@@ -244,6 +266,10 @@ impl Objective for NetObjective {
         let answers = || self.shards.scores(&self.plan).zip(&learned.labels);
         let wrong = answers().filter(|&(scores, &class)| argmax(scores) != class as usize).count();
         self.course.count(learned.len(), wrong);
+        self.restraint = match self.shards.fixed_statistics {
+            Some(_) => (wrong as f64 / learned.len() as f64).max(LEAST_RESTRAINT),
+            None => 1.0,
+        };
         if let Some(mean_weight) = mean_weight {
             for (scores, &class) in answers() {
                 self.hits.see(scores, class as usize);
@@ -291,7 +317,7 @@ impl Objective for NetObjective {
     }
 
     fn step_scale(&self, table: usize, _: &Totals) -> f64 {
-        self.factors[table]
+        self.factors[table] * self.restraint
     }
 
     fn filter_shape(&self, table: usize) -> Option<[usize; 2]> {

@@ -39,6 +39,10 @@ impl Recent {
         self.pixels.is_empty()
     }
 
+    pub fn earlier(&self) -> &[Statistics] {
+        &self.earlier
+    }
+
     pub fn see(&mut self, plan: &Plan, batch: &MiniBatch) {
         let (values, most) = (plan.input.values(), sample_size(plan));
         self.pixels.reserve_exact(most * values + LANES - self.pixels.len());

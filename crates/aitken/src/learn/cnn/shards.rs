@@ -10,6 +10,7 @@ use rayon::iter::{IntoParallelRefMutIterator, ParallelIterator};
 use super::mini_batch::MiniBatch;
 use crate::model::cnn::dense::Records;
 use crate::model::cnn::loss::Loss;
+use crate::model::cnn::norm::Statistics;
 use crate::model::cnn::operation::Group;
 use crate::model::cnn::plan::Plan;
 use crate::model::cnn::workspace::Workspace;
@@ -62,6 +63,8 @@ pub(crate) struct Shards {
     sums: Matrix,
     /// The loss of each image.
     losses: Vec<f32>,
+    /// If present, these normalise every group in place of its own statistics.
+    pub fixed_statistics: Option<Vec<Statistics>>,
 }
 
 impl Shards {
@@ -73,6 +76,7 @@ impl Shards {
             starts: Offsets::grid(&[]),
             sums: Matrix::default(),
             losses: Vec::new(),
+            fixed_statistics: None,
         }
     }
 
@@ -103,7 +107,8 @@ impl Shards {
         batch: &MiniBatch,
         purpose: Purpose,
     ) {
-        let Self { workers, records, starts, sums, losses } = self;
+        let Self { workers, records, starts, sums, losses, fixed_statistics } = self;
+        let statistics = fixed_statistics.as_deref();
         let (images, width) = (batch.len(), plan.record_width);
         if width != records.width() || images > starts.all().offsets().len() {
             records.reset(images, width, 0.0);
@@ -126,8 +131,7 @@ impl Shards {
                     records.chunks_mut(group_size * width).zip(losses.chunks_mut(group_size));
                 for (number, (records, losses)) in groups.enumerate() {
                     let first = shard * size + number * group_size;
-                    let group =
-                        &mut Group { tables, statistics: None, records: Records(records, width) };
+                    let group = &mut Group { tables, statistics, records: Records(records, width) };
                     let pixels = &batch.pixels[first * plan.input.values()..];
                     let (scores, errors) = workspace.forward(plan, group, pixels);
                     for (record, scores) in group.records.iter().zip(scores.chunks(plan.classes)) {

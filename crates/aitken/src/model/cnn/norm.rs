@@ -97,6 +97,7 @@ impl Operation for Norm {
             gradient.fill(0.0);
         }
         let forward = (self.pixels(group, pass.input), self.channels(group, &scratch.norm));
-        vectorised!(simd => normalise_back(simd, forward, pass.error, gradient, pass.lower_error));
+        let (are_fixed, out) = (group.statistics.is_some(), pass.lower_error);
+        vectorised!(simd => normalise_back(simd, forward, are_fixed, pass.error, gradient, out));
     }
 }

@@ -5,7 +5,7 @@
 //! g = ∂y · f′(x̂ + bias)          ∂x = factor · (g − mean of g − x̂ · mean of g x̂)
 //! ```
 //!
-//! Each row of `x` is a pixel, and each column a channel.
+//! With fixed statistics, ∂x = factor · g. Each row of `x` is a pixel, and each column a channel.
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
@@ -99,18 +99,20 @@ pub(crate) fn normalise<S: Simd>(simd: S, x: Rows, channels: Channels, out: &mut
     });
 }
 
-/// Writes ∂x to `out`, and adds to the gradient of the biases. The means and the factors must be
-/// those of `x` itself.
+/// Writes ∂x to `out`, and adds to the gradient of the biases. The means and the factors are those
+/// of `x` itself, unless they `are_fixed`.
 #[inline(never)]
 pub(crate) fn normalise_back<S: Simd>(
     simd: S,
     (x, channels): (Rows, Channels),
+    are_fixed: bool,
     errors: &[f32],
     gradient: &mut [f32],
     out: &mut [f32],
 ) {
     compiled_for!(simd, {
-        let (zero, share) = (f32x16::splat(simd, 0.0), 1.0 / x.count as f32);
+        let zero = f32x16::splat(simd, 0.0);
+        let share = if are_fixed { 0.0 } else { 1.0 / x.count as f32 };
         for column in (0..x.width).step_by(LANES) {
             let (mean, lanes) = (load(simd, channels.means, column), x.width - column);
             let factor = load(simd, channels.factors, column);

@@ -112,10 +112,10 @@ fn check_tiles<S: Simd>(simd: S, sizes @ [channels, maps]: [usize; 2], random: &
     assert_near(&back, &lower);
 }
 
-/// One column's outputs, in 64 bits.
-fn plain_norm(x: &[f64], bias: f64, gate: Gate) -> Vec<f64> {
-    let mean = x.iter().sum::<f64>() / x.len() as f64;
-    let variance = x.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / x.len() as f64;
+/// One column's outputs, in 64 bits, with the statistics of `sample`.
+fn plain_norm(x: &[f64], sample: &[f64], bias: f64, gate: Gate) -> Vec<f64> {
+    let mean = sample.iter().sum::<f64>() / x.len() as f64;
+    let variance = sample.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / x.len() as f64;
     let activate = |z: f64| match gate {
         Gate::Open => z,
         Gate::Relu => z.max(0.0),
@@ -124,7 +124,7 @@ fn plain_norm(x: &[f64], bias: f64, gate: Gate) -> Vec<f64> {
     x.iter().map(|x| activate((x - mean) / variance.sqrt() + bias)).collect()
 }
 
-fn check_norm<S: Simd>(simd: S, width: usize, gate: Gate, random: &mut Random) {
+fn check_norm<S: Simd>(simd: S, width: usize, gate: Gate, are_fixed: bool, random: &mut Random) {
     let (count, room) = (7, 7 * width + LANES);
     let (x, errors, biases) =
         (values(random, room), values(random, room), values(random, padded(width)));
@@ -135,21 +135,22 @@ fn check_norm<S: Simd>(simd: S, width: usize, gate: Gate, random: &mut Random) {
     let factors: Vec<_> = variances.iter().map(|variance| variance.sqrt().recip()).collect();
     let channels = Channels { means: &means, factors: &factors, biases: &biases, gate };
     normalise(simd, rows, channels, &mut out);
-    normalise_back(simd, (rows, channels), &errors, &mut gradient, &mut lower);
+    normalise_back(simd, (rows, channels), are_fixed, &errors, &mut gradient, &mut lower);
     for column in 0..width {
         let own = |values: &[f32]| plain::column(Rows::packed(values, count, width), column);
         // The loss after a small change of one input, or with `count` of the bias.
         let loss = |row: usize, change: f64| {
             let mut all = [own(&x), vec![biases[column].into()]].concat();
             all[row] += change;
-            let y = plain_norm(&all[..count], all[count], gate);
+            let sample = if are_fixed { own(&x) } else { all[..count].to_vec() };
+            let y = plain_norm(&all[..count], &sample, all[count], gate);
             y.iter().zip(own(&errors)).map(|(y, error)| y * error).sum::<f64>()
         };
         let slopes = [own(&lower), vec![gradient[column].into()]].concat();
         for (row, slope) in slopes.into_iter().enumerate() {
             assert_close(slope, (loss(row, 1e-7) - loss(row, -1e-7)) / 2e-7, 1e-4);
         }
-        let expected = plain_norm(&own(&x), biases[column].into(), gate);
+        let expected = plain_norm(&own(&x), &own(&x), biases[column].into(), gate);
         own(&out).into_iter().zip(expected).for_each(|(a, e)| assert_close(a, e, 1e-5));
     }
 }
@@ -167,7 +168,9 @@ fn tiles_give_the_plain_convolution_and_its_gradients() {
 fn normalisation_gives_the_plain_values_and_their_finite_differences() {
     for level in levels() {
         for (width, gate) in [(3, Gate::Open), (32, Gate::Relu), (21, Gate::Gelu)] {
-            dispatch!(level, simd => check_norm(simd, width, gate, &mut Random::new(2)));
+            for are_fixed in [false, true] {
+                dispatch!(level, simd => check_norm(simd, width, gate, are_fixed, &mut Random::new(2)));
+            }
         }
     }
 }
