@@ -1,6 +1,8 @@
 //! Models that earlier builds wrote must keep opening, predicting alike and resuming.
 //! Never write these fixtures again; add new ones with each format version.
 
+mod format_3;
+
 use serde_json::Value;
 
 use crate::support::{Folder, assert_alike, number};
@@ -52,18 +54,15 @@ fn categories_that_python_had_printed_match_typed_values() {
 
 #[test]
 fn stored_linear_models_predict_as_they_did_and_resume() {
-    let classifiers = ["v1-table", "v1-libsvm", "v3-newton", "c2-newton", "c2-psa"];
-    let classifiers = classifiers.map(|name| (name, "--probabilities"));
+    let classifiers = ["v1-table", "v1-libsvm"].map(|name| (name, "--probabilities"));
     for (name, flags) in classifiers.into_iter().chain([("v1-vw", "")]) {
         let folder = Folder::new();
         for part in ["model", "txt", "out"] {
             folder.copy(&format!("tests/fixtures/{name}.{part}"), part);
         }
         assert_alike(&folder.ok(&format!("predict model txt {flags}")), &folder.text("out"), name);
-        // A checkpoint goes on from its state only with its own options.
-        let passes = if name.starts_with('c') { 1 } else { 50 };
-        let flags = format!("-o next --resume model --passes {passes} --test txt");
-        let resumed = &folder.json(&format!("train linear txt {flags}"))["test"];
+        let resumed =
+            &folder.json("train linear txt -o next --resume model --passes 50 --test txt")["test"];
         assert!(resumed["accuracy"] == 1.0 || number(&resumed["rmse"]) < 0.1, "{name}");
     }
 }
