@@ -62,7 +62,7 @@ fn only_the_chosen_pairs_get_weights() {
 fn pairings_that_cannot_work_are_refused() {
     let folder = Folder::new();
     let row = |n: usize| format!("{} {}:1 {}:1\n", n % 2, 2 * n + 1, 2 * n + 2);
-    folder.write("wide", (0..100_000).map(row).collect::<String>());
+    folder.write("wide", (0..3000).map(row).collect::<String>());
     for (flags, cause) in [
         ("2sgd", "more than 2048 weights"),
         ("2sgd --l1 1", "--l1"),

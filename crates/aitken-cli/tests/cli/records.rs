@@ -40,7 +40,7 @@ fn stray_quotes_in_a_tsv_file_are_text() {
             let note =
                 |n| (n == opens).then_some("\"so it").or((n == closes).then_some("pipe 5\""));
             folder.write("data", notes(rows, "\t", column, note));
-            let summary = folder.json("train linear data -o m --text note");
+            let summary = folder.json("train linear data -o m --text note --optimizer psa");
             assert_eq!(counts(&summary), [rows, 0], "{rows} {opens} {column}");
             assert_eq!(folder.ok("predict m data").lines().count(), rows);
         }
@@ -50,7 +50,10 @@ fn stray_quotes_in_a_tsv_file_are_text() {
     };
     for column in 0..3 {
         folder.write("data", notes(200_000, "\t", column, note));
-        assert_eq!(counts(&folder.json("train linear data -o m --text note")), [200_000, 0]);
+        assert_eq!(
+            counts(&folder.json("train linear data -o m --text note --optimizer psa")),
+            [200_000, 0]
+        );
     }
 }
 

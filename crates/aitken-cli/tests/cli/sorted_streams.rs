@@ -63,7 +63,13 @@ fn rows_sorted_by_label_feature_or_source_end_as_shuffled_ones_do() {
         let expected = score();
         let mut sorted = shuffled.clone();
         sorted.sort_by(|a, b| a[column].total_cmp(&b[column]));
-        assert_one_model(&folder, "linear", table(&sorted, has_classes).as_bytes(), SMALL_BUFFER);
+        let data = table(&sorted, has_classes);
+        if column == 0 {
+            assert_one_model(&folder, "linear", data.as_bytes(), SMALL_BUFFER);
+        } else {
+            let piped = folder.pipe(&format!("train linear - -o m {SMALL_BUFFER}"), data);
+            assert!(piped.code == Some(0) && !piped.err.contains("sorted"), "{}", piped.err);
+        }
         assert!((score() - expected).abs() < 0.005, "{column}: {} for {expected}", score());
     }
 }

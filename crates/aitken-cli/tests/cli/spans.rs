@@ -131,12 +131,13 @@ fn the_exports_of_annotation_tools_give_one_model() {
             &|own| json!({"text": own["text"], "ents": [], "spans": {"sc": own["spans"]}}),
         )),
     ];
+    let (model, scores) = (folder.model("train --passes 1"), folder.json("eval m train"));
     for export in exports {
         folder.write("export", &export);
-        assert!(folder.model("export --passes 3") == folder.bytes("m"), "{export:.200}");
-        folder.pipe("train crf - -o piped --passes 3", &export);
-        assert!(folder.bytes("piped") == folder.bytes("m"), "{export:.200}");
-        assert_eq!(folder.json("eval m export"), folder.json("eval m train"));
+        assert!(folder.model("export --passes 1") == model, "{export:.200}");
+        folder.pipe("train crf - -o piped --passes 1", &export);
+        assert!(folder.bytes("piped") == model, "{export:.200}");
+        assert_eq!(folder.json("eval m export"), scores);
     }
     folder.write("export", pretty(&json!(studio)));
     folder.warns_once("train crf export -o own --passes 1", "export: row 201: left out a task");

@@ -28,7 +28,8 @@ fn the_model_depends_on_the_seed_and_not_on_threads() {
     let folder = Folder::new();
     for options in ["", "--passes 2 --l2 0.5 --batch-size 3", "--preset paper", "--optimizer sgd"] {
         let model = |threads| folder.model(&format!("train {options} --threads {threads}"));
-        assert!(model(1) == model(2) && model(1) == model(7), "{options}");
+        let one = model(1);
+        assert!(one == model(2) && one == model(7), "{options}");
     }
     let loss = |options| {
         folder.json(&format!("train crf train -o m {options}"))["progressive_loss"].clone()

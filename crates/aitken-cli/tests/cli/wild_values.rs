@@ -173,6 +173,8 @@ fn a_row_of_totals_is_skipped_and_said_but_still_answered() {
             format!("Insgesamt,{units},{ads},{sales}\n"),
             format!(",TOTAL:,,{sales}\n"),
         ];
+        // The length of a file and the form of its total are separate matters.
+        let forms = if rows > 3000 { &forms[2..3] } else { &forms[..] };
         for (total, is_first) in forms.iter().flat_map(|total| [(total, false), (total, true)]) {
             let (parts, line) = if is_first {
                 ([header, total, &body], 2)

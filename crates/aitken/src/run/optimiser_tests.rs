@@ -129,7 +129,7 @@ const TABLE: [(&str, &[Kind], f64); 11] = [
 ];
 
 #[test]
-fn every_optimiser_lowers_the_loss_to_near_the_optimum_and_is_repeatable() {
+fn every_optimiser_lowers_the_loss_to_near_the_optimum() {
     let mut misses = Vec::new();
     for (flags, kinds, slack) in TABLE {
         for &kind in kinds {
@@ -149,11 +149,26 @@ fn every_optimiser_lowers_the_loss_to_near_the_optimum_and_is_repeatable() {
             if let Some(objective) = report.objective {
                 assert_close(objective / EXAMPLES as f64, entropy() + excess, 1e-3);
             }
-            let again = train(kind, &format!("{flags} threads=5 cache=0"), Stop::default(), drop);
-            assert!(again.unwrap().0.bytes() == file.bytes(), "{kind} {flags}");
         }
     }
     assert_eq!(misses, []);
+}
+
+#[test]
+fn no_optimiser_depends_on_the_threads_or_the_cache() {
+    for (flags, kinds, _) in TABLE {
+        // Any difference shows in the first iterations or passes.
+        let flags = match flags.split(' ').next().unwrap() {
+            name @ ("gd" | "lbfgs") => format!("{name} iterations=3"),
+            _ => flags.replace("passes=8", "passes=2").replace("passes=4", "passes=2"),
+        };
+        for &kind in kinds {
+            let [one, five] = ["threads=1", "threads=5 cache=0"].map(|how| {
+                train(kind, &format!("optimizer={flags} {how}"), Stop::default(), drop).unwrap().0
+            });
+            assert!(one.bytes() == five.bytes(), "{kind} {flags}");
+        }
+    }
 }
 
 #[test]

@@ -34,7 +34,8 @@ fn the_shares_of_a_file_hold_each_example_once() {
         let (mut examples, mut seen) = (0, HashMap::new());
         for share in [0.0, 0.01, 0.3, 0.35, 0.77, 1.0].windows(2) {
             let part = [input.clone().share([share[0], share[1]])];
-            let (file, report) = Trainer::new(kind, options("")).train(&part, drop).unwrap();
+            let (file, report) =
+                Trainer::new(kind, options("optimizer=psa passes=1")).train(&part, drop).unwrap();
             assert!((report.examples as f64 / count as f64 - (share[1] - share[0])).abs() < 0.1);
             examples += report.examples;
             for label in Model::from_bytes(file.bytes()).unwrap().labels() {

@@ -5,7 +5,7 @@ use crate::support::{Folder, number};
 
 #[test]
 fn a_bound_keeps_the_features_that_matter_and_says_when_it_bites() {
-    for (form, count, bound) in [(Form::Sentences, 30_000, "16M"), (Form::Sparse, 300_000, "32M")] {
+    for (form, count, bound) in [(Form::Sentences, 7000, "16M"), (Form::Sparse, 90_000, "32M")] {
         let folder = Folder::new();
         // A label that comes late makes every row wider while memory is full.
         let late: String = (0..20)

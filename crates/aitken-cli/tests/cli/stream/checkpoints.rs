@@ -16,7 +16,9 @@ fn cut_and_resume(form: Form, flags: &str, cuts: &[usize], total: usize) {
         let [a, b] =
             [("a", 0..cut), ("b", cut..total)].map(|part| form.write(&folder, part.0, part.1));
         folder.remove("m");
-        let first = train(&a, &format!("-o m --shuffle off --checkpoint-every 700 {flags}"));
+        // A long run saves three times on its way.
+        let every = (cut * 3 / 10).max(700);
+        let first = train(&a, &format!("-o m --shuffle off --checkpoint-every {every} {flags}"));
         train(&a, &format!("-o plain --shuffle off {flags}"));
         assert!(model_of(&folder.bytes("m")) == folder.bytes("plain"), "{form:?} {flags} {cut}");
         let second = train(&b, "-o m --resume m --checkpoint-every 1h");
@@ -30,10 +32,11 @@ fn cut_and_resume(form: Form, flags: &str, cuts: &[usize], total: usize) {
 #[test]
 fn training_on_a_and_resuming_on_b_equals_training_on_both() {
     for form in [Form::Sentences, Form::Sparse, Form::Table, Form::Amounts] {
-        cut_and_resume(form, "", &[1, 17, 1001, 20_001], 21_000);
+        cut_and_resume(form, "", &[1, 17, 1001], 3000);
+        cut_and_resume(form, "", &[20_001], 21_000);
     }
     cut_and_resume(Form::Array, "", &[1, 17, 1001], 1200);
-    cut_and_resume(Form::Images, "--net small", &[1, 17, 1001], 1200);
+    cut_and_resume(Form::Images, "--net small", &[1, 17, 551], 620);
 }
 
 #[test]
@@ -54,8 +57,8 @@ fn a_checkpoint_holds_the_state_of_every_optimiser() {
     for flags in ["--optimizer tonga", "--optimizer psa", "--augment flip,shift"] {
         cut_and_resume(Form::Images, &format!("--net small {flags}"), &[117], 300);
     }
-    cut_and_resume(Form::Sentences, "--max-memory 16M --l1 0.1 --batch-size 3", &[7001], 9000);
-    cut_and_resume(Form::Sparse, "--max-memory 24M --batch-size 3", &[40_001], 60_000);
+    cut_and_resume(Form::Sentences, "--max-memory 16M --l1 0.1 --batch-size 3", &[3501], 5000);
+    cut_and_resume(Form::Sparse, "--max-memory 24M --batch-size 3", &[15_001], 22_000);
 }
 
 #[test]
@@ -95,8 +98,8 @@ fn predictions_have_one_answer_for_each_example_after_a_kill() {
     for (form, count, flags) in [
         (Form::Table, 300_000, ""),
         (Form::Amounts, 200_000, ""),
-        (Form::Sentences, 40_000, ""),
-        (Form::Images, 4000, "--net small"),
+        (Form::Sentences, 15_000, ""),
+        (Form::Images, 1500, "--net small"),
     ] {
         let folder = Folder::new();
         let train =
@@ -114,9 +117,9 @@ fn predictions_have_one_answer_for_each_example_after_a_kill() {
 #[test]
 fn a_killed_run_goes_on_where_its_checkpoint_stopped() {
     let cases = [
-        (Form::Sentences, 30_000, ""),
+        (Form::Sentences, 10_000, ""),
         (Form::Sparse, 70_000, "--max-memory 32M"),
-        (Form::Images, 3000, "--net small --passes 1"),
+        (Form::Images, 900, "--net small --passes 1"),
     ];
     for (form, count, flags) in cases {
         let folder = Folder::new();

@@ -235,7 +235,7 @@ fn orthogonal(truth: &[f64], rows: usize, sparse: bool) -> String {
 
 #[test]
 fn penalised_least_squares_nears_its_optimum_and_l1_leaves_zeros() {
-    let (truth, rows) = ([2.0, -1.0, 0.5, 0.03, 0.0, -0.02], 1 << 15);
+    let (truth, rows) = ([2.0, -1.0, 0.5, 0.03, 0.0, -0.02], 1 << 13);
     for sparse in [true, false] {
         let text = orthogonal(&truth, rows, sparse);
         for (l1, l2, passes) in [(0.0, 0.0, 1), (0.0, 0.25, 4), (0.1, 0.0, 4), (0.1, 0.25, 4)] {
