@@ -1,4 +1,8 @@
 //! What is done with the bytes of each parser and loader. Any error is fine, and no panic is.
+//!
+//! `fuzz/run` starts libFuzzer from the seeds of `fuzz/seed.py`. Whatever reads without an error is
+//! trained on or predicted with, and model files get a right checksum after each mutation. An input
+//! that panics, takes ten seconds or takes a gigabyte is saved.
 //! `cargo test` runs this too, on the inputs in `fuzz/found`.
 
 use std::collections::HashMap;

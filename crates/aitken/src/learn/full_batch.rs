@@ -1,4 +1,7 @@
 //! The loss of the whole data as a function of one vector, for the batch optimisers.
+//!
+//! The vector is packed from the tables, and the data is replayed from the cache. Threads take
+//! blocks of the cache, and then each adds up the rows that it owns.
 
 use rayon::ThreadPool;
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefMutIterator, ParallelIterator};

@@ -1,4 +1,7 @@
 //! The training state that follows the model in a checkpoint.
+//!
+//! A snapshot uses it too: it saves the state, finishes the training to get its model, and loads the
+//! state back, since a copy of all the final weights would not fit within `--max-memory`.
 
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;

@@ -1,4 +1,19 @@
 //! Optimisers. Each knows rows of weights and gradients, and nothing of any model.
+//!
+//! A model has one or more tables of weights, each with an optimiser of its own. A row is the unit
+//! that has a clock. The rows that an example will read pay any penalty first.
+//!
+//! | Table | A row holds |
+//! |---|---|
+//! | CRF | One attribute's weights for all states |
+//! | CRF with a large tag set | A block of 16 of an attribute's weights. Only the objective has the index of the blocks |
+//! | Linear, sparse | One feature's weights for all classes |
+//! | Linear, dense | One class's weights for all features, so that vectors run along the features |
+//! | Net | Part of one layer |
+//!
+//! A gradient comes as outer products, input × error, which need not be written out. An optimiser
+//! that needs more asks the objective for a `Curvature`: a Hessian-vector product, factors of the
+//! Hessian, or its diagonal.
 
 mod adagrad;
 pub(crate) mod batch;

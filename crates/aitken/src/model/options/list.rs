@@ -1,4 +1,9 @@
 //! Every training option, declared once with its default, range and help.
+//!
+//! A new optimiser or loss stands here twice: as a variant, and in its option's help. An optimiser has
+//! PSA's step sizes and trains every model, unless `defaults` and `methods` say otherwise. Its default
+//! loss is set in `learn::linear::setup`, and `Settings::is_exact` says whether it needs undamped
+//! gradients.
 
 use super::OptionSpec;
 use super::augment::Augment;
