@@ -61,8 +61,9 @@ fn only_the_chosen_pairs_get_weights() {
 #[test]
 fn pairings_that_cannot_work_are_refused() {
     let folder = Folder::new();
-    let row = |n: usize| format!("{} {}:1 {}:1\n", n % 2, 2 * n + 1, 2 * n + 2);
-    folder.write("wide", (0..3000).map(row).collect::<String>());
+    let features = |n: usize| String::from_iter((1..=100).map(|at| format!(" {}:1", 100 * n + at)));
+    let row = |n: usize| format!("{}{}\n", n % 2, features(n));
+    folder.write("wide", (0..300).map(row).collect::<String>());
     for (flags, cause) in [
         ("2sgd", "more than 2048 weights"),
         ("2sgd --l1 1", "--l1"),

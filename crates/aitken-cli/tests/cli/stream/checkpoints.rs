@@ -117,7 +117,8 @@ fn predictions_have_one_answer_for_each_example_after_a_kill() {
 #[test]
 fn a_killed_run_goes_on_where_its_checkpoint_stopped() {
     let cases = [
-        (Form::Sentences, 10_000, ""),
+        // Fewer sentences would be small data, which gets further passes.
+        (Form::Sentences, 16_000, ""),
         (Form::Sparse, 70_000, "--max-memory 32M"),
         (Form::Images, 900, "--net small --passes 1"),
     ];
