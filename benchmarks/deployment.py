@@ -1,20 +1,13 @@
-"""Times one record through C and through WebAssembly, and prints the sizes of the modules.
-
-    .venv/bin/python -m benchmarks.deployment [COMMAND]
-
-COMMAND is the aitken that trains the models. Without it, a release build does.
-"""
+"""Times one record through C and through WebAssembly, and gives the sizes of the modules."""
 
 import csv
 import gzip
 import json
 import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.command import ROOT, TARGET, Aitken, Table, markdown
+from benchmarks.command import ROOT, TARGET, Aitken, Table
 
 EXAMPLES = ROOT / "examples"
 PACKAGE = TARGET / "npm" / "demo" / "aitken"
@@ -63,9 +56,9 @@ def times(aitken: Aitken) -> Table:
     run("cc", "-O2", *sources, *library, "-o", timer)
     node = ["node", "--input-type=module", "--eval", IN_NODE, (PACKAGE / "node.js").as_uri()]
     yield ["One record, with probabilities", "C, µs", "WebAssembly in Node, µs"]
-    for name, training, records in tasks():
+    for name, training, examples in tasks():
         aitken.run("train", *training, "-o", aitken.model, "--quiet")
-        lines.write_text("".join(json.dumps(record) + "\n" for record in records))
+        lines.write_text("".join(json.dumps(record) + "\n" for record in examples))
         yield [name, run(timer, aitken.model, lines), run(*node, aitken.model, lines)]
 
 
@@ -76,16 +69,10 @@ def sizes() -> Table:
         yield [path.name, *(f"{len(own) / 1e3:,.0f}" for own in [module, gzip.compress(module)])]
 
 
-def main() -> None:
-    if len(sys.argv) < 2:
-        run("cargo", "build", "--locked", "--quiet", "--release")
-    command = Path(sys.argv[1]) if len(sys.argv) > 1 else TARGET / "release" / "aitken"
+def records(aitken: Aitken, _: Path) -> Table:
+    """Each time is the median of 101 rounds over the example's test records."""
     run("cargo", "build", "--locked", "--quiet", "--release", "--package", "aitken-c")
     run("scripts/build-npm")
-    with tempfile.TemporaryDirectory() as work:
-        print(*markdown(times(Aitken(command, Path(work)))), sep="\n")
-    print("", *markdown(sizes()), sep="\n")
-
-
-if __name__ == "__main__":
-    main()
+    yield from times(aitken)
+    yield []
+    yield from sizes()

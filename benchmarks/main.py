@@ -98,6 +98,7 @@ SUITES = {
         ],
         ["names", "texts"],
     ),
+    "deployment": ([], ["records"]),
     "formats": ([], ["training", "reading"]),
     "growth": ([], ["tenfold"]),
     "paper": (

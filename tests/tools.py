@@ -13,7 +13,7 @@ def stop(reason):
 
 def require(*names):
     """The path of the first of these programs that is installed."""
-    if lock := os.environ.get("AITKEN_BROWSER_LOCK"):
+    if lock := os.environ.get("AITKEN_INSTALL_LOCK"):
         # CI installs programs beside the build, and holds this lock meanwhile.
         with open(lock) as installing:
             fcntl.flock(installing, fcntl.LOCK_EX)

@@ -264,3 +264,13 @@ fn a_model_of_a_table_of_texts_reads_plain_lines_whole_and_still_knows_a_table_b
     }
     assert_eq!(answers("bread,sport\n"), answers("message\nbread\n"));
 }
+
+#[test]
+fn a_model_of_fasttexts_format_reads_the_text_of_json_lines() {
+    let folder = trained();
+    folder.write("plain", "the referee\nbread\n");
+    let records = [r#"{"note": "refund", "text": "the referee"}"#, r#"{"text": "bread"}"#];
+    folder.write("records", records.join("\n") + "\n");
+    let expected = folder.ok("predict m plain --probabilities");
+    assert_eq!(folder.ok("predict m records --probabilities"), expected);
+}

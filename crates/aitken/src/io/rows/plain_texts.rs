@@ -49,7 +49,7 @@ pub(super) fn are_plain_texts(syntax: &Syntax, dialect: Dialect, text: &[u8]) ->
 }
 
 fn is_label(syntax: &Syntax, cell: &str) -> bool {
-    let is_known = |label: &str| syntax.classes.find_for_scoring(label).is_some();
+    let is_known = |label: &str| syntax.classes.iter().any(|own| own.eq_ignore_ascii_case(label));
     is_missing(cell)
         || number(cell).is_some()
         || is_known(cell)

@@ -198,8 +198,7 @@ impl RowFile {
                 let is_live = opening.input.is_live() || !syntax.labelled;
                 let waits = !is_live || opening.input.size().is_some();
                 lines.read_ahead(waits)?;
-                let is_plain_text = schema.format == RowFormat::Fasttext;
-                if !is_plain_text {
+                if schema.format != RowFormat::Fasttext {
                     json::refuse_document(lines.peek(0)?)?;
                 }
                 let raw =
@@ -210,7 +209,7 @@ impl RowFile {
                     None if syntax.labelled && !opening.input.is_share() => return Err(no_rows()),
                     None => {}
                 }
-                if !is_plain_text && json::is_json_lines(&start.text) {
+                if json::is_json_lines(&start.text) {
                     let renames = typed::match_keys(&start.text, syntax, &opening.input)?;
                     typed =
                         Some(TypedFormat::JsonLines(reading.converter(&opening.input), renames));
@@ -447,7 +446,7 @@ impl RowReader {
     pub fn for_model(model: &Linear, inputs: &[Input], labelled: bool, seed: Option<u64>) -> Self {
         let mut syntax = Syntax::new(model.schema.clone(), labelled, model.settings.normalize);
         if !labelled {
-            syntax.classes = model.targets.classes.clone();
+            syntax.classes = model.labels().to_vec();
         }
         Self::with_syntax(inputs, syntax, seed)
     }

@@ -121,7 +121,7 @@ fn sample(
 pub(crate) fn match_keys(text: &[u8], syntax: &Syntax, input: &Input) -> Result<Renames> {
     let (schema, renames) = (&syntax.schema, Renames::new());
     if !schema.is_table() {
-        let fits = schema.format == RowFormat::Vw && !syntax.labelled;
+        let fits = matches!(schema.format, RowFormat::Vw | RowFormat::Fasttext) && !syntax.labelled;
         return if fits { Ok(renames) } else { Err(schema.mismatch("JSON lines")) };
     }
     let rows = json::without_null_parents(

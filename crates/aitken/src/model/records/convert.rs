@@ -150,7 +150,15 @@ impl RowConverter {
     /// is missing. Any other field is a sparse feature: `name` for a number, and else `name=text`.
     fn fields(&self, columns: &[ColumnUse], fields: &Fields, rows: &mut Rows) -> Result<()> {
         let (syntax, schema) = (&self.syntax, &self.syntax.schema);
-        if matches!(schema.format, RowFormat::Array | RowFormat::Libsvm | RowFormat::Fasttext) {
+        if schema.format == RowFormat::Fasttext
+            && let Some((_, Value::Text(text))) = fields.iter().find(|field| field.0 == "text")
+        {
+            take_plain_text(syntax, &syntax.composed(text), rows);
+            return Ok(());
+        } else if matches!(
+            schema.format,
+            RowFormat::Array | RowFormat::Libsvm | RowFormat::Fasttext
+        ) {
             return Err(schema.mismatch("a row of named features"));
         }
         rows.dense_mut().copy_from_slice(&syntax.absent);

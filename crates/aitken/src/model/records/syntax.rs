@@ -11,7 +11,6 @@ use super::numbers::{self, MAX_VALUE, shown};
 use super::rows::{DIRECT, NamePart, Rows, joined_hash};
 use super::schema::Schema;
 use super::screen::Screener;
-use crate::model::classes::Classes;
 use crate::model::error::{Error, Result, quoted};
 use crate::model::key::Key;
 use crate::model::options::RowFormat;
@@ -36,7 +35,7 @@ pub(crate) struct Syntax {
     /// What is added to the indices of a LIBSVM file, to give those of the model.
     pub index_shift: u32,
     /// The model's classes, in prediction. They show whether data without a header has labels.
-    pub classes: Classes,
+    pub classes: Vec<String>,
 }
 
 impl Syntax {
@@ -64,7 +63,7 @@ impl Syntax {
             dense_indices,
             absent,
             index_shift: 0,
-            classes: Classes::default(),
+            classes: Vec::new(),
         }
     }
 
