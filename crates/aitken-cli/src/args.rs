@@ -304,7 +304,7 @@ fn flags(kind: Kind) -> impl Iterator<Item = Arg> {
         // A long list of values would leave no room for the help beside it.
         let is_long = spec.value.len() > LONGEST_VALUE_NAME;
         let (value, help) = match is_long {
-            true => ("NAME", format!("{}. One of {}", spec.help, spec.value.replace('|', ", "))),
+            true => ("NAME", format!("One of {}. {}", spec.value.replace('|', ", "), spec.help)),
             false => (spec.value, spec.help.to_owned()),
         };
         match (value, spec.default) {

@@ -262,6 +262,8 @@ fn a_model_of_a_table_of_texts_reads_plain_lines_whole_and_still_knows_a_table_b
         assert_eq!(answers(&(texts[..count].join("\n") + "\n")), expected);
         assert_eq!(answers(&table[..count].concat()), expected);
     }
+    let greetings = "today, the referee\n".repeat(9);
+    assert_eq!(answers(&greetings), answers(&table[0].repeat(9)));
     assert_eq!(answers("bread,sport\n"), answers("message\nbread\n"));
 }
 

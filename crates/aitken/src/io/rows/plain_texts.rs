@@ -25,9 +25,8 @@ pub(super) fn are_plain_texts(syntax: &Syntax, dialect: Dialect, text: &[u8]) ->
     if syntax.labelled || !features.eq([Role::Text]) {
         return false;
     }
-    let Ok(rows) = dialect.rows(text).take(SAMPLE_ROWS).collect::<Result<Vec<_>, _>>() else {
-        return dialect.usual_count(text).0 <= 1 || dialect.delimiter == b' ';
-    };
+    // A line whose quotes are malformed has no cells.
+    let rows = Vec::from_iter(dialect.rows(text).take(SAMPLE_ROWS).map(Result::unwrap_or_default));
     let count = |test: &dyn Fn(&[String]) -> bool| rows.iter().filter(|row| test(row)).count();
     let cells = dialect.usual_count(text).0;
     let is_even = 10 * count(&|row| row.len() == cells) >= 9 * rows.len();
@@ -35,16 +34,20 @@ pub(super) fn are_plain_texts(syntax: &Syntax, dialect: Dialect, text: &[u8]) ->
     if cells == 1 {
         // A program has written one column, with quotes around the cells that need them.
         let is_quoted = text.starts_with(b"\"") || memchr::memmem::find(text, b"\n\"").is_some();
-        return !(is_quoted && count(&|row| row.len() > 1) == 0 && columns.len() == 2);
+        return !(is_quoted && count(&|row| row.len() != 1) == 0 && columns.len() == 2);
     }
     let place = columns.iter().position(|column| column.role == Role::Label);
     let has_label = |row: &[String]| {
         row.len() == columns.len() && place.is_some_and(|place| is_label(syntax, &row[place]))
     };
+    // Unlike delimiters, the commas of a sentence have a space after them.
+    let is_prose =
+        memchr::memchr_iter(dialect.delimiter, text).all(|at| text.get(at + 1) == Some(&b' '));
+    let is_even = is_even && dialect.delimiter != b' ' && !is_prose;
     let lacks_only_label = is_even && is_own_dialect && cells + 1 == columns.len();
     let is_table = 2 * count(&has_label) >= rows.len()
         || lacks_only_label
-        || (is_even && rows.len() >= EVEN_ROWS && dialect.delimiter != b' ');
+        || (is_even && rows.len() >= EVEN_ROWS);
     !is_table
 }
 
