@@ -56,6 +56,7 @@ async function asBytes(file) {
 /** `JSON.stringify` would write a typed array as an object, and an infinity as a missing value. */
 function forJson(_key, value) {
   if (ArrayBuffer.isView(value)) return Array.from(value);
+  if (value instanceof Map) return Object.fromEntries(value);
   if (value === Infinity || value === -Infinity) return value > 0 ? "inf" : "-inf";
   if (typeof value !== "bigint") return value;
   return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
@@ -70,6 +71,9 @@ class Model {
   }
 
   predict(record, options) {
+    if (typeof record === "string") {
+      throw new TypeError("give an object such as { text }, or give JSON to predictJson");
+    }
     return JSON.parse(this.predictJson(JSON.stringify(record, forJson) ?? "", options));
   }
 

@@ -264,6 +264,21 @@ fn a_model_of_a_table_of_texts_reads_plain_lines_whole_and_still_knows_a_table_b
     }
     let greetings = "today, the referee\n".repeat(9);
     assert_eq!(answers(&greetings), answers(&table[0].repeat(9)));
+    for lines in [
+        "the refund was 1,200",
+        "today, sport",
+        "bread,\nreferee",
+        "\"Bread\" she said\nreferee",
+        "today, the referee\n\"Bread?\" I asked",
+        "Message, please\ntoday, the referee",
+        "today, topic, the referee",
+    ] {
+        let quoted = lines.lines().map(|line| format!("\"{}\"\n", line.replace('"', "\"\"")));
+        let expected = answers(&format!("message\n{}", String::from_iter(quoted)));
+        assert_eq!(answers(&format!("{lines}\n")), expected, "{lines}");
+    }
+    assert_eq!(answers("{\"text\": \"bread\"}\n"), answers("bread\n"));
+    assert_eq!(answers("bread,new\nreferee,newer\n"), answers("bread\nreferee\n"));
     assert_eq!(answers("bread,sport\n"), answers("message\nbread\n"));
 }
 

@@ -6,7 +6,7 @@ use super::cells::{Dialect, Quotes};
 use super::columns::sample_rows;
 use super::header::{self, is_word};
 use super::memo::{Memo, Text};
-use super::plain_texts::{WHOLE_LINES, are_plain_texts};
+use super::plain_texts::dialect_of_texts;
 use super::warnings;
 use crate::io::breaks::{Breaks, records};
 use crate::io::grid::Grid;
@@ -216,6 +216,9 @@ impl Table {
         };
         if dialect.rows(text).next().is_none() {
             return Ok((table, 0));
+        } else if let Some(dialect) = dialect_of_texts(syntax, dialect, text) {
+            table.uses.retain(|used| used.role == Role::Text);
+            return Ok((Self { dialect, ..table }, 0));
         }
         let needed = |used: &ColumnUse| match used.role {
             Role::Label => syntax.labelled,
@@ -230,10 +233,6 @@ impl Table {
             {
                 return Ok((Self { uses, absent, ..table }, at + 1));
             }
-        }
-        if are_plain_texts(syntax, dialect, text) {
-            table.uses.retain(|used| used.role == Role::Text);
-            return Ok((Self { dialect: WHOLE_LINES, ..table }, 0));
         }
         let first = row(0)?;
         if cells + 1 == all && !syntax.labelled {

@@ -90,12 +90,13 @@ fn check_magic(bytes: &[u8]) -> Result<()> {
         [] => "the file is empty, so it is not a model",
         [0x1f, 0x8b, 0x08, ..] => {
             let cause = "this file is compressed with gzip, and a model must not be";
-            return Err(Error::data(cause).remedy("unpack it; the model comes before the data"));
+            return Err(Error::data(cause)
+                .remedy("unpack it; in a command, the model comes before the data"));
         }
         _ => "this is not an aitken model, or its start is damaged",
     };
     Err(Error::data(cause)
-        .remedy("give a model of aitken, CRFsuite, Wapiti, CRF++ or LIBLINEAR; the model comes before the data"))
+        .remedy("give a model of aitken, CRFsuite, Wapiti, CRF++ or LIBLINEAR; in a command, the model comes before the data"))
 }
 
 /// Reads a model file, and hands its bytes to `parse`. Any error names the file. Returns the

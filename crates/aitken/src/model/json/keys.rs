@@ -47,6 +47,13 @@ impl KeyMatch {
             ))
             .remedy("give the columns that the model was trained on, under their names")
         });
-        Ok(Self { renames, is_foreign: doubt.is_some() && found.is_disjoint(&known), doubt })
+        let is_foreign = doubt.is_some() && found.is_disjoint(&known);
+        // A model's only column of text also goes by the name that a text has for every model.
+        let is_text = is_foreign && syntax.schema.reads_plain_text() && !syntax.labelled;
+        if let Some(column) = lacking.filter(|_| is_text && keys.iter().any(|key| key == "text")) {
+            let renames = Renames::from_iter([("text".to_owned(), column.name.clone())]);
+            return Ok(Self { renames, ..Self::default() });
+        }
+        Ok(Self { renames, is_foreign, doubt })
     }
 }

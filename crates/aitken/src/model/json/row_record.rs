@@ -72,8 +72,7 @@ impl RowReader {
             self.keys = keys().map(String::from).collect();
         }
         if self.matched.is_foreign {
-            let text = text(&fields).filter(|_| converter.syntax.schema.reads_plain_text());
-            return text.ok_or_else(|| Error::data("no key of this record is a column"));
+            return Err(Error::data("no key of this record is a column"));
         } else if self.matched.renames.is_empty() {
             return Ok(Values::Fields(vec![fields]));
         }

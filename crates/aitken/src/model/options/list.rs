@@ -83,7 +83,7 @@ options! {
     common [Crf Linear] l1: f64 = "0", "l1" "X", in 0.0..=1e12, "a number from 0 to 1e12",
         "L1 penalty on the summed loss, as CRFsuite's c1; it leaves weights at zero";
     common [Crf Linear Cnn] l2: f64 = "0", "l2" "X", in 0.0..=1e12, "a number from 0 to 1e12",
-        "L2 penalty on the summed loss, as CRFsuite's c2; gd and lbfgs start from 0.5";
+        "L2 penalty on the summed loss, as CRFsuite's c2; unless it is given, newton chooses one, and gd and lbfgs take 0.5";
     common [Crf Linear Cnn] lambda: f64 = "0", "lambda" "X", in 0.0..=1e6, "a number from 0 to 1e6",
         "L2 penalty per example instead, as in SvmSgd";
     common [Crf Linear Cnn] shuffle: Shuffle = "auto", "shuffle" "auto|off",
@@ -164,7 +164,7 @@ options! {
     common [Linear] cross: Option<String> = "", "cross" "A:B,...|all",
         "A table's columns to cross, or all pairs; numbers are binned. For Vowpal Wabbit text, first letters of namespaces, as in ab,ac; : is any";
     common [Linear] nonlinear: bool = "off", "nonlinear" "", for Newton,
-        "Also learn from bins of the numbers and from crosses of the columns, as far as they help on held-out rows";
+        "Add boosted trees, which learn from bins of the numbers and from crosses of the columns, as far as they help on held-out rows";
     common [Linear] class_weight: Option<String> = "", "class-weight" "balanced|LABEL=X,...",
         "What each class's rows weigh; `balanced` gives every class the same total";
     #[serde(skip_serializing_if = "Threshold::is_off")]

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 
 const HUGE_PAGE: usize = 2 << 20;
 
-/// A table that outgrows a huge page reserves this much at once, which spares it several copies.
+/// A table that would grow past a huge page reserves this much at once, which spares it several copies.
 const LARGE_TABLE: usize = 64 << 20;
 
 /// Every table starts at a cache line.

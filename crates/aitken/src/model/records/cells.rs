@@ -287,12 +287,22 @@ impl ColumnUse {
             number =
                 times::duration(cell).map_or_else(|| self.amount(cell), |own| Ok(Some(own)))?;
         }
+        // Among prices, `Free` is a word, but `1.200,00` is a price in another notation.
+        let is_digits = |text: &str| {
+            text.contains(|c: char| c.is_ascii_digit())
+                && text.bytes().all(|byte| byte.is_ascii_digit() || b".,".contains(&byte))
+        };
+        let takes_word = || {
+            self.unit.is_empty() || !is_digits(units::split(cell).map_or(cell, |own| own.digits))
+        };
         match number {
             Some(value) => {
                 self.put_number(syntax, numbers::checked(value, || self.cite(cell))?, rows)
             }
-            None if self.role == Role::Mixed && is_tidy => self.take_late(syntax, cell, rows),
-            None if self.role != Role::Number => self.put_word(cell, rows),
+            None if self.role == Role::Mixed && is_tidy && takes_word() => {
+                self.take_late(syntax, cell, rows)
+            }
+            None if self.role != Role::Number && takes_word() => self.put_word(cell, rows),
             None => {
                 let cause = format!("{} is not a number, as the others are", self.cite(cell));
                 return Err(Error::data(cause).remedy(format!(
