@@ -246,7 +246,8 @@ def speed_up(aitken: Aitken, data: Path) -> Table:
         return own.cost("train", "crf", *files, *flags, "-o", own.model, repeats=1)
 
     paths[0].write_bytes(text * 10)
-    copies = max(round(JOB_SECONDS / alone(paths[:1]).seconds), 1)
+    # A short trial would take the time to start and to save for that of learning.
+    copies = max(round(JOB_SECONDS / (alone(paths[:1] * 4).seconds / 4)), 1)
     for path in paths:
         path.write_bytes(text * copies)
     os.sync()

@@ -279,6 +279,10 @@ fn a_model_of_a_table_of_texts_reads_plain_lines_whole_and_still_knows_a_table_b
     }
     assert_eq!(answers("{\"text\": \"bread\"}\n"), answers("bread\n"));
     assert_eq!(answers("bread,new\nreferee,newer\n"), answers("bread\nreferee\n"));
+    assert_eq!(
+        answers("id;message\n1;today, the referee\n2;bread\n"),
+        answers(&table[..2].concat())
+    );
     assert_eq!(answers("bread,sport\n"), answers("message\nbread\n"));
 }
 

@@ -15,7 +15,7 @@ use crate::io::line_ends::{count_lines, is_line_end};
 use crate::model::error::{Error, Result, counted};
 use crate::model::kernels::{self, Fields, Simd, vectorised, window};
 use crate::model::records::cells::{Category, ColumnUse};
-use crate::model::records::names::Matched;
+use crate::model::records::names::{Matched, same_name};
 use crate::model::records::notation::{Notation, NotationTally};
 use crate::model::records::numbers::decimal;
 use crate::model::records::rows::Rows;
@@ -201,7 +201,16 @@ impl Table {
         let schema = &syntax.schema;
         let (own, all) = (Dialect::with(schema.delimiter, text), schema.columns.len());
         let suits = (all - usize::from(!syntax.labelled)..=all).contains(&own.usual_count(text).0);
-        let dialect = if suits { own } else { Dialect::detect(text, None) };
+        let names_column = |dialect: &Dialect| {
+            let first = dialect.rows(text).next().and_then(Result::ok).unwrap_or_default();
+            first.iter().any(|cell| schema.columns.iter().any(|own| same_name(cell, &own.name)))
+        };
+        // Any delimiter suits a model of one column, so a header may have to show another.
+        let is_better =
+            |other: &Dialect| !suits || (other.delimiter != b' ' && names_column(other));
+        let is_sure = suits && (all > 2 || !schema.header || names_column(&own));
+        let detected = (!is_sure).then(|| Dialect::detect(text, None));
+        let dialect = detected.filter(is_better).unwrap_or(own);
         let mut table = Self::new(schema, dialect);
         let cells = dialect.usual_count(text).0;
         let row = |at: usize| -> Result<Vec<String>> {
