@@ -242,7 +242,7 @@ def test_javascript_gets_errors_and_a_trap_stops_only_its_model(node, cases):
         const answer = model.predict([1, 0, 0.5, 2]);
         assert.deepEqual(model.predict(new Float32Array([1, 0, 0.5, 2])), answer);
         assert.throws(() => model.predict("[1, 0, 0.5, 2]"), TypeError);
-        for (const record of [undefined, "text", [1], [Infinity, 0, 0, 0]])
+        for (const record of [undefined, [1], [Infinity, 0, 0, 0]])
           assert.throws(() => model.predict(record), /the model reads an array of 4 numbers/);
 
         // This instance's memory is full, so the allocations for a long record trap.

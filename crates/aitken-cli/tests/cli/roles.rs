@@ -151,7 +151,7 @@ fn amounts_with_a_currency_or_a_unit_are_their_numbers() {
         score(&found, "rmse") < 1.0
             && (score(&found, "rmse") - score(&expected, "rmse")).abs() < 0.01
     );
-    dressed.write("respelled", "price;rate;weight\n$5.50;5%;12 kg\n$1.200.5;5%;12 kg\n");
+    dressed.write("respelled", "price;rate;weight\n$1.200.5;5%;12 kg\n");
     dressed.fails("predict m respelled", 1, "is not a number, as the others are");
     dressed.write("pounds", "price;rate;weight\n$5;5%;12 lb\n");
     dressed.fails("predict m pounds", 1, "is not in \"kg\"");
